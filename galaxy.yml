@@ -1,0 +1,27 @@
+---
+namespace: boatyard
+name: kube
+version: 0.1.0
+readme: README.md
+authors:
+  - The boatyard.kube maintainers
+description: Build a secure Kubernetes cluster on plain Linux hosts, and back up its images.
+license:
+  - GPL-3.0-or-later
+tags:
+  - cloud
+  - infrastructure
+  - kubernetes
+  - linux
+dependencies: {}
+repository: https://github.com/boatyard/kube
+build_ignore:
+  - .*
+  - "*/__pycache__"
+  - Makefile
+  - dist
+  - extensions
+  - pyproject.toml
+  - requirements-dev.txt
+  - tests
+  - tools

@@ -1,0 +1,34 @@
+"""The one place where the domain packages meet AnsibleModule."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ._base.errors import Failure
+
+
+@dataclass(frozen=True)
+class Call:
+    params: dict[str, Any]
+    check_mode: bool
+    diff: bool
+    warn: Callable[[str], None]
+
+
+def run_module(work: Callable[[Call], Mapping[str, Any]], argument_spec: Mapping[str, Any], **rules: Any) -> None:
+    """Runs `work` and ends the process with its result. `rules` are AnsibleModule's, such as required_one_of."""
+    module = AnsibleModule(argument_spec=dict(argument_spec), supports_check_mode=True, **rules)
+    call = Call(dict(module.params), module.check_mode, module._diff, module.warn)
+    try:
+        result = dict(work(call))
+    except Failure as failure:
+        module.fail_json(msg=str(failure), **failure.result)
+    except OSError as error:
+        module.fail_json(msg=str(error))
+    if not call.diff:
+        result.pop("diff", None)
+    module.exit_json(**result)

@@ -1,0 +1,56 @@
+"""The errors that users read. Anything else that escapes is a bug."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+class Failure(Exception):
+    """Names a cause and, where there is one, the remedy. `result` joins the failed task's result."""
+
+    def __init__(self, message: str, **result: Any) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+class InvalidInput(Failure):
+    """One or more problems with what the user gave, reported together."""
+
+    def __init__(self, *problems: str) -> None:
+        listed = f"{len(problems)} problems:\n" + "\n".join(f"- {problem}" for problem in problems)
+        super().__init__(problems[0] if len(problems) == 1 else listed)
+        self.problems = problems
+
+
+class Problems:
+    """Collects problems, so that users learn of all of them in one run."""
+
+    def __init__(self) -> None:
+        self.found: list[str] = []
+
+    def add(self, problem: str) -> None:
+        if problem not in self.found:
+            self.found.append(problem)
+
+    @contextmanager
+    def about(self, subject: str = "") -> Iterator[None]:
+        """Records an InvalidInput raised in the block, under the name of the variable or option at fault."""
+        try:
+            yield
+        except InvalidInput as error:
+            for problem in error.problems:
+                self.add(f"{subject}: {problem}" if subject else problem)
+
+    def raise_if_any(self) -> None:
+        if self.found:
+            raise InvalidInput(*self.found)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message that offers the nearest known name; empty when none is near."""
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    return f"; did you mean {by_lower_case[nearest[0]]}?" if nearest else ""
