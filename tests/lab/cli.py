@@ -1,0 +1,83 @@
+"""Usage: tests/lab/lab COMMAND
+
+  up [HOST...]           start the services and boot hosts (default: cp1 node1 node2)
+  fresh [HOST...]        throw away all hosts and boot these empty
+  reboot [HOST...]       shut down and boot (default: all)
+  poweroff [HOST...]     shut down (default: all); `up` boots them again
+  down                   stop everything; keep the cache and the exports
+  clean                  stop everything and remove .lab
+  ssh HOST [CMD...]      run a command on a host
+  play PLAYBOOK [ARG...] run ansible-playbook with the lab's inventory
+  run CMD...             run a command in the lab's network, with its inventory and tools
+  registry wipe|fill     empty the registry, or push the lab's images
+  kubernetes VERSION     add a version to the mirror
+  tool NAME              print the path of a tool, fetching it when absent
+
+Hosts are cpN, etcdN and nodeN, with N from 1 to 30.
+"""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from . import binaries, lifecycle, machine, network, processes, registry, remote
+from .settings import LabError
+
+
+def _become(command: list[str]) -> NoReturn:
+    # Python ignores SIGPIPE, and the command would inherit that.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    with network.outside():
+        os.execvpe(command[0], command, remote.environment())
+
+
+def _dispatch(argv: list[str]) -> int:
+    match argv:
+        case ["up", *names]:
+            lifecycle.up(*names)
+        case ["fresh", *names]:
+            lifecycle.fresh(*names)
+        case ["reboot", *names]:
+            lifecycle.reboot(*names)
+        case ["poweroff", *names]:
+            lifecycle.poweroff(*names)
+        case ["down"]:
+            lifecycle.down()
+        case ["clean"]:
+            lifecycle.clean()
+        case ["ssh", name, *words]:
+            _become(remote.ssh_command(name, *words))
+        case ["play", playbook, *arguments]:
+            _become(remote.run_command(*remote.play_command(playbook, *arguments)))
+        case ["run", program, *arguments]:
+            if not network.is_up():
+                lifecycle.start_services()
+            _become(remote.run_command(program, *arguments))
+        case ["registry", "wipe"]:
+            registry.wipe_registry()
+        case ["registry", "fill"]:
+            registry.fill_registry()
+        case ["kubernetes", version]:
+            binaries.add_kubernetes(version)
+        case ["tool", name]:
+            print(binaries.tool(name))
+        case _:
+            sys.stderr.write(__doc__)
+            return 2
+    return 0
+
+
+def main(argv: list[str]) -> int:
+    if argv in (["-h"], ["--help"], ["help"]):
+        sys.stdout.write(__doc__)
+        return 0
+    try:
+        machine.require_root()
+        os.umask(0o022)
+        return _dispatch(argv)
+    except LabError as error:
+        processes.say(str(error))
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,126 @@
+"""The lab's network namespace with its bridge, and the hosts' links to it.
+
+A sleeping process holds the namespace, so that nothing is mounted on the machine. Its standard input is the namespace
+it came from: the way out for a download that is asked for from inside.
+"""
+
+import ctypes
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from . import processes
+from .processes import call
+from .settings import BRIDGE_IP, BRIDGE_IP6, Host, LabError
+
+JOB = "network"
+_CLONE_NEWNET = 0x40000000
+_OWN = Path("/proc/thread-self/ns/net")
+
+
+def _libc(function: str, *arguments: int) -> None:
+    if getattr(ctypes.CDLL(None, use_errno=True), function)(*arguments):
+        raise LabError(f"cannot change the network namespace: {os.strerror(ctypes.get_errno())}")
+
+
+@contextmanager
+def _entered(namespace: Path | None) -> Iterator[int]:
+    """Moves this thread to a namespace, or to a new one, and yields a descriptor of the one it left."""
+    with _OWN.open("rb") as previous:
+        if namespace is None:
+            _libc("unshare", _CLONE_NEWNET)
+        else:
+            with namespace.open("rb") as target:
+                _libc("setns", target.fileno(), _CLONE_NEWNET)
+        try:
+            yield previous.fileno()
+        finally:
+            _libc("setns", previous.fileno(), _CLONE_NEWNET)
+
+
+def is_up() -> bool:
+    return bool(processes.find(JOB))
+
+
+def namespace() -> Path:
+    """The path to give to `nsenter --net`."""
+    for pid in processes.find(JOB):
+        return Path(f"/proc/{pid}/ns/net")
+    raise LabError("the lab is not running: start it with `tests/lab/lab up`")
+
+
+@contextmanager
+def inside() -> Iterator[None]:
+    """Sockets, threads and processes that this thread makes meanwhile are in the lab's network."""
+    with _entered(namespace()):
+        yield
+
+
+@contextmanager
+def outside() -> Iterator[None]:
+    """The opposite of inside(); does nothing where the caller is not in the lab's network."""
+    holders = [pid for pid in processes.find(JOB) if _OWN.samefile(f"/proc/{pid}/ns/net")]
+    if holders:
+        with _entered(Path(f"/proc/{holders[0]}/fd/0")):
+            yield
+    else:
+        yield
+
+
+def _ip(*commands: str) -> None:
+    call("ip", "-batch", "-", input="\n".join(commands) + "\n")
+
+
+def _reset_sysctls() -> None:
+    # A new namespace inherits forwarding from the machine. Bridge filtering is off until a real host sets it up.
+    Path("/proc/sys/net/ipv4/ip_forward").write_text("0")
+    Path("/proc/sys/net/ipv6/conf/all/forwarding").write_text("0")
+    for setting in Path("/proc/sys/net/bridge").glob("bridge-nf-call-*"):
+        setting.write_text("0")
+
+
+def start() -> None:
+    with _entered(None) as origin:
+        _reset_sysctls()
+        _ip(
+            "link set lo up",
+            "link add lab0 address 02:00:00:00:00:01 type bridge mcast_snooping 0",
+            f"address add {BRIDGE_IP}/24 dev lab0",
+            f"address add {BRIDGE_IP6}/64 dev lab0 nodad",
+            "link set lab0 up",
+        )
+        # Last, so that a namespace that can be found is a whole one.
+        processes.spawn(JOB, "sleep", "infinity", stdin=origin)
+    processes.await_ready(JOB, lambda: any(processes.read(p, "comm") == "sleep\n" for p in processes.find(JOB)))
+
+
+@contextmanager
+def plugged_in(host: Host) -> Iterator[None]:
+    """Moves this thread to a new namespace, whose eth0 is on the bridge and has the host's addresses."""
+    with inside(), suppress(LabError):
+        # The kernel takes its time to remove the link of the last boot.
+        _ip(f"link delete {host.name}")
+    lab = namespace()
+    with _entered(None):
+        _reset_sysctls()
+        _ip(
+            "link set lo up",
+            # A fixed MAC address keeps the neighbours' caches right.
+            f"link add eth0 address 02:00:00:00:00:{host.number:02x} type veth peer name {host.name} netns {lab}",
+            f"address add {host.address}/24 dev eth0",
+            f"address add {host.address6}/64 dev eth0 nodad",
+            "link set eth0 up",
+            f"route add default via {BRIDGE_IP}",
+            f"route add default via {BRIDGE_IP6}",
+        )
+        with inside():
+            _ip(f"link set {host.name} master lab0 up")
+        yield
+
+
+def listens(address: str, port: int) -> bool:
+    with inside(), socket.socket() as probe:
+        probe.settimeout(1)
+        return probe.connect_ex((address, port)) == 0

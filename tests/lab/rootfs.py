@@ -1,0 +1,52 @@
+"""The image that all hosts share, and the packages that they can install."""
+
+from pathlib import Path
+
+from . import debian, files
+from .cache import cached
+from .processes import call
+from .settings import BRIDGE_IP, DEBIAN_SUITE, FILES_URL, SSH_USER
+
+INSTALLED = ("systemd", "systemd-sysv", "dbus", "openssh-server", "sudo", "python3", "procps", "iproute2")
+AVAILABLE = (
+    *("python3-cryptography", "python3-apt", "nftables", "iptables", "conntrack", "kmod", "ca-certificates"),
+    *("ufw", "firewalld", "network-manager", "systemd-resolved", "tinyproxy", "haproxy", "cloud-init", "curl"),
+)
+_FILES = {
+    "etc/apt/sources.list": f"deb [trusted=yes] {FILES_URL}/apt ./\n",
+    "etc/cloud/cloud.cfg.d/99-lab.cfg": (
+        "datasource_list: [NoCloud]\nnetwork: {config: disabled}\nssh_deletekeys: false\n"
+    ),
+    "etc/resolv.conf": f"nameserver {BRIDGE_IP}\n",
+    # All clients share one address, which the probes for an open port would get blocked.
+    "etc/ssh/sshd_config.d/lab.conf": "HostKey /etc/ssh/lab_key\nPerSourcePenalties no\nMaxStartups 100\n",
+    "etc/sudoers.d/lab": f"{SSH_USER} ALL=(ALL:ALL) NOPASSWD: ALL\n",
+    "etc/systemd/resolved.conf.d/lab.conf": f"[Resolve]\nDNS={BRIDGE_IP}\nFallbackDNS=\n",
+}
+_MASKED = ("apt-daily.timer", "apt-daily-upgrade.timer", "console-getty.service", "fstrim.timer", "e2scrub_all.timer")
+
+
+def _build(root: Path) -> None:
+    # In a mount namespace of its own, so that its /proc and /sys go with it, however it ends.
+    call(
+        *("unshare", "--mount", "--pid", "--fork", "--kill-child", "debootstrap", "--variant=minbase"),
+        *(f"--keyring={debian.KEYRING}", f"--include={','.join(INSTALLED)}", DEBIAN_SUITE, root, debian.mirror()),
+    )
+    call("chroot", root, "useradd", "--create-home", "--uid=1000", "--shell=/bin/bash", "--password=*", SSH_USER)
+    for pattern in ("var/lib/apt/lists/*_*", "var/cache/apt/archives/*.deb", "var/cache/apt/*.bin", "etc/resolv.conf"):
+        for path in root.glob(pattern):
+            path.unlink()
+    files.remove(root / "var/lib/dbus/machine-id")
+    for name, text in _FILES.items():
+        files.write(root / name, text)
+    for unit in _MASKED:
+        files.link(root / "etc/systemd/system" / unit, Path("/dev/null"))
+
+
+def image() -> Path:
+    return cached("rootfs", _build, (DEBIAN_SUITE, INSTALLED, _FILES, _MASKED))
+
+
+def packages() -> Path:
+    wanted = (DEBIAN_SUITE, INSTALLED, AVAILABLE)
+    return cached("packages", lambda folder: debian.repository(*wanted, folder), wanted)
