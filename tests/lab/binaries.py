@@ -29,8 +29,9 @@ def _from_packages(release: Release, folder: Path) -> str:
         # One at a time, as they share a package cache. No dependencies: these programs need only libc.
         with files.locked(CACHE / "work"):
             call(
-                *("micromamba", "create", "--quiet", "--yes", "--no-deps", "--root-prefix", CACHE / "conda"),
-                *("--prefix", unpacked, "--override-channels", "-c", "conda-forge", *release.conda),
+                *("env", "MAMBA_REGISTER_ENVS=false"),
+                *("micromamba", "create", "--quiet", "--yes", "--no-deps", "--root-prefix", f"{CACHE}/conda"),
+                *("--prefix", str(unpacked), "--override-channels", "-c", "conda-forge", *release.conda),
             )
     else:
         version = debian.unpack(release.suite, list(release.debian), unpacked)

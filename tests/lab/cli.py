@@ -21,7 +21,7 @@ import signal
 import sys
 from typing import NoReturn
 
-from . import binaries, lifecycle, machine, network, processes, registry, remote
+from . import binaries, lifecycle, machine, network, processes, registry, remote, services
 from .settings import LabError
 
 
@@ -51,7 +51,7 @@ def _dispatch(argv: list[str]) -> int:
         case ["play", playbook, *arguments]:
             _become(remote.run_command(*remote.play_command(playbook, *arguments)))
         case ["run", program, *arguments]:
-            if not network.is_up():
+            if not services.are_up():
                 lifecycle.start_services()
             _become(remote.run_command(program, *arguments))
         case ["registry", "wipe"]:

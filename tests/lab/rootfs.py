@@ -17,13 +17,24 @@ _FILES = {
     "etc/cloud/cloud.cfg.d/99-lab.cfg": (
         "datasource_list: [NoCloud]\nnetwork: {config: disabled}\nssh_deletekeys: false\n"
     ),
+    "etc/locale.conf": "LANG=C.UTF-8\n",
     "etc/resolv.conf": f"nameserver {BRIDGE_IP}\n",
     # All clients share one address, which the probes for an open port would get blocked.
     "etc/ssh/sshd_config.d/lab.conf": "HostKey /etc/ssh/lab_key\nPerSourcePenalties no\nMaxStartups 100\n",
     "etc/sudoers.d/lab": f"{SSH_USER} ALL=(ALL:ALL) NOPASSWD: ALL\n",
+    # The kernel's log is the machine's.
+    "etc/systemd/journald.conf.d/lab.conf": "[Journal]\nReadKMsg=no\n",
+    # A container that ignores SIGTERM would hold up each shutdown for 90 s.
+    "etc/systemd/system/cri-containerd-.scope.d/lab.conf": "[Scope]\nTimeoutStopSec=3\n",
     "etc/systemd/resolved.conf.d/lab.conf": f"[Resolve]\nDNS={BRIDGE_IP}\nFallbackDNS=\n",
 }
-_MASKED = ("apt-daily.timer", "apt-daily-upgrade.timer", "console-getty.service", "fstrim.timer", "e2scrub_all.timer")
+_MASKED = (
+    # These would get in a test's way.
+    *("apt-daily.timer", "apt-daily-upgrade.timer", "console-getty.service"),
+    # These would reach the machine's kernel or disks.
+    *("sys-kernel-debug.mount", "sys-kernel-tracing.mount", "sys-kernel-config.mount", "sys-fs-fuse-connections.mount"),
+    *("systemd-binfmt.service", "proc-sys-fs-binfmt_misc.automount", "fstrim.timer", "e2scrub_all.timer"),
+)
 
 
 def _build(root: Path) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -82,8 +83,14 @@ def _link_tools() -> None:
 
 def build() -> None:
     """Fills the cache with all that the services need."""
-    steps = [rootfs.packages, ensure_credentials, images.built, *(partial(tool, name) for name in binaries.TOOLS)]
-    processes.together([*(partial(binaries.fetch, release) for release in binaries.MIRRORED), *steps])
+    steps: list[Callable[[], object]] = [rootfs.packages, ensure_credentials, images.built]
+    steps += [partial(binaries.fetch, release) for release in binaries.MIRRORED]
+    steps += [partial(tool, name) for name in binaries.TOOLS]
+    processes.together(steps)
+
+
+def are_up() -> bool:
+    return {network.JOB, *JOBS} <= set(processes.jobs().values()) and _FILLED.exists()
 
 
 def start() -> None:
