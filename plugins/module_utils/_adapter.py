@@ -10,6 +10,11 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ._base.errors import Failure
 
+# The action plugin `planned` replaces `plan` by the other options.
+PLAN_OPTION = {"plan": {"type": "str"}}
+# One JSON text, so that no_log hides all of it and masks no ordinary word in the result.
+PLANNED_SPEC = {**PLAN_OPTION, "spec": {"type": "str", "no_log": True}}
+
 
 @dataclass(frozen=True)
 class Call:

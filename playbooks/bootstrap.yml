@@ -1,0 +1,53 @@
+---
+# The preflight role checks every variable of every host, so the roles need not check their own again.
+- name: Check and prepare the hosts
+  hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"
+  gather_facts: false
+  become: true
+  vars_files: [vars/cluster.yml]
+  tasks:
+    - name: Preflight
+      ansible.builtin.import_role: {name: boatyard.kube.preflight, rolespec_validate: false}
+    - name: Host
+      ansible.builtin.import_role: {name: boatyard.kube.host, rolespec_validate: false}
+    - name: Pki
+      ansible.builtin.import_role: {name: boatyard.kube.pki, rolespec_validate: false}
+
+- name: Run etcd
+  hosts: "{{ groups | boatyard.kube.hosts_for('etcd') }}"
+  gather_facts: false
+  become: true
+  vars_files: [vars/cluster.yml]
+  tasks:
+    - name: Etcd
+      ansible.builtin.import_role: {name: boatyard.kube.etcd, rolespec_validate: false}
+
+- name: Run the control plane
+  hosts: kube_control_plane
+  gather_facts: false
+  become: true
+  vars_files: [vars/cluster.yml]
+  tasks:
+    - name: Apiserver
+      ansible.builtin.import_role: {name: boatyard.kube.apiserver, rolespec_validate: false}
+    - name: Controller manager
+      ansible.builtin.import_role: {name: boatyard.kube.controller_manager, rolespec_validate: false}
+    - name: Scheduler
+      ansible.builtin.import_role: {name: boatyard.kube.scheduler, rolespec_validate: false}
+
+- name: Run the nodes
+  hosts: "{{ groups | boatyard.kube.hosts_for('nodes') }}"
+  gather_facts: false
+  become: true
+  vars_files: [vars/cluster.yml]
+  tasks:
+    - name: Containerd
+      ansible.builtin.import_role: {name: boatyard.kube.containerd, rolespec_validate: false}
+    - name: Kubelet
+      ansible.builtin.import_role: {name: boatyard.kube.kubelet, rolespec_validate: false}
+    - name: Proxy
+      ansible.builtin.import_role: {name: boatyard.kube.proxy, rolespec_validate: false}
+    - name: Network
+      ansible.builtin.import_role: {name: boatyard.kube.network, rolespec_validate: false}
+    - name: Addons
+      ansible.builtin.import_role: {name: boatyard.kube.addons, rolespec_validate: false}

@@ -1,0 +1,45 @@
+"""Runs a module with the options that the planner computes for the part named by `plan`."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from ..module_utils._base.errors import Failure, InvalidInput, suggestion
+from ..module_utils._cluster.plan import STEPS
+from ..module_utils._cluster.site import Site
+from ..module_utils._host.artifacts import upload_name
+from ..plugin_utils._planning import PENDING, PlanningAction, Result
+
+
+class ActionModule(PlanningAction):
+    def act(self, args: dict[str, Any]) -> Result:
+        module, part = str(self._task.resolved_action), args.pop("plan", None)
+        if part is None:
+            return self.execute(module, args)
+        if part not in STEPS:
+            raise InvalidInput(f"plan: there is no part {part!r}{suggestion(part, STEPS)}")
+        # Certificates are the asking host's, wherever they are signed.
+        host = self.own_host if part == "certificates" else self.target_host
+        site = self.site(host)
+        result = self.execute(module, {**STEPS[part](site), **args})
+        if "wanted" in result:
+            site = replace(site, uploads=self._upload(site, part, result["wanted"]))
+            result = self.execute(module, {**STEPS[part](site), **args})
+        if self._task.check_mode and not self._task.delegate_to and result.get("paths"):
+            self.remember(PENDING, sorted({*site.pending, *result["paths"]}))
+        return result
+
+    def _upload(self, site: Site, part: str, sources: list[str]) -> str:
+        folder = os.path.realpath(os.path.expanduser(site.settings.kube.artifact_dir))
+        # The host names what it lacks, and must not get to name anything else on the controller.
+        planned = STEPS[part](site)["spec"]
+        local = {source: f"{folder}/{source}" for source in sources if f'source": "{source}"' in planned}
+        missing = [path for path in local.values() if not os.path.isfile(path)]
+        if missing:
+            raise Failure(f"kube_artifact_dir lacks {', '.join(missing)}")
+        remote = str(self._connection._shell.tmpdir or self._make_tmp_path())
+        sent = [self._transfer_file(path, f"{remote}/{upload_name(source)}") for source, path in local.items()]
+        self._fixup_perms2([remote, *sent], execute=False)
+        return remote

@@ -1,0 +1,117 @@
+"""A small Kubernetes API client for control-plane hosts, which have only Python's standard library."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import ssl
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from .._base.errors import Failure
+
+Object = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Access:
+    server: str
+    ca_file: str
+    cert_file: str
+    key_file: str
+
+
+class Unreachable(Failure):
+    pass
+
+
+class Refused(Failure):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Client:
+    def __init__(self, access: Access, attempts: int = 8) -> None:
+        self._server, self._attempts = access.server, attempts
+        try:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            context.load_verify_locations(access.ca_file)
+            context.load_cert_chain(access.cert_file, access.key_file)
+        except OSError as error:
+            raise Unreachable(f"cannot load {access.ca_file}, {access.cert_file} or its key: {error}") from error
+        self._connection = http.client.HTTPSConnection(urlsplit(access.server).netloc, timeout=30, context=context)
+
+    def get(self, path: str, query: Mapping[str, str] | None = None, accept: str = "application/json") -> Object | None:
+        try:
+            return self.call("GET", path, query, headers={"Accept": accept})
+        except Refused as error:
+            if error.status != 404:
+                raise
+            return None
+
+    def patch(self, path: str, kind: str, body: Object, query: Mapping[str, str] | None = None) -> Object:
+        return self.call("PATCH", path, query, body, {"Content-Type": f"application/{kind}"})
+
+    def call(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str] | None = None,
+        body: Object | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Object:
+        target = f"{path}?{urlencode(query)}" if query else path
+        payload = None if body is None else json.dumps(body)
+        trouble = ""
+        for attempt in range(self._attempts):
+            time.sleep(attempt / 2)
+            try:
+                self._connection.request(
+                    method, target, payload, {"Content-Type": "application/json", **(headers or {})}
+                )
+                response = self._connection.getresponse()
+                answer = response.read()
+            except (OSError, http.client.HTTPException) as error:
+                self._connection.close()
+                trouble = str(error)
+                continue
+            if response.status < 300:
+                return dict(json.loads(answer))
+            trouble = _message(answer)
+            if response.status < 500 and response.status != 429:
+                raise Refused(f"{method} {path}: {trouble}", response.status)
+        raise Unreachable(f"the API server at {self._server} does not answer {method} {path}: {trouble}")
+
+
+def connect(access: Access, check_mode: bool) -> Client | None:
+    """None in a check-mode run on a cluster that does not exist yet."""
+    try:
+        client = Client(access, attempts=1 if check_mode else 8)
+        if check_mode:
+            client.get("/version")
+    except Unreachable:
+        if check_mode:
+            return None
+        raise
+    return client
+
+
+def wait_until(unmet: Callable[[], list[str]], timeout: float) -> None:
+    """Polls until `unmet` returns nothing, and else fails with what it last returned."""
+    started = time.monotonic()
+    while reasons := unmet():
+        elapsed = time.monotonic() - started
+        if elapsed > timeout:
+            raise Failure(f"after {timeout:.0f} s, " + "; ".join(reasons))
+        time.sleep(0.2 + elapsed / 30)
+
+
+def _message(answer: bytes) -> str:
+    try:
+        return str(json.loads(answer)["message"])
+    except (ValueError, KeyError, TypeError):
+        return answer.decode(errors="replace")[:500]

@@ -1,0 +1,54 @@
+"""Command-line flags of Kubernetes' programs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from . import values
+from .errors import InvalidInput, Problems
+from .options import Kind
+
+
+def read_extra_args(value: object) -> dict[str, Any]:
+    """Flag names without dashes. A list repeats the flag; null removes a default one."""
+    problems, flags = Problems(), {}
+    for written, given in values.pairs(value).items():
+        name = written.lstrip("-").replace("_", "-")
+        with problems.about(written):
+            if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.-]*", name):
+                raise InvalidInput("is not a flag's name")
+            repeated = given if isinstance(given, list) else [given]
+            flags[name] = None if given is None else [_word(item) for item in repeated]
+    problems.raise_if_any()
+    return flags
+
+
+EXTRA_ARGS = Kind(read_extra_args, {"type": "raw"})
+
+
+def render(defaults: Mapping[str, Any], extra: Mapping[str, Any]) -> list[str]:
+    """Sorted `--name=value` words. Unset defaults are left out, and `extra` wins."""
+    flags = {**{name: value for name, value in defaults.items() if value != ""}, **extra}
+    return [
+        f"--{name}={_word(item)}"
+        for name, value in sorted(flags.items())
+        for item in (value if isinstance(value, list) else [value])
+        if item is not None
+    ]
+
+
+def value_of(name: str, args: list[str]) -> str:
+    """The value that a program would take from rendered `args`: the last one."""
+    return next((arg.partition("=")[2] for arg in reversed(args) if arg.startswith(f"--{name}=")), "")
+
+
+def joined(pairs: Mapping[str, Any]) -> str:
+    return ",".join(f"{key}={_word(value)}" for key, value in sorted(pairs.items()))
+
+
+def _word(value: object) -> str:
+    if isinstance(value, (bool, float)):
+        return str(value).lower()
+    return values.verbatim(value)

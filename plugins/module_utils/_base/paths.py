@@ -1,0 +1,20 @@
+"""Where things are on a host."""
+
+KUBERNETES = "/etc/kubernetes"
+PKI = f"{KUBERNETES}/pki"
+CLUSTER_CA = f"{PKI}/ca.crt"
+UNITS = "/etc/systemd/system"
+RELEASES = "/opt/boatyard"
+STATE = "/var/lib/boatyard"
+COMMANDS = "/usr/local/bin"
+CNI_BIN = "/opt/cni/bin"
+CNI_CONFIG = "/etc/cni/net.d"
+RUNTIME_SOCKET = "/run/containerd/containerd.sock"
+
+
+def certificate(name: str) -> str:
+    return f"{PKI}/{name}.crt"
+
+
+def key(name: str) -> str:
+    return f"{PKI}/{name}.key"

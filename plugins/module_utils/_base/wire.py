@@ -1,0 +1,47 @@
+"""Carries dataclasses as JSON: from the controller to a host, and into a host's state files."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import json
+import typing
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_hints = functools.lru_cache(maxsize=None)(typing.get_type_hints)
+
+
+def dumps(value: Any) -> str:
+    return json.dumps(value, default=dataclasses.asdict, sort_keys=True)
+
+
+def loads(cls: type[T], text: str) -> T:
+    return build(cls, json.loads(text))
+
+
+def build(cls: type[T], data: Any) -> T:
+    built: T = _build(cls, data)
+    return built
+
+
+def document(value: Any) -> str:
+    """A configuration file's text. JSON is YAML too, and no value can break out of it."""
+    return json.dumps(value, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
+
+
+def _build(hint: Any, data: Any) -> Any:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if data is None:
+        return None
+    if origin is typing.Union:
+        return _build(arguments[0], data)
+    if origin is list:
+        return [_build(arguments[0], item) for item in data]
+    if origin is dict:
+        return {key: _build(arguments[1], item) for key, item in data.items()}
+    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
+        hints = _hints(hint)
+        return hint(**{key: _build(hints[key], item) for key, item in data.items() if key in hints})
+    return data

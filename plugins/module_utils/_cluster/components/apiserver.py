@@ -1,0 +1,155 @@
+"""kube-apiserver, and the identities and rights that come with it."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from ..._base import addresses, flags, paths
+from ..._base.errors import InvalidInput
+from ..._host.component import Component
+from ..._host.files import File
+from ..._host.health import Health
+from ..._host.kubeconfig import Kubeconfig
+from ..._pki.model import ENCRYPTION_CONFIG, ETCD_CA, FRONT_PROXY_CA, Certificate
+from .. import releases
+from ..site import SUPER_ADMIN, Site
+from . import common, etcd
+
+USER = "kube-apiserver"
+_KUBELET_CLIENT = "kube-apiserver-kubelet-client"
+_ADMINS = "kubeadm:cluster-admins"
+_POLICY = f"{paths.KUBERNETES}/abac-policy.jsonl"
+# Deleting a binding revokes the first. Nothing revokes the second, so it never leaves the control plane.
+_ADMIN = Certificate("admin", "kubernetes-admin", ["client"], organizations=[_ADMINS])
+_SUPER_ADMIN = Certificate(SUPER_ADMIN, "kubernetes-super-admin", ["client"], organizations=["system:masters"])
+
+
+def certificates(site: Site) -> list[Certificate]:
+    kube, options = site.settings.kube, site.settings.apiserver
+    service = ["kubernetes", "kubernetes.default", "kubernetes.default.svc", f"kubernetes.default.svc.{kube.domain}"]
+    service += [str(cidr.network_address + 1) for cidr in kube.service_cidrs]
+    urls = (site.member.api_url, site.local_api_url, kube.api_endpoint, kube.kubeconfig.server)
+    own = [site.member.name, *site.member.ips, *common.LOOPBACK, *(addresses.host_of(url) for url in urls if url)]
+    return [
+        Certificate("apiserver", USER, ["server"], sans=[*own, *service, *options.extra_sans], owner=USER),
+        Certificate("apiserver-kubelet-client", _KUBELET_CLIENT, ["client"], owner=USER),
+        Certificate("apiserver-etcd-client", "kube-apiserver-etcd-client", ["client"], ETCD_CA, owner=USER),
+        Certificate("front-proxy-client", "front-proxy-client", ["client"], FRONT_PROXY_CA, owner=USER),
+        _ADMIN,
+        _SUPER_ADMIN,
+    ]
+
+
+def admin_kubeconfigs(site: Site) -> list[Kubeconfig]:
+    server, ca_file = site.api_url, site.admin_access.ca_file
+    return [
+        Kubeconfig(
+            f"{paths.KUBERNETES}/{who.name}.conf",
+            server,
+            ca_file,
+            paths.certificate(who.name),
+            paths.key(who.name),
+            who.common_name,
+        )
+        for who in (_ADMIN, _SUPER_ADMIN)
+    ]
+
+
+def rights() -> list[dict[str, Any]]:
+    renewal = "system:certificates.k8s.io:certificatesigningrequests:selfnodeclient"
+    return [
+        common.binding(_ADMINS, "cluster-admin", "Group", _ADMINS),
+        common.binding("boatyard:apiserver-kubelet-client", "system:kubelet-api-admin", "User", _KUBELET_CLIENT),
+        common.binding("boatyard:node-certificate-renewal", renewal, "Group", "system:nodes"),
+    ]
+
+
+def component(site: Site) -> Component:
+    options = site.settings.apiserver
+    if bool(options.authorization_policy) != ("ABAC" in options.authorization_mode):
+        raise InvalidInput("apiserver_authorization_policy and ABAC in apiserver_authorization_mode need each other")
+    if bool(options.webhook_config) != ("Webhook" in options.authorization_mode):
+        raise InvalidInput("apiserver_webhook_config and Webhook in apiserver_authorization_mode need each other")
+    args = common.arguments(site, options, {**_flags(site), **_credential_flags(site)})
+    health = Health(
+        f"{common.secure_url(args)}/readyz",
+        paths.certificate(SUPER_ADMIN),
+        paths.key(SUPER_ADMIN),
+        timeout=180,
+        upstreams=flags.value_of("etcd-servers", args).split(","),
+        needed=1,
+    )
+    low_port = ["AmbientCapabilities=CAP_NET_BIND_SERVICE"] if options.secure_port < 1024 else []
+    server = common.program(
+        site, USER, args, health, user=USER, after=["etcd.service"], settings=[f"LogsDirectory={USER}", *low_port]
+    )
+    kubectl = releases.kubernetes(site, "kubectl")
+    policy = "".join(json.dumps(rule, sort_keys=True) + "\n" for rule in options.authorization_policy)
+    return replace(
+        server,
+        files=server.files + ([File(_POLICY, policy)] if policy else []),
+        downloads=releases.downloads(site, *server.downloads.artifacts, kubectl),
+        links={
+            f"{paths.COMMANDS}/kubectl": kubectl.program("kubectl"),
+            "/root/.kube/config": f"{paths.KUBERNETES}/{_ADMIN.name}.conf",
+        },
+    )
+
+
+def _flags(site: Site) -> dict[str, Any]:
+    kube, options = site.settings.kube, site.settings.apiserver
+    admission = dict.fromkeys(["NodeRestriction", *options.enable_admission_plugins])
+    return {
+        "advertise-address": addresses.host_of(site.member.api_url),
+        "allow-privileged": options.allow_privileged,
+        "api-audiences": ",".join(options.api_audiences),
+        "authorization-mode": ",".join(options.authorization_mode),
+        "authorization-policy-file": _POLICY if options.authorization_policy else "",
+        "authorization-webhook-config-file": options.webhook_config,
+        "bind-address": options.bind_address,
+        "disable-admission-plugins": ",".join(options.disable_admission_plugins),
+        "enable-admission-plugins": ",".join(
+            name for name in admission if name not in options.disable_admission_plugins
+        ),
+        "enable-bootstrap-token-auth": True,
+        "encryption-provider-config": f"{paths.PKI}/{ENCRYPTION_CONFIG}",
+        "etcd-servers": ",".join(options.etcd_servers or etcd.client_urls(site)),
+        "kubelet-preferred-address-types": ",".join(options.preferred_address_types),
+        "profiling": False,
+        "runtime-config": flags.joined(options.runtime_config),
+        "secure-port": options.secure_port,
+        "service-account-issuer": options.service_account_issuer or f"https://kubernetes.default.svc.{kube.domain}",
+        "service-cluster-ip-range": ",".join(map(str, kube.service_cidrs)),
+        "service-node-port-range": kube.node_port_range,
+        # Otherwise open watches hold every restart up for a minute.
+        "shutdown-send-retry-after": True,
+        "shutdown-watch-termination-grace-period": "2s",
+        "tls-min-version": "VersionTLS12",
+    }
+
+
+def _credential_flags(site: Site) -> dict[str, Any]:
+    options = site.settings.apiserver
+    return {
+        "client-ca-file": options.client_ca_file,
+        "etcd-cafile": options.etcd_ca_file,
+        "etcd-certfile": options.etcd_cert_file,
+        "etcd-keyfile": options.etcd_key_file,
+        "kubelet-certificate-authority": options.kubelet_client_ca_file,
+        "kubelet-client-certificate": options.kubelet_client_cert_file,
+        "kubelet-client-key": options.kubelet_client_key_file,
+        "proxy-client-cert-file": options.proxy_client_cert_file,
+        "proxy-client-key-file": options.proxy_client_key_file,
+        "requestheader-allowed-names": "front-proxy-client",
+        "requestheader-client-ca-file": paths.certificate(FRONT_PROXY_CA),
+        "requestheader-extra-headers-prefix": "X-Remote-Extra-",
+        "requestheader-group-headers": "X-Remote-Group",
+        "requestheader-username-headers": "X-Remote-User",
+        "service-account-key-file": options.service_account_key_file,
+        "service-account-signing-key-file": options.service_account_signing_key_file,
+        "tls-cert-file": options.tls_cert_file,
+        "tls-private-key-file": options.tls_key_file,
+        "token-auth-file": options.token_auth_file,
+    }

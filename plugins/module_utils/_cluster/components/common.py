@@ -1,0 +1,140 @@
+"""What the plans of Kubernetes' own programs share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..._base import addresses, flags, paths
+from ..._host import units
+from ..._host.component import Component
+from ..._host.health import Health
+from ..._host.kubeconfig import Kubeconfig
+from ..._pki.model import Certificate
+from .. import releases
+from ..component_options import ControllerOptions, DaemonOptions, ProgramOptions
+from ..options import KubeconfigOptions
+from ..site import Site
+
+LOOPBACK = ["localhost", "127.0.0.1", "::1"]
+RBAC = "rbac.authorization.k8s.io"
+
+# Flags that name a file which the program reads when it starts.
+_FILE_FLAGS = ("-file", "-certificate", "-key", "-certificate-authority", "certfile", "keyfile", "cafile", "config")
+
+
+def verbosity(site: Site, own: int | None) -> int:
+    return site.settings.kube.verbosity if own is None else own
+
+
+def feature_gates(site: Site, options: ProgramOptions) -> dict[str, bool]:
+    return {**site.settings.kube.feature_gates, **options.feature_gates}
+
+
+def extra_args(site: Site, options: DaemonOptions) -> dict[str, Any]:
+    return {**site.settings.kube.extra_args, **options.extra_args}
+
+
+def arguments(site: Site, options: ProgramOptions, own: Mapping[str, Any]) -> list[str]:
+    common = {"v": verbosity(site, options.verbosity), "feature-gates": flags.joined(feature_gates(site, options))}
+    return flags.render({**common, **own}, extra_args(site, options))
+
+
+def input_files(args: Sequence[str]) -> list[str]:
+    """The user's own files count too: a changed audit policy restarts the API server."""
+    pairs = (arg.split("=", 1) for arg in args)
+    named = {value for flag, value in pairs if flag.endswith(_FILE_FLAGS) and flag != "--log-file"}
+    return sorted(path for path in named if path.startswith("/"))
+
+
+def program(
+    site: Site,
+    name: str,
+    args: list[str],
+    health: Health,
+    *,
+    user: str = "",
+    after: Sequence[str] = (),
+    settings: Sequence[str] = (),
+    kubeconfig: Kubeconfig | None = None,
+) -> Component:
+    artifact = releases.kubernetes(site, name)
+    return Component(
+        name,
+        files=[units.service(name, [artifact.program(name), *args], user=user, after=after, settings=settings)],
+        health=replace(health, upstreams=[kubeconfig.server], needed=1) if kubeconfig else health,
+        kubeconfigs=[kubeconfig] if kubeconfig else [],
+        inputs=input_files(args),
+        downloads=releases.downloads(site, artifact),
+        user=user,
+    )
+
+
+def client_config(site: Site, options: KubeconfigOptions, identity: Certificate, local: bool = False) -> Kubeconfig:
+    """A control plane's own clients use its own API server, which is never a newer version than they are."""
+    shared = site.settings.kube.kubeconfig
+    return Kubeconfig(
+        path=f"{paths.KUBERNETES}/{identity.name.removesuffix('-client')}.conf",
+        server=options.server or shared.server or (site.local_api_url if local else site.api_url),
+        ca_file=options.ca_file or shared.ca_file or paths.CLUSTER_CA,
+        cert_file=options.cert_file or shared.cert_file or paths.certificate(identity.name),
+        key_file=options.key_file or shared.key_file or paths.key(identity.name),
+        user=identity.common_name,
+        owner=identity.owner,
+    )
+
+
+def controller_certificates(name: str) -> list[Certificate]:
+    """The client and the serving certificate of the controller manager or the scheduler."""
+    user = f"kube-{name}"
+    return [
+        Certificate(f"{name}-client", f"system:{user}", ["client"], owner=user),
+        Certificate(name, user, ["server"], owner=user, sans=[user, *LOOPBACK]),
+    ]
+
+
+def controller(site: Site, name: str, options: ControllerOptions, own: Mapping[str, Any]) -> Component:
+    user = f"kube-{name}"
+    if not options.enabled:
+        return Component(user)
+    kubeconfig = client_config(site, options.kubeconfig, controller_certificates(name)[0], local=True)
+    common = {
+        "authentication-kubeconfig": kubeconfig.path,
+        "authorization-kubeconfig": kubeconfig.path,
+        "bind-address": options.bind_address,
+        "client-ca-file": site.settings.apiserver.client_ca_file,
+        "kubeconfig": kubeconfig.path,
+        "leader-elect": options.leader_elect,
+        "profiling": False,
+        "tls-cert-file": options.tls_cert_file or paths.certificate(name),
+        "tls-min-version": "VersionTLS12",
+        "tls-private-key-file": options.tls_key_file or paths.key(name),
+    }
+    args = arguments(site, options, {**common, **{flag: value for flag, value in own.items() if value != ""}})
+    health = Health(f"{secure_url(args)}/healthz", settle=1)
+    return program(site, user, args, health, user=user, after=["kube-apiserver.service"], kubeconfig=kubeconfig)
+
+
+def secure_url(args: list[str]) -> str:
+    host = addresses.reachable_at(flags.value_of("bind-address", args) or "0.0.0.0")
+    return f"https://{addresses.host_port(host, flags.value_of('secure-port', args))}"
+
+
+def binding(name: str, role: str, kind: str, subject: str) -> dict[str, Any]:
+    who = {"namespace": "kube-system"} if kind == "ServiceAccount" else {"apiGroup": RBAC}
+    return {
+        "apiVersion": f"{RBAC}/v1",
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": name},
+        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": role},
+        "subjects": [{"kind": kind, "name": subject, **who}],
+    }
+
+
+def reader_role(name: str, resources: Mapping[str, list[str]]) -> dict[str, Any]:
+    """May list and watch `resources`, given by API group."""
+    rules = [
+        {"apiGroups": [group], "resources": kinds, "verbs": ["list", "watch"]} for group, kinds in resources.items()
+    ]
+    return {"apiVersion": f"{RBAC}/v1", "kind": "ClusterRole", "metadata": {"name": name}, "rules": rules}

@@ -1,0 +1,137 @@
+"""containerd, with runc and the CNI plugins."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._base import flags, paths, toml, values
+from ..._base.errors import Problems
+from ..._host import commands, units
+from ..._host.component import Component
+from ..._host.files import HEADER, File
+from ..._host.health import Health
+from ..._pki.model import Certificate
+from .. import releases
+from ..component_options import Registry
+from ..site import Site
+from . import common
+
+CONFIG = "/etc/containerd/config.toml"
+HOSTS = "/etc/containerd/certs.d"
+_ENVIRONMENT = "/etc/containerd/proxy.env"
+
+
+def certificates(site: Site) -> list[Certificate]:
+    return []
+
+
+def component(site: Site) -> Component:
+    options, proxy = site.settings.containerd, site.proxy_environment()
+    daemon, runc, cni = releases.containerd(site), releases.runc(site), releases.cni(site)
+    problems = Problems()
+    with problems.about("containerd_extra_config"):
+        config = toml.dumps(values.merged(_config(site, runc.program("runc")), options.extra_config))
+    problems.raise_if_any()
+    has_logins = any(registry.username for registry in options.registries) or "password" in config
+    settings = [
+        f"Environment=PATH={daemon.folder}/bin:{runc.folder}/bin:{commands.SYSTEM_PATH}",
+        *([f"EnvironmentFile={_ENVIRONMENT}"] if proxy else []),
+        # Pods outlive a restart of containerd.
+        "KillMode=process",
+        "Delegate=yes",
+        "LimitNPROC=infinity",
+        "LimitCORE=infinity",
+        "TasksMax=infinity",
+        "OOMScoreAdjust=-999",
+    ]
+    command = [daemon.program("containerd"), *flags.render({"config": CONFIG}, options.extra_args)]
+    return Component(
+        "containerd",
+        files=[
+            units.service("containerd", command, settings=settings),
+            File(CONFIG, HEADER + config, 0o600 if has_logins else 0o644),
+            *([units.environment_file(_ENVIRONMENT, proxy)] if proxy else []),
+            *registry_files(options.registries),
+        ],
+        # containerd also starts when its CRI plugin has refused the configuration.
+        health=Health(
+            command=[
+                daemon.program("ctr"),
+                "--connect-timeout=1s",
+                "plugins",
+                "list",
+                "type==io.containerd.grpc.v1,id==cri",
+            ],
+            expect=" ok",
+            timeout=30,
+        ),
+        downloads=releases.downloads(site, daemon, runc, cni),
+        links={
+            f"{paths.COMMANDS}/ctr": daemon.program("ctr"),
+            **{f"{paths.CNI_BIN}/{name}": cni.program(name) for name in cni.programs},
+        },
+    )
+
+
+def registry_files(registries: list[Registry]) -> list[File]:
+    """containerd reads these at every pull."""
+    by_host, written = {registry.host: registry for registry in registries}, []
+    for host, registry in by_host.items():
+        mirrors = dict(_mirror(mirror, by_host) for mirror in registry.mirror)
+        origin = {} if host == "_default" else {"server": _url(registry)}
+        content = toml.dumps({**origin, **_trust(registry), "host": mirrors})
+        written.append(File(f"{HOSTS}/{host}/hosts.toml", HEADER + content, live=True))
+        if registry.ca_cert.startswith("-"):
+            written.append(File(_ca_file(registry), registry.ca_cert, live=True))
+    return written
+
+
+def _mirror(mirror: str, by_host: dict[str, Registry]) -> tuple[str, dict[str, Any]]:
+    scheme, _, rest = mirror.rpartition("://")
+    host, _, prefix = rest.partition("/")
+    own = by_host.get(host) or Registry(host=host)
+    url = f"{scheme}://{host}" if scheme else _url(own)
+    settings = {"capabilities": ["pull", "resolve"], **_trust(own)}
+    if not prefix:
+        return url, settings
+    return f"{url}/v2/{prefix.removeprefix('v2/')}", {**settings, "override_path": True}
+
+
+def _url(registry: Registry) -> str:
+    host = "registry-1.docker.io" if registry.host == "docker.io" else registry.host
+    return f"{'http' if registry.plain_http else 'https'}://{host}"
+
+
+def _ca_file(registry: Registry) -> str:
+    return registry.ca_cert if registry.ca_cert.startswith("/") else f"{HOSTS}/{registry.host}/ca.pem"
+
+
+def _trust(registry: Registry) -> dict[str, Any]:
+    trust = {"ca": registry.ca_cert and _ca_file(registry), "skip_verify": not registry.validate_certs}
+    return {key: value for key, value in trust.items() if value}
+
+
+def _config(site: Site, runc: str) -> dict[str, Any]:
+    options = site.settings.containerd
+    logins = {
+        _url(registry).partition("://")[2]: {"auth": {"username": registry.username, "password": registry.password}}
+        for registry in options.registries
+        if registry.username
+    }
+    registry = {"config_path": HOSTS, **({"configs": logins} if logins else {})}
+    runtime = {"runtime_type": "io.containerd.runc.v2", "options": {"BinaryName": runc, "SystemdCgroup": True}}
+    cni_bin = {"bin_dirs": [paths.CNI_BIN]} if options.version.series >= (2, 1) else {"bin_dir": paths.CNI_BIN}
+    running = {
+        "enable_selinux": site.facts.selinux,
+        "restrict_oom_score_adj": options.restrict_oom_score_adj,
+        "containerd": {"default_runtime_name": "runc", "runtimes": {"runc": runtime}},
+        "cni": {"conf_dir": paths.CNI_CONFIG, **cni_bin},
+    }
+    sandbox = releases.sandbox_image(site)
+    if options.version.major < 2:
+        version, plugins = 2, {"io.containerd.grpc.v1.cri": {"sandbox_image": sandbox, **running, "registry": registry}}
+    else:
+        images = {"pinned_images": {"sandbox": sandbox}, "registry": registry}
+        version, plugins = 3, {"io.containerd.cri.v1.images": images, "io.containerd.cri.v1.runtime": running}
+    level = "debug" if common.verbosity(site, options.verbosity) >= 4 else "info"
+    return {"version": version, "debug": {"level": level}, "plugins": plugins}

@@ -1,0 +1,39 @@
+"""kube-controller-manager."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._base import paths
+from ..._host.component import Component
+from ..._pki.model import CLUSTER_CA, FRONT_PROXY_CA, Certificate
+from ..site import Site
+from . import common
+
+USER = "kube-controller-manager"
+
+
+def certificates(site: Site) -> list[Certificate]:
+    return common.controller_certificates("controller-manager") if site.settings.controller_manager.enabled else []
+
+
+def component(site: Site) -> Component:
+    kube, options = site.settings.kube, site.settings.controller_manager
+    flags: dict[str, Any] = {
+        "cluster-signing-cert-file": paths.CLUSTER_CA,
+        "cluster-signing-key-file": paths.key(CLUSTER_CA),
+        "controllers": "*,bootstrapsigner,tokencleaner",
+        # Its default is under /usr, which this user cannot create.
+        "flex-volume-plugin-dir": "/tmp/flex-volume-plugins",
+        "requestheader-client-ca-file": paths.certificate(FRONT_PROXY_CA),
+        "root-ca-file": options.root_ca_file,
+        "secure-port": options.secure_port,
+        "service-account-private-key-file": options.service_account_key_file,
+        "service-cluster-ip-range": ",".join(map(str, kube.service_cidrs)),
+        "use-service-account-credentials": True,
+    }
+    if options.allocate_node_cidrs:
+        masks = {4: options.node_cidr_mask_size_ipv4, 6: options.node_cidr_mask_size_ipv6}
+        flags.update({f"node-cidr-mask-size-ipv{cidr.version}": masks[cidr.version] for cidr in kube.pod_cidrs})
+        flags.update({"allocate-node-cidrs": True, "cluster-cidr": ",".join(map(str, kube.pod_cidrs))})
+    return common.controller(site, "controller-manager", options, flags)

@@ -1,0 +1,72 @@
+"""The routed pod network: a bridge on each node, and a route to every other node's bridge."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..._base import paths, wire
+from ..._host import units
+from ..._host.component import Component
+from ..._host.files import File
+from ..._host.health import Health
+from ..._pki.model import Certificate
+from ..site import Site
+from . import common
+
+NAME = "boatyard-routes"
+CNI_CONFIG = f"{paths.CNI_CONFIG}/10-boatyard.conflist"
+_CLIENT = Certificate("routes-client", "boatyard:routes", ["client"])
+_PROGRAM = f"{paths.RELEASES}/routes/route_keeper.py"
+_CONFIG = f"{paths.KUBERNETES}/routes.json"
+_SYNCED = f"/run/{NAME}/synced"
+
+
+def is_routed(site: Site) -> bool:
+    return site.settings.kube.network == "routed"
+
+
+def certificates(site: Site) -> list[Certificate]:
+    return [_CLIENT] if is_routed(site) else []
+
+
+def rights() -> list[dict[str, Any]]:
+    name = _CLIENT.common_name
+    return [common.reader_role(name, {"": ["nodes"]}), common.binding(name, name, "User", name)]
+
+
+def component(site: Site) -> Component:
+    if not is_routed(site):
+        return Component(NAME)
+    options = site.settings.network
+    kubeconfig = replace(common.client_config(site, options.kubeconfig, _CLIENT), embed=False)
+    config = {
+        "kubeconfig": kubeconfig.path,
+        "node": site.member.name,
+        "link": site.member.link,
+        "mtu": options.mtu,
+        "cluster_cidrs": [str(cidr) for cidr in site.settings.kube.pod_cidrs],
+        "masquerade": options.masquerade,
+        "cni_config": CNI_CONFIG,
+        "synced": _SYNCED,
+        "verbose": common.verbosity(site, options.verbosity) >= 2,
+    }
+    settings = [
+        f"RuntimeDirectory={NAME}",
+        "NoNewPrivileges=yes",
+        "CapabilityBoundingSet=CAP_NET_ADMIN",
+        "ProtectHome=yes",
+    ]
+    return Component(
+        NAME,
+        files=[
+            units.service(NAME, [site.facts.python, "-I", "-u", _PROGRAM, _CONFIG], settings=settings),
+            File(_PROGRAM, (Path(__file__).parent.parent / "route_keeper.py").read_text(encoding="utf-8")),
+            File(_CONFIG, wire.document(config)),
+        ],
+        health=Health(
+            path=_SYNCED if site.member.registers else f"/run/{NAME}", upstreams=[kubeconfig.server], needed=1
+        ),
+        kubeconfigs=[kubeconfig],
+    )

@@ -1,0 +1,130 @@
+"""Turns a host's settings into the options of each task. A task names its part with `plan`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from typing import Any, Protocol
+
+from .._api.nodes import Nodes
+from .._api.objects import Manifests
+from .._base import wire
+from .._base.errors import Problems
+from .._host.artifacts import Downloads
+from .._host.component import Component
+from .._host.setup import Setup
+from .._pki.model import CLUSTER_CA, ENCRYPTION_CONFIG, SERVICE_ACCOUNT_KEY, Certificate
+from . import releases
+from .components import (
+    apiserver,
+    containerd,
+    controller_manager,
+    coredns,
+    etcd,
+    host,
+    kubelet,
+    network,
+    proxy,
+    scheduler,
+)
+from .site import Site
+
+NODE_TIMEOUT_SECONDS = 180
+
+
+class Part(Protocol):
+    def certificates(self, site: Site) -> list[Certificate]: ...
+    def component(self, site: Site) -> Component: ...
+
+
+def parts(site: Site) -> list[Part]:
+    member = site.member
+    found: list[Part] = [etcd] if member.etcd else []
+    found += [apiserver, controller_manager, scheduler] if member.control_plane else []
+    found += [containerd, kubelet, proxy, network] if member.node else []
+    return found
+
+
+def certificates(site: Site) -> list[Certificate]:
+    pki = site.settings.pki
+    declared = [certificate for part in parts(site) for certificate in part.certificates(site)]
+    return [replace(item, algorithm=pki.key_algorithm, days=pki.certificate_days) for item in declared]
+
+
+def setup(site: Site) -> Setup:
+    owners = {certificate.owner for certificate in certificates(site)}
+    return host.setup(site, sorted(owners | ({controller_manager.USER} if site.member.control_plane else set())))
+
+
+def downloads(site: Site) -> Downloads:
+    return releases.downloads(
+        site, *(item for part in parts(site) for item in part.component(site).downloads.artifacts)
+    )
+
+
+def check(site: Site, problems: Problems) -> None:
+    """Plans everything once, so that whatever a later task would refuse is refused now."""
+    for planner in [setup, *(part.component for part in parts(site))]:
+        with problems.about():
+            planner(site)
+
+
+def _authority(site: Site) -> dict[str, Any]:
+    site.require_control_plane()
+    owners = {
+        f"{CLUSTER_CA}.key": f"root:{controller_manager.USER}",
+        SERVICE_ACCOUNT_KEY: f"{apiserver.USER}:{controller_manager.USER}",
+        ENCRYPTION_CONFIG: apiserver.USER,
+    }
+    return {"owners": owners, "algorithm": site.settings.pki.key_algorithm, "days": site.settings.pki.ca_days}
+
+
+def _nodes(site: Site, await_ready: bool) -> Nodes:
+    members = [site.member_of(name) for name in site.play_hosts()]
+    # Without a network of ours, nodes become Ready only once the user has installed one.
+    expected = network.is_routed(site) or not await_ready
+    nodes = [member.node for member in members if member.node and member.registers and expected]
+    return Nodes(site.admin_access, nodes, NODE_TIMEOUT_SECONDS, await_ready)
+
+
+def _manifests(site: Site, objects: list[dict[str, Any]], wanted: bool, timeout: float = 0) -> Manifests:
+    return Manifests(site.admin_access, objects if wanted else [], [] if wanted else objects, timeout)
+
+
+def _addons(site: Site) -> Manifests:
+    options = site.settings.addons
+    timeout = options.timeout if network.is_routed(site) else 0
+    return _manifests(site, coredns.objects(site), options.coredns_enabled, timeout)
+
+
+def _spec(planner: Callable[[Site], object]) -> Callable[[Site], dict[str, Any]]:
+    return lambda site: {"spec": wire.dumps(planner(site))}
+
+
+def _component(part: Part) -> Callable[[Site], dict[str, Any]]:
+    return _spec(lambda site: replace(part.component(site), pending=site.pending))
+
+
+STEPS: dict[str, Callable[[Site], dict[str, Any]]] = {
+    "downloads": _spec(downloads),
+    "host": _spec(setup),
+    "authority": _authority,
+    "certificates": lambda site: {"certificates": [asdict(item) for item in certificates(site)]},
+    "containerd": _component(containerd),
+    "etcd": _component(etcd),
+    "apiserver": _component(apiserver),
+    "admin_kubeconfigs": lambda site: {
+        "kubeconfigs": [asdict(item) for item in apiserver.admin_kubeconfigs(site)],
+        "assume_changed": site.pending,
+    },
+    "apiserver_rights": _spec(lambda site: _manifests(site, apiserver.rights(), True)),
+    "controller_manager": _component(controller_manager),
+    "scheduler": _component(scheduler),
+    "kubelet": _component(kubelet),
+    "nodes": _spec(lambda site: _nodes(site, await_ready=False)),
+    "proxy": _component(proxy),
+    "network_rights": _spec(lambda site: _manifests(site, network.rights(), network.is_routed(site))),
+    "network": _component(network),
+    "ready_nodes": _spec(lambda site: _nodes(site, await_ready=True)),
+    "addons": _spec(_addons),
+}

@@ -1,0 +1,196 @@
+"""Finds every reason not to start: first host by host, then for the cluster as a whole."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from .._base import addresses
+from .._base.errors import InvalidInput, Problems
+from .._host.facts import Facts
+from .._pki.model import SHARED_FILES
+from . import plan
+from .components import etcd, host
+from .settings import Settings
+from .site import Member, Site, Survey, place
+
+# Less than certificates are backdated by, even between a host that is ahead and one that is behind.
+MAX_CLOCK_SKEW_SECONDS = 120
+NO_CONTROL_PLANE = "there is no control plane: put a host in the group kube_control_plane (kube_control_plane_hosts)"
+
+
+def survey(name: str, settings: Settings, facts: Facts, clock_skew: float, problems: Problems) -> Survey:
+    member = None
+    with problems.about():
+        member = place(name, settings, facts)
+    if member:
+        alone = Survey(facts=facts, member=member)
+        site = Site(settings, facts, member, survey_of=lambda _: alone)
+        plan.check(site, problems)
+        _check_tenancy(site, problems)
+        for subnet in map(ipaddress.ip_network, member.subnets):
+            for variable in ("pod_cidrs", "service_cidrs"):
+                for cidr in getattr(settings.kube, variable):
+                    if cidr.version == subnet.version and cidr.overlaps(subnet):
+                        problems.add(
+                            f"kube_{variable}: {cidr} overlaps the hosts' network {subnet}; choose another range"
+                        )
+    if abs(clock_skew) > MAX_CLOCK_SKEW_SECONDS:
+        problems.add(
+            f"the clock is {abs(clock_skew):.0f} s {'ahead of' if clock_skew > 0 else 'behind'} the controller's, "
+            "so certificates would be refused; set the wrong one (timedatectl set-ntp true)"
+        )
+    return Survey(problems.found, facts, member, settings.shared())
+
+
+def _check_tenancy(site: Site, problems: Problems) -> None:
+    member, facts = site.member, site.facts
+    # Any kubelet is refused, also on a host that would only run etcd: its cluster shares /etc/kubernetes.
+    needed = {"kubelet": True, "etcd": member.etcd, "containerd": member.node is not None}
+    for name, evidence in facts.foreign.items():
+        if needed[name]:
+            problems.add(
+                f"someone else's {name} is here ({evidence}); remove it, or take the host out of the inventory"
+            )
+    for port, name in host.listeners(site).items():
+        if port in facts.listening and name not in facts.components and name not in facts.foreign:
+            problems.add(f"another program listens on port {port}, which {name} needs; stop it")
+
+
+def check_cluster(settings: Settings, surveys: Mapping[str, Survey], in_play: Iterable[str]) -> str:
+    """Returns the control plane that signs and makes API calls in this run. `surveys` has the hosts that answered."""
+    problems, playing = Problems(), set(in_play)
+    reporters = defaultdict(list)
+    for name in sorted(playing & surveys.keys()):
+        for problem in surveys[name].problems:
+            reporters[problem].append(name)
+    for problem, names in reporters.items():
+        problems.add(
+            problem if len(names) == len(playing) > 1 or problem == NO_CONTROL_PLANE else f"{_some(names)}: {problem}"
+        )
+
+    members = {name: survey.member for name, survey in sorted(surveys.items()) if survey.member}
+    facts = {name: survey.facts for name, survey in sorted(surveys.items()) if survey.facts}
+    _check_agreement(surveys, problems)
+    _check_names(members, facts, surveys, problems)
+    _check_etcd(settings, members, facts, problems)
+    if settings.kube.network == "routed":
+        _check_link({name: member for name, member in members.items() if member.node}, facts, problems)
+    if len(settings.kube.control_plane_hosts) > 1 and not settings.kube.api_endpoint:
+        problems.add("kube_api_endpoint: several control planes need one address; set it to your load balancer's")
+    lead = ""
+    if settings.kube.control_plane_hosts:
+        with problems.about():
+            lead = _lead(settings.kube.control_plane_hosts, facts, playing)
+    problems.raise_if_any()
+    return lead
+
+
+def _lead(control_planes: list[str], facts: Mapping[str, Facts], playing: set[str]) -> str:
+    reached = [name for name in sorted(control_planes) if name in facts]
+    if not reached:
+        raise InvalidInput(f"no control plane ({_some(control_planes)}) can be reached")
+    lead = max(
+        reached,
+        key=lambda name: (len(facts[name].secrets), "kube-apiserver" in facts[name].components, name in playing),
+    )
+    everyone_is_here = all(name in facts and name in playing for name in control_planes)
+    if len(facts[lead].secrets) < len(SHARED_FILES) and not everyone_is_here:
+        raise InvalidInput(
+            f"the cluster has no CAs yet, and they are made only when all control planes ({_some(control_planes)}) "
+            "are reached and in the run"
+        )
+    for name, found in facts.items():
+        for authority, digest in found.authorities.items():
+            if facts[lead].authorities.get(authority) != digest:
+                raise InvalidInput(
+                    f"{name} has a {authority}.crt that {lead} does not, so it belongs to another cluster, "
+                    "or that control plane lost its PKI; restore it, or empty the host"
+                )
+    return lead
+
+
+def _check_agreement(surveys: Mapping[str, Survey], problems: Problems) -> None:
+    holders: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for name, survey in sorted(surveys.items()):
+        # A value that could not be read stands at its default, which would be one more disagreement.
+        for variable, value in survey.shared.items() if not survey.problems else ():
+            holders[variable][value].append(name)
+    for variable, by_value in holders.items():
+        if len(by_value) > 1:
+            listed = "; ".join(f"{value or 'unset'} on {_some(names)}" for value, names in by_value.items())
+            problems.add(f"{variable}: must be the same on all hosts, but is {listed}. Set it for the group all")
+
+
+def _check_names(
+    members: Mapping[str, Member], facts: Mapping[str, Facts], surveys: Mapping[str, Survey], problems: Problems
+) -> None:
+    by_name, by_address = defaultdict(list), defaultdict(list)
+    registered = {node: ip for survey in surveys.values() for node, ip in survey.registered.items()}
+    for name, member in members.items():
+        by_name[member.name].append(name)
+        by_address[member.ips[0]].append(name)
+        taken = registered.get(member.name, "<none>")
+        if member.node and "kubelet" not in facts[name].components and taken not in ("<none>", *member.ips):
+            problems.add(
+                f"{name}: the node name {member.name} is taken by the node at {taken}; "
+                "set kube_node_name, or delete that Node if it is gone"
+            )
+    for node, names in by_name.items():
+        if len(names) > 1:
+            problems.add(f"{_some(names)} all have the node name {node}; give each its own kube_node_name")
+    for ip, names in by_address.items():
+        if len(names) > 1:
+            problems.add(f"{_some(names)} all have the address {ip}; choose their own ones with kube_node_subnets")
+
+
+def _check_etcd(
+    settings: Settings, members: Mapping[str, Member], facts: Mapping[str, Facts], problems: Problems
+) -> None:
+    hosts = settings.etcd_hosts
+    founded = next((etcd.parse_members(found.etcd_members) for found in facts.values() if found.etcd_members), {})
+    planned = {members[name].name: members[name].etcd_peer_url for name in hosts if name in members}
+    away = [name for name in hosts if name not in facts]
+    if founded and hosts and (len(founded) != len(hosts) or not planned.items() <= founded.items()):
+        problems.add(
+            f"etcd was founded as {', '.join(f'{name} at {url}' for name, url in founded.items())}, "
+            "and bootstrap cannot change its members, their names or their addresses; restore those in the inventory"
+        )
+    elif away and (not founded or len(away) * 2 >= len(hosts)):
+        problems.add(
+            f"etcd needs {'a majority of' if founded else 'all'} its members, but {_some(away)} cannot be reached"
+        )
+
+
+def _check_link(nodes: Mapping[str, Member], facts: Mapping[str, Facts], problems: Problems) -> None:
+    for family in (4, 6):
+        placed = {
+            name: (ipaddress.ip_address(ip), ipaddress.ip_network(subnet))
+            for name, member in nodes.items()
+            for ip, subnet in zip(member.ips, member.subnets)
+            if addresses.family(ip) == family
+        }
+        # A range that holds the lowest and the highest address holds them all.
+        ends = [pick((ip for ip, _ in placed.values()), key=int) for pick in (min, max)] if placed else []
+        if all(end in subnet for _, subnet in placed.values() for end in ends):
+            continue
+        groups = defaultdict(list)
+        for name, (_, subnet) in placed.items():
+            groups[subnet].append(name)
+        common = set.intersection(*(_subnets(facts[name], family) for name in placed))
+        shared = f"kube_node_subnets: [{min(common)}], which all of them are on, or " if common else ""
+        problems.add(
+            "the routed network needs all nodes on one link, but they are on "
+            + ", ".join(f"{subnet} ({_some(names)})" for subnet, names in groups.items())
+            + f". Set {shared}kube_network: none, and install an overlay network such as flannel, Cilium or Calico"
+        )
+
+
+def _subnets(facts: Facts, family: int) -> set[str]:
+    interfaces = (ipaddress.ip_interface(f"{address.ip}/{address.prefix}") for address in facts.addresses)
+    return {str(interface.network) for interface in interfaces if interface.version == family}
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

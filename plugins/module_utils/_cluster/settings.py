@@ -1,0 +1,107 @@
+"""All variables of one host, read and checked against each other."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._base import addresses
+from .._base.errors import Problems
+from .._base.options import fields_of, read_options
+from . import component_options as component
+from .options import ClusterOptions, HostOptions, PkiOptions
+
+# Each prefix of variables; all but `kube` are also the name of a role.
+SECTIONS: dict[str, type] = {
+    "kube": ClusterOptions,
+    "host": HostOptions,
+    "pki": PkiOptions,
+    "containerd": component.ContainerdOptions,
+    "etcd": component.EtcdOptions,
+    "apiserver": component.ApiserverOptions,
+    "controller_manager": component.ControllerManagerOptions,
+    "scheduler": component.SchedulerOptions,
+    "kubelet": component.KubeletOptions,
+    "proxy": component.ProxyOptions,
+    "network": component.NetworkOptions,
+    "addons": component.AddonsOptions,
+}
+VARIABLES = frozenset(f"{prefix}_{field.name}" for prefix, cls in SECTIONS.items() for field in fields_of(cls))
+
+
+@dataclass(frozen=True)
+class Settings:
+    kube: ClusterOptions
+    host: HostOptions
+    pki: PkiOptions
+    containerd: component.ContainerdOptions
+    etcd: component.EtcdOptions
+    apiserver: component.ApiserverOptions
+    controller_manager: component.ControllerManagerOptions
+    scheduler: component.SchedulerOptions
+    kubelet: component.KubeletOptions
+    proxy: component.ProxyOptions
+    network: component.NetworkOptions
+    addons: component.AddonsOptions
+
+    @property
+    def etcd_hosts(self) -> list[str]:
+        return self.kube.etcd_hosts or ([] if self.apiserver.etcd_servers else self.kube.control_plane_hosts)
+
+    @property
+    def dns_address(self) -> str:
+        return self.addons.coredns_cluster_ip or str(self.kube.service_cidrs[0].network_address + 10)
+
+    def shared(self) -> dict[str, str]:
+        """The values that must be the same on every host."""
+        kube = self.kube
+        return {
+            "kube_version": str(kube.version),
+            "kube_pod_cidrs": ", ".join(map(str, kube.pod_cidrs)),
+            "kube_service_cidrs": ", ".join(map(str, kube.service_cidrs)),
+            "kube_domain": kube.domain,
+            "kube_network": kube.network,
+            "kube_api_endpoint": kube.api_endpoint,
+            "addons_coredns_cluster_ip": self.addons.coredns_cluster_ip,
+        }
+
+
+def read_settings(variables: Mapping[str, Any], problems: Problems) -> Settings:
+    given = {name: value for name, value in variables.items() if value != []}
+    sections: dict[str, Any] = {
+        prefix: read_options(cls, given, problems, f"{prefix}_") for prefix, cls in SECTIONS.items()
+    }
+    settings = Settings(**sections)
+    _check_ranges(settings, problems)
+    return settings
+
+
+def _check_ranges(settings: Settings, problems: Problems) -> None:
+    kube, manager = settings.kube, settings.controller_manager
+    for pods, services in itertools.product(kube.pod_cidrs, kube.service_cidrs):
+        if pods.version == services.version and pods.overlaps(services):
+            problems.add(f"kube_pod_cidrs: {pods} overlaps kube_service_cidrs {services}; choose separate ranges")
+    pod_families, service_families = (
+        [cidr.version for cidr in cidrs] for cidrs in (kube.pod_cidrs, kube.service_cidrs)
+    )
+    if pod_families != service_families or len(set(pod_families)) != len(pod_families):
+        problems.add(
+            "kube_pod_cidrs and kube_service_cidrs need one range a family, with the families in the same order"
+        )
+    for pods in kube.pod_cidrs:
+        mask = manager.node_cidr_mask_size_ipv4 if pods.version == 4 else manager.node_cidr_mask_size_ipv6
+        if manager.allocate_node_cidrs and not mask - 16 <= pods.prefixlen <= mask:
+            problems.add(
+                f"kube_pod_cidrs: {pods} cannot be cut into 1 to 65536 parts of /{mask}; "
+                f"change it or controller_manager_node_cidr_mask_size_ipv{pods.version}"
+            )
+    for services in kube.service_cidrs:
+        if not 16 <= services.num_addresses <= 1 << 20:
+            smallest, largest = services.max_prefixlen - 4, services.max_prefixlen - 20
+            problems.add(f"kube_service_cidrs: {services} must have a prefix from /{largest} to /{smallest}")
+    if not addresses.within(settings.dns_address, kube.service_cidrs[0]) and settings.addons.coredns_cluster_ip:
+        problems.add(f"addons_coredns_cluster_ip: {settings.dns_address} is outside {kube.service_cidrs[0]}")
+    if kube.network == "routed" and not manager.allocate_node_cidrs:
+        problems.add("controller_manager_allocate_node_cidrs: the routed network needs it; or set kube_network to none")

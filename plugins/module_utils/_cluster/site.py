@@ -1,0 +1,173 @@
+"""What planning knows: one host's settings and facts, and what the others reported of themselves."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Optional
+
+from .._api.client import Access
+from .._api.nodes import Node
+from .._base import addresses, paths
+from .._base.errors import InvalidInput
+from .._host.facts import Facts
+from .._kubelet import node
+from .settings import Settings
+
+CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
+SUPER_ADMIN = "super-admin"
+
+
+@dataclass(frozen=True)
+class Member:
+    """A host's place in the cluster."""
+
+    name: str
+    ips: list[str]
+    # The link of the first address, and the range of each.
+    link: str
+    subnets: list[str]
+    control_plane: bool
+    etcd: bool
+    # Set where a kubelet runs.
+    node: Optional[Node]
+    registers: bool
+    api_url: str
+    etcd_peer_url: str
+    etcd_client_port: int
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What one host reports for the checks of the whole cluster and for the plans of others. Holds no secret."""
+
+    problems: list[str] = field(default_factory=list)
+    facts: Optional[Facts] = None
+    member: Optional[Member] = None
+    shared: dict[str, str] = field(default_factory=dict)
+    # From a running API server: each Node's address.
+    registered: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Site:
+    settings: Settings
+    facts: Facts
+    member: Member
+    # Another host's survey, if it was reached in this run.
+    survey_of: Callable[[str], Survey | None]
+    play_hosts: Callable[[], list[str]] = list
+    # In check mode, the paths that earlier tasks would have written.
+    pending: list[str] = field(default_factory=list)
+    # The folder on the host that release files from the controller were sent to.
+    uploads: str = ""
+
+    def member_of(self, host: str) -> Member:
+        survey = self.survey_of(host)
+        if survey is None or survey.member is None:
+            raise InvalidInput(
+                f"the address of {host} is not known: it was not reached, or no preflight role ran first"
+            )
+        return survey.member
+
+    @property
+    def api_url(self) -> str:
+        """Where nodes and people reach the API."""
+        kube = self.settings.kube
+        if kube.api_endpoint or self.member.control_plane:
+            return kube.api_endpoint or self.member.api_url
+        if not kube.control_plane_hosts:
+            raise InvalidInput("the API's address is not known: set kube_api_endpoint or kube_control_plane_hosts")
+        return self.member_of(kube.control_plane_hosts[0]).api_url
+
+    @property
+    def local_api_url(self) -> str:
+        return local_access(self.settings).server
+
+    @property
+    def admin_access(self) -> Access:
+        self.require_control_plane()
+        return local_access(self.settings)
+
+    def require_control_plane(self) -> None:
+        if not self.member.control_plane:
+            raise InvalidInput(
+                "this task needs a control plane: set kube_control_plane_hosts and run the preflight role"
+            )
+
+    def proxy_environment(self) -> dict[str, str]:
+        kube = self.settings.kube
+        if not kube.http_proxy and not kube.https_proxy:
+            return {}
+        own = ["localhost", "127.0.0.1", "::1", ".svc", f".{kube.domain}", *self.member.ips, *self.member.subnets]
+        endpoint = [addresses.host_of(kube.api_endpoint)] if kube.api_endpoint else []
+        direct = [*own, *map(str, kube.pod_cidrs + kube.service_cidrs), *endpoint, *kube.no_proxy]
+        lower = {
+            "http_proxy": kube.http_proxy,
+            "https_proxy": kube.https_proxy or kube.http_proxy,
+            "no_proxy": ",".join(dict.fromkeys(direct)),
+        }
+        return {spelling: value for name, value in lower.items() if value for spelling in (name, name.upper())}
+
+
+def local_access(settings: Settings) -> Access:
+    api = settings.apiserver
+    server = "https://" + addresses.host_port(addresses.reachable_at(api.bind_address), api.secure_port)
+    ca_file = settings.kube.kubeconfig.ca_file or paths.CLUSTER_CA
+    return Access(server, ca_file, paths.certificate(SUPER_ADMIN), paths.key(SUPER_ADMIN))
+
+
+def place(host: str, settings: Settings, facts: Facts) -> Member:
+    kube = settings.kube
+    control_plane, etcd = host in kube.control_plane_hosts, host in settings.etcd_hosts
+    worker = not (control_plane or etcd) if kube.worker is None else kube.worker
+    name = kube.node_name or node.node_name(facts.hostname if addresses.is_address(host) else host)
+    ips = settings.kubelet.node_ips or _select_ips(settings, facts)
+    owned = {address.ip: address for address in facts.addresses}
+    for ip in ips:
+        if ip not in owned:
+            raise InvalidInput(f"kubelet_node_ips: {ip} is not among this host's addresses ({', '.join(owned)})")
+    api = settings.apiserver
+    return Member(
+        name=name,
+        ips=ips,
+        link=owned[ips[0]].link,
+        subnets=[str(ipaddress.ip_interface(f"{ip}/{owned[ip].prefix}").network) for ip in ips],
+        control_plane=control_plane,
+        etcd=etcd,
+        node=_node(name, settings, control_plane, worker) if control_plane or worker else None,
+        registers=settings.kubelet.register_node,
+        api_url="https://" + addresses.host_port(api.advertise_address or ips[0], api.secure_port),
+        etcd_peer_url="https://" + addresses.host_port(ips[0], settings.etcd.peer_port),
+        etcd_client_port=settings.etcd.client_port,
+    )
+
+
+def _select_ips(settings: Settings, facts: Facts) -> list[str]:
+    kube = settings.kube
+    families = [cidr.version for cidr in kube.service_cidrs]
+    subnets = kube.node_subnets
+    if not any(selects for selects, _ in subnets):
+        subnets = [node.read_subnet("0.0.0.0/0" if family == 4 else "::/0") for family in families] + subnets
+    # Last, because the endpoint is a virtual address unless it is all that the host has on that link.
+    endpoint, links = addresses.host_of(kube.api_endpoint), [address.link for address in facts.addresses]
+    ranked = sorted(facts.addresses, key=lambda address: (links.index(address.link), address.ip == endpoint))
+    candidates = [address.ip for address in ranked]
+    selected = node.select_addresses(candidates, subnets, kube.pod_cidrs + kube.service_cidrs)
+    by_family = {addresses.family(ip): ip for ip in selected}
+    if all(family in by_family for family in families):
+        return [by_family[family] for family in families]
+    raise InvalidInput(
+        f"none of this host's addresses ({', '.join(candidates) or 'it has none'}) can be the node's: it needs "
+        f"{' and '.join(f'IPv{family}' for family in families)} within kube_node_subnets and outside kube_pod_cidrs "
+        "and kube_service_cidrs, which must not overlap the hosts' network"
+    )
+
+
+def _node(name: str, settings: Settings, control_plane: bool, worker: bool) -> Node:
+    kubelet = settings.kubelet
+    role = {CONTROL_PLANE_ROLE: "", "node.kubernetes.io/exclude-from-external-load-balancers": ""}
+    labels = {} if not control_plane else {CONTROL_PLANE_ROLE: ""} if worker else role
+    reserved = [] if worker else [{"key": CONTROL_PLANE_ROLE, "effect": "NoSchedule"}]
+    return Node(name, {**labels, **kubelet.labels}, node.read_taints(reserved + kubelet.taints), kubelet.unschedulable)

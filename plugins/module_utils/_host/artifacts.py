@@ -1,0 +1,196 @@
+"""Installs released binaries into versioned folders, only ever after checking them."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import http.client
+import json
+import os
+import posixpath
+import re
+import shutil
+import tarfile
+import tempfile
+import time
+import urllib.error
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import IO
+from urllib.parse import quote, unquote, urlsplit
+
+from .._base import paths
+from .._base.addresses import without_password
+from .._base.errors import Failure
+from . import files
+from .files import Changes, File
+
+ATTEMPTS = 4
+MAX_CHECKSUM_FILE = 1 << 20
+MAX_DOWNLOAD = 2 << 30
+_CHUNK = 1 << 20
+
+
+@dataclass(frozen=True)
+class Artifact:
+    # The maker's URLs without their scheme, which are also the paths in a mirror and in a folder.
+    source: str
+    checksum_source: str
+    sha256: str
+    folder: str
+    # What to take from an archive; for a bare binary, the one name to give it.
+    programs: list[str]
+
+    @property
+    def receipt(self) -> str:
+        return f"{self.folder}/.{posixpath.basename(self.source)}.json"
+
+    def program(self, name: str) -> str:
+        return f"{self.folder}/bin/{name}"
+
+
+@dataclass(frozen=True)
+class Downloads:
+    artifacts: list[Artifact] = field(default_factory=list)
+    mirror: str = ""
+    proxy_environment: dict[str, str] = field(default_factory=dict)
+    # With a folder on the controller, the host asks for what it lacks and then finds it in `uploads`.
+    from_controller: bool = False
+    uploads: str = ""
+
+
+def upload_name(source: str) -> str:
+    return quote(source, safe="")
+
+
+def install_exclusively(downloads: Downloads, changes: Changes) -> None:
+    with changes.locking(paths.STATE):
+        install(downloads, changes)
+
+
+def install(downloads: Downloads, changes: Changes) -> None:
+    missing = [artifact for artifact in downloads.artifacts if not _is_installed(artifact)]
+    for artifact in missing:
+        changes.note(f"install {artifact.source}")
+    if changes.check_mode or not missing:
+        return
+    if downloads.from_controller and not downloads.uploads:
+        wanted = [item.source for item in missing] + [item.checksum_source for item in missing if not item.sha256]
+        raise Failure("files are needed from the controller", wanted=wanted)
+    os.environ.update(downloads.proxy_environment)
+    with ThreadPoolExecutor(4) as pool:
+        errors = [job.exception() for job in [pool.submit(_install, item, downloads) for item in missing]]
+    if any(errors):
+        raise Failure("\n".join(str(error) for error in errors if error))
+
+
+def checksum_in(listing: str, name: str) -> str | None:
+    """Finds `name` in a checksum file: a bare hash, or `HASH  NAME` lines with anything around them."""
+    listing = listing.lstrip("\ufeff").strip()
+    if re.fullmatch(r"[0-9a-fA-F]{64}", listing):
+        return listing.lower()
+    for digest, path in re.findall(r"^([0-9a-fA-F]{64})[ \t]+\*?(\S+)", listing, re.M):
+        if posixpath.basename(path) == name:
+            return str(digest).lower()
+    return None
+
+
+def _is_installed(artifact: Artifact) -> bool:
+    try:
+        receipt = json.loads(files.read(artifact.receipt) or "")
+        whole = all(os.path.getsize(artifact.program(name)) == receipt["sizes"][name] for name in artifact.programs)
+        return whole and artifact.sha256 in ("", receipt["sha256"])
+    except (OSError, ValueError, KeyError):
+        return False
+
+
+def _install(artifact: Artifact, downloads: Downloads) -> None:
+    expected = artifact.sha256 or _published_checksum(artifact, downloads)
+    files.make_folders(artifact.folder)
+    with tempfile.TemporaryFile(dir=artifact.folder) as download:
+        actual = _fetch(artifact.source, downloads, download, MAX_DOWNLOAD)
+        if actual != expected:
+            origin = "the configured checksum" if artifact.sha256 else artifact.checksum_source
+            raise Failure(
+                f"wrong checksum for {artifact.source}: the file has SHA-256 {actual}, but {origin} says {expected}. "
+                "Nothing of it was installed; check the mirror and kube_artifact_checksums"
+            )
+        if artifact.source.endswith((".tar.gz", ".tgz")):
+            _unpack(artifact, download)
+        else:
+            _place(artifact.program(artifact.programs[0]), download)
+    sizes = {name: os.path.getsize(artifact.program(name)) for name in artifact.programs}
+    files.store(File(artifact.receipt, json.dumps({"format": 1, "sha256": actual, "sizes": sizes})))
+
+
+def _published_checksum(artifact: Artifact, downloads: Downloads) -> str:
+    with tempfile.TemporaryFile() as listing:
+        _fetch(artifact.checksum_source, downloads, listing, MAX_CHECKSUM_FILE)
+        found = checksum_in(listing.read().decode(errors="replace"), posixpath.basename(artifact.source))
+    if found is None:
+        raise Failure(f"{artifact.checksum_source} has no checksum for {artifact.source}; set kube_artifact_checksums")
+    return found
+
+
+def _unpack(artifact: Artifact, download: IO[bytes]) -> None:
+    # Members are read by base name and written under names of ours, so no archive decides a path.
+    wanted = set(artifact.programs)
+    with tarfile.open(fileobj=download, mode="r:gz") as archive:
+        for member in archive:
+            name = posixpath.basename(member.name)
+            content = archive.extractfile(member) if member.isfile() and name in wanted else None
+            if content:
+                _place(artifact.program(name), content)
+                wanted.remove(name)
+    if wanted:
+        raise Failure(f"{artifact.source} does not contain {', '.join(sorted(wanted))}")
+
+
+def _place(path: str, content: IO[bytes]) -> None:
+    with files.replacing(path, 0o755) as program:
+        shutil.copyfileobj(content, program, _CHUNK)
+
+
+def _fetch(source: str, downloads: Downloads, into: IO[bytes], limit: int) -> str:
+    """Fills and rewinds `into`, and returns its SHA-256."""
+    if downloads.uploads:
+        with open(f"{downloads.uploads}/{upload_name(source)}", "rb") as upload:
+            return _copy(upload, into, source, limit)
+    url = f"{downloads.mirror}/{source}" if downloads.mirror else f"https://{source}"
+    attempt = 1
+    while True:
+        try:
+            with urllib.request.build_opener().open(_request(url), timeout=30) as response:
+                digest = _copy(response, into, source, limit)
+                if response.length:
+                    raise http.client.IncompleteRead(b"", response.length)
+                return digest
+        except (OSError, http.client.HTTPException) as error:
+            final = isinstance(error, urllib.error.HTTPError) and error.code < 500 and error.code != 429
+            if final or attempt == ATTEMPTS:
+                raise Failure(f"cannot download {without_password(url)}: {error}") from error
+        time.sleep(attempt)
+        attempt += 1
+
+
+def _request(url: str) -> urllib.request.Request:
+    parts = urlsplit(url)
+    request = urllib.request.Request(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl())
+    if parts.username:
+        login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
+        request.add_unredirected_header("Authorization", "Basic " + base64.b64encode(login.encode()).decode())
+    return request
+
+
+def _copy(stream: IO[bytes], into: IO[bytes], source: str, limit: int) -> str:
+    into.seek(0)
+    into.truncate()
+    digest = hashlib.sha256()
+    while chunk := stream.read(_CHUNK):
+        digest.update(chunk)
+        into.write(chunk)
+        if into.tell() > limit:
+            raise Failure(f"{source} is larger than the limit of {limit >> 20} MiB")
+    into.seek(0)
+    return digest.hexdigest()

@@ -1,0 +1,44 @@
+"""Runs programs on the host, never through a shell."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+
+from .._base.errors import Failure
+
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+def exists(program: str) -> bool:
+    return shutil.which(program, path=_search_path()) is not None
+
+
+def attempt(*argv: str, env: Mapping[str, str] | None = None, timeout: float = 120) -> subprocess.CompletedProcess[str]:
+    """A program that is missing or hangs counts as one that failed."""
+    try:
+        return subprocess.run(
+            argv,
+            env={**os.environ, "PATH": _search_path(), "LC_ALL": "C", **(env or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=timeout,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return subprocess.CompletedProcess(argv, 127, "", str(error))
+
+
+def run(*argv: str, env: Mapping[str, str] | None = None, timeout: float = 120) -> str:
+    done = attempt(*argv, env=env, timeout=timeout)
+    if done.returncode != 0:
+        raise Failure(f"{' '.join(argv)} failed: {(done.stderr or done.stdout).strip()[-2000:]}")
+    return done.stdout
+
+
+def _search_path() -> str:
+    return f"{os.environ.get('PATH') or SYSTEM_PATH}:{SYSTEM_PATH}"

@@ -1,0 +1,177 @@
+"""The one way to run a component: write its files, restart it if they changed, and undo that if it breaks."""
+
+from __future__ import annotations
+
+import hashlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from .._base import paths, wire
+from .._base.errors import Failure
+from . import files, health, state, systemd, units
+from .artifacts import Downloads, install
+from .files import Changes, File, Folder
+from .health import Health, Outcome
+from .kubeconfig import Kubeconfig
+from .state import State
+from .users import ensure_users
+
+# How long an unchanged component may be unhealthy before it is restarted.
+PATIENCE_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    # The unit and whatever else it reads. None at all means that the component must not run here.
+    files: list[File] = field(default_factory=list)
+    health: Health = field(default_factory=Health)
+    kubeconfigs: list[Kubeconfig] = field(default_factory=list)
+    # Files that others write, and that it reads only when it starts.
+    inputs: list[str] = field(default_factory=list)
+    folders: list[Folder] = field(default_factory=list)
+    downloads: Downloads = field(default_factory=Downloads)
+    # Links into the releases, by path.
+    links: dict[str, str] = field(default_factory=dict)
+    user: str = ""
+    # A change of epoch cannot be undone, so it is never rolled back.
+    epoch: str = ""
+    # In check mode, the paths that earlier tasks would have written.
+    pending: list[str] = field(default_factory=list)
+
+    @property
+    def unit(self) -> str:
+        return f"{self.name}.service"
+
+
+def converge(component: Component, changes: Changes, warn: Callable[[str], None]) -> None:
+    with changes.locking(paths.STATE):
+        if component.files:
+            _prepare(component, changes)
+            _run(component, changes, warn)
+        elif state.exists(component.name):
+            _remove(component, changes)
+
+
+def _prepare(component: Component, changes: Changes) -> None:
+    install(component.downloads, changes)
+    ensure_users([component.user], changes)
+    for folder in component.folders:
+        changes.folder(folder)
+    for path, target in component.links.items():
+        if files.is_ours_to_link(path, paths.RELEASES):
+            changes.link(path, target)
+    changes.write(units.TARGET_FILE)
+    changes.link(f"{paths.UNITS}/multi-user.target.wants/{units.TARGET}", units.TARGET_FILE.path)
+
+
+def _run(component: Component, changes: Changes, warn: Callable[[str], None]) -> None:
+    known = state.load(component.name)
+    foreseen = component.pending if changes.check_mode else ()
+    wanted = component.files + [config.file(changes.check_mode, foreseen) for config in component.kubeconfigs]
+    digest = _digest(wanted, component.inputs)
+    edited = any(files.read(file.path) != file.content for file in wanted if not file.live)
+    stale = edited or known.started_with != digest or any(path in foreseen for path in component.inputs)
+
+    _put(component, wanted, known, changes, stale)
+    if not stale and _still_fine(component, changes.check_mode):
+        outcome = Outcome.HEALTHY if health.is_healthy(component.health) else Outcome.WAITING
+    elif changes.check_mode:
+        changes.note(f"restart {component.unit}")
+        return
+    else:
+        changes.note(f"restart {component.unit}")
+        outcome = _restart_or_roll_back(component, known, changes)
+
+    if outcome is Outcome.HEALTHY:
+        known.good_files, known.good_health, known.good_epoch = wanted, component.health, component.epoch
+    else:
+        warn(f"{component.name} is waiting for {', '.join(component.health.upstreams)}")
+    if not changes.check_mode:
+        known.started_with = digest
+        state.save(component.name, known)
+
+
+def _put(component: Component, wanted: list[File], known: State, changes: Changes, stale: bool) -> None:
+    """Records the intent before the first write, so that a run killed at any point is finished by the next."""
+    wanted_paths = {file.path for file in wanted}
+    known.owned = sorted({*known.owned, *wanted_paths})
+    if stale:
+        known.started_with = ""
+    if not changes.check_mode:
+        state.save(component.name, known)
+    for file in wanted:
+        changes.write(file)
+    for path in known.owned:
+        if path not in wanted_paths:
+            changes.remove(path)
+    known.owned = sorted(wanted_paths)
+    changes.link(_enabling_link(component), f"{paths.UNITS}/{component.unit}")
+
+
+def _still_fine(component: Component, check_mode: bool) -> bool:
+    if not systemd.status(component.unit).running:
+        return False
+    if health.is_healthy(component.health) or health.is_waiting(component.health):
+        return True
+    patient = replace(component.health, timeout=PATIENCE_SECONDS, settle=0)
+    return not check_mode and health.watch(component.unit, patient) is Outcome.HEALTHY
+
+
+def _restart_or_roll_back(component: Component, known: State, changes: Changes) -> Outcome:
+    since = time.time()
+    check = component.health if known.good_files else replace(component.health, settle=0)
+    outcome = _restart(component.unit, check)
+    # Waiting for a server that the last good files did not name is the new files' fault.
+    waits_as_before = not known.good_files or known.good_health.upstreams == check.upstreams
+    if outcome is Outcome.HEALTHY or (outcome is Outcome.WAITING and waits_as_before):
+        systemd.control("start", "--no-block", units.TARGET)
+        return outcome
+
+    log = systemd.last_words(component.unit, since)
+    cause = f"cannot reach {', '.join(check.upstreams)}" if outcome is Outcome.WAITING else outcome.value
+    remedy = _roll_back(component, known)
+    raise Failure(f"{component.unit} {cause}. {remedy}. Its log ends:\n{log}", **changes.result())
+
+
+def _roll_back(component: Component, known: State) -> str:
+    if not known.good_files:
+        return "It has never been healthy, so there is nothing to go back to"
+    if known.good_epoch != component.epoch:
+        return f"The move from {known.good_epoch} to {component.epoch} cannot be undone, so the new files stay"
+    _put(component, known.good_files, known, Changes(check_mode=False), stale=True)
+    if _restart(component.unit, known.good_health) not in (Outcome.HEALTHY, Outcome.WAITING):
+        return "Its previous files are back, but it fails on those too"
+    known.started_with = _digest(known.good_files, component.inputs)
+    state.save(component.name, known)
+    return "It is running again on its previous files"
+
+
+def _restart(unit: str, check: Health) -> Outcome:
+    systemd.control("daemon-reload")
+    try:
+        systemd.control("restart", unit)
+    except Failure:
+        return Outcome.EXITED
+    return health.watch(unit, check)
+
+
+def _remove(component: Component, changes: Changes) -> None:
+    if systemd.status(component.unit).installed:
+        changes.act(f"stop {component.unit}", partial(systemd.control, "stop", component.unit))
+    for path in [_enabling_link(component), *state.load(component.name).owned]:
+        changes.remove(path)
+    changes.act("reload systemd", partial(systemd.control, "daemon-reload"))
+    changes.act(f"forget {component.name}", partial(state.forget, component.name))
+
+
+def _enabling_link(component: Component) -> str:
+    return f"{paths.UNITS}/{units.TARGET}.wants/{component.unit}"
+
+
+def _digest(written: list[File], inputs: list[str]) -> str:
+    contents = {path: files.read(path) for path in inputs}
+    contents.update({file.path: file.content for file in written if not file.live})
+    return hashlib.sha256(wire.dumps(contents).encode()).hexdigest()

@@ -1,0 +1,145 @@
+"""Reads what planning needs to know of a host, and changes nothing."""
+
+from __future__ import annotations
+
+import glob
+import hashlib
+import ipaddress
+import json
+import os
+import platform
+import re
+import socket
+import sys
+import time
+from dataclasses import dataclass, field
+
+from .._base import paths
+from .._base.errors import Failure
+from . import commands, files, state, systemd
+
+# Programs that cannot share a host with a second copy, and the distributions that embed them.
+_RIVALS = {
+    "kubelet": (
+        "kubelet",
+        "k3s",
+        "k3s-agent",
+        "rke2-server",
+        "rke2-agent",
+        "k0sworker",
+        "snap.microk8s.daemon-kubelite",
+    ),
+    "etcd": ("etcd",),
+    "containerd": ("containerd",),
+}
+_RESOLVER_FILES = ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf", "/run/NetworkManager/no-stub-resolv.conf")
+
+
+@dataclass(frozen=True)
+class Address:
+    ip: str
+    prefix: int
+    link: str
+
+
+@dataclass(frozen=True)
+class Facts:
+    hostname: str
+    machine: str
+    # ID and ID_LIKE of os-release.
+    distribution: list[str]
+    kernel: list[int]
+    python: str
+    # Those of the default route's link first.
+    addresses: list[Address]
+    time: float = 0
+    cgroup_v2: bool = True
+    selinux: bool = False
+    # The resolver file that pods can use; empty if all name only loopback servers.
+    resolv_conf: str = "/etc/resolv.conf"
+    listening: list[int] = field(default_factory=list)
+    # The components that this collection runs here, and evidence of those that someone else does.
+    components: list[str] = field(default_factory=list)
+    foreign: dict[str, str] = field(default_factory=dict)
+    # SHA-256 of each CA certificate here, and the secret files that a control plane holds.
+    authorities: dict[str, str] = field(default_factory=dict)
+    secrets: list[str] = field(default_factory=list)
+    # The cluster that the etcd member here was founded with.
+    etcd_members: str = ""
+
+
+def gather(authorities: list[str], secrets: list[str]) -> Facts:
+    if not os.path.isdir("/run/systemd/system"):
+        raise Failure("this host does not run systemd, which every component needs")
+    release = files.read("/etc/os-release") or ""
+    certificates = {name: files.read(paths.certificate(name)) for name in authorities}
+    members = re.search(r'--initial-cluster=([^\s"]+)', files.read(f"{paths.UNITS}/etcd.service") or "")
+    return Facts(
+        hostname=socket.gethostname(),
+        machine=platform.machine(),
+        distribution=" ".join(re.findall(r"""^ID(?:_LIKE)?=["']?([^"'\n]*)""", release, re.M)).split(),
+        kernel=[int(number) for number in re.findall(r"[0-9]+", platform.release())[:2]],
+        python=sys.executable,
+        addresses=_addresses(),
+        time=time.time(),
+        cgroup_v2=os.path.exists("/sys/fs/cgroup/cgroup.controllers"),
+        selinux=os.path.exists("/sys/fs/selinux/enforce"),
+        resolv_conf=next((path for path in _RESOLVER_FILES if serves_pods(files.read(path) or "")), ""),
+        listening=_listening_ports(),
+        components=state.names(),
+        foreign=_foreign(),
+        authorities={name: hashlib.sha256(pem.encode()).hexdigest() for name, pem in certificates.items() if pem},
+        secrets=[path for path in secrets if os.path.exists(path)],
+        etcd_members=members[1] if members and state.exists("etcd") else "",
+    )
+
+
+def serves_pods(resolv_conf: str) -> bool:
+    """A loopback server is the pod itself there, so CoreDNS would forward to CoreDNS."""
+    servers = re.findall(r"^\s*nameserver\s+([0-9A-Fa-f:.]+)", resolv_conf, re.M)
+    return bool(servers) and not any(server.startswith("127.") or server == "::1" for server in servers)
+
+
+def _addresses() -> list[Address]:
+    if not commands.exists("ip"):
+        raise Failure("the ip command is missing; install iproute2 (iproute on the RHEL family)")
+    routes = [
+        route
+        for family in ("-4", "-6")
+        for route in json.loads(commands.attempt("ip", "-j", family, "route", "show", "default").stdout or "[]")
+    ]
+    default_links = [route.get("dev") for route in routes]
+    found = [
+        Address(info["local"], info["prefixlen"], link["ifname"])
+        for link in json.loads(commands.run("ip", "-j", "address", "show", "up"))
+        for info in link.get("addr_info", [])
+        if info.get("scope") == "global" and not info.get("temporary") and not info.get("deprecated")
+    ]
+
+    def rank(address: Address) -> tuple[int, bool]:
+        link = default_links.index(address.link) if address.link in default_links else len(default_links)
+        # An address without neighbours is most often a virtual one that moves between hosts.
+        return link, address.prefix == ipaddress.ip_address(address.ip).max_prefixlen
+
+    return sorted(found, key=rank)
+
+
+def _listening_ports() -> list[int]:
+    tables = (files.read("/proc/net/tcp") or "") + (files.read("/proc/net/tcp6") or "")
+    return sorted({int(port, 16) for port in re.findall(r"^\s*\d+: \w+:(\w+) \w+:\w+ 0A ", tables, re.M)})
+
+
+def _foreign() -> dict[str, str]:
+    found = {}
+    unclaimed = [name for name in _RIVALS if not state.exists(name)]
+    for name in unclaimed:
+        for status in systemd.statuses(*(f"{unit}.service" for unit in _RIVALS[name])):
+            if status.installed:
+                found[name] = status.path
+    if "kubelet" in unclaimed and os.path.exists(f"{paths.KUBERNETES}/kubelet.conf"):
+        found.setdefault("kubelet", f"{paths.KUBERNETES}/kubelet.conf")
+    for process in glob.glob("/proc/[0-9]*") if unclaimed else ():
+        name = (files.read(f"{process}/comm") or "").strip()
+        if name in unclaimed and "kubepods" not in (files.read(f"{process}/cgroup") or ""):
+            found.setdefault(name, f"process {os.path.basename(process)}")
+    return found

@@ -1,0 +1,220 @@
+"""Changes a host's files atomically and keeps the account that check mode and diff mode print."""
+
+from __future__ import annotations
+
+import fcntl
+import grp
+import os
+import pwd
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import IO, Any
+
+from .._base.errors import Failure
+
+HEADER = "# Written by boatyard.kube. The next run replaces any edit.\n"
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    content: str
+    mode: int = 0o644
+    # `user` or `user:group`; empty for whoever runs the module.
+    owner: str = ""
+    # The program reads it again by itself, so a change needs no restart.
+    live: bool = False
+
+    @property
+    def secret(self) -> bool:
+        return not self.mode & stat.S_IROTH
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: str
+    mode: int = 0o755
+    owner: str = ""
+
+
+def read(path: str) -> str | None:
+    try:
+        with open(path, encoding="utf-8", errors="replace", newline="") as stream:
+            return stream.read()
+    except (FileNotFoundError, NotADirectoryError, ProcessLookupError):
+        return None
+
+
+def is_ours_to_link(path: str, into: str) -> bool:
+    """False for a file or link that someone else put there."""
+    return not os.path.lexists(path) or (os.path.islink(path) and os.readlink(path).startswith(f"{into}/"))
+
+
+def make_folders(path: str) -> None:
+    """Creates what is missing of `path`, readable by all whatever the umask."""
+    if path and not os.path.isdir(path):
+        make_folders(os.path.dirname(path))
+        with suppress(FileExistsError):
+            os.mkdir(path)
+            os.chmod(path, 0o755)
+
+
+@contextmanager
+def replacing(path: str, mode: int, owner: str = "") -> Iterator[IO[bytes]]:
+    """A stream whose content appears at `path` whole and durable, or not at all."""
+    ids = _required_ids(owner)
+    partial = _partial(path)
+    try:
+        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
+            yield stream
+            stream.flush()
+            os.fchown(stream.fileno(), *ids)
+            os.fchmod(stream.fileno(), mode)
+            os.fsync(stream.fileno())
+        _publish(partial, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(partial)
+
+
+def store(file: File) -> None:
+    with replacing(file.path, file.mode, file.owner) as stream:
+        stream.write(file.content.encode())
+
+
+class Changes:
+    """Makes the host match, and records what differed. In check mode it only records."""
+
+    def __init__(self, check_mode: bool) -> None:
+        self.check_mode = check_mode
+        self.paths: list[str] = []
+        self.actions: list[str] = []
+        self._diffs: list[dict[str, str]] = []
+
+    @contextmanager
+    def locking(self, folder: str) -> Iterator[None]:
+        """Waits for other runs: a module goes on after its controller was killed."""
+        if self.check_mode:
+            yield
+            return
+        make_folders(folder)
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
+
+    def write(self, file: File) -> bool:
+        before = read(file.path)
+        if before == file.content:
+            return self._set_access(file.path, file.mode, file.owner)
+        if file.secret or (before is not None and not os.stat(file.path).st_mode & stat.S_IROTH):
+            self._record(file.path, "" if before is None else "(secret)\n", "(new secret)\n")
+        else:
+            self._record(file.path, before or "", file.content)
+        if not self.check_mode:
+            store(file)
+        return True
+
+    def remove(self, path: str) -> bool:
+        if not os.path.lexists(path):
+            return False
+        self._record(path, "(present)\n", "")
+        if not self.check_mode:
+            os.unlink(path)
+        return True
+
+    def folder(self, folder: Folder) -> None:
+        if os.path.isdir(folder.path):
+            self._set_access(folder.path, folder.mode, folder.owner)
+            return
+        self._record(folder.path, "", "(folder)\n")
+        if not self.check_mode:
+            make_folders(folder.path)
+            _apply_access(folder.path, folder.mode, folder.owner)
+
+    def link(self, path: str, target: str) -> None:
+        before = os.readlink(path) if os.path.islink(path) else ""
+        if before != target:
+            self._record(path, before and f"-> {before}\n", f"-> {target}\n")
+            if not self.check_mode:
+                partial = _partial(path)
+                os.symlink(target, partial)
+                _publish(partial, path)
+
+    def act(self, description: str, action: Callable[[], object]) -> None:
+        self.note(description)
+        if not self.check_mode:
+            action()
+
+    def note(self, description: str) -> None:
+        self.actions.append(description)
+        self._diffs.append({"prepared": f"{description}\n"})
+
+    def show(self, title: str, before: str, after: str) -> None:
+        """Records a change to something that is not a file."""
+        self.actions.append(f"{'update' if before else 'create'} {title}")
+        self._diffs.append({"before_header": title, "after_header": title, "before": before, "after": after})
+
+    def result(self, **more: Any) -> dict[str, Any]:
+        changed = bool(self.paths or self.actions)
+        return {"changed": changed, "paths": self.paths, "actions": self.actions, "diff": self._diffs, **more}
+
+    def _set_access(self, path: str, mode: int, owner: str) -> bool:
+        now = os.stat(path)
+        owned = _ids(owner) == (now.st_uid, now.st_gid) if owner else now.st_uid == os.geteuid()
+        if owned and stat.S_IMODE(now.st_mode) == mode:
+            return False
+        self.act(
+            f"set {path} to mode {mode:04o}, owner {owner or os.geteuid()}", lambda: _apply_access(path, mode, owner)
+        )
+        return True
+
+    def _record(self, path: str, before: str, after: str) -> None:
+        self.paths.append(path)
+        self._diffs.append({"before_header": path, "after_header": path, "before": before, "after": after})
+
+
+def _partial(path: str) -> str:
+    # One fixed name, so that the next run clears what a killed one left.
+    folder, name = os.path.split(path)
+    make_folders(folder)
+    partial = os.path.join(folder, f".{name}.partial")
+    with suppress(FileNotFoundError):
+        os.unlink(partial)
+    return partial
+
+
+def _publish(partial: str, path: str) -> None:
+    os.replace(partial, path)
+    descriptor = os.open(os.path.dirname(path) or ".", os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _apply_access(path: str, mode: int, owner: str) -> None:
+    os.chown(path, *_required_ids(owner))
+    os.chmod(path, mode)
+
+
+def _ids(owner: str) -> tuple[int, int] | None:
+    if not owner:
+        return os.geteuid(), os.getegid()
+    user, _, group = owner.partition(":")
+    try:
+        account = pwd.getpwnam(user)
+        return account.pw_uid, grp.getgrnam(group).gr_gid if group else account.pw_gid
+    except KeyError:
+        return None
+
+
+def _required_ids(owner: str) -> tuple[int, int]:
+    ids = _ids(owner)
+    if ids is None:
+        raise Failure(f"the owner {owner} is no user or group of this host")
+    return ids

@@ -1,0 +1,101 @@
+"""Tells a healthy component from a broken one, and from one that only waits for another."""
+
+from __future__ import annotations
+
+import enum
+import http.client
+import os
+import socket
+import ssl
+import time
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from . import commands, systemd
+
+POLL_SECONDS = 0.1
+# A program refuses its flags and files within this time, even when what it depends on is away.
+STARTUP_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Health:
+    """Healthy means that `url` answers 200, or else that `command` prints `expect`, or else that `path` exists."""
+
+    url: str = ""
+    cert_file: str = ""
+    key_file: str = ""
+    command: list[str] = field(default_factory=list)
+    expect: str = ""
+    path: str = ""
+    timeout: float = 90
+    # For a program that answers before it has finished starting.
+    settle: float = 0
+    # It cannot be healthy while fewer than `needed` of the `upstreams` (URLs) accept connections.
+    upstreams: list[str] = field(default_factory=list)
+    needed: int = 0
+
+
+class Outcome(enum.Enum):
+    HEALTHY = "is healthy"
+    WAITING = "waits"
+    EXITED = "exited"
+    UNHEALTHY = "did not become healthy"
+
+
+def is_healthy(health: Health) -> bool:
+    if health.url:
+        return _answers(health)
+    if health.command:
+        done = commands.attempt(*health.command, timeout=5)
+        return done.returncode == 0 and health.expect in done.stdout
+    return os.path.exists(health.path)
+
+
+def is_waiting(health: Health) -> bool:
+    return sum(_accepts(url) for url in health.upstreams) < health.needed
+
+
+def watch(unit: str, health: Health) -> Outcome:
+    """Follows the unit's present process until its outcome is clear."""
+    started, first = time.monotonic(), systemd.status(unit)
+    while True:
+        healthy, elapsed, now = is_healthy(health), time.monotonic() - started, systemd.status(unit)
+        if not now.running or now.invocation != first.invocation:
+            return Outcome.EXITED
+        if healthy and elapsed >= health.settle:
+            return Outcome.HEALTHY
+        if not healthy and elapsed > STARTUP_SECONDS and is_waiting(health):
+            return Outcome.WAITING
+        if elapsed > health.timeout:
+            return Outcome.UNHEALTHY
+        time.sleep(POLL_SECONDS + elapsed / 50)
+
+
+def _answers(health: Health) -> bool:
+    parts = urlsplit(health.url)
+    try:
+        connection = http.client.HTTPConnection(parts.netloc, timeout=3)
+        if parts.scheme == "https":
+            # Only the status of a local program is read, so its certificate may be anyone's.
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+            if health.cert_file:
+                context.load_cert_chain(health.cert_file, health.key_file)
+            connection = http.client.HTTPSConnection(parts.netloc, timeout=3, context=context)
+        try:
+            connection.request("GET", parts.path)
+            return connection.getresponse().status == 200
+        finally:
+            connection.close()
+    except (OSError, http.client.HTTPException):
+        return False
+
+
+def _accepts(url: str) -> bool:
+    parts = urlsplit(url)
+    try:
+        socket.create_connection((parts.hostname, parts.port or 443), timeout=2).close()
+    except OSError:
+        return False
+    return True

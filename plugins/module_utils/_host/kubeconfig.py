@@ -1,0 +1,72 @@
+"""Renders the kubeconfig of every API client."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._base import addresses, values, wire
+from .._base.errors import Failure, Problems
+from . import files
+from .files import File
+
+
+@dataclass(frozen=True)
+class Kubeconfig:
+    path: str
+    server: str
+    ca_file: str
+    cert_file: str
+    key_file: str
+    user: str = "default"
+    cluster: str = "kubernetes"
+    owner: str = ""
+    # Copy the three files' content in, as kubeadm does, rather than refer to them.
+    embed: bool = True
+
+    def file(self, check_mode: bool = False, pending: Collection[str] = ()) -> File:
+        """In check mode a source may not exist yet, or be `pending`: an earlier task would have written it."""
+
+        def field(name: str, path: str) -> dict[str, str]:
+            if not self.embed:
+                return {name: path}
+            content = files.read(path)
+            if check_mode and (content is None or path in pending):
+                return {f"{name}-data": "(not written yet)"}
+            return {f"{name}-data": _encoded(path, content)}
+
+        context = f"{self.user}@{self.cluster}"
+        cluster = {"server": self.server, **field("certificate-authority", self.ca_file)}
+        user = {**field("client-certificate", self.cert_file), **field("client-key", self.key_file)}
+        config = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": self.cluster, "cluster": cluster}],
+            "users": [{"name": self.user, "user": user}],
+            "contexts": [{"name": context, "context": {"cluster": self.cluster, "user": self.user}}],
+            "current-context": context,
+        }
+        return File(self.path, wire.document(config), 0o600, self.owner)
+
+
+def from_options(options: Mapping[str, Any]) -> Kubeconfig:
+    problems = Problems()
+    for name in ("path", "server", "ca_file", "cert_file", "key_file"):
+        if not options[name]:
+            problems.add(f"{name} is required")
+    with problems.about("server"):
+        server = options["server"] and addresses.api_url(options["server"])
+    problems.raise_if_any()
+    return wire.build(Kubeconfig, {**options, "server": server})
+
+
+def _encoded(path: str, content: str | None) -> str:
+    if content is None:
+        raise Failure(f"{path} does not exist; issue it with the role boatyard.kube.pki, or name another file")
+    problems = Problems()
+    with problems.about(path):
+        content = values.pem(content)
+    problems.raise_if_any()
+    return base64.b64encode(content.encode()).decode()

@@ -1,0 +1,110 @@
+"""Prepares the operating system for Kubernetes."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from .._base import paths, wire
+from . import commands, files, firewall, kernel, packages, systemd
+from .files import HEADER, Changes, File
+from .users import ensure_users
+
+_SELINUX_TYPES = {
+    f"{paths.RELEASES}/(containerd|runc)/[^/]+/bin/.*": "container_runtime_exec_t",
+    f"{paths.RELEASES}/kubernetes/[^/]+/bin/kubelet": "kubelet_exec_t",
+}
+_SELINUX_FOLDERS = (
+    paths.KUBERNETES,
+    "/var/lib/kubelet",
+    "/var/lib/containerd",
+    "/etc/containerd",
+    "/opt/cni",
+    "/etc/cni",
+)
+
+
+@dataclass(frozen=True)
+class Setup:
+    package_manager: str
+    packages: list[str]
+    proxy_environment: dict[str, str]
+    modules: list[str]
+    sysctls: dict[str, str]
+    # Settings that are raised to these values but never lowered.
+    sysctl_floors: dict[str, int]
+    disable_swap: bool
+    users: list[str]
+    # The link that carries the node's address.
+    link: str
+    selinux: bool
+    openings: firewall.Openings = field(default_factory=firewall.Openings)
+
+
+def prepare(setup: Setup, changes: Changes) -> None:
+    with changes.locking(paths.STATE):
+        packages.ensure(setup.package_manager, setup.packages, setup.proxy_environment, changes)
+        ensure_users(setup.users, changes)
+        kernel.ensure_modules(setup.modules, changes)
+        kernel.ensure_sysctls(setup.sysctls, setup.sysctl_floors, changes)
+        kernel.ensure_swap(setup.disable_swap, changes)
+
+        firewalld, network_manager = systemd.statuses("firewalld.service", "NetworkManager.service")
+        if setup.openings.ports and firewalld.running:
+            _configure("firewalld", *firewall.for_firewalld(setup.openings), changes)
+        if (
+            setup.openings.ports
+            and commands.exists("ufw")
+            and "\nENABLED=yes" in (files.read("/etc/ufw/ufw.conf") or "")
+        ):
+            _configure("ufw", *firewall.for_ufw(setup.openings), changes)
+        if network_manager.installed:
+            reload = [["systemctl", "reload", "NetworkManager.service"]] if network_manager.running else []
+            _configure("NetworkManager", [_unmanaged_links(setup.link)], reload, changes)
+        if setup.selinux:
+            _once("SELinux labels", [_SELINUX_TYPES, _releases()], _label_for_selinux, changes)
+
+
+def _configure(name: str, written: list[File], calls: list[list[str]], changes: Changes) -> None:
+    def apply() -> None:
+        for call in calls:
+            commands.run(*call)
+
+    edited = [changes.write(file) for file in written]
+    _once(f"{name} settings", [written, calls], apply, changes, force=any(edited))
+
+
+def _once(what: str, inputs: object, action: Callable[[], None], changes: Changes, force: bool = False) -> None:
+    """Runs `action` until it has once finished for these inputs."""
+    digest = hashlib.sha256(wire.dumps(inputs).encode()).hexdigest()
+    done = File(f"{paths.STATE}/applied/{what.split()[0].lower()}", digest, 0o600)
+    if force or files.read(done.path) != digest:
+        changes.act(f"apply {what}", action)
+        if not changes.check_mode:
+            files.store(done)
+
+
+def _unmanaged_links(own_link: str) -> File:
+    links = f"interface-name:cni0;interface-name:veth*;except:interface-name:{own_link}"
+    return File(
+        "/etc/NetworkManager/conf.d/90-boatyard.conf", f"{HEADER}[device-boatyard]\nmatch-device={links}\nmanaged=0\n"
+    )
+
+
+def _releases() -> list[str]:
+    return sorted(folder for folder, _, _ in os.walk(paths.RELEASES))
+
+
+def _label_for_selinux() -> None:
+    semanage = partial(commands.attempt, "semanage", "fcontext")
+    for pattern, label in _SELINUX_TYPES.items():
+        if semanage("--add", "--type", label, pattern).returncode != 0:
+            commands.run("semanage", "fcontext", "--modify", "--type", label, pattern)
+    for folder in _SELINUX_FOLDERS:
+        files.make_folders(folder)
+    # Not recursive: what is below these belongs to running pods, and new files inherit the label.
+    commands.run("restorecon", *_SELINUX_FOLDERS)
+    commands.run("restorecon", "-R", paths.RELEASES)

@@ -1,0 +1,64 @@
+"""What a host remembers of each component between runs."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+from dataclasses import dataclass, field
+
+from .._base import paths, wire
+from .._base.errors import Failure
+from . import files
+from .files import File
+from .health import Health
+
+FORMAT = 1
+
+
+@dataclass
+class State:
+    format: int = FORMAT
+    # Digest of the inputs that the process was started with; empty from the first write until the restart.
+    started_with: str = ""
+    # Every file that a run may have written, so that those which leave the plan are removed.
+    owned: list[str] = field(default_factory=list)
+    # The last files that the component was healthy on, with the check and the epoch that go with them.
+    good_files: list[File] = field(default_factory=list)
+    good_health: Health = field(default_factory=Health)
+    good_epoch: str = ""
+
+
+def exists(name: str) -> bool:
+    return os.path.exists(_path(name))
+
+
+def names() -> list[str]:
+    return sorted(os.path.basename(path)[: -len(".json")] for path in glob.glob(_path("*")))
+
+
+def load(name: str) -> State:
+    text = files.read(_path(name))
+    if text is None:
+        return State()
+    try:
+        data = json.loads(text)
+        if data["format"] > FORMAT:
+            raise Failure(f"{_path(name)} has format {data['format']}, from a newer release; upgrade boatyard.kube")
+        return wire.build(State, data)
+    except (ValueError, KeyError, TypeError) as error:
+        raise Failure(f'{_path(name)} is damaged; replace its content by {{"format": 1}} and run again') from error
+
+
+def save(name: str, state: State) -> None:
+    text = wire.dumps(state)
+    if files.read(_path(name)) != text:
+        files.store(File(_path(name), text, 0o600))
+
+
+def forget(name: str) -> None:
+    os.unlink(_path(name))
+
+
+def _path(name: str) -> str:
+    return f"{paths.STATE}/components/{name}.json"

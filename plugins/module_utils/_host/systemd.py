@@ -1,0 +1,51 @@
+"""Asks and instructs systemd."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from . import commands
+
+LOG_LINES = 15
+_PROPERTIES = "LoadState,ActiveState,SubState,InvocationID,FragmentPath"
+
+
+@dataclass(frozen=True)
+class Status:
+    installed: bool
+    running: bool
+    # Differs for every start, also for those that systemd makes after a crash.
+    invocation: str
+    path: str
+
+
+def statuses(*units: str) -> list[Status]:
+    found = []
+    for block in commands.run("systemctl", "show", f"--property={_PROPERTIES}", *units).strip().split("\n\n"):
+        shown = dict(line.split("=", 1) for line in block.splitlines())
+        found.append(
+            Status(
+                installed=shown["LoadState"] == "loaded",
+                running=shown["ActiveState"] == "active" and shown["SubState"] != "auto-restart",
+                invocation=shown["InvocationID"],
+                path=shown["FragmentPath"],
+            )
+        )
+    return found
+
+
+def status(unit: str) -> Status:
+    return statuses(unit)[0]
+
+
+def control(*arguments: str) -> None:
+    commands.run("systemctl", *arguments, timeout=300)
+
+
+def last_words(unit: str, since: float) -> str:
+    """The end of the unit's log. Kubernetes' programs print their error, and then often pages of usage or stack."""
+    commands.attempt("journalctl", "--sync")
+    log = commands.attempt("journalctl", "--no-pager", "-q", "-o", "cat", "-u", unit, f"--since=@{since:.6f}").stdout
+    lines = [line[:600] for line in log.splitlines() if line.strip()]
+    errors = [line for line in lines[:-LOG_LINES] if line.lower().startswith(("error", "panic", "flag ", "invalid "))]
+    return "\n".join([*dict.fromkeys(errors[:3]), *lines[-LOG_LINES:]])

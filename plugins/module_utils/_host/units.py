@@ -1,0 +1,60 @@
+"""The text of systemd units."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+from .._base import paths
+from .files import HEADER, File
+
+TARGET = "kubernetes.target"
+
+TARGET_FILE = File(
+    f"{paths.UNITS}/{TARGET}", f"{HEADER}[Unit]\nDescription=Kubernetes\n\n[Install]\nWantedBy=multi-user.target\n"
+)
+
+
+def service(
+    name: str,
+    command: Sequence[str],
+    *,
+    user: str = "",
+    after: Sequence[str] = (),
+    settings: Sequence[str] = (),
+) -> File:
+    confined = [f"User={user}", "NoNewPrivileges=yes", "ProtectSystem=full", "ProtectHome=yes", "PrivateTmp=yes"]
+    lines = [
+        "[Unit]",
+        f"Description={name}",
+        f"PartOf={TARGET}",
+        "Wants=network-online.target",
+        "After=" + " ".join(["network-online.target", *after]),
+        "StartLimitIntervalSec=0",
+        "",
+        "[Service]",
+        "ExecStart=" + " \\\n  ".join(quote(word).replace("$", "$$") for word in command),
+        "Restart=always",
+        "RestartSec=2",
+        "LimitNOFILE=1048576",
+        *(confined if user else []),
+        *settings,
+        "",
+        "[Install]",
+        f"WantedBy={TARGET}",
+    ]
+    return File(f"{paths.UNITS}/{name}.service", HEADER + "\n".join(lines) + "\n")
+
+
+def quote(word: str) -> str:
+    """One word of a unit's setting, with nothing left in it for systemd to interpret."""
+    if re.fullmatch(r"[A-Za-z0-9_/=:,.+@-]+", word):
+        return word
+    escaped = re.sub(r'[\\"]', r"\\\g<0>", word).replace("%", "%%")
+    return '"' + re.sub(r"[\x00-\x1f\x7f]", lambda match: f"\\x{ord(match[0]):02x}", escaped) + '"'
+
+
+def environment_file(path: str, variables: Mapping[str, str]) -> File:
+    """For what must stay out of a unit, which every user can read."""
+    escaped = {name: re.sub(r'[\\"$`]', r"\\\g<0>", value) for name, value in variables.items()}
+    return File(path, HEADER + "".join(f'{name}="{value}"\n' for name, value in sorted(escaped.items())), 0o600)

@@ -1,0 +1,72 @@
+"""What each certificate and shared secret must be. Needs no cryptography, so check mode works on an empty host."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._base import addresses, paths
+from .._base.errors import InvalidInput, Problems
+
+ALGORITHMS = ("ecdsa-p256", "rsa-2048", "rsa-3072", "rsa-4096")
+
+CLUSTER_CA, FRONT_PROXY_CA, ETCD_CA = "ca", "front-proxy-ca", "etcd/ca"
+# Three authorities, so that no cluster credential opens etcd or passes for the front proxy. The names are kubeadm's.
+AUTHORITIES = {CLUSTER_CA: "kubernetes", FRONT_PROXY_CA: "front-proxy-ca", ETCD_CA: "etcd-ca"}
+SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEY, ENCRYPTION_CONFIG = "sa.key", "sa.pub", "encryption.json"
+# In the order of writing: a key before what is derived from it.
+SHARED_FILES = (
+    *(f"{name}.{extension}" for name in AUTHORITIES for extension in ("key", "crt")),
+    SERVICE_ACCOUNT_KEY,
+    SERVICE_ACCOUNT_PUBLIC_KEY,
+    ENCRYPTION_CONFIG,
+)
+
+
+@dataclass(frozen=True)
+class Certificate:
+    # Its path in the PKI folder, without .crt or .key.
+    name: str
+    common_name: str
+    usages: list[str]
+    issuer: str = CLUSTER_CA
+    organizations: list[str] = field(default_factory=list)
+    sans: list[str] = field(default_factory=list)
+    # Of the private key.
+    owner: str = ""
+    algorithm: str = ALGORITHMS[0]
+    days: int = 365
+
+
+DIRECTORY_OPTION = {"directory": {"type": "path", "default": paths.PKI}}
+ALGORITHM_OPTION = {"type": "str", "choices": list(ALGORITHMS), "default": ALGORITHMS[0]}
+_CERTIFICATE = {
+    "name": {"type": "str", "required": True},
+    "common_name": {"type": "str", "required": True},
+    "organizations": {"type": "list", "elements": "str", "default": []},
+    "usages": {"type": "list", "elements": "str", "choices": ["server", "client"], "required": True},
+    "sans": {"type": "list", "elements": "str", "default": []},
+    "issuer": {"type": "str", "default": CLUSTER_CA},
+    "owner": {"type": "str", "default": ""},
+    "algorithm": ALGORITHM_OPTION,
+    "days": {"type": "int", "default": 365},
+}
+CERTIFICATES_OPTION = {"certificates": {"type": "list", "elements": "dict", "required": True, "options": _CERTIFICATE}}
+
+
+def read_certificates(options: list[dict[str, Any]]) -> list[Certificate]:
+    problems = Problems()
+    certificates: list[Certificate] = []
+    for given in options:
+        with problems.about(f"certificate {given['name']}"):
+            for name in (given["name"], given["issuer"]):
+                if not re.fullmatch(r"\w[\w.-]*(?:/\w[\w.-]*)*", name):
+                    raise InvalidInput(f"{name!r} is not a path inside the directory")
+            if given["name"] in (*AUTHORITIES, "sa", given["issuer"], *(other.name for other in certificates)):
+                raise InvalidInput("that name is taken by a CA, a shared key or another certificate")
+            if not 1 <= given["days"] <= 36500 or not given["usages"] or not given["common_name"]:
+                raise InvalidInput("needs a common_name, a usage, and from 1 to 36500 days")
+            certificates.append(Certificate(**{**given, "sans": list(map(addresses.name_or_address, given["sans"]))}))
+    problems.raise_if_any()
+    return certificates

@@ -1,0 +1,213 @@
+"""Keys, requests and certificates, with cryptography 3.4 or newer."""
+
+from __future__ import annotations
+
+import ipaddress
+import warnings
+from datetime import datetime, timedelta, timezone
+from typing import Union
+
+from cryptography import x509
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
+from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from .._base.addresses import is_address
+from .._base.errors import Failure
+from .model import Certificate
+
+Key = Union[ec.EllipticCurvePrivateKey, rsa.RSAPrivateKey]
+PublicKey = Union[ec.EllipticCurvePublicKey, rsa.RSAPublicKey]
+
+# Hosts whose clocks are behind by less than this accept a new certificate at once.
+BACKDATE = timedelta(minutes=5)
+
+_USAGES = {"server": ExtendedKeyUsageOID.SERVER_AUTH, "client": ExtendedKeyUsageOID.CLIENT_AUTH}
+_PEM = serialization.Encoding.PEM
+
+# `system:node:NAME` may pass the 64 characters that X.509 recommends. Kubernetes accepts it.
+warnings.filterwarnings("ignore", message="Attribute's length must be")
+
+
+def now() -> datetime:
+    return datetime.now(timezone.utc).replace(microsecond=0)
+
+
+def new_key(algorithm: str) -> str:
+    family, _, size = algorithm.partition("-")
+    key: Key = (
+        rsa.generate_private_key(65537, int(size)) if family == "rsa" else ec.generate_private_key(ec.SECP256R1())
+    )
+    return key.private_bytes(
+        _PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
+    ).decode()
+
+
+def load_key(pem: str | None) -> Key | None:
+    try:
+        key = serialization.load_pem_private_key((pem or "").encode(), None)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        return None
+    return key if isinstance(key, (ec.EllipticCurvePrivateKey, rsa.RSAPrivateKey)) else None
+
+
+def load_certificate(pem: str | None) -> x509.Certificate | None:
+    try:
+        return x509.load_pem_x509_certificate((pem or "").encode())
+    except ValueError:
+        return None
+
+
+def algorithm_of(key: Key) -> str:
+    return f"rsa-{key.key_size}" if isinstance(key, rsa.RSAPrivateKey) else f"ecdsa-p{key.key_size}"
+
+
+def public_pem(holder: Key | x509.Certificate) -> str:
+    return holder.public_key().public_bytes(_PEM, serialization.PublicFormat.SubjectPublicKeyInfo).decode()
+
+
+def validity(certificate: x509.Certificate) -> tuple[datetime, datetime]:
+    if hasattr(certificate, "not_valid_after_utc"):
+        return certificate.not_valid_before_utc, certificate.not_valid_after_utc
+    utc = timezone.utc
+    return certificate.not_valid_before.replace(tzinfo=utc), certificate.not_valid_after.replace(tzinfo=utc)
+
+
+def new_authority(common_name: str, key: Key, days: int) -> str:
+    name = _name(common_name, [])
+    builder = _builder(name, name, key.public_key(), now() + timedelta(days=days), authority=True)
+    return builder.sign(key, hashes.SHA256()).public_bytes(_PEM).decode()
+
+
+def new_request(wanted: Certificate, key: Key) -> str:
+    builder = x509.CertificateSigningRequestBuilder().subject_name(_name(wanted.common_name, wanted.organizations))
+    if wanted.sans:
+        builder = builder.add_extension(x509.SubjectAlternativeName(_sans(wanted)), critical=False)
+    return builder.sign(key, hashes.SHA256()).public_bytes(_PEM).decode()
+
+
+def sign(wanted: Certificate, request_pem: str, authority: x509.Certificate, authority_key: Key) -> str:
+    """Only the public key is taken from the request: a host does not get to say who it is."""
+    try:
+        request = x509.load_pem_x509_csr(request_pem.encode())
+        public_key = request.public_key()
+    except (ValueError, UnsupportedAlgorithm) as error:
+        raise Failure(f"the request for {wanted.name} is damaged") from error
+    if not request.is_signature_valid or not isinstance(public_key, (ec.EllipticCurvePublicKey, rsa.RSAPublicKey)):
+        raise Failure(f"the request for {wanted.name} is not signed by its own ECDSA or RSA key")
+    expiry = min(now() + timedelta(days=wanted.days), validity(authority)[1])
+    if expiry <= now():
+        raise Failure(f"the CA {wanted.issuer} expired on {expiry:%Y-%m-%d}")
+
+    subject = _name(wanted.common_name, wanted.organizations)
+    builder = _builder(subject, authority.subject, public_key, expiry, authority=False)
+    builder = builder.add_extension(x509.ExtendedKeyUsage([_USAGES[use] for use in wanted.usages]), critical=False)
+    builder = builder.add_extension(_authority_identifier(authority, authority_key), critical=False)
+    if wanted.sans:
+        builder = builder.add_extension(x509.SubjectAlternativeName(_sans(wanted)), critical=False)
+    return builder.sign(authority_key, hashes.SHA256()).public_bytes(_PEM).decode()
+
+
+def reason_to_reissue(wanted: Certificate, pem: str | None, key: Key | None, authority: x509.Certificate) -> str:
+    """Empty when the certificate in `pem` still fits."""
+    if pem is None:
+        return "it does not exist"
+    found = load_certificate(pem)
+    if found is None:
+        return "its file is damaged"
+    if key is None or public_pem(key) != public_pem(found):
+        return "its key is missing, damaged or another's"
+    start, end = validity(found)
+    ends_with_authority = end == validity(authority)[1]
+    life, wanted_life = end - start - BACKDATE, timedelta(days=wanted.days)
+    slack = timedelta(hours=1)
+    checks = {
+        "its key is of another type": algorithm_of(key) == wanted.algorithm,
+        "its issuer changed": _is_signed_by(found, authority),
+        "its subject changed": _attributes(found.subject)
+        == _attributes(_name(wanted.common_name, wanted.organizations)),
+        "its SANs changed": _extension(found, x509.SubjectAlternativeName) == set(_sans(wanted)),
+        "its usages changed": _extension(found, x509.ExtendedKeyUsage) == {_USAGES[use] for use in wanted.usages},
+        "its lifetime changed": life <= wanted_life + slack and (ends_with_authority or life >= wanted_life - slack),
+        "it is not valid yet": start <= now(),
+        # A new one would end on the same day.
+        "less than a third of its life is left": ends_with_authority or end - now() > life / 3,
+    }
+    return next((reason for reason, holds in checks.items() if not holds), "")
+
+
+def _builder(
+    subject: x509.Name, issuer: x509.Name, key: PublicKey, expiry: datetime, authority: bool
+) -> x509.CertificateBuilder:
+    usage = x509.KeyUsage(
+        digital_signature=True,
+        key_encipherment=isinstance(key, rsa.RSAPublicKey),
+        key_cert_sign=authority,
+        crl_sign=authority,
+        content_commitment=False,
+        data_encipherment=False,
+        key_agreement=False,
+        encipher_only=False,
+        decipher_only=False,
+    )
+    return (
+        x509.CertificateBuilder()
+        .subject_name(subject)
+        .issuer_name(issuer)
+        .public_key(key)
+        .serial_number(x509.random_serial_number())
+        .not_valid_before((now() - BACKDATE).replace(tzinfo=None))
+        .not_valid_after(expiry.replace(tzinfo=None))
+        .add_extension(x509.BasicConstraints(ca=authority, path_length=None), critical=True)
+        .add_extension(usage, critical=True)
+        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key), critical=False)
+    )
+
+
+def _authority_identifier(authority: x509.Certificate, key: Key) -> x509.AuthorityKeyIdentifier:
+    try:
+        own = authority.extensions.get_extension_for_class(x509.SubjectKeyIdentifier).value
+    except x509.ExtensionNotFound:
+        own = x509.SubjectKeyIdentifier.from_public_key(key.public_key())
+    return x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(own)
+
+
+def _name(common_name: str, organizations: list[str]) -> x509.Name:
+    try:
+        common = x509.NameAttribute(NameOID.COMMON_NAME, common_name)
+    except ValueError:
+        common = x509.NameAttribute(NameOID.COMMON_NAME, common_name, _validate=False)
+    return x509.Name([*(x509.NameAttribute(NameOID.ORGANIZATION_NAME, group) for group in organizations), common])
+
+
+def _attributes(name: x509.Name) -> set[tuple[str, object]]:
+    return {(attribute.oid.dotted_string, attribute.value) for attribute in name}
+
+
+def _sans(wanted: Certificate) -> list[x509.GeneralName]:
+    names = [x509.IPAddress(ipaddress.ip_address(s)) if is_address(s) else x509.DNSName(s.lower()) for s in wanted.sans]
+    return list(dict.fromkeys(names))
+
+
+def _extension(
+    certificate: x509.Certificate, kind: type[x509.SubjectAlternativeName] | type[x509.ExtendedKeyUsage]
+) -> set[object]:
+    return {
+        item for extension in certificate.extensions if isinstance(extension.value, kind) for item in extension.value
+    }
+
+
+def _is_signed_by(certificate: x509.Certificate, authority: x509.Certificate) -> bool:
+    key, digest = authority.public_key(), certificate.signature_hash_algorithm
+    signature, signed = certificate.signature, certificate.tbs_certificate_bytes
+    try:
+        if digest and isinstance(key, rsa.RSAPublicKey):
+            key.verify(signature, signed, padding.PKCS1v15(), digest)
+        elif digest and isinstance(key, ec.EllipticCurvePublicKey):
+            key.verify(signature, signed, ec.ECDSA(digest))
+        else:
+            return False
+    except InvalidSignature:
+        return False
+    return certificate.issuer == authority.subject

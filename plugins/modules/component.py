@@ -1,0 +1,51 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: component
+short_description: Run one component of the cluster as a systemd unit
+description:
+  - Writes the component's files, restarts it if it was started on other ones, and waits until it is healthy.
+  - If it breaks, its last good files are put back and the task fails with the unit's log.
+extends_documentation_fragment:
+  - boatyard.kube.planned
+  - boatyard.kube.planned.plan
+  - boatyard.kube.planned.spec
+"""
+
+EXAMPLES = """
+- name: Run the scheduler
+  boatyard.kube.component:
+    plan: scheduler
+"""
+
+RETURN = """
+actions:
+  description: What was done besides writing files.
+  returned: success
+  type: list
+  elements: str
+paths:
+  description: The files that were written or removed.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ..module_utils._adapter import PLANNED_SPEC, Call, run_module
+from ..module_utils._base import wire
+from ..module_utils._host.component import Component, converge
+from ..module_utils._host.files import Changes
+
+ARGUMENT_SPEC = PLANNED_SPEC
+
+
+def work(call: Call) -> dict[str, Any]:
+    changes = Changes(call.check_mode)
+    converge(wire.loads(Component, call.params["spec"]), changes, call.warn)
+    return changes.result()
+
+
+if __name__ == "__main__":
+    run_module(work, ARGUMENT_SPEC)

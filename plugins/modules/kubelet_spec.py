@@ -1,0 +1,114 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: kubelet_spec
+short_description: Render a kubelet's flags and configuration
+description:
+  - Renders the six fields of Talos's KubeletSpec for a systemd host, as the kubelet role does. Changes nothing.
+  - Flags and fields that would make the kubelet insecure or unmanageable are refused, all in one message.
+options:
+  version:
+    description: The kubelet's version, 1.31 or newer. Give it or O(image).
+    type: raw
+  image:
+    description: The kubelet's image, whose tag gives the version.
+    type: raw
+  hostname:
+    description: The host name. The node's name is this in lower case, with C(-) for C(_) and without other signs.
+    type: raw
+  node_ips:
+    description: The node's addresses, one a family.
+    type: raw
+  cluster_dns:
+    description: The DNS servers of pods. By default V(10.96.0.10).
+    type: raw
+  cluster_domain:
+    description: The cluster's DNS domain. By default V(cluster.local).
+    type: raw
+  extra_args:
+    description: More flags, as a mapping. A list repeats a flag, and null removes one.
+    type: raw
+  extra_config:
+    description: More KubeletConfiguration fields.
+    type: raw
+  extra_mounts:
+    description: A list of OCI mounts, each with C(source), C(destination), C(type) and C(options).
+    type: raw
+  credential_provider_config:
+    description: A CredentialProviderConfig.
+    type: raw
+  feature_gates:
+    description: Feature gates, as a mapping of names to booleans.
+    type: raw
+  labels:
+    description: The node's labels. Those that a kubelet may not give itself are left out of its flags.
+    type: raw
+  taints:
+    description: The node's taints, as C(key=value:Effect), as the API's mappings, or as Talos's mapping.
+    type: raw
+extends_documentation_fragment:
+  - boatyard.kube.planned
+"""
+
+EXAMPLES = """
+- name: Render a worker's kubelet
+  boatyard.kube.kubelet_spec:
+    version: 1.34.3
+    hostname: Worker_1
+    node_ips: [192.0.2.11]
+    extra_config:
+      maxPods: 200
+    taints: ["dedicated=batch:NoSchedule"]
+  register: kubelet
+"""
+
+RETURN = """
+spec:
+  description: The KubeletSpec.
+  returned: success
+  type: dict
+  contains:
+    image:
+      description: The kubelet's image.
+      type: str
+    args:
+      description: Its flags, sorted.
+      type: list
+      elements: str
+    extraMounts:
+      description: The mounts.
+      type: list
+      elements: dict
+    expectedNodename:
+      description: The name that the node will have; empty if that is not known.
+      type: str
+    config:
+      description: The KubeletConfiguration.
+      type: dict
+    credentialProviderConfig:
+      description: The CredentialProviderConfig; empty without providers.
+      type: dict
+"""
+
+from typing import Any
+
+from ..module_utils._adapter import Call, run_module
+from ..module_utils._base.errors import Problems
+from ..module_utils._base.options import fields_of, read_options
+from ..module_utils._kubelet.spec import Placement, Request, render
+
+# Raw, because Ansible's own conversion would turn a version 1.30 into "1.3" without a word.
+ARGUMENT_SPEC = {field.name: {"type": "raw"} for field in fields_of(Request)}
+
+
+def work(call: Call) -> dict[str, Any]:
+    problems = Problems()
+    request = read_options(Request, call.params, problems)
+    with problems.about():
+        spec = render(request, Placement())
+    problems.raise_if_any()
+    return {"spec": spec}
+
+
+if __name__ == "__main__":
+    run_module(work, ARGUMENT_SPEC, required_one_of=[("version", "image")])

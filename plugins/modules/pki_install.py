@@ -1,0 +1,55 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: pki_install
+short_description: Install signed certificates beside their keys
+description:
+  - Refuses a certificate that is not for the key that M(boatyard.kube.pki_request) made.
+options:
+  signed:
+    description: The certificates, by name, as M(boatyard.kube.pki_sign) returns them.
+    type: dict
+    required: true
+extends_documentation_fragment:
+  - boatyard.kube.planned
+  - boatyard.kube.planned.plan
+  - boatyard.kube.pki
+  - boatyard.kube.pki.certificates
+"""
+
+EXAMPLES = """
+- name: Install it
+  boatyard.kube.pki_install:
+    signed: "{{ issued.signed }}"
+    certificates:
+      - name: agent
+        common_name: agent
+        usages: [client]
+"""
+
+RETURN = """
+paths:
+  description: The files that were written or removed.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ..module_utils._adapter import PLAN_OPTION, Call, run_module
+from ..module_utils._host.files import Changes
+from ..module_utils._pki.leaves import install
+from ..module_utils._pki.model import CERTIFICATES_OPTION, DIRECTORY_OPTION, read_certificates
+
+ARGUMENT_SPEC = {**PLAN_OPTION, **DIRECTORY_OPTION, **CERTIFICATES_OPTION, "signed": {"type": "dict", "required": True}}
+
+
+def work(call: Call) -> dict[str, Any]:
+    params, changes = call.params, Changes(call.check_mode)
+    install(params["directory"], read_certificates(params["certificates"]), params["signed"], changes)
+    return changes.result()
+
+
+if __name__ == "__main__":
+    run_module(work, ARGUMENT_SPEC)

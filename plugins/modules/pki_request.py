@@ -1,0 +1,72 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: pki_request
+short_description: Request the certificates that a host lacks
+description:
+  - Compares each certificate with what it must be, and returns a signing request for those that are due.
+  - Keys are made on the host and never leave it. The issuers' certificates are installed too.
+options:
+  authorities:
+    description: The CAs' certificates, by name, as M(boatyard.kube.pki_authority) returns them.
+    type: dict
+    required: true
+extends_documentation_fragment:
+  - boatyard.kube.planned
+  - boatyard.kube.planned.plan
+  - boatyard.kube.pki
+  - boatyard.kube.pki.certificates
+"""
+
+EXAMPLES = """
+- name: Request a certificate
+  boatyard.kube.pki_request:
+    authorities: "{{ authority.certificates }}"
+    certificates:
+      - name: agent
+        common_name: agent
+        usages: [client]
+  register: due
+"""
+
+RETURN = """
+paths:
+  description: The files that were written or removed.
+  returned: success
+  type: list
+  elements: str
+requests:
+  description: A signing request for each certificate that is due, by name. Empty in check mode.
+  returned: success
+  type: dict
+reasons:
+  description: Why each is due.
+  returned: success
+  type: dict
+"""
+
+from typing import Any
+
+from ..module_utils._adapter import PLAN_OPTION, Call, run_module
+from ..module_utils._host.files import Changes
+from ..module_utils._pki.leaves import request
+from ..module_utils._pki.model import CERTIFICATES_OPTION, DIRECTORY_OPTION, read_certificates
+
+ARGUMENT_SPEC = {
+    **PLAN_OPTION,
+    **DIRECTORY_OPTION,
+    **CERTIFICATES_OPTION,
+    "authorities": {"type": "dict", "required": True},
+}
+
+
+def work(call: Call) -> dict[str, Any]:
+    params, changes = call.params, Changes(call.check_mode)
+    requests, reasons = request(
+        params["directory"], read_certificates(params["certificates"]), params["authorities"], changes
+    )
+    return changes.result(requests=requests, reasons=reasons)
+
+
+if __name__ == "__main__":
+    run_module(work, ARGUMENT_SPEC)

@@ -1,0 +1,47 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: survey
+short_description: Read a host and its variables for the preflight checks
+description:
+  - Changes nothing. What it finds is kept as a fact for M(boatyard.kube.preflight) and for the plans of other hosts.
+extends_documentation_fragment:
+  - boatyard.kube.planned
+  - boatyard.kube.planned.plan
+  - boatyard.kube.planned.spec
+"""
+
+EXAMPLES = """
+- name: Read the host
+  boatyard.kube.survey:
+"""
+
+RETURN = """
+left_out:
+  description: The control planes and etcd members that are not in the play.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ..module_utils._adapter import PLANNED_SPEC, Call, run_module
+from ..module_utils._api import nodes
+from ..module_utils._api.client import Access
+from ..module_utils._base import paths, wire
+from ..module_utils._host.facts import gather
+from ..module_utils._pki.model import AUTHORITIES, SHARED_FILES
+
+ARGUMENT_SPEC = PLANNED_SPEC
+
+
+def work(call: Call) -> dict[str, Any]:
+    access = wire.loads(Access, call.params["spec"])
+    registered = nodes.addresses(access) if access else {}
+    facts = gather(list(AUTHORITIES), [f"{paths.PKI}/{name}" for name in SHARED_FILES])
+    return {"facts": wire.dumps(facts), "registered": registered}
+
+
+if __name__ == "__main__":
+    run_module(work, ARGUMENT_SPEC)

@@ -1,0 +1,127 @@
+"""Connects the planner to a running playbook: reads a host's variables, and keeps surveys as facts."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import multiprocessing
+import time
+from dataclasses import replace
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.plugins.action import ActionBase
+
+from ..module_utils._base import wire
+from ..module_utils._base.errors import Failure, InvalidInput, Problems
+from ..module_utils._cluster import preflight
+from ..module_utils._cluster.settings import VARIABLES, Settings, read_settings
+from ..module_utils._cluster.site import Site, Survey, local_access, place
+from ..module_utils._host.facts import Facts
+
+Result = dict[str, Any]
+
+SURVEY, PENDING = "boatyard_survey", "boatyard_pending"
+
+
+class ModuleFailed(Exception):
+    def __init__(self, result: Result) -> None:
+        self.result = result
+
+
+class PlanningAction(ActionBase):
+    _supports_check_mode = True
+
+    def act(self, args: dict[str, Any]) -> Result:
+        raise NotImplementedError
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        super().run(tmp, task_vars)
+        self.variables: dict[str, Any] = task_vars or {}
+        self.new_facts: dict[str, str] = {}
+        try:
+            result = self.act(dict(self._task.args))
+        except Failure as failure:
+            return {"failed": True, "msg": str(failure)}
+        except ModuleFailed as failed:
+            return failed.result
+        if self.new_facts:
+            result.setdefault("ansible_facts", {}).update(self.new_facts)
+        return result
+
+    @property
+    def own_host(self) -> str:
+        return str(self.variables["inventory_hostname"])
+
+    @property
+    def target_host(self) -> str:
+        return str(self._task.delegate_to or self.own_host)
+
+    def execute(self, module: str, args: dict[str, Any]) -> Result:
+        return dict(self._execute_module(module_name=module, module_args=args, task_vars=self.variables))
+
+    def settings(self, host: str, problems: Problems) -> Settings:
+        """Of this task's own host, or of the one that it is delegated to."""
+        variables = self.variables if host == self.own_host else self.variables["ansible_delegated_vars"][host]
+        templar = self._templar.copy_with_new_env(available_variables=variables)
+        given = {}
+        for name in sorted(VARIABLES & variables.keys()):
+            try:
+                given[name] = templar.resolve_variable_expression(name)
+            except AnsibleError as error:
+                problems.add(f"{name}: {error.message}")
+        return read_settings(given, problems)
+
+    def take_survey(self, host: str, settings: Settings, problems: Problems) -> Survey:
+        access = local_access(settings) if host in settings.kube.control_plane_hosts else None
+        asked = time.time()
+        result = self.execute("boatyard.kube.survey", {"spec": wire.dumps(access)})
+        if result.get("failed"):
+            raise ModuleFailed(result)
+        facts = wire.loads(Facts, result["facts"])
+        skew = facts.time - min(max(facts.time, asked), time.time())
+        return replace(preflight.survey(host, settings, facts, skew, problems), registered=result["registered"])
+
+    def site(self, host: str) -> Site:
+        """A role that runs without the preflight role surveys its own host."""
+        problems = Problems()
+        settings = self.settings(host, problems)
+        problems.raise_if_any()
+        survey = self.survey_of(host)
+        if survey is None:
+            survey = self.take_survey(host, settings, problems)
+            problems.raise_if_any()
+            if host == self.own_host:
+                self.remember(SURVEY, survey)
+        if survey.facts is None:
+            raise InvalidInput(*survey.problems)
+        # Placed again: a role may be given variables that the survey did not see.
+        member = place(host, settings, survey.facts)
+        own = replace(survey, member=member)
+        return Site(
+            settings,
+            survey.facts,
+            member,
+            survey_of=lambda name: own if name == host else self.survey_of(name),
+            play_hosts=lambda: list(self.variables["ansible_play_hosts"]),
+            pending=self.recall(host, PENDING) or [],
+        )
+
+    def survey_of(self, host: str) -> Survey | None:
+        found = self.recall(host, SURVEY)
+        return None if found is None else wire.build(Survey, found)
+
+    def remember(self, fact: str, value: object) -> None:
+        self.new_facts[fact] = wire.dumps([_run_id(), value])
+
+    def recall(self, host: str, fact: str) -> Any:
+        """Only what this run found: a fact cache may hold the facts of a host that is now unreachable or rebuilt."""
+        hostvars = self.variables["hostvars"]
+        variables = self.variables if host == self.own_host else hostvars.get(host) or {}
+        run, value = json.loads(variables.get("ansible_facts", {}).get(fact, "[null, null]"))
+        return value if run == _run_id() else None
+
+
+def _run_id() -> str:
+    # Random for each ansible-playbook process, and inherited by its workers.
+    return hashlib.sha256(multiprocessing.current_process().authkey).hexdigest()[:16]

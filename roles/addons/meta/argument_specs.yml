@@ -1,0 +1,52 @@
+---
+# Written by `make generate` from plugins/module_utils/_cluster.
+argument_specs:
+  main:
+    short_description: Apply CoreDNS
+    description:
+      - Apply CoreDNS.
+      - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
+    author: The boatyard.kube maintainers
+    version_added: 0.1.0
+    options:
+      addons_coredns_enabled:
+        description: False removes CoreDNS.
+        type: bool
+        default: true
+      addons_coredns_version:
+        description: By default the one of C(kube_version).
+        type: str
+      addons_coredns_image:
+        description: The image, in place of the one of that version.
+        type: str
+      addons_coredns_replicas:
+        description: The number of pods.
+        type: int
+        default: 2
+      addons_coredns_cluster_ip:
+        description: The Service's address. By default the tenth of its range.
+        type: str
+      addons_coredns_upstreams:
+        description: Where other names are resolved. By default the node's.
+        type: list
+        elements: str
+      addons_coredns_corefile:
+        description: A whole Corefile, in place of the generated one.
+        type: str
+      addons_coredns_reconcile_mode:
+        description: V(EnsureExists) leaves your edits in the cluster alone.
+        type: str
+        choices:
+          - Reconcile
+          - EnsureExists
+        default: Reconcile
+      addons_coredns_verbosity:
+        description: From 4, queries are logged. By default C(kube_verbosity).
+        type: int
+      addons_coredns_extra_args:
+        description: More flags for CoreDNS.
+        type: raw
+      addons_timeout:
+        description: Seconds to wait for an addon's first ready pod; 0 for not at all.
+        type: int
+        default: 300

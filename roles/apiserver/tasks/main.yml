@@ -1,0 +1,18 @@
+---
+- name: Run kube-apiserver
+  boatyard.kube.component:
+    plan: apiserver
+  throttle: 1
+
+- name: Write the admin kubeconfigs
+  boatyard.kube.kubeconfig:
+    plan: admin_kubeconfigs
+
+- name: Grant the rights of administrators, the API server and nodes
+  boatyard.kube.manifests:
+    plan: apiserver_rights
+  run_once: true
+
+- name: Save the admin kubeconfig on the controller
+  boatyard.kube.save_kubeconfig:
+  run_once: true

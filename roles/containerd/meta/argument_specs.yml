@@ -1,0 +1,66 @@
+---
+# Written by `make generate` from plugins/module_utils/_cluster.
+argument_specs:
+  main:
+    short_description: Run containerd
+    description:
+      - Run containerd.
+      - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
+    author: The boatyard.kube maintainers
+    version_added: 0.1.0
+    options:
+      containerd_verbosity:
+        description: How much it logs, from 0 to 10. By default C(kube_verbosity).
+        type: int
+      containerd_extra_args:
+        description: More flags. A list repeats a flag, and null removes one.
+        type: raw
+      containerd_version:
+        description: The containerd release, 1.7 or newer.
+        type: str
+        default: 2.3.4
+      containerd_runc_version:
+        description: The runc release.
+        type: str
+        default: 1.4.3
+      containerd_sandbox_image:
+        description: The pause image. By default the one of C(kube_version).
+        type: str
+      containerd_registries:
+        description: Mirrors, CAs and logins of registries.
+        type: list
+        options:
+          host:
+            description: The registry's host and port, or V(_default) for all others.
+            type: str
+            required: true
+          mirror:
+            description: Mirrors to try first. Each uses its own host's entry.
+            type: list
+            elements: str
+          plain_http:
+            description: Use http.
+            type: bool
+            default: false
+          ca_cert:
+            description: The registry's CA, as PEM text or a path on the host.
+            type: str
+          validate_certs:
+            description: Verify the registry's certificate.
+            type: bool
+            default: true
+          username:
+            description: The login.
+            type: str
+          password:
+            description: The password.
+            type: str
+            no_log: true
+        elements: dict
+      containerd_restrict_oom_score_adj:
+        description: For hosts without CAP_SYS_RESOURCE, such as containers.
+        type: bool
+        default: false
+      containerd_extra_config:
+        description: Laid over C(config.toml) at every depth.
+        type: dict

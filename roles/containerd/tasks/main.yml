@@ -1,0 +1,4 @@
+---
+- name: Run containerd
+  boatyard.kube.component:
+    plan: containerd

@@ -1,0 +1,78 @@
+---
+# Written by `make generate` from plugins/module_utils/_cluster.
+argument_specs:
+  main:
+    short_description: Run kube-controller-manager
+    description:
+      - Run kube-controller-manager.
+      - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
+    author: The boatyard.kube maintainers
+    version_added: 0.1.0
+    options:
+      controller_manager_verbosity:
+        description: How much it logs, from 0 to 10. By default C(kube_verbosity).
+        type: int
+      controller_manager_extra_args:
+        description: More flags. A list repeats a flag, and null removes one.
+        type: raw
+      controller_manager_feature_gates:
+        description: Feature gates, laid over C(kube_feature_gates).
+        type: raw
+      controller_manager_kubeconfig:
+        description: How it reaches the API, laid over C(kube_kubeconfig).
+        type: dict
+        options:
+          server:
+            description: The API server's URL.
+            type: str
+          ca_file:
+            description: The CA certificates that the API server is verified with.
+            type: str
+          cert_file:
+            description: The client certificate.
+            type: str
+          key_file:
+            description: The client certificate's key.
+            type: str
+      controller_manager_enabled:
+        description: False stops and removes it.
+        type: bool
+        default: true
+      controller_manager_bind_address:
+        description: The address of its health and metrics endpoints.
+        type: str
+        default: 127.0.0.1
+      controller_manager_leader_elect:
+        description: Let only one control plane's copy act at a time.
+        type: bool
+        default: true
+      controller_manager_tls_cert_file:
+        description: A serving certificate to use in place of the issued one.
+        type: str
+      controller_manager_tls_key_file:
+        description: The key of that serving certificate.
+        type: str
+      controller_manager_secure_port:
+        description: The port of its health and metrics endpoints.
+        type: int
+        default: 10257
+      controller_manager_allocate_node_cidrs:
+        description: Give each node a part of C(kube_pod_cidrs).
+        type: bool
+        default: true
+      controller_manager_node_cidr_mask_size_ipv4:
+        description: The prefix length of a node's IPv4 part.
+        type: int
+        default: 24
+      controller_manager_node_cidr_mask_size_ipv6:
+        description: The prefix length of a node's IPv6 part.
+        type: int
+        default: 64
+      controller_manager_root_ca_file:
+        description: The CAs that pods verify the API server with.
+        type: str
+        default: /etc/kubernetes/pki/ca.crt
+      controller_manager_service_account_key_file:
+        description: The key that signs tokens kept in Secrets.
+        type: str
+        default: /etc/kubernetes/pki/sa.key

@@ -1,0 +1,4 @@
+---
+- name: Run kube-controller-manager
+  boatyard.kube.component:
+    plan: controller_manager

@@ -1,0 +1,39 @@
+---
+# Written by `make generate` from plugins/module_utils/_cluster.
+argument_specs:
+  main:
+    short_description: Run etcd
+    description:
+      - Run etcd.
+      - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
+    author: The boatyard.kube maintainers
+    version_added: 0.1.0
+    options:
+      etcd_verbosity:
+        description: How much it logs, from 0 to 10. By default C(kube_verbosity).
+        type: int
+      etcd_extra_args:
+        description: More flags. A list repeats a flag, and null removes one.
+        type: raw
+      etcd_version:
+        description: The etcd release. By default the one of C(kube_version).
+        type: str
+      etcd_feature_gates:
+        description: etcd's own feature gates, from etcd 3.6.
+        type: raw
+      etcd_data_dir:
+        description: Where the data is.
+        type: str
+        default: /var/lib/etcd
+      etcd_client_port:
+        description: The port for API servers.
+        type: int
+        default: 2379
+      etcd_peer_port:
+        description: The port for other members.
+        type: int
+        default: 2380
+      etcd_extra_sans:
+        description: More names and addresses for its certificates.
+        type: list
+        elements: str

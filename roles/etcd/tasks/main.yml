@@ -1,0 +1,5 @@
+---
+- name: Run etcd
+  boatyard.kube.component:
+    plan: etcd
+  throttle: 1

@@ -1,0 +1,41 @@
+---
+# Written by `make generate` from plugins/module_utils/_cluster.
+argument_specs:
+  main:
+    short_description: Run the pod network
+    description:
+      - Run the pod network.
+      - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
+    author: The boatyard.kube maintainers
+    version_added: 0.1.0
+    options:
+      network_cni_version:
+        description: The release of the CNI plugins.
+        type: str
+        default: 1.9.1
+      network_mtu:
+        description: The pods' MTU. By default that of the node's link.
+        type: int
+      network_masquerade:
+        description: Give traffic that leaves the pod network the node's address.
+        type: bool
+        default: true
+      network_verbosity:
+        description: From 2, every route is logged. By default C(kube_verbosity).
+        type: int
+      network_kubeconfig:
+        description: How the route keeper reaches the API.
+        type: dict
+        options:
+          server:
+            description: The API server's URL.
+            type: str
+          ca_file:
+            description: The CA certificates that the API server is verified with.
+            type: str
+          cert_file:
+            description: The client certificate.
+            type: str
+          key_file:
+            description: The client certificate's key.
+            type: str

@@ -1,0 +1,43 @@
+---
+- name: Keep the CAs and shared keys
+  boatyard.kube.pki_authority:
+    plan: authority
+  delegate_to: "{{ ansible_facts.boatyard_lead | default(inventory_hostname) }}"
+  run_once: true
+  register: __pki_authority
+
+- name: Share them with new control planes
+  when: inventory_hostname in ansible_facts.boatyard_lack_secrets | default([])
+  no_log: true
+  block:
+    - name: Read the shared secrets
+      boatyard.kube.pki_authority:
+        plan: authority
+        export: true
+      delegate_to: "{{ ansible_facts.boatyard_lead }}"
+      register: __pki_shared
+
+    - name: Install the shared secrets
+      boatyard.kube.pki_authority:
+        plan: authority
+        secrets: "{{ __pki_shared.secrets }}"
+
+- name: Request the certificates that are due
+  boatyard.kube.pki_request:
+    plan: certificates
+    authorities: "{{ __pki_authority.certificates }}"
+  register: __pki_due
+
+- name: Sign them
+  boatyard.kube.pki_sign:
+    plan: certificates
+    requests: "{{ __pki_due.requests }}"
+  delegate_to: "{{ ansible_facts.boatyard_lead | default(inventory_hostname) }}"
+  when: __pki_due.requests | length > 0
+  register: __pki_issued
+
+- name: Install them
+  boatyard.kube.pki_install:
+    plan: certificates
+    signed: "{{ __pki_issued.signed }}"
+  when: __pki_due.requests | length > 0

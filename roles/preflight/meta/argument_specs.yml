@@ -1,0 +1,117 @@
+---
+# Written by `make generate` from plugins/module_utils/_cluster.
+argument_specs:
+  main:
+    short_description: Check every host and variable before anything changes
+    description:
+      - Check every host and variable before anything changes.
+      - Its variables are those of the whole cluster, which every role reads.
+    author: The boatyard.kube maintainers
+    version_added: 0.1.0
+    options:
+      kube_version:
+        description: The Kubernetes release, 1.31 or newer.
+        type: str
+        default: 1.34.11
+      kube_control_plane_hosts:
+        description: The control planes' inventory names. The playbooks set it from the group C(kube_control_plane).
+        type: list
+        elements: str
+      kube_etcd_hosts:
+        description: The etcd members, by default the control planes. The playbooks set it from the group C(etcd).
+        type: list
+        elements: str
+      kube_worker:
+        description: Whether this host runs workloads; by default, if it is neither control plane nor etcd member.
+          The playbooks set it from the group C(kube_node).
+        type: bool
+      kube_node_name:
+        description: The node's name. By default its inventory name, or its host name if that is an address.
+        type: str
+      kube_node_subnets:
+        description: Ranges that choose the node's addresses, in order; a leading C(!) excludes. By default the
+          default route's link.
+        type: list
+        elements: str
+      kube_pod_cidrs:
+        description: The pods' addresses, one range a family.
+        type: list
+        elements: str
+        default:
+          - 10.244.0.0/16
+      kube_service_cidrs:
+        description: The Services' addresses, one range a family.
+        type: list
+        elements: str
+        default:
+          - 10.96.0.0/12
+      kube_node_port_range:
+        description: The ports of NodePort Services.
+        type: str
+        default: 30000-32767
+      kube_domain:
+        description: The cluster's DNS domain.
+        type: str
+        default: cluster.local
+      kube_network:
+        description: The pod network. V(none) leaves it to a CNI that you install afterwards.
+        type: str
+        choices:
+          - routed
+          - none
+        default: routed
+      kube_api_endpoint:
+        description: A stable name or address of the API, with an optional port. Needed with several control planes.
+        type: str
+      kube_admin_kubeconfig:
+        description: A path on the controller to write the admin kubeconfig to.
+        type: str
+      kube_feature_gates:
+        description: Feature gates of every Kubernetes component.
+        type: raw
+      kube_verbosity:
+        description: How much every component logs, from 0 to 10.
+        type: int
+        default: 0
+      kube_extra_args:
+        description: More flags for every Kubernetes component.
+        type: raw
+      kube_kubeconfig:
+        description: The default of every API client's kubeconfig.
+        type: dict
+        options:
+          server:
+            description: The API server's URL.
+            type: str
+          ca_file:
+            description: The CA certificates that the API server is verified with.
+            type: str
+          cert_file:
+            description: The client certificate.
+            type: str
+          key_file:
+            description: The client certificate's key.
+            type: str
+      kube_artifact_mirror:
+        description: A URL that serves each release file as C(MIRROR/HOST/PATH).
+        type: str
+      kube_artifact_dir:
+        description: A folder on the controller that holds each release file as C(HOST/PATH).
+        type: str
+      kube_artifact_checksums:
+        description: SHA-256 by C(HOST/PATH) or URL. Other files are checked with their maker's list.
+        type: raw
+      kube_image_registry:
+        description: Where the sandbox and CoreDNS images come from.
+        type: str
+        default: registry.k8s.io
+      kube_http_proxy:
+        description: The proxy for packages, downloads and image pulls.
+        type: str
+      kube_https_proxy:
+        description: The same for https, by default O(kube_http_proxy).
+        type: str
+      kube_no_proxy:
+        description: What to reach directly, besides the cluster's own names and ranges.
+        type: list
+        elements: str

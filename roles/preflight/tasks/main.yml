@@ -1,0 +1,16 @@
+---
+- name: Read the host and its variables
+  boatyard.kube.survey:
+  register: __preflight_survey
+
+- name: Read the control planes that are not in the play
+  boatyard.kube.survey:
+  loop: "{{ __preflight_survey.left_out }}"
+  delegate_to: "{{ item }}"
+  delegate_facts: true
+  ignore_unreachable: true
+  run_once: true
+
+- name: Check all hosts together
+  boatyard.kube.preflight:
+  run_once: true

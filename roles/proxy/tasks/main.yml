@@ -1,0 +1,4 @@
+---
+- name: Run kube-proxy
+  boatyard.kube.component:
+    plan: proxy

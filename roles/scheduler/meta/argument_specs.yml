@@ -1,0 +1,64 @@
+---
+# Written by `make generate` from plugins/module_utils/_cluster.
+argument_specs:
+  main:
+    short_description: Run kube-scheduler
+    description:
+      - Run kube-scheduler.
+      - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
+    author: The boatyard.kube maintainers
+    version_added: 0.1.0
+    options:
+      scheduler_verbosity:
+        description: How much it logs, from 0 to 10. By default C(kube_verbosity).
+        type: int
+      scheduler_extra_args:
+        description: More flags. A list repeats a flag, and null removes one.
+        type: raw
+      scheduler_feature_gates:
+        description: Feature gates, laid over C(kube_feature_gates).
+        type: raw
+      scheduler_kubeconfig:
+        description: How it reaches the API, laid over C(kube_kubeconfig).
+        type: dict
+        options:
+          server:
+            description: The API server's URL.
+            type: str
+          ca_file:
+            description: The CA certificates that the API server is verified with.
+            type: str
+          cert_file:
+            description: The client certificate.
+            type: str
+          key_file:
+            description: The client certificate's key.
+            type: str
+      scheduler_enabled:
+        description: False stops and removes it.
+        type: bool
+        default: true
+      scheduler_bind_address:
+        description: The address of its health and metrics endpoints.
+        type: str
+        default: 127.0.0.1
+      scheduler_leader_elect:
+        description: Let only one control plane's copy act at a time.
+        type: bool
+        default: true
+      scheduler_tls_cert_file:
+        description: A serving certificate to use in place of the issued one.
+        type: str
+      scheduler_tls_key_file:
+        description: The key of that serving certificate.
+        type: str
+      scheduler_secure_port:
+        description: The port of its health and metrics endpoints.
+        type: int
+        default: 10259
+      scheduler_authentication_kubeconfig:
+        description: For checking who calls those endpoints. By default its own.
+        type: str
+      scheduler_authorization_kubeconfig:
+        description: For checking their rights. By default its own.
+        type: str

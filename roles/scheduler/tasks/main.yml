@@ -1,0 +1,4 @@
+---
+- name: Run kube-scheduler
+  boatyard.kube.component:
+    plan: scheduler

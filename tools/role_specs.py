@@ -1,0 +1,60 @@
+"""Writes each cluster role's meta files from the options that the planner declares. `make generate` runs it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import yaml
+from ansible_collections.boatyard.kube.plugins.module_utils._base.options import argument_spec
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import SECTIONS
+
+ROLES = Path(__file__).resolve().parent.parent / "roles"
+SUMMARIES = {
+    "preflight": "Check every host and variable before anything changes",
+    "host": "Fetch the binaries and prepare the operating system",
+    "pki": "Keep the CAs and issue each host's certificates",
+    "containerd": "Run containerd",
+    "etcd": "Run etcd",
+    "apiserver": "Run kube-apiserver",
+    "controller_manager": "Run kube-controller-manager",
+    "scheduler": "Run kube-scheduler",
+    "kubelet": "Run the kubelet",
+    "proxy": "Run kube-proxy",
+    "network": "Run the pod network",
+    "addons": "Apply CoreDNS",
+}
+_HEADER = "---\n# Written by `make generate` from plugins/module_utils/_cluster.\n"
+_AUTHOR = "The boatyard.kube maintainers"
+
+
+class _Dumper(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+def generated() -> dict[Path, str]:
+    files = {}
+    for role, summary in SUMMARIES.items():
+        prefix = "kube" if role == "preflight" else role
+        scope = "Its variables are those of the whole cluster, which every role reads."
+        if role != "preflight":
+            scope = "It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents."
+        main = {
+            "short_description": summary,
+            "description": [f"{summary}.", scope],
+            "author": _AUTHOR,
+            "version_added": "0.1.0",
+            "options": argument_spec(SECTIONS[prefix], f"{prefix}_"),
+        }
+        text = yaml.dump({"argument_specs": {"main": main}}, Dumper=_Dumper, sort_keys=False, width=110)
+        files[ROLES / role / "meta" / "argument_specs.yml"] = _HEADER + text
+    return files
+
+
+if __name__ == "__main__":
+    for path, content in generated().items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(content)
