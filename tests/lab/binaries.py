@@ -29,7 +29,6 @@ def _from_packages(release: Release, folder: Path) -> str:
         # One at a time, as they share a package cache. No dependencies: these programs need only libc.
         with files.locked(CACHE / "work"):
             call(
-                *("env", "MAMBA_REGISTER_ENVS=false"),
                 *("micromamba", "create", "--quiet", "--yes", "--no-deps", "--root-prefix", f"{CACHE}/conda"),
                 *("--prefix", str(unpacked), "--override-channels", "-c", "conda-forge", *release.conda),
             )
