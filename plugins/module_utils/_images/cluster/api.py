@@ -1,0 +1,87 @@
+"""Reads from the Kubernetes API as plain JSON; the library's model classes are too slow for large clusters."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlencode
+
+from ..._base.errors import Failure
+from .connection import Connection
+
+with suppress(ImportError):  # libraries.require reports it
+    import urllib3
+
+PAGE_SIZE = 500
+_RESTARTS = 3
+
+
+class ApiError(Failure):
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Api:
+    def __init__(self, connection: Connection) -> None:
+        from kubernetes.client.rest import RESTClientObject
+
+        self._connection = connection
+        self._pool: Any = RESTClientObject(connection.configuration).pool_manager
+        self.default_namespace = connection.default_namespace
+        if not connection.configuration.verify_ssl:
+            warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
+
+    def items(self, path: str) -> Iterator[dict[str, Any]]:
+        """A page in memory at a time. Starts over if the server drops the listing, so an item may come twice."""
+        token, restarts = "", 0
+        while True:
+            try:
+                page = self.get(f"{path}?{urlencode({'limit': PAGE_SIZE, 'continue': token})}")
+            except ApiError as error:
+                if error.status != 410 or restarts == _RESTARTS:
+                    raise
+                token, restarts = "", restarts + 1
+                continue
+            yield from page.get("items") or ()
+            token = page.get("metadata", {}).get("continue")
+            if not token:
+                return
+
+    def get(self, path: str) -> dict[str, Any]:
+        host = self._connection.configuration.host
+        retries = urllib3.Retry(
+            total=4,
+            other=0,
+            redirect=False,
+            backoff_factor=0.25,
+            status_forcelist=(429, 500, 502, 503, 504),
+            raise_on_status=False,
+            respect_retry_after_header=False,
+        )
+        timeout = urllib3.Timeout(connect=10, read=90)
+        try:
+            response = self._pool.request("GET", host + path, headers=self._headers(), retries=retries, timeout=timeout)
+        except urllib3.exceptions.HTTPError as error:
+            reason = getattr(error, "reason", None) or error
+            raise ApiError(f"cannot reach the Kubernetes API at {host}: {reason.__cause__ or reason}") from error
+        try:
+            document = dict(json.loads(response.data))
+        except (ValueError, TypeError):
+            raise ApiError(f"{host} answered {response.status}, and not as a Kubernetes API", response.status) from None
+        if response.status != 200:
+            cause = document.get("message", "no reason given")
+            raise ApiError(f"the Kubernetes API at {host} answered {response.status}: {cause}", response.status)
+        return document
+
+    def _headers(self) -> Any:
+        headers = urllib3.response.HTTPHeaderDict(self._connection.headers)  # type: ignore[attr-defined]
+        headers.update({"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": "boatyard.kube"})
+        # Asked each time, because this renews the token of a credential plugin.
+        for setting in self._connection.configuration.auth_settings().values():
+            if setting["value"]:
+                headers[setting["key"]] = setting["value"].strip()
+        return headers

@@ -1,0 +1,43 @@
+"""Finds the images that a cluster uses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..reference import split_reference
+from .api import Api, ApiError
+from .workloads import KINDS, Use, uses_in
+
+
+@dataclass(frozen=True)
+class Filters:
+    """Those of a ClusterImageExport. An empty list does not filter, and an exclusion wins."""
+
+    includes: tuple[str, ...] = ()
+    excludes: tuple[str, ...] = ()
+    namespaces: tuple[str, ...] = ()
+    excluded_namespaces: tuple[str, ...] = ()
+
+    def admits_namespace(self, namespace: str) -> bool:
+        return namespace not in self.excluded_namespaces and (not self.namespaces or namespace in self.namespaces)
+
+    def admits_image(self, image: str) -> bool:
+        name = split_reference(image)[0].lower()
+        included = not self.includes or any(part.lower() in name for part in self.includes)
+        return included and not any(part.lower() in name for part in self.excludes)
+
+
+def discover(api: Api, filters: Filters) -> Iterator[Use]:
+    """With namespaces named, asks for nothing outside them, so that rights there are enough."""
+    named = [f"/namespaces/{namespace}" for namespace in filters.namespaces if filters.admits_namespace(namespace)]
+    try:
+        for scope in named if filters.namespaces else [""]:
+            for kind in KINDS:
+                for item in api.items(f"{kind.api}{scope}/{kind.resource}"):
+                    if filters.admits_namespace(item["metadata"]["namespace"]):
+                        yield from (use for use in uses_in(kind, item) if filters.admits_image(use.image))
+    except ApiError as error:
+        if error.status == 403 and not filters.namespaces:
+            raise ApiError(f"{error}; grant that right, or name the namespaces that may be read", 403) from error
+        raise

@@ -1,0 +1,95 @@
+"""Which images a Kubernetes object uses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from ..store.record import Workload
+
+
+class Kind(NamedTuple):
+    name: str
+    api: str
+    resource: str
+    pod_spec_at: tuple[str, ...]
+
+
+_TEMPLATE = ("spec", "template", "spec")
+KINDS = (
+    Kind("Pod", "/api/v1", "pods", ("spec",)),
+    Kind("ReplicationController", "/api/v1", "replicationcontrollers", _TEMPLATE),
+    Kind("Deployment", "/apis/apps/v1", "deployments", _TEMPLATE),
+    Kind("StatefulSet", "/apis/apps/v1", "statefulsets", _TEMPLATE),
+    Kind("DaemonSet", "/apis/apps/v1", "daemonsets", _TEMPLATE),
+    Kind("ReplicaSet", "/apis/apps/v1", "replicasets", _TEMPLATE),
+    Kind("Job", "/apis/batch/v1", "jobs", _TEMPLATE),
+    Kind("CronJob", "/apis/batch/v1", "cronjobs", ("spec", "jobTemplate", *_TEMPLATE)),
+)
+_STATUSES = {
+    "initContainers": "initContainerStatuses",
+    "containers": "containerStatuses",
+    "ephemeralContainers": "ephemeralContainerStatuses",
+}
+# While a container waits for these reasons, its imageID is that of the image it ran before an edit.
+_NOT_PULLED = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
+
+
+class SecretHolder(NamedTuple):
+    """A pull secret, or a service account that may name some."""
+
+    namespace: str
+    resource: str
+    name: str
+
+
+class Use(NamedTuple):
+    image: str
+    # The container status's imageID; empty if nothing has run.
+    image_id: str
+    workload: Workload
+    created_at: str
+    secret_holders: tuple[SecretHolder, ...]
+
+
+def uses_in(kind: Kind, item: Mapping[str, Any]) -> Iterator[Use]:
+    metadata = item.get("metadata") or {}
+    spec = item
+    for key in kind.pod_spec_at:
+        spec = spec.get(key) or {}
+    workload = _workload(kind, metadata)
+    holders = _secret_holders(kind, workload.namespace, spec)
+    for image, image_id in _images(spec, item.get("status") or {}):
+        # A template may leave the image for an admission controller to fill in.
+        if image.strip():
+            yield Use(image.strip(), image_id, workload, metadata.get("creationTimestamp") or "", holders)
+
+
+def _images(spec: Mapping[str, Any], status: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for containers, statuses in _STATUSES.items():
+        image_ids = {
+            entry.get("name"): entry.get("imageID")
+            for entry in status.get(statuses) or ()
+            if ((entry.get("state") or {}).get("waiting") or {}).get("reason") not in _NOT_PULLED
+        }
+        for container in spec.get(containers) or ():
+            yield container.get("image") or "", image_ids.get(container.get("name")) or ""
+    for volume in spec.get("volumes") or ():
+        yield (volume.get("image") or {}).get("reference") or "", ""
+
+
+def _workload(kind: Kind, metadata: Mapping[str, Any]) -> Workload:
+    """A Pod counts as its controller, so that a thousand replicas are one user. A static Pod's is only its Node."""
+    namespace = metadata.get("namespace") or ""
+    for owner in metadata.get("ownerReferences") or ():
+        if kind.name == "Pod" and owner.get("controller") and owner["kind"] != "Node":
+            return Workload(namespace, owner["kind"], owner["name"])
+    return Workload(namespace, kind.name, metadata.get("name") or "")
+
+
+def _secret_holders(kind: Kind, namespace: str, spec: Mapping[str, Any]) -> tuple[SecretHolder, ...]:
+    names = [secret["name"] for secret in spec.get("imagePullSecrets") or () if secret.get("name")]
+    # Admission gives a Pod that names no secret those of its service account; templates are left as written.
+    if names or kind.name == "Pod":
+        return tuple(SecretHolder(namespace, "secrets", name) for name in names)
+    return (SecretHolder(namespace, "serviceaccounts", spec.get("serviceAccountName") or "default"),)

@@ -1,0 +1,80 @@
+"""Copies many images at once. An image that fails costs only itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+
+from .errors import ImageError, NotFound
+from .image_copy import ImageCopy
+from .registry.client import Client, from_first
+from .registry.credentials import Login
+from .registry.referrers import ReferrerFinder
+from .registry.repository import Repository, Served
+from .store.record import Content
+from .transfer import Transfer
+from .wanted import Wanted
+
+_TRANSFERS_PER_IMAGE = 3
+_MAX_TRANSFERS = 100
+
+
+@dataclass(frozen=True)
+class Outcome:
+    wanted: Wanted
+    content: Content | None = None
+    error: ImageError | None = None
+
+
+def transfers_for(jobs: int) -> int:
+    return min(jobs * _TRANSFERS_PER_IMAGE, _MAX_TRANSFERS)
+
+
+class Copier:
+    def __init__(
+        self, client: Client, transfer: Transfer, logins: Callable[[Wanted], Iterable[Login]], referrers: bool
+    ) -> None:
+        self._client = client
+        self._transfer = transfer
+        self._logins = logins
+        self._finder = ReferrerFinder() if referrers else None
+
+    def copy_all(self, images: Sequence[Wanted], jobs: int) -> list[Outcome]:
+        """Outcomes in the order of `images`. Trouble with the store stops everything, and is raised."""
+        with ThreadPoolExecutor(transfers_for(jobs)) as transfers, ThreadPoolExecutor(jobs) as workers:
+            futures = [workers.submit(self._outcome, wanted, transfers) for wanted in images]
+            try:
+                for future in as_completed(futures):
+                    future.result()
+            except BaseException:
+                self._transfer.cancel()
+                workers.shutdown(cancel_futures=True)
+                raise
+        return [future.result() for future in futures]
+
+    def _outcome(self, wanted: Wanted, pool: Executor) -> Outcome:
+        try:
+            return Outcome(wanted, content=self._copy(wanted, pool))
+        except ImageError as error:
+            return Outcome(wanted, error=error)
+
+    def _copy(self, wanted: Wanted, pool: Executor) -> Content:
+        sources = [
+            source
+            for reference in (wanted.reference, *wanted.also_in)
+            for source in self._client.sources(reference, lambda: self._logins(wanted))
+        ]
+        home, root = from_first(sources, lambda source: (source, self._root(wanted, source)))
+        sources.sort(key=lambda source: source is not home)
+        content = ImageCopy(sources, self._transfer, self._finder, pool).run(root)
+        if wanted.config_digest and wanted.config_digest not in content.blobs:
+            raise NotFound(f"it runs with the configuration {wanted.config_digest}, but its tag names another image")
+        return content
+
+    def _root(self, wanted: Wanted, source: Repository) -> Served:
+        """Asks only for headers where the store may have the manifest already."""
+        present = self._transfer.present
+        maybe_stored = wanted.digest in present if wanted.digest else bool(present)
+        name = wanted.digest or wanted.reference.tag or ""
+        return source.peek_manifest(name) if maybe_stored else source.manifest(name)

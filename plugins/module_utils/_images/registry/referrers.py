@@ -1,0 +1,58 @@
+"""Finds what is attached to a manifest: signatures, attestations, SBOMs and the like."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..errors import Denied, NotFound
+from ..manifest import Descriptor
+from ..once import Once
+from .repository import Repository, Served
+
+_COSIGN_SUFFIXES = (".sig", ".att", ".sbom")
+
+
+@dataclass
+class Attached:
+    listed: list[Descriptor] = field(default_factory=list)
+    # Where there is no referrers API, clients keep the list as an index under a tag.
+    list_tag: tuple[str, Served] | None = None
+    cosign_tags: list[tuple[str, Served]] = field(default_factory=list)
+
+
+class ReferrerFinder:
+    """Asking for four tags of every manifest is slow, so it lists a repository's tags once where it can."""
+
+    def __init__(self) -> None:
+        self._tags: Once[frozenset[str] | None] = Once()
+        self._without_api: set[str] = set()
+
+    def attached_to(self, digest: str, repository: Repository) -> Attached:
+        algorithm, _, encoded = digest.partition(":")
+        stem = f"{algorithm}-{encoded[:64]}"
+        listed = None if repository.url in self._without_api else repository.referrers(digest)
+        attached = Attached(listed or [])
+        if listed is None:
+            self._without_api.add(repository.url)
+            served = self._tagged(stem, repository)
+            # GitLab answers this tag with the subject itself.
+            if served and served.digest != digest:
+                attached.list_tag = (stem, served)
+        for suffix in _COSIGN_SUFFIXES:
+            if served := self._tagged(stem + suffix, repository):
+                attached.cosign_tags.append((stem + suffix, served))
+        return attached
+
+    def _tagged(self, tag: str, repository: Repository) -> Served | None:
+        tags = self._tags.get(repository.url, repository.all_tags)
+        if tags is not None and tag not in tags:
+            return None
+        try:
+            return repository.peek_manifest(tag)
+        except NotFound:
+            return None
+        except Denied:
+            # Some proxies refuse, rather than deny having, a tag that does not exist.
+            if tags is None:
+                return None
+            raise

@@ -1,0 +1,208 @@
+"""One HTTP exchange with a registry: redirects, retries and bounded reads.
+
+Messages name hosts and never URLs, because a redirect's query is often a credential.
+"""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+from ..errors import ImageError
+from ..manifest import MAX_MANIFEST_SIZE
+from .connections import Connections
+from .patience import Patience, retry_after
+from .settings import Registries, Registry
+
+with suppress(ImportError):  # libraries.require reports it
+    import urllib3
+
+MAX_REDIRECTS = 10
+CHUNK_SIZE = 2**20
+_REDIRECTS = (301, 302, 303, 307, 308)
+_PASSING_TROUBLE = (408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
+
+
+class Interrupted(ImageError):
+    """The connection failed in a way that another attempt may not."""
+
+
+class Unreachable(Interrupted):
+    """No connection was made."""
+
+
+class TooLarge(ImageError):
+    """A document is over the size that is read into memory."""
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    url: str
+    headers: Mapping[str, str]
+    body: bytes | None = None
+    # Leaves a successful response unread, for Response.chunks.
+    stream: bool = False
+
+
+class Response:
+    def __init__(self, raw: Any, url: str) -> None:
+        self._raw = raw
+        self.url = url
+        self.status: int = raw.status
+        self.headers: Mapping[str, str] = raw.headers
+        self.body = b""
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    def chunks(self) -> Iterator[bytes]:
+        try:
+            while chunk := self._raw.read(CHUNK_SIZE, decode_content=False):
+                yield chunk
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise _explained(error, self.url) from error
+        finally:
+            self.close()
+
+    def load(self) -> None:
+        parts, size = [], 0
+        for chunk in self.chunks():
+            parts.append(chunk)
+            size += len(chunk)
+            if size > MAX_MANIFEST_SIZE:
+                raise TooLarge(f"{host_of(self.url)} sent a document over the limit of {MAX_MANIFEST_SIZE >> 20} MiB")
+        self.body = b"".join(parts)
+
+    def close(self) -> None:
+        """A response that was read to its end has already given its connection back."""
+        self._raw.close()
+        self._raw.release_conn()
+
+    def describe(self) -> str:
+        answer = f"{host_of(self.url)} answered {self.status}"
+        try:
+            first = json.loads(self.body)["errors"][0]
+            return f"{answer} ({str(first.get('message') or first['code'])[:200]})"
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return answer
+
+
+def host_of(url: str) -> str:
+    return urlsplit(url).netloc.rpartition("@")[2]
+
+
+def origin_of(url: str) -> str:
+    scheme = urlsplit(url).scheme
+    return f"{scheme}://{host_of(url).lower()}".removesuffix(":443" if scheme == "https" else ":80")
+
+
+class Transport:
+    def __init__(self, registries: Registries, patience: Patience, connections_per_host: int) -> None:
+        self.patience = patience
+        self._registries = registries
+        self._connections = Connections(patience, connections_per_host)
+        self._outages: dict[str, tuple[float, str]] = {}
+
+    def send(self, request: Request, registry: Registry) -> Response:
+        """The final response, whatever its status, unless that is trouble which outlasts the retries."""
+        origin = origin_of(request.url)
+        until, cause = self._outages.get(origin, (0.0, ""))
+        if time.monotonic() < until:
+            raise ImageError(cause)
+        failures = 0
+        while True:
+            unreachable, asked_wait = False, 0.0
+            try:
+                response = self._follow(request, registry)
+                if response.status not in _PASSING_TROUBLE:
+                    return response
+                cause, asked_wait = response.describe(), retry_after(response.headers.get("Retry-After", ""))
+            except Interrupted as error:
+                cause, unreachable = str(error), isinstance(error, Unreachable)
+            failures += 1
+            if asked_wait > self.patience.longest_retry_after:
+                raise ImageError(f"{cause} and asks for a wait of {asked_wait:.0f} s; try later, or use a mirror")
+            if failures == self.patience.attempts:
+                cause = f"{cause}, after {failures} attempts"
+                if unreachable:
+                    self._outages[origin] = (time.monotonic() + self.patience.outage, cause)
+                raise ImageError(cause)
+            time.sleep(max(asked_wait, self.patience.pause(failures)))
+
+    def resolve_link(self, source: str, link: str) -> str:
+        """The URL that a response points to. TLS is given up only for a host that the user has listed so."""
+        try:
+            target = urljoin(source, link)
+            parts = urlsplit(target)
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+                raise ValueError(parts.scheme)
+        except ValueError:
+            raise ImageError(f"{host_of(source)} points to something that is not an HTTP address") from None
+        downgrade = source.startswith("https:") and parts.scheme == "http"
+        if downgrade and not self._registries.settings(host_of(target)).plain_http:
+            raise ImageError(
+                f"{host_of(source)} points to {origin_of(target)}, without TLS; "
+                "to allow that, list that host in registries with plain_http"
+            )
+        return target
+
+    def _follow(self, request: Request, registry: Registry) -> Response:
+        url = request.url
+        for _ in range(MAX_REDIRECTS + 1):
+            response = self._exchange(request, url, registry)
+            if response.status not in _REDIRECTS or "Location" not in response.headers:
+                return response
+            url = self.resolve_link(url, response.headers["Location"])
+        raise ImageError(f"{host_of(request.url)} redirects more than {MAX_REDIRECTS} times")
+
+    def _exchange(self, request: Request, url: str, registry: Registry) -> Response:
+        origin = origin_of(url)
+        headers, body = {"User-Agent": "boatyard.kube", **request.headers}, request.body
+        if origin != origin_of(request.url):
+            headers.pop("Authorization", None)
+            body = None
+        # A registry's token service and storage are trusted as it is, unless they have entries of their own.
+        trust = self._registries.listed(host_of(url)) or registry
+        try:
+            raw = self._connections.to(origin, trust).urlopen(
+                request.method,
+                url,
+                headers=headers,
+                body=body,
+                redirect=False,
+                retries=False,
+                preload_content=False,
+                decode_content=False,
+            )
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise _explained(error, url) from error
+        response = Response(raw, url)
+        if not (request.stream and response.ok):
+            response.load()
+        return response
+
+
+def _explained(error: Exception, url: str) -> ImageError:
+    host, kinds = host_of(url), urllib3.exceptions
+    cause = error.__cause__ or error.__context__ or error
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        reason = getattr(cause, "verify_message", cause)
+        return ImageError(f"the certificate of {host} is not trusted ({reason}); give its ca_cert in registries")
+    if "WRONG_VERSION_NUMBER" in str(error) or "record layer failure" in str(error):
+        return Interrupted(f"{host} does not speak TLS (if that is meant, set its plain_http in registries)")
+    if isinstance(error, (kinds.ProxyError, kinds.ProxySchemeUnknown)):
+        return Unreachable(f"the proxy does not connect to {host}: {cause}")
+    if isinstance(error, (kinds.NewConnectionError, kinds.ConnectTimeoutError)):
+        return Unreachable(f"cannot connect to {host}: {cause}")
+    if isinstance(error, kinds.LocationValueError):
+        return ImageError(f"the address of {host} or of its proxy is malformed")
+    if isinstance(error, kinds.ReadTimeoutError):
+        return Interrupted(f"{host} stalled")
+    return Interrupted(f"the connection to {host} broke: {cause}")

@@ -1,0 +1,189 @@
+"""The record of one export. Its format is a promise: docs/image-store.md states it.
+
+Readers ignore fields that they do not know, so adding one needs no new FORMAT; changing a meaning does.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, timezone
+from typing import Any, NamedTuple
+
+from ..._base.errors import InvalidInput
+from ..digests import is_digest
+from ..errors import StoreError
+from ..manifest import Descriptor
+from ..reference import parse_reference
+
+FORMAT = 1
+COMPLETED = "COMPLETED"
+FAILED = "FAILED"
+EXPORT_ID = re.compile(r"\d{8}T\d{9}Z-[0-9a-f]{8}")
+_ID_TIME = "%Y%m%dT%H%M%S%f"
+
+
+class UnreadableRecord(StoreError):
+    """Nothing is known of what the export needs, so no blob may be deleted."""
+
+
+class Workload(NamedTuple):
+    namespace: str
+    kind: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Referrer:
+    subject: str
+    manifest: Descriptor
+    tag: str | None = None
+
+
+@dataclass(frozen=True)
+class Content:
+    """All that is stored for an image."""
+
+    manifest: Descriptor
+    # The size of every manifest, configuration and layer, those of the referrers too.
+    blobs: Mapping[str, int]
+    referrers: tuple[Referrer, ...] = ()
+    # Optional parts that the registry lists and does not serve.
+    absent: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SavedImage:
+    reference: str
+    content: Content
+    # One tag may run as several digests; it names only one of them.
+    holds_tag: bool = False
+    used_by: tuple[Workload, ...] = field(default=(), compare=False)
+
+
+@dataclass(frozen=True)
+class FailedImage:
+    reference: str
+    digest: str | None
+    error: str
+    used_by: tuple[Workload, ...] = ()
+
+
+@dataclass(frozen=True)
+class Record:
+    id: str
+    name: str
+    started_at: str
+    completed_at: str
+    images: tuple[SavedImage, ...]
+    failures: tuple[FailedImage, ...] = ()
+
+    @property
+    def progress(self) -> str:
+        return FAILED if self.failures else COMPLETED
+
+    @property
+    def blobs(self) -> dict[str, int]:
+        return {digest: size for image in self.images for digest, size in image.content.blobs.items()}
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def new_id(seconds: float, newest: str | None) -> str:
+    """Sorts after the newest id in the store, even if the clock has gone back."""
+    moment = datetime.fromtimestamp(seconds, timezone.utc)
+    if newest:
+        previous = datetime.strptime(newest.partition("Z")[0], _ID_TIME).replace(tzinfo=timezone.utc)
+        moment = max(moment, previous + timedelta(milliseconds=1))
+    return f"{moment.strftime(_ID_TIME)[:-3]}Z-{secrets.token_hex(4)}"
+
+
+def encode(record: Record) -> bytes:
+    document = {
+        "format": FORMAT,
+        "id": record.id,
+        "name": record.name,
+        "progress": record.progress,
+        "started_at": record.started_at,
+        "completed_at": record.completed_at,
+        "images": [_encode_image(image) for image in record.images],
+        "failures": [
+            {"reference": f.reference, "digest": f.digest, "error": f.error, "used_by": encode_users(f.used_by)}
+            for f in record.failures
+        ],
+    }
+    return json.dumps(document, separators=(",", ":")).encode() + b"\n"
+
+
+def encode_users(workloads: tuple[Workload, ...]) -> list[dict[str, str]]:
+    return [workload._asdict() for workload in workloads]
+
+
+def decode(content: bytes, export_id: str) -> Record:
+    try:
+        document = json.loads(content)
+        if document["format"] != FORMAT:
+            raise UnreadableRecord(
+                f"export {export_id} has format {document['format']}, and this version reads {FORMAT}: "
+                "upgrade boatyard.kube"
+            )
+        record = Record(
+            id=document["id"],
+            name=document["name"],
+            started_at=document["started_at"],
+            completed_at=document["completed_at"],
+            images=tuple(_decode_image(image) for image in document["images"]),
+            failures=tuple(
+                FailedImage(f["reference"], f["digest"], f["error"], _decode_users(f)) for f in document["failures"]
+            ),
+        )
+        if (record.id, record.progress) != (export_id, document["progress"]):
+            raise ValueError("its id or its progress contradicts the rest")
+    except (ValueError, KeyError, TypeError, AttributeError, InvalidInput) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise UnreadableRecord(f"the record of export {export_id} is damaged: {cause}") from error
+    return record
+
+
+def _encode_image(image: SavedImage) -> dict[str, Any]:
+    content = image.content
+    return {
+        "reference": image.reference,
+        **_encode_descriptor(content.manifest),
+        "holds_tag": image.holds_tag,
+        "used_by": encode_users(image.used_by),
+        "referrers": [
+            {"subject": referrer.subject, **_encode_descriptor(referrer.manifest), "tag": referrer.tag}
+            for referrer in content.referrers
+        ],
+        "blobs": dict(sorted(content.blobs.items())),
+        "absent": list(content.absent),
+    }
+
+
+def _decode_image(image: Any) -> SavedImage:
+    parse_reference(image["reference"])
+    manifest, blobs = _decode_descriptor(image), image["blobs"]
+    referrers = tuple(Referrer(r["subject"], _decode_descriptor(r), r["tag"]) for r in image["referrers"])
+    well_formed = all(is_digest(digest) and isinstance(size, int) for digest, size in blobs.items())
+    if not well_formed or not {manifest.digest, *(r.manifest.digest for r in referrers)} <= blobs.keys():
+        raise ValueError(f"the blobs of {image['reference']} are malformed")
+    content = Content(manifest, blobs, referrers, tuple(image["absent"]))
+    return SavedImage(image["reference"], content, image["holds_tag"], _decode_users(image))
+
+
+def _encode_descriptor(descriptor: Descriptor) -> dict[str, Any]:
+    return {"digest": descriptor.digest, "media_type": descriptor.media_type, "size": descriptor.size}
+
+
+def _decode_descriptor(entry: Any) -> Descriptor:
+    return Descriptor(entry["media_type"], entry["digest"], entry["size"])
+
+
+def _decode_users(entry: Any) -> tuple[Workload, ...]:
+    return tuple(Workload(user["namespace"], user["kind"], user["name"]) for user in entry["used_by"])

@@ -1,0 +1,117 @@
+"""An image store: the layout, and the order of writes that keeps it whole, on any backend."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Literal
+
+from ..digests import algorithm_of, digest_of, is_digest, verified
+from ..errors import StoreError
+from .backend import Backend, read_whole, write_whole
+from .index import derive_index, fingerprint, fingerprint_in
+from .lock import Lock, LockLost, LockTimes
+from .record import EXPORT_ID, Record, UnreadableRecord, decode, encode
+
+BLOBS = "blobs"
+EXPORTS = "exports"
+INDEX = "index.json"
+LAYOUT = "oci-layout"
+_LAYOUT_CONTENT = b'{"imageLayoutVersion":"1.0.0"}\n'
+
+OnUnreadable = Callable[[str], None]
+
+
+def blob_key(digest: str) -> str:
+    return f"{BLOBS}/{digest.replace(':', '/')}"
+
+
+def record_key(export_id: str) -> str:
+    return f"{EXPORTS}/{export_id}.json"
+
+
+class Store:
+    def __init__(self, backend: Backend, lock_times: LockTimes | None = None) -> None:
+        self.backend = backend
+        self._lock_times = lock_times or LockTimes()
+
+    def lock(self, mode: Literal["shared", "exclusive"]) -> Lock:
+        return Lock(self.backend, mode, self._lock_times)
+
+    def refuse_foreign_layout(self) -> None:
+        index = read_whole(self.backend, INDEX)
+        if index is not None and fingerprint_in(index) is None and not self.export_ids():
+            raise StoreError(
+                f"{self.backend.location} holds an {INDEX} that another tool wrote, and an export would replace it; "
+                "choose another base_path"
+            )
+
+    def blob_sizes(self) -> dict[str, int]:
+        found = ((entry.key[len(BLOBS) + 1 :].replace("/", ":"), entry.size) for entry in self.backend.list(BLOBS))
+        return {digest: size for digest, size in found if is_digest(digest)}
+
+    def read_manifest(self, digest: str) -> bytes | None:
+        """None if it is absent or damaged."""
+        content = read_whole(self.backend, blob_key(digest))
+        return content if content is not None and digest_of(content, algorithm_of(digest)) == digest else None
+
+    def write_blob(self, digest: str, size: int, chunks: Iterable[bytes]) -> None:
+        self.backend.write(blob_key(digest), verified(chunks, digest, size), size)
+
+    def export_ids(self) -> list[str]:
+        """Newest first."""
+        names = (entry.key[len(EXPORTS) + 1 :] for entry in self.backend.list(EXPORTS))
+        stems = (name.removesuffix(".json") for name in names if name.endswith(".json"))
+        return sorted(filter(EXPORT_ID.fullmatch, stems), reverse=True)
+
+    def records(self, on_unreadable: OnUnreadable | None = None) -> Iterator[Record]:
+        """Newest first, one in memory at a time. Without `on_unreadable`, a record that cannot be read raises."""
+        for export_id in self.export_ids():
+            content = read_whole(self.backend, record_key(export_id))
+            if content is None:
+                continue
+            try:
+                yield decode(content, export_id)
+            except UnreadableRecord as error:
+                if on_unreadable is None:
+                    raise
+                on_unreadable(str(error))
+
+    def commit(self, record: Record, lock: Lock) -> None:
+        """Makes the export exist, provided that all its blobs do."""
+        lock.confirm()
+        present = self.blob_sizes()
+        gone = [digest for digest, size in record.blobs.items() if present.get(digest) != size]
+        if gone:
+            raise StoreError(f"{gone[0]} vanished from {self.backend.location} during the export; run it again")
+        self.backend.sync()
+        write_whole(self.backend, record_key(record.id), encode(record))
+        try:
+            lock.confirm()
+        except LockLost:
+            # Held up between the check and the write, so a prune may have taken the blobs meanwhile.
+            with suppress(StoreError):
+                self.backend.delete([record_key(record.id)])
+            raise
+        finally:
+            self.backend.sync()
+
+    def outdated_files(self, on_unreadable: OnUnreadable | None = None) -> dict[str, bytes]:
+        """The derived files that differ from what the records say, each with its due content."""
+        outdated = {} if read_whole(self.backend, LAYOUT) == _LAYOUT_CONTENT else {LAYOUT: _LAYOUT_CONTENT}
+        index = read_whole(self.backend, INDEX)
+        if fingerprint_in(index) != fingerprint(self.export_ids()):
+            derived = derive_index(self.records(on_unreadable))
+            if derived != index:
+                outdated[INDEX] = derived
+        return outdated
+
+    def refresh_derived_files(self, on_unreadable: OnUnreadable | None = None) -> bool:
+        """Whether anything was written. Looks again after writing, as another export may have committed meanwhile."""
+        changed = False
+        while outdated := self.outdated_files(on_unreadable):
+            for key, content in outdated.items():
+                write_whole(self.backend, key, content)
+            self.backend.sync()
+            changed = True
+        return changed

@@ -1,0 +1,7 @@
+---
+galaxy_info:
+  author: The boatyard.kube maintainers
+  description: Back up the container images of a Kubernetes cluster.
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.19"
+dependencies: []

@@ -1,0 +1,42 @@
+---
+- name: Get credentials from the control plane
+  ansible.builtin.include_tasks: admin_conf.yml
+  when: __export_images_needs_admin_conf
+
+- name: Export, and report also when images failed
+  block:
+    - name: Export the images
+      boatyard.kube.image_export:
+        name: "{{ export_images_name }}"
+        base_path: "{{ export_images_base_path }}"
+        kubeconfig: "{{ __export_images_admin_conf if __export_images_needs_admin_conf else export_images_kubeconfig }}"
+        context: "{{ export_images_context }}"
+        discover: "{{ export_images_discover }}"
+        namespaces: "{{ export_images_namespaces }}"
+        excluded_namespaces: "{{ export_images_excluded_namespaces }}"
+        includes: "{{ export_images_includes }}"
+        excludes: "{{ export_images_excludes }}"
+        additional_images: "{{ export_images_additional_images }}"
+        image_pull_secrets: "{{ export_images_image_pull_secrets }}"
+        registries: "{{ export_images_registries }}"
+        referrers: "{{ export_images_referrers }}"
+        max_concurrent_jobs: "{{ export_images_max_concurrent_jobs }}"
+      delegate_to: "{{ export_images_host }}"
+      register: export_images_result
+      vars:
+        ansible_become: "{{ export_images_become }}"
+        ansible_python_interpreter: "{{ __export_images_python }}"
+        # Keeps the credentials out of a temporary file.
+        ansible_pipelining: true
+  always:
+    - name: Publish the result
+      ansible.builtin.set_stats:
+        data:
+          export_images: "{{ export_images_result.export | dict2items | rejectattr('key', 'eq', 'images') | items2dict }}"
+        aggregate: false
+      when: export_images_result.export is defined
+
+    - name: Show the images
+      ansible.builtin.debug:
+        msg: "{{ export_images_result.table }}"
+      when: export_images_result.table is defined

@@ -1,0 +1,23 @@
+---
+__export_images_admin_conf_path: /etc/kubernetes/admin.conf
+__export_images_credential_variables:
+  - K8S_AUTH_KUBECONFIG
+  - K8S_AUTH_CONTEXT
+  - K8S_AUTH_HOST
+  - K8S_AUTH_API_KEY
+  - K8S_AUTH_USERNAME
+  - K8S_AUTH_CLIENT_CERT
+  - K8S_AUTH_CERT_FILE
+__export_images_has_credentials: >-
+  {{ ([export_images_kubeconfig, export_images_context]
+      + query('ansible.builtin.env', *__export_images_credential_variables)) is any }}
+__export_images_needs_admin_conf: >-
+  {{ export_images_control_plane is truthy and not __export_images_has_credentials
+     and (export_images_discover | bool or export_images_image_pull_secrets is truthy) }}
+__export_images_admin_conf: >-
+  {{ __export_images_reads.results | default([]) | selectattr('content', 'defined') | map(attribute='content')
+     | first | default('') | b64decode }}
+# The libraries are installed beside Ansible, whatever interpreter the inventory names for all hosts.
+__export_images_python: >-
+  {{ ansible_playbook_python if export_images_host == 'localhost'
+     else hostvars[export_images_host].ansible_python_interpreter | default('auto_silent') }}
