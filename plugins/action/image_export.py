@@ -22,11 +22,11 @@ class ActionModule(ActionBase):
         # It would show a secret given under a misspelt name.
         result.pop("invocation", None)
         if not in_background:
-            self._remove_tmp_path(self._connection._shell.tmpdir)  # type: ignore[no-untyped-call]
+            self._remove_tmp_path(self._connection._shell.tmpdir)
         return result
 
     def _low_level_execute_command(self, *args: Any, **options: Any) -> Any:
         # Ansible starts local modules in the playbook's folder, which for ours is inside the installed collection.
         if self._connection.transport == "local":
             options["chdir"] = os.getcwd()
-        return super()._low_level_execute_command(*args, **options)  # type: ignore[no-untyped-call]
+        return super()._low_level_execute_command(*args, **options)

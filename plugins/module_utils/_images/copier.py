@@ -67,9 +67,13 @@ class Copier:
         ]
         home, root = from_first(sources, lambda source: (source, self._root(wanted, source)))
         sources.sort(key=lambda source: source is not home)
-        content = ImageCopy(sources, self._transfer, self._finder, pool).run(root)
+        try:
+            content = ImageCopy(sources, self._transfer, self._finder, pool).run(root)
+        except NotFound as error:
+            # The image is broken, not gone, so an older one under its tag must not stand in.
+            raise ImageError(str(error)) from error
         if wanted.config_digest and wanted.config_digest not in content.blobs:
-            raise NotFound(f"it runs with the configuration {wanted.config_digest}, but its tag names another image")
+            raise ImageError(f"it runs with the configuration {wanted.config_digest}, but its tag names another image")
         return content
 
     def _root(self, wanted: Wanted, source: Repository) -> Served:
