@@ -1,0 +1,128 @@
+"""The playbook and the module, run by ansible-playbook."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.integration.images.support.cluster import ADMIN_TOKEN
+from tests.integration.images.support.content import image, index_names
+from tests.integration.images.support.registry import PASSWORD, USERNAME
+from tests.integration.images.support.servers import free_port
+
+
+@pytest.fixture
+def play(tmp_path):
+    def run(*arguments, playbook="boatyard.kube.export_images", **environment):
+        environment = {**os.environ, "ANSIBLE_SHOW_CUSTOM_STATS": "1", **environment}
+        done = subprocess.run(
+            ["ansible-playbook", playbook, *arguments],
+            cwd=tmp_path,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        return done.returncode, done.stdout + done.stderr
+
+    return run
+
+
+@pytest.fixture
+def variables(cluster, namespace, registry, htpasswd_registry):
+    registry.push(f"{namespace}/web:v1", image("web"))
+    cluster.pod(namespace, "web", f"{htpasswd_registry.host}/{namespace}/web:v1")
+    return {
+        "export_images_namespaces": namespace,
+        "export_images_registries": [htpasswd_registry.entry(username=USERNAME, password=PASSWORD)],
+    }
+
+
+def test_with_no_inventory_and_relative_paths(play, variables, cluster, tmp_path, store):
+    (tmp_path / "kubeconfig").write_text(json.dumps(cluster.kubeconfig()))
+    (tmp_path / "variables.json").write_text(json.dumps(variables))
+    arguments = ("-e", "@variables.json", "-e", "export_images_base_path=store/ export_images_referrers=false")
+
+    code, output = play(*arguments, "-vvv", KUBECONFIG="kubeconfig")
+
+    assert code == 0, output
+    assert "/web:v1  sha256:" in output
+    assert '"progress": "COMPLETED"' in output.partition("CUSTOM STATS")[2]
+    assert PASSWORD not in output
+    assert len(index_names(store)) == 2
+    assert "changed=0" in play(*arguments, KUBECONFIG="kubeconfig")[1]
+
+
+def test_the_admin_kubeconfig_comes_from_any_control_plane_host(play, variables, cluster, tmp_path, store):
+    (tmp_path / "admin.conf").write_text(json.dumps(cluster.kubeconfig()))
+    local = {"ansible_connection": "local", "ansible_become": False, "ansible_python_interpreter": sys.executable}
+    down = {"ansible_host": "127.0.0.1", "ansible_port": free_port()}
+    for_all = {"ansible_python_interpreter": "/absent/python", "ansible_become": True, "ansible_become_exe": "/absent"}
+    inventory = {
+        "all": {"vars": {**variables, **for_all, "export_images_base_path": str(store)}},
+        "kube_control_plane": {
+            "hosts": {"cp1": down, "cp2": {**local, "ansible_become": True}, "cp3": local, "cp4": down}
+        },
+    }
+    (tmp_path / "hosts.json").write_text(json.dumps(inventory))
+
+    def with_admin_conf(name):
+        return play(
+            "-i", "hosts.json", "-vvv", "-e", json.dumps({"__export_images_admin_conf_path": f"{tmp_path}/{name}"})
+        )
+
+    code, output = with_admin_conf("admin.conf")
+    assert code == 0, output
+    assert "/web:v1  sha256:" in output
+    assert not [secret for secret in (ADMIN_TOKEN, PASSWORD, "certificate-authority-data") if secret in output]
+    assert "cp4" not in output
+
+    code, output = with_admin_conf("absent.conf")
+    assert code == 2
+    assert "No control-plane host gave" in output
+    assert "cp3: file not found" in output.lower()
+
+
+def test_a_failed_image_fails_the_play_after_the_table(play, registry, store):
+    good = registry.push("play/good:1", image("good"))
+    variables = {
+        "export_images_base_path": str(store),
+        "export_images_discover": "false",
+        "export_images_additional_images": f"{good}\n{registry.host}/play/absent:1",
+        "export_images_registries": [registry.entry()],
+    }
+    code, output = play("-e", json.dumps(variables))
+    assert code == 2
+    assert "1 of 2 images could not be exported" in output
+    assert "fetched" in output.partition("Show the images")[2]
+
+
+def test_short_secrets_do_not_corrupt_the_result(play, cluster, namespace, registry, tmp_path, store):
+    name = registry.push(f"{namespace}/web:v1", image("web"))
+    cluster.pod(namespace, "web", name)
+    (tmp_path / "vault").write_text("vault")
+    encrypt = ["ansible-vault", "encrypt_string", "--vault-password-file", tmp_path / "vault", "-n", "password", "e"]
+    (tmp_path / "secret.yml").write_bytes(subprocess.run(encrypt, capture_output=True, check=True).stdout)
+    arguments = {
+        "base_path": str(store),
+        "namespaces": [namespace],
+        "kubeconfig": cluster.kubeconfig(),
+        "registries": [
+            registry.entry(username=USERNAME, password="{{ password }}"),
+            {"host": "a.invalid", "username": "u", "password": "1"},
+        ],
+    }
+    tasks = [
+        {"boatyard.kube.image_export": arguments, "register": "result"},
+        {"ansible.builtin.copy": {"content": "{{ result.export | to_json }}", "dest": f"{tmp_path}/result.json"}},
+    ]
+    (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
+
+    code, output = play("-vvv", "-e", "@secret.yml", "--vault-password-file", "vault", playbook="play.yml")
+
+    assert code == 0, output
+    assert ADMIN_TOKEN not in output
+    result = json.loads((tmp_path / "result.json").read_text())
+    assert (result["total_images"], result["images"][0]["reference"]) == (1, name)

@@ -1,0 +1,139 @@
+import importlib.util
+import sys
+from email.utils import formatdate
+
+import pytest
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
+from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.connection import with_environment
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export import export_images
+from ansible_collections.boatyard.kube.plugins.module_utils._images.proxies import proxy_for
+from ansible_collections.boatyard.kube.plugins.module_utils._images.registry import patience
+from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.settings import Address, parse_registries
+from ansible_collections.boatyard.kube.plugins.module_utils._images.request import parse_request
+from ansible_collections.boatyard.kube.plugins.module_utils._images.sealing import seal, unseal
+from ansible_collections.boatyard.kube.plugins.modules.image_export import ARGUMENT_SPEC
+
+
+@pytest.fixture
+def request_for(tmp_path):
+    def parse(**options):
+        validated = ArgumentSpecValidator(ARGUMENT_SPEC).validate({"base_path": str(tmp_path), **options})
+        assert not validated.error_messages
+        return parse_request(validated.validated_parameters)
+
+    return parse
+
+
+def test_every_problem_is_reported_at_once(request_for):
+    with pytest.raises(InvalidInput) as refused:
+        request_for(
+            name="",
+            max_concurrent_jobs=0,
+            namespaces=["kube-*"],
+            additional_images=["App"],
+            image_pull_secrets=["a/b/c"],
+            registries=[{"host": "a.io/path"}],
+            storage={"target": "tape"},
+        )
+    assert [problem.partition(":")[0] for problem in refused.value.problems] == [
+        *("name", "max_concurrent_jobs", "namespaces", "additional_images"),
+        *("image_pull_secrets", "registries[0]", "storage.target"),
+    ]
+
+
+def test_input_as_surveys_give_it(request_for, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    request = request_for(
+        base_path="~/images/",
+        storage={"target": "file"},
+        namespaces="a, b\r\nc,",
+        excludes="",
+        image_pull_secrets=["one\nshop/two", {"name": "three"}],
+    )
+    assert request.backend.location == f"{tmp_path}/images"
+    assert (request.filters.namespaces, request.filters.excludes) == (("a", "b", "c"), ())
+    assert [(s.namespace, s.name) for s in request.pull_secrets] == [("", "one"), ("shop", "two"), ("", "three")]
+
+
+def test_places_that_cannot_hold_a_store(request_for, monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(InvalidInput, match="is a file"):
+        request_for(base_path=f"{tmp_path}/file/store")
+    monkeypatch.setenv("AWX_PRIVATE_DATA_DIR", str(tmp_path))
+    with pytest.raises(InvalidInput, match="would vanish"):
+        request_for()
+
+
+@pytest.mark.parametrize(
+    ("entries", "cause"),
+    [
+        ([{"host": "docker.io"}, {"host": "index.docker.io"}], "listed twice"),
+        ([{"host": "a.io", "username": "u"}], "both username and password"),
+        ([{"host": "a.io", "username": "u", "password": 83}], "quote it"),
+        ([{"host": "a.io", "mirror": "ftp://b.io"}], "mirror: 'ftp://b.io' is not"),
+        ([{"host": "a.io", "mirror": "https://u:secret@b.io"}], "mirror: an address holds no login"),
+        ([{"host": "a.io", "ca_cert": "/absent.pem"}], "/absent.pem cannot be read"),
+        ([{"host": "a.io", "ca_cert": "-----BEGIN PRIVATE KEY-----\nsecret"}], "no valid PEM certificate"),
+    ],
+)
+def test_bad_registries(entries, cause):
+    with pytest.raises(InvalidInput, match=cause) as refused:
+        parse_registries(entries)
+    assert "secret" not in str(refused.value)
+
+
+def test_registry_addresses():
+    registries = parse_registries([{"host": "docker.io", "mirror": "M.io:80/v2/hub/"}, {"host": "http://m.io:80/"}])
+    mirror = registries.settings("docker.io").mirror
+    assert (registries.url(mirror), mirror.prefix) == ("http://m.io:80", "hub")
+    assert registries.url(Address("docker.io")) == "https://registry-1.docker.io"
+
+
+def test_options_win_over_the_environment_and_empty_means_unset():
+    environment = {
+        "K8S_AUTH_HOST": "b",
+        "K8S_AUTH_CONTEXT": "c",
+        "K8S_AUTH_VERIFY_SSL": "False",
+        "K8S_AUTH_API_KEY": "",
+    }
+    options = with_environment({"host": "a", "context": ""}, environment)
+    assert options == {"host": "a", "context": "c", "validate_certs": False}
+    with pytest.raises(InvalidInput, match="K8S_AUTH_VERIFY_SSL"):
+        with_environment({}, {"K8S_AUTH_VERIFY_SSL": "maybe"})
+
+
+@pytest.mark.parametrize(
+    ("host", "direct"),
+    [
+        *[(host, True) for host in ("a.io", "x.a.io", "10.1.2.3:5000", "b.io:5000", "127.0.0.1", "[::1]:5000")],
+        *[(host, False) for host in ("aa.io", "11.1.2.3", "b.io")],
+    ],
+)
+def test_no_proxy(monkeypatch, host, direct):
+    monkeypatch.setenv("https_proxy", "proxy:3128")
+    monkeypatch.setenv("no_proxy", ".a.io, 10.0.0.0/8,b.io:5000")
+    assert proxy_for(f"https://{host}") == (None if direct else "http://proxy:3128")
+
+
+def test_retry_after(monkeypatch):
+    monkeypatch.setattr(patience.time, "time", lambda: 1_800_000_000)
+    headers = ["3", formatdate(1_800_000_030, usegmt=True), formatdate(1_700_000_000), "soon", "-1", ""]
+    assert [patience.retry_after(header) for header in headers] == [3, 30, 0, 0, 0, 0]
+
+
+def test_sealed_secrets_come_back_as_they_were():
+    arguments = {"name": "web", "kubeconfig": {"kind": "Config"}, "registries": [{"host": "a.io", "password": "web"}]}
+    sealed = seal(arguments, ARGUMENT_SPEC)
+    assert sealed["name"] == "web" != sealed["registries"][0]["password"]
+    assert isinstance(sealed["kubeconfig"], str)
+    assert unseal(sealed, ARGUMENT_SPEC) == arguments
+
+
+def test_a_missing_library_gives_one_line(request_for, monkeypatch):
+    request = request_for()
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None if name == "kubernetes" else object())
+    with pytest.raises(
+        Failure, match=rf"^Python lacks kubernetes on .*{sys.executable} -m pip install kubernetes` there$"
+    ):
+        export_images(request, False, print)
