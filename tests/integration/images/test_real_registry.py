@@ -127,6 +127,13 @@ def test_a_private_ca_must_be_given_or_waived(export, registry):
         assert export(name, registries=[{"host": registry.host, **entry}])["export"]["progress"] == "COMPLETED"
 
 
+def test_the_certificate_must_be_for_the_host(export, registry):
+    # Another spelling of the same address, which the certificate does not list.
+    alias = registry.host.replace("127.0.0.1", "127.1")
+    with pytest.raises(Failure, match="is for another name"):
+        export(f"{alias}/tls/app:1", registries=[registry.entry(host=alias)])
+
+
 def test_a_mirror_with_a_prefix_and_its_own_login_stands_in_for_a_dead_origin(
     export, registry, htpasswd_registry, store
 ):

@@ -43,8 +43,9 @@ class Connections:
 def _context(trust: Registry) -> ssl.SSLContext:
     # From Python 3.13, create_default_context refuses many private CAs that container runtimes accept.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # urllib3 then checks the name itself; its version 1 cannot let the context check an IP address.
+    context.check_hostname = False
     if not trust.validate_certs:
-        context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
         warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
         return context

@@ -180,6 +180,7 @@ class Transport:
                 retries=False,
                 preload_content=False,
                 decode_content=False,
+                enforce_content_length=True,
             )
         except (urllib3.exceptions.HTTPError, OSError) as error:
             raise _explained(error, url) from error
@@ -195,6 +196,8 @@ def _explained(error: Exception, url: str) -> ImageError:
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         reason = getattr(cause, "verify_message", cause)
         return ImageError(f"the certificate of {host} is not trusted ({reason}); give its ca_cert in registries")
+    if isinstance(cause, urllib3.util.ssl_match_hostname.CertificateError):
+        return ImageError(f"the certificate of {host} is for another name: {cause}")
     if "WRONG_VERSION_NUMBER" in str(error) or "record layer failure" in str(error):
         return Interrupted(f"{host} does not speak TLS (if that is meant, set its plain_http in registries)")
     if isinstance(error, (kinds.ProxyError, kinds.ProxySchemeUnknown)):

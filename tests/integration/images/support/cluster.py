@@ -2,7 +2,6 @@
 
 import base64
 import json
-import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,12 +19,12 @@ READER_TOKEN = "token-of-the-reader"
 class Cluster:
     def __init__(self, port: int) -> None:
         self.url = f"https://127.0.0.1:{port}"
-        self._http = urllib3.PoolManager(ssl_context=ssl.create_default_context(cafile=lab.CA_CERT), retries=False)
+        self._http = urllib3.PoolManager(ca_certs=str(lab.CA_CERT), retries=False)
 
-    def request(self, method: str, path: str, body: dict | None = None) -> urllib3.BaseHTTPResponse:
+    def request(self, method: str, path: str, body: dict | None = None) -> urllib3.HTTPResponse:
         media_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = {"Authorization": f"Bearer {ADMIN_TOKEN}", "Content-Type": media_type}
-        return self._http.request(method, self.url + path, json=body, headers=headers)
+        return self._http.request(method, self.url + path, body=body and json.dumps(body), headers=headers)
 
     def change(self, method: str, path: str, body: dict) -> None:
         response = self.request(method, path, body)

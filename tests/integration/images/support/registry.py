@@ -2,7 +2,6 @@
 
 import base64
 import json
-import ssl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,7 +29,7 @@ class DockerRegistry:
     host: str
 
     def __post_init__(self) -> None:
-        self._http = urllib3.PoolManager(ssl_context=ssl.create_default_context(cafile=lab.CA_CERT))
+        self._http = urllib3.PoolManager(ca_certs=str(lab.CA_CERT))
 
     def entry(self, **more) -> dict:
         return {"host": self.host, "ca_cert": lab.CA_CERT.read_text(), **more}
