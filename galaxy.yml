@@ -14,7 +14,7 @@ tags:
   - kubernetes
   - linux
 dependencies: {}
-repository: https://github.com/boatyard/kube
+repository: https://example.org/boatyard/kube
 build_ignore:
   - .*
   - "*/__pycache__"

@@ -13,6 +13,13 @@ from ..plugin_utils._planning import ModuleFailed, PlanningAction, Result
 
 
 class ActionModule(PlanningAction):
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        result = super().run(tmp, task_vars)
+        if result.get("failed"):
+            # no_log hides the task's own message.
+            self._display.error(str(result.get("msg")))
+        return result
+
     def act(self, args: dict[str, Any]) -> Result:
         site = self.site(self.target_host)
         if not site.settings.kube.admin_kubeconfig:

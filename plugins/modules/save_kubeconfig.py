@@ -13,6 +13,7 @@ EXAMPLES = """
 - name: Save the admin kubeconfig
   boatyard.kube.save_kubeconfig:
   run_once: true
+  no_log: true
 """
 
 RETURN = """

@@ -89,8 +89,8 @@ class PlanningAction(ActionBase):
         problems.raise_if_any()
         survey = self.survey_of(host)
         if survey is None:
-            survey = self.take_survey(host, settings, problems)
-            problems.raise_if_any()
+            # Its problems may be those of other roles. This task's own come up when its part is planned.
+            survey = self.take_survey(host, settings, Problems())
             if host == self.own_host:
                 self.remember(SURVEY, survey)
         if survey.facts is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import json
+import re
 import typing
 from typing import Any, TypeVar
 
@@ -28,7 +29,9 @@ def build(cls: type[T], data: Any) -> T:
 
 def document(value: Any) -> str:
     """A configuration file's text. JSON is YAML too, and no value can break out of it."""
-    return json.dumps(value, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
+    # YAML has no surrogate pairs, which rules out ensure_ascii, and it refuses or folds these characters.
+    text = json.dumps(value, indent=2, sort_keys=True, ensure_ascii=False)
+    return re.sub("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
 
 
 def _build(hint: Any, data: Any) -> Any:

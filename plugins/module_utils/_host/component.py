@@ -56,6 +56,8 @@ def converge(component: Component, changes: Changes, warn: Callable[[str], None]
 
 
 def _prepare(component: Component, changes: Changes) -> None:
+    if not state.exists(component.name) and (theirs := systemd.status(component.unit)).installed:
+        raise Failure(f"someone else's {component.name} is here ({theirs.path}); remove it first")
     install(component.downloads, changes)
     ensure_users([component.user], changes)
     for folder in component.folders:

@@ -3,28 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 
 from .._base import paths, wire
-from . import commands, files, firewall, kernel, packages, systemd
+from . import commands, files, firewall, kernel, packages, selinux, systemd
 from .files import HEADER, Changes, File
 from .users import ensure_users
-
-_SELINUX_TYPES = {
-    f"{paths.RELEASES}/(containerd|runc)/[^/]+/bin/.*": "container_runtime_exec_t",
-    f"{paths.RELEASES}/kubernetes/[^/]+/bin/kubelet": "kubelet_exec_t",
-}
-_SELINUX_FOLDERS = (
-    paths.KUBERNETES,
-    "/var/lib/kubelet",
-    "/var/lib/containerd",
-    "/etc/containerd",
-    "/opt/cni",
-    "/etc/cni",
-)
 
 
 @dataclass(frozen=True)
@@ -62,10 +47,11 @@ def prepare(setup: Setup, changes: Changes) -> None:
         ):
             _configure("ufw", *firewall.for_ufw(setup.openings), changes)
         if network_manager.installed:
-            reload = [["systemctl", "reload", "NetworkManager.service"]] if network_manager.running else []
+            # Only the configuration: a full reload would also overwrite /etc/resolv.conf.
+            reload = [["nmcli", "general", "reload", "conf"]] if network_manager.running else []
             _configure("NetworkManager", [_unmanaged_links(setup.link)], reload, changes)
         if setup.selinux:
-            _once("SELinux labels", [_SELINUX_TYPES, _releases()], _label_for_selinux, changes)
+            _once("SELinux labels", selinux.inputs(), selinux.label, changes)
 
 
 def _configure(name: str, written: list[File], calls: list[list[str]], changes: Changes) -> None:
@@ -92,19 +78,3 @@ def _unmanaged_links(own_link: str) -> File:
     return File(
         "/etc/NetworkManager/conf.d/90-boatyard.conf", f"{HEADER}[device-boatyard]\nmatch-device={links}\nmanaged=0\n"
     )
-
-
-def _releases() -> list[str]:
-    return sorted(folder for folder, _, _ in os.walk(paths.RELEASES))
-
-
-def _label_for_selinux() -> None:
-    semanage = partial(commands.attempt, "semanage", "fcontext")
-    for pattern, label in _SELINUX_TYPES.items():
-        if semanage("--add", "--type", label, pattern).returncode != 0:
-            commands.run("semanage", "fcontext", "--modify", "--type", label, pattern)
-    for folder in _SELINUX_FOLDERS:
-        files.make_folders(folder)
-    # Not recursive: what is below these belongs to running pods, and new files inherit the label.
-    commands.run("restorecon", *_SELINUX_FOLDERS)
-    commands.run("restorecon", "-R", paths.RELEASES)

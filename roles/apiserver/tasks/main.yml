@@ -16,3 +16,5 @@
 - name: Save the admin kubeconfig on the controller
   boatyard.kube.save_kubeconfig:
   run_once: true
+  # At -vvv the connection prints what a module returns.
+  no_log: true

@@ -29,8 +29,8 @@ argument_specs:
         description: The node's name. By default its inventory name, or its host name if that is an address.
         type: str
       kube_node_subnets:
-        description: Ranges that choose the node's addresses, in order; a leading C(!) excludes. By default the
-          default route's link.
+        description: Ranges that choose the node's addresses, in order; C(!) excludes. By default, the default route's
+          link.
         type: list
         elements: str
       kube_pod_cidrs:

@@ -1,0 +1,48 @@
+ENV := tools/env
+LAB := tests/lab/lab
+SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard extensions/molecule/*/molecule.yml)))
+
+.PHONY: demo test check lint unit integration scenario generate dist clean
+.NOTPARALLEL:
+
+demo:
+	$(LAB) up cp1 node1 node2
+	$(LAB) play boatyard.kube.bootstrap
+	$(ENV) python -m tests.scenarios.demo
+	$(LAB) play boatyard.kube.export_images
+
+test: check integration
+	for name in $(SCENARIOS); do $(MAKE) --no-print-directory scenario S=$$name || exit; done
+	$(LAB) down
+
+check: lint unit
+
+lint:
+	$(ENV) ruff check
+	$(ENV) ruff format --check
+	$(ENV) mypy -p ansible_collections.boatyard.kube.plugins
+	$(ENV) mypy --explicit-package-bases tools tests/lab/*.py
+	$(ENV) lint-imports --no-cache
+	$(ENV) ansible-lint --offline </dev/null 2>&1
+
+unit:
+	$(ENV) pytest -q tests/unit tests/lab/unit
+
+integration:
+	$(ENV) pytest -q tests/integration
+
+scenario:
+	@test -n "$(S)" || { echo "Name one: make scenario S=NAME, of $(SCENARIOS)"; exit 2; }
+	$(LAB) run molecule test --scenario-name $(S) </dev/null 2>&1
+
+generate:
+	$(ENV) python tools/role_specs.py
+
+dist:
+	$(ENV) ansible-galaxy collection build --force --output-path dist </dev/null 2>&1
+
+clean:
+	test ! -e .lab || $(LAB) clean
+	$(ENV) --remove
+	rm -rf dist .ansible .hypothesis .*_cache
+	find . -name __pycache__ -prune -exec rm -rf {} +

@@ -1,0 +1,7 @@
+---
+ansible:
+  env:
+    LAB_HOSTS: cp1 node1 node2
+    LAB_TESTS: tests/scenarios/test_cluster.py tests/scenarios/test_changes.py tests/scenarios/test_export.py
+scenario:
+  test_sequence: [prepare, converge, idempotence, verify]

@@ -1,0 +1,18 @@
+---
+- name: Verify
+  hosts: localhost
+  gather_facts: false
+  tasks:
+    - name: Run the scenario's tests
+      ansible.builtin.command:
+        cmd: tools/env pytest -v -x --durations=5 {{ lookup('ansible.builtin.env', 'LAB_TESTS') }}
+        chdir: "{{ playbook_dir }}/../../.."
+      changed_when: false
+      failed_when: false
+      register: tests
+
+    - name: Report
+      ansible.builtin.assert:
+        that: tests.rc == 0
+        success_msg: "{{ tests.stdout_lines }}"
+        fail_msg: "{{ tests.stdout_lines + tests.stderr_lines }}"

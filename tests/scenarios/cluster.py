@@ -1,0 +1,124 @@
+"""What scenarios do to the lab's cluster, and ask of it."""
+
+import json
+import re
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests import lab
+
+HOSTS = ("cp1", "node1", "node2")
+SERVICE_URL = "http://web.default.svc.cluster.local"
+UNITS = (
+    "etcd",
+    "kube-apiserver",
+    "kube-controller-manager",
+    "kube-scheduler",
+    "containerd",
+    "kubelet",
+    "kube-proxy",
+    "boatyard-routes",
+)
+_WRITABLE = ("/etc", "/opt", "/usr", "/root/.kube", "/var/lib/boatyard", "/var/lib/dpkg")
+
+
+@dataclass
+class Run:
+    ok: bool
+    output: str
+
+    @property
+    def changed(self):
+        recap = re.findall(r"^(\S+)\s+: ok=\d+\s+changed=(\d+)", self.output, re.M)
+        assert recap, self.output
+        return {host: int(count) for host, count in recap if int(count)}
+
+
+def play(playbook, *arguments, check=True, **variables):
+    done = lab.play(playbook, *arguments, "-e", json.dumps(variables), check=check)
+    return Run(done.returncode == 0, done.stdout + done.stderr)
+
+
+def bootstrap(*arguments, **variables):
+    return play("boatyard.kube.bootstrap", *arguments, **variables)
+
+
+def sudo(host, *argv, **options):
+    return lab.ssh(host, "sudo", *argv, **options).stdout
+
+
+def put(host, path, content):
+    sudo(host, "install", "-D", "-m", "644", "/dev/stdin", path, input=content)
+
+
+def kubectl(*argv, host="cp1", **options):
+    return sudo(host, "kubectl", "--request-timeout=30s", *argv, **options)
+
+
+def get(*argv, **options):
+    return json.loads(kubectl("get", "-o", "json", *argv, **options))
+
+
+def eventually(attempt, seconds=120):
+    """The first true result of `attempt`, which may fail until then."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            result = attempt()
+            assert result
+        except (AssertionError, lab.CommandError):
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(1)
+        else:
+            return result
+
+
+def ready_nodes(**options):
+    conditions = {node["metadata"]["name"]: node["status"]["conditions"] for node in get("nodes", **options)["items"]}
+    return sorted(name for name, found in conditions.items() if {"Ready": "True"}.items() <= _states(found).items())
+
+
+def _states(conditions):
+    return {condition["type"]: condition["status"] for condition in conditions}
+
+
+def running_pod(app):
+    pods = get("pods", "-l", f"app={app}", "--field-selector=status.phase=Running")["items"]
+    assert len(pods) == 1
+    return pods[0]
+
+
+def start_workload():
+    eventually(lambda: kubectl("apply", "-f", "-", input=Path(__file__).with_name("workload.yml").read_text()))
+    return eventually(ask_service)
+
+
+def ask_service(url=SERVICE_URL):
+    """The name of the pod that answers the client."""
+    client = running_pod("client")["metadata"]["name"]
+    return kubectl("exec", client, "--", "wget", "-q", "-T", "3", "-O", "-", url).strip()
+
+
+def invocations(hosts=HOSTS):
+    """An id for each running unit's present start."""
+    found = {}
+    for host in hosts:
+        shown = lab.ssh(host, "systemctl", "show", "-p", "Id,InvocationID", *UNITS).stdout
+        for block in shown.strip().split("\n\n"):
+            unit = dict(line.split("=") for line in block.splitlines())
+            if unit["InvocationID"]:
+                found[host, unit["Id"].removesuffix(".service")] = unit["InvocationID"]
+    return found
+
+
+def restarted(before):
+    after = invocations({host for host, _ in before})
+    return {unit for unit in before | after if before.get(unit) != after.get(unit)}
+
+
+def files(hosts=HOSTS):
+    """Every file that a run could write, with its time of change."""
+    listing = ("find", *_WRITABLE, "-xdev", "-printf", "%p %C@\\n")
+    return {(host, line) for host in hosts for line in sudo(host, *listing, check=False).splitlines()}

@@ -1,0 +1,102 @@
+"""Hosts as they come: firewalls, NetworkManager, systemd-resolved, a proxy, containerd 1.7, a worker added later."""
+
+import json
+import urllib.request
+
+import pytest
+
+from tests import lab
+
+from .cluster import HOSTS, ask_service, bootstrap, eventually, get, put, ready_nodes, start_workload, sudo
+
+
+def install(host, *packages):
+    sudo(host, "apt-get", "update")
+    sudo(
+        host, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "--no-install-recommends", *packages
+    )
+
+
+@pytest.fixture(scope="module", autouse=True)
+def hosts():
+    install("cp1", "ufw", "tinyproxy")
+    put("cp1", "/etc/tinyproxy/tinyproxy.conf", "Port 8888\nLogLevel Connect\nBasicAuth user secret-word\n")
+    sudo("cp1", "systemctl", "restart", "tinyproxy")
+    install("node1", "ufw", "systemd-resolved")
+    put("node1", "/etc/systemd/resolved.conf.d/lab.conf", f"[Resolve]\nDNS={lab.BRIDGE_IP}\nFallbackDNS=\n")
+    sudo("node1", "systemctl", "restart", "systemd-resolved")
+    sudo("node1", "ln", "-sf", "/run/systemd/resolve/stub-resolv.conf", "/etc/resolv.conf")
+    for host in ("cp1", "node1"):
+        sudo(host, "ufw", "allow", "22,8888/tcp")
+        sudo(host, "ufw", "--force", "enable")
+    install("node2", "firewalld", "network-manager")
+    sudo("node2", "systemctl", "start", "firewalld", "NetworkManager")
+
+    variables = {
+        "cp1": {"kube_artifact_mirror": "", "kube_artifact_dir": str(lab.FILES_ROOT / "mirror")},
+        "node1": {"containerd_version": lab.CONTAINERD_1_VERSION, "proxy_mode": "iptables"},
+        "node2": {"kube_http_proxy": f"user:secret-word@{lab.host('cp1').address}:8888"},
+    }
+    (lab.INVENTORY / "50-real-hosts.yml").write_text(json.dumps({"all": {"hosts": variables}}))
+
+
+def test_a_worker_joins_later_with_limit_and_through_a_proxy():
+    bootstrap("--limit", "cp1,node1")
+    run = bootstrap("--limit", "node2", "--diff", "-vvv")
+    assert set(run.changed) == {"node2"}
+    assert ready_nodes() == list(HOSTS)
+    assert "secret-word" not in run.output
+    assert "secret-word" not in sudo("node2", "journalctl", "--all", "--no-pager")
+
+
+def test_containerd_has_the_proxy_and_reaches_the_cluster_directly():
+    pid = sudo("node2", "systemctl", "show", "-P", "MainPID", "containerd").strip()
+    environment = dict(
+        entry.split("=", 1) for entry in sudo("node2", "cat", f"/proc/{pid}/environ").split("\0") if entry
+    )
+    assert environment["HTTPS_PROXY"] == f"http://user:secret-word@{lab.host('cp1').address}:8888"
+    assert {str(lab.SUBNET), "10.244.0.0/16", "10.96.0.0/12", ".svc"} <= set(environment["NO_PROXY"].split(","))
+
+
+def test_traffic_passes_both_firewalls():
+    assert "Status: active" in sudo("node1", "ufw", "status")
+    assert sudo("node2", "firewall-cmd", "--state") == "running\n"
+    assert start_workload().startswith("web-")
+    for host in HOSTS:
+        with urllib.request.urlopen(f"http://{lab.host(host).address}:30080", timeout=10) as answer:
+            assert answer.read().startswith(b"web-")
+
+
+def test_each_node_runs_its_own_containerd():
+    runtimes = [node["status"]["nodeInfo"]["containerRuntimeVersion"] for node in get("nodes")["items"]]
+    assert [runtime.removeprefix("containerd://")[:2] for runtime in runtimes] == ["2.", "1.", "2."]
+
+
+def test_pods_do_not_get_the_resolver_stub():
+    assert "127.0.0.53" in sudo("node1", "cat", "/etc/resolv.conf")
+    config = json.loads(sudo("node1", "cat", "/etc/kubernetes/kubelet.yaml"))
+    assert config["resolvConf"] == "/run/systemd/resolve/resolv.conf"
+    pods = get("-n", "kube-system", "pods", "--field-selector=spec.nodeName=node1")["items"]
+    assert [pod["status"]["containerStatuses"][0]["restartCount"] for pod in pods] == [0]
+    assert str(lab.BRIDGE_IP) in sudo("node1", "sh", "-c", "cat /proc/$(pgrep coredns)/root/etc/resolv.conf")
+
+
+def test_network_manager_leaves_the_bridge_and_the_resolver_alone():
+    assert str(lab.BRIDGE_IP) in sudo("node2", "cat", "/etc/resolv.conf")
+    assert "cni0:unmanaged" in sudo("node2", "nmcli", "-t", "-f", "DEVICE,STATE", "device").split()
+
+
+def test_flushed_routes_come_back():
+    sudo("node1", "ip", "route", "flush", "proto", "177")
+    assert eventually(ask_service, 60)
+
+
+def test_a_rerun_changes_nothing():
+    assert bootstrap().changed == {}
+
+
+def test_an_unreachable_worker_fails_only_itself():
+    lab.poweroff("node2")
+    run = bootstrap(check=False, proxy_verbosity=2)
+    assert not run.ok
+    assert run.changed == {"cp1": 1, "node1": 1}

@@ -1,0 +1,136 @@
+import json
+import tomllib
+
+import pytest
+from ansible_collections.boatyard.kube.plugins.module_utils._base import wire
+from ansible_collections.boatyard.kube.plugins.module_utils._base.options import fields_of
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster import plan
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster.components import (
+    apiserver,
+    containerd,
+    kubelet,
+    scheduler,
+)
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import SECTIONS
+from ansible_collections.boatyard.kube.plugins.module_utils._host.component import Component
+from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address
+
+
+def contents(component):
+    return {file.path: file.content for file in component.files}
+
+
+def test_every_step_of_the_smallest_inventory_is_plain_json(inventory):
+    site = inventory.add("cp")
+    for step in plan.STEPS.values():
+        assert json.loads(json.dumps(step(site))) == step(site)
+    assert wire.loads(Component, plan.STEPS["kubelet"](site)["spec"]) == kubelet.component(site)
+
+
+@pytest.mark.parametrize("role", ["apiserver", "controller_manager", "scheduler", "kubelet", "proxy"])
+def test_cluster_wide_values_are_each_components_default(inventory, role):
+    inventory.variables |= {"kube_verbosity": 4, "kube_feature_gates": {"A": True, "B": True}, "kube_extra_args": "x=1"}
+    inherited = plan.STEPS[role](inventory.add("cp"))["spec"]
+    own = plan.STEPS[role](inventory.add("cp", {f"{role}_verbosity": "0", f"{role}_feature_gates": ["B=false"]}))[
+        "spec"
+    ]
+    assert ("--v=4" in inherited, "--x=1" in inherited, "--v=0" in own) == (True, True, True)
+    assert "A=true,B=false" in own or '\\"A\\": true,\\n    \\"B\\": false' in own
+
+
+@pytest.mark.parametrize("role", ["controller_manager", "scheduler", "kubelet", "proxy", "network"])
+def test_every_client_has_the_same_kubeconfig_option(inventory, role):
+    given = {"server": "https://api:443", "ca_file": "/ca", "cert_file": "/crt", "key_file": "/key"}
+    (config,) = json.loads(plan.STEPS[role](inventory.add("cp", {f"{role}_kubeconfig": given}))["spec"])["kubeconfigs"]
+    assert given.items() <= config.items()
+
+
+def other_value(field):
+    """A valid value that is not the default."""
+    spec, default = field.metadata["kind"].spec, field.metadata["default"]
+    if spec["type"] in ("bool", "int"):
+        return not default if spec["type"] == "bool" else 1500 if field.name == "mtu" else (default or 4) + 1
+    choices = [choice for choice in spec.get("choices", []) if choice not in (default, "nftables")]
+    samples = ["/other", "10.96.0.53", "other"] if "file" in field.name or "config" in field.name else []
+    for sample in choices[:1] or [*samples, "10.96.0.53", "9.9.9", "/other", {"a": "true"}, "a=b:NoSchedule"]:
+        try:
+            field.metadata["kind"].read(sample)
+        except Exception:
+            continue
+        return sample
+    return None
+
+
+SPECIAL = {
+    "containerd_registries": [{"host": "r"}],
+    "kubelet_manifests": {"pod": {}},
+    "kubelet_taints": "a=b:NoSchedule",
+    "kubelet_node_ips": "198.51.100.1",
+    "apiserver_authorization_mode": "RBAC",
+    "etcd_feature_gates": ({"A": True}, {"etcd_version": "3.6.0"}),
+    "apiserver_authorization_policy": ([{"a": 1}], {"apiserver_authorization_mode": "ABAC"}),
+    "apiserver_webhook_config": ("/hook", {"apiserver_authorization_mode": "Webhook"}),
+    "controller_manager_allocate_node_cidrs": (False, {"kube_network": "none"}),
+}
+# Covered by other tests: they take effect only for another address family, or have keys of their own.
+ELSEWHERE = ("_kubeconfig", "_mask_size_ipv6")
+ROLE_OPTIONS = [
+    (f"{role}_{field.name}", field) for role, cls in SECTIONS.items() if role != "kube" for field in fields_of(cls)
+]
+
+
+@pytest.mark.parametrize(("name", "field"), [case for case in ROLE_OPTIONS if not case[0].endswith(ELSEWHERE)])
+def test_no_option_of_a_role_is_without_effect(inventory, name, field):
+    def everything(variables):
+        addresses = [Address("192.0.2.1", 24, "eth0"), Address("198.51.100.1", 24, "eth1")]
+        site = inventory.add("cp", variables, addresses=addresses)
+        assert inventory.surveys["cp"].problems == []
+        return [step(site) for step in plan.STEPS.values()], site.member
+
+    value = SPECIAL.get(name) or other_value(field)
+    value, needed = value if isinstance(value, tuple) else (value, {})
+    assert everything({name: value, **needed}) != everything({})
+
+
+def test_a_control_plane_that_is_also_a_worker_has_no_taint(inventory):
+    assert inventory.add("cp", {"kube_worker": True}).member.node.taints == []
+
+
+def test_dual_stack(inventory):
+    ranges = {"kube_pod_cidrs": "10.244.0.0/16,fd00:1::/56", "kube_service_cidrs": "10.96.0.0/16,fd00:2::/108"}
+    site = inventory.add("cp", ranges, addresses=[Address("fd00::1", 64, "eth0"), Address("192.0.2.1", 24, "eth0")])
+    assert "--node-ip=192.0.2.1,fd00::1" in kubelet.kubelet_spec(site)["args"]
+    assert "--node-cidr-mask-size-ipv6=64" in plan.STEPS["controller_manager"](site)["spec"]
+    assert {"10.96.0.1", "fd00:2::1"} <= set(apiserver.certificates(site)[0].sans)
+
+
+def test_a_virtual_address_is_not_the_nodes(inventory):
+    addresses = [Address("192.0.2.100", 24, "eth0"), Address("192.0.2.1", 24, "eth0")]
+    assert inventory.add("cp", {"kube_api_endpoint": "192.0.2.100"}, addresses=addresses).member.ips == ["192.0.2.1"]
+
+
+def test_a_rocky_host_on_arm_with_selinux_and_an_old_kernel(inventory):
+    site = inventory.add("cp", distribution=["rocky", "rhel"], machine="aarch64", selinux=True, kernel=[4, 18])
+    setup, downloads = plan.setup(site), {item.programs[0]: item for item in plan.downloads(site).artifacts}
+    assert (setup.package_manager, "container-selinux" in setup.packages) == ("dnf", True)
+    assert downloads["runc"].source == "github.com/opencontainers/runc/releases/download/v1.4.3/runc.arm64"
+    assert downloads["kubelet"].sha256.startswith("f12879879481")
+    assert "enable_selinux = true" in contents(containerd.component(site))[containerd.CONFIG]
+    assert "--proxy-mode=iptables" in plan.STEPS["proxy"](site)["spec"]
+
+
+def test_mirrors_keep_their_order_and_use_their_own_entries(inventory):
+    registries = [
+        {"host": "docker.io", "mirror": ["z.example/hub", "a.example:5000"]},
+        {"host": "a.example:5000", "plain_http": "true", "username": "me", "password": 'a"b'},
+    ]
+    component = containerd.component(inventory.add("cp", {"containerd_registries": registries}))
+    hosts = tomllib.loads(contents(component)[f"{containerd.HOSTS}/docker.io/hosts.toml"])
+    assert hosts["server"] == "https://registry-1.docker.io"
+    assert list(hosts["host"]) == ["https://z.example/v2/hub", "http://a.example:5000"]
+    assert [file.path for file in component.files if file.secret] == [containerd.CONFIG]
+
+
+def test_a_disabled_component_needs_no_binary_or_certificate(inventory):
+    site = inventory.add("cp", {"scheduler_enabled": "false"})
+    assert (scheduler.component(site), scheduler.certificates(site)) == (Component("kube-scheduler"), [])

@@ -1,0 +1,75 @@
+import re
+from dataclasses import replace
+
+import pytest
+from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import SHARED_FILES
+
+BUILT = {"secrets": list(SHARED_FILES), "authorities": {"ca": "one"}, "components": ["kube-apiserver"]}
+
+
+@pytest.mark.parametrize(
+    ("worker", "message"),
+    [
+        ({"skew": -400}, "node: the clock is 400 s behind the controller's"),
+        ({"machine": "riscv64"}, "neither amd64 nor arm64"),
+        ({"distribution": ["arch"]}, "arch is not Debian, Ubuntu or of the RHEL family"),
+        ({"resolv_conf": ""}, "CoreDNS would forward to itself"),
+        ({"listening": [10250]}, "another program listens on port 10250"),
+        ({"foreign": {"containerd": "/lib/containerd.service"}}, "someone else's containerd"),
+        ({"authorities": {"ca": "another"}}, "belongs to another cluster"),
+        ({"addresses": [Address("10.100.0.5", 24, "eth0")]}, "must not overlap the hosts' network"),
+        ({"addresses": [Address("192.0.2.1", 24, "eth0")]}, "cp, node all have the address 192.0.2.1"),
+        ({"addresses": [Address("192.0.2.9", 32, "eth0")]}, "needs all nodes on one link"),
+        ({"variables": {"kube_domain": "other"}}, "kube_domain: must be the same on all hosts"),
+        ({"variables": {"kube_pod_cidrs": "10.244.0.0/25"}}, "cannot be cut"),
+        ({"variables": {"kube_pod_cidrs": "fd00::/56"}}, "one range a family"),
+        ({"variables": {"kubelet_extra_args": {"anonymous-auth": True}}}, "kubelet_extra_args: anonymous-auth"),
+        ({"variables": {"kubelet_kubeconfig": {"sever": "x"}}}, "unknown key 'sever'; did you mean server?"),
+        ({"variables": {"containerd_registries": [{"host": "../x"}]}}, "not a registry's host"),
+        ({"variables": {"host_sysctls": {"vm.panic_on_oom": 1}}}, "the kubelet starts only with vm.panic_on_oom at 0"),
+    ],
+)
+def test_refusals(inventory, worker, message):
+    inventory.add("cp", **BUILT)
+    inventory.add("node", **worker)
+    with pytest.raises(InvalidInput, match=re.escape(message)):
+        inventory.check()
+
+
+def test_an_etcd_in_a_workers_own_service_is_no_obstacle(inventory):
+    inventory.add("cp")
+    inventory.add("node", foreign={"etcd": "process 7"})
+    assert inventory.check() == "cp"
+
+
+def test_a_name_taken_by_a_node_outside_the_run(inventory):
+    inventory.add("cp", **BUILT)
+    inventory.surveys["cp"] = replace(inventory.surveys["cp"], registered={"web-1": "192.0.2.77"})
+    inventory.add("Web_1")
+    with pytest.raises(InvalidInput, match=r"web-1 is taken by the node at 192\.0\.2\.77"):
+        inventory.check(["Web_1"])
+
+
+@pytest.mark.parametrize("order", [["a", "b", "c"], ["c", "b", "a"]])
+def test_the_lead_is_a_host_with_the_cas_in_any_order(inventory, order):
+    inventory.variables = {"kube_control_plane_hosts": order, "kube_api_endpoint": "api"}
+    for name in order:
+        inventory.add(name, **(BUILT if name == "b" else {}))
+    assert inventory.check() == "b"
+
+
+def test_no_ca_is_made_while_a_control_plane_is_away(inventory):
+    inventory.variables = {"kube_control_plane_hosts": ["a", "b"], "kube_api_endpoint": "api"}
+    inventory.add("a")
+    with pytest.raises(InvalidInput, match="no CAs yet"):
+        inventory.check()
+
+
+def test_etcd_keeps_the_members_it_was_founded_with(inventory):
+    inventory.variables = {"kube_control_plane_hosts": ["a", "b"], "kube_api_endpoint": "api"}
+    inventory.add("a", etcd_members="a=https://192.0.2.1:2380", **BUILT)
+    inventory.add("b")
+    with pytest.raises(InvalidInput, match="cannot change its members"):
+        inventory.check()

@@ -1,0 +1,102 @@
+import hashlib
+import http.server
+import io
+import tarfile
+import threading
+from dataclasses import replace
+
+import pytest
+from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
+from ansible_collections.boatyard.kube.plugins.module_utils._host import artifacts
+from ansible_collections.boatyard.kube.plugins.module_utils._host.artifacts import Artifact, Downloads
+from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
+
+HASH = "ab" * 32
+
+
+class Mirror(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        content = self.server.files.get(self.path)
+        self.send_response(404 if content is None else 200)
+        self.send_header("Content-Length", str(len(content or b"")))
+        self.end_headers()
+        cut = self.server.cuts.pop() if self.server.cuts else None
+        self.wfile.write((content or b"")[:cut])
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def mirror(monkeypatch):
+    monkeypatch.setattr(artifacts.time, "sleep", lambda _: None)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
+        server.files, server.asked, server.cuts = {}, [], []
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def install(mirror, artifact):
+    changes = Changes(False)
+    artifacts.install(Downloads([artifact], f"http://127.0.0.1:{mirror.server_port}"), changes)
+    return changes.result()["changed"]
+
+
+def published(mirror, tmp_path, name, content):
+    mirror.files[f"/maker/{name}"] = content
+    mirror.files["/maker/SUMS"] = f"{hashlib.sha256(content).hexdigest()}  {name}\n".encode()
+    return Artifact(f"maker/{name}", "maker/SUMS", "", str(tmp_path / "1.0"), ["tool"])
+
+
+@pytest.mark.parametrize(
+    "listing",
+    [
+        HASH,
+        f"\ufeff{HASH.upper()}\r\n",
+        f"{'cd' * 32}  other\n{HASH} *./dist/tool\n",
+        f"-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n{HASH}  tool\n-----BEGIN PGP SIGNATURE-----\n",
+    ],
+)
+def test_each_makers_checksum_file(listing):
+    assert artifacts.checksum_in(listing, "tool") == HASH
+
+
+def test_a_cut_download_is_retried_and_a_rerun_asks_nothing(mirror, tmp_path):
+    artifact = published(mirror, tmp_path, "tool", b"program")
+    mirror.cuts = [3, None]
+    assert install(mirror, artifact)
+    assert (tmp_path / "1.0/bin/tool").read_bytes() == b"program"
+    mirror.asked.clear()
+    assert (install(mirror, artifact), mirror.asked) == (False, [])
+
+
+def test_a_truncated_program_is_installed_again(mirror, tmp_path):
+    artifact = published(mirror, tmp_path, "tool", b"program")
+    install(mirror, artifact)
+    (tmp_path / "1.0/bin/tool").write_bytes(b"pro")
+    assert install(mirror, artifact)
+    assert (tmp_path / "1.0/bin/tool").read_bytes() == b"program"
+
+
+def test_a_wrong_checksum_installs_nothing(mirror, tmp_path):
+    with pytest.raises(Failure, match="wrong checksum for maker/tool"):
+        install(mirror, replace(published(mirror, tmp_path, "tool", b"program"), sha256=HASH))
+    assert list((tmp_path / "1.0").iterdir()) == []
+
+
+def test_a_missing_file_is_asked_for_once(mirror, tmp_path):
+    with pytest.raises(Failure, match=r"maker/SUMS: HTTP Error 404"):
+        install(mirror, Artifact("maker/tool", "maker/SUMS", "", str(tmp_path), ["tool"]))
+    assert mirror.asked == ["/maker/SUMS"]
+
+
+def test_an_archive_decides_no_path(mirror, tmp_path):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for name in ("../../escape", "../../tool"):
+            archive.addfile(tarfile.TarInfo(name))
+    install(mirror, published(mirror, tmp_path, "all.tgz", packed.getvalue()))
+    written = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*") if path.is_file())
+    assert written == ["1.0/.all.tgz.json", "1.0/bin/tool"]

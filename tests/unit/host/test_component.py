@@ -1,0 +1,164 @@
+"""The restart and rollback rules, with a stand-in for systemd so that a run can be cut at every step.
+
+The scenarios run the same code against the real one.
+"""
+
+import itertools
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from ansible_collections.boatyard.kube.plugins.module_utils._base import paths
+from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
+from ansible_collections.boatyard.kube.plugins.module_utils._host import files, health, state, systemd, units
+from ansible_collections.boatyard.kube.plugins.module_utils._host.component import Component, converge
+from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes, File
+from ansible_collections.boatyard.kube.plugins.module_utils._host.health import Health
+
+SAMPLE = Path(__file__).with_name("state-format-1.json")
+
+
+class Killed(BaseException):
+    pass
+
+
+class Host:
+    """Its one program reads two files at start, and exits if either says `broken`."""
+
+    def __init__(self, root):
+        self.root, self.loaded, self.starts, self.steps_left, self.warnings = root, None, 0, None, []
+        self.down = set()
+
+    def component(self, first, second="same", **more):
+        return Component("app", [File(f"{self.root}/first", first), File(f"{self.root}/second", second)], **more)
+
+    def converge(self, component, check_mode=False):
+        changes = Changes(check_mode)
+        converge(component, changes, self.warnings.append)
+        return changes.result()
+
+    def step(self):
+        if self.steps_left is not None:
+            self.steps_left -= 1
+            if self.steps_left < 0:
+                raise Killed
+
+    def control(self, verb, *_):
+        self.step()
+        if verb == "restart":
+            self.starts += 1
+            self.loaded = tuple(files.read(f"{self.root}/{name}") for name in ("first", "second"))
+        if verb == "stop":
+            self.loaded = None
+
+    def status(self, _):
+        return systemd.Status(
+            self.loaded is not None, self.loaded is not None and "broken" not in self.loaded, str(self.starts), ""
+        )
+
+
+@pytest.fixture
+def host(tmp_path, monkeypatch):
+    host, store = Host(tmp_path), files.store
+    monkeypatch.setattr(paths, "STATE", str(tmp_path / "state"))
+    monkeypatch.setattr(paths, "UNITS", str(tmp_path / "units"))
+    monkeypatch.setattr(units, "TARGET_FILE", File(str(tmp_path / "units" / "target"), ""))
+    monkeypatch.setattr(systemd, "control", host.control)
+    monkeypatch.setattr(systemd, "status", host.status)
+    monkeypatch.setattr(systemd, "last_words", lambda *_: "its own error")
+    monkeypatch.setattr(health, "STARTUP_SECONDS", 0)
+    monkeypatch.setattr(health, "is_waiting", lambda check: bool(host.down & set(check.upstreams)))
+    monkeypatch.setattr(health, "is_healthy", lambda check: host.status("").running and not health.is_waiting(check))
+    monkeypatch.setattr(files, "store", lambda file: (host.step(), store(file)))
+    return host
+
+
+@pytest.mark.parametrize("then", [("old", "old"), ("new", "new")])
+def test_a_run_killed_at_any_step_is_finished_or_undone_by_the_next(host, then):
+    for steps in itertools.count():
+        host.converge(host.component("old", "old"))
+        host.steps_left = steps
+        try:
+            host.converge(host.component("new", "new"))
+        except Killed:
+            host.steps_left = None
+        else:
+            break
+        # systemd may start the program again at any time, on whatever is there.
+        host.control("restart")
+        host.converge(host.component(*then))
+        assert host.loaded == then
+        assert not host.converge(host.component(*then))["changed"]
+    assert steps > 4
+
+
+def test_a_changed_input_restarts_and_a_live_file_does_not(host):
+    certificate = host.root / "certificate"
+    certificate.write_text("one")
+    component = host.component("a", inputs=[str(certificate)])
+    host.converge(component)
+    live = replace(component, files=[*component.files, File(f"{host.root}/live", "", live=True)])
+    assert host.converge(live)["changed"]
+    assert host.starts == 1
+    assert host.converge(replace(live, pending=[str(certificate)]), check_mode=True)["actions"] == [
+        "restart app.service"
+    ]
+    certificate.write_text("two")
+    host.converge(component)
+    assert host.starts == 2
+    assert not (host.root / "live").exists()
+
+
+def test_broken_files_are_replaced_by_the_last_good_ones(host):
+    host.converge(host.component("good"))
+    broken = host.component("broken")
+    with pytest.raises(Failure, match=r"running again on its previous files(?s:.*)its own error"):
+        host.converge(replace(broken, files=[*broken.files, File(f"{host.root}/extra", "")]))
+    assert host.loaded == ("good", "same")
+    assert not (host.root / "extra").exists()
+    assert not host.converge(host.component("good"))["changed"]
+
+
+def test_a_new_epoch_is_never_rolled_back(host):
+    host.converge(host.component("good", epoch="3.5"))
+    with pytest.raises(Failure, match="cannot be undone"):
+        host.converge(host.component("broken", epoch="3.6"))
+    assert (host.root / "first").read_text() == "broken"
+
+
+def test_waiting_for_the_same_upstream_is_no_fault_but_for_a_new_one_is(host):
+    host.converge(host.component("a", health=Health(upstreams=["etcd"])))
+    host.down = {"etcd", "typo"}
+    host.converge(host.component("b", health=Health(upstreams=["etcd"])))
+    assert (host.loaded[0], host.warnings) == ("b", ["app is waiting for etcd"])
+    with pytest.raises(Failure, match="cannot reach typo"):
+        host.converge(host.component("c", health=Health(upstreams=["typo"])))
+    assert host.loaded[0] == "a"
+
+
+def test_someone_elses_unit_is_left_alone(host):
+    host.loaded = ("theirs",)
+    with pytest.raises(Failure, match="someone else's app"):
+        host.converge(host.component("ours"))
+    assert not (host.root / "first").exists()
+
+
+def test_a_disabled_component_is_removed_once(host):
+    host.converge(host.component("a"))
+    assert host.converge(Component("app"))["changed"]
+    assert (host.loaded, (host.root / "first").exists()) == (None, False)
+    assert not host.converge(Component("app"))["changed"]
+
+
+def test_state_of_format_1_opens_and_a_newer_one_is_refused(host):
+    stored = host.root / "state" / "components" / "app.json"
+    stored.parent.mkdir(parents=True)
+    shutil.copy(SAMPLE, stored)
+    loaded = state.load("app")
+    assert [file.path for file in loaded.good_files] == loaded.owned == ["/etc/systemd/system/etcd.service"]
+    assert (loaded.good_epoch, loaded.good_health.url) == ("etcd 3.5", "https://127.0.0.1:2379/health")
+    stored.write_text(json.dumps({"format": 2}))
+    with pytest.raises(Failure, match="newer release"):
+        state.load("app")
