@@ -5,8 +5,11 @@
   tasks:
     - name: Run the scenario's tests
       ansible.builtin.command:
-        cmd: tools/env pytest -v -x --durations=5 {{ lookup('ansible.builtin.env', 'LAB_TESTS') }}
+        cmd: tools/env pytest -v -x --tb=short --color=no {{ lookup('ansible.builtin.env', 'LAB_TESTS') }}
         chdir: "{{ playbook_dir }}/../../.."
+      environment:
+        # Molecule turns colours on, and the tests read playbooks' output.
+        ANSIBLE_FORCE_COLOR: "0"
       changed_when: false
       failed_when: false
       register: tests
