@@ -1,0 +1,119 @@
+"""Turns the credentials in the controller's environment into options, for a module that runs on another host.
+
+AWX injects credentials on the controller alone, and a task's `environment` would show them at -vvv.
+"""
+
+from __future__ import annotations
+
+import base64
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ..module_utils._base.errors import InvalidInput
+from ..module_utils._base.values import is_unset
+from ..module_utils._images.cluster.connection import with_environment
+from ..module_utils._images.options import KUBERNETES_OPTIONS
+
+_AWS_VARIABLES = {
+    "access_key": "AWS_ACCESS_KEY_ID",
+    "secret_key": "AWS_SECRET_ACCESS_KEY",
+    "session_token": "AWS_SESSION_TOKEN",
+}
+_OWN_AWS_LOGIN = ("access_key", "secret_key", "secret_name", "profile")
+# The section and field of a kubeconfig for each option that names a file.
+_FILES = {
+    "ca_cert": ("cluster", "certificate-authority"),
+    "client_cert": ("user", "client-certificate"),
+    "client_key": ("user", "client-key"),
+}
+
+
+def with_controller_credentials(
+    arguments: Mapping[str, Any], spec: Mapping[str, Any], environment: Mapping[str, str]
+) -> dict[str, Any]:
+    """Fills only what the task leaves unset, and sends a host nothing that the module has no use for."""
+    filled = dict(arguments)
+    storage = _section(arguments.get("storage"))
+    s3 = _section(storage.get("s3"))
+    keys = {option: environment[name] for option, name in _AWS_VARIABLES.items() if environment.get(name)}
+    if keys.keys() >= {"access_key", "secret_key"}:
+        if str(storage.get("target")).upper() == "S3" and not _names_aws_login(s3):
+            filled["storage"] = {**storage, "s3": {**s3, **keys}}
+        if "aws" in spec and not _names_aws_login(_section(arguments.get("aws"))):
+            filled["aws"] = {**_section(arguments.get("aws")), **keys}
+    works_on_store_alone = spec.get("base_path", {}).get("required") and not s3.get("secret_name")
+    if "kubeconfig" in spec and not arguments.get("kubeconfig") and not works_on_store_alone:
+        filled.update(_kubernetes_options(arguments, environment))
+    return filled
+
+
+def _section(value: object) -> Mapping[str, Any]:
+    # The module reports a value of another type.
+    return value if isinstance(value, Mapping) else {}
+
+
+def _names_aws_login(options: Mapping[str, Any]) -> bool:
+    return any(options.get(name) or options.get(f"aws_{name}") for name in (*_OWN_AWS_LOGIN, "access_key_id"))
+
+
+def _kubernetes_options(arguments: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
+    """Files exist only here, so their content travels in a kubeconfig."""
+    options = {
+        name: value
+        for name, value in with_environment({}, environment).items()
+        if all(is_unset(arguments.get(alias)) for alias in (name, *KUBERNETES_OPTIONS[name].get("aliases", ())))
+    }
+    files = {_FILES[name]: options.pop(name) for name in _FILES if name in options}
+    if "kubeconfig" in options:
+        options["kubeconfig"] = _self_contained(options["kubeconfig"])
+    elif files:
+        context = options.get("context") or arguments.get("context") or "controller"
+        options["kubeconfig"] = _skeleton(options.get("host") or arguments.get("host") or "", context)
+    for (section, field), path in files.items():
+        for entry in options["kubeconfig"].get(f"{section}s") or ():
+            entry[section] = {**(entry.get(section) or {}), f"{field}-data": _encoded(Path(path))}
+    return options
+
+
+def _skeleton(server: str, name: str) -> dict[str, Any]:
+    return {
+        "current-context": name,
+        "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
+        "clusters": [{"name": name, "cluster": {"server": server if "://" in server else f"https://{server}"}}],
+        "users": [{"name": name, "user": {}}],
+    }
+
+
+def _self_contained(paths: str) -> dict[str, Any]:
+    """Merges as kubectl does, where the first file wins, and takes in the files that they name."""
+    merged: dict[str, Any] = {"contexts": [], "clusters": [], "users": []}
+    for path in (Path(os.path.expanduser(part)) for part in paths.split(os.pathsep) if part):
+        try:
+            document = yaml.safe_load(_content(path))
+            for section, field in _FILES.values():
+                for settings in (entry.get(section) or {} for entry in document.get(f"{section}s") or ()):
+                    if settings.get(field):
+                        settings[f"{field}-data"] = _encoded(path.parent / settings.pop(field))
+            for section in ("contexts", "clusters", "users"):
+                known = {entry["name"] for entry in merged[section]}
+                merged[section] += [entry for entry in document.get(section) or () if entry["name"] not in known]
+            merged["current-context"] = merged.get("current-context") or document.get("current-context")
+        except (yaml.YAMLError, AttributeError, TypeError, KeyError):
+            raise InvalidInput(f"K8S_AUTH_KUBECONFIG: {path} is malformed") from None
+    return merged
+
+
+def _encoded(path: Path) -> str:
+    return base64.b64encode(_content(path)).decode()
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        shown = "text that is no path" if "\n" in str(path) else path
+        raise InvalidInput(f"the controller's K8S_AUTH_ variables name {shown}: {error.strerror}") from None
