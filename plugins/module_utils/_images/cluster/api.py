@@ -1,10 +1,10 @@
-"""Reads from the Kubernetes API as plain JSON; the library's model classes are too slow for large clusters."""
+"""Talks to the Kubernetes API in plain JSON; the library's model classes are too slow for large clusters."""
 
 from __future__ import annotations
 
 import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
@@ -52,10 +52,15 @@ class Api:
                 return
 
     def get(self, path: str) -> dict[str, Any]:
+        return self.send("GET", path)
+
+    def send(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """A PATCH is a merge patch. Every write must be safe to repeat."""
         host = self._connection.configuration.host
         retries = urllib3.Retry(
             total=4,
             other=0,
+            allowed_methods=None,
             redirect=False,
             backoff_factor=0.25,
             status_forcelist=(429, 500, 502, 503, 504),
@@ -63,8 +68,13 @@ class Api:
             respect_retry_after_header=False,
         )
         timeout = urllib3.Timeout(connect=10, read=90)
+        headers, payload = self._headers(), None if body is None else json.dumps(body).encode()
+        if payload:
+            headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
         try:
-            response = self._pool.request("GET", host + path, headers=self._headers(), retries=retries, timeout=timeout)
+            response = self._pool.urlopen(
+                method, host + path, body=payload, headers=headers, retries=retries, timeout=timeout, redirect=False
+            )
         except urllib3.exceptions.HTTPError as error:
             reason = getattr(error, "reason", None) or error
             raise ApiError(f"cannot reach the Kubernetes API at {host}: {reason.__cause__ or reason}") from error
@@ -72,7 +82,7 @@ class Api:
             document = dict(json.loads(response.data))
         except (ValueError, TypeError):
             raise ApiError(f"{host} answered {response.status}, and not as a Kubernetes API", response.status) from None
-        if response.status != 200:
+        if not 200 <= response.status < 300:
             cause = document.get("message", "no reason given")
             raise ApiError(f"the Kubernetes API at {host} answered {response.status}: {cause}", response.status)
         return document
