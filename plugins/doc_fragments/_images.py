@@ -10,6 +10,7 @@ options:
     description:
       - The folder of the store, on the host that the task runs on. It is created if it is absent.
       - On the controller, a relative path starts at the folder in which Ansible was started.
+      - In S3, the prefix of the store's keys. V(/) is the whole bucket.
     type: str
     required: true
   storage:
@@ -17,9 +18,104 @@ options:
     type: dict
     suboptions:
       target:
-        description: V(FILE), in any case, for a folder.
+        description: V(FILE), in any case, for a folder, or V(S3).
         type: str
         default: FILE
+      s3:
+        description:
+          - The bucket, and how to reach it. Needs boto3 on the host that the task runs on.
+          - Without keys or a Secret, the login comes from E(AWS_ACCESS_KEY_ID), E(AWS_SECRET_ACCESS_KEY) and
+            E(AWS_SESSION_TOKEN), or from the AWS configuration files. With either, those are never used.
+        type: dict
+        suboptions:
+          bucket:
+            description: The name of a bucket that exists. Required for S3.
+            type: str
+          region:
+            description: The default is E(AWS_REGION), E(AWS_DEFAULT_REGION), that of the profile, then V(us-east-1).
+            type: str
+            aliases: [aws_region]
+          endpoint:
+            description: The URL of a service other than AWS, addressed in path style. The default is E(AWS_URL).
+            type: str
+            aliases: [endpoint_url, aws_endpoint_url]
+          access_key:
+            description: The access key's id.
+            type: str
+            aliases: [accessKey, aws_access_key_id, aws_access_key]
+          secret_key:
+            description: The secret of O(storage.s3.access_key).
+            type: str
+            aliases: [secretKey, aws_secret_access_key, aws_secret_key]
+          session_token:
+            description: The token of temporary keys.
+            type: str
+            aliases: [aws_session_token]
+          secret_name:
+            description:
+              - A Kubernetes Secret that holds the keys, as C(name) or C(namespace/name).
+              - Its entries are C(AWS_ACCESS_KEY_ID), C(AWS_SECRET_ACCESS_KEY) and optionally C(AWS_SESSION_TOKEN), or
+                C(accessKey) and C(secretKey), in any case and with any separators, or an AWS credentials file under
+                C(cloud) or C(credentials).
+            type: str
+            aliases: [secretName]
+          profile:
+            description: A profile of the AWS configuration files. The default is E(AWS_PROFILE).
+            type: str
+            aliases: [aws_profile]
+          use_role:
+            description: If there is no other login, ask the metadata service for the role of the instance or container.
+            type: bool
+            default: false
+            aliases: [useRole]
+          role_arn:
+            description: The ARN of a role to assume with the login. Its session is renewed as long as the task runs.
+            type: str
+            aliases: [roleARN]
+          sts_endpoint:
+            description:
+              - The URL at which O(storage.s3.role_arn) is assumed.
+              - The default is E(AWS_ENDPOINT_URL_STS), then an O(storage.s3.endpoint) outside AWS, then AWS.
+            type: str
+          ca_cert:
+            description: The CA certificates to trust, as PEM text or a path. The default is E(AWS_CA_BUNDLE).
+            type: str
+            aliases: [aws_ca_bundle]
+          validate_certs:
+            description: Verify the service's certificate.
+            type: bool
+            default: true
+          aws_config:
+            description: Arguments of botocore's C(Config), such as C(retries), C(read_timeout) or C(proxies).
+            type: dict
+"""
+
+    RETENTION = r"""
+options:
+  retention:
+    description:
+      - How many exports to keep, counted over all names in the base path. If it is absent, none is removed by count.
+      - A pinned export is never removed, and the newest good one of each name only with O(remove_newest_good).
+    type: dict
+    suboptions:
+      max_successful:
+        description: The number of COMPLETED exports to keep.
+        type: int
+        default: 3
+        aliases: [maxSuccessful]
+      max_failed:
+        description: The number of FAILED exports to keep.
+        type: int
+        default: 1
+        aliases: [maxFailed]
+  ttl_days_after_finished:
+    description: Remove exports that finished this many days ago or more, whatever their number. At least 1.
+    type: int
+    aliases: [ttlDaysAfterFinished]
+  remove_newest_good:
+    description: Let the newest good export of a name be removed like any other. This can empty the store.
+    type: bool
+    default: false
 """
 
     REGISTRY = r"""

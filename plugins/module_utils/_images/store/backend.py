@@ -12,11 +12,31 @@ class Missing(StoreError):
     """There is no such key."""
 
 
+class StoreFull(StoreError):
+    """There is no room for the write."""
+
+
 class Entry(NamedTuple):
     key: str
     size: int
     # Seconds since the epoch, by the store's clock.
     modified: float
+
+
+class Lease(NamedTuple):
+    """Proof of a lock. The backend itself refuses a write or delete under it once a rival may have taken over."""
+
+    holder: str
+    # By the store's clock.
+    start: float
+    seconds: float
+
+
+class Upload(NamedTuple):
+    """A write that has begun and not ended."""
+
+    key: str
+    id: str
 
 
 class Backend(Protocol):
@@ -30,14 +50,29 @@ class Backend(Protocol):
     def read(self, key: str) -> Iterator[bytes]:
         """The content in chunks; raises Missing."""
 
-    def write(self, key: str, chunks: Iterable[bytes], size: int) -> None:
+    def write(self, key: str, chunks: Iterable[bytes], size: int, lease: Lease | None = None) -> None:
         """Shows the key only once `chunks` has ended. If that raises, leaves the key as it was and passes it on."""
 
-    def delete(self, keys: Iterable[str]) -> None:
+    def delete(self, keys: Iterable[str], lease: Lease | None = None) -> None:
         """A key that is already gone is no error; one that stays is."""
 
     def sync(self) -> None:
         """Makes the writes and deletes that have returned survive a power cut."""
+
+    def now(self) -> float:
+        """The store's time, as well as it can be told without writing."""
+
+    def grant(self, holder: str) -> None:
+        """Prepares for the leases of a new lock."""
+
+    def revoke(self, holder: str) -> None:
+        """Ends the leases of a lock, unless they end by themselves."""
+
+    def unfinished_uploads(self) -> Iterator[Upload]:
+        """Of this store alone. Those of running exports are among them."""
+
+    def discard(self, upload: Upload) -> None:
+        """Frees its space. One that is already gone is no error."""
 
 
 def read_whole(backend: Backend, key: str) -> bytes | None:

@@ -1,18 +1,29 @@
-"""A store in a folder of the host that runs the module."""
+"""A store in a folder of the host that runs the module.
+
+Each lock has a folder in `uploads/`. What is written or deleted under its lease is renamed through that folder, so
+removing the folder stops the holder at once, wherever in its work it is.
+"""
 
 from __future__ import annotations
 
+import errno
 import os
+import re
 import secrets
+import shutil
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from ..errors import StoreError
-from .backend import Entry, Missing
+from .backend import Entry, Lease, Missing, StoreFull, Upload
 
 UPLOADS = "uploads"
 _CHUNK_SIZE = 2**20
+_UPLOAD = re.compile(rf"{UPLOADS}/(?:(?:shared|exclusive)-[0-9a-f]{{32}}/)?(?P<lock>lock-)?[0-9a-f]{{32}}")
+_LOCK_UPLOAD_LIFE = 3600
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 class Folder:
@@ -21,6 +32,7 @@ class Folder:
         self._lock = threading.Lock()
         self._made: set[str] = set()
         self._unsynced: set[str] = set()
+        self._without_folder: set[str] = set()
 
     def list(self, folder: str) -> Iterator[Entry]:
         with self._explained("list", folder), suppress(FileNotFoundError), os.scandir(self._path(folder)) as entries:
@@ -44,11 +56,12 @@ class Folder:
             except FileNotFoundError:
                 raise Missing(f"{self._path(key)} does not exist") from None
 
-    def write(self, key: str, chunks: Iterable[bytes], size: int) -> None:
-        target, upload = self._path(key), self._path(f"{UPLOADS}/{secrets.token_hex(16)}")
+    def write(self, key: str, chunks: Iterable[bytes], size: int, lease: Lease | None = None) -> None:
+        name = ("lock-" if key.startswith("locks/") else "") + secrets.token_hex(16)
+        target, upload = self._path(key), os.path.join(self._passage(lease), name)
         with self._explained("write", key):
             with self._lock:
-                self._make(os.path.dirname(upload))
+                self._make(self._path(UPLOADS))
                 self._make(os.path.dirname(target))
             try:
                 with open(upload, "xb") as file:
@@ -62,10 +75,13 @@ class Folder:
                 raise
         self._changed(target)
 
-    def delete(self, keys: Iterable[str]) -> None:
+    def delete(self, keys: Iterable[str], lease: Lease | None = None) -> None:
         for key in keys:
+            path = self._path(key)
             with self._explained("delete", key), suppress(FileNotFoundError):
-                os.unlink(self._path(key))
+                if lease:
+                    path = self._move_out(path, lease)
+                os.unlink(path)
                 self._changed(self._path(key))
 
     def sync(self) -> None:
@@ -78,6 +94,55 @@ class Folder:
                 finally:
                     os.close(descriptor)
             self._unsynced.clear()
+
+    def now(self) -> float:
+        return time.time()
+
+    def grant(self, holder: str) -> None:
+        with self._explained("create", f"{UPLOADS}/{holder}"):
+            try:
+                os.mkdir(self._path(f"{UPLOADS}/{holder}"))
+            except OSError as error:
+                if error.errno not in _NO_ROOM:
+                    raise
+                # A full disk must not stop the prune that would cure it.
+                self._without_folder.add(holder)
+
+    def revoke(self, holder: str) -> None:
+        folder = self._path(f"{UPLOADS}/{holder}")
+        with self._explained("delete", f"{UPLOADS}/{holder}"):
+            while os.path.lexists(folder):
+                # Another run may be removing it too.
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(folder)
+
+    def unfinished_uploads(self) -> Iterator[Upload]:
+        for entry in self.list(UPLOADS):
+            ours = _UPLOAD.fullmatch(entry.key)
+            # Runs that wait for their turn write locks even during a prune.
+            if ours and not (ours["lock"] and self.now() - entry.modified < _LOCK_UPLOAD_LIFE):
+                yield Upload(entry.key, "")
+
+    def discard(self, upload: Upload) -> None:
+        self.delete([upload.key])
+
+    def _passage(self, lease: Lease | None) -> str:
+        if lease is None or lease.holder in self._without_folder:
+            return self._path(UPLOADS)
+        return self._path(f"{UPLOADS}/{lease.holder}")
+
+    def _move_out(self, path: str, lease: Lease) -> str:
+        passage = self._passage(lease)
+        moved = os.path.join(passage, secrets.token_hex(16))
+        try:
+            os.rename(path, moved)
+        except OSError as error:
+            if not os.path.isdir(passage):
+                raise StoreError(f"cannot delete {path}: the lock expired while this run was held up") from None
+            if error.errno not in _NO_ROOM:
+                raise
+            return path
+        return moved
 
     def _path(self, key: str) -> str:
         return os.path.join(self.location, key)
@@ -100,4 +165,5 @@ class Folder:
         try:
             yield
         except OSError as error:
-            raise StoreError(f"cannot {verb} {self._path(key)}: {error.strerror or error}") from error
+            kind = StoreFull if error.errno in _NO_ROOM else StoreError
+            raise kind(f"cannot {verb} {self._path(key)}: {error.strerror or error}") from error

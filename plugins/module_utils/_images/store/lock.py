@@ -1,6 +1,7 @@
 """Locks that need only write, list and delete: announce yourself, then look for a rival.
 
 Of two rivals, at least the later one sees the other, and steps back. Ages come from the store's clock alone.
+A check of the lock cannot stop a holder that freezes just after it, so the check yields a lease that the backend tests.
 """
 
 from __future__ import annotations
@@ -19,10 +20,13 @@ from pathlib import Path
 from typing import Literal
 
 from ..errors import StoreError
-from .backend import Backend, Entry, read_whole, write_whole
+from .backend import Backend, Entry, Lease, StoreFull, read_whole, write_whole
 
 LOCKS = "locks"
 _LOCK_KEY = re.compile(rf"{LOCKS}/(shared|exclusive)-[0-9a-f]{{32}}\.json")
+
+# The rest of a lock's life is for a request that the store has accepted to take effect.
+_LEASED_SHARE = 0.75
 
 
 class LockLost(StoreError):
@@ -54,6 +58,7 @@ class Lock:
         self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)
         # The store's time at the last renewal.
         self.renewed_at = 0.0
+        self._renewal_began = 0.0
 
     def __enter__(self) -> Lock:
         deadline = time.monotonic() + self._times.longest_wait
@@ -66,6 +71,7 @@ class Lock:
                         f"{self._times.longest_wait:.0f} s; run again when that work has ended"
                     )
                 time.sleep(self._times.poll * random.uniform(0.5, 1.5))
+            self._backend.grant(_holder_of(self._key))
         except BaseException:
             self._withdraw()
             raise
@@ -77,33 +83,54 @@ class Lock:
         self._renewer.join()
         self._withdraw()
 
-    def confirm(self) -> None:
+    def confirm(self) -> Lease:
         """Renews the lock, and raises unless it has been held without a gap. Call it before what cannot be undone."""
         with self._guard:
             if not self._lost and any(entry.key == self._key for entry in self._backend.list(LOCKS)):
-                previous = self.renewed_at
+                previous, began = self.renewed_at, self._renewal_began
                 # A rival that shows now is about to step back, unless this lock had run out.
                 self._announce()
-                if self.renewed_at - previous < self._times.life:
-                    return
+                # A write that was held up half way bears the time of its start, so the stopwatch counts too.
+                if max(self.renewed_at - previous, time.monotonic() - began) < self._times.life:
+                    return Lease(_holder_of(self._key), self.renewed_at, self._times.life * _LEASED_SHARE)
             self._lost = True
             raise LockLost(f"the lock on {self._backend.location} expired while this run was held up; run it again")
 
+    def has_rival(self) -> bool:
+        """Whether taking this lock would mean waiting. Writes nothing."""
+        now = self._backend.now()
+        return any(self._conflicts(lock) and not self._is_dead(lock, now) for lock in self._listed().values())
+
     def _announce(self) -> Entry | None:
         """Writes this lock, clears dead ones away, and returns a live one that conflicts with it."""
-        write_whole(self._backend, self._key, json.dumps(self._holder).encode())
-        locks = {entry.key: entry for entry in self._backend.list(LOCKS) if _LOCK_KEY.fullmatch(entry.key)}
+        began = time.monotonic()
+        try:
+            write_whole(self._backend, self._key, json.dumps(self._holder).encode())
+        except StoreFull:
+            # An empty file needs no space, and a prune must be able to start.
+            write_whole(self._backend, self._key, b"")
+        locks = self._listed()
         if self._key not in locks:
             self._lost = True
             raise LockLost(f"a lock just written to {self._backend.location} is not listed there; run again")
-        self.renewed_at = locks.pop(self._key).modified
-        dead = [key for key, entry in locks.items() if self._is_dead(entry)]
-        self._backend.delete(dead)
-        live = (entry for key, entry in locks.items() if key not in dead)
-        return next((entry for entry in live if self._exclusive or "/exclusive-" in entry.key), None)
+        self.renewed_at, self._renewal_began = locks.pop(self._key).modified, began
+        dead = [key for key, entry in locks.items() if self._is_dead(entry, self.renewed_at)]
+        for key in dead:
+            self._remove(key)
+        return next((entry for key, entry in locks.items() if key not in dead and self._conflicts(entry)), None)
 
-    def _is_dead(self, lock: Entry) -> bool:
-        if self.renewed_at - lock.modified >= self._times.life:
+    def _listed(self) -> dict[str, Entry]:
+        return {entry.key: entry for entry in self._backend.list(LOCKS) if _LOCK_KEY.fullmatch(entry.key)}
+
+    def _conflicts(self, lock: Entry) -> bool:
+        return self._exclusive or "/exclusive-" in lock.key
+
+    def _remove(self, key: str) -> None:
+        self._backend.revoke(_holder_of(key))
+        self._backend.delete([key])
+
+    def _is_dead(self, lock: Entry, now: float) -> bool:
+        if now - lock.modified >= self._times.life:
             return True
         # A run that was killed on this very machine need not be waited for.
         try:
@@ -125,7 +152,11 @@ class Lock:
     def _withdraw(self) -> None:
         # A lock that cannot be removed expires.
         with suppress(StoreError):
-            self._backend.delete([self._key])
+            self._remove(self._key)
+
+
+def _holder_of(key: str) -> str:
+    return key.removeprefix(f"{LOCKS}/").removesuffix(".json")
 
 
 def _pid_space() -> str | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Literal
 
@@ -11,6 +11,7 @@ from ..errors import StoreError
 from .backend import Backend, read_whole, write_whole
 from .index import derive_index, fingerprint, fingerprint_in
 from .lock import Lock, LockLost, LockTimes
+from .pin import PINS, UnreadablePin, decode_pin, encode_pin, is_pin_key, pin_key
 from .record import EXPORT_ID, Record, UnreadableRecord, decode, encode
 
 BLOBS = "blobs"
@@ -46,6 +47,13 @@ class Store:
                 "choose another base_path"
             )
 
+    def exists(self) -> bool:
+        """Whether an export has ever been committed here."""
+        return bool(self.export_ids()) or fingerprint_in(read_whole(self.backend, INDEX)) is not None
+
+    def index_lags(self) -> bool:
+        return fingerprint_in(read_whole(self.backend, INDEX)) != fingerprint(self.export_ids())
+
     def blob_sizes(self) -> dict[str, int]:
         found = ((entry.key[len(BLOBS) + 1 :].replace("/", ":"), entry.size) for entry in self.backend.list(BLOBS))
         return {digest: size for digest, size in found if is_digest(digest)}
@@ -64,14 +72,16 @@ class Store:
         stems = (name.removesuffix(".json") for name in names if name.endswith(".json"))
         return sorted(filter(EXPORT_ID.fullmatch, stems), reverse=True)
 
+    def record(self, export_id: str) -> Record | None:
+        content = read_whole(self.backend, record_key(export_id))
+        return None if content is None else decode(content, export_id)
+
     def records(self, on_unreadable: OnUnreadable | None = None) -> Iterator[Record]:
         """Newest first, one in memory at a time. Without `on_unreadable`, a record that cannot be read raises."""
         for export_id in self.export_ids():
-            content = read_whole(self.backend, record_key(export_id))
-            if content is None:
-                continue
             try:
-                yield decode(content, export_id)
+                if record := self.record(export_id):
+                    yield record
             except UnreadableRecord as error:
                 if on_unreadable is None:
                     raise
@@ -85,7 +95,8 @@ class Store:
         if gone:
             raise StoreError(f"{gone[0]} vanished from {self.backend.location} during the export; run it again")
         self.backend.sync()
-        write_whole(self.backend, record_key(record.id), encode(record))
+        content = encode(record)
+        self.backend.write(record_key(record.id), [content], len(content), lock.confirm())
         try:
             lock.confirm()
         except LockLost:
@@ -95,6 +106,41 @@ class Store:
             raise
         finally:
             self.backend.sync()
+
+    def pins(self, on_unreadable: OnUnreadable | None = None, ignored: Collection[str] = ()) -> dict[str, str]:
+        """The export that each owner needs. Without `on_unreadable`, a pin that cannot be read raises."""
+        pins = {}
+        keys = {entry.key for entry in self.backend.list(PINS) if is_pin_key(entry.key)}
+        for key in sorted(keys - set(map(pin_key, ignored))):
+            content = read_whole(self.backend, key)
+            try:
+                if content is not None:
+                    owner, export_id = decode_pin(content, key)
+                    pins[owner] = export_id
+            except UnreadablePin as error:
+                if on_unreadable is None:
+                    raise
+                on_unreadable(str(error))
+        return pins
+
+    def pin(self, owner: str, export_id: str) -> bool:
+        """Call it under a lock. Replaces the owner's earlier pin, and tells whether anything changed."""
+        if export_id not in self.export_ids():
+            raise StoreError(f"cannot pin export {export_id} for {owner}: it is not in {self.backend.location}")
+        content = encode_pin(owner, export_id)
+        if read_whole(self.backend, pin_key(owner)) == content:
+            return False
+        write_whole(self.backend, pin_key(owner), content)
+        self.backend.sync()
+        return True
+
+    def unpin(self, owner: str) -> bool:
+        """Needs no lock. Tells whether the owner had a pin."""
+        if read_whole(self.backend, pin_key(owner)) is None:
+            return False
+        self.backend.delete([pin_key(owner)])
+        self.backend.sync()
+        return True
 
     def outdated_files(self, on_unreadable: OnUnreadable | None = None) -> dict[str, bytes]:
         """The derived files that differ from what the records say, each with its due content."""

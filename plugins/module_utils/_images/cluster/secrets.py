@@ -1,0 +1,35 @@
+"""Reads the Secret that holds a store's keys. The cluster is contacted only if one is asked for."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..._base.errors import Failure, InvalidInput
+from ..libraries import require
+from ..options import KUBERNETES_OPTIONS
+from .api import Api, ApiError
+from .connection import connect
+
+_SECRET = re.compile(r"(?:([a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?)/)?([a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?)")
+
+
+def secret_reader(params: Mapping[str, Any]) -> Callable[[str], dict[str, str]]:
+    """The reader takes `namespace/name`, or a name in the namespace of the kubeconfig's context."""
+
+    def read(reference: str) -> dict[str, str]:
+        parsed = _SECRET.fullmatch(reference)
+        if not parsed:
+            raise InvalidInput(f"storage.s3.secret_name: {reference!r} is not a Secret's name or namespace/name")
+        require("urllib3", "kubernetes")
+        api = Api(connect({option: params.get(option) for option in KUBERNETES_OPTIONS}))
+        namespace, name = parsed[1] or api.default_namespace, parsed[2]
+        try:
+            data = api.get(f"/api/v1/namespaces/{namespace}/secrets/{name}").get("data") or {}
+        except ApiError as error:
+            raise Failure(f"storage.s3.secret_name: cannot read the Secret {namespace}/{name}: {error}") from error
+        return {key: base64.b64decode(value or "").decode(errors="replace") for key, value in data.items()}
+
+    return read
