@@ -1,5 +1,12 @@
 ---
 requires_ansible: ">=2.19.0"
+action_groups:
+  images:
+    - image_export
+    - image_export_info
+    - image_export_reconcile
+    - image_prune
+    - image_restore
 plugin_routing:
   modules:
     artifacts:
@@ -8,6 +15,16 @@ plugin_routing:
       action_plugin: boatyard.kube.planned
     host_setup:
       action_plugin: boatyard.kube.planned
+    image_export:
+      action_plugin: boatyard.kube.sealed
+    image_export_info:
+      action_plugin: boatyard.kube.sealed
+    image_export_reconcile:
+      action_plugin: boatyard.kube.sealed
+    image_prune:
+      action_plugin: boatyard.kube.sealed
+    image_restore:
+      action_plugin: boatyard.kube.sealed
     kubeconfig:
       action_plugin: boatyard.kube.planned
     manifests:

@@ -134,9 +134,12 @@ class Store:
         self.backend.sync()
         return True
 
+    def has_pin(self, owner: str) -> bool:
+        return read_whole(self.backend, pin_key(owner)) is not None
+
     def unpin(self, owner: str) -> bool:
         """Needs no lock. Tells whether the owner had a pin."""
-        if read_whole(self.backend, pin_key(owner)) is None:
+        if not self.has_pin(owner):
             return False
         self.backend.delete([pin_key(owner)])
         self.backend.sync()

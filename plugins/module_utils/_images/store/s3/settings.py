@@ -140,7 +140,7 @@ def _keys_in_secret(name: str, data: Mapping[str, str]) -> Keys:
     parser = configparser.ConfigParser(interpolation=None)
     with suppress(configparser.Error):
         parser.read_string(data.get("cloud") or data.get("credentials") or "")
-    entries = {**(parser["default"] if "default" in parser else {}), **data}
+    entries = {**(parser["default"] if parser.has_section("default") else {}), **data}
     found = {re.sub(r"^(aws|s3)|[^a-z0-9]", "", entry.lower()): value.strip() for entry, value in entries.items()}
     access_key, secret_key, token = (next(filter(None, map(found.get, names)), None) for names in _SECRET_ENTRIES)
     if not access_key or not secret_key:

@@ -1,0 +1,150 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: image_export_info
+short_description: List and verify the exports in an image store
+version_added: 0.1.0
+description:
+  - Reads the store alone, takes no lock and writes nothing, so read-only access is enough.
+  - The Kubernetes options serve only O(storage.s3.secret_name).
+author: The boatyard.kube maintainers
+requirements:
+  - boto3 1.26 or newer, for S3
+  - kubernetes 29 or newer, for O(storage.s3.secret_name)
+extends_documentation_fragment:
+  - boatyard.kube._images.store
+  - boatyard.kube._images.kubernetes
+attributes:
+  check_mode:
+    description: It changes nothing in any mode.
+    support: full
+  diff_mode:
+    description: It changes nothing.
+    support: none
+options:
+  name:
+    description: Only the exports of this name.
+    type: str
+  verify:
+    description:
+      - Read and rehash every blob of the exports, and fail if one is damaged, naming the exports and images affected.
+      - It also fails if a record or a pin cannot be read, or if there is no export.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Check that every backup is whole
+  boatyard.kube.image_export_info:
+    base_path: production
+    storage:
+      target: S3
+      s3: {bucket: image-backups, region: eu-west-1}
+    verify: true
+"""
+
+RETURN = r"""
+exports:
+  description: Newest first.
+  returned: if the store can be read
+  type: list
+  elements: dict
+  contains:
+    id:
+      description: Names it for M(boatyard.kube.image_restore) and M(boatyard.kube.image_prune).
+      type: str
+      sample: 20260301T020000123Z-5f3a9c1e
+    name:
+      description: The series that it belongs to.
+      type: str
+    progress:
+      description: V(COMPLETED), or V(FAILED) if an image could not be saved.
+      type: str
+    total_images:
+      description: The number of images, saved or not.
+      type: int
+    completed_images:
+      description: The number of saved images.
+      type: int
+    started_at:
+      description: When it began, in UTC.
+      type: str
+    completed_at:
+      description: When it ended, in UTC.
+      type: str
+    created_at:
+      description: As given to the export, else null.
+      type: str
+    job_annotations:
+      description: As given to the export.
+      type: dict
+    size:
+      description: Its bytes, including those that it shares with other exports.
+      type: int
+    pinned_by:
+      description: The owners whose pins keep it from being pruned.
+      type: list
+      elements: str
+    intact:
+      description: Whether all its blobs are whole. Null without O(verify).
+      type: bool
+    images:
+      description: The C(reference), C(digest), C(size), C(referrers), C(used_by) and C(damaged_blobs) of each.
+      type: list
+      elements: dict
+    failures:
+      description: The C(reference), C(digest) and C(error) of each image that is not saved.
+      type: list
+      elements: dict
+size:
+  description: The bytes of these exports, with each blob counted once.
+  returned: with RV(exports)
+  type: int
+pins:
+  description: The id of the export that each owner has pinned.
+  returned: with RV(exports)
+  type: dict
+damaged_blobs:
+  description: What is wrong with each damaged blob, by digest. Empty without O(verify).
+  returned: with RV(exports)
+  type: dict
+unreadable:
+  description: A message for each record or pin that cannot be read.
+  returned: with RV(exports)
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ..module_utils._adapter import Call, run_module
+from ..module_utils._images.catalogue import list_exports
+from ..module_utils._images.cluster.secrets import secret_reader
+from ..module_utils._images.options import KUBERNETES_OPTIONS, STORE_OPTIONS
+from ..module_utils._images.sealing import unseal
+from ..module_utils._images.store.location import open_backend
+from ..module_utils._images.store.store import Store
+
+ARGUMENT_SPEC: dict[str, Any] = {
+    "name": {"type": "str"},
+    "verify": {"type": "bool", "default": False},
+    **STORE_OPTIONS,
+    **KUBERNETES_OPTIONS,
+}
+
+
+def describe(call: Call) -> dict[str, Any]:
+    params = unseal(call.params, ARGUMENT_SPEC)
+    store = Store(open_backend(params["base_path"] or "", params["storage"], secret_reader(params)))
+    return list_exports(store, params["name"], params["verify"], call.warn)
+
+
+def main() -> None:
+    run_module(describe, ARGUMENT_SPEC)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,136 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: image_prune
+short_description: Remove old exports from an image store and free their space
+version_added: 0.1.0
+description:
+  - Removes the exports that O(retention), O(ttl_days_after_finished) or O(exports) let go, then the blobs that no
+    remaining export needs, and unfinished uploads. With none of these options it removes no export.
+  - A pinned export is never removed, and the newest good one of each name only with O(remove_newest_good).
+  - A record or a pin that cannot be read stops it before anything is deleted.
+  - To remove an export, it waits up to 15 minutes for running exports to end.
+  - The Kubernetes options serve only O(storage.s3.secret_name).
+author: The boatyard.kube maintainers
+requirements:
+  - boto3 1.26 or newer, for S3
+  - kubernetes 29 or newer, for O(storage.s3.secret_name)
+extends_documentation_fragment:
+  - boatyard.kube._images.store
+  - boatyard.kube._images.retention
+  - boatyard.kube._images.kubernetes
+attributes:
+  check_mode:
+    description: Returns what would be removed, and writes nothing.
+    support: full
+  diff_mode:
+    description: RV(removed) tells what changes.
+    support: none
+options:
+  exports:
+    description:
+      - Ids of exports to remove whatever their age, even if their records cannot be read.
+      - One that is already gone is no error. One that is protected stays, with a warning.
+    type: list
+    elements: str
+    default: []
+  release_pins:
+    description:
+      - Owners whose pins to remove first, such as a backup or a cluster that no longer exists.
+      - M(boatyard.kube.image_export_info) lists them.
+    type: list
+    elements: str
+    default: []
+"""
+
+EXAMPLES = r"""
+- name: Keep seven good exports, none older than 90 days
+  boatyard.kube.image_prune:
+    base_path: /srv/images
+    retention: {max_successful: 7}
+    ttl_days_after_finished: 90
+
+- name: Remove the last export of a cluster that is gone
+  boatyard.kube.image_prune:
+    base_path: /srv/images
+    exports: [20260301T020000123Z-5f3a9c1e]
+    remove_newest_good: true
+"""
+
+RETURN = r"""
+removed:
+  description: The ids of the removed exports, newest first.
+  returned: success
+  type: list
+  elements: str
+spared:
+  description: The C(id) of each export that was due and stays, and the C(reason).
+  returned: success
+  type: list
+  elements: dict
+blobs_freed:
+  description: The number of blobs deleted.
+  returned: success
+  type: int
+bytes_freed:
+  description: Their size.
+  returned: success
+  type: int
+uploads_discarded:
+  description: The number of unfinished uploads deleted.
+  returned: success
+  type: int
+released_pins:
+  description: Those of O(release_pins) that had a pin.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ..module_utils._adapter import Call, run_module
+from ..module_utils._base.errors import Problems
+from ..module_utils._images.cluster.secrets import secret_reader
+from ..module_utils._images.options import KUBERNETES_OPTIONS, STORE_OPTIONS
+from ..module_utils._images.retention import RETENTION_OPTIONS, parse_policy, prune
+from ..module_utils._images.sealing import unseal
+from ..module_utils._images.store.location import open_backend
+from ..module_utils._images.store.store import Store
+
+ARGUMENT_SPEC: dict[str, Any] = {
+    "exports": {"type": "list", "elements": "str", "default": []},
+    "release_pins": {"type": "list", "elements": "str", "default": []},
+    **STORE_OPTIONS,
+    **RETENTION_OPTIONS,
+    **KUBERNETES_OPTIONS,
+}
+
+
+def remove(call: Call) -> dict[str, Any]:
+    params = unseal(call.params, ARGUMENT_SPEC)
+    problems = Problems()
+    with problems.about():
+        policy = parse_policy(params)
+    with problems.about():
+        store = Store(open_backend(params["base_path"] or "", params["storage"], secret_reader(params)))
+    problems.raise_if_any()
+    if not store.exists():
+        call.warn(f"{store.backend.location} has never held an export, so no blob there is touched")
+    release = store.has_pin if call.check_mode else store.unpin
+    released = [owner for owner in dict.fromkeys(params["release_pins"] or ()) if owner and release(owner)]
+    pruned = prune(store, policy, call.check_mode, released=released)
+    for export_id in sorted(policy.exports & pruned.spared.keys()):
+        call.warn(f"export {export_id} stays: {pruned.spared[export_id]}")
+    return {"changed": pruned.changed or bool(released), **pruned.result(), "released_pins": released}
+
+
+def main() -> None:
+    run_module(remove, ARGUMENT_SPEC)
+
+
+if __name__ == "__main__":
+    main()
