@@ -1,0 +1,53 @@
+---
+argument_specs:
+  main:
+    short_description: Run a cluster's ClusterImageExport objects
+    description:
+      - One pass of M(boatyard.kube.image_export_reconcile), whose options these variables are. Run it on a schedule.
+    author: The boatyard.kube maintainers
+    version_added: 0.1.0
+    options:
+      reconcile_exports_destinations:
+        description: Where objects may store images, and with which of the operator's roles.
+        type: list
+        elements: dict
+        required: true
+      reconcile_exports_reach:
+        description: By namespace, the other namespaces whose images its objects may export. V(*) is all.
+        type: dict
+        default: {}
+      reconcile_exports_namespaces:
+        description: The namespaces whose objects are run. By default all.
+        type: list
+        elements: str
+        default: []
+      reconcile_exports_registries:
+        description: Mirrors and CAs of registries. A login here serves every tenant.
+        type: list
+        elements: dict
+        default: []
+      reconcile_exports_referrers:
+        description: Save signatures, attestations and other referrers too.
+        type: bool
+        default: true
+      reconcile_exports_remove_newest_good:
+        description: Lets retention and TTL remove the newest good object and export of a name too.
+        type: bool
+        default: false
+      reconcile_exports_host:
+        description: The host that does the copying and holds the folders.
+        type: str
+        default: localhost
+      reconcile_exports_kubeconfig:
+        description: A path, the text or a dictionary.
+        type: raw
+        default: ""
+      reconcile_exports_context:
+        description: The kubeconfig's context.
+        type: str
+        default: ""
+      reconcile_exports_control_plane:
+        description: Hosts to read the admin kubeconfig from, when no credentials are given.
+        type: list
+        elements: str
+        default: []
