@@ -13,30 +13,52 @@ description:
   - The store is an OCI image layout that all exports share, so only what it lacks is transferred.
   - If the images equal those of the newest good export of that O(name), nothing is changed.
   - An image that cannot be copied fails the task once all the others are saved.
+  - O(retention) and O(ttl_days_after_finished) are applied afterwards, also if nothing changed or images failed.
+  - A task that takes more than a few seconds prints its progress.
 author: The boatyard.kube maintainers
 requirements:
   - urllib3 1.26 or newer
   - kubernetes 29 or newer, for O(discover) and O(image_pull_secrets)
+  - boto3, for S3 and ECR
+  - PyYAML, for O(manifests) and a O(definition) given as text
 extends_documentation_fragment:
   - boatyard.kube._images.store
+  - boatyard.kube._images.retention
   - boatyard.kube._images.registry
   - boatyard.kube._images.kubernetes
 attributes:
   check_mode:
-    description: Reads the cluster and the manifests, confirms that the missing layers exist, and writes nothing.
+    description: Confirms that the missing layers exist, lists what would be fetched and removed, and writes nothing.
     support: full
   diff_mode:
     description: RV(export.images[].state) tells what changes.
     support: none
 options:
-  name:
-    description: The series that this export belongs to. Give each cluster or selection in a store its own.
+  definition:
+    description:
+      - A ClusterImageExport, as a dictionary or as YAML text, in place of the options that its C(spec) has.
+      - Options beside it add to it. One that contradicts it is an error.
+    type: raw
+  base_path:
+    description:
+      - The folder of the store on the task's host, or its prefix in the bucket. Required without O(definition).
+      - On the controller, a relative path starts at the folder in which Ansible was started.
     type: str
-    default: cluster
+  name:
+    description:
+      - The series that this export belongs to. Give each cluster or selection in a store its own.
+      - V(cluster), unless this or O(definition) says otherwise.
+    type: str
+  created_at:
+    description: An RFC 3339 time to note in the record. Retention and TTL do not use it.
+    type: str
+  job_annotations:
+    description: Texts to note in the record. A change in them alone makes no new export.
+    type: dict
   discover:
     description:
       - Find images in Pods, Deployments, StatefulSets, DaemonSets, ReplicaSets, ReplicationControllers, Jobs and
-        CronJobs. If false, only O(additional_images) are exported.
+        CronJobs. If false, only O(manifests) and O(additional_images) are exported.
     type: bool
     default: true
   namespaces:
@@ -66,6 +88,54 @@ options:
     type: list
     elements: str
     default: []
+  manifests:
+    description:
+      - YAML or JSON files on the task's host, or folders of them, whose workloads' images are exported too.
+      - The filters apply. An object that names no namespace counts as in C(default).
+    type: list
+    elements: str
+    default: []
+  platforms:
+    description:
+      - Save only these platforms, each C(os/architecture[/variant]). By default all are saved.
+      - An index that loses entries gets B(a new digest), to which the signatures of the old one do not apply. Each
+        platform's own manifest keeps its digest and its signatures.
+      - An image that is named by digest is saved whole, since nothing could pull it otherwise.
+    type: list
+    elements: str
+    default: []
+  verify:
+    description: Rehash every blob in the store first, and fetch again the damaged ones that this export needs.
+    type: bool
+    default: false
+  docker_config:
+    description:
+      - A Docker configuration with logins or helpers, as a path on the task's host, its text or a dictionary.
+      - The default is C(config.json) in E(DOCKER_CONFIG) or C(~/.docker), if it exists.
+    type: raw
+  aws:
+    description:
+      - The AWS identity for ECR, and for an S3 store that names no login of its own.
+      - The default is whatever boto3 finds on the task's host.
+    type: dict
+    suboptions:
+      access_key:
+        description: The id of an access key.
+        type: str
+      secret_key:
+        description: The secret of O(aws.access_key).
+        type: str
+      session_token:
+        description: The token of a temporary key.
+        type: str
+      profile:
+        description: A profile of the AWS configuration on the task's host.
+        type: str
+  progress_file:
+    description:
+      - A path that does not exist yet, at which a line of progress is kept while the module runs.
+      - Leave it unset to have the progress printed. Set it to watch a task that runs with C(async).
+    type: path
   image_pull_secrets:
     description:
       - Pull secrets to try for every image, beside those of the workloads that use it and of their service accounts.
@@ -79,9 +149,10 @@ options:
     type: bool
     default: true
   max_concurrent_jobs:
-    description: How many images are copied at once, from 1 to 100. Each adds three parallel downloads, up to 100.
+    description:
+      - How many images are copied at once, from 1 to 100. Each adds three parallel downloads, up to 100.
+      - V(5), unless this or O(definition) says otherwise.
     type: int
-    default: 5
 """
 
 EXAMPLES = r"""
@@ -110,6 +181,22 @@ EXAMPLES = r"""
     discover: false
     additional_images:
       - registry.example.com/tools/debug:1.4
+
+- name: Back up one platform of a release's images to S3, and keep the last seven exports
+  boatyard.kube.image_export:
+    name: release
+    base_path: images
+    storage:
+      target: S3
+      s3: {bucket: backups, region: eu-west-1, use_role: true}
+    retention: {max_successful: 7}
+    discover: false
+    manifests: [deploy/]
+    platforms: [linux/amd64]
+
+- name: Run a ClusterImageExport from a file
+  boatyard.kube.image_export:
+    definition: "{{ lookup('ansible.builtin.file', 'nightly.yaml') }}"
 """
 
 RETURN = r"""
@@ -138,6 +225,12 @@ export:
       description: When it was committed, by the store's clock. Null when the id is.
       type: str
       sample: "2026-03-01T02:00:00Z"
+    created_at:
+      description: The O(created_at) in its record, in UTC, or null.
+      type: str
+    job_annotations:
+      description: The O(job_annotations) in its record.
+      type: dict
     size:
       description: The bytes that it needs in the store, with each blob counted once.
       type: int
@@ -155,6 +248,9 @@ export:
           sample: docker.io/library/nginx:1.27
         digest:
           description: The digest of its manifest or index. Null if it failed before that was known.
+          type: str
+        source_digest:
+          description: The digest in the registry, if O(platforms) gave the image another; else null.
           type: str
         state:
           description:
@@ -175,6 +271,33 @@ export:
         error:
           description: Why it failed, else null.
           type: str
+repaired:
+  description: The digests of the damaged blobs that O(verify) fetched again, or in check mode would.
+  returned: with RV(export)
+  type: list
+  elements: str
+removed:
+  description: The ids of the exports that O(retention) and O(ttl_days_after_finished) removed, newest first.
+  returned: with RV(export)
+  type: list
+  elements: str
+spared:
+  description: The C(id) of each export that was due for removal and stays, with the C(reason).
+  returned: with RV(export)
+  type: list
+  elements: dict
+blobs_freed:
+  description: The number of blobs that were removed because no export needs them.
+  returned: with RV(export)
+  type: int
+bytes_freed:
+  description: Their size.
+  returned: with RV(export)
+  type: int
+uploads_discarded:
+  description: The number of unfinished uploads that were removed.
+  returned: with RV(export)
+  type: int
 table:
   description: The export as lines of text. For people; its columns may change.
   returned: with RV(export)
@@ -187,11 +310,21 @@ from typing import Any
 from ..module_utils._adapter import Call, run_module
 from ..module_utils._images.export import export_images
 from ..module_utils._images.options import KUBERNETES_OPTIONS, REGISTRY_OPTIONS, STORE_OPTIONS
+from ..module_utils._images.registry.ecr import AWS_OPTIONS
 from ..module_utils._images.request import parse_request
+from ..module_utils._images.retention import RETENTION_OPTIONS
 from ..module_utils._images.sealing import unseal
 
 ARGUMENT_SPEC: dict[str, Any] = {
-    "name": {"type": "str", "default": "cluster"},
+    **STORE_OPTIONS,
+    **RETENTION_OPTIONS,
+    # What a definition always gives is neither required nor defaulted, so that a contradiction can be seen.
+    "definition": {"type": "raw", "no_log": True},
+    "base_path": {"type": "str"},
+    "name": {"type": "str"},
+    "max_concurrent_jobs": {"type": "int"},
+    "created_at": {"type": "str"},
+    "job_annotations": {"type": "dict"},
     "discover": {"type": "bool", "default": True},
     "namespaces": {"type": "list", "elements": "str", "default": []},
     "excluded_namespaces": {"type": "list", "elements": "str", "default": []},
@@ -200,8 +333,12 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "additional_images": {"type": "list", "elements": "str", "default": []},
     "image_pull_secrets": {"type": "list", "elements": "raw", "default": [], "no_log": False},
     "referrers": {"type": "bool", "default": True},
-    "max_concurrent_jobs": {"type": "int", "default": 5},
-    **STORE_OPTIONS,
+    "manifests": {"type": "list", "elements": "str", "default": []},
+    "platforms": {"type": "list", "elements": "str", "default": []},
+    "verify": {"type": "bool", "default": False},
+    "docker_config": {"type": "raw", "no_log": True},
+    "aws": {"type": "dict", "options": AWS_OPTIONS},
+    "progress_file": {"type": "path"},
     **REGISTRY_OPTIONS,
     **KUBERNETES_OPTIONS,
 }

@@ -16,6 +16,7 @@ import yaml
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.values import is_unset
 from ..module_utils._images.cluster.connection import with_environment
+from ..module_utils._images.combination import names_aws_login, with_aws_login
 from ..module_utils._images.options import KUBERNETES_OPTIONS
 
 _AWS_VARIABLES = {
@@ -23,7 +24,6 @@ _AWS_VARIABLES = {
     "secret_key": "AWS_SECRET_ACCESS_KEY",
     "session_token": "AWS_SESSION_TOKEN",
 }
-_OWN_AWS_LOGIN = ("access_key", "secret_key", "secret_name", "profile")
 # The section and field of a kubeconfig for each option that names a file.
 _FILES = {
     "ca_cert": ("cluster", "certificate-authority"),
@@ -41,11 +41,12 @@ def with_controller_credentials(
     s3 = _section(storage.get("s3"))
     keys = {option: environment[name] for option, name in _AWS_VARIABLES.items() if environment.get(name)}
     if keys.keys() >= {"access_key", "secret_key"}:
-        if str(storage.get("target")).upper() == "S3" and not _names_aws_login(s3):
-            filled["storage"] = {**storage, "s3": {**s3, **keys}}
-        if "aws" in spec and not _names_aws_login(_section(arguments.get("aws"))):
+        if s3:
+            filled["storage"] = with_aws_login(storage, keys)
+        if "aws" in spec and not names_aws_login(_section(arguments.get("aws"))):
             filled["aws"] = {**_section(arguments.get("aws")), **keys}
-    works_on_store_alone = spec.get("base_path", {}).get("required") and not s3.get("secret_name")
+    reads_secret = s3.get("secret_name") or s3.get("secretName")
+    works_on_store_alone = spec.get("base_path", {}).get("required") and not reads_secret
     if "kubeconfig" in spec and not arguments.get("kubeconfig") and not works_on_store_alone:
         filled.update(_kubernetes_options(arguments, environment))
     return filled
@@ -54,10 +55,6 @@ def with_controller_credentials(
 def _section(value: object) -> Mapping[str, Any]:
     # The module reports a value of another type.
     return value if isinstance(value, Mapping) else {}
-
-
-def _names_aws_login(options: Mapping[str, Any]) -> bool:
-    return any(options.get(name) or options.get(f"aws_{name}") for name in (*_OWN_AWS_LOGIN, "access_key_id"))
 
 
 def _kubernetes_options(arguments: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .errors import ImageError, NotFound
 from .image_copy import ImageCopy
@@ -19,12 +19,17 @@ from .wanted import Wanted
 _TRANSFERS_PER_IMAGE = 3
 _MAX_TRANSFERS = 100
 
+# Is given the number of images that are done, failed ones too, and the number of all.
+OnProgress = Callable[[int, int], None]
+
 
 @dataclass(frozen=True)
 class Outcome:
     wanted: Wanted
     content: Content | None = None
     error: ImageError | None = None
+    # The parts of a failed image that are in the store.
+    arrived: Mapping[str, int] = field(default_factory=dict)
 
 
 def transfers_for(jobs: int) -> int:
@@ -40,13 +45,15 @@ class Copier:
         self._logins = logins
         self._finder = ReferrerFinder() if referrers else None
 
-    def copy_all(self, images: Sequence[Wanted], jobs: int) -> list[Outcome]:
+    def copy_all(self, images: Sequence[Wanted], jobs: int, on_progress: OnProgress) -> list[Outcome]:
         """Outcomes in the order of `images`. Trouble with the store stops everything, and is raised."""
         with ThreadPoolExecutor(transfers_for(jobs)) as transfers, ThreadPoolExecutor(jobs) as workers:
             futures = [workers.submit(self._outcome, wanted, transfers) for wanted in images]
             try:
-                for future in as_completed(futures):
+                on_progress(0, len(images))
+                for done, future in enumerate(as_completed(futures), 1):
                     future.result()
+                    on_progress(done, len(images))
             except BaseException:
                 self._transfer.cancel()
                 workers.shutdown(cancel_futures=True)
@@ -54,12 +61,13 @@ class Copier:
         return [future.result() for future in futures]
 
     def _outcome(self, wanted: Wanted, pool: Executor) -> Outcome:
+        arrived: dict[str, int] = {}
         try:
-            return Outcome(wanted, content=self._copy(wanted, pool))
+            return Outcome(wanted, content=self._copy(wanted, pool, arrived))
         except ImageError as error:
-            return Outcome(wanted, error=error)
+            return Outcome(wanted, error=error, arrived=arrived)
 
-    def _copy(self, wanted: Wanted, pool: Executor) -> Content:
+    def _copy(self, wanted: Wanted, pool: Executor, arrived: dict[str, int]) -> Content:
         sources = [
             source
             for reference in (wanted.reference, *wanted.also_in)
@@ -67,11 +75,14 @@ class Copier:
         ]
         home, root = from_first(sources, lambda source: (source, self._root(wanted, source)))
         sources.sort(key=lambda source: source is not home)
+        copy = ImageCopy(sources, self._transfer, self._finder, pool)
         try:
-            content = ImageCopy(sources, self._transfer, self._finder, pool).run(root)
+            content = copy.run(root, wanted.platforms)
         except NotFound as error:
             # The image is broken, not gone, so an older one under its tag must not stand in.
             raise ImageError(str(error)) from error
+        finally:
+            arrived.update(copy.arrived)
         if wanted.config_digest and wanted.config_digest not in content.blobs:
             raise ImageError(f"it runs with the configuration {wanted.config_digest}, but its tag names another image")
         return content

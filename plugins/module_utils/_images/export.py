@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 
 from .._base.errors import Failure
 from .cluster.api import Api
@@ -12,64 +14,131 @@ from .cluster.connection import connect
 from .cluster.discovery import discover
 from .cluster.pull_secrets import PullSecrets
 from .cluster.workloads import SecretHolder
-from .copier import Copier, transfers_for
+from .copier import Copier, OnProgress, transfers_for
+from .errors import StoreError
 from .libraries import require
+from .progress import progress_in
+from .registry.ambient import AmbientLogins
 from .registry.client import Client
 from .registry.credentials import Login
 from .registry.patience import Patience
-from .report import Report
+from .report import Report, progress_line
 from .request import ExportRequest
+from .retention import prune
 from .settlement import Settlement, settle
 from .store.lock import Lock
 from .store.record import COMPLETED, FailedImage, Record, new_id, timestamp
 from .store.store import Store
 from .transfer import Transfer
+from .verification import damaged_blobs
 from .wanted import Wanted, select
 
 
 def export_images(
-    request: ExportRequest, check_mode: bool, warn: Callable[[str], None], patience: Patience | None = None
+    request: ExportRequest,
+    check_mode: bool,
+    warn: Callable[[str], None],
+    patience: Patience | None = None,
+    on_progress: OnProgress | None = None,
 ) -> Report:
-    """Returns also when images failed; raises when there can be no export at all."""
+    """Returns also when images or the pruning failed; raises when there can be no export at all."""
     require("urllib3", *(["kubernetes"] if request.needs_cluster else []))
-    return _Export(request, check_mode, warn, patience or Patience()).run()
+    export = _Export(request, check_mode, warn, patience or Patience(), on_progress)
+    with progress_in(request.progress_file, lambda: export.describe()):
+        return export.apply_retention(export.run())
 
 
 class _Export:
     def __init__(
-        self, request: ExportRequest, check_mode: bool, warn: Callable[[str], None], patience: Patience
+        self,
+        request: ExportRequest,
+        check_mode: bool,
+        warn: Callable[[str], None],
+        patience: Patience,
+        on_progress: OnProgress | None,
     ) -> None:
         self._request = request
         self._check_mode = check_mode
         self._warn = warn
+        self._on_progress = on_progress
         self._store = Store(request.backend)
-        self._client = Client(request.registries, patience, 2 * transfers_for(request.max_concurrent_jobs))
-        self._api = Api(connect(request.kubernetes)) if request.needs_cluster else None
+        self._ambient = AmbientLogins(request.docker_config, request.aws) if request.ambient else None
+        connections = 2 * transfers_for(request.max_concurrent_jobs)
+        self._client = Client(request.registries, patience, connections, self._ambient)
+        self._api = (request.api or Api(connect(request.kubernetes))) if request.needs_cluster else None
         self._secrets = PullSecrets(self._api) if self._api else None
         self._named_logins: list[Login] = []
+        # Says what is going on, to another thread.
+        self.describe: Callable[[], str] = lambda: "finding the images"
 
     def run(self) -> Report:
+        request = self._request
         self._store.refuse_foreign_layout()
         wanted, malformed = self._find_images()
         self._read_named_secrets()
+        self.describe = lambda: "waiting for the store"
         with nullcontext() if self._check_mode else self._store.lock("shared") as lock:
             started_at = timestamp(lock.renewed_at) if lock else ""
-            transfer = Transfer(self._store, self._store.blob_sizes(), dry_run=self._check_mode)
-            copier = Copier(self._client, transfer, self._logins, self._request.referrers)
-            outcomes = copier.copy_all(wanted, self._request.max_concurrent_jobs)
+            present, damaged = self._survey_blobs()
+            transfer = Transfer(self._store, present, dry_run=self._check_mode)
+            copier = Copier(self._client, transfer, self._logins, request.referrers)
+            outcomes = copier.copy_all(wanted, request.max_concurrent_jobs, partial(self._note_progress, transfer))
             settlement = settle(outcomes, self._history(), transfer.holds)
-            failures = sorted([*malformed, *settlement.failures], key=lambda f: (f.reference, f.digest or ""))
-            draft = Record("", self._request.name, started_at, "", tuple(settlement.images), tuple(failures))
-            self._warn_about(settlement)
-            record, changed = self._conclude(draft, lock)
-        return Report(record, changed or bool(transfer.fetched), transfer.fetched, settlement.kept.keys())
+            self._warn_about(settlement, damaged - transfer.fetched.keys())
+            record, changed = self._conclude(self._draft(started_at, settlement, malformed), lock)
+            if lock and request.pin:
+                lock.confirm()
+                changed |= self._store.pin(request.pin, record.id)
+        repaired = damaged & transfer.fetched.keys()
+        return Report(record, changed or bool(transfer.fetched), transfer.fetched, settlement.kept.keys(), repaired)
+
+    def apply_retention(self, report: Report) -> Report:
+        """Only once the shared lock is released, for which a prune would wait."""
+        if not self._request.policy:
+            return report
+        self.describe = lambda: "applying retention"
+        pending = report.record if self._check_mode else None
+        try:
+            return replace(report, pruned=prune(self._store, self._request.policy, self._check_mode, pending))
+        except StoreError as error:
+            return replace(report, prune_error=str(error))
+
+    def _survey_blobs(self) -> tuple[dict[str, int], set[str]]:
+        """The sizes of those that need not be fetched, and the digests of those found damaged."""
+        sizes = self._store.blob_sizes()
+        if not self._request.verify:
+            return sizes, set()
+        self.describe = lambda: f"rehashing {len(sizes)} blobs"
+        damaged = set(damaged_blobs(self._store, sizes))
+        return {digest: size for digest, size in sizes.items() if digest not in damaged}, damaged
+
+    def _note_progress(self, transfer: Transfer, done: int, total: int) -> None:
+        self.describe = lambda: progress_line(done, total, transfer.received)
+        if self._on_progress:
+            self._on_progress(done, total)
+
+    def _draft(self, started_at: str, settlement: Settlement, malformed: list[FailedImage]) -> Record:
+        return Record(
+            id="",
+            name=self._request.name,
+            started_at=started_at,
+            completed_at="",
+            images=tuple(settlement.images),
+            failures=tuple(sorted([*malformed, *settlement.failures], key=lambda f: (f.reference, f.digest or ""))),
+            created_at=self._request.created_at,
+            job_annotations=self._request.job_annotations,
+            unfinished=settlement.unfinished,
+        )
 
     def _find_images(self) -> tuple[list[Wanted], list[FailedImage]]:
         request = self._request
-        uses = discover(self._api, request.filters) if self._api and request.discover else ()
-        wanted, malformed = select(uses, request.additional_images)
+        running = discover(self._api, request.filters) if self._api and request.discover else ()
+        uses = chain(running, filter(request.filters.admits, request.declared))
+        wanted, malformed = select(uses, request.additional_images, request.platforms)
         if not wanted and not malformed:
-            raise Failure("found no image to export; check the cluster, namespaces, includes and excludes")
+            raise Failure(
+                "found no image to export; check the cluster or the manifests, namespaces, includes and excludes"
+            )
         if request.discover:
             in_use = {workload.namespace for image in wanted for workload in image.used_by}
             for namespace in request.filters.namespaces:
@@ -95,15 +164,20 @@ class _Export:
     def _history(self) -> Iterator[Record]:
         return self._store.records(on_unreadable=self._warn)
 
-    def _warn_about(self, settlement: Settlement) -> None:
+    def _warn_about(self, settlement: Settlement, still_damaged: Collection[str]) -> None:
         for (reference, digest), cause in settlement.kept.items():
             self._warn(f"{reference} is kept from an earlier export, as {digest}: {cause}")
         for image in settlement.images:
             if image.content.absent:
                 absent = ", ".join(image.content.absent)
                 self._warn(f"{image.reference} is saved without optional parts that its registry lacks: {absent}")
-        if self._secrets and (settlement.failures or settlement.kept):
-            for problem in self._secrets.problems:
+        if still_damaged:
+            self._warn(
+                f"damaged blobs that this export did not fetch again: {len(still_damaged)}; "
+                "image_export_info with verify names the exports that they affect"
+            )
+        if settlement.failures or settlement.kept:
+            for problem in chain(*(source.problems for source in (self._secrets, self._ambient) if source)):
                 self._warn(problem)
 
     def _conclude(self, draft: Record, lock: Lock | None) -> tuple[Record, bool]:

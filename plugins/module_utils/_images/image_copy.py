@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
 from .errors import ImageError, NotFound
 from .manifest import INDEX_TYPES, Descriptor, Manifest
+from .platforms import narrowed
 from .registry.referrers import ReferrerFinder
 from .registry.repository import Repository, Served
 from .store.record import Content, Referrer
@@ -49,8 +50,26 @@ class ImageCopy:
         self._absent: set[str] = set()
         self._visited: set[str] = set()
         self._downloads: list[Future[None]] = []
+        # An index of the platform filter, of which no registry knows.
+        self._made: str | None = None
 
-    def run(self, root: Served) -> Content:
+    @property
+    def arrived(self) -> dict[str, int]:
+        """The parts that are in the store, also after a failure."""
+        return self._blobs
+
+    def run(self, root: Served, platforms: tuple[str, ...] = ()) -> Content:
+        """With no platforms, all of them."""
+        if platforms:
+            source = self._transfer.manifest(root, self._sources)
+            if made := narrowed(source, platforms):
+                self._made = made.digest
+                # With it in the store, the next run need not download it to see that nothing has changed.
+                self._blobs[root.digest] = source.descriptor.size
+                return replace(self._copy(made), source_digest=root.digest, platforms=platforms)
+        return self._copy(root)
+
+    def _copy(self, root: Served) -> Content:
         try:
             self._walk(root)
         finally:
@@ -126,6 +145,8 @@ class ImageCopy:
             self._absent.add(blob.digest)
 
     def _attached(self, finder: ReferrerFinder, subject: str) -> list[_Link]:
+        if subject == self._made:
+            return []
         attached = finder.attached_to(subject, self._sources[0])
         links = [_link_to(referrer, True, subject) for referrer in attached.listed]
         links += [_Link(served, True, subject, tag) for tag, served in attached.cosign_tags]

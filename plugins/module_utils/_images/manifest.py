@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .digests import is_digest
@@ -33,6 +33,8 @@ class Manifest:
     descriptor: Descriptor
     children: tuple[Descriptor, ...]
     blobs: tuple[Descriptor, ...]
+    # Only an index keeps its bytes, for the platform filter.
+    content: bytes = field(default=b"", repr=False, compare=False)
 
 
 def parse_manifest(content: bytes, digest: str, content_type: str = "") -> Manifest:
@@ -55,6 +57,7 @@ def parse_manifest(content: bytes, digest: str, content_type: str = "") -> Manif
         children=tuple(entry for entry in entries if _is_manifest(entry)),
         # Build caches list layers directly in an index.
         blobs=(*blobs, *(entry for entry in entries if not _is_manifest(entry))),
+        content=content if entries else b"",
     )
 
 

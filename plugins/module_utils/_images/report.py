@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from .._base.errors import Failure
+from .retention import Pruned
 from .store.record import FailedImage, Record, SavedImage, encode_users
 
 _SHORT_DIGEST = len("sha256:") + 12
@@ -20,9 +21,13 @@ class Report:
     fetched: Mapping[str, int]
     # The reference and digest of each image that comes from an earlier export.
     kept: Collection[tuple[str, str]]
+    # The damaged blobs that were fetched again.
+    repaired: Collection[str] = ()
+    pruned: Pruned = field(default_factory=Pruned)
+    prune_error: str | None = None
 
     def result(self) -> dict[str, Any]:
-        """Raises, with the result attached, if an image failed."""
+        """Raises, with the result attached, if an image or the pruning failed."""
         record = self.record
         images = [*map(self._saved, record.images), *map(_failed, record.failures)]
         export = {
@@ -32,15 +37,38 @@ class Report:
             "total_images": len(images),
             "completed_images": len(record.images),
             "completed_at": record.completed_at or None,
+            "created_at": record.created_at,
+            "job_annotations": dict(record.job_annotations),
             "size": sum(record.blobs.values()),
             "bytes_transferred": sum(self.fetched.values()),
             "images": sorted(images, key=lambda image: image["reference"]),
         }
-        result = {"changed": self.changed, "export": export, "table": _table(export)}
+        result = {
+            "changed": self.changed or self.pruned.changed,
+            "export": export,
+            "repaired": sorted(self.repaired),
+            **self.pruned.result(),
+            "table": [*_table(export), *self._notes()],
+        }
+        troubles = []
         if record.failures:
             causes = "".join(f"\n- {failure.reference}: {failure.error}" for failure in record.failures)
-            raise Failure(f"{len(record.failures)} of {len(images)} images could not be exported:{causes}", **result)
+            troubles.append(f"{len(record.failures)} of {len(images)} images could not be exported:{causes}")
+        if self.prune_error:
+            troubles.append(f"the export is recorded, but retention failed: {self.prune_error}")
+        if troubles:
+            raise Failure("\n".join(troubles), **result)
         return result
+
+    def _notes(self) -> Iterator[str]:
+        for image in self.record.images:
+            if source := image.content.source_digest:
+                yield f"New digest for {','.join(image.content.platforms)} alone: {image.reference} was {source}"
+        if self.repaired:
+            yield f"Damaged blobs fetched again: {len(self.repaired)}"
+        if self.pruned.removed or self.pruned.blobs:
+            removed = ", ".join(self.pruned.removed) or "no export"
+            yield f"Retention removes {removed}, and frees {_readable(self.pruned.bytes_freed)}"
 
     def _saved(self, image: SavedImage) -> dict[str, Any]:
         content = image.content
@@ -48,6 +76,7 @@ class Report:
         return {
             "reference": image.reference,
             "digest": content.manifest.digest,
+            "source_digest": content.source_digest,
             "state": "kept" if (image.reference, content.manifest.digest) in self.kept else state,
             "size": sum(content.blobs.values()),
             "referrers": sorted({referrer.manifest.digest for referrer in content.referrers}),
@@ -56,10 +85,15 @@ class Report:
         }
 
 
+def progress_line(done: int, total: int, received: int) -> str:
+    return f"{done} of {total} images, {_readable(received)} transferred"
+
+
 def _failed(image: FailedImage) -> dict[str, Any]:
     return {
         "reference": image.reference,
         "digest": image.digest,
+        "source_digest": None,
         "state": "failed",
         "size": 0,
         "referrers": [],

@@ -2,87 +2,193 @@
 
 from __future__ import annotations
 
+import base64
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from functools import partial
+from typing import Any, TypeVar
 
+from .._base import values
 from .._base.errors import InvalidInput, Problems
+from .cluster.api import Api
 from .cluster.discovery import Filters
-from .cluster.workloads import SecretHolder
+from .cluster.manifest_files import uses_in_files
+from .cluster.secrets import secret_reader
+from .cluster.workloads import SecretHolder, Use
+from .combination import with_aws_login, with_definition
 from .options import KUBERNETES_OPTIONS
+from .platforms import parse_platform
 from .reference import Reference, parse_reference
+from .registry.docker_config import DockerConfig, read_docker_config
 from .registry.settings import Registries, parse_registries
+from .retention import Policy, parse_policy
 from .store.backend import Backend
 from .store.location import open_backend
+from .store.record import timestamp
 
+DEFAULT_NAME = "cluster"
+DEFAULT_CONCURRENT_JOBS = 5
 MAX_CONCURRENT_JOBS = 100
 _NAMESPACE = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?")
 _OBJECT_NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?")
 _EXPORT_NAME = re.compile(r"[^\x00-\x1f\x7f]{1,253}")
+_RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.\d+)?(Z|[+-]\d\d:\d\d)")
+_NOT_FOR_TENANTS = ("manifests", "docker_config", "aws")
+
+Parsed = TypeVar("Parsed")
 
 
 @dataclass(frozen=True)
 class ExportRequest:
     name: str
     backend: Backend
+    policy: Policy
     discover: bool
     filters: Filters
+    # What the manifest files use, before any filter.
+    declared: tuple[Use, ...]
     additional_images: tuple[Reference, ...]
     # An empty namespace stands for that of the kubeconfig's context.
     pull_secrets: tuple[SecretHolder, ...]
     registries: Registries
+    docker_config: DockerConfig | None
+    platforms: tuple[str, ...]
     referrers: bool
+    verify: bool
     max_concurrent_jobs: int
+    created_at: str | None
+    job_annotations: Mapping[str, str]
+    progress_file: str | None
     kubernetes: Mapping[str, Any] = field(repr=False)
+    aws: Mapping[str, Any] = field(repr=False)
+    # A connection to use in place of the `kubernetes` options.
+    api: Api | None = None
+    # Whether the Docker and AWS logins of whoever runs the export may be used.
+    ambient: bool = True
+    # The owner for whom the resulting export is pinned against pruning.
+    pin: str | None = None
 
     @property
     def needs_cluster(self) -> bool:
         return self.discover or bool(self.pull_secrets)
 
 
-def parse_request(params: Mapping[str, Any]) -> ExportRequest:
+def parse_request(params: Mapping[str, Any], api: Api | None = None, ambient: bool = True) -> ExportRequest:
+    """`params` are image_export's; an absent one has its default. A tenant's request is not `ambient`."""
+    params = with_definition(params)
     problems = Problems()
-    if not _EXPORT_NAME.fullmatch(params["name"] or ""):
-        problems.add(f"name: {params['name']!r} is not 1 to 253 characters on one line")
-    jobs = params["max_concurrent_jobs"]
-    if not 1 <= (jobs or 0) <= MAX_CONCURRENT_JOBS:
+    name = _given(params, "name", DEFAULT_NAME)
+    if not _EXPORT_NAME.fullmatch(name):
+        problems.add(f"name: {name!r} is not 1 to 253 characters on one line")
+    jobs = _given(params, "max_concurrent_jobs", DEFAULT_CONCURRENT_JOBS)
+    if not 1 <= jobs <= MAX_CONCURRENT_JOBS:
         problems.add(f"max_concurrent_jobs: {jobs} is not between 1 and {MAX_CONCURRENT_JOBS}")
-    for option in ("namespaces", "excluded_namespaces"):
-        for namespace in _words(params[option]):
-            if not _NAMESPACE.fullmatch(namespace):
-                problems.add(f"{option}: {namespace!r} is not the name of a namespace; patterns are not supported")
-    additional, pull_secrets = [], []
-    for image in _words(params["additional_images"]):
-        with problems.about("additional_images"):
-            additional.append(parse_reference(image))
-    if not params["discover"] and not _words(params["additional_images"]):
+    discover = _given(params, "discover", True)
+    paths = [path for item in params.get("manifests") or () for path in _lines(item)]
+    images = _words(params.get("additional_images"))
+    if not (discover or images or paths):
         problems.add("additional_images: it is empty and discover is false, so there is nothing to export")
-    for secret in params["image_pull_secrets"] or ():
-        with problems.about("image_pull_secrets"):
-            pull_secrets += _pull_secrets(secret)
+    filters = _filters(params, problems)
+    additional = _each(problems, "additional_images", parse_reference, images)
+    secrets = _each(problems, "image_pull_secrets", _pull_secrets, params.get("image_pull_secrets") or ())
+    pull_secrets = tuple(secret for entry in secrets for secret in entry)
+    if not ambient:
+        _refuse_reach_beyond_tenant(params, pull_secrets)
+    declared = _each(problems, "manifests", uses_in_files, paths)
+    platforms = _each(problems, "platforms", parse_platform, _words(params.get("platforms")))
+    with problems.about("docker_config"):
+        docker_config = read_docker_config(params["docker_config"]) if params.get("docker_config") else None
+    with problems.about("created_at"):
+        created_at = _moment(params["created_at"]) if params.get("created_at") else None
+    with problems.about("job_annotations"):
+        annotations = {key: values.verbatim(text) for key, text in (params.get("job_annotations") or {}).items()}
     with problems.about():
-        registries = parse_registries(params["registries"] or ())
+        registries = parse_registries(params.get("registries") or ())
     with problems.about():
-        backend = open_backend(params["base_path"] or "", params["storage"])
+        policy = parse_policy(params)
+    with problems.about():
+        storage = with_aws_login(params.get("storage"), params.get("aws") or {})
+        read_secret = partial(_secret_data, api) if api else secret_reader(params)
+        backend = open_backend(params.get("base_path") or "", storage, read_secret)
     problems.raise_if_any()
     return ExportRequest(
-        name=params["name"],
+        name=name,
         backend=backend,
-        discover=params["discover"],
-        filters=Filters(
-            includes=_words(params["includes"]),
-            excludes=_words(params["excludes"]),
-            namespaces=_words(params["namespaces"]),
-            excluded_namespaces=_words(params["excluded_namespaces"]),
-        ),
-        additional_images=tuple(additional),
-        pull_secrets=tuple(pull_secrets),
+        policy=policy,
+        discover=discover,
+        filters=filters,
+        declared=tuple(use for uses in declared for use in uses),
+        additional_images=additional,
+        pull_secrets=pull_secrets,
         registries=registries,
-        referrers=params["referrers"],
+        docker_config=docker_config,
+        platforms=tuple(sorted(set(platforms))),
+        referrers=_given(params, "referrers", True),
+        verify=bool(params.get("verify")),
         max_concurrent_jobs=jobs,
+        created_at=created_at,
+        job_annotations=annotations,
+        progress_file=params.get("progress_file"),
         kubernetes={option: params.get(option) for option in KUBERNETES_OPTIONS},
+        aws=params.get("aws") or {},
+        api=api,
+        ambient=ambient,
     )
+
+
+def _given(params: Mapping[str, Any], option: str, default: Any) -> Any:
+    return default if params.get(option) is None else params[option]
+
+
+def _each(problems: Problems, option: str, parse: Callable[[Any], Parsed], items: Iterable[Any]) -> tuple[Parsed, ...]:
+    parsed = []
+    for item in items:
+        with problems.about(option):
+            parsed.append(parse(item))
+    return tuple(parsed)
+
+
+def _filters(params: Mapping[str, Any], problems: Problems) -> Filters:
+    for option in ("namespaces", "excluded_namespaces"):
+        for namespace in _words(params.get(option)):
+            if not _NAMESPACE.fullmatch(namespace):
+                problems.add(f"{option}: {namespace!r} is not the name of a namespace; patterns are not supported")
+    return Filters(**{option.name: _words(params.get(option.name)) for option in fields(Filters)})
+
+
+def _refuse_reach_beyond_tenant(params: Mapping[str, Any], pull_secrets: Iterable[SecretHolder]) -> None:
+    refused = [f"{option}: a tenant's export may not use it" for option in _NOT_FOR_TENANTS if params.get(option)]
+    # A bare name would be looked up in the operator's own namespace.
+    secret_name = ((params.get("storage") or {}).get("s3") or {}).get("secret_name")
+    if secret_name and "/" not in secret_name:
+        refused.append(f"storage.s3.secret_name: {secret_name} has no namespace")
+    refused += [
+        f"image_pull_secrets: {secret.name} has no namespace" for secret in pull_secrets if not secret.namespace
+    ]
+    if refused:
+        raise InvalidInput(*refused)
+
+
+def _secret_data(api: Api, reference: str) -> dict[str, str]:
+    namespace, resource, name = _pull_secrets(reference)[0]
+    secret = api.get(f"/api/v1/namespaces/{namespace or api.default_namespace}/{resource}/{name}")
+    data = secret.get("data") or {}
+    return {key: base64.b64decode(value or "").decode(errors="replace") for key, value in data.items()}
+
+
+def _moment(text: str) -> str:
+    if match := _RFC_3339.fullmatch(text.strip().upper()):
+        with suppress(ValueError, OverflowError):
+            written = f"{match[1]}T{match[2]}{match[3].replace('Z', '+00:00')}"
+            return timestamp(datetime.fromisoformat(written).timestamp())
+    raise InvalidInput(f"{text!r} is not a time with its zone, such as 2026-03-01T02:00:00Z")
+
+
+def _lines(text: str | None) -> list[str]:
+    return [line.strip() for line in (text or "").splitlines() if line.strip()]
 
 
 def _words(items: Iterable[str] | None) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from .copier import Outcome
 from .errors import NotFound
+from .platforms import covers
 from .store.record import Content, FailedImage, Record, SavedImage
 from .wanted import Wanted
 
@@ -17,6 +18,7 @@ class Settlement:
     failures: list[FailedImage] = field(default_factory=list)
     # Why an image comes from an earlier export, by reference and digest.
     kept: dict[tuple[str, str], str] = field(default_factory=dict)
+    unfinished: dict[str, int] = field(default_factory=dict)
 
 
 def settle(outcomes: Sequence[Outcome], history: Iterable[Record], holds: Callable[[str, int], bool]) -> Settlement:
@@ -31,6 +33,7 @@ def settle(outcomes: Sequence[Outcome], history: Iterable[Record], holds: Callab
         content = outcome.content or earlier.get(position)
         if content is None:
             settlement.failures.append(FailedImage(reference, wanted.digest, str(outcome.error), users))
+            settlement.unfinished.update(outcome.arrived)
             continue
         key = (reference, content.manifest.digest)
         if key in saved:
@@ -69,8 +72,11 @@ def _from_history(
 
 
 def _is_same(wanted: Wanted, image: SavedImage) -> bool:
+    content = image.content
+    if content.platforms and not (wanted.platforms and all(covers(content.platforms, p) for p in wanted.platforms)):
+        return False
     if wanted.digest:
-        return wanted.digest == image.content.manifest.digest
+        return wanted.digest in (content.manifest.digest, content.source_digest)
     if wanted.config_digest:
-        return wanted.config_digest in image.content.blobs
+        return wanted.config_digest in content.blobs
     return image.holds_tag and image.reference == str(wanted.reference)

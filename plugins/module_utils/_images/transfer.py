@@ -24,6 +24,9 @@ class Transfer:
         self._cancelled = threading.Event()
         self.present = present
         self.fetched: dict[str, int] = {}
+        # Bytes so far, of unfinished blobs too.
+        self.received = 0
+        self._counting = threading.Lock()
 
     def cancel(self) -> None:
         self._cancelled.set()
@@ -65,6 +68,8 @@ class Transfer:
     def _until_cancelled(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         for chunk in chunks:
             self._stop_if_cancelled()
+            with self._counting:
+                self.received += len(chunk)
             yield chunk
 
     def _stop_if_cancelled(self) -> None:

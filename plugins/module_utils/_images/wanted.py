@@ -28,9 +28,13 @@ class Wanted:
     used_by: set[Workload] = field(default_factory=set)
     secret_holders: set[SecretHolder] = field(default_factory=set)
     last_started: str = ""
+    # Empty for all of them.
+    platforms: tuple[str, ...] = ()
 
 
-def select(uses: Iterable[Use], additional: Iterable[Reference]) -> tuple[list[Wanted], list[FailedImage]]:
+def select(
+    uses: Iterable[Use], additional: Iterable[Reference], platforms: tuple[str, ...] = ()
+) -> tuple[list[Wanted], list[FailedImage]]:
     """What to copy, ordered by the claim to a tag that several share; and the uses that name no valid image."""
     distinct: dict[tuple[str, str], Wanted] = {}
     malformed: dict[str, tuple[str, set[Workload]]] = {}
@@ -52,6 +56,9 @@ def select(uses: Iterable[Use], additional: Iterable[Reference]) -> tuple[list[W
         for reference in dict.fromkeys(additional)
         if (reference, reference.digest, None) not in taken
     ]
+    for wanted in found:
+        # Under another digest, whatever asks for this one would not find it.
+        wanted.platforms = () if wanted.reference.digest else platforms
     failures = [FailedImage(image, None, error, tuple(sorted(users))) for image, (error, users) in malformed.items()]
     # Beside a digest, a tag is only a comment.
     return sorted(found, key=lambda wanted: wanted.reference.digest is not None), failures

@@ -1,5 +1,14 @@
 ---
-export_images_name: cluster
+export_images_definition: ""
+export_images_base_path: ""
+export_images_storage: {}
+export_images_name: ""
+export_images_created_at: ""
+export_images_job_annotations: {}
+export_images_retention: ""
+export_images_ttl_days_after_finished: ""
+export_images_remove_newest_good: false
+export_images_verify: false
 export_images_host: localhost
 export_images_become: >-
   {{ export_images_host != 'localhost' and hostvars[export_images_host].ansible_become | default(false) | bool }}
@@ -15,4 +24,8 @@ export_images_additional_images: []
 export_images_image_pull_secrets: []
 export_images_registries: []
 export_images_referrers: true
-export_images_max_concurrent_jobs: 5
+export_images_max_concurrent_jobs: ""
+export_images_manifests: []
+export_images_platforms: []
+export_images_docker_config: ""
+export_images_aws: {}

@@ -9,18 +9,50 @@ argument_specs:
       - The module's result is left in C(export_images_result). The export, without its list of images, is published
         with M(ansible.builtin.set_stats) as C(export_images).
     options:
+      export_images_definition:
+        description: A ClusterImageExport, as a dictionary or text. Other variables may add to it, not contradict it.
+        type: raw
+        default: ""
       export_images_base_path:
-        description: The folder of the store, on O(export_images_host).
+        description: The store's folder on O(export_images_host), or its prefix in S3. Required without a definition.
         type: str
-        required: true
+        default: ""
+      export_images_storage:
+        description: A folder by default, or S3; see O(boatyard.kube.image_export#module:storage).
+        type: dict
+        default: {}
       export_images_name:
-        description: The series that this export belongs to.
+        description: The series that this export belongs to. Empty means V(cluster).
         type: str
-        default: cluster
+        default: ""
+      export_images_created_at:
+        description: An RFC 3339 time to note in the record.
+        type: raw
+        default: ""
+      export_images_job_annotations:
+        description: Texts to note in the record.
+        type: dict
+        default: {}
+      export_images_retention:
+        description: How many exports to keep, by default all; see O(boatyard.kube.image_export#module:retention).
+        type: raw
+        default: ""
+      export_images_ttl_days_after_finished:
+        description: Remove exports that are older than this many days. Empty means never.
+        type: raw
+        default: ""
+      export_images_remove_newest_good:
+        description: Let retention and TTL remove even the newest good export of a name.
+        type: bool
+        default: false
+      export_images_verify:
+        description: Rehash the store first, and fetch damaged blobs again.
+        type: bool
+        default: false
       export_images_host:
         description:
           - The host that holds the store and does the copying.
-          - It must reach the API server and the registries, and have the Python libraries kubernetes and urllib3.
+          - It must reach the API server and the registries, and have the Python libraries of the module.
         type: str
         default: localhost
       export_images_become:
@@ -44,7 +76,7 @@ argument_specs:
         elements: str
         default: []
       export_images_discover:
-        description: Find images in the cluster. If false, only O(export_images_additional_images) are exported.
+        description: Find images in the cluster. If false, only manifests and additional images are exported.
         type: bool
         default: true
       export_images_namespaces:
@@ -87,6 +119,24 @@ argument_specs:
         type: bool
         default: true
       export_images_max_concurrent_jobs:
-        description: How many images are copied at once, from 1 to 100.
-        type: int
-        default: 5
+        description: How many images are copied at once, from 1 to 100. Empty means 5.
+        type: raw
+        default: ""
+      export_images_manifests:
+        description: Manifest files or folders on O(export_images_host), whose images are exported too.
+        type: list
+        elements: str
+        default: []
+      export_images_platforms:
+        description: Save only these, which changes digests; see O(boatyard.kube.image_export#module:platforms).
+        type: list
+        elements: str
+        default: []
+      export_images_docker_config:
+        description: A Docker configuration, as a path on O(export_images_host), its text, or a dictionary.
+        type: raw
+        default: ""
+      export_images_aws:
+        description: The AWS identity for ECR; see O(boatyard.kube.image_export#module:aws).
+        type: dict
+        default: {}

@@ -21,11 +21,14 @@ _namespaces = itertools.count()
 
 @pytest.fixture(autouse=True)
 def _no_ambient_settings(monkeypatch, tmp_path, tls):
-    """Neither the developer's cluster nor their proxy may be reached."""
+    """Neither the developer's cluster, their logins nor their proxy may be reached."""
     for name in list(os.environ):
-        if name.startswith("K8S_AUTH_") or name.lower().endswith("_proxy"):
+        if name.startswith(("K8S_AUTH_", "AWS_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "no-kubeconfig"))
+    for name in ("DOCKER_CONFIG", "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+        monkeypatch.setenv(name, str(tmp_path / name.lower()))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
 
 
 @pytest.fixture(scope="session")

@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._base.errors import Failure, InvalidInput
+from ..._base.values import boolean
 from ..options import KUBERNETES_OPTIONS
 from ..proxies import proxy_for, split_login
 
 with suppress(ImportError):  # libraries.require reports it
     import urllib3
 
-_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _FILES = {"ca_cert": "ssl_ca_cert", "client_cert": "cert_file", "client_key": "key_file"}
 # The library can load a private key only from a file; this folder is in memory.
 _MEMORY_FOLDER = "/dev/shm"
@@ -72,9 +72,10 @@ def connect(params: Mapping[str, Any]) -> Connection:
 
 def _typed(variable: str, text: str, kind: str) -> Any:
     if kind == "bool":
-        if text.lower() not in _BOOLEANS:
-            raise InvalidInput(f"{variable}: {text!r} is neither true nor false")
-        return _BOOLEANS[text.lower()]
+        try:
+            return boolean(text)
+        except InvalidInput as error:
+            raise InvalidInput(f"{variable}: {error}") from None
     if kind == "list":
         return text.split(",")
     return os.path.expanduser(text) if kind == "path" else text

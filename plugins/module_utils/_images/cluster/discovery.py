@@ -22,6 +22,9 @@ class Filters:
     def admits_namespace(self, namespace: str) -> bool:
         return namespace not in self.excluded_namespaces and (not self.namespaces or namespace in self.namespaces)
 
+    def admits(self, use: Use) -> bool:
+        return self.admits_namespace(use.workload.namespace) and self.admits_image(use.image)
+
     def admits_image(self, image: str) -> bool:
         name = split_reference(image)[0].lower()
         included = not self.includes or any(part.lower() in name for part in self.includes)
@@ -35,8 +38,7 @@ def discover(api: Api, filters: Filters) -> Iterator[Use]:
         for scope in named if filters.namespaces else [""]:
             for kind in KINDS:
                 for item in api.items(f"{kind.api}{scope}/{kind.resource}"):
-                    if filters.admits_namespace(item["metadata"]["namespace"]):
-                        yield from (use for use in uses_in(kind, item) if filters.admits_image(use.image))
+                    yield from filter(filters.admits, uses_in(kind, item))
     except ApiError as error:
         if error.status == 403 and not filters.namespaces:
             raise ApiError(f"{error}; grant that right, or name the namespaces that may be read", 403) from error

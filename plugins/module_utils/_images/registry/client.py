@@ -8,6 +8,7 @@ from typing import TypeVar
 from ..errors import ImageError
 from ..once import Once
 from ..reference import Reference
+from .ambient import AmbientLogins
 from .credentials import Credential, Login, credentials_for
 from .endpoint import Endpoint
 from .patience import Patience
@@ -21,7 +22,14 @@ Logins = Callable[[], Iterable[Login]]
 
 
 class Client:
-    def __init__(self, registries: Registries, patience: Patience, connections_per_host: int) -> None:
+    def __init__(
+        self,
+        registries: Registries,
+        patience: Patience,
+        connections_per_host: int,
+        ambient: AmbientLogins | None = None,
+    ) -> None:
+        self._ambient = ambient
         self._registries = registries
         self._transport = Transport(registries, patience, connections_per_host)
         self._endpoints: Once[Endpoint] = Once()
@@ -38,7 +46,9 @@ class Client:
 
         def credentials() -> list[Credential]:
             own = [registry.credential] if registry.credential else []
-            return own + credentials_for(f"{address.host}/{path}", logins())
+            # A helper may be slow or ask for a passphrase, so a host that has a login of its own is spared that.
+            ambient = self._ambient.credentials(registry.host, path) if self._ambient and not own else []
+            return own + credentials_for(f"{address.host}/{path}", logins()) + ambient
 
         endpoint = self._endpoints.get(url, lambda: Endpoint(url, registry, self._transport))
         return Repository(Session(endpoint, f"repository:{path}:pull", credentials), path, mirror_of)

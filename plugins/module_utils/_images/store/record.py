@@ -53,6 +53,9 @@ class Content:
     referrers: tuple[Referrer, ...] = ()
     # Optional parts that the registry lists and does not serve.
     absent: tuple[str, ...] = ()
+    # If a platform filter made `manifest`: the digest of the registry's own index, which is among the blobs.
+    source_digest: str | None = None
+    platforms: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,11 @@ class Record:
     completed_at: str
     images: tuple[SavedImage, ...]
     failures: tuple[FailedImage, ...] = ()
+    # These two are the user's own notes.
+    created_at: str | None = None
+    job_annotations: Mapping[str, str] = field(default_factory=dict)
+    # What has arrived of the failed images. A prune leaves it, so that the next run need not fetch it again.
+    unfinished: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def progress(self) -> str:
@@ -87,7 +95,8 @@ class Record:
 
     @property
     def blobs(self) -> dict[str, int]:
-        return {digest: size for image in self.images for digest, size in image.content.blobs.items()}
+        saved = {digest: size for image in self.images for digest, size in image.content.blobs.items()}
+        return {**self.unfinished, **saved}
 
 
 def timestamp(seconds: float) -> str:
@@ -111,11 +120,13 @@ def encode(record: Record) -> bytes:
         "progress": record.progress,
         "started_at": record.started_at,
         "completed_at": record.completed_at,
+        **_if_set(created_at=record.created_at, job_annotations=dict(record.job_annotations)),
         "images": [_encode_image(image) for image in record.images],
         "failures": [
             {"reference": f.reference, "digest": f.digest, "error": f.error, "used_by": encode_users(f.used_by)}
             for f in record.failures
         ],
+        **_if_set(unfinished=dict(sorted(record.unfinished.items()))),
     }
     return json.dumps(document, separators=(",", ":")).encode() + b"\n"
 
@@ -141,7 +152,12 @@ def decode(content: bytes, export_id: str) -> Record:
             failures=tuple(
                 FailedImage(f["reference"], f["digest"], f["error"], _decode_users(f)) for f in document["failures"]
             ),
+            created_at=document.get("created_at"),
+            job_annotations=dict(document.get("job_annotations") or {}),
+            unfinished=document.get("unfinished") or {},
         )
+        if not _are_sizes(record.unfinished):
+            raise ValueError("its unfinished blobs are malformed")
         if (record.id, record.progress) != (export_id, document["progress"]):
             raise ValueError("its id or its progress contradicts the rest")
     except (ValueError, KeyError, TypeError, AttributeError, InvalidInput) as error:
@@ -163,6 +179,7 @@ def _encode_image(image: SavedImage) -> dict[str, Any]:
         ],
         "blobs": dict(sorted(content.blobs.items())),
         "absent": list(content.absent),
+        **_if_set(source_digest=content.source_digest, platforms=content.platforms),
     }
 
 
@@ -170,11 +187,21 @@ def _decode_image(image: Any) -> SavedImage:
     parse_reference(image["reference"])
     manifest, blobs = _decode_descriptor(image), image["blobs"]
     referrers = tuple(Referrer(r["subject"], _decode_descriptor(r), r["tag"]) for r in image["referrers"])
-    well_formed = all(is_digest(digest) and isinstance(size, int) for digest, size in blobs.items())
-    if not well_formed or not {manifest.digest, *(r.manifest.digest for r in referrers)} <= blobs.keys():
+    if not _are_sizes(blobs) or not {manifest.digest, *(r.manifest.digest for r in referrers)} <= blobs.keys():
         raise ValueError(f"the blobs of {image['reference']} are malformed")
-    content = Content(manifest, blobs, referrers, tuple(image["absent"]))
+    source_digest, platforms = image.get("source_digest"), tuple(image.get("platforms") or ())
+    if source_digest is not None and source_digest not in blobs:
+        raise ValueError(f"the source digest of {image['reference']} is not among its blobs")
+    content = Content(manifest, blobs, referrers, tuple(image["absent"]), source_digest, platforms)
     return SavedImage(image["reference"], content, image["holds_tag"], _decode_users(image))
+
+
+def _if_set(**optional: Any) -> dict[str, Any]:
+    return {name: value for name, value in optional.items() if value}
+
+
+def _are_sizes(blobs: Any) -> bool:
+    return all(is_digest(digest) and isinstance(size, int) for digest, size in blobs.items())
 
 
 def _encode_descriptor(descriptor: Descriptor) -> dict[str, Any]:
