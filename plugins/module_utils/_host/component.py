@@ -128,6 +128,9 @@ def _restart_or_roll_back(component: Component, known: State, changes: Changes) 
     outcome = _restart(component.unit, check)
     # Waiting for a server that the last good files did not name is the new files' fault.
     waits_as_before = not known.good_files or known.good_health.upstreams == check.upstreams
+    if outcome is Outcome.HEALTHY and not waits_as_before and health.is_waiting(check):
+        # The kubelet calls itself healthy without an API server.
+        outcome = Outcome.WAITING
     if outcome is Outcome.HEALTHY or (outcome is Outcome.WAITING and waits_as_before):
         systemd.control("start", "--no-block", units.TARGET)
         return outcome

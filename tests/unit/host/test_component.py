@@ -138,6 +138,15 @@ def test_waiting_for_the_same_upstream_is_no_fault_but_for_a_new_one_is(host):
     assert host.loaded[0] == "a"
 
 
+def test_a_program_that_is_content_without_its_new_upstream_is_rolled_back_too(host, monkeypatch):
+    monkeypatch.setattr(health, "is_healthy", lambda _: True)
+    host.converge(host.component("a", health=Health(upstreams=["api"])))
+    host.down = {"typo"}
+    with pytest.raises(Failure, match="cannot reach typo"):
+        host.converge(host.component("b", health=Health(upstreams=["typo"])))
+    assert host.loaded[0] == "a"
+
+
 def test_someone_elses_unit_is_left_alone(host):
     host.loaded = ("theirs",)
     with pytest.raises(Failure, match="someone else's app"):
