@@ -45,11 +45,16 @@ def with_controller_credentials(
             filled["storage"] = with_aws_login(storage, keys)
         if "aws" in spec and not names_aws_login(_section(arguments.get("aws"))):
             filled["aws"] = {**_section(arguments.get("aws")), **keys}
-    reads_secret = s3.get("secret_name") or s3.get("secretName")
-    works_on_store_alone = spec.get("base_path", {}).get("required") and not reads_secret
-    if "kubeconfig" in spec and not arguments.get("kubeconfig") and not works_on_store_alone:
+    if "kubeconfig" in spec and not arguments.get("kubeconfig") and _needs_cluster(arguments, s3, spec):
         filled.update(_kubernetes_options(arguments, environment))
     return filled
+
+
+def _needs_cluster(arguments: Mapping[str, Any], s3: Mapping[str, Any], spec: Mapping[str, Any]) -> bool:
+    """A module that is given a store needs it only to discover images or to read a Secret."""
+    discovers = "discover" in spec and str(arguments.get("discover")).lower() not in ("false", "no")
+    secrets = (s3.get("secret_name"), s3.get("secretName"), *map(arguments.get, ("image_pull_secrets", "definition")))
+    return "storage" not in spec or discovers or any(secrets)
 
 
 def _section(value: object) -> Mapping[str, Any]:
@@ -65,11 +70,14 @@ def _kubernetes_options(arguments: Mapping[str, Any], environment: Mapping[str, 
         if all(is_unset(arguments.get(alias)) for alias in (name, *KUBERNETES_OPTIONS[name].get("aliases", ())))
     }
     files = {_FILES[name]: options.pop(name) for name in _FILES if name in options}
+    server = options.get("host") or arguments.get("host")
     if "kubeconfig" in options:
         options["kubeconfig"] = _self_contained(options["kubeconfig"])
-    elif files:
+    elif files and server:
         context = options.get("context") or arguments.get("context") or "controller"
-        options["kubeconfig"] = _skeleton(options.get("host") or arguments.get("host") or "", context)
+        options["kubeconfig"] = _skeleton(server, context)
+    else:
+        return options
     for (section, field), path in files.items():
         for entry in options["kubeconfig"].get(f"{section}s") or ():
             entry[section] = {**(entry.get(section) or {}), f"{field}-data": _encoded(Path(path))}

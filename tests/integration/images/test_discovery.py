@@ -2,6 +2,8 @@
 
 import json
 import sys
+import time
+from contextlib import suppress
 
 import pytest
 import yaml
@@ -9,7 +11,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import 
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster import api
 
 from tests import lab
-from tests.integration.images.support.cluster import ADMIN_TOKEN, READER_TOKEN
+from tests.integration.images.support.cluster import ADMIN_TOKEN
 from tests.integration.images.support.content import image, index_names
 from tests.integration.images.support.registry import PASSWORD, USERNAME
 from tests.integration.images.support.servers import free_port
@@ -115,20 +117,43 @@ def test_pull_secrets(discover, cluster, namespace, registry, htpasswd_registry,
     assert entry["digest"] == app.digest
 
 
-def test_the_documented_rights_in_one_namespace_are_enough(discover, cluster, namespace, one_pod):
-    reader = cluster.kubeconfig(READER_TOKEN)
-    manual = (lab.CHECKOUT / "docs/images.md").read_text()
-    role = yaml.safe_load(
-        next(block for block in manual.split("```") if "kind: ClusterRole" in block).removeprefix("yaml")
-    )
-    cluster.create(RBAC, namespace, "roles", "reader", rules=role["rules"])
-    binding = {"roleRef": {"kind": "Role", "name": "reader"}, "subjects": [{"kind": "User", "name": "reader"}]}
-    cluster.create(RBAC, namespace, "rolebindings", "reader", **binding)
+def apply_rbac(cluster, file, namespace=None):
+    for item in yaml.safe_load_all((lab.CHECKOUT / "roles/export_images/files/rbac" / file).read_text()):
+        api_path = "/api/v1" if item["apiVersion"] == "v1" else f"/apis/{item['apiVersion']}"
+        within = item["metadata"].get("namespace", namespace)
+        cluster.change("POST", f"{api_path}{f'/namespaces/{within}' if within else ''}/{item['kind'].lower()}s", item)
 
-    assert discover(kubeconfig=reader)[0]["reference"] == one_pod
-    for options in ({"kubeconfig": reader}, {"impersonate_user": "reader", "impersonate_groups": ["a", "b"]}):
-        with pytest.raises(Failure, match=r'"reader" cannot list .* name the namespaces'):
-            discover(namespaces=[], **options)
+
+def once_authorized(action):
+    """The API server learns of a new binding a moment after it has stored it."""
+    deadline = time.monotonic() + 60
+    while time.monotonic() < deadline:
+        with suppress(api.ApiError):
+            return action()
+        time.sleep(0.1)
+    return action()
+
+
+def test_the_shipped_rights_are_enough(discover, cluster, namespace, registry, htpasswd_registry):
+    registry.push(f"{namespace}/private:1", image("private"))
+    name = f"{htpasswd_registry.host}/{namespace}/private:1"
+    cluster.pull_secret(namespace, "pull", htpasswd_registry.host, USERNAME, PASSWORD)
+    cluster.create("/api/v1", namespace, "serviceaccounts", "default", imagePullSecrets=[{"name": "pull"}])
+    spec = {"selector": {"matchLabels": {"a": "b"}}, "template": template(name)}
+    cluster.create(APPS, namespace, "deployments", "private", spec=spec)
+    apply_rbac(cluster, "account.yml")
+    issued = cluster.request("POST", "/api/v1/namespaces/image-export/serviceaccounts/image-export/token", {"spec": {}})
+    account = cluster.kubeconfig(json.loads(issued.data)["status"]["token"])
+    everywhere = {"namespaces": [], "includes": [f"/{namespace}/"]}
+
+    apply_rbac(cluster, "namespace.yml", namespace)
+    assert once_authorized(lambda: discover(kubeconfig=account))[0]["state"] == "fetched"
+    for options in ({"kubeconfig": account}, {"impersonate_user": "reader", "impersonate_groups": ["a", "b"]}):
+        with pytest.raises(Failure, match=r'(image-export|reader)" cannot list .* name the namespaces'):
+            discover(**everywhere, **options)
+
+    apply_rbac(cluster, "cluster.yml")
+    assert once_authorized(lambda: discover(kubeconfig=account, **everywhere))[0]["reference"] == name
 
 
 def test_filters_across_the_cluster_and_finding_nothing(discover, namespace, one_pod, store):

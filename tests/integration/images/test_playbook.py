@@ -4,28 +4,38 @@ import json
 import os
 import subprocess
 import sys
+import threading
 
 import pytest
 
+from tests import lab
+from tests.integration.images.support import s3
 from tests.integration.images.support.cluster import ADMIN_TOKEN
 from tests.integration.images.support.content import image, index_names
 from tests.integration.images.support.registry import PASSWORD, USERNAME
 from tests.integration.images.support.servers import free_port
 
+minio, bucket = s3.minio, s3.bucket
+
 
 @pytest.fixture
 def play(tmp_path):
-    def run(*arguments, playbook="boatyard.kube.export_images", **environment):
+    def run(*arguments, playbook="boatyard.kube.export_images", on_line=lambda _: None, **environment):
         environment = {**os.environ, "ANSIBLE_SHOW_CUSTOM_STATS": "1", **environment}
-        done = subprocess.run(
+        output = ""
+        with subprocess.Popen(
             ["ansible-playbook", playbook, *arguments],
             cwd=tmp_path,
             env=environment,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
             text=True,
-        )
-        return done.returncode, done.stdout + done.stderr
+        ) as process:
+            for line in process.stdout:
+                output += line
+                on_line(line)
+        return process.returncode, output
 
     return run
 
@@ -126,3 +136,77 @@ def test_short_secrets_do_not_corrupt_the_result(play, cluster, namespace, regis
     assert ADMIN_TOKEN not in output
     result = json.loads((tmp_path / "result.json").read_text())
     assert (result["total_images"], result["images"][0]["reference"]) == (1, name)
+
+
+@pytest.fixture
+def slow(start_scripted):
+    """Two images, of which one ends only after the playbook has told of the other."""
+    source, told, waits = start_scripted(), threading.Event(), []
+    held = image("held")
+
+    def hold(request):
+        waits.append(told.wait(120))
+        source.serve(request)
+
+    source.on(f"GET .*{held.parts[1].digest}", hold)
+    yield (
+        [source.add("quick:1", image("quick")), source.add("held:1", held)],
+        [{"host": source.host, "plain_http": True}],
+        lambda line: line.startswith("progress: 1 of 2 images, ") and told.set(),
+    )
+    assert waits == [True]
+
+
+def test_a_definition_under_a_limit_prints_progress_as_it_goes(play, slow, store):
+    names, registries, on_line = slow
+    spec = {"name": "n", "basePath": str(store), "storage": {"target": "FILE"}, "additionalImages": names}
+    variables = {
+        "export_images_definition": {"kind": "ClusterImageExport", "spec": {**spec, "maxConcurrentJobs": 2}},
+        "export_images_discover": False,
+        "export_images_registries": registries,
+        "export_images_retention": {"max_successful": 1},
+        "export_images_ttl_days_after_finished": "30",
+    }
+
+    code, output = play("-i", "a,b,c", "--limit", "b,c", "-e", json.dumps(variables), on_line=on_line)
+
+    assert code == 0, output
+    assert output.count("changed=1") == 1
+    assert len(index_names(store)) == 4
+
+
+def test_another_host_gets_the_controllers_credentials_and_shows_progress(
+    play, slow, cluster, namespace, bucket, tmp_path
+):
+    names, registries, on_line = slow
+    for position, name in enumerate(names):
+        cluster.pod(namespace, f"pod-{position}", name)
+    # Stands in for ssh: the command gets nothing of this environment, and the CA's relative path leads nowhere.
+    ssh = tmp_path / "ssh"
+    clean = "env -i PATH=/usr/bin:/bin AWS_EC2_METADATA_DISABLED=true"
+    ssh.write_text(f'#!/bin/sh\nfor command; do :; done\ncd / && exec {clean} HOME={tmp_path} sh -c "$command"\n')
+    ssh.chmod(0o755)
+    (tmp_path / "ca.pem").write_bytes(lab.CA_CERT.read_bytes())
+    (tmp_path / "hosts").write_text(f"far ansible_host=127.0.0.1 ansible_python_interpreter={sys.executable}")
+    variables = {
+        "export_images_host": "far",
+        "export_images_base_path": "images",
+        "export_images_storage": bucket.storage(access_key=None, secret_key=None),
+        "export_images_namespaces": namespace,
+        "export_images_registries": registries,
+    }
+    injected = {
+        "K8S_AUTH_HOST": cluster.url,
+        "K8S_AUTH_API_KEY": ADMIN_TOKEN,
+        "K8S_AUTH_SSL_CA_CERT": "ca.pem",
+        "K8S_AUTH_VERIFY_SSL": "True",
+        "AWS_ACCESS_KEY_ID": s3.ACCESS_KEY,
+        "AWS_SECRET_ACCESS_KEY": s3.SECRET_KEY,
+    }
+
+    arguments = ("-i", "hosts", "-vvv", "-e", json.dumps(variables))
+    code, output = play(*arguments, on_line=on_line, ANSIBLE_SSH_EXECUTABLE=str(ssh), **injected)
+
+    assert code == 0, output
+    assert len(bucket.keys("images/exports/")) == 1
+    assert not [secret for secret in (ADMIN_TOKEN, s3.SECRET_KEY) if secret in output]

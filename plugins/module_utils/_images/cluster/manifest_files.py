@@ -16,6 +16,12 @@ from .workloads import KINDS, Kind, Use, uses_in
 _SUFFIXES = (".yaml", ".yml", ".json")
 _KINDS = {kind.name: kind for kind in (*KINDS, Kind("PodTemplate", "", "", ("template", "spec")))}
 _TEMPLATE = ("spec", "template", "spec")
+_REMEDIES = {
+    "{{": "render templates first",
+    "\t": "indent with spaces, not tabs",
+    "\xa0": "replace the no-break space with a plain one",
+    "```": "remove the Markdown fence",
+}
 
 
 def uses_in_files(path: str) -> list[Use]:
@@ -81,7 +87,8 @@ def _yaml_documents(text: str) -> list[Any]:
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f", at line {mark.line + 1}" if mark else ""
-        hint = "; render templates first" if "{{" in text else ""
+        near = "\n".join(text.split("\n")[max(mark.line - 1, 0) : mark.line + 1]) if mark else ""
+        hint = next((f"; {remedy}" for sign, remedy in _REMEDIES.items() if sign in near), "")
         raise InvalidInput(f"it is neither YAML nor JSON{place}{hint}") from None
 
 
