@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -36,6 +36,14 @@ class Unreachable(Interrupted):
     """No connection was made."""
 
 
+class UploadBroken(ImageError):
+    """A streamed body did not arrive, though it may in a new upload, after `wait` seconds."""
+
+    def __init__(self, message: str, wait: float = 0.0) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
 class TooLarge(ImageError):
     """A document is over the size that is read into memory."""
 
@@ -45,7 +53,8 @@ class Request:
     method: str
     url: str
     headers: Mapping[str, str]
-    body: bytes | None = None
+    # A function gives a streamed body, from its start at each call. It needs a Content-Length header.
+    body: bytes | Callable[[], Iterable[bytes]] | None = None
     # Leaves a successful response unread, for Response.chunks.
     stream: bool = False
 
@@ -129,6 +138,9 @@ class Transport:
             failures += 1
             if asked_wait > self.patience.longest_retry_after:
                 raise ImageError(f"{cause} and asks for a wait of {asked_wait:.0f} s; try later, or use a mirror")
+            if callable(request.body):
+                # The server may have kept a part, so the same request cannot be repeated.
+                raise UploadBroken(cause, asked_wait)
             if failures == self.patience.attempts:
                 cause = f"{cause}, after {failures} attempts"
                 if unreachable:
@@ -167,7 +179,8 @@ class Transport:
         headers, body = {"User-Agent": "boatyard.kube", **request.headers}, request.body
         if origin != origin_of(request.url):
             headers.pop("Authorization", None)
-            body = None
+            # A POST may hold a login; what is PUT is content, which a registry may send on to its storage.
+            body = body if request.method == "PUT" else None
         # A registry's token service and storage are trusted as it is, unless they have entries of their own.
         trust = self._registries.listed(host_of(url)) or registry
         try:
@@ -175,7 +188,7 @@ class Transport:
                 request.method,
                 url,
                 headers=headers,
-                body=body,
+                body=body() if callable(body) else body,
                 redirect=False,
                 retries=False,
                 preload_content=False,

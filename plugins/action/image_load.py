@@ -1,0 +1,118 @@
+"""Carries images from the store's host to a node, a parcel at a time, since neither need reach the other."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from contextlib import closing
+from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleConnectionFailure
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.plugins.action import ActionBase
+
+from ..module_utils._base import wire
+from ..module_utils._base.errors import Failure, InvalidInput
+from ..module_utils._images.restore.nodes.packing import Packed
+from ..module_utils._images.restore.outcome import SKIPPED, Outcome, result
+from ..module_utils._images.sealing import seal
+from ..modules import image_load, image_pack
+from ..plugin_utils._forwarding import with_controller_credentials
+from ..plugin_utils._second_host import SecondHost
+
+Result = dict[str, Any]
+_OWN_OPTIONS = image_load.OWN_OPTIONS
+
+
+class ActionModule(ActionBase):
+    _supports_check_mode = True
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        super().run(tmp, task_vars)
+        self._variables = task_vars or {}
+        self._outcomes: dict[str, Outcome] = {}
+        self._transferred = 0
+        try:
+            self._options = _own_options(self._task.args)
+            store = SecondHost(self, self._variables, self._options["store_host"], self._options["store_become"])
+            with closing(store):
+                export = self._carry_all(store)
+            outcomes = [self._outcomes[position] for position in sorted(self._outcomes, key=int)]
+            for outcome in outcomes:
+                if outcome.state == SKIPPED:
+                    self._display.warning(f"{outcome.reference} is not loaded on every node: {outcome.error}")
+            return result(export, outcomes, self._transferred)
+        except Failure as failure:
+            return {"changed": self._transferred > 0, **failure.result, "failed": True, "msg": str(failure)}
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def _carry_all(self, store: SecondHost) -> dict[str, str]:
+        """Every round settles at least one image."""
+        arguments = {name: value for name, value in self._task.args.items() if name not in _OWN_OPTIONS}
+        if not store.is_controller:
+            arguments = with_controller_credentials(arguments, image_pack.ARGUMENT_SPEC, os.environ)
+        arguments = seal(arguments, image_pack.ARGUMENT_SPEC)
+        holdings = self._on_node()["holdings"]
+        while True:
+            answer = self._pack(store, {**arguments, "holdings": holdings, "done": list(self._outcomes)})
+            # An export that ends meanwhile must not take over.
+            arguments["export"] = answer["export"]["id"]
+            packed = wire.loads(Packed, answer["packed"])
+            self._outcomes.update(packed.settled)
+            self._transferred += packed.bytes_due
+            if packed.parcel.loads:
+                path = self._send(store, answer["dest"]) if packed.parcel.offsets else None
+                loaded = self._on_node(parcel=wire.dumps(packed.parcel), src=path)
+                self._outcomes.update(zip(packed.positions, (Outcome(**fields) for fields in loaded["images"])))
+                self._transferred += packed.parcel.size
+                holdings = loaded["holdings"]
+            if len(self._outcomes) == answer["total_images"]:
+                return dict(answer["export"])
+
+    def _pack(self, store: SecondHost, arguments: Result) -> Result:
+        host = self._options["store_host"]
+        try:
+            place = {
+                "dest": os.path.join(store.temporary_folder(), "parcel"),
+                "limit": self._options["parcel_mib"] << 20,
+            }
+            answer = store.execute("boatyard.kube.image_pack", {**arguments, **place})
+        except AnsibleConnectionFailure as error:
+            # Ansible would blame the node.
+            raise Failure(f"the store's host {host} is unreachable: {error.message}") from None
+        for warning in answer.get("notes", ()):
+            self._display.warning(warning)
+        return {**_succeeded(answer, f"on {host}: "), **place}
+
+    def _send(self, store: SecondHost, path: str) -> str:
+        folder = str(self._connection._shell.tmpdir or self._make_tmp_path())
+        remote = os.path.join(folder, "parcel")
+        with tempfile.TemporaryDirectory(dir=constants.config.get_config_value("DEFAULT_LOCAL_TMP")) as stopover:
+            if not store.is_controller:
+                store.fetch(path, f"{stopover}/parcel")
+            self._transfer_file(path if store.is_controller else f"{stopover}/parcel", remote)
+        self._fixup_perms2([folder, remote], execute=False)
+        return remote
+
+    def _on_node(self, **arguments: str | None) -> Result:
+        given = {"address": self._options["address"], "snapshotter": self._options["snapshotter"], **arguments}
+        return _succeeded(self._execute_module("boatyard.kube.containerd_images", given, task_vars=self._variables))
+
+
+def _own_options(arguments: Result) -> Result:
+    """The store's options are checked by the module that uses them."""
+    checked = ArgumentSpecValidator(_OWN_OPTIONS).validate({k: v for k, v in arguments.items() if k in _OWN_OPTIONS})
+    if checked.error_messages:
+        raise InvalidInput(*checked.error_messages)
+    options = dict(checked.validated_parameters)
+    if (options["parcel_mib"] or 0) < 1:
+        raise InvalidInput(f"parcel_mib: {options['parcel_mib']} is not a positive number")
+    return options
+
+
+def _succeeded(answer: Result, place: str = "") -> Result:
+    if answer.get("failed"):
+        raise Failure(f"{place}{answer.get('msg')} {answer.get('module_stderr', '')}".strip())
+    return answer

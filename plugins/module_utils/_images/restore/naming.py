@@ -1,0 +1,67 @@
+"""Under which names an export's images go into the target registry."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from ..._base.errors import Problems
+from ..reference import Reference, is_path, parse_reference
+from ..registry.settings import Address
+from ..store.record import SavedImage
+
+LAYOUTS = ("path", "host")
+
+
+@dataclass(frozen=True)
+class Placed:
+    image: SavedImage
+    # Has a tag if the image holds one, and else its digest.
+    target: Reference
+
+
+def list_tag(subject: str) -> str:
+    """The tag under which clients list a manifest's referrers, where the registry does not."""
+    algorithm, _, encoded = subject.partition(":")
+    return f"{algorithm}-{encoded[:64]}"
+
+
+def place(images: Iterable[SavedImage], registry: Address, layout: str, warn: Callable[[str], None]) -> list[Placed]:
+    """Refuses, all at once, every tag that two source registries would both set."""
+    problems, placed = Problems(), []
+    sources: dict[str, set[str]] = {}
+    claims: dict[tuple[str, str], tuple[str, str]] = {}
+    for image in images:
+        source, digest = parse_reference(image.reference), image.content.manifest.digest
+        parts = (registry.prefix, host_folder(source.host) if layout == "host" else "", source.path)
+        path, tag = "/".join(filter(None, parts)), source.tag if image.holds_tag else None
+        if not is_path(path):
+            problems.add(f"registry: {source.repository} would become {path}, which is too long for a repository")
+        placed.append(Placed(image, Reference(registry.host, path, tag, None if tag else digest)))
+        if image.content.source_digest and source.digest:
+            warn(f"{source} was saved with a platform filter, so the registry serves it only as {digest}")
+        sources.setdefault(path, set()).add(source.repository)
+        tags = {r.tag: r.manifest.digest for r in image.content.referrers if r.tag != list_tag(r.subject)}
+        for name, named in {**tags, tag: digest}.items():
+            if name is None:
+                continue
+            rival, rivals_digest = claims.setdefault((path, name), (source.repository, named))
+            if rival != source.repository and rivals_digest != named:
+                problems.add(
+                    f"layout: {rival}:{name} and {source.repository}:{name} differ, and both would become "
+                    f"{registry.host}/{path}:{name}; use the layout host"
+                )
+    problems.raise_if_any()
+    for path, repositories in sources.items():
+        if len(repositories) > 1:
+            warn(f"{' and '.join(sorted(repositories))} share {registry.host}/{path}; the layout host keeps them apart")
+    return placed
+
+
+def host_folder(host: str) -> str:
+    """A host as part of a repository's name. No host has an underscore, so no two give the same."""
+    if host.startswith("["):
+        address, _, port = host[1:].partition("]")
+        host = ipaddress.IPv6Address(address).exploded + port
+    return host.lower().replace(":", "_")

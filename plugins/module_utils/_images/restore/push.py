@@ -1,0 +1,124 @@
+"""Pushes the images of an export, several at once."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from ..errors import ImageError
+from ..once import Once
+from .blobs import Blobs
+from .naming import Placed, list_tag
+from .outcome import FAILED, PRESENT, Outcome
+from .referrer_lists import due_list
+from .source import Source
+from .steps import Step, Steps, steps_for
+from .target import Target
+
+PUSHED = "pushed"
+
+
+def transfers_for(jobs: int) -> int:
+    return min(3 * jobs, 100)
+
+
+class Push:
+    """Blobs have a pool of their own, for which only the images' threads wait."""
+
+    def __init__(
+        self,
+        source: Source,
+        target_at: Callable[[str], Target],
+        jobs: int,
+        check_mode: bool,
+        warn: Callable[[str], None],
+    ) -> None:
+        self._source = source
+        self._target_at = target_at
+        self._check_mode = check_mode
+        self._warn = warn
+        self._image_pool = ThreadPoolExecutor(jobs)
+        self._blob_pool = ThreadPoolExecutor(transfers_for(jobs))
+        self._blobs = Blobs(source, self._blob_pool, check_mode)
+        self._manifests: Once[bool] = Once()
+        self._locks: Once[threading.Lock] = Once()
+        self._written: dict[tuple[str, str], int] = {}
+        self._finished: list[Outcome] = []
+
+    @property
+    def bytes_transferred(self) -> int:
+        return sum([*self._blobs.uploaded.values(), *self._written.values()])
+
+    def describe(self, total: int) -> str:
+        return f"{len(self._finished)} of {total} images, {self.bytes_transferred / 2**20:.1f} MiB pushed"
+
+    def run(self, images: Sequence[Placed]) -> list[Outcome]:
+        try:
+            plans = list(self._blob_pool.map(partial(steps_for, source=self._source), images))
+            self._blobs.start(
+                (self._target_at(plan.placed.target.path), blob)
+                for plan in plans
+                for step in (*plan.image, *plan.referrers)
+                for blob in step.blobs
+            )
+            for outcome in self._image_pool.map(self._push, plans):
+                self._finished.append(outcome)
+            # Even the blobs of an image that has failed: the next run need not send what arrives.
+            self._blob_pool.shutdown()
+            return self._finished
+        finally:
+            self._blobs.cancel()
+            self._blob_pool.shutdown(cancel_futures=True)
+            self._image_pool.shutdown(cancel_futures=True)
+
+    def _push(self, plan: Steps) -> Outcome:
+        image, target = plan.placed.image, self._target_at(plan.placed.target.path)
+        outcome = partial(Outcome, image.reference, str(plan.placed.target), image.content.manifest.digest)
+        changed, remark = False, ""
+        if image.content.absent:
+            remark = f" (it was saved without {', '.join(image.content.absent)}, which the registry may insist on)"
+        try:
+            for step in plan.image:
+                changed |= self._take(step, target)
+            if plan.image:
+                remark = " (the image itself is restored, but not all that is attached to it)"
+            for step in plan.referrers:
+                changed |= self._take(step, target)
+            if plan.error:
+                raise plan.error
+            for subject in plan.lists:
+                changed |= self._list_referrers(plan, subject, target)
+        except ImageError as error:
+            return outcome(FAILED, f"{error}{remark}")
+        return outcome(PUSHED if changed else PRESENT)
+
+    def _take(self, step: Step, target: Target) -> bool:
+        """Whether the registry lacked any of it. Blobs count even under a manifest that is there: they get lost."""
+        lacked = [self._blobs.wait_for(target, blob.digest) for blob in step.blobs]
+        return self._manifests.get((target, step.name), lambda: self._put(step, target)) or any(lacked)
+
+    def _put(self, step: Step, target: Target) -> bool:
+        digest = step.stored.digest
+        # docker-registry trips over two writes of one manifest at once.
+        with self._locks.get(digest, threading.Lock):
+            before = target.digest_under(step.name)
+            if before and step.stored.is_named(before):
+                return False
+            if not self._check_mode:
+                target.put_manifest(step.name, step.stored)
+        if before:
+            self._warn(f"the tag {target.path}:{step.name} moves from {before} to {digest}")
+        self._written[target.path, digest] = len(step.stored.content)
+        return True
+
+    def _list_referrers(self, plan: Steps, subject: str, target: Target) -> bool:
+        with self._locks.get((target, subject), threading.Lock):
+            due = due_list(target, subject, plan.lists[subject])
+            if due is None:
+                return False
+            if not self._check_mode:
+                target.put_manifest(list_tag(subject), due)
+        self._written[target.path, due.digest] = len(due.content)
+        return True

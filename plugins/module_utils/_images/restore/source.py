@@ -1,0 +1,129 @@
+"""The export to restore, and its content. Nothing is written to the store, not even a lock."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..._base.errors import Failure, InvalidInput
+from ..cluster.secrets import secret_reader
+from ..digests import algorithm_of, digest_of, verified
+from ..errors import ImageError, StoreError
+from ..manifest import Descriptor, Manifest, parse_manifest
+from ..once import Once
+from ..store.backend import Backend, Missing, read_whole
+from ..store.location import open_backend
+from ..store.record import COMPLETED, EXPORT_ID, Record, decode
+from ..store.store import Store, blob_key, record_key
+
+EXPORT_OPTIONS: dict[str, Any] = {"export": {"type": "str"}, "name": {"type": "str"}}
+_REPAIR = "an export with verify fetches it again"
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A manifest and its bytes."""
+
+    manifest: Manifest
+    content: bytes = field(repr=False)
+
+    @property
+    def digest(self) -> str:
+        return self.manifest.descriptor.digest
+
+    @property
+    def document(self) -> Any:
+        return json.loads(self.content)
+
+    def is_named(self, digest: str) -> bool:
+        """A registry may know it by another algorithm."""
+        return digest_of(self.content, algorithm_of(digest)) == digest
+
+
+class Source:
+    """Trouble with a blob is an ImageError, since other images may be whole."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._store = Store(backend)
+        self._manifests: Once[Stored] = Once()
+        self._sizes: Once[Mapping[str, int]] = Once()
+
+    def record(self, export_id: str | None, name: str | None, warn: Callable[[str], None]) -> Record:
+        record = self._by_id(export_id) if export_id else self._newest_good(name, warn)
+        if name and record.name != name:
+            raise InvalidInput(f"export: {record.id} has the name {record.name!r}, not {name!r}")
+        if record.failures:
+            lacking = ", ".join(failure.reference for failure in record.failures)
+            if not record.images:
+                raise Failure(f"export {record.id} is FAILED and saved no image")
+            warn(f"export {record.id} is FAILED; it lacks {lacking}")
+        return record
+
+    def manifest(self, descriptor: Descriptor) -> Stored:
+        def load() -> Stored:
+            content = b"".join(self.blob(descriptor))
+            return Stored(parse_manifest(content, descriptor.digest, descriptor.media_type), content)
+
+        return self._manifests.get(descriptor.digest, load)
+
+    def blob(self, blob: Descriptor) -> Iterator[bytes]:
+        """Holds the last chunk back until the digest is confirmed, so that no receiver gets all of a damaged blob."""
+        held = b""
+        try:
+            for chunk in verified(self._store.backend.read(blob_key(blob.digest)), blob.digest, blob.size):
+                if held:
+                    yield held
+                held = chunk
+        except Missing:
+            raise _lacking(blob) from None
+        except ImageError as error:
+            raise ImageError(f"in the store, {error}; {_REPAIR}") from error
+        except StoreError as error:
+            raise ImageError(str(error)) from error
+        if held:
+            yield held
+
+    def confirm(self, blob: Descriptor) -> None:
+        """What check mode can tell without reading the blob."""
+        if self._sizes.get(None, self._store.blob_sizes).get(blob.digest) != blob.size:
+            raise _lacking(blob)
+
+    def _by_id(self, export_id: str) -> Record:
+        if not EXPORT_ID.fullmatch(export_id):
+            raise InvalidInput(
+                f"export: {export_id!r} is not an id such as 20260301T020000123Z-5f3a9c1e; a series is chosen by name"
+            )
+        content = read_whole(self._store.backend, record_key(export_id))
+        if content is None:
+            newest = ", ".join(self._store.export_ids()[:5]) or "none"
+            raise Failure(f"{self._store.backend.location} has no export {export_id}; its newest: {newest}")
+        return decode(content, export_id)
+
+    def _newest_good(self, name: str | None, warn: Callable[[str], None]) -> Record:
+        names: set[str] = set()
+        failed: list[str] = []
+        for record in self._store.records(on_unreadable=warn):
+            names.add(record.name)
+            if name and record.name != name:
+                continue
+            if record.progress == COMPLETED:
+                if failed:
+                    warn(f"restoring export {record.id}, as the newer {failed[0]} is FAILED")
+                return record
+            failed.append(record.id)
+        location = self._store.backend.location
+        if failed:
+            raise Failure(f"{location} has no good export; to restore what a FAILED one saved, set export: {failed[0]}")
+        if names:
+            raise Failure(f"{location} has no export with the name {name!r}, only {', '.join(sorted(names))}")
+        raise Failure(f"{location} has no export; check base_path and storage")
+
+
+def open_source(params: Mapping[str, Any]) -> Source:
+    return Source(open_backend(params["base_path"] or "", params["storage"], secret_reader(params)))
+
+
+def _lacking(blob: Descriptor) -> ImageError:
+    return ImageError(f"the store lacks {blob.digest} of {blob.size} bytes; {_REPAIR}")

@@ -1,0 +1,72 @@
+"""The manifests of an image, in an order that a registry accepts: each after those that it lists."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ..digests import algorithm_of
+from ..errors import ImageError
+from ..manifest import Descriptor
+from ..store.record import Content
+from .naming import Placed, list_tag
+from .source import Source, Stored
+
+
+@dataclass(frozen=True)
+class Step:
+    # A tag, or the manifest's digest.
+    name: str
+    stored: Stored
+    blobs: tuple[Descriptor, ...]
+
+
+@dataclass
+class Attachments:
+    """What belongs in the referrers list of one subject."""
+
+    referrers: list[Stored] = field(default_factory=list)
+    saved_list: Stored | None = None
+
+
+@dataclass
+class Steps:
+    """The image comes before its referrers, so that it can run whatever is wrong with them."""
+
+    placed: Placed
+    image: list[Step] = field(default_factory=list)
+    referrers: list[Step] = field(default_factory=list)
+    lists: dict[str, Attachments] = field(default_factory=dict)
+    # Why the steps end early.
+    error: ImageError | None = None
+
+
+def steps_for(placed: Placed, source: Source) -> Steps:
+    steps, content = Steps(placed), placed.image.content
+    try:
+        steps.image = list(_tree(content.manifest, placed.target.tag, content, source, set()))
+        for referrer in content.referrers:
+            stored = source.manifest(referrer.manifest)
+            if referrer.tag == list_tag(referrer.subject):
+                steps.lists.setdefault(referrer.subject, Attachments()).saved_list = stored
+                continue
+            steps.referrers += list(_tree(referrer.manifest, referrer.tag, content, source, set()))
+            if referrer.tag is None:
+                steps.lists.setdefault(referrer.subject, Attachments()).referrers.append(stored)
+    except ImageError as error:
+        steps.error = error
+    return steps
+
+
+def _tree(root: Descriptor, tag: str | None, content: Content, source: Source, seen: set[str]) -> Iterator[Step]:
+    seen.add(root.digest)
+    stored = source.manifest(root)
+    for child in stored.manifest.children:
+        if child.digest in content.blobs and child.digest not in seen:
+            yield from _tree(child, None, content, source, seen)
+    blobs = tuple(blob for blob in stored.manifest.blobs if blob.digest in content.blobs)
+    # A manifest that is pushed by its tag is filed under its sha256 digest too.
+    if tag is None or algorithm_of(root.digest) != "sha256":
+        yield Step(root.digest, stored, blobs)
+    if tag:
+        yield Step(tag, stored, blobs)

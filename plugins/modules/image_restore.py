@@ -1,0 +1,177 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: image_restore
+short_description: Push an export's images to a registry
+version_added: 0.1.0
+description:
+  - Pushes the images of an export with all their platforms, referrers and tags, and with their digests unchanged.
+  - Skips what the registry has. A blob is uploaded once, and mounted into the other repositories that need it.
+  - An image that cannot be pushed fails the task once all the others are.
+  - It only reads the store. To load images into nodes, see M(boatyard.kube.image_load).
+author: The boatyard.kube maintainers
+requirements:
+  - urllib3 1.26 or newer
+  - boto3, for S3 and ECR
+extends_documentation_fragment:
+  - boatyard.kube._restore
+  - boatyard.kube._images.store
+  - boatyard.kube._images.registry
+  - boatyard.kube._images.kubernetes
+attributes:
+  check_mode:
+    description: Asks the registry what it lacks, confirms that the store has that, and pushes nothing.
+    support: full
+  diff_mode:
+    description: RV(images[].state) tells what changes.
+    support: none
+options:
+  registry:
+    description:
+      - The target, as C([https://]host[:port][/prefix]). Its TLS settings and login come from O(registries).
+    type: str
+    required: true
+  layout:
+    description:
+      - With V(path), C(quay.io/team/app) becomes C(PREFIX/team/app). If two source registries would give one tag
+        different images, nothing is pushed.
+      - With V(host), it becomes C(PREFIX/quay.io/team/app). A colon in the host becomes an underscore.
+    type: str
+    default: path
+    choices: [path, host]
+  max_concurrent_jobs:
+    description: How many images are pushed at once, from 1 to 100. Each adds three parallel uploads, up to 100.
+    type: int
+    default: 5
+  docker_config:
+    description:
+      - A Docker configuration with logins or credential helpers, as a path, its text or a dictionary.
+      - It is used if O(registries) has no login for the target.
+      - The default is C(config.json) in E(DOCKER_CONFIG) or C(~/.docker), if it exists.
+    type: raw
+  aws:
+    description: The AWS identity for a target in ECR. The default is whatever boto3 finds on the task's host.
+    type: dict
+    suboptions:
+      access_key:
+        description: The id of an access key.
+        type: str
+      secret_key:
+        description: The secret of O(aws.access_key).
+        type: str
+      session_token:
+        description: The token of a temporary key.
+        type: str
+      profile:
+        description: A profile of the AWS configuration on the task's host.
+        type: str
+  progress_file:
+    description: A new file in which to keep a line about the progress. The action plugin sets it, and prints the line.
+    type: path
+"""
+
+EXAMPLES = r"""
+- name: Refill a registry from the newest good export
+  boatyard.kube.image_restore:
+    base_path: /srv/backups/images
+    registry: registry.example.com
+    registries:
+      - host: registry.example.com
+        username: restore
+        password: "{{ registry_password }}"
+
+- name: Push one export from S3, with a folder for each source registry
+  boatyard.kube.image_restore:
+    base_path: /images
+    storage:
+      target: S3
+      s3: {bucket: backups, region: eu-west-1}
+    export: 20260301T020000123Z-5f3a9c1e
+    registry: registry.example.com/rescue
+    layout: host
+"""
+
+RETURN = r"""
+export:
+  description: The C(id), C(name), C(progress) and C(completed_at) of the export that was restored.
+  returned: success, or when single images failed
+  type: dict
+images:
+  description: In the order of the export's record.
+  returned: with RV(export)
+  type: list
+  elements: dict
+  contains:
+    reference:
+      description: Its original name.
+      type: str
+      sample: docker.io/library/nginx:1.27
+    target:
+      description: Its name in the registry, with its tag or, if it holds none, its digest.
+      type: str
+      sample: registry.example.com/library/nginx:1.27
+    digest:
+      description: The digest of its manifest or index.
+      type: str
+    state:
+      description: V(pushed) if the registry lacked any of it, V(present) or V(failed).
+      type: str
+    error:
+      description: Why it failed, else null.
+      type: str
+total_images:
+  description: The number of images that the export saved.
+  returned: with RV(export)
+  type: int
+restored_images:
+  description: The number of images that the registry now has.
+  returned: with RV(export)
+  type: int
+bytes_transferred:
+  description: The bytes that were uploaded. Check mode expects the registry to mount blobs.
+  returned: with RV(export)
+  type: int
+table:
+  description: The images as lines of text. For people; its columns may change.
+  returned: with RV(export)
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ..module_utils._adapter import Call, run_module
+from ..module_utils._images.options import KUBERNETES_OPTIONS, REGISTRY_OPTIONS, STORE_OPTIONS
+from ..module_utils._images.registry.ecr import AWS_OPTIONS
+from ..module_utils._images.restore.naming import LAYOUTS
+from ..module_utils._images.restore.source import EXPORT_OPTIONS
+from ..module_utils._images.restore.to_registry import restore_to_registry
+from ..module_utils._images.sealing import unseal
+
+ARGUMENT_SPEC: dict[str, Any] = {
+    "registry": {"type": "str", "required": True},
+    "layout": {"type": "str", "default": "path", "choices": list(LAYOUTS)},
+    "max_concurrent_jobs": {"type": "int", "default": 5},
+    "docker_config": {"type": "raw", "no_log": True},
+    "aws": {"type": "dict", "options": AWS_OPTIONS},
+    "progress_file": {"type": "path"},
+    **EXPORT_OPTIONS,
+    **STORE_OPTIONS,
+    **REGISTRY_OPTIONS,
+    **KUBERNETES_OPTIONS,
+}
+
+
+def restore(call: Call) -> dict[str, Any]:
+    return restore_to_registry(unseal(call.params, ARGUMENT_SPEC), call.check_mode, call.warn)
+
+
+def main() -> None:
+    run_module(restore, ARGUMENT_SPEC)
+
+
+if __name__ == "__main__":
+    main()
