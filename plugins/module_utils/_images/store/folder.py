@@ -72,6 +72,7 @@ class Folder:
             except BaseException:
                 with suppress(OSError):
                     os.unlink(upload)
+                self._refuse_if_revoked(lease, "write", target)
                 raise
         self._changed(target)
 
@@ -112,9 +113,12 @@ class Folder:
         folder = self._path(f"{UPLOADS}/{holder}")
         with self._explained("delete", f"{UPLOADS}/{holder}"):
             while os.path.lexists(folder):
-                # Another run may be removing it too.
-                with suppress(FileNotFoundError):
+                try:
                     shutil.rmtree(folder)
+                except OSError as error:
+                    # Another run may be removing it too, or its holder may have woken.
+                    if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
+                        raise
 
     def unfinished_uploads(self) -> Iterator[Upload]:
         for entry in self.list(UPLOADS):
@@ -131,14 +135,16 @@ class Folder:
             return self._path(UPLOADS)
         return self._path(f"{UPLOADS}/{lease.holder}")
 
+    def _refuse_if_revoked(self, lease: Lease | None, verb: str, path: str) -> None:
+        if lease and not os.path.isdir(self._passage(lease)):
+            raise StoreError(f"cannot {verb} {path}: the lock expired while this run was held up; run it again")
+
     def _move_out(self, path: str, lease: Lease) -> str:
-        passage = self._passage(lease)
-        moved = os.path.join(passage, secrets.token_hex(16))
+        moved = os.path.join(self._passage(lease), secrets.token_hex(16))
         try:
             os.rename(path, moved)
         except OSError as error:
-            if not os.path.isdir(passage):
-                raise StoreError(f"cannot delete {path}: the lock expired while this run was held up") from None
+            self._refuse_if_revoked(lease, "delete", path)
             if error.errno not in _NO_ROOM:
                 raise
             return path

@@ -90,9 +90,7 @@ class Store:
     def commit(self, record: Record, lock: Lock) -> None:
         """Makes the export exist, provided that all its blobs do."""
         lock.confirm()
-        present = self.blob_sizes()
-        gone = [digest for digest, size in record.blobs.items() if present.get(digest) != size]
-        if gone:
+        if gone := self._absent_blobs(record):
             raise StoreError(f"{gone[0]} vanished from {self.backend.location} during the export; run it again")
         self.backend.sync()
         content = encode(record)
@@ -100,12 +98,17 @@ class Store:
         try:
             lock.confirm()
         except LockLost:
-            # Held up between the check and the write, so a prune may have taken the blobs meanwhile.
+            # A whole export stays: a prune may already have removed its elders in its favour.
             with suppress(StoreError):
-                self.backend.delete([record_key(record.id)])
+                if self._absent_blobs(record):
+                    self.backend.delete([record_key(record.id)])
             raise
         finally:
             self.backend.sync()
+
+    def _absent_blobs(self, record: Record) -> list[str]:
+        present = self.blob_sizes()
+        return [digest for digest, size in record.blobs.items() if present.get(digest) != size]
 
     def pins(self, on_unreadable: OnUnreadable | None = None, ignored: Collection[str] = ()) -> dict[str, str]:
         """The export that each owner needs. Without `on_unreadable`, a pin that cannot be read raises."""

@@ -1,0 +1,89 @@
+"""image_export_info and image_prune, in both stores."""
+
+import json
+import subprocess
+
+import pytest
+from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
+
+from tests.integration.images.support import s3, stores
+from tests.integration.images.support.content import image, layer
+from tests.integration.images.support.stores import exporting
+
+minio, bucket, places, place = s3.minio, s3.bucket, stores.places, stores.place
+
+BASE = layer(b"base")
+IMAGES = {"old": image("old", BASE), "new": image("new", BASE), "apart": image("apart")}
+
+
+@pytest.fixture
+def ids(place, registry):
+    """Oldest first."""
+    references = [registry.push(f"keeping/{name}:1", root) for name, root in IMAGES.items()]
+    return [place.run("image_export", **exporting(registry, reference))["export"]["id"] for reference in references]
+
+
+def test_damage_is_traced_to_exports_and_images(place, ids):
+    place.write(f"blobs/{BASE.digest.replace(':', '/')}", bytes(len(BASE.data)))
+    listed = place.run("image_export_info")["exports"]
+    assert [(export["id"], export["intact"]) for export in listed] == [(export_id, None) for export_id in ids[::-1]]
+
+    with pytest.raises(Failure) as raised:
+        place.run("image_export_info", verify=True)
+
+    message, result = str(raised.value), raised.value.result
+    assert f"keeping/old:1 is affected, in export {ids[0]}" in message
+    assert f"keeping/new:1 is affected, in export {ids[1]}" in message
+    assert "apart" not in message
+    assert [export["intact"] for export in result["exports"]] == [True, False, False]
+    assert list(result["damaged_blobs"]) == [BASE.digest]
+
+
+def test_missing_and_short_blobs_and_unreadable_records_fail_verification(place, ids):
+    gone, short = (IMAGES[name].digest for name in ("new", "apart"))
+    place.open().backend.delete([f"blobs/{gone.replace(':', '/')}"])
+    place.write(f"blobs/{short.replace(':', '/')}", b"{")
+    place.write(f"exports/{ids[0]}.json", b"{")
+    assert len(place.run("image_export_info")["unreadable"]) == 1
+    with pytest.raises(Failure) as raised:
+        place.run("image_export_info", verify=True)
+    for cause in (f"{gone}: it is missing", f"{short}: it has 1 bytes", f"{ids[0]} is damaged"):
+        assert cause in str(raised.value)
+
+
+def test_an_empty_store_does_not_verify(place):
+    assert place.run("image_export_info")["exports"] == []
+    assert not place.run("image_prune", retention={})["changed"]
+    with pytest.raises(Failure, match="no export to verify"):
+        place.run("image_export_info", verify=True)
+    assert place.files() == []
+
+
+def test_a_pin_holds_until_it_is_released(place, ids):
+    store = place.open()
+    with store.lock("shared"):
+        store.pin("backup 1", ids[0])
+    pruned = place.run("image_prune", retention={"maxSuccessful": 0})
+    assert (pruned["removed"], [spared["id"] for spared in pruned["spared"]]) == ([ids[1]], [ids[2], ids[0]])
+    assert [export["pinned_by"] for export in place.run("image_export_info")["exports"]] == [[], ["backup 1"]]
+
+    release, before = {"release_pins": ["backup 1"], "exports": [ids[0]]}, place.files()
+    foreseen = place.run("image_prune", check_mode=True, **release)
+    assert place.files() == before
+    assert place.run("image_prune", **release) == foreseen
+    assert (place.whole_exports(), place.litter()) == ([ids[2]], set())
+
+
+@pytest.mark.parametrize("place", ["s3"], indirect=True)
+def test_through_ansible_with_the_action_group(place, ids, tmp_path):
+    tasks = [
+        {"boatyard.kube.image_prune": {"retention": {"maxSuccessful": 1}}, "register": "pruned"},
+        {"boatyard.kube.image_export_info": {"verify": True}, "register": "info"},
+        {"assert": {"that": [f"pruned.removed == {ids[1::-1]}", f"info.exports[0].id == '{ids[2]}'"]}},
+    ]
+    defaults = {"group/boatyard.kube.images": place.options}
+    play = {"hosts": "localhost", "gather_facts": False, "module_defaults": defaults, "tasks": tasks}
+    (tmp_path / "play.yml").write_text(json.dumps([play]))
+    done = subprocess.run(["ansible-playbook", "-vvv", tmp_path / "play.yml"], input="", capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert s3.SECRET_KEY not in done.stdout + done.stderr
