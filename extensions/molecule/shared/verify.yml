@@ -8,7 +8,8 @@
         cmd: tools/env pytest -v -x --tb=short --color=no {{ lookup('ansible.builtin.env', 'LAB_TESTS') }}
         chdir: "{{ playbook_dir }}/../../.."
       environment:
-        # Molecule turns colours on, and the tests read playbooks' output.
+        # The tests run playbooks with Ansible's default settings, not molecule's, and read their output.
+        ANSIBLE_CONFIG: ""
         ANSIBLE_FORCE_COLOR: "0"
       changed_when: false
       failed_when: false
