@@ -44,6 +44,7 @@ options:
       - The folder of the store on the task's host, or its prefix in the bucket. Required without O(definition).
       - On the controller, a relative path starts at the folder in which Ansible was started.
     type: str
+    required: false
   name:
     description:
       - The series that this export belongs to. Give each cluster or selection in a store its own.

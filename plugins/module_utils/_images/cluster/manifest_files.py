@@ -81,7 +81,7 @@ def _yaml_documents(text: str) -> list[Any]:
         """As for kubectl, a date or a lone `=` is text."""
 
     for tag in ("timestamp", "value"):
-        Loader.add_constructor(f"tag:yaml.org,2002:{tag}", yaml.SafeLoader.construct_yaml_str)
+        Loader.add_constructor(f"tag:yaml.org,2002:{tag}", lambda _, node: node.value)
     try:
         return list(yaml.load_all(text, Loader))
     except (yaml.YAMLError, ValueError, RecursionError) as error:
