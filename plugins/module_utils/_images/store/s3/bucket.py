@@ -55,7 +55,8 @@ class Bucket:
 
     def read(self, key: str) -> Iterator[bytes]:
         """A cut connection is resumed where it broke, provided that the object is still the same."""
-        offset, resume = 0, {}
+        offset = 0
+        resume: dict[str, str] = {}
         with self._explained("read", key):
             for resumes_left in range(_RESUMES, -1, -1):
                 response = self._s3.get_object(**self._at(key), **resume)

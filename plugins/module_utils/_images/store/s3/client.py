@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-import boto3
 import botocore.session
+from boto3.session import Session
 from botocore import UNSIGNED
 from botocore.auth import SIGV4_TIMESTAMP, S3SigV4QueryAuth
 from botocore.config import Config
@@ -121,7 +121,7 @@ class Client:
         # botocore has no public way to hand a session credentials that renew themselves.
         session._credentials = self._credentials
         config = self._config({"s3": {"addressing_style": "path"}} if endpoint else {})
-        return boto3.Session(botocore_session=session).client(
+        return Session(botocore_session=session).client(
             "s3", self._region, verify=self._verify, endpoint_url=endpoint, config=config
         )
 
