@@ -2,6 +2,8 @@
 ansible:
   env:
     LAB_HOSTS: cp1 node1 node2
-    LAB_TESTS: tests/scenarios/test_cluster.py tests/scenarios/test_changes.py tests/scenarios/test_export.py
+    LAB_TESTS: >-
+      tests/scenarios/test_cluster.py tests/scenarios/test_changes.py tests/scenarios/test_export.py
+      tests/scenarios/test_restore.py
 scenario:
   test_sequence: [prepare, converge, idempotence, verify]

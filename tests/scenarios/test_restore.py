@@ -1,0 +1,90 @@
+"""With the registry gone, an export's images run again from the nodes' containerd, and then from a registry."""
+
+import base64
+import hashlib
+import json
+import subprocess
+
+import pytest
+
+from tests import lab
+
+from .cluster import HOSTS, eventually, get, kubectl, play, start_workload, sudo
+
+WEB, BUSYBOX = "docker.io/lab/web:1", "docker.io/library/busybox:1.37"
+# The workload runs on the other two.
+NEWCOMER = "cp1"
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    start_workload()
+    folder = tmp_path_factory.mktemp("restore") / "store"
+    play("boatyard.kube.export_images", export_images_base_path=str(folder), export_images_namespaces=["default"])
+    lab.wipe_registry()
+    yield folder
+    lab.fill_registry()
+    kubectl("delete", "pods", "-l", "app=restored", "--wait=false")
+
+
+def saved_digests(store):
+    index = json.loads((store / "index.json").read_text())["manifests"]
+    return {entry["annotations"]["org.opencontainers.image.ref.name"]: entry["digest"] for entry in index}
+
+
+def by_digest(name, store):
+    return f"{name.partition(':')[0]}@{saved_digests(store)[name]}"
+
+
+def restore(*arguments, **options):
+    variables = {f"restore_images_{name}": value for name, value in options.items()}
+    return play("boatyard.kube.restore_images", *arguments, **variables)
+
+
+def images(host, *filters):
+    return set(sudo(host, "ctr", "-n", "k8s.io", "images", "list", "--quiet", *filters).split())
+
+
+def image_of_pod(name, image, **container):
+    """The id of the image with which a new pod comes to run."""
+    spec = {
+        "nodeName": NEWCOMER,
+        "terminationGracePeriodSeconds": 1,
+        "containers": [{"name": "main", "image": image, **container}],
+    }
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "labels": {"app": "restored"}}, "spec": spec}
+    kubectl("create", "-f", "-", input=json.dumps(pod))
+    eventually(lambda: get("pod", name)["status"]["phase"] == "Running", seconds=60)
+    return get("pod", name)["status"]["containerStatuses"][0]["imageID"]
+
+
+def test_pods_start_from_a_store_on_another_host(store):
+    assert not {WEB, by_digest(BUSYBOX, store)} & images(NEWCOMER)
+    packed = subprocess.run(["tar", "-C", store, "-c", "."], capture_output=True, check=True).stdout
+    unpack = "mkdir -p /srv/store && base64 -d | tar -C /srv/store -x && chmod 500 /srv/store"
+    sudo("node2", "sh", "-c", unpack, input=base64.b64encode(packed).decode())
+
+    run = restore("--limit", NEWCOMER, to="nodes", host="node2", become=True, base_path="/srv/store")
+
+    assert run.changed == {NEWCOMER: 1}
+    assert image_of_pod("by-tag", "lab/web:1") == by_digest(WEB, store)
+    busybox = by_digest(BUSYBOX, store)
+    assert image_of_pod("by-digest", busybox, command=["sleep", "1000"]) == busybox
+    for host in (NEWCOMER, "node2"):
+        assert sudo(host, "find", "/home", "/root", "-name", "parcel") == ""
+
+
+def test_every_node_has_the_images_pinned_and_a_rerun_changes_nothing(store):
+    assert restore(to="nodes", base_path=str(store)).changed == {"node1": 1, "node2": 1}
+
+    for host in HOSTS:
+        assert saved_digests(store).keys() <= images(host, 'labels."io.cri-containerd.pinned"==pinned')
+    assert restore(to="nodes", base_path=str(store)).changed == {}
+
+
+def test_the_registry_serves_as_the_nodes_mirror_again(store):
+    assert restore(registry=lab.REGISTRY, base_path=str(store)).changed == {"localhost": 1}
+
+    manifest = lab.run("skopeo", "inspect", "--raw", "--tls-verify=false", f"docker://{lab.REGISTRY}/lab/web:1").stdout
+    assert f"sha256:{hashlib.sha256(manifest.encode()).hexdigest()}" == saved_digests(store)[WEB]
+    assert image_of_pod("pulled", "lab/web:1", imagePullPolicy="Always") == by_digest(WEB, store)
