@@ -8,7 +8,6 @@ from contextlib import closing
 from typing import Any
 
 from ansible import constants
-from ansible.errors import AnsibleConnectionFailure
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 
@@ -72,19 +71,11 @@ class ActionModule(ActionBase):
                 return dict(answer["export"])
 
     def _pack(self, store: SecondHost, arguments: Result) -> Result:
-        host = self._options["store_host"]
-        try:
-            place = {
-                "dest": os.path.join(store.temporary_folder(), "parcel"),
-                "limit": self._options["parcel_mib"] << 20,
-            }
-            answer = store.execute("boatyard.kube.image_pack", {**arguments, **place})
-        except AnsibleConnectionFailure as error:
-            # Ansible would blame the node.
-            raise Failure(f"the store's host {host} is unreachable: {error.message}") from None
+        place = {"dest": os.path.join(store.temporary_folder(), "parcel"), "limit": self._options["parcel_mib"] << 20}
+        answer = store.execute("boatyard.kube.image_pack", {**arguments, **place})
         for warning in answer.get("notes", ()):
             self._display.warning(warning)
-        return {**_succeeded(answer, f"on {host}: "), **place}
+        return {**_succeeded(answer, f"on {self._options['store_host']}: "), **place}
 
     def _send(self, store: SecondHost, path: str) -> str:
         folder = str(self._connection._shell.tmpdir or self._make_tmp_path())

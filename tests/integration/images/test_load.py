@@ -40,7 +40,8 @@ class Node:
 
     def load(self, *arguments, **options):
         host = {"ansible_connection": "local", "ansible_become": False, "ansible_python_interpreter": sys.executable}
-        (self.folder / "hosts.json").write_text(json.dumps({"kube_node": {"hosts": {"node": host}}}))
+        inventory = {"all": {"vars": {"ansible_unused": "{{ undefined }}"}}, "kube_node": {"hosts": {"node": host}}}
+        (self.folder / "hosts.json").write_text(json.dumps(inventory))
         options |= {"to": "nodes", "containerd_address": str(self.folder / "socket"), "snapshotter": "native"}
         variables = {f"restore_images_{name}": value for name, value in options.items()}
         path = f"{self.programs}:{os.environ['PATH']}"
