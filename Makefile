@@ -2,7 +2,7 @@ ENV := tools/env
 LAB := tests/lab/lab
 SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard extensions/molecule/*/molecule.yml)))
 
-.PHONY: demo test check lint unit integration scenario generate dist clean
+.PHONY: demo test check lint unit integration soak bench scenario generate dist clean
 .NOTPARALLEL:
 
 demo:
@@ -30,6 +30,12 @@ unit:
 
 integration:
 	$(ENV) pytest -q tests/integration
+
+soak:
+	SOAK_KILLS=50 $(ENV) pytest -q tests/integration/images/test_interruptions.py
+
+bench:
+	$(ENV) python -m tests.bench.memory
 
 scenario:
 	@test -n "$(S)" || { echo "Name one: make scenario S=NAME, of $(SCENARIOS)"; exit 2; }

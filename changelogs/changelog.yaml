@@ -7,5 +7,8 @@ releases:
       release_summary: The first release.
       major_changes:
         - The playbook ``bootstrap`` builds a cluster, adds workers and applies changes, with one role a component.
-        - The playbook ``export_images`` and the module ``image_export`` back up a cluster's images.
+        - The playbook ``export_images`` and the module ``image_export`` back up a cluster's images to a folder or S3.
+        - The modules ``image_export_info`` and ``image_prune`` list, verify and prune a store.
+        - The playbook ``restore_images`` restores an export to a registry or into the nodes' containerd.
+        - The playbook ``reconcile_exports`` runs a cluster's ClusterImageExport objects.
         - The modules ``kubeconfig``, ``kubelet_spec`` and ``pki_*`` work in any playbook.
