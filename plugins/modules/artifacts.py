@@ -4,7 +4,8 @@ DOCUMENTATION = """
 module: artifacts
 short_description: Install the release files that a host needs
 description:
-  - Downloads and checks binaries into versioned folders. Touches no service.
+  - Downloads and checks binaries into versioned folders, and asks each whether it takes its flags.
+  - Touches no service.
 extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan
@@ -34,15 +35,15 @@ from typing import Any
 
 from ..module_utils._adapter import PLANNED_SPEC, Call, run_module
 from ..module_utils._base import wire
-from ..module_utils._host.artifacts import Downloads, install_exclusively
 from ..module_utils._host.files import Changes
+from ..module_utils._host.trial import Preparation, prepare
 
 ARGUMENT_SPEC = PLANNED_SPEC
 
 
 def work(call: Call) -> dict[str, Any]:
     changes = Changes(call.check_mode)
-    install_exclusively(wire.loads(Downloads, call.params["spec"]), changes)
+    prepare(wire.loads(Preparation, call.params["spec"]), changes)
     return changes.result()
 
 

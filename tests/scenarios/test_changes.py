@@ -87,9 +87,9 @@ def test_one_scheduler_flag_restarts_the_scheduler_alone():
 def test_a_flag_that_breaks_a_component_is_reported_and_undone():
     unit = "/etc/systemd/system/kube-scheduler.service"
     before = sudo("cp1", "cat", unit)
-    run = bootstrap(check=False, scheduler_extra_args={"kube-api-qps": "fast"})
+    run = bootstrap(check=False, scheduler_extra_args={"config": "/nonexistent.yaml"})
     assert not run.ok
-    assert 'invalid argument "fast" for "--kube-api-qps"' in run.output.replace('\\"', '"')
+    assert "open /nonexistent.yaml: no such file or directory" in run.output
     assert "running again on its previous files" in run.output
     assert sudo("cp1", "cat", unit) == before
     assert "--kube-api-qps=77" in sudo("cp1", "ps", "-ww", "-o", "args", "-C", "kube-scheduler")

@@ -195,6 +195,13 @@ class KubeletOptions(ClientOptions):
     taints: list[dict[str, str]] = option(
         node.TAINTS, [], "The node's taints, each as C(key=value:Effect) or with C(key), C(value) and C(effect)."
     )
+    image: str = option(WORD, "", "A kubelet image. Its tag gives the kubelet's version, in place of C(kube_version).")
+    binary_from_image: bool = option(BOOLEAN, False, "Take the binary out of O(kubelet_image); do not download it.")
+    image_binary_path: str = option(PATH, "/usr/local/bin/kubelet", "Where the binary is in that image.")
+    extra_mounts: list[dict[str, Any]] = option(
+        list_of(MAPPING), [], "Mounts to make before it starts: C(source), C(destination), C(type) and C(options)."
+    )
+    cloud_provider_external: bool = option(BOOLEAN, False, "Leave the node's initialization to a cloud controller.")
     manifests: dict[str, dict[str, Any]] = option(map_of(MAPPING, values.mapping), {}, "Static pods, by file name.")
     extra_config: dict[str, Any] = option(MAPPING, {}, "More KubeletConfiguration fields.")
 

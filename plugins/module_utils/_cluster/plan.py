@@ -10,9 +10,9 @@ from .._api.nodes import Nodes
 from .._api.objects import Manifests
 from .._base import wire
 from .._base.errors import Problems
-from .._host.artifacts import Downloads
 from .._host.component import Component
 from .._host.setup import Setup
+from .._host.trial import Preparation
 from .._pki.model import CLUSTER_CA, ENCRYPTION_CONFIG, SERVICE_ACCOUNT_KEY, Certificate
 from . import releases
 from .components import (
@@ -56,10 +56,10 @@ def setup(site: Site) -> Setup:
     return host.setup(site, sorted(owners | ({controller_manager.USER} if site.member.control_plane else set())))
 
 
-def downloads(site: Site) -> Downloads:
-    return releases.downloads(
-        site, *(item for part in parts(site) for item in part.component(site).downloads.artifacts)
-    )
+def preparation(site: Site) -> Preparation:
+    components = [part.component(site) for part in parts(site)]
+    artifacts = [artifact for component in components for artifact in component.downloads.artifacts]
+    return Preparation(releases.downloads(site, *artifacts), [trial for item in components for trial in item.trials])
 
 
 def check(site: Site, problems: Problems) -> None:
@@ -106,7 +106,7 @@ def _component(part: Part) -> Callable[[Site], dict[str, Any]]:
 
 
 STEPS: dict[str, Callable[[Site], dict[str, Any]]] = {
-    "downloads": _spec(downloads),
+    "downloads": _spec(preparation),
     "host": _spec(setup),
     "authority": _authority,
     "certificates": lambda site: {"certificates": [asdict(item) for item in certificates(site)]},

@@ -10,12 +10,15 @@ from functools import partial
 
 from .._base import paths, wire
 from .._base.errors import Failure
-from . import files, health, state, systemd, units
+from . import files, health, leftovers, state, systemd, units
 from .artifacts import Downloads, install
 from .files import Changes, File, Folder
 from .health import Health, Outcome
+from .image_file import ImageFile, extract
 from .kubeconfig import Kubeconfig
+from .leftovers import Leftover
 from .state import State
+from .trial import Trial, try_all
 from .users import ensure_users
 
 # How long an unchanged component may be unhealthy before it is restarted.
@@ -40,17 +43,24 @@ class Component:
     epoch: str = ""
     # In check mode, the paths that earlier tasks would have written.
     pending: list[str] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
+    image_files: list[ImageFile] = field(default_factory=list)
+    leftovers: list[Leftover] = field(default_factory=list)
+    # The unit that it only adds files to. That unit is restarted if it runs, and never started or stopped.
+    guest_of: str = ""
 
     @property
     def unit(self) -> str:
-        return f"{self.name}.service"
+        return self.guest_of or f"{self.name}.service"
 
 
 def converge(component: Component, changes: Changes, warn: Callable[[str], None]) -> None:
     with changes.locking(paths.STATE):
-        if component.files:
+        if component.guest_of:
+            _visit(component, changes, warn)
+        elif component.files:
             _prepare(component, changes)
-            _run(component, changes, warn)
+            _run(component, state.load(component.name), changes, warn)
         elif state.exists(component.name):
             _remove(component, changes)
 
@@ -59,26 +69,47 @@ def _prepare(component: Component, changes: Changes) -> None:
     if not state.exists(component.name) and (theirs := systemd.status(component.unit)).installed:
         raise Failure(f"someone else's {component.name} is here ({theirs.path}); remove it first")
     install(component.downloads, changes)
+    for wanted in component.image_files:
+        extract(wanted, changes)
+    try_all(component.trials, changes.check_mode)
     ensure_users([component.user], changes)
     for folder in component.folders:
         changes.folder(folder)
     for path, target in component.links.items():
         if files.is_ours_to_link(path, paths.RELEASES):
             changes.link(path, target)
+    changes.link(_enabling_link(component), f"{paths.UNITS}/{component.unit}")
     changes.write(units.TARGET_FILE)
     changes.link(f"{paths.UNITS}/multi-user.target.wants/{units.TARGET}", units.TARGET_FILE.path)
 
 
-def _run(component: Component, changes: Changes, warn: Callable[[str], None]) -> None:
+def _visit(component: Component, changes: Changes, warn: Callable[[str], None]) -> None:
+    if not component.files and not state.exists(component.name):
+        return
     known = state.load(component.name)
+    if known.started_with or not state.exists(component.name):
+        # No run was cut short, so the unit is running on what is there now, other people's edits included.
+        watched = {*known.owned, *(file.path for file in component.files)}
+        known.good_files = [file for path in sorted(watched) if (file := files.snapshot(path, path not in known.owned))]
+        known.good_health = component.health
+    _run(component, known, changes, warn)
+    if not component.files and not changes.check_mode:
+        state.forget(component.name)
+
+
+def _run(component: Component, known: State, changes: Changes, warn: Callable[[str], None]) -> None:
     foreseen = component.pending if changes.check_mode else ()
     wanted = component.files + [config.file(changes.check_mode, foreseen) for config in component.kubeconfigs]
     digest = _digest(wanted, component.inputs)
     edited = any(files.read(file.path) != file.content for file in wanted if not file.live)
     stale = edited or known.started_with != digest or any(path in foreseen for path in component.inputs)
 
-    _put(component, wanted, known, changes, stale)
-    if not stale and _still_fine(component, changes.check_mode):
+    _put(component.name, wanted, known, changes, stale)
+    if component.guest_of and not (stale and systemd.status(component.unit).meant_to_run):
+        if stale and not changes.check_mode:
+            systemd.control("daemon-reload")
+        outcome = Outcome.HEALTHY
+    elif not stale and _still_fine(component, changes.check_mode):
         outcome = Outcome.HEALTHY if health.is_healthy(component.health) else Outcome.WAITING
     elif changes.check_mode:
         changes.note(f"restart {component.unit}")
@@ -89,6 +120,7 @@ def _run(component: Component, changes: Changes, warn: Callable[[str], None]) ->
 
     if outcome is Outcome.HEALTHY:
         known.good_files, known.good_health, known.good_epoch = wanted, component.health, component.epoch
+        known.good_leftovers = component.leftovers
     else:
         warn(f"{component.name} is waiting for {', '.join(component.health.upstreams)}")
     if not changes.check_mode:
@@ -96,21 +128,21 @@ def _run(component: Component, changes: Changes, warn: Callable[[str], None]) ->
         state.save(component.name, known)
 
 
-def _put(component: Component, wanted: list[File], known: State, changes: Changes, stale: bool) -> None:
+def _put(name: str, wanted: list[File], known: State, changes: Changes, stale: bool) -> None:
     """Records the intent before the first write, so that a run killed at any point is finished by the next."""
     wanted_paths = {file.path for file in wanted}
-    known.owned = sorted({*known.owned, *wanted_paths})
+    ours = {file.path for file in wanted if not file.borrowed}
+    known.owned = sorted({*known.owned, *ours})
     if stale:
         known.started_with = ""
     if not changes.check_mode:
-        state.save(component.name, known)
+        state.save(name, known)
     for file in wanted:
         changes.write(file)
     for path in known.owned:
         if path not in wanted_paths:
             changes.remove(path)
-    known.owned = sorted(wanted_paths)
-    changes.link(_enabling_link(component), f"{paths.UNITS}/{component.unit}")
+    known.owned = sorted(ours)
 
 
 def _still_fine(component: Component, check_mode: bool) -> bool:
@@ -124,15 +156,16 @@ def _still_fine(component: Component, check_mode: bool) -> bool:
 
 def _restart_or_roll_back(component: Component, known: State, changes: Changes) -> Outcome:
     since = time.time()
-    check = component.health if known.good_files else replace(component.health, settle=0)
-    outcome = _restart(component.unit, check)
+    check = component.health if _can_go_back(component, known) else replace(component.health, settle=0)
+    outcome = _restart(component, known, check, component.leftovers)
     # Waiting for a server that the last good files did not name is the new files' fault.
     waits_as_before = not known.good_files or known.good_health.upstreams == check.upstreams
     if outcome is Outcome.HEALTHY and not waits_as_before and health.is_waiting(check):
         # The kubelet calls itself healthy without an API server.
         outcome = Outcome.WAITING
     if outcome is Outcome.HEALTHY or (outcome is Outcome.WAITING and waits_as_before):
-        systemd.control("start", "--no-block", units.TARGET)
+        if not component.guest_of:
+            systemd.control("start", "--no-block", units.TARGET)
         return outcome
 
     log = systemd.last_words(component.unit, since)
@@ -141,26 +174,38 @@ def _restart_or_roll_back(component: Component, known: State, changes: Changes) 
     raise Failure(f"{component.unit} {cause}. {remedy}. Its log ends:\n{log}", **changes.result())
 
 
+def _can_go_back(component: Component, known: State) -> bool:
+    # For a guest, having no files is a state to go back to.
+    return bool(known.good_files or component.guest_of)
+
+
 def _roll_back(component: Component, known: State) -> str:
-    if not known.good_files:
+    if not _can_go_back(component, known):
         return "It has never been healthy, so there is nothing to go back to"
     if known.good_epoch != component.epoch:
         return f"The move from {known.good_epoch} to {component.epoch} cannot be undone, so the new files stay"
-    _put(component, known.good_files, known, Changes(check_mode=False), stale=True)
-    if _restart(component.unit, known.good_health) not in (Outcome.HEALTHY, Outcome.WAITING):
+    _put(component.name, known.good_files, known, Changes(check_mode=False), stale=True)
+    if _restart(component, known, known.good_health, known.good_leftovers) not in (Outcome.HEALTHY, Outcome.WAITING):
         return "Its previous files are back, but it fails on those too"
     known.started_with = _digest(known.good_files, component.inputs)
     state.save(component.name, known)
     return "It is running again on its previous files"
 
 
-def _restart(unit: str, check: Health) -> Outcome:
+def _restart(component: Component, known: State, check: Health, kept: list[Leftover]) -> Outcome:
+    kept = leftovers.resolved(kept)
+    if outdated := [item for item in known.leftovers if item not in kept]:
+        # Stopped first, or it would write them again.
+        systemd.control("stop", component.unit)
+        leftovers.discard(outdated)
+    known.leftovers = kept
+    state.save(component.name, known)
     systemd.control("daemon-reload")
     try:
-        systemd.control("restart", unit)
+        systemd.control("restart", component.unit)
     except Failure:
         return Outcome.EXITED
-    return health.watch(unit, check)
+    return health.watch(component.unit, check)
 
 
 def _remove(component: Component, changes: Changes) -> None:

@@ -26,6 +26,8 @@ class File:
     owner: str = ""
     # The program reads it again by itself, so a change needs no restart.
     live: bool = False
+    # Someone else's file: it is edited and put back, but never deleted.
+    borrowed: bool = False
 
     @property
     def secret(self) -> bool:
@@ -45,6 +47,12 @@ def read(path: str) -> str | None:
             return stream.read()
     except (FileNotFoundError, NotADirectoryError, ProcessLookupError):
         return None
+
+
+def snapshot(path: str, borrowed: bool) -> File | None:
+    """What would put the file back as it is."""
+    content = read(path)
+    return None if content is None else File(path, content, stat.S_IMODE(os.stat(path).st_mode), borrowed=borrowed)
 
 
 def is_ours_to_link(path: str, into: str) -> bool:

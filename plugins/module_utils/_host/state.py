@@ -12,6 +12,7 @@ from .._base.errors import Failure
 from . import files
 from .files import File
 from .health import Health
+from .leftovers import Leftover
 
 FORMAT = 1
 
@@ -27,6 +28,9 @@ class State:
     good_files: list[File] = field(default_factory=list)
     good_health: Health = field(default_factory=Health)
     good_epoch: str = ""
+    good_leftovers: list[Leftover] = field(default_factory=list)
+    # What the program's own state on disk was made for.
+    leftovers: list[Leftover] = field(default_factory=list)
 
 
 def exists(name: str) -> bool:

@@ -17,6 +17,8 @@ class Status:
     # Differs for every start, also for those that systemd makes after a crash.
     invocation: str
     path: str
+    # Running, or being started again and again.
+    meant_to_run: bool = False
 
 
 def statuses(*units: str) -> list[Status]:
@@ -29,6 +31,7 @@ def statuses(*units: str) -> list[Status]:
                 running=shown["ActiveState"] == "active" and shown["SubState"] != "auto-restart",
                 invocation=shown["InvocationID"],
                 path=shown["FragmentPath"],
+                meant_to_run=shown["ActiveState"] in ("active", "activating", "reloading"),
             )
         )
     return found

@@ -22,7 +22,10 @@ def service(
     user: str = "",
     after: Sequence[str] = (),
     settings: Sequence[str] = (),
+    hooks: Sequence[str] = (),
 ) -> File:
+    """`hooks` are variables whose words, if a drop-in sets them, follow the command."""
+    words = [*(quote(word).replace("$", "$$") for word in command), *(f"${hook}" for hook in hooks)]
     confined = [f"User={user}", "NoNewPrivileges=yes", "ProtectSystem=full", "ProtectHome=yes", "PrivateTmp=yes"]
     lines = [
         "[Unit]",
@@ -33,7 +36,8 @@ def service(
         "StartLimitIntervalSec=0",
         "",
         "[Service]",
-        "ExecStart=" + " \\\n  ".join(quote(word).replace("$", "$$") for word in command),
+        "ExecStart=" + " \\\n  ".join(words),
+        *(f"Environment={hook}=" for hook in hooks),
         "Restart=always",
         "RestartSec=2",
         "LimitNOFILE=1048576",

@@ -1,5 +1,5 @@
 ---
-# Every host's files are checked before any host's service is touched.
+# Every host's files and flags are checked before any host's service is touched.
 - name: Fetch and check the binaries
   boatyard.kube.artifacts:
     plan: downloads

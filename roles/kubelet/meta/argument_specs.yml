@@ -90,6 +90,25 @@ argument_specs:
       kubelet_taints:
         description: The node's taints, each as C(key=value:Effect) or with C(key), C(value) and C(effect).
         type: raw
+      kubelet_image:
+        description: A kubelet image. Its tag gives the kubelet's version, in place of C(kube_version).
+        type: str
+      kubelet_binary_from_image:
+        description: Take the binary out of O(kubelet_image); do not download it.
+        type: bool
+        default: false
+      kubelet_image_binary_path:
+        description: Where the binary is in that image.
+        type: str
+        default: /usr/local/bin/kubelet
+      kubelet_extra_mounts:
+        description: 'Mounts to make before it starts: C(source), C(destination), C(type) and C(options).'
+        type: list
+        elements: dict
+      kubelet_cloud_provider_external:
+        description: Leave the node's initialization to a cloud controller.
+        type: bool
+        default: false
       kubelet_manifests:
         description: Static pods, by file name.
         type: raw

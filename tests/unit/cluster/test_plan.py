@@ -63,6 +63,10 @@ def other_value(field):
 
 SPECIAL = {
     "containerd_registries": [{"host": "r"}],
+    "kubelet_image": "example.org/kubelet:v1.33.4",
+    "kubelet_binary_from_image": (True, {"kubelet_image": "example.org/kubelet:v1.34.11"}),
+    "kubelet_image_binary_path": ("/k", {"kubelet_image": "a.org/k:v1.34.11", "kubelet_binary_from_image": True}),
+    "kubelet_extra_mounts": [{"source": "/a", "destination": "/b", "type": "bind"}],
     "kubelet_manifests": {"pod": {}},
     "kubelet_taints": "a=b:NoSchedule",
     "kubelet_node_ips": "198.51.100.1",
@@ -89,7 +93,7 @@ def test_no_option_of_a_role_is_without_effect(inventory, name, field):
 
     value = SPECIAL.get(name) or other_value(field)
     value, needed = value if isinstance(value, tuple) else (value, {})
-    assert everything({name: value, **needed}) != everything({})
+    assert everything({name: value, **needed}) != everything({} if name.startswith("apiserver") else needed)
 
 
 def test_a_control_plane_that_is_also_a_worker_has_no_taint(inventory):
@@ -111,7 +115,7 @@ def test_a_virtual_address_is_not_the_nodes(inventory):
 
 def test_a_rocky_host_on_arm_with_selinux_and_an_old_kernel(inventory):
     site = inventory.add("cp", distribution=["rocky", "rhel"], machine="aarch64", selinux=True, kernel=[4, 18])
-    setup, downloads = plan.setup(site), {item.programs[0]: item for item in plan.downloads(site).artifacts}
+    setup, downloads = plan.setup(site), {item.programs[0]: item for item in plan.preparation(site).downloads.artifacts}
     assert (setup.package_manager, "container-selinux" in setup.packages) == ("dnf", True)
     assert downloads["runc"].source == "github.com/opencontainers/runc/releases/download/v1.4.3/runc.arm64"
     assert downloads["kubelet"].sha256.startswith("f12879879481")

@@ -16,6 +16,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._host import files, 
 from ansible_collections.boatyard.kube.plugins.module_utils._host.component import Component, converge
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes, File
 from ansible_collections.boatyard.kube.plugins.module_utils._host.health import Health
+from ansible_collections.boatyard.kube.plugins.module_utils._host.leftovers import Leftover
 
 SAMPLE = Path(__file__).with_name("state-format-1.json")
 
@@ -55,7 +56,11 @@ class Host:
 
     def status(self, _):
         return systemd.Status(
-            self.loaded is not None, self.loaded is not None and "broken" not in self.loaded, str(self.starts), ""
+            self.loaded is not None,
+            self.loaded is not None and "broken" not in self.loaded,
+            str(self.starts),
+            "",
+            self.loaded is not None,
         )
 
 
@@ -145,6 +150,38 @@ def test_a_program_that_is_content_without_its_new_upstream_is_rolled_back_too(h
     with pytest.raises(Failure, match="cannot reach typo"):
         host.converge(host.component("b", health=Health(upstreams=["typo"])))
     assert host.loaded[0] == "a"
+
+
+def test_a_checkpoint_goes_when_its_setting_changes_and_again_on_the_way_back(host):
+    checkpoint = host.root / "checkpoint"
+
+    def run(text, policy):
+        checkpoint.write_text("")
+        host.converge(host.component(text, leftovers=[Leftover(policy, paths=[str(checkpoint)])]))
+        return checkpoint.exists()
+
+    assert [run("a", "none"), run("b", "none"), run("c", "static")] == [True, True, False]
+    with pytest.raises(Failure, match="running again"):
+        run("broken", "none")
+    assert run("d", "static")
+
+
+def test_a_guest_is_taken_out_again_when_it_breaks_its_host_and_deletes_nothing_of_others(host):
+    (host.root / "first").write_text("theirs")
+    host.control("restart")
+    theirs, ours = File(f"{host.root}/first", "edited", borrowed=True), File(f"{host.root}/second", "broken")
+    with pytest.raises(Failure, match="running again"):
+        host.converge(Component("guest", [theirs, ours], guest_of="app.service"))
+    assert host.loaded == ("theirs", None)
+    host.converge(Component("guest", [theirs, replace(ours, content="fine")], guest_of="app.service"))
+    assert host.loaded == ("edited", "fine")
+    assert [host.converge(Component("guest", guest_of="app.service"))["changed"] for _ in range(2)] == [True, False]
+    assert host.loaded == ("edited", None)
+
+
+def test_a_guest_does_not_start_a_stopped_unit(host):
+    assert host.converge(host.component("a", guest_of="app.service"))["changed"]
+    assert host.starts == 0
 
 
 def test_someone_elses_unit_is_left_alone(host):

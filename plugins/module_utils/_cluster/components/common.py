@@ -11,6 +11,7 @@ from ..._host import units
 from ..._host.component import Component
 from ..._host.health import Health
 from ..._host.kubeconfig import Kubeconfig
+from ..._host.trial import Trial
 from ..._pki.model import Certificate
 from .. import releases
 from ..component_options import ControllerOptions, DaemonOptions, ProgramOptions
@@ -54,21 +55,29 @@ def program(
     args: list[str],
     health: Health,
     *,
-    user: str = "",
-    after: Sequence[str] = (),
-    settings: Sequence[str] = (),
     kubeconfig: Kubeconfig | None = None,
+    user: str = "",
+    **unit: Sequence[str],
 ) -> Component:
+    """`unit` are the further options of `units.service`."""
     artifact = releases.kubernetes(site, name)
+    role = name.removeprefix("kube-").replace("-", "_")
     return Component(
         name,
-        files=[units.service(name, [artifact.program(name), *args], user=user, after=after, settings=settings)],
+        files=[units.service(name, [artifact.program(name), *args], user=user, **unit)],
         health=replace(health, upstreams=[kubeconfig.server], needed=1) if kubeconfig else health,
         kubeconfigs=[kubeconfig] if kubeconfig else [],
         inputs=input_files(args),
         downloads=releases.downloads(site, artifact),
+        trials=[trial(role, artifact.program(name), args)],
         user=user,
     )
+
+
+def trial(role: str, binary: str, args: list[str]) -> Trial:
+    # The kubelet and kube-proxy print their version before they look at feature gates.
+    stoppers = {"kubelet": "--config=/nonexistent/trial", "proxy": "--write-config-to=/dev/null"}
+    return Trial(f"{role}_extra_args or {role}_feature_gates", binary, args, stoppers.get(role, "--version"))
 
 
 def client_config(site: Site, options: KubeconfigOptions, identity: Certificate, local: bool = False) -> Kubeconfig:

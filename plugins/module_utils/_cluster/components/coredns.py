@@ -95,6 +95,8 @@ def _pod(site: Site) -> dict[str, Any]:
         "tolerations": [
             {"key": "CriticalAddonsOnly", "operator": "Exists"},
             {"key": CONTROL_PLANE_ROLE, "effect": "NoSchedule"},
+            # A cloud controller may need DNS before it can lift this taint.
+            {"key": "node.cloudprovider.kubernetes.io/uninitialized", "operator": "Exists"},
         ],
         "affinity": {
             "podAntiAffinity": {

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import glob
+import hashlib
 import re
-from dataclasses import replace
 from typing import Any
 
-from ..._base import addresses, flags, wire
+from ..._base import addresses, flags, paths, wire
 from ..._base.errors import InvalidInput
+from ..._host import units
 from ..._host.component import Component
 from ..._host.files import File, Folder
 from ..._host.health import Health
-from ..._kubelet import spec
+from ..._host.image_file import ImageFile
+from ..._host.leftovers import Leftover
+from ..._kubelet import mounts, spec, unit
 from ..._pki.model import Certificate
+from .. import releases
 from ..site import Site
-from . import common
+from . import common, containerd
 
 
 def certificates(site: Site) -> list[Certificate]:
@@ -32,7 +37,9 @@ def kubelet_spec(site: Site) -> dict[str, Any]:
         if flag in extra_args:
             raise InvalidInput(f"kubelet_extra_args: set {variable} in place of {flag}, so that certificates follow")
     request = spec.Request(
-        version=settings.kube.version,
+        version=releases.kubelet_version(site),
+        image=options.image,
+        extra_mounts=options.extra_mounts,
         hostname=site.member.name,
         node_ips=site.member.ips,
         cluster_dns=options.cluster_dns or [settings.dns_address],
@@ -55,7 +62,10 @@ def kubelet_spec(site: Site) -> dict[str, Any]:
         "tlsPrivateKeyFile": options.tls_key_file,
         **({} if site.facts.cgroup_v2 else {"failCgroupV1": False}),
     }
-    args = {"v": common.verbosity(site, options.verbosity)}
+    args = {
+        "v": common.verbosity(site, options.verbosity),
+        "cloud-provider": "external" if options.cloud_provider_external else "",
+    }
     return spec.render(request, spec.Placement(site.member.control_plane, False, config, args), "kubelet_")
 
 
@@ -64,16 +74,68 @@ def component(site: Site) -> Component:
     args, config = rendered["args"], rendered["config"]
     host = addresses.reachable_at(flags.value_of("healthz-bind-address", args) or config["healthzBindAddress"])
     port = flags.value_of("healthz-port", args) or config["healthzPort"]
-    # It answers before its container manager has started, and that is where many settings fail.
-    health = Health(f"http://{addresses.host_port(host, port)}/healthz", settle=3)
+    url = f"http://{addresses.host_port(host, port)}/healthz"
     kubeconfig = common.client_config(site, options.kubeconfig, certificates(site)[0])
-    kubelet = common.program(site, "kubelet", args, health, after=["containerd.service"], kubeconfig=kubeconfig)
-    return replace(
-        kubelet,
-        files=[*kubelet.files, File(spec.CONFIG, wire.document(config)), *_static_pods(options.manifests)],
+    download, from_image = releases.kubernetes(site, "kubelet"), _from_image(site)
+    binary = from_image[0].path if from_image else download.program("kubelet")
+    mounted = {mounts.unit_name(mount["destination"]): mounts.unit_file(mount) for mount in rendered["extraMounts"]}
+    service = units.service(
+        "kubelet",
+        [binary, *args],
+        after=["containerd.service", *mounted],
+        settings=["[Unit]", f"Requires={' '.join(mounted)}"] if mounted else [],
+        hooks=list(unit.HOOKS.values()),
+    )
+    gates = [f"--feature-gates={flags.joined(config['featureGates'])}"] if config.get("featureGates") else []
+    return Component(
+        "kubelet",
+        files=[service, File(spec.CONFIG, wire.document(config)), *mounted.values(), *_static_pods(options.manifests)],
+        health=Health(url, settle=unit.SETTLE_SECONDS, upstreams=[kubeconfig.server], needed=1),
+        kubeconfigs=[kubeconfig],
         inputs=[options.client_ca_file, config["tlsCertFile"], config["tlsPrivateKeyFile"]],
         folders=[Folder(spec.STATIC_PODS)],
+        downloads=releases.downloads(site, *([] if from_image else [download])),
+        image_files=from_image,
+        trials=[common.trial("kubelet", binary, args + gates)],
+        leftovers=[
+            *_checkpoints(args, config),
+            # The kubelet prefers a certificate that it has renewed itself to the one in its kubeconfig.
+            Leftover(
+                f"{site.member.name} {kubeconfig.cert_file}",
+                [kubeconfig.ca_file],
+                [f"{flags.value_of('cert-dir', args)}/kubelet-client-*.pem"],
+            ),
+            *(Leftover(file.content, units=[name]) for name, file in mounted.items()),
+        ],
     )
+
+
+def _from_image(site: Site) -> list[ImageFile]:
+    options = site.settings.kubelet
+    if not options.binary_from_image:
+        return []
+    if not re.match(r"(?:localhost|[^/]*[.:][^/]*)/", options.image):
+        raise InvalidInput("kubelet_binary_from_image needs a kubelet_image that starts with its registry's host")
+    name = hashlib.sha256(f"{options.image} {options.image_binary_path}".encode()).hexdigest()[:12]
+    path = f"{paths.RELEASES}/kubernetes/{releases.kubelet_version(site)}-image-{name}/bin/kubelet"
+    ctr = releases.containerd(site).program("ctr")
+    return [ImageFile(ctr, containerd.HOSTS, options.image, options.image_binary_path, path, site.proxy_environment())]
+
+
+def _checkpoints(args: list[str], config: dict[str, Any]) -> list[Leftover]:
+    """A manager refuses a checkpoint that was made under another policy, or around other reservations."""
+
+    def settings(pattern: str) -> str:
+        keys = {key: value for key, value in config.items() if re.search(pattern, key, re.I)}
+        return wire.dumps([keys, [arg for arg in args if re.search(pattern, arg.partition("=")[0].replace("-", ""))]])
+
+    found = []
+    for manager in ("cpu", "memory"):
+        policy = settings(f"{manager}managerpolicy")
+        reserved = settings("reserved") if "static" in policy.lower() else ""
+        root = flags.value_of("root-dir", args) or "/var/lib/kubelet"
+        found.append(Leftover(policy + reserved, paths=[f"{glob.escape(root)}/{manager}_manager_state"]))
+    return found
 
 
 def _resolv_conf(site: Site) -> str:

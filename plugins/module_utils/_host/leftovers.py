@@ -1,0 +1,39 @@
+"""State that a program keeps between starts, and that stops it from starting once a setting has changed."""
+
+from __future__ import annotations
+
+import glob
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from .._base import wire
+from . import files, systemd
+
+
+@dataclass(frozen=True)
+class Leftover:
+    # It stays good while this and the content of `inputs` are the same.
+    key: str
+    inputs: list[str] = field(default_factory=list)
+    # Files to delete, as patterns, and units to stop.
+    paths: list[str] = field(default_factory=list)
+    units: list[str] = field(default_factory=list)
+
+
+def resolved(leftovers: Sequence[Leftover]) -> list[Leftover]:
+    """As they are remembered: with the inputs folded into the key."""
+    keys = (wire.dumps([item.key, [files.read(path) for path in item.inputs]]) for item in leftovers)
+    return [
+        replace(item, key=hashlib.sha256(key.encode()).hexdigest(), inputs=[]) for item, key in zip(leftovers, keys)
+    ]
+
+
+def discard(leftovers: Sequence[Leftover]) -> None:
+    for item in leftovers:
+        for unit in item.units:
+            if systemd.status(unit).running:
+                systemd.control("stop", unit)
+        for path in (path for pattern in item.paths for path in glob.glob(pattern)):
+            os.unlink(path)
