@@ -157,21 +157,30 @@ def _fetch(source: str, downloads: Downloads, into: IO[bytes], limit: int) -> st
     if downloads.uploads:
         with open(f"{downloads.uploads}/{upload_name(source)}", "rb") as upload:
             return _copy(upload, into, source, limit)
-    url = f"{downloads.mirror}/{source}" if downloads.mirror else f"https://{source}"
+    return download_url(f"{downloads.mirror}/{source}" if downloads.mirror else f"https://{source}", into, limit)
+
+
+def download_url(url: str, into: IO[bytes], limit: int = MAX_DOWNLOAD) -> str:
+    """Fills and rewinds `into`, and returns its SHA-256."""
     attempt = 1
     while True:
         try:
             with urllib.request.build_opener().open(_request(url), timeout=30) as response:
-                digest = _copy(response, into, source, limit)
+                digest = _copy(response, into, shown_url(url), limit)
                 if response.length:
                     raise http.client.IncompleteRead(b"", response.length)
                 return digest
         except (OSError, http.client.HTTPException) as error:
             final = isinstance(error, urllib.error.HTTPError) and error.code < 500 and error.code != 429
             if final or attempt == ATTEMPTS:
-                raise Failure(f"cannot download {without_password(url)}: {error}") from error
+                raise Failure(f"cannot download {shown_url(url)}: {error}") from error
         time.sleep(attempt)
         attempt += 1
+
+
+def shown_url(url: str) -> str:
+    """The query of a signed URL is a credential too."""
+    return without_password(url.partition("?")[0])
 
 
 def _request(url: str) -> urllib.request.Request:

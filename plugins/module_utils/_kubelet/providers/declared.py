@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +35,15 @@ class Provider:
     @property
     def name(self) -> str:
         return str(self.entry["name"])
+
+    def with_checksum(self, by_src: Mapping[str, str]) -> Provider:
+        """Takes the checksum of a file on the controller."""
+        src, given = self.binary.src, self.binary.sha256
+        if not src:
+            return self
+        if given not in ("", by_src[src]):
+            raise InvalidInput(f"provider {self.name}: wrong checksum: {src} has SHA-256 {by_src[src]}, not {given}")
+        return Provider(self.entry, Binary(src, sha256=by_src[src]))
 
 
 def read_providers(providers: object, version: Version, gates: Mapping[str, bool]) -> list[Provider]:
@@ -78,8 +88,19 @@ def names_in(providers: object) -> list[str]:
     return names
 
 
+def sources_in(providers: object) -> dict[str, str]:
+    """Each `src` by its provider's name. Whatever is wrong with an entry is left for `read_providers` to report."""
+    sources = {}
+    for item in listed(providers):
+        with suppress(InvalidInput):
+            given = _with_preset(item)
+            if "src" in given:
+                sources[str(given.get("name"))] = values.text(given["src"])
+    return sources
+
+
 def _with_preset(item: object) -> dict[str, Any]:
-    given = {"preset": item} if isinstance(item, str) else without_unset(values.mapping(item))
+    given: dict[str, Any] = {"preset": item} if isinstance(item, str) else without_unset(values.mapping(item))
     by_program = {preset["name"]: preset for preset in PRESETS.values()}
     known = {**PRESETS, **by_program}
     if "preset" in given:

@@ -49,9 +49,8 @@ def read_pattern(value: object) -> str:
         reasons.append(f"a name without a dot or a port is read as an image on {_HUB}")
         meant = repository_of(meant)
     if reasons:
-        raise InvalidInput(
-            f"{written!r} can never match: {', and '.join(reasons)}; did you mean {meant.rstrip('/') if not path else meant}?"
-        )
+        meant = meant if path else meant.rstrip("/")
+        raise InvalidInput(f"{written!r} can never match: {', and '.join(reasons)}; did you mean {meant}?")
     return written
 
 

@@ -1,0 +1,137 @@
+"""Makes a host's providers match: programs, then the config, then the flags, and the reverse for what leaves."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..._base import paths
+from ..._host.component import Component, converge
+from ..._host.files import Changes
+from ..spec import PROVIDER_BIN
+from ..unit import extension
+from . import binaries
+from . import ledger as ledgers
+from .declared import Provider
+from .existing import Entry, Reader
+from .layout import Layout, handed_back, lay_out
+from .ledger import Ledger
+from .surroundings import Surroundings
+
+CONFIG = f"{paths.KUBERNETES}/credential-providers.json"
+
+
+@dataclass(frozen=True)
+class Wanted:
+    providers: list[Provider] = field(default_factory=list)
+    # If any are named, only these leave, and the others that were installed here stay as they are.
+    leaving: list[str] = field(default_factory=list)
+    bin_dir: str = ""
+    config_path: str = ""
+    # The controller's answers to NotUploaded and Unparsed.
+    uploads: str = ""
+    parsed: dict[str, Any] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True)
+class Installed:
+    entries: list[Entry] = field(repr=False)
+    bin_dir: str
+    config_path: str
+
+
+def install(wanted: Wanted, host: Surroundings, changes: Changes, warn: Callable[[str], None]) -> Installed:
+    # Without a kubelet's unit to serve, each config stands alone.
+    folder, name = os.path.split(wanted.config_path or CONFIG)
+    ledger_path = f"{paths.STATE}/providers/ledger.json" if host.kubelet else f"{folder}/.{name}.ledger"
+    with ExitStack() as stack:
+        if wanted.providers or os.path.exists(ledger_path):
+            stack.enter_context(changes.locking(os.path.dirname(ledger_path)))
+        ledger = ledgers.load(ledger_path)
+        reader = Reader({**ledger.parsed, **wanted.parsed})
+        wanted = _completed(wanted, host, ledger, reader)
+        ours = [provider.entry for provider in wanted.providers]
+        layout = lay_out(ours, wanted.config_path, wanted.bin_dir, host, ledger, reader)
+        component = _component(layout, host)
+        still_borrowed = layout.borrowed and layout.borrowed == ledger.borrowed
+        returned = None if still_borrowed else handed_back(ledger, reader)
+        outdated = {
+            f"{wanted.bin_dir}/{item.name}": item for item in binaries.outdated(wanted.providers, wanted.bin_dir)
+        }
+        programs = {} if changes.check_mode else binaries.fetch(list(outdated.values()), wanted.uploads, stack)
+
+        # Nothing was touched so far.
+        if returned:
+            changes.write(returned)
+        final = _final_ledger(wanted, layout, [*ledger.binaries, *outdated], reader)
+        if not changes.check_mode:
+            for path in outdated.keys() - ledger.binaries:
+                binaries.set_aside(path)
+            ledgers.save(ledger_path, _union(ledger, final, bool(still_borrowed)))
+        for path, provider in outdated.items():
+            changes.note(f"install {path}")
+            if not changes.check_mode:
+                binaries.place(path, programs[provider.name])
+
+        if component:
+            converge(component, changes, warn)
+        elif layout.config and changes.write(layout.config):
+            warn(f"systemd is not running, so no unit was changed; give the kubelet {' '.join(layout.args)}")
+
+        for path in sorted({*ledger.configs} - {*final.configs, *changes.paths}):
+            changes.remove(path)
+        for path in sorted({*ledger.binaries} - {*final.binaries}):
+            binaries.remove(path, changes)
+        if not changes.check_mode:
+            ledgers.save(ledger_path, final)
+    return Installed(layout.entries, wanted.bin_dir, wanted.config_path if ours else host.config_path)
+
+
+def _completed(wanted: Wanted, host: Surroundings, ledger: Ledger, reader: Reader) -> Wanted:
+    if wanted.leaving and ledger.names:
+        entries = reader.entries(ledger.config_path)
+        staying = [Provider(entry) for entry in entries if entry["name"] in {*ledger.names} - {*wanted.leaving}]
+        return replace(wanted, providers=staying, bin_dir=ledger.bin_dir, config_path=ledger.config_path)
+    bin_dir = wanted.bin_dir or host.bin_dir or PROVIDER_BIN
+    return replace(wanted, bin_dir=bin_dir, config_path=wanted.config_path or CONFIG)
+
+
+def _component(layout: Layout, host: Surroundings) -> Component | None:
+    if host.kubelet is None:
+        return None
+    config = layout.config
+    if config and layout.args:
+        # It must outlast the flags that name it, so it is deleted here, after the restart.
+        config = replace(config, borrowed=True)
+    return extension("providers", host.kubelet, layout.args, [config] if config else [])
+
+
+def _final_ledger(wanted: Wanted, layout: Layout, installed: list[str], reader: Reader) -> Ledger:
+    names = [provider.name for provider in wanted.providers]
+    return Ledger(
+        bin_dir=wanted.bin_dir,
+        config_path=wanted.config_path,
+        names=sorted(names),
+        binaries=sorted({f"{wanted.bin_dir}/{name}" for name in names}.intersection(installed)),
+        configs=[layout.config.path] if layout.config and not layout.borrowed else [],
+        borrowed=layout.borrowed,
+        displaced=layout.displaced,
+        parsed=reader.used,
+    )
+
+
+def _union(before: Ledger, final: Ledger, still_borrowed: bool) -> Ledger:
+    """What holds while the host is between the two, wherever the run is cut."""
+    if not final.names:
+        final = replace(final, bin_dir=before.bin_dir, config_path=before.config_path)
+    earlier = before.displaced if still_borrowed else []
+    return replace(
+        final,
+        names=sorted({*before.names, *final.names}),
+        binaries=sorted({*before.binaries, *final.binaries}),
+        configs=sorted({*before.configs, *final.configs}),
+        displaced=final.displaced + [entry for entry in earlier if entry not in final.displaced],
+    )

@@ -1,0 +1,97 @@
+"""Decides which config the kubelet is to read, and what goes into it beside the providers that others installed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from ..._base import wire
+from ..._base.errors import InvalidInput
+from ..._host import files
+from ..._host.files import File
+from .config import config_of
+from .existing import EXTENSIONS, Entry, Reader
+from .ledger import Ledger
+from .surroundings import BIN_DIR_FLAG, CONFIG_FLAG, Surroundings
+
+
+@dataclass(frozen=True)
+class Layout:
+    # All that the kubelet will have.
+    entries: list[Entry]
+    config: File | None = None
+    args: list[str] = field(default_factory=list)
+    # As in the ledger.
+    borrowed: File | None = None
+    displaced: list[Entry] = field(default_factory=list)
+
+
+def lay_out(ours: list[Entry], path: str, bin_dir: str, host: Surroundings, ledger: Ledger, reader: Reader) -> Layout:
+    """Their config is copied, not edited, unless `path` names it: EKS writes its own again at every boot."""
+    if os.path.isdir(path):
+        raise InvalidInput(f"config_path: {path} is a folder; name a file, which may be in it")
+    theirs = _their_entries(host.config_path, path, ledger, reader)
+    if not ours:
+        return Layout(theirs or (_their_entries(path, "", ledger, reader) if path not in ledger.configs else []))
+
+    if host.config_path == os.path.dirname(path) and path.endswith(EXTENSIONS):
+        if twice := sorted(_names(ours) & _names(theirs)):
+            raise InvalidInput(f"{host.config_path} has {', '.join(twice)} already; to replace it, unset config_path")
+        beside, copied, is_read = theirs, [], True
+    else:
+        is_read = host.config_path == path
+        beside, copied = [], [] if is_read else theirs
+
+    borrowed = None
+    if path not in ledger.configs:
+        borrowed = ledger.borrowed if ledger.borrowed and ledger.borrowed.path == path else files.snapshot(path, True)
+    in_place = _their_entries(path, "", ledger, reader) if borrowed else []
+    written = _merged(_merged(copied, in_place), ours)
+    _require_programs([entry for entry in beside + written if entry not in ours], bin_dir, host)
+    flags = {CONFIG_FLAG: path} if not is_read else {}
+    flags.update({BIN_DIR_FLAG: bin_dir} if bin_dir != host.bin_dir else {})
+    return Layout(
+        beside + written,
+        File(path, wire.document(config_of(written)), 0o600, borrowed=borrowed is not None),
+        [f"--{flag}={value}" for flag, value in flags.items()],
+        borrowed,
+        [entry for entry in in_place if entry["name"] in _names(ours)],
+    )
+
+
+def handed_back(ledger: Ledger, reader: Reader) -> File | None:
+    """The borrowed config without our entries: byte for byte as it was, if no one else has changed it since."""
+    before = ledger.borrowed
+    if before is None or not os.path.exists(before.path):
+        return None
+    theirs = _their_entries(before.path, "", ledger, reader)
+    if _by_name(theirs) == _by_name(reader.entries_in(before.content, before.path)):
+        return before
+    return replace(before, content=wire.document(config_of(theirs)), mode=0o600)
+
+
+def _their_entries(path: str, own_path: str, ledger: Ledger, reader: Reader) -> list[Entry]:
+    if not path or path in ledger.configs:
+        return []
+    if ledger.borrowed and ledger.borrowed.path == path:
+        return _merged([entry for entry in reader.entries(path) if entry["name"] not in ledger.names], ledger.displaced)
+    return reader.entries(path, but=[*ledger.configs, *([own_path] if own_path != path else [])])
+
+
+def _require_programs(kept: Sequence[Entry], bin_dir: str, host: Surroundings) -> None:
+    if missing := [entry["name"] for entry in kept if not os.path.isfile(f"{bin_dir}/{entry['name']}")]:
+        remedy = f"unset bin_dir to use {host.bin_dir}" if host.bin_dir not in ("", bin_dir) else "put them there"
+        raise InvalidInput(f"{bin_dir} lacks the programs of providers already here ({', '.join(missing)}); {remedy}")
+
+
+def _merged(first: Sequence[Entry], over: Sequence[Entry]) -> list[Entry]:
+    return list(_by_name([*first, *over]).values())
+
+
+def _by_name(entries: Sequence[Entry]) -> dict[str, Entry]:
+    return {entry["name"]: entry for entry in entries}
+
+
+def _names(entries: Sequence[Entry]) -> set[str]:
+    return set(_by_name(entries))

@@ -1,0 +1,55 @@
+"""What a host remembers of the providers that were installed here, so that only those are ever removed."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Optional
+
+from ..._base import wire
+from ..._base.errors import Failure
+from ..._host import files
+from ..._host.files import File
+
+FORMAT = 1
+
+
+@dataclass
+class Ledger:
+    """Whatever a run may create is entered before, and whatever it removes is struck out after."""
+
+    format: int = FORMAT
+    bin_dir: str = ""
+    config_path: str = ""
+    names: list[str] = field(default_factory=list)
+    binaries: list[str] = field(default_factory=list)
+    configs: list[str] = field(default_factory=list)
+    # Someone else's config that is edited in place, as it was before, and its entries that ours have replaced.
+    borrowed: Optional[File] = None
+    displaced: list[dict[str, Any]] = field(default_factory=list)
+    # YAML files as the controller parsed them, by digest, which saves later runs a round trip.
+    parsed: dict[str, Any] = field(default_factory=dict)
+
+
+def load(path: str) -> Ledger:
+    text = files.read(path)
+    if text is None:
+        return Ledger()
+    try:
+        data = json.loads(text)
+        if data["format"] > FORMAT:
+            raise Failure(f"{path} has format {data['format']}, from a newer release; upgrade boatyard.kube")
+        return wire.build(Ledger, data)
+    except (ValueError, KeyError, TypeError) as error:
+        raise Failure(f"{path} is damaged; delete it, and the providers here will count as someone else's") from error
+
+
+def save(path: str, ledger: Ledger) -> None:
+    text = wire.dumps(ledger)
+    if not (ledger.names or ledger.binaries or ledger.configs or ledger.borrowed):
+        with suppress(FileNotFoundError):
+            Path(path).unlink()
+    elif files.read(path) != text:
+        files.store(File(path, text, 0o600))

@@ -1,0 +1,103 @@
+"""One run of the module: reads its options, installs, and reports without secrets."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..._base import values
+from ..._base.errors import Failure, InvalidInput, Problems
+from ..._base.options import PATH, TEXTS, Kind, one_of, option, read_options
+from ..._base.versions import Version, kubernetes_version
+from ..._host.files import Changes
+from .binaries import NotUploaded
+from .config import config_of, without_secrets
+from .declared import names_in, read_providers
+from .existing import Unparsed, veiled
+from .install import Installed, Wanted, install
+from .patterns import serves
+from .probe import faults, probe
+from .surroundings import Surroundings
+
+
+@dataclass(frozen=True)
+class Options:
+    kubelet_version: Version | None = option(Kind(kubernetes_version), None, "The version to check for.")
+    bin_dir: str = option(PATH, "", "The folder of the programs.")
+    config_path: str = option(PATH, "", "The config file.")
+    state: str = option(one_of("present", "absent"), "present", "Whether to install or remove.")
+    probe: list[str] = option(TEXTS, [], "Images to ask the providers about.")
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """What the controller adds to the options."""
+
+    # Of the kubelet that is yet to be installed.
+    version: str = ""
+    gates: dict[str, bool] = field(default_factory=dict)
+    proxy_environment: dict[str, str] = field(default_factory=dict)
+    # SHA-256 by `src`.
+    checksums: dict[str, str] = field(default_factory=dict)
+    veil: str = ""
+    uploads: str = ""
+    parsed: dict[str, Any] = field(default_factory=dict)
+
+
+def run(
+    params: Mapping[str, Any], briefing: Briefing, host: Surroundings, check_mode: bool, warn: Callable[[str], None]
+) -> dict[str, Any]:
+    problems, changes = Problems(), Changes(check_mode)
+    options = read_options(Options, params, problems)
+    with problems.about():
+        wanted = _wanted(params.get("providers"), options, briefing, host)
+    problems.raise_if_any()
+    os.environ.update(briefing.proxy_environment)
+    try:
+        installed = install(wanted, host, changes, warn)
+    except NotUploaded as asked:
+        return {"wanted": list(asked.names)}
+    except Unparsed as asked:
+        return {"unparsed": base64.b64encode(veiled(json.dumps(asked.texts).encode(), briefing.veil)).decode()}
+    if wanted.providers:
+        _warn_of_sandbox(installed, host.sandbox_image, warn)
+
+    result = changes.result(
+        config=without_secrets(config_of(installed.entries)) if installed.entries else {},
+        bin_dir=installed.bin_dir,
+        config_path=installed.config_path,
+    )
+    images = [] if check_mode and result["changed"] else options.probe
+    result["probes"] = [
+        outcome for image in images for outcome in probe(image, installed.entries, installed.bin_dir, host.environment)
+    ]
+    if found := faults(result["probes"]):
+        raise Failure("\n".join(found), **{key: value for key, value in result.items() if key != "diff"})
+    return result
+
+
+def _wanted(given: object, options: Options, briefing: Briefing, host: Surroundings) -> Wanted:
+    providers, leaving = [], []
+    if options.state == "absent":
+        leaving = names_in(given)
+    elif values.is_unset(given):
+        raise InvalidInput("providers is required; to remove all, give [] or state: absent")
+    else:
+        kubelet = host.kubelet
+        version = options.kubelet_version or (kubelet and kubelet.version) or kubernetes_version(briefing.version)
+        gates = host.gates if kubelet and kubelet.args else {**host.gates, **briefing.gates}
+        providers = [item.with_checksum(briefing.checksums) for item in read_providers(given, version, gates)]
+    bin_dir, config_path = (path and os.path.normpath(path) for path in (options.bin_dir, options.config_path))
+    return Wanted(providers, leaving, bin_dir, config_path, briefing.uploads, briefing.parsed)
+
+
+def _warn_of_sandbox(installed: Installed, image: str, warn: Callable[[str], None]) -> None:
+    if image and (names := [entry["name"] for entry in installed.entries if serves(entry, image)]):
+        warn(
+            f"the sandbox image {image} is behind the provider {names[0]}, but the runtime pulls it and never asks a "
+            "provider; preload and pin it, give the runtime a login, or use an image that needs none"
+        )

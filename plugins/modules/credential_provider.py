@@ -1,0 +1,153 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: credential_provider
+short_description: Install a kubelet's image credential providers
+version_added: 0.1.0
+author: The boatyard.kube maintainers
+description:
+  - Installs each provider's program, then the config, then the kubelet's flags, and removes in the reverse order.
+  - Works on any kubelet that systemd runs as C(kubelet.service), and before one is installed. Providers that others
+    installed are kept.
+  - A running kubelet is restarted when its config or flags change. If it then fails, the earlier ones are put back.
+  - Downloads use C(kube_http_proxy), C(kube_https_proxy) and C(kube_no_proxy) where these variables are set.
+options:
+  providers:
+    description:
+      - All providers that this module is to keep on the host. One that leaves the list is removed.
+      - Each has the kubelet's own fields C(name), C(matchImages), C(apiVersion) (by default v1),
+        C(defaultCacheDuration) (by default V(5m)), C(args), C(env) and C(tokenAttributes). C(env) may be a mapping, and
+        its values are never shown.
+      - C(preset) is V(ecr), V(acr) or V(gcp), and gives defaults for the other fields. An entry may be just that word.
+      - The program comes from C(src), a file on the controller, or from C(url) with C(checksum), a SHA-256. With
+        neither it must be in O(bin_dir) already.
+    type: raw
+  kubelet_version:
+    description: The version to check for. By default the installed kubelet's, else the variable C(kube_version).
+    type: raw
+  bin_dir:
+    description:
+      - The folder of the programs.
+      - By default the one that the kubelet has, else V(/usr/local/lib/kubelet/credentialproviders).
+    type: str
+  config_path:
+    description:
+      - The config to write, by default V(/etc/kubernetes/credential-providers.json). It also gets the providers of the
+        config that the kubelet had, which stays untouched.
+      - If this names someone else's config, that is edited in place, and put back when the last provider leaves.
+    type: str
+  state:
+    description: V(absent) removes the providers named in O(providers), or without any all that this module installed.
+    type: str
+    choices: [present, absent]
+    default: present
+  probe:
+    description:
+      - Images for which to call the providers as the kubelet would. The task fails if one gets no login.
+      - In check mode this happens only when nothing would change.
+    type: list
+    elements: str
+  briefing:
+    description: Private. The action plugin sets it.
+    type: str
+attributes:
+  check_mode:
+    description: Reports what would change. Nothing is downloaded.
+    support: full
+  diff_mode:
+    description: Shows the flags, and that the config changes, but not its content.
+    support: full
+"""
+
+EXAMPLES = """
+- name: Pull from ECR and from the company's registry
+  boatyard.kube.credential_provider:
+    providers:
+      - preset: ecr
+        src: files/ecr-credential-provider
+      - name: vault-provider
+        url: https://files.example.com/vault-provider
+        checksum: "sha256:{{ vault_provider_sha256 }}"
+        matchImages: [registry.example.com]
+        env:
+          VAULT_TOKEN: "{{ vault_token }}"
+    probe: [registry.example.com/shop/web]
+  become: true
+
+- name: Remove them all
+  boatyard.kube.credential_provider:
+    state: absent
+  become: true
+"""
+
+RETURN = """
+config:
+  description: The kubelet's CredentialProviderConfig, with the values in C(env) hidden. Empty without providers.
+  returned: success
+  type: dict
+bin_dir:
+  description: The folder of the programs.
+  returned: success
+  type: str
+config_path:
+  description: The config that has the providers; empty without any.
+  returned: success
+  type: str
+probes:
+  description: One outcome for each image of O(probe) and each provider that matches it.
+  returned: success, or when a probe fails
+  type: list
+  elements: dict
+  contains:
+    image:
+      description: The image.
+      type: str
+    provider:
+      description: The provider's name; empty if none matches.
+      type: str
+    outcome:
+      description: V(ok), V(failed), V(unmatched), or V(skipped) for a provider that needs a pod's token.
+      type: str
+    msg:
+      description: The outcome in words.
+      type: str
+    username:
+      description: The user of the login that the kubelet would try first.
+      returned: when ok
+      type: str
+    cache_key_type:
+      description: What the kubelet would cache the login for.
+      returned: when ok
+      type: str
+    cache_duration:
+      description: For how long.
+      returned: when ok
+      type: str
+"""
+
+from typing import Any
+
+from ..module_utils._adapter import Call, run_module
+from ..module_utils._base import wire
+from ..module_utils._images.sealing import unseal
+from ..module_utils._kubelet.providers.surroundings import look_around
+from ..module_utils._kubelet.providers.task import Briefing, run
+
+ARGUMENT_SPEC: dict[str, Any] = {
+    "providers": {"type": "raw", "no_log": True},
+    "kubelet_version": {"type": "raw"},
+    "bin_dir": {"type": "str"},
+    "config_path": {"type": "str"},
+    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+    "probe": {"type": "list", "elements": "str"},
+    "briefing": {"type": "str", "no_log": True},
+}
+
+
+def work(call: Call) -> dict[str, Any]:
+    params = unseal(call.params, ARGUMENT_SPEC)
+    return run(params, wire.loads(Briefing, params["briefing"] or "{}"), look_around(), call.check_mode, call.warn)
+
+
+if __name__ == "__main__":
+    run_module(work, ARGUMENT_SPEC)
