@@ -5,7 +5,9 @@ module: kubelet_spec
 short_description: Render a kubelet's flags and configuration
 description:
   - Renders the six fields of Talos's KubeletSpec for a systemd host, as the kubelet role does. Changes nothing.
-  - Flags and fields that would make the kubelet insecure or unmanageable are refused, all in one message.
+  - Flags and fields that would make the kubelet insecure or unmanageable are refused, and so are unknown keys, wrong
+    types, and flags or feature gates that the version lacks. All problems come in one message.
+  - It knows Kubernetes 1.31 to 1.36. For a newer release it lets unknown names pass.
 options:
   version:
     description: The kubelet's version, 1.31 or newer. Give it or O(image).
@@ -16,11 +18,31 @@ options:
   hostname:
     description: The host name. The node's name is this in lower case, with C(-) for C(_) and without other signs.
     type: raw
+  register_with_fqdn:
+    description: Whether the node's name keeps the domain of O(hostname). By default V(true).
+    type: raw
   node_ips:
-    description: The node's addresses, one a family.
+    description: The node's addresses, one a family. By default they are selected from O(addresses).
+    type: raw
+  addresses:
+    description: The host's addresses. The first routable one of each family in O(valid_subnets) becomes the node's.
+    type: raw
+  valid_subnets:
+    description:
+      - Ranges in order of preference. One with C(!) before it removes what the earlier ones selected.
+      - By default all addresses of the families of O(service_cidrs), or else of IPv4.
+    type: raw
+  pod_cidrs:
+    description: The pods' ranges. The node's address is never in them.
+    type: raw
+  service_cidrs:
+    description: The services' ranges. The node's address is never in them.
+    type: raw
+  virtual_ips:
+    description: Addresses that move between hosts. The node's address is never one of them.
     type: raw
   cluster_dns:
-    description: The DNS servers of pods. By default V(10.96.0.10).
+    description: The DNS servers of pods. By default the tenth address of each service range, or V(10.96.0.10).
     type: raw
   cluster_domain:
     description: The cluster's DNS domain. By default V(cluster.local).
@@ -29,13 +51,15 @@ options:
     description: More flags, as a mapping. A list repeats a flag, and null removes one.
     type: raw
   extra_config:
-    description: More KubeletConfiguration fields.
+    description: More KubeletConfiguration fields. Each replaces its default whole, and null removes one.
     type: raw
   extra_mounts:
     description: A list of OCI mounts, each with C(source), C(destination), C(type) and C(options).
     type: raw
   credential_provider_config:
-    description: A CredentialProviderConfig.
+    description:
+      - A CredentialProviderConfig. The host does not log it.
+      - It comes back whole in RV(spec), so set C(no_log) on the task if it holds a secret.
     type: raw
   feature_gates:
     description: Feature gates, as a mapping of names to booleans.
@@ -45,6 +69,14 @@ options:
     type: raw
   taints:
     description: The node's taints, as C(key=value:Effect), as the API's mappings, or as Talos's mapping.
+    type: raw
+  cloud_provider_external:
+    description: Whether a cloud controller manager sets the node up. By default V(false).
+    type: raw
+  skip_node_registration:
+    description:
+      - Whether the kubelet runs without an API server. By default V(false).
+      - It then has no kubeconfig, and allows everything to any client with a certificate from its client CA.
     type: raw
 extends_documentation_fragment:
   - boatyard.kube.planned
@@ -90,20 +122,25 @@ spec:
       type: dict
 """
 
+from dataclasses import replace
 from typing import Any
 
 from ..module_utils._adapter import Call, run_module
 from ..module_utils._base.errors import Problems
 from ..module_utils._base.options import fields_of, read_options
-from ..module_utils._kubelet.spec import Placement, Request, render
+from ..module_utils._images.sealing import unseal
+from ..module_utils._kubelet.spec import ANY_VERSION, Placement, Request, render
 
 # Raw, because Ansible's own conversion would turn a version 1.30 into "1.3" without a word.
-ARGUMENT_SPEC = {field.name: {"type": "raw"} for field in fields_of(Request)}
+ARGUMENT_SPEC: dict[str, dict[str, Any]] = {field.name: {"type": "raw"} for field in fields_of(Request)}
+ARGUMENT_SPEC["credential_provider_config"]["no_log"] = True
 
 
 def work(call: Call) -> dict[str, Any]:
     problems = Problems()
-    request = read_options(Request, call.params, problems)
+    request = read_options(Request, unseal(call.params, ARGUMENT_SPEC), problems)
+    if problems.found and not (request.version or request.image):
+        request = replace(request, version=ANY_VERSION)
     with problems.about():
         spec = render(request, Placement())
     problems.raise_if_any()

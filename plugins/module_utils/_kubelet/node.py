@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 import re
 from collections.abc import Sequence
 
@@ -26,6 +27,20 @@ def node_name(hostname: object) -> str:
         return addresses.dns_name(name)
     except InvalidInput:
         raise InvalidInput(f"{hostname!r} gives no valid node name") from None
+
+
+def short_name(name: str) -> str:
+    return name if addresses.is_address(name) else name.partition(".")[0]
+
+
+def read_address(value: object) -> str:
+    """An address, with or without the prefix length that `ip address` prints."""
+    return addresses.address(re.sub(r"/[0-9]{1,3}$", "", values.text(value)))
+
+
+def is_routable(ip: str) -> bool:
+    parsed = ipaddress.ip_address(ip)
+    return not (parsed.is_loopback or parsed.is_link_local or parsed.is_multicast or parsed.is_unspecified)
 
 
 def read_subnet(value: object) -> tuple[bool, Network]:
@@ -66,7 +81,7 @@ def read_labels(value: object) -> dict[str, str]:
     problems, labels = Problems(), {}
     for key, given in values.pairs(value).items():
         with problems.about(key):
-            labels[qualified_name(key)] = _label_value(given)
+            labels[qualified_name(key)] = label_value(given)
     problems.raise_if_any()
     return labels
 
@@ -79,10 +94,17 @@ def read_taints(value: object) -> list[dict[str, str]]:
         with problems.about(str(key)):
             if effect not in EFFECTS:
                 raise InvalidInput(f"the effect {effect!r} is not one of {', '.join(EFFECTS)}")
-            taint = {"key": qualified_name(key), "value": _label_value(taint_value), "effect": effect}
+            taint = {"key": qualified_name(key), "value": label_value(taint_value), "effect": effect}
             taints[taint["key"], effect] = {name: part for name, part in taint.items() if part}
     problems.raise_if_any()
     return [taint for _, taint in sorted(taints.items())]
+
+
+def label_value(value: object) -> str:
+    written = "" if value is None else str(value).lower() if isinstance(value, bool) else values.text(value)
+    if written and not re.fullmatch(_NAME_PART, written):
+        raise InvalidInput(f"{written!r} is not a valid value: up to 63 letters, digits, -, _ or .")
+    return written
 
 
 LABELS = Kind(read_labels, {"type": "raw"})
@@ -99,10 +121,3 @@ def _taint_parts(entry: object) -> list[tuple[object, object, str]]:
         return [(entry["key"], entry.get("value"), str(entry.get("effect")))]
     split = {key: str(given).rpartition(":") for key, given in entry.items()}
     return [(key, value, effect) for key, (value, _, effect) in split.items()]
-
-
-def _label_value(value: object) -> str:
-    written = "" if value is None else str(value).lower() if isinstance(value, bool) else values.text(value)
-    if written and not re.fullmatch(_NAME_PART, written):
-        raise InvalidInput(f"{written!r} is not a valid value: up to 63 letters, digits, -, _ or .")
-    return written

@@ -1,0 +1,38 @@
+"""Settings that are each valid, but that a kubelet refuses together."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from .._base import values
+
+
+def conflicts(config: Mapping[str, Any], flags: Collection[str]) -> Iterator[str]:
+    """`config` has the flags laid over it as far as they are read; a rule that another one bears on is skipped."""
+    low, high = config.get("imageGCLowThresholdPercent", 80), config.get("imageGCHighThresholdPercent", 85)
+    if low >= high:
+        yield f"imageGCLowThresholdPercent ({low}) must be below imageGCHighThresholdPercent ({high})"
+    for signal, threshold in config.get("evictionSoft", {}).items():
+        if signal not in config.get("evictionSoftGracePeriod", {}) and threshold not in ("0%", "100%"):
+            yield f"evictionSoft has {signal}, so evictionSoftGracePeriod needs it too"
+    serial = config.get("serializeImagePulls") and "serialize-image-pulls" not in flags
+    if serial and config.get("maxParallelImagePulls", 1) > 1:
+        yield "maxParallelImagePulls above 1 needs serializeImagePulls to be false"
+    static = config.get("memoryManagerPolicy") == "Static"
+    if static and not config.get("reservedMemory") and "reserved-memory" not in flags:
+        yield "memoryManagerPolicy Static needs reservedMemory"
+    yield from _shutdown(config)
+    for owner in ("system", "kube"):
+        enforced = any(level.startswith(owner) for level in config.get("enforceNodeAllocatable", []))
+        overridden = "enforce-node-allocatable" in flags or f"{owner}-reserved-cgroup" in flags
+        if enforced and not overridden and not config.get(f"{owner}ReservedCgroup"):
+            yield f"enforceNodeAllocatable has {owner}-reserved, which needs {owner}ReservedCgroup"
+
+
+def _shutdown(config: Mapping[str, Any]) -> Iterator[str]:
+    whole, critical = (config.get(key, "0s") for key in ("shutdownGracePeriod", "shutdownGracePeriodCriticalPods"))
+    if values.duration(critical) > values.duration(whole):
+        yield f"shutdownGracePeriodCriticalPods ({critical}) is part of shutdownGracePeriod ({whole}); shorten it"
+    if values.duration(whole) and config.get("shutdownGracePeriodByPodPriority"):
+        yield "shutdownGracePeriodByPodPriority replaces shutdownGracePeriod; remove one"
