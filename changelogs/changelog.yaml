@@ -11,4 +11,5 @@ releases:
         - The modules ``image_export_info`` and ``image_prune`` list, verify and prune a store.
         - The playbook ``restore_images`` restores an export to a registry or into the nodes' containerd.
         - The playbook ``reconcile_exports`` runs a cluster's ClusterImageExport objects.
+        - The roles and modules ``credential_provider`` and ``kubelet_auth`` extend any kubelet, kubeadm's too.
         - The modules ``kubeconfig``, ``kubelet_spec`` and ``pki_*`` work in any playbook.

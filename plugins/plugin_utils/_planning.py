@@ -62,7 +62,10 @@ class PlanningAction(ActionBase):
 
     def settings(self, host: str, problems: Problems) -> Settings:
         """Of this task's own host, or of the one that it is delegated to."""
-        variables = self.variables if host == self.own_host else self.variables["ansible_delegated_vars"][host]
+        variables = self.variables
+        if host != self.own_host:
+            # Ansible leaves the delegating host's name there, which variables of the other must not be made from.
+            variables = {**variables["ansible_delegated_vars"][host], "inventory_hostname": host}
         templar = self._templar.copy_with_new_env(available_variables=variables)
         given = {}
         for name in sorted(VARIABLES & variables.keys()):

@@ -112,7 +112,7 @@ def test_a_new_name_drops_the_old_credentials_and_the_binary_can_come_from_an_im
 
     variables = {"kubelet_image": image, "kubelet_binary_from_image": True, "kubelet_cloud_provider_external": True}
     try:
-        apply(kube_node_name="renamed", **variables)
+        apply(kube_node_name="{{ inventory_hostname | replace('node1', 'renamed') }}", **variables)
         node = get("node", "renamed")
         assert "renamed" in ready_nodes()
         assert node["status"]["nodeInfo"]["kubeletVersion"] == "v1.33.4"

@@ -7,7 +7,7 @@ import pytest
 
 from tests import lab
 
-from .cluster import HOSTS, ask_service, bootstrap, eventually, get, put, ready_nodes, start_workload, sudo
+from .cluster import HOSTS, ask_service, bootstrap, eventually, get, invocations, put, ready_nodes, start_workload, sudo
 
 
 def install(host, *packages):
@@ -41,12 +41,18 @@ def hosts():
 
 
 def test_a_worker_joins_later_with_limit_and_through_a_proxy():
-    bootstrap("--limit", "cp1,node1")
+    bootstrap("--limit", "etcd1,cp1,node1")
     run = bootstrap("--limit", "node2", "--diff", "-vvv")
     assert set(run.changed) == {"node2"}
     assert ready_nodes() == list(HOSTS)
     assert "secret-word" not in run.output
     assert "secret-word" not in sudo("node2", "journalctl", "--all", "--no-pager")
+
+
+def test_etcd_runs_on_a_host_of_its_own_which_holds_no_other_authority():
+    assert {unit for _, unit in invocations(["etcd1"])} == {"etcd"}
+    assert ("cp1", "etcd") not in invocations(["cp1"])
+    assert sudo("etcd1", "find", "/etc/kubernetes", "-name", "*ca.*", "-printf", "%P") == "pki/etcd/ca.crt"
 
 
 def test_containerd_has_the_proxy_and_reaches_the_cluster_directly():

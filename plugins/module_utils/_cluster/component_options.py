@@ -242,3 +242,10 @@ class AddonsOptions:
     coredns_verbosity: int | None = option(VERBOSITY, None, "From 4, queries are logged. By default C(kube_verbosity).")
     coredns_extra_args: dict[str, Any] = option(EXTRA_ARGS, {}, "More flags for CoreDNS.")
     timeout: int = option(number(), 300, "Seconds to wait for an addon's first ready pod; 0 for not at all.")
+
+
+@dataclass(frozen=True)
+class ProviderOptions:
+    """The role reads and documents its own variables. This one is here to be checked before anything changes."""
+
+    providers: object = option(Kind(values.plain), None, "")

@@ -67,6 +67,9 @@ def check(site: Site, problems: Problems) -> None:
     for planner in [setup, *(part.component for part in parts(site))]:
         with problems.about():
             planner(site)
+    if site.member.node and site.settings.credential_provider.providers:
+        with problems.about("credential_provider_providers"):
+            kubelet.check_credential_providers(site)
 
 
 def _authority(site: Site) -> dict[str, Any]:

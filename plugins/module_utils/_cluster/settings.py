@@ -27,6 +27,7 @@ SECTIONS: dict[str, type] = {
     "proxy": component.ProxyOptions,
     "network": component.NetworkOptions,
     "addons": component.AddonsOptions,
+    "credential_provider": component.ProviderOptions,
 }
 VARIABLES = frozenset(f"{prefix}_{field.name}" for prefix, cls in SECTIONS.items() for field in fields_of(cls))
 
@@ -45,6 +46,7 @@ class Settings:
     proxy: component.ProxyOptions
     network: component.NetworkOptions
     addons: component.AddonsOptions
+    credential_provider: component.ProviderOptions
 
     @property
     def etcd_hosts(self) -> list[str]:

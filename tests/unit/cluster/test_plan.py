@@ -77,7 +77,7 @@ SPECIAL = {
     "controller_manager_allocate_node_cidrs": (False, {"kube_network": "none"}),
 }
 # Covered by other tests: they take effect only for another address family, or have keys of their own.
-ELSEWHERE = ("_kubeconfig", "_mask_size_ipv6")
+ELSEWHERE = ("_kubeconfig", "_mask_size_ipv6", "_providers")
 ROLE_OPTIONS = [
     (f"{role}_{field.name}", field) for role, cls in SECTIONS.items() if role != "kube" for field in fields_of(cls)
 ]

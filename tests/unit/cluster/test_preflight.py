@@ -26,6 +26,7 @@ BUILT = {"secrets": list(SHARED_FILES), "authorities": {"ca": "one"}, "component
         ({"variables": {"kube_pod_cidrs": "10.244.0.0/25"}}, "cannot be cut"),
         ({"variables": {"kube_pod_cidrs": "fd00::/56"}}, "one range a family"),
         ({"variables": {"kubelet_extra_args": {"anonymous-auth": True}}}, "kubelet_extra_args: anonymous-auth"),
+        ({"variables": {"credential_provider_providers": [{"name": "a"}]}}, "credential_provider_providers: "),
         ({"variables": {"kubelet_kubeconfig": {"sever": "x"}}}, "unknown key 'sever'; did you mean server?"),
         ({"variables": {"containerd_registries": [{"host": "../x"}]}}, "not a registry's host"),
         ({"variables": {"host_sysctls": {"vm.panic_on_oom": 1}}}, "the kubelet starts only with vm.panic_on_oom at 0"),

@@ -16,6 +16,7 @@ from ..._host.health import Health
 from ..._host.image_file import ImageFile
 from ..._host.leftovers import Leftover
 from ..._kubelet import mounts, spec, unit
+from ..._kubelet.providers.declared import check_providers
 from ..._pki.model import Certificate
 from .. import releases
 from ..site import Site
@@ -108,6 +109,11 @@ def component(site: Site) -> Component:
             *(Leftover(file.content, units=[name]) for name, file in mounted.items()),
         ],
     )
+
+
+def check_credential_providers(site: Site) -> None:
+    gates = common.feature_gates(site, site.settings.kubelet)
+    check_providers(site.settings.credential_provider.providers, releases.kubelet_version(site), gates)
 
 
 def _from_image(site: Site) -> list[ImageFile]:
