@@ -1,15 +1,16 @@
-"""A small Kubernetes API client for control-plane hosts, which have only Python's standard library."""
+"""A small Kubernetes API client for hosts, which have only Python's standard library."""
 
 from __future__ import annotations
 
+import base64
 import http.client
 import json
 import ssl
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import unquote, urlencode, urlsplit
 
 from .._base.errors import Failure
 
@@ -24,6 +25,18 @@ class Access:
     key_file: str
 
 
+@dataclass(frozen=True)
+class Endpoint:
+    """All the ways in which a kubeconfig can say how to reach a server."""
+
+    server: str
+    context: ssl.SSLContext
+    authorization: str = field(default="", repr=False)
+    # The name in the server's certificate, when it is not the URL's.
+    server_name: str = ""
+    proxy: str = field(default="", repr=False)
+
+
 class Unreachable(Failure):
     pass
 
@@ -35,15 +48,14 @@ class Refused(Failure):
 
 
 class Client:
-    def __init__(self, access: Access, attempts: int = 8) -> None:
-        self._server, self._attempts = access.server, attempts
-        try:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-            context.load_verify_locations(access.ca_file)
-            context.load_cert_chain(access.cert_file, access.key_file)
-        except OSError as error:
-            raise Unreachable(f"cannot load {access.ca_file}, {access.cert_file} or its key: {error}") from error
-        self._connection = http.client.HTTPSConnection(urlsplit(access.server).netloc, timeout=30, context=context)
+    def __init__(self, access: Access | Endpoint, attempts: int = 8) -> None:
+        endpoint = _endpoint(access) if isinstance(access, Access) else access
+        self._server, self._attempts = endpoint.server, attempts
+        self._prefix = urlsplit(endpoint.server).path.rstrip("/")
+        self._headers = {"Content-Type": "application/json"}
+        if endpoint.authorization:
+            self._headers["Authorization"] = endpoint.authorization
+        self._connection = _Connection(endpoint)
 
     def get(self, path: str, query: Mapping[str, str] | None = None, accept: str = "application/json") -> Object | None:
         try:
@@ -64,15 +76,13 @@ class Client:
         body: Object | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Object:
-        target = f"{path}?{urlencode(query)}" if query else path
+        target = self._prefix + (f"{path}?{urlencode(query)}" if query else path)
         payload = None if body is None else json.dumps(body)
         trouble = ""
         for attempt in range(self._attempts):
             time.sleep(attempt / 2)
             try:
-                self._connection.request(
-                    method, target, payload, {"Content-Type": "application/json", **(headers or {})}
-                )
+                self._connection.request(method, target, payload, {**self._headers, **(headers or {})})
                 response = self._connection.getresponse()
                 answer = response.read()
             except (OSError, http.client.HTTPException) as error:
@@ -80,11 +90,44 @@ class Client:
                 trouble = str(error)
                 continue
             if response.status < 300:
-                return dict(json.loads(answer))
+                try:
+                    return dict(json.loads(answer))
+                except (ValueError, TypeError):
+                    raise Unreachable(f"{self._server} is no API server: {path} is not a JSON object") from None
             trouble = _message(answer)
             if response.status < 500 and response.status != 429:
                 raise Refused(f"{method} {path}: {trouble}", response.status)
         raise Unreachable(f"the API server at {self._server} does not answer {method} {path}: {trouble}")
+
+
+class _Connection(http.client.HTTPConnection):
+    def __init__(self, endpoint: Endpoint) -> None:
+        server, proxy = urlsplit(endpoint.server), urlsplit(endpoint.proxy)
+        self._tls = endpoint.context if server.scheme == "https" else None
+        self._server_name = endpoint.server_name or server.hostname
+        self.default_port = 443 if self._tls else 80
+        host, port = server.hostname or "", server.port or self.default_port
+        if not proxy.hostname:
+            super().__init__(host, port, timeout=30)
+            return
+        super().__init__(proxy.hostname, proxy.port or 80, timeout=30)
+        login = base64.b64encode(unquote(f"{proxy.username}:{proxy.password or ''}").encode()).decode()
+        self.set_tunnel(host, port, {"Proxy-Authorization": f"Basic {login}"} if proxy.username else {})
+
+    def connect(self) -> None:
+        super().connect()
+        if self._tls:
+            self.sock = self._tls.wrap_socket(self.sock, server_hostname=self._server_name)
+
+
+def _endpoint(access: Access) -> Endpoint:
+    try:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.load_verify_locations(access.ca_file)
+        context.load_cert_chain(access.cert_file, access.key_file)
+    except OSError as error:
+        raise Unreachable(f"cannot load {access.ca_file}, {access.cert_file} or its key: {error}") from error
+    return Endpoint(access.server, context)
 
 
 def connect(access: Access, check_mode: bool) -> Client | None:
