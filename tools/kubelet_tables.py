@@ -24,7 +24,6 @@ RELEASES = {31: "1.31.4", 32: "1.32.3", 33: "1.33.4", 34: "1.34.3"}
 TABLE = Path(__file__).resolve().parent.parent / "plugins/module_utils/_kubelet/measured.py"
 # The kubelet gives up on this file right after it has accepted its flags and gates.
 ABSENT_CONFIG = "--config=/dev/null/absent"
-ACCEPTED = "failed to load kubelet config file"
 TYPES = {"": "=bool", "int": "=int", "int32": "=int", "Level": "=int", "duration": "=duration"}
 
 

@@ -6,6 +6,16 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from .._base import values
+from .._base.versions import Version
+
+# Fields that are fatal without a gate, and the last minor version that is known to have the gate off by default.
+_GATED = {
+    "cpuCFSQuotaPeriod": ("CustomCPUCFSQuotaPeriod", 35),
+    "crashLoopBackOff": ("KubeletCrashLoopBackOffMax", 34),
+    "enableSystemLogQuery": ("NodeLogQuery", 35),
+    "imagePullCredentialsVerificationPolicy": ("KubeletEnsureSecretPulledImages", 34),
+    "preloadedImagesVerificationAllowlist": ("KubeletEnsureSecretPulledImages", 34),
+}
 
 
 def conflicts(config: Mapping[str, Any], flags: Collection[str]) -> Iterator[str]:
@@ -28,6 +38,18 @@ def conflicts(config: Mapping[str, Any], flags: Collection[str]) -> Iterator[str
         overridden = "enforce-node-allocatable" in flags or f"{owner}-reserved-cgroup" in flags
         if enforced and not overridden and not config.get(f"{owner}ReservedCgroup"):
             yield f"enforceNodeAllocatable has {owner}-reserved, which needs {owner}ReservedCgroup"
+
+
+def missing_gates(config: Mapping[str, Any], gates: Mapping[str, bool], version: Version) -> Iterator[str]:
+    for key, (gate, last) in _GATED.items():
+        used = (
+            round(values.duration(config.get(key, "100ms")), 9) != 0.1
+            if key == "cpuCFSQuotaPeriod"
+            else config.get(key)
+        )
+        enabled = gates.get(gate, gates.get("AllAlpha") or gates.get("AllBeta"))
+        if used and not enabled and version.series <= (1, last):
+            yield f"{key} needs the feature gate {gate} in Kubernetes 1.{version.minor}; turn it on"
 
 
 def _shutdown(config: Mapping[str, Any]) -> Iterator[str]:

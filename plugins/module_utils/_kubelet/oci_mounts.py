@@ -42,7 +42,7 @@ def _mount(given: dict[str, Any]) -> dict[str, Any]:
     with problems.about("source"):
         source = _path(given.get("source")) if binds else _source(given.get("source"), kind)
     problems.raise_if_any()
-    options = ["bind", *options] if binds and not marked else options
+    options = ["rbind", *options] if binds and not marked else options
     return {"destination": destination, "type": "bind" if binds else kind, "source": source, "options": options}
 
 

@@ -6,6 +6,7 @@ import re
 
 from .._base import addresses, values
 from .._base.errors import InvalidInput
+from .._base.versions import Version
 from . import node, readers
 from .readers import Reader, choice, integer, list_of, map_of, simple, since, struct
 
@@ -31,6 +32,13 @@ def _cpu_set(value: object) -> str:
 def _flush_frequency(value: object) -> object:
     """A duration, or nanoseconds."""
     return values.integer(value, 0, 2**63 - 1) if isinstance(value, int) else readers.duration(value)
+
+
+def _enforced(value: object, version: Version) -> object:
+    reserved = ["system-reserved", "kube-reserved"]
+    compressible = [f"{level}-compressible" for level in reserved]
+    read = choice("pods", "none", *reserved, *compressible)
+    return (since(32, read) if value in compressible else read)(value, version)
 
 
 def _all(names: str, reader: Reader) -> dict[str, Reader]:
@@ -64,7 +72,6 @@ _TAINT = {
     "key": simple(node.qualified_name),
     "value": simple(node.label_value),
 }
-_ENFORCED = ("pods", "none", "system-reserved", "kube-reserved")
 
 FIELDS: dict[str, Reader] = {
     **_all(
@@ -108,7 +115,7 @@ FIELDS: dict[str, Reader] = {
     "containerLogMaxSize": QUANTITY,
     "cpuManagerPolicy": choice("none", "static"),
     "crashLoopBackOff": since(32, struct({"maxContainerRestartPeriod": DURATION})),
-    "enforceNodeAllocatable": list_of(choice(*_ENFORCED, "system-reserved-compressible", "kube-reserved-compressible")),
+    "enforceNodeAllocatable": list_of(_enforced),
     "evictionMaxPodGracePeriod": integer(-(2**31)),
     "evictionMinimumReclaim": map_of(simple(_reclaim), SIGNAL),
     "evictionSoftGracePeriod": map_of(DURATION, SIGNAL),

@@ -104,6 +104,8 @@ def render(request: Request, placement: Placement, prefix: str = "") -> dict[str
         base = {"clusterDNS": dns, "clusterDomain": request.cluster_domain}
         base.update(defaults.adjustable(version, placement.control_plane, given, gates))
         config = _config(request, base, fixed, given)
+        for problem in coherence.missing_gates(given, gates, version):
+            found.add(problem)
         # A field that was refused is absent, which would make a conflict seem to be there.
         if not found.found:
             found.found.extend(coherence.conflicts({**config, **from_flags}, extra_args))
