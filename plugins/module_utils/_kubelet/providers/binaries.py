@@ -66,8 +66,12 @@ def fetch(providers: Sequence[Provider], uploads: str, stack: ExitStack) -> dict
 
 def set_aside(path: str) -> None:
     """Keeps someone else's program, to be put back when ours leaves."""
-    if os.path.lexists(path) and not os.path.lexists(_aside(path)):
+    if os.path.lexists(path) and not has_earlier(path):
         os.link(path, _aside(path), follow_symlinks=False)
+
+
+def has_earlier(path: str) -> bool:
+    return os.path.lexists(_aside(path))
 
 
 def place(path: str, program: IO[bytes]) -> None:
@@ -76,7 +80,7 @@ def place(path: str, program: IO[bytes]) -> None:
 
 
 def remove(path: str, changes: Changes) -> None:
-    if os.path.lexists(_aside(path)):
+    if has_earlier(path):
         changes.act(f"put back the earlier {path}", lambda: _put_back(path))
     else:
         changes.remove(path)
@@ -93,7 +97,7 @@ def sha256_of(path: str) -> str:
 def _put_back(path: str) -> None:
     os.replace(_aside(path), path)
     # Renaming does nothing when both are links to one file.
-    if os.path.lexists(_aside(path)):
+    if has_earlier(path):
         os.unlink(_aside(path))
 
 

@@ -51,6 +51,10 @@ def install(wanted: Wanted, host: Surroundings, changes: Changes, warn: Callable
         if wanted.providers or os.path.exists(ledger_path):
             stack.enter_context(changes.locking(os.path.dirname(ledger_path)))
         ledger = ledgers.load(ledger_path)
+        # A run that was cut may have put an earlier program back already.
+        ledger.binaries = [
+            path for path in ledger.binaries if path not in ledger.replacing or binaries.has_earlier(path)
+        ]
         reader = Reader({**ledger.parsed, **wanted.parsed})
         wanted = _completed(wanted, host, ledger, reader)
         ours = [provider.entry for provider in wanted.providers]
@@ -70,6 +74,8 @@ def install(wanted: Wanted, host: Surroundings, changes: Changes, warn: Callable
         if not changes.check_mode:
             for path in outdated.keys() - ledger.binaries:
                 binaries.set_aside(path)
+            ledger.replacing = sorted(filter(binaries.has_earlier, {*ledger.binaries, *outdated}))
+            final.replacing = [path for path in ledger.replacing if path in final.binaries]
             ledgers.save(ledger_path, _union(ledger, final, bool(still_borrowed)))
         for path, provider in outdated.items():
             changes.note(f"install {path}")
@@ -81,10 +87,7 @@ def install(wanted: Wanted, host: Surroundings, changes: Changes, warn: Callable
         elif layout.config and changes.write(layout.config):
             warn(f"systemd is not running, so no unit was changed; give the kubelet {' '.join(layout.args)}")
 
-        for path in sorted({*ledger.configs} - {*final.configs, *changes.paths}):
-            changes.remove(path)
-        for path in sorted({*ledger.binaries} - {*final.binaries}):
-            binaries.remove(path, changes)
+        _clear_away(ledger, final, {f"{host.bin_dir}/{entry['name']}" for entry in layout.entries}, changes)
         if not changes.check_mode:
             ledgers.save(ledger_path, final)
     return Installed(layout.entries, wanted.bin_dir, wanted.config_path if ours else host.config_path)
@@ -107,6 +110,15 @@ def _component(layout: Layout, host: Surroundings) -> Component | None:
         # It must outlast the flags that name it, so it is deleted here, after the restart.
         config = replace(config, borrowed=True)
     return extension("providers", host.kubelet, layout.args, [config] if config else [])
+
+
+def _clear_away(before: Ledger, final: Ledger, in_use: set[str], changes: Changes) -> None:
+    for path in sorted({*before.configs} - {*final.configs, *changes.paths}):
+        changes.remove(path)
+    for path in sorted({*before.binaries} - {*final.binaries}):
+        # Someone else's config may have come to name a program of ours.
+        if path not in in_use or binaries.has_earlier(path):
+            binaries.remove(path, changes)
 
 
 def _final_ledger(wanted: Wanted, layout: Layout, installed: list[str], reader: Reader) -> Ledger:
@@ -132,6 +144,7 @@ def _union(before: Ledger, final: Ledger, still_borrowed: bool) -> Ledger:
         final,
         names=sorted({*before.names, *final.names}),
         binaries=sorted({*before.binaries, *final.binaries}),
+        replacing=before.replacing,
         configs=sorted({*before.configs, *final.configs}),
         displaced=final.displaced + [entry for entry in earlier if entry not in final.displaced],
     )

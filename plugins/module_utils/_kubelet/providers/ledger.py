@@ -25,6 +25,8 @@ class Ledger:
     config_path: str = ""
     names: list[str] = field(default_factory=list)
     binaries: list[str] = field(default_factory=list)
+    # Those of them that took the place of someone else's.
+    replacing: list[str] = field(default_factory=list)
     configs: list[str] = field(default_factory=list)
     # Someone else's config that is edited in place, as it was before, and its entries that ours have replaced.
     borrowed: Optional[File] = None

@@ -39,15 +39,16 @@ def read_pattern(value: object) -> str:
         reasons += [reason] if found else []
     labels, port, path = split(meant)
     host = ".".join(labels)
-    if port and not re.fullmatch("[0-9]+", port):
+    if (port or meant.startswith(f"{host}:")) and not re.fullmatch("[0-9]+", port):
         raise InvalidInput(
             f"{written!r} can never match: what follows the host's colon must be the port's number, as in {host}:5000"
         )
+    if host and not (port or _can_be_registry(host)):
+        reasons.append(f"a name without a dot or a port is read as an image on {_HUB}")
+        meant = repository_of(meant).partition("*")[0]
+        path = split(meant)[2]
     if not re.fullmatch(_HOST, host) or not re.fullmatch(_PATH_PREFIX, path):
         raise InvalidInput(f"{written!r} can never match: give one HOST[:PORT][/PATH], as in *.example.com:5000/team")
-    if not (port or _can_be_registry(host)):
-        reasons.append(f"a name without a dot or a port is read as an image on {_HUB}")
-        meant = repository_of(meant)
     if reasons:
         meant = meant if path else meant.rstrip("/")
         raise InvalidInput(f"{written!r} can never match: {', and '.join(reasons)}; did you mean {meant}?")
