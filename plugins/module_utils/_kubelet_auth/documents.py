@@ -117,7 +117,9 @@ def _inline(first: str, more: list[str]) -> Any:
         if tokens:
             raise ValueError
         return value
-    if quoted := re.fullmatch(rf"({_QUOTED})(\s+#.*)?", " ".join(lines)):
+    # A line break folds into a space, unless empty lines follow it.
+    folded = re.sub(r"\n(\n*)", lambda breaks: breaks[1] or " ", "\n".join([first, *map(str.strip, more)]).strip())
+    if quoted := re.fullmatch(rf"({_QUOTED})(\s+#.*)?", folded, re.S):
         return _scalar(quoted[1])
     plain = " ".join(re.sub(r"(^|\s)#.*", "", line) for line in lines).strip()
     if ": " in plain or plain.endswith(":"):
@@ -143,7 +145,7 @@ def _flow(tokens: list[str]) -> Any:
 
 def _scalar(word: str) -> Any:
     if re.fullmatch(_QUOTED, word):
-        return json.loads(word) if word[0] == '"' else word[1:-1].replace("''", "'")
+        return json.loads(word, strict=False) if word[0] == '"' else word[1:-1].replace("''", "'")
     if word.startswith(tuple("&*!|>%@`\"']},\t")):
         raise ValueError
     return _WORDS.get(word.lower(), word)
