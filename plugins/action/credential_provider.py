@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import base64
 import json
+import os
 import secrets
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -75,11 +77,12 @@ class ActionModule(PlanningAction):
         return Briefing(str(kube.version), gates, proxies if proxies["https_proxy"] else {}, checksums)
 
     def _local_file(self, name: str, src: str, problems: Problems) -> str:
-        try:
-            return str(self._loader.get_real_file(self._find_needle("files", src)))
-        except AnsibleError:
-            problems.add(f"provider {name}: src: {src} is no readable file on the controller")
-            return ""
+        # Under this collection's playbooks, Ansible's own search never leaves the collection.
+        for candidate in (src, os.path.join(self.variables.get("inventory_dir") or "", src), os.path.abspath(src)):
+            with suppress(AnsibleError):
+                return str(self._loader.get_real_file(self._find_needle("files", candidate)))
+        problems.add(f"provider {name}: src: {src} is no readable file on the controller")
+        return ""
 
     def _upload(self, paths: dict[str, str]) -> str:
         remote = str(self._connection._shell.tmpdir or self._make_tmp_path())
