@@ -27,6 +27,8 @@ plugin_routing:
       action_plugin: boatyard.kube.sealed
     kubeconfig:
       action_plugin: boatyard.kube.planned
+    kubelet_spec:
+      action_plugin: boatyard.kube.sealed
     manifests:
       action_plugin: boatyard.kube.planned
     nodes:

@@ -43,8 +43,14 @@
   tasks:
     - name: Containerd
       ansible.builtin.import_role: {name: boatyard.kube.containerd, rolespec_validate: false}
+    - name: Credential providers
+      ansible.builtin.include_role: {name: boatyard.kube.credential_provider}
+      when: credential_provider_providers is defined
     - name: Kubelet
       ansible.builtin.import_role: {name: boatyard.kube.kubelet, rolespec_validate: false}
+    - name: Kubelet authentication
+      ansible.builtin.include_role: {name: boatyard.kube.kubelet_auth}
+      when: kubelet_auth_enabled is defined
     - name: Proxy
       ansible.builtin.import_role: {name: boatyard.kube.proxy, rolespec_validate: false}
     - name: Network

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import importlib.util
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.common.respawn import has_respawned, probe_interpreters_for_module, respawn_module
 
 from ._base.errors import Failure
 
@@ -37,3 +39,12 @@ def run_module(work: Callable[[Call], Mapping[str, Any]], argument_spec: Mapping
     if not call.diff:
         result.pop("diff", None)
     module.exit_json(**result)
+
+
+def prefer_python_with(library: str) -> None:
+    """Ansible picks a host's newest Python, but the distribution's packages are for its own."""
+    if importlib.util.find_spec(library) is None and not has_respawned():
+        # zoneinfo came with Python 3.9, the oldest that this code runs on.
+        system = probe_interpreters_for_module(["/usr/bin/python3"], f"{library}, zoneinfo")
+        if system:
+            respawn_module(system)

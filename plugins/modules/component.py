@@ -19,6 +19,10 @@ EXAMPLES = """
 """
 
 RETURN = """
+waiting:
+  description: Whether it runs, but cannot be healthy until something that it depends on does.
+  returned: success
+  type: bool
 actions:
   description: What was done besides writing files.
   returned: success
@@ -43,8 +47,11 @@ ARGUMENT_SPEC = PLANNED_SPEC
 
 def work(call: Call) -> dict[str, Any]:
     changes = Changes(call.check_mode)
-    converge(wire.loads(Component, call.params["spec"]), changes, call.warn)
-    return changes.result()
+    waits: list[str] = []
+    converge(wire.loads(Component, call.params["spec"]), changes, waits.append)
+    for wait in waits:
+        call.warn(wait)
+    return changes.result(waiting=bool(waits))
 
 
 if __name__ == "__main__":

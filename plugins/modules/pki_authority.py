@@ -57,7 +57,7 @@ secrets:
 
 from typing import Any
 
-from ..module_utils._adapter import PLAN_OPTION, Call, run_module
+from ..module_utils._adapter import PLAN_OPTION, Call, prefer_python_with, run_module
 from ..module_utils._host.files import Changes
 from ..module_utils._pki.authority import ensure_shared, read_shared
 from ..module_utils._pki.model import ALGORITHM_OPTION, DIRECTORY_OPTION
@@ -83,4 +83,5 @@ def work(call: Call) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
+    prefer_python_with("cryptography")
     run_module(work, ARGUMENT_SPEC)

@@ -37,7 +37,7 @@ signed:
 
 from typing import Any
 
-from ..module_utils._adapter import PLAN_OPTION, Call, run_module
+from ..module_utils._adapter import PLAN_OPTION, Call, prefer_python_with, run_module
 from ..module_utils._pki.authority import sign_all
 from ..module_utils._pki.model import CERTIFICATES_OPTION, DIRECTORY_OPTION, read_certificates
 
@@ -55,4 +55,5 @@ def work(call: Call) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
+    prefer_python_with("cryptography")
     run_module(work, ARGUMENT_SPEC)

@@ -87,7 +87,10 @@ def url(value: object, default_scheme: str = "https") -> str:
 
 
 def host_of(location: str) -> str:
-    return urlsplit(location).hostname or ""
+    try:
+        return urlsplit(location).hostname or ""
+    except ValueError:
+        raise InvalidInput(f"{without_password(location)!r} has no valid host") from None
 
 
 def without_password(location: str) -> str:
@@ -96,10 +99,10 @@ def without_password(location: str) -> str:
 
 def api_url(value: object) -> str:
     """An API server's URL. A bare host gets Kubernetes' usual port, a full URL keeps its own."""
-    written = text(value)
+    written = text(value).rstrip("/")
     if is_address(written):
         written = host_port(written, 6443)
-    elif "://" not in written and not re.search(r":[0-9]+/?$", written):
+    elif "://" not in written and not re.search(r":[0-9]+$", written):
         written += ":6443"
     checked = url(written)
     if not checked.startswith("https://"):

@@ -35,7 +35,8 @@ def read_options(cls: type[T], given: Mapping[str, Any], problems: Problems, pre
         if not values.is_unset(value):
             with problems.about(prefix + field.name):
                 read[field.name] = field.metadata["kind"].read(values.plain(value))
-    return cls(**read)
+    # An empty list is as unset as an empty string.
+    return cls(**{name: value for name, value in read.items() if value != []})
 
 
 def fields_of(cls: Any) -> tuple[dataclasses.Field[Any], ...]:

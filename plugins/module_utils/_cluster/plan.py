@@ -59,7 +59,8 @@ def setup(site: Site) -> Setup:
 def preparation(site: Site) -> Preparation:
     components = [part.component(site) for part in parts(site)]
     artifacts = [artifact for component in components for artifact in component.downloads.artifacts]
-    return Preparation(releases.downloads(site, *artifacts), [trial for item in components for trial in item.trials])
+    trials = [trial for component in components for trial in component.trials]
+    return Preparation(releases.downloads(site, *artifacts), trials, host.package_manager(site))
 
 
 def check(site: Site, problems: Problems) -> None:

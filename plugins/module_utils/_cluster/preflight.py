@@ -6,7 +6,7 @@ import ipaddress
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from .._base import addresses
+from .._base import addresses, paths
 from .._base.errors import InvalidInput, Problems
 from .._host.facts import Facts
 from .._pki.model import SHARED_FILES
@@ -95,8 +95,14 @@ def _lead(control_planes: list[str], facts: Mapping[str, Facts], playing: set[st
         reached,
         key=lambda name: (len(facts[name].secrets), "kube-apiserver" in facts[name].components, name in playing),
     )
+    lost = [name for name in SHARED_FILES if f"{paths.PKI}/{name}" not in facts[lead].secrets]
+    if lost and any("kube-apiserver" in found.components for found in facts.values()):
+        raise InvalidInput(
+            f"no control plane has {', '.join(lost)} in {paths.PKI} any more; restore from a backup, "
+            "as new ones would not fit the cluster's data"
+        )
     everyone_is_here = all(name in facts and name in playing for name in control_planes)
-    if len(facts[lead].secrets) < len(SHARED_FILES) and not everyone_is_here:
+    if lost and not everyone_is_here:
         raise InvalidInput(
             f"the cluster has no CAs yet, and they are made only when all control planes ({_some(control_planes)}) "
             "are reached and in the run"

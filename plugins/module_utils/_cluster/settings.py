@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -71,9 +72,8 @@ class Settings:
 
 
 def read_settings(variables: Mapping[str, Any], problems: Problems) -> Settings:
-    given = {name: value for name, value in variables.items() if value != []}
     sections: dict[str, Any] = {
-        prefix: read_options(cls, given, problems, f"{prefix}_") for prefix, cls in SECTIONS.items()
+        prefix: read_options(cls, variables, problems, f"{prefix}_") for prefix, cls in SECTIONS.items()
     }
     settings = Settings(**sections)
     _check_ranges(settings, problems)
@@ -105,5 +105,8 @@ def _check_ranges(settings: Settings, problems: Problems) -> None:
             problems.add(f"kube_service_cidrs: {services} must have a prefix from /{largest} to /{smallest}")
     if not addresses.within(settings.dns_address, kube.service_cidrs[0]) and settings.addons.coredns_cluster_ip:
         problems.add(f"addons_coredns_cluster_ip: {settings.dns_address} is outside {kube.service_cidrs[0]}")
+    for upstream in settings.addons.coredns_upstreams:
+        if ipaddress.ip_address(upstream).is_loopback:
+            problems.add(f"addons_coredns_upstreams: {upstream} is CoreDNS itself inside its pod; name the real server")
     if kube.network == "routed" and not manager.allocate_node_cidrs:
         problems.add("controller_manager_allocate_node_cidrs: the routed network needs it; or set kube_network to none")

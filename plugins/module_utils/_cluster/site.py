@@ -103,12 +103,23 @@ class Site:
         own = ["localhost", "127.0.0.1", "::1", ".svc", f".{kube.domain}", *self.member.ips, *self.member.subnets]
         endpoint = [addresses.host_of(kube.api_endpoint)] if kube.api_endpoint else []
         direct = [*own, *map(str, kube.pod_cidrs + kube.service_cidrs), *endpoint, *kube.no_proxy]
+        # Python's downloader does not understand ranges there.
+        mirror = addresses.host_of(kube.artifact_mirror)
+        if addresses.is_address(mirror) and any(_is_range_with(mirror, entry) for entry in direct):
+            direct.append(mirror)
         lower = {
             "http_proxy": kube.http_proxy,
             "https_proxy": kube.https_proxy or kube.http_proxy,
             "no_proxy": ",".join(dict.fromkeys(direct)),
         }
         return {spelling: value for name, value in lower.items() if value for spelling in (name, name.upper())}
+
+
+def _is_range_with(ip: str, entry: str) -> bool:
+    try:
+        return addresses.within(ip, ipaddress.ip_network(entry, strict=False))
+    except ValueError:
+        return False
 
 
 def local_access(settings: Settings) -> Access:
@@ -128,6 +139,8 @@ def place(host: str, settings: Settings, facts: Facts) -> Member:
     for ip in ips:
         if ip not in owned:
             raise InvalidInput(f"kubelet_node_ips: {ip} is not among this host's addresses ({', '.join(owned)})")
+    if [addresses.family(ip) for ip in ips] != [cidr.version for cidr in kube.service_cidrs]:
+        raise InvalidInput("kubelet_node_ips: give one address for each range of kube_service_cidrs, in their order")
     api = settings.apiserver
     return Member(
         name=name,

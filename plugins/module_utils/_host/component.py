@@ -211,7 +211,10 @@ def _restart(component: Component, known: State, check: Health, kept: list[Lefto
 def _remove(component: Component, changes: Changes) -> None:
     if systemd.status(component.unit).installed:
         changes.act(f"stop {component.unit}", partial(systemd.control, "stop", component.unit))
-    for path in [_enabling_link(component), *state.load(component.name).owned]:
+    known = state.load(component.name)
+    if not changes.check_mode:
+        leftovers.discard(known.leftovers)
+    for path in [_enabling_link(component), *known.owned]:
         changes.remove(path)
     changes.act("reload systemd", partial(systemd.control, "daemon-reload"))
     changes.act(f"forget {component.name}", partial(state.forget, component.name))

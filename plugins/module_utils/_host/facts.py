@@ -66,6 +66,9 @@ class Facts:
     secrets: list[str] = field(default_factory=list)
     # The cluster that the etcd member here was founded with.
     etcd_members: str = ""
+    # Its release and its folder, while that holds data.
+    etcd_version: str = ""
+    etcd_data_dir: str = ""
 
 
 def gather(authorities: list[str], secrets: list[str]) -> Facts:
@@ -73,7 +76,9 @@ def gather(authorities: list[str], secrets: list[str]) -> Facts:
         raise Failure("this host does not run systemd, which every component needs")
     release = files.read("/etc/os-release") or ""
     certificates = {name: files.read(paths.certificate(name)) for name in authorities}
-    members = re.search(r'--initial-cluster=([^\s"]+)', files.read(f"{paths.UNITS}/etcd.service") or "")
+    etcd = (files.read(f"{paths.UNITS}/etcd.service") or "") if state.exists("etcd") else ""
+    data_dir = _found(r'--data-dir=(.*?)"?(?: \\)?$', etcd)
+    has_data = bool(data_dir) and os.path.isdir(f"{data_dir}/member")
     return Facts(
         hostname=socket.gethostname(),
         machine=platform.machine(),
@@ -90,7 +95,9 @@ def gather(authorities: list[str], secrets: list[str]) -> Facts:
         foreign=_foreign(),
         authorities={name: hashlib.sha256(pem.encode()).hexdigest() for name, pem in certificates.items() if pem},
         secrets=[path for path in secrets if os.path.exists(path)],
-        etcd_members=members[1] if members and state.exists("etcd") else "",
+        etcd_members=_found(r'--initial-cluster=([^\s"]+)', etcd),
+        etcd_version=_found(r"/etcd/([^/]+)/bin/etcd", etcd) if has_data else "",
+        etcd_data_dir=data_dir if has_data else "",
     )
 
 
@@ -98,6 +105,11 @@ def serves_pods(resolv_conf: str) -> bool:
     """A loopback server is the pod itself there, so CoreDNS would forward to CoreDNS."""
     servers = re.findall(r"^\s*nameserver\s+([0-9A-Fa-f:.]+)", resolv_conf, re.M)
     return bool(servers) and not any(server.startswith("127.") or server == "::1" for server in servers)
+
+
+def _found(pattern: str, text: str) -> str:
+    match = re.search(pattern, text, re.M)
+    return match[1] if match else ""
 
 
 def _addresses() -> list[Address]:

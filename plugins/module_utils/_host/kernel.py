@@ -28,10 +28,14 @@ ExecStart=/sbin/swapoff --all
 """
 
 
+def has_modules(names: list[str]) -> bool:
+    return all(_is_loaded(name) or commands.attempt("modinfo", "--", name).returncode == 0 for name in names)
+
+
 def ensure_modules(names: list[str], changes: Changes) -> None:
     changes.write(File("/etc/modules-load.d/boatyard.conf", HEADER + "".join(f"{name}\n" for name in names)))
     for name in names:
-        if not _is_loaded(name.replace("-", "_")):
+        if not _is_loaded(name):
             changes.act(f"load kernel module {name}", partial(commands.run, "modprobe", "--", name))
 
 
@@ -60,6 +64,7 @@ def ensure_swap(disable: bool, changes: Changes) -> None:
 
 
 def _is_loaded(name: str) -> bool:
+    name = name.replace("-", "_")
     if os.path.exists(f"/sys/module/{name}") or os.path.exists(_SIGNS.get(name, "")):
         return True
     built_in = files.read(f"/lib/modules/{os.uname().release}/modules.builtin") or ""

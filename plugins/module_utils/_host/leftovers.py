@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from .._base import wire
-from . import files, systemd
+from . import commands, files, systemd
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,10 @@ class Leftover:
     # It stays good while this and the content of `inputs` are the same.
     key: str
     inputs: list[str] = field(default_factory=list)
-    # Files to delete, as patterns, and units to stop.
+    # Files to delete, as patterns, units to stop, and commands whose failure means that there was nothing to remove.
     paths: list[str] = field(default_factory=list)
     units: list[str] = field(default_factory=list)
+    commands: list[list[str]] = field(default_factory=list)
 
 
 def resolved(leftovers: Sequence[Leftover]) -> list[Leftover]:
@@ -37,3 +38,5 @@ def discard(leftovers: Sequence[Leftover]) -> None:
                 systemd.control("stop", unit)
         for path in (path for pattern in item.paths for path in glob.glob(pattern)):
             os.unlink(path)
+        for command in item.commands:
+            commands.attempt(*command)

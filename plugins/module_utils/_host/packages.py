@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping
 from functools import partial
 
+from .._base.errors import Failure
 from . import commands
 from .files import Changes
 
 TIMEOUT_SECONDS = 1800
+LOCK_SECONDS = 600
 
 
 def ensure(manager: str, names: list[str], environment: Mapping[str, str], changes: Changes) -> None:
@@ -19,8 +22,10 @@ def ensure(manager: str, names: list[str], environment: Mapping[str, str], chang
 
 
 def _missing_debs(names: list[str]) -> list[str]:
-    listing = commands.attempt("dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n", "--", *names)
-    return [name for name in names if f"{name} installed" not in listing.stdout.splitlines()]
+    fields = "${db:Status-Status} ${Package} ${Package}:${Architecture} ${Provides}\n"
+    rows = (line.replace(",", " ").split() for line in commands.run("dpkg-query", "--show", "-f", fields).splitlines())
+    present = {name for row in rows if row[0] == "installed" for name in row[1:]}
+    return [name for name in names if name not in present]
 
 
 def _missing_rpms(names: list[str]) -> list[str]:
@@ -29,11 +34,21 @@ def _missing_rpms(names: list[str]) -> list[str]:
 
 def _install_debs(names: list[str], environment: Mapping[str, str]) -> None:
     env = {**environment, "DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
-    apt = ("apt-get", "--quiet", "--yes", "-o", "DPkg::Lock::Timeout=600")
+    apt = ("apt-get", "--quiet", "--yes", "-o", f"DPkg::Lock::Timeout={LOCK_SECONDS}")
     # Finishes an installation that was cut off. Neither this nor a broken, unrelated source should stop the run.
     commands.attempt("dpkg", "--configure", "--pending", env=env, timeout=TIMEOUT_SECONDS)
-    commands.attempt(*apt, "update", env=env, timeout=TIMEOUT_SECONDS)
-    commands.run(*apt, "install", "--no-install-recommends", "--", *names, env=env, timeout=TIMEOUT_SECONDS)
+    deadline = time.monotonic() + LOCK_SECONDS
+    # A new cloud host is often updating its lists already, and apt does not wait for that lock.
+    while "Could not get lock" in (
+        trouble := commands.attempt(*apt, "update", env=env, timeout=TIMEOUT_SECONDS).stderr
+    ):
+        if time.monotonic() > deadline:
+            break
+        time.sleep(3)
+    try:
+        commands.run(*apt, "install", "--no-install-recommends", "--", *names, env=env, timeout=TIMEOUT_SECONDS)
+    except Failure as failure:
+        raise Failure(f"{failure}\n{trouble.strip()[-1000:]}".strip()) from failure
 
 
 def _install_rpms(names: list[str], environment: Mapping[str, str]) -> None:

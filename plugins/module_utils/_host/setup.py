@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -32,6 +33,9 @@ class Setup:
 def prepare(setup: Setup, changes: Changes) -> None:
     with changes.locking(paths.STATE):
         packages.ensure(setup.package_manager, setup.packages, setup.proxy_environment, changes)
+        if setup.package_manager == "dnf" and not kernel.has_modules(setup.modules):
+            # Cloud images leave it out. Without the version, dnf would take another kernel's.
+            packages.ensure("dnf", [f"kernel-modules-extra-{os.uname().release}"], setup.proxy_environment, changes)
         ensure_users(setup.users, changes)
         kernel.ensure_modules(setup.modules, changes)
         kernel.ensure_sysctls(setup.sysctls, setup.sysctl_floors, changes)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from .._base import paths, wire
 from .._base.errors import Problems, suggestion
-from . import commands, files
+from . import commands, files, packages
 from .artifacts import Downloads, install
 from .files import Changes, File
 
@@ -31,11 +31,15 @@ class Trial:
 class Preparation:
     downloads: Downloads
     trials: list[Trial] = field(default_factory=list)
+    package_manager: str = "apt"
 
 
 def prepare(preparation: Preparation, changes: Changes) -> None:
     with changes.locking(paths.STATE):
-        install(preparation.downloads, changes)
+        downloads = preparation.downloads
+        if not downloads.from_controller and not downloads.mirror.startswith("http://"):
+            packages.ensure(preparation.package_manager, ["ca-certificates"], downloads.proxy_environment, changes)
+        install(downloads, changes)
         try_all(preparation.trials, changes.check_mode)
 
 

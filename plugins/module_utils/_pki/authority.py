@@ -35,6 +35,9 @@ def ensure_shared(
         for name, content in given.items():
             if name not in SHARED_FILES or shared.setdefault(name, content) != content:
                 raise Failure(f"{folder}/{name} is not the cluster's; this host belongs to another, or was edited")
+        lost = [name for name in SHARED_FILES if name not in shared]
+        if lost and os.path.exists(f"{folder}/apiserver.crt"):
+            raise Failure(f"{folder} has lost {', '.join(lost)}; restore from a backup, as new ones would not fit")
         for name in SHARED_FILES:
             if name not in shared and changes.check_mode:
                 changes.note(f"make {folder}/{name}")

@@ -3,3 +3,9 @@
   boatyard.kube.component:
     plan: etcd
   throttle: 1
+  register: __etcd_run
+
+- name: Look again at the members that waited for the others
+  boatyard.kube.component:
+    plan: etcd
+  when: __etcd_run.waiting

@@ -23,6 +23,7 @@ PEM = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
         (values.pem, "\ufeff  " + PEM.replace("\n", "\r\n  "), PEM),
         (versions.version, "v1.34.3", versions.Version(1, 34, 3)),
         (addresses.api_url, "api.example.org", "https://api.example.org:6443"),
+        (addresses.api_url, "api.example.org/", "https://api.example.org:6443"),
         (addresses.api_url, "fd00::1", "https://[fd00::1]:6443"),
         (addresses.api_url, "[fd00::1]:443", "https://[fd00::1]:443"),
         (addresses.api_url, "https://api.example.org/", "https://api.example.org"),

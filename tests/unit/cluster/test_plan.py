@@ -29,13 +29,12 @@ def test_every_step_of_the_smallest_inventory_is_plain_json(inventory):
 
 @pytest.mark.parametrize("role", ["apiserver", "controller_manager", "scheduler", "kubelet", "proxy"])
 def test_cluster_wide_values_are_each_components_default(inventory, role):
-    inventory.variables |= {"kube_verbosity": 4, "kube_feature_gates": {"A": True, "B": True}, "kube_extra_args": "x=1"}
+    gates = {"AllAlpha": True, "AllBeta": True}
+    inventory.variables |= {"kube_verbosity": 4, "kube_feature_gates": gates, "kube_extra_args": "vmodule=a=1"}
     inherited = plan.STEPS[role](inventory.add("cp"))["spec"]
-    own = plan.STEPS[role](inventory.add("cp", {f"{role}_verbosity": "0", f"{role}_feature_gates": ["B=false"]}))[
-        "spec"
-    ]
-    assert ("--v=4" in inherited, "--x=1" in inherited, "--v=0" in own) == (True, True, True)
-    assert "A=true,B=false" in own or '\\"A\\": true,\\n    \\"B\\": false' in own
+    own = plan.STEPS[role](inventory.add("cp", {f"{role}_verbosity": "0", f"{role}_feature_gates": ["AllBeta=false"]}))
+    assert ("--v=4" in inherited, "--vmodule=a=1" in inherited, "--v=0" in own["spec"]) == (True, True, True)
+    assert "AllAlpha=true,AllBeta=false" in own["spec"]
 
 
 @pytest.mark.parametrize("role", ["controller_manager", "scheduler", "kubelet", "proxy", "network"])
@@ -67,6 +66,9 @@ SPECIAL = {
     "kubelet_binary_from_image": (True, {"kubelet_image": "example.org/kubelet:v1.34.11"}),
     "kubelet_image_binary_path": ("/k", {"kubelet_image": "a.org/k:v1.34.11", "kubelet_binary_from_image": True}),
     "kubelet_extra_mounts": [{"source": "/a", "destination": "/b", "type": "bind"}],
+    "kubelet_extra_args": "max-pods=9",
+    "kubelet_extra_config": {"maxPods": 9},
+    "kubelet_feature_gates": "ImageVolume=true",
     "kubelet_manifests": {"pod": {}},
     "kubelet_taints": "a=b:NoSchedule",
     "kubelet_node_ips": "198.51.100.1",
@@ -138,3 +140,16 @@ def test_mirrors_keep_their_order_and_use_their_own_entries(inventory):
 def test_a_disabled_component_needs_no_binary_or_certificate(inventory):
     site = inventory.add("cp", {"scheduler_enabled": "false"})
     assert (scheduler.component(site), scheduler.certificates(site)) == (Component("kube-scheduler"), [])
+
+
+def test_a_login_in_extra_config_is_a_secret(inventory):
+    config = {"plugins": {"io.containerd.cri.v1.images": {"registry": {"configs": {"r": {"auth": {"auth": "YTpi"}}}}}}}
+    component = containerd.component(inventory.add("cp", {"containerd_extra_config": config}))
+    assert [file.path for file in component.files if file.secret] == [containerd.CONFIG]
+    assert not any(file.secret for file in containerd.component(inventory.add("cp")).files)
+
+
+@pytest.mark.parametrize(("mirror", "direct"), [("192.0.2.50", True), ("198.51.100.1", False)])
+def test_a_mirror_on_the_nodes_own_network_is_reached_directly(inventory, mirror, direct):
+    site = inventory.add("cp", {"kube_http_proxy": "proxy:3128", "kube_artifact_mirror": f"http://{mirror}:8080"})
+    assert (mirror in site.proxy_environment()["no_proxy"].split(",")) is direct

@@ -6,7 +6,11 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import 
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import SHARED_FILES
 
-BUILT = {"secrets": list(SHARED_FILES), "authorities": {"ca": "one"}, "components": ["kube-apiserver"]}
+BUILT = {
+    "secrets": [f"/etc/kubernetes/pki/{name}" for name in SHARED_FILES],
+    "authorities": {"ca": "one"},
+    "components": ["kube-apiserver"],
+}
 
 
 @pytest.mark.parametrize(
@@ -37,6 +41,29 @@ def test_refusals(inventory, worker, message):
     inventory.add("node", **worker)
     with pytest.raises(InvalidInput, match=re.escape(message)):
         inventory.check()
+
+
+@pytest.mark.parametrize(
+    ("control_plane", "message"),
+    [
+        ({"secrets": BUILT["secrets"][:-1]}, "no control plane has encryption.json"),
+        ({"etcd_data_dir": "/data/etcd"}, "etcd would start empty in /var/lib/etcd"),
+        ({"etcd_version": "3.6.14"}, "3.5.33 cannot open the data of 3.6.14"),
+        ({"variables": {"apiserver_extra_args": {"secure-port": 8443}}}, "set apiserver_secure_port"),
+        ({"variables": {"kubelet_extra_config": {"healthzPort": 0}}}, "cannot be turned off"),
+        ({"variables": {"addons_coredns_upstreams": "127.0.0.53"}}, "is CoreDNS itself"),
+        ({"variables": {"proxy_extra_args": {"healthz-bind-address": "[::"}}}, "has no valid host"),
+    ],
+)
+def test_what_would_break_a_live_cluster(inventory, control_plane, message):
+    inventory.add("cp", **{**BUILT, **control_plane})
+    with pytest.raises(InvalidInput, match=re.escape(message)):
+        inventory.check()
+
+
+@pytest.mark.parametrize("empty", ["", "[]", ",", []])
+def test_an_empty_list_is_unset(inventory, empty):
+    assert inventory.add("cp", {"kube_service_cidrs": empty}).settings.dns_address == "10.96.0.10"
 
 
 def test_an_etcd_in_a_workers_own_service_is_no_obstacle(inventory):

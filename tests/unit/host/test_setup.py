@@ -33,3 +33,11 @@ def test_a_label_rule_that_exists_is_modified(calls, monkeypatch, tmp_path):
     selinux.label()
     assert [call[2] for call in calls if call[0] == "semanage"] == ["--add", "--add", "--modify"]
     assert calls[-2:] == [("restorecon", str(tmp_path / "kubelet")), ("restorecon", "-R", paths.RELEASES)]
+
+
+def test_apt_knows_virtual_and_qualified_names(monkeypatch):
+    listing = "installed mawk mawk:amd64 awk (= 1), nawk\nconfig-files gone gone:amd64 \n"
+    monkeypatch.setattr(commands, "run", lambda *_, **__: listing)
+    changes = Changes(True)
+    packages.ensure("apt", ["awk", "mawk:amd64", "gone"], {}, changes)
+    assert changes.actions == ["install packages gone"]

@@ -115,6 +115,13 @@ def test_a_lost_key_is_never_made_anew(cluster):
         cluster.ensure(cluster.signer)
 
 
+def test_a_cluster_in_use_never_gets_a_new_encryption_key(cluster):
+    (cluster.signer / "apiserver.crt").touch()
+    (cluster.signer / "encryption.json").unlink()
+    with pytest.raises(Failure, match=r"has lost encryption\.json"):
+        cluster.ensure(cluster.signer)
+
+
 def test_another_clusters_secrets_are_refused(cluster, tmp_path):
     cluster.ensure(tmp_path / "other")
     with pytest.raises(Failure, match="belongs to another"):

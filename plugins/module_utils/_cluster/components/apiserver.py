@@ -72,6 +72,9 @@ def component(site: Site) -> Component:
         raise InvalidInput("apiserver_authorization_policy and ABAC in apiserver_authorization_mode need each other")
     if bool(options.webhook_config) != ("Webhook" in options.authorization_mode):
         raise InvalidInput("apiserver_webhook_config and Webhook in apiserver_authorization_mode need each other")
+    for flag in sorted(common.extra_args(site, options).keys() & {"advertise-address", "bind-address", "secure-port"}):
+        variable = f"apiserver_{flag.replace('-', '_')}"
+        raise InvalidInput(f"apiserver_extra_args: set {variable} in place of {flag}, so that its clients follow")
     args = common.arguments(site, options, {**_flags(site), **_credential_flags(site)})
     health = Health(
         f"{common.secure_url(args)}/readyz",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from ..._base import flags, paths, toml, values
@@ -32,7 +33,7 @@ def component(site: Site) -> Component:
     with problems.about("containerd_extra_config"):
         config = toml.dumps(values.merged(_config(site, runc.program("runc")), options.extra_config))
     problems.raise_if_any()
-    has_logins = any(registry.username for registry in options.registries) or "password" in config
+    has_logins = re.search(r"password|auth|token|header", config, re.I)
     settings = [
         f"Environment=PATH={daemon.folder}/bin:{runc.folder}/bin:{commands.SYSTEM_PATH}",
         *([f"EnvironmentFile={_ENVIRONMENT}"] if proxy else []),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..._base import addresses, flags, paths
 from ..._base.errors import InvalidInput
+from ..._base.versions import Version, version
 from ..._host import units
 from ..._host.component import Component
 from ..._host.files import Folder
@@ -56,6 +57,7 @@ def component(site: Site) -> Component:
     artifact, release = releases.etcd(site), releases.etcd_version(site)
     if options.feature_gates and release.series < (3, 6):
         raise InvalidInput(f"etcd_feature_gates: etcd {release} has none; they came with 3.6")
+    _check_data(site, release)
     local, public = (f"https://{addresses.host_port(ip, options.client_port)}" for ip in ("127.0.0.1", member.ips[0]))
     own = {
         "advertise-client-urls": public,
@@ -92,3 +94,17 @@ def component(site: Site) -> Component:
         user=USER,
         epoch=f"etcd {release.major}.{release.minor}",
     )
+
+
+def _check_data(site: Site, release: Version) -> None:
+    facts, folder = site.facts, site.settings.etcd.data_dir
+    if facts.etcd_data_dir not in ("", folder):
+        raise InvalidInput(
+            f"etcd_data_dir: the data is in {facts.etcd_data_dir}, so etcd would start empty in {folder}; "
+            "stop etcd and move the data first"
+        )
+    if facts.etcd_version and not 0 <= release.minor - version(facts.etcd_version).minor <= 1:
+        raise InvalidInput(
+            f"etcd_version: {release} cannot open the data of {facts.etcd_version}; "
+            "etcd moves only up, one minor version at a time"
+        )

@@ -40,11 +40,16 @@ def listeners(site: Site) -> dict[int, str]:
     return ports
 
 
-def setup(site: Site, users: list[str]) -> Setup:
-    options, kube, is_node = site.settings.host, site.settings.kube, site.member.node is not None
+def package_manager(site: Site) -> str:
     manager = next((_MANAGERS[name] for name in site.facts.distribution if name in _MANAGERS), None)
     if manager is None:
         raise InvalidInput(f"{' '.join(site.facts.distribution)} is not Debian, Ubuntu or of the RHEL family")
+    return manager
+
+
+def setup(site: Site, users: list[str]) -> Setup:
+    options, kube, is_node = site.settings.host, site.settings.kube, site.member.node is not None
+    manager = package_manager(site)
     packages = ["ca-certificates", "python3-cryptography", *(_NODE_PACKAGES[manager] if is_node else [])]
     modules = ["overlay", "br_netfilter", "nf_conntrack"] if is_node else []
     if is_node and proxy.mode(site) == "ipvs":

@@ -40,6 +40,7 @@ def kubelet_spec(site: Site) -> dict[str, Any]:
     request = spec.Request(
         version=releases.kubelet_version(site),
         image=options.image,
+        cloud_provider_external=options.cloud_provider_external,
         extra_mounts=options.extra_mounts,
         hostname=site.member.name,
         node_ips=site.member.ips,
@@ -63,10 +64,7 @@ def kubelet_spec(site: Site) -> dict[str, Any]:
         "tlsPrivateKeyFile": options.tls_key_file,
         **({} if site.facts.cgroup_v2 else {"failCgroupV1": False}),
     }
-    args = {
-        "v": common.verbosity(site, options.verbosity),
-        "cloud-provider": "external" if options.cloud_provider_external else "",
-    }
+    args = {"v": common.verbosity(site, options.verbosity)}
     return spec.render(request, spec.Placement(site.member.control_plane, False, config, args), "kubelet_")
 
 
@@ -75,7 +73,10 @@ def component(site: Site) -> Component:
     args, config = rendered["args"], rendered["config"]
     host = addresses.reachable_at(flags.value_of("healthz-bind-address", args) or config["healthzBindAddress"])
     port = flags.value_of("healthz-port", args) or config["healthzPort"]
+    if str(port) == "0":
+        raise InvalidInput("the kubelet's health endpoint cannot be turned off: a restart is judged by it")
     url = f"http://{addresses.host_port(host, port)}/healthz"
+    named = [path for path in common.input_files(args) if path not in (spec.CONFIG, spec.KUBECONFIG)]
     kubeconfig = common.client_config(site, options.kubeconfig, certificates(site)[0])
     download, from_image = releases.kubernetes(site, "kubelet"), _from_image(site)
     binary = from_image[0].path if from_image else download.program("kubelet")
@@ -93,7 +94,7 @@ def component(site: Site) -> Component:
         files=[service, File(spec.CONFIG, wire.document(config)), *mounted.values(), *_static_pods(options.manifests)],
         health=Health(url, settle=unit.SETTLE_SECONDS, upstreams=[kubeconfig.server], needed=1),
         kubeconfigs=[kubeconfig],
-        inputs=[options.client_ca_file, config["tlsCertFile"], config["tlsPrivateKeyFile"]],
+        inputs=[options.client_ca_file, config["tlsCertFile"], config["tlsPrivateKeyFile"], *named],
         folders=[Folder(spec.STATIC_PODS)],
         downloads=releases.downloads(site, *([] if from_image else [download])),
         image_files=from_image,

@@ -11,7 +11,9 @@ from ..._host import units
 from ..._host.component import Component
 from ..._host.files import File
 from ..._host.health import Health
+from ..._host.leftovers import Leftover
 from ..._pki.model import Certificate
+from ..route_keeper import PROTOCOL
 from ..site import Site
 from . import common
 
@@ -21,6 +23,15 @@ _CLIENT = Certificate("routes-client", "boatyard:routes", ["client"])
 _PROGRAM = f"{paths.RELEASES}/routes/route_keeper.py"
 _CONFIG = f"{paths.KUBERNETES}/routes.json"
 _SYNCED = f"/run/{NAME}/synced"
+# It would stand in the way of another network.
+_KEEPERS_WORK = Leftover(
+    "routed",
+    paths=[CNI_CONFIG],
+    commands=[
+        *(["ip", family, "route", "flush", "proto", PROTOCOL] for family in ("-4", "-6")),
+        ["nft", "delete", "table", "inet", "boatyard"],
+    ],
+)
 
 
 def is_routed(site: Site) -> bool:
@@ -69,4 +80,5 @@ def component(site: Site) -> Component:
             path=_SYNCED if site.member.registers else f"/run/{NAME}", upstreams=[kubeconfig.server], needed=1
         ),
         kubeconfigs=[kubeconfig],
+        leftovers=[_KEEPERS_WORK],
     )
