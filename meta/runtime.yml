@@ -5,6 +5,7 @@ action_groups:
     - image_export
     - image_export_info
     - image_export_reconcile
+    - image_load
     - image_prune
     - image_restore
 plugin_routing:

@@ -47,7 +47,9 @@ def test_each_real_kubelet_runs_with_the_values_asked_for(version):
 
 def test_the_binaries_refuse_their_flags_before_any_service_is_touched():
     units = invocations([NODE])
-    run = apply(check=False, proxy_extra_args={"masquerade-al": True}, kubelet_extra_args={"manifest-url-header": "nocolon"})
+    run = apply(
+        check=False, proxy_extra_args={"masquerade-al": True}, kubelet_extra_args={"manifest-url-header": "nocolon"}
+    )
     assert not run.ok
     assert "unknown flag: --masquerade-al; did you mean --masquerade-all?" in run.output
     assert "kubelet_extra_args or kubelet_feature_gates: kubelet says" in run.output

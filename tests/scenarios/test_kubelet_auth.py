@@ -131,6 +131,7 @@ def test_neither_the_role_nor_a_plain_bootstrap_fights_the_timer(port):
     before = started()
     assert role().changed == {}
     cluster.bootstrap("--limit", NODE)
+    assert cluster.bootstrap("--limit", NODE, kubelet_auth_enabled=True, **VARIABLES).changed == {}
     assert (port.status(client="new"), started()) == (200, before)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import urllib.request
+from pathlib import Path
 
 import pytest
 
@@ -37,11 +38,18 @@ def hosts():
         "node1": {"containerd_version": lab.CONTAINERD_1_VERSION, "proxy_mode": "iptables"},
         "node2": {"kube_http_proxy": f"user:secret-word@{lab.host('cp1').address}:8888"},
     }
+    provider = {
+        "name": "own",
+        "matchImages": ["a.example"],
+        "src": str(Path(__file__).with_name("provider_program.py")),
+    }
+    variables["node2"] |= {"credential_provider_providers": [provider], "kubelet_auth_enabled": True}
     (lab.INVENTORY / "50-real-hosts.yml").write_text(json.dumps({"all": {"hosts": variables}}))
 
 
 def test_a_worker_joins_later_with_limit_and_through_a_proxy():
     bootstrap("--limit", "etcd1,cp1,node1")
+    assert set(bootstrap("--limit", "node2", "--check", "--diff").changed) == {"node2"}
     run = bootstrap("--limit", "node2", "--diff", "-vvv")
     assert set(run.changed) == {"node2"}
     assert ready_nodes() == list(HOSTS)
@@ -53,6 +61,12 @@ def test_etcd_runs_on_a_host_of_its_own_which_holds_no_other_authority():
     assert {unit for _, unit in invocations(["etcd1"])} == {"etcd"}
     assert ("cp1", "etcd") not in invocations(["cp1"])
     assert sudo("etcd1", "find", "/etc/kubernetes", "-name", "*ca.*", "-printf", "%P") == "pki/etcd/ca.crt"
+
+
+def test_a_new_kubelet_has_its_provider_and_client_ca():
+    command = sudo("node2", "ps", "-ww", "-o", "args", "-C", "kubelet")
+    assert "--image-credential-provider-config=" in command
+    assert "--client-ca-file=/etc/kubernetes/kubelet-client-ca.crt" in command
 
 
 def test_containerd_has_the_proxy_and_reaches_the_cluster_directly():
