@@ -9,6 +9,8 @@ import re
 import typing
 from typing import Any, TypeVar
 
+from .errors import Failure
+
 T = TypeVar("T")
 
 _hints = functools.lru_cache(maxsize=None)(typing.get_type_hints)
@@ -20,6 +22,17 @@ def dumps(value: Any) -> str:
 
 def loads(cls: type[T], text: str) -> T:
     return build(cls, json.loads(text))
+
+
+def load_stored(cls: type[T], text: str, path: str, newest_format: int, remedy: str) -> T:
+    """A state file's content. `remedy` says what to do about a damaged one."""
+    try:
+        data = json.loads(text)
+        if data["format"] > newest_format:
+            raise Failure(f"{path} has format {data['format']}, from a newer release; upgrade boatyard.kube")
+        return build(cls, data)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise Failure(f"{path} is damaged; {remedy}") from error
 
 
 def build(cls: type[T], data: Any) -> T:

@@ -20,7 +20,6 @@ from dataclasses import dataclass, field
 from typing import IO
 from urllib.parse import quote, unquote, urlsplit
 
-from .._base import paths
 from .._base.addresses import without_password
 from .._base.errors import Failure
 from . import files
@@ -62,11 +61,6 @@ class Downloads:
 
 def upload_name(source: str) -> str:
     return quote(source, safe="")
-
-
-def install_exclusively(downloads: Downloads, changes: Changes) -> None:
-    with changes.locking(paths.STATE):
-        install(downloads, changes)
 
 
 def install(downloads: Downloads, changes: Changes) -> None:

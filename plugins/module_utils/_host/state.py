@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import glob
-import json
 import os
 from dataclasses import dataclass, field
 
 from .._base import paths, wire
-from .._base.errors import Failure
 from . import files
 from .files import File
 from .health import Health
@@ -45,13 +43,7 @@ def load(name: str) -> State:
     text = files.read(_path(name))
     if text is None:
         return State()
-    try:
-        data = json.loads(text)
-        if data["format"] > FORMAT:
-            raise Failure(f"{_path(name)} has format {data['format']}, from a newer release; upgrade boatyard.kube")
-        return wire.build(State, data)
-    except (ValueError, KeyError, TypeError) as error:
-        raise Failure(f'{_path(name)} is damaged; replace its content by {{"format": 1}} and run again') from error
+    return wire.load_stored(State, text, _path(name), FORMAT, 'replace its content by {"format": 1} and run again')
 
 
 def save(name: str, state: State) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 from dataclasses import dataclass, field
@@ -35,12 +34,7 @@ class Record:
 
 def load(path: str) -> Record | None:
     text = files.read(path)
-    try:
-        if text is not None and json.loads(text)["format"] > FORMAT:
-            raise Failure(f"{path} is from a newer release; upgrade boatyard.kube")
-        return None if text is None else wire.loads(Record, text)
-    except (ValueError, KeyError, TypeError) as error:
-        raise Failure(f"{path} is damaged; delete it and run the role again") from error
+    return None if text is None else wire.load_stored(Record, text, path, FORMAT, "delete it and run the role again")
 
 
 def install(found: ClientCa, record: Record, changes: Changes) -> None:

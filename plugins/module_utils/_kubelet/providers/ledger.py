@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Optional
 
 from ..._base import wire
-from ..._base.errors import Failure
 from ..._host import files
 from ..._host.files import File
 
@@ -39,13 +37,9 @@ def load(path: str) -> Ledger:
     text = files.read(path)
     if text is None:
         return Ledger()
-    try:
-        data = json.loads(text)
-        if data["format"] > FORMAT:
-            raise Failure(f"{path} has format {data['format']}, from a newer release; upgrade boatyard.kube")
-        return wire.build(Ledger, data)
-    except (ValueError, KeyError, TypeError) as error:
-        raise Failure(f"{path} is damaged; delete it, and the providers here will count as someone else's") from error
+    return wire.load_stored(
+        Ledger, text, path, FORMAT, "delete it, and the providers here will count as someone else's"
+    )
 
 
 def save(path: str, ledger: Ledger) -> None:

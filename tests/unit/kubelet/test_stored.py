@@ -1,0 +1,29 @@
+"""What earlier releases left on nodes opens whole."""
+
+import json
+from pathlib import Path
+
+import pytest
+from ansible_collections.boatyard.kube.plugins.module_utils._base import wire
+from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
+from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.providers import ledger
+from ansible_collections.boatyard.kube.plugins.module_utils._kubelet_auth import follower
+
+SAMPLES = Path(__file__).with_name("samples")
+
+
+@pytest.mark.parametrize(
+    ("load", "sample"), [(ledger.load, "ledger-format-1.json"), (follower.load, "auth-format-1.json")]
+)
+def test_a_sample_opens_with_every_value(load, sample):
+    assert json.loads(wire.dumps(load(str(SAMPLES / sample)))) == json.loads((SAMPLES / sample).read_text())
+
+
+@pytest.mark.parametrize("load", [ledger.load, follower.load])
+@pytest.mark.parametrize(
+    ("content", "message"), [('{"format": 2}', "newer release"), ("", "damaged"), ("[]", "damaged")]
+)
+def test_any_other_file_is_refused(load, content, message, tmp_path):
+    (tmp_path / "state").write_text(content)
+    with pytest.raises(Failure, match=message):
+        load(str(tmp_path / "state"))
