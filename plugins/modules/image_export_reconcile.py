@@ -16,8 +16,8 @@ extends_documentation_fragment:
   - boatyard.kube._images.kubernetes
 attributes:
   check_mode:
-    description: Reports what would be run and removed. An export that has not run yet makes no other expire.
-    support: partial
+    description: Reports what would be run and removed.
+    support: full
   diff_mode:
     description: RV(objects) tells what changes.
     support: none
@@ -98,12 +98,13 @@ objects:
   elements: dict
   contains:
     object:
-      description: C(namespace/name). For V(error), the namespace and its store.
+      description: C(namespace/name), or a namespace and its store.
       type: str
     outcome:
       description:
         - V(COMPLETED) or V(FAILED) for one that was run, and V(removed) for one that expired.
-        - V(released) for the export of one that someone deleted, and V(error) if a store could not be pruned.
+        - V(released) for the export of one that someone deleted.
+        - V(error) if a status or a store could not be written.
       type: str
     export:
       description: The export's id in its store, or null.

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
+from ansible_collections.boatyard.kube.plugins.module_utils._images.resource import reconcile
 from ansible_collections.boatyard.kube.plugins.module_utils._images.resource.reconcile import Reconciler
 from ansible_collections.boatyard.kube.plugins.module_utils._images.retention import Policy, prune
 from ansible_collections.boatyard.kube.plugins.module_utils._images.store.location import open_backend
@@ -144,6 +145,31 @@ def test_a_refused_object_fails_alone_and_runs_again_when_edited(tenant, cluster
     assert tenant.reconcile() == [("nosy", "COMPLETED")]
 
 
+def test_an_unforeseen_error_fails_one_object_without_its_text(tenant, monkeypatch):
+    def export_images(request, *arguments, **options):
+        if request.name.endswith("/odd"):
+            raise ValueError("hunter2")
+        return real(request, *arguments, **options)
+
+    real = reconcile.export_images
+    monkeypatch.setattr(reconcile, "export_images", export_images)
+    tenant.ask("a", name="odd")
+    tenant.ask("b")
+    with pytest.raises(Failure, match="unexpected ValueError"):
+        tenant.reconcile()
+    assert [status["progress"] for status in tenant.statuses().values()] == ["FAILED", "COMPLETED"]
+    assert "hunter2" not in str(tenant.statuses())
+
+
+def test_the_export_of_a_failed_try_goes_when_the_object_runs_again(tenant, cluster, registry):
+    tenant.ask("a", additionalImages=[f"{registry.host}/no/such:image"])
+    with pytest.raises(Failure, match="no/such"):
+        tenant.reconcile()
+    cluster.change("PATCH", f"{tenant.objects}/a", {"spec": {"additionalImages": None}})
+    tenant.reconcile()
+    assert tenant.store.export_ids() == [tenant.statuses()["a"]["exportId"]]
+
+
 def test_only_the_secrets_of_its_own_namespace_serve_an_object(tenant, cluster, registry, htpasswd_registry):
     other = f"{tenant.namespace}-other"
     cluster.change("POST", "/api/v1/namespaces", {"metadata": {"name": other}})
@@ -171,7 +197,8 @@ def test_retention_removes_objects_with_their_data_in_s3(tenant, cluster, regist
     for name, content in versions.items():
         extra = [registry.push(f"{tenant.namespace}/extra:{name}", content)]
         tenant.ask(name, basePath="/t", storage=storage, additionalImages=extra, retention={"maxSuccessful": 2})
-        outcomes = tenant.reconcile()
+        foretold, outcomes = tenant.reconcile(check_mode=True), tenant.reconcile()
+        assert foretold == outcomes
     assert outcomes == [("c", "COMPLETED"), ("a", "removed")]
     assert sorted(tenant.statuses()) == ["b", "c"]
     kept = {name for name, content in versions.items() if bucket.keys(f"t/blobs/{content.digest.replace(':', '/')}")}

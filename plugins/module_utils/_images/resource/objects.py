@@ -102,7 +102,6 @@ class Objects:
             if not self._exists(export.title, export.uid):
                 raise Gone(f"{export.title} was deleted") from error
             raise
-        export.resource["status"] = {**export.status, **status}
 
     def delete(self, export: Export) -> None:
         try:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from typing import Any
@@ -48,24 +48,23 @@ class Reconciler:
         self._api = Api(connect(self._kubernetes))
         self._objects = Objects(self._api)
         self._rows: list[dict[str, Any]] = []
+        self._ran: list[Export] = []
 
     def run(self) -> dict[str, Any]:
         """Raises, with the result attached, if an object failed."""
         installed = self._objects.install(self._check_mode)
         exports = self._objects.all(self._params["namespaces"])
         for export in exports:
-            if not export.progress and not self._check_mode:
-                with suppress(Gone):
-                    self._objects.report(export, progress=PENDING)
+            if not export.progress:
+                with self._noting_errors(export.title):
+                    self._report(export, progress=PENDING)
         for export in exports:
             if export.is_due:
-                with suppress(Gone):
+                with self._noting_errors(export.title):
                     self._export(export)
         for group, place in self._places(exports).items():
-            try:
+            with self._noting_errors(group):
                 self._expire(place, exports)
-            except Failure as failure:
-                self._note(group, "error", str(failure))
 
         changed = installed or any(row["outcome"] != "error" for row in self._rows)
         lines = [f"{row['object']}  {row['outcome']}  {row['message']}".rstrip() for row in self._rows]
@@ -76,15 +75,28 @@ class Reconciler:
 
     def _export(self, export: Export) -> None:
         generation = export.resource["metadata"]["generation"]
-        if not self._check_mode:
-            self._objects.report(export, progress=RUNNING, completedAt=None, message=None)
+        self._report(export, progress=RUNNING, completedAt=None, message=None)
         try:
-            status = self._save(export)
+            with _contained():
+                status = self._save(export)
         except Failure as failure:
             status = {"progress": FAILED, "message": str(failure)}
-        if not self._check_mode:
-            self._objects.report(export, **status, completedAt=timestamp(time.time()), observedGeneration=generation)
+        self._report(export, **status, completedAt=timestamp(time.time()), observedGeneration=generation)
+        self._ran.append(export)
         self._note(export.title, status["progress"], status["message"], status.get("exportId"))
+
+    def _report(self, export: Export, **status: Any) -> None:
+        if not self._check_mode:
+            self._objects.report(export, **status)
+        export.resource["status"] = {**export.status, **status}
+
+    @contextmanager
+    def _noting_errors(self, title: str) -> Iterator[None]:
+        try:
+            with _contained(), suppress(Gone):
+                yield
+        except Failure as failure:
+            self._note(title, "error", str(failure))
 
     def _save(self, export: Export) -> dict[str, Any]:
         options = options_from(export.resource)
@@ -102,12 +114,18 @@ class Reconciler:
             "ttl_days_after_finished": None,
         }
         request = parse_request(params, TenantApi(self._api, export.namespace), ambient=False)
+        store, owner = Store(request.backend), self._objects.pin_owner(export)
+        earlier_try = store.pins().get(owner)
         record = export_images(
-            replace(request, pin=self._objects.pin_owner(export)),
+            replace(request, pin=owner),
             self._check_mode,
             lambda warning: self._warn(f"{export.title}: {warning}"),
             on_progress=self._reporter(export),
         ).record
+        if earlier_try and earlier_try != record.id and not self._check_mode:
+            # No object refers to it any more, so no retention would ever free it.
+            with suppress(Failure):
+                prune(store, Policy(exports=frozenset([earlier_try])), check_mode=False)
         causes = "; ".join(f"{failure.reference}: {failure.error}" for failure in record.failures)
         return {
             "progress": record.progress,
@@ -122,11 +140,11 @@ class Reconciler:
 
         def report(done: int, total: int) -> None:
             nonlocal due
-            if not self._check_mode and time.monotonic() >= due:
+            if time.monotonic() >= due:
                 due = time.monotonic() + REPORT_SECONDS
                 # The export is worth more than its progress line.
                 with suppress(Failure):
-                    self._objects.report(export, completedImages=done, totalImages=total)
+                    self._report(export, completedImages=done, totalImages=total)
 
         return report
 
@@ -137,12 +155,15 @@ class Reconciler:
             if export.progress not in (COMPLETED, FAILED) or export.is_due:
                 continue
             try:
-                where = self._tenancy.confine_store(export.namespace, options_from(export.resource))
-                s3 = where["storage"].get("s3", {})
-                group = f"{export.namespace} in {s3.get('endpoint', '')}/{s3.get('bucket', '')}{where['base_path']}"
-                if group not in places:
-                    store = Store(open_backend(where["base_path"], where["storage"], secret_reader(self._kubernetes)))
-                    places[group] = _Place(store, store.pins(), [])
+                with _contained():
+                    where = self._tenancy.confine_store(export.namespace, options_from(export.resource))
+                    s3 = where["storage"].get("s3", {})
+                    group = f"{export.namespace} in {s3.get('endpoint', '')}/{s3.get('bucket', '')}{where['base_path']}"
+                    if group not in places:
+                        store = Store(
+                            open_backend(where["base_path"], where["storage"], secret_reader(self._kubernetes))
+                        )
+                        places[group] = _Place(store, store.pins(), [])
             except Failure as failure:
                 if export.status.get("exportId"):
                     self._warn(f"{export.title} cannot expire, as its store is out of reach: {failure}")
@@ -162,6 +183,11 @@ class Reconciler:
             # The status, which a tenant may be able to write, can name only an export of the tenant's own.
             records = {export: place.store.record(self._export_id(export, place)) for export in leaving}
             ids = [record.id for export, record in records.items() if record and record.name == _series(export)]
+            for export, record in records.items():
+                if export.status.get("exportId") and not record:
+                    self._warn(
+                        f"{export.title}: its export is not in the store that its spec names now; prune the former"
+                    )
             for owner in [] if self._check_mode else owners + orphans:
                 place.store.unpin(owner)
             if leaving:
@@ -179,11 +205,11 @@ class Reconciler:
         for export in place.exports:
             spec, good = export.resource["spec"], export.progress == COMPLETED
             export_id = self._export_id(export, place)
-            # Without either, another operator completed it, and its data is not ours to remove.
-            if export.status.get("completedAt") and (export_id or not good):
+            # A good one without an export is check mode's, or else another operator's and not ours to remove.
+            if export.status.get("completedAt") and (export_id or not good or export in self._ran):
                 completed_at = datetime.fromisoformat(export.status["completedAt"].replace("Z", "+00:00"))
                 keep = spec.get("retention", {}).get("maxSuccessful" if good else "maxFailed")
-                order = f"{export_id} {export.resource['metadata']['creationTimestamp']}"
+                order = f"{export_id or '~'} {export.resource['metadata']['creationTimestamp']}"
                 yield Finished(
                     export.uid, spec["name"], good, completed_at, order, keep, spec.get("ttlDaysAfterFinished")
                 )
@@ -194,6 +220,17 @@ class Reconciler:
 
     def _note(self, title: str, outcome: str, message: str, export_id: str | None = None) -> None:
         self._rows.append({"object": title, "outcome": outcome, "export": export_id, "message": message})
+
+
+@contextmanager
+def _contained() -> Iterator[None]:
+    """Whatever a tenant's input sets off must not stop the pass for others. Its text might quote a secret."""
+    try:
+        yield
+    except Failure:
+        raise
+    except Exception as error:
+        raise Failure(f"unexpected {type(error).__name__}; check the spec and the Secrets that it names") from error
 
 
 def _series(export: Export) -> str:
