@@ -1,5 +1,5 @@
 ---
-# The preflight role checks every variable of every host, so the roles need not check their own again.
+# The preflight role checks the imported roles' variables for every host, so they need not be checked again.
 - name: Check and prepare the hosts
   hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"
   gather_facts: false
@@ -48,12 +48,13 @@
       when: credential_provider_providers is defined
     - name: Kubelet
       ansible.builtin.import_role: {name: boatyard.kube.kubelet, rolespec_validate: false}
-    - name: Kubelet authentication
-      ansible.builtin.include_role: {name: boatyard.kube.kubelet_auth}
-      when: kubelet_auth_enabled is defined
     - name: Proxy
       ansible.builtin.import_role: {name: boatyard.kube.proxy, rolespec_validate: false}
     - name: Network
       ansible.builtin.import_role: {name: boatyard.kube.network, rolespec_validate: false}
     - name: Addons
       ansible.builtin.import_role: {name: boatyard.kube.addons, rolespec_validate: false}
+    # Last, so that a new cluster is whole even if its ConfigMap is not there yet.
+    - name: Kubelet authentication
+      ansible.builtin.include_role: {name: boatyard.kube.kubelet_auth}
+      when: kubelet_auth_enabled is defined

@@ -66,15 +66,7 @@ class ActionModule(PlanningAction):
     def _briefing(self, checksums: dict[str, str]) -> Briefing:
         # Faults in the cluster's variables are for the roles that own them to report.
         settings = self.settings(self.target_host, Problems())
-        kube, kubelet = settings.kube, settings.kubelet
-        in_config = kubelet.extra_config.get("featureGates")
-        gates = {**kube.feature_gates, **kubelet.feature_gates, **(in_config if isinstance(in_config, dict) else {})}
-        proxies = {
-            "http_proxy": kube.http_proxy,
-            "https_proxy": kube.https_proxy or kube.http_proxy,
-            "no_proxy": ",".join(["localhost", "127.0.0.1", *kube.no_proxy]),
-        }
-        return Briefing(str(kube.version), gates, proxies if proxies["https_proxy"] else {}, checksums)
+        return Briefing(str(settings.kubelet_version), settings.kubelet_gates, settings.proxy_environment(), checksums)
 
     def _local_file(self, name: str, src: str, problems: Problems) -> str:
         # Under this collection's playbooks, Ansible's own search never leaves the collection.

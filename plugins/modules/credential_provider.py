@@ -7,8 +7,8 @@ version_added: 0.1.0
 author: The boatyard.kube maintainers
 description:
   - Installs each provider's program, then the config, then the kubelet's flags, and removes in the reverse order.
-  - Works on any kubelet that systemd runs as C(kubelet.service), and before one is installed. Providers that others
-    installed are kept.
+  - Works on any kubelet that systemd runs as C(kubelet.service), and before this collection's is installed.
+  - Providers that others installed are kept.
   - A running kubelet is restarted when its config or flags change. If it then fails, the earlier ones are put back.
   - Downloads use C(kube_http_proxy), C(kube_https_proxy) and C(kube_no_proxy) where these variables are set.
 options:

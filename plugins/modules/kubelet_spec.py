@@ -132,8 +132,10 @@ from ..module_utils._images.sealing import unseal
 from ..module_utils._kubelet.spec import ANY_VERSION, Placement, Request, render
 
 # Raw, because Ansible's own conversion would turn a version 1.30 into "1.3" without a word.
-ARGUMENT_SPEC: dict[str, dict[str, Any]] = {field.name: {"type": "raw"} for field in fields_of(Request)}
-ARGUMENT_SPEC["credential_provider_config"]["no_log"] = True
+ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
+    **{field.name: {"type": "raw"} for field in fields_of(Request)},
+    "credential_provider_config": {"type": "raw", "no_log": True},
+}
 
 
 def work(call: Call) -> dict[str, Any]:

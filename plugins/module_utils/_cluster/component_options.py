@@ -246,6 +246,7 @@ class AddonsOptions:
 
 @dataclass(frozen=True)
 class ProviderOptions:
-    """The role reads and documents its own variables. This one is here to be checked before anything changes."""
+    """The role reads and documents its own variables. These are here to be checked before anything changes."""
 
     providers: object = option(Kind(values.plain), None, "")
+    state: str = option(one_of("present", "absent"), "present", "")

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from .._base import paths
-from .._base.errors import InvalidInput, Problems
-from .._base.versions import Version, kubernetes_version, version
+from .._base.errors import InvalidInput
+from .._base.versions import Version, version
 from .._host.artifacts import Artifact, Downloads
 from .site import Site
 
@@ -38,18 +38,6 @@ def etcd_version(site: Site) -> Version:
     return site.settings.etcd.version or version(_companions(site)[0])
 
 
-def kubelet_version(site: Site) -> Version:
-    cluster, image = site.settings.kube.version, site.settings.kubelet.image
-    problems, own = Problems(), cluster
-    with problems.about("kubelet_image"):
-        if image:
-            own = kubernetes_version(image.partition("@")[0].rpartition("/")[2].partition(":")[2])
-        if not cluster.minor - 3 <= own.minor <= cluster.minor:
-            raise InvalidInput(f"a kubelet {own} is newer than the cluster's {cluster}, or over 3 minor versions older")
-    problems.raise_if_any()
-    return own
-
-
 def sandbox_image(site: Site) -> str:
     return site.settings.containerd.sandbox_image or f"{site.settings.kube.image_registry}/pause:{_companions(site)[1]}"
 
@@ -60,7 +48,7 @@ def coredns_image(site: Site) -> str:
 
 
 def kubernetes(site: Site, program: str) -> Artifact:
-    release = kubelet_version(site) if program == "kubelet" else site.settings.kube.version
+    release = site.settings.kubelet_version if program == "kubelet" else site.settings.kube.version
     source = f"dl.k8s.io/release/v{release}/bin/linux/{_architecture(site)}/{program}"
     return _artifact(site, "kubernetes", release, source, f"{source}.sha256", [program])
 

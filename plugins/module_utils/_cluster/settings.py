@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ipaddress
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from .._base import addresses
-from .._base.errors import Problems
+from .._base.errors import InvalidInput, Problems
 from .._base.options import fields_of, read_options
+from .._base.versions import Version, kubernetes_version
 from . import component_options as component
 from .options import ClusterOptions, HostOptions, PkiOptions
 
@@ -56,6 +57,47 @@ class Settings:
     @property
     def dns_address(self) -> str:
         return self.addons.coredns_cluster_ip or str(self.kube.service_cidrs[0].network_address + 10)
+
+    @property
+    def kubelet_version(self) -> Version:
+        cluster, image = self.kube.version, self.kubelet.image
+        problems, own = Problems(), cluster
+        with problems.about("kubelet_image"):
+            if image:
+                own = kubernetes_version(image.partition("@")[0].rpartition("/")[2].partition(":")[2])
+            if not cluster.minor - 3 <= own.minor <= cluster.minor:
+                raise InvalidInput(
+                    f"a kubelet {own} is newer than the cluster's {cluster}, or over 3 minor versions older"
+                )
+        problems.raise_if_any()
+        return own
+
+    @property
+    def kubelet_gates(self) -> dict[str, bool]:
+        in_config = self.kubelet.extra_config.get("featureGates")
+        return {
+            **self.kube.feature_gates,
+            **self.kubelet.feature_gates,
+            **(in_config if isinstance(in_config, dict) else {}),
+        }
+
+    def proxy_environment(self, own_network: Sequence[str] = ()) -> dict[str, str]:
+        kube = self.kube
+        if not kube.http_proxy and not kube.https_proxy:
+            return {}
+        own = ["localhost", "127.0.0.1", "::1", ".svc", f".{kube.domain}", *own_network]
+        endpoint = [addresses.host_of(kube.api_endpoint)] if kube.api_endpoint else []
+        direct = [*own, *map(str, kube.pod_cidrs + kube.service_cidrs), *endpoint, *kube.no_proxy]
+        # Python's downloader does not understand ranges there.
+        mirror = addresses.host_of(kube.artifact_mirror)
+        if addresses.is_address(mirror) and any(_is_range_with(mirror, entry) for entry in direct):
+            direct.append(mirror)
+        lower = {
+            "http_proxy": kube.http_proxy,
+            "https_proxy": kube.https_proxy or kube.http_proxy,
+            "no_proxy": ",".join(dict.fromkeys(direct)),
+        }
+        return {spelling: value for name, value in lower.items() if value for spelling in (name, name.upper())}
 
     def shared(self) -> dict[str, str]:
         """The values that must be the same on every host."""
@@ -110,3 +152,10 @@ def _check_ranges(settings: Settings, problems: Problems) -> None:
             problems.add(f"addons_coredns_upstreams: {upstream} is CoreDNS itself inside its pod; name the real server")
     if kube.network == "routed" and not manager.allocate_node_cidrs:
         problems.add("controller_manager_allocate_node_cidrs: the routed network needs it; or set kube_network to none")
+
+
+def _is_range_with(ip: str, entry: str) -> bool:
+    try:
+        return addresses.within(ip, ipaddress.ip_network(entry, strict=False))
+    except ValueError:
+        return False

@@ -97,29 +97,7 @@ class Site:
             )
 
     def proxy_environment(self) -> dict[str, str]:
-        kube = self.settings.kube
-        if not kube.http_proxy and not kube.https_proxy:
-            return {}
-        own = ["localhost", "127.0.0.1", "::1", ".svc", f".{kube.domain}", *self.member.ips, *self.member.subnets]
-        endpoint = [addresses.host_of(kube.api_endpoint)] if kube.api_endpoint else []
-        direct = [*own, *map(str, kube.pod_cidrs + kube.service_cidrs), *endpoint, *kube.no_proxy]
-        # Python's downloader does not understand ranges there.
-        mirror = addresses.host_of(kube.artifact_mirror)
-        if addresses.is_address(mirror) and any(_is_range_with(mirror, entry) for entry in direct):
-            direct.append(mirror)
-        lower = {
-            "http_proxy": kube.http_proxy,
-            "https_proxy": kube.https_proxy or kube.http_proxy,
-            "no_proxy": ",".join(dict.fromkeys(direct)),
-        }
-        return {spelling: value for name, value in lower.items() if value for spelling in (name, name.upper())}
-
-
-def _is_range_with(ip: str, entry: str) -> bool:
-    try:
-        return addresses.within(ip, ipaddress.ip_network(entry, strict=False))
-    except ValueError:
-        return False
+        return self.settings.proxy_environment([*self.member.ips, *self.member.subnets])
 
 
 def local_access(settings: Settings) -> Access:

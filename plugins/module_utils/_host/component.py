@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import glob
 import hashlib
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -68,6 +70,10 @@ def converge(component: Component, changes: Changes, warn: Callable[[str], None]
 def _prepare(component: Component, changes: Changes) -> None:
     if not state.exists(component.name) and (theirs := systemd.status(component.unit)).installed:
         raise Failure(f"someone else's {component.name} is here ({theirs.path}); remove it first")
+    for file in component.files:
+        mount = os.path.basename(file.path)
+        if mount.endswith(".mount") and not files.is_ours(file.path) and systemd.status(mount).installed:
+            raise Failure(f"{mount} is a mount of the host's already, which ours would displace; leave it out")
     install(component.downloads, changes)
     for wanted in component.image_files:
         extract(wanted, changes)
@@ -104,10 +110,15 @@ def _run(component: Component, known: State, changes: Changes, warn: Callable[[s
     edited = any(files.read(file.path) != file.content for file in wanted if not file.live)
     stale = edited or known.started_with != digest or any(path in foreseen for path in component.inputs)
 
+    # A guest is not to blame for a unit that was down already, such as kubeadm's kubelet before it joins.
+    unjudged = component.guest_of and not (stale and _is_up(component))
+    for item in _outdated(known, component.leftovers) if stale else ():
+        changes.note(f"discard {', '.join(item.paths + item.units)}")
+
     _put(component.name, wanted, known, changes, stale)
-    if component.guest_of and not (stale and systemd.status(component.unit).meant_to_run):
-        if stale and not changes.check_mode:
-            systemd.control("daemon-reload")
+    if unjudged:
+        if stale:
+            _hand_over(component, changes, warn)
         outcome = Outcome.HEALTHY
     elif not stale and _still_fine(component, changes.check_mode):
         outcome = Outcome.HEALTHY if health.is_healthy(component.health) else Outcome.WAITING
@@ -143,6 +154,23 @@ def _put(name: str, wanted: list[File], known: State, changes: Changes, stale: b
         if path not in wanted_paths:
             changes.remove(path)
     known.owned = sorted(ours)
+
+
+def _is_up(component: Component) -> bool:
+    return systemd.status(component.unit).running and health.is_healthy(component.health)
+
+
+def _hand_over(guest: Component, changes: Changes, warn: Callable[[str], None]) -> None:
+    if not changes.check_mode:
+        systemd.control("daemon-reload")
+    if systemd.status(guest.unit).meant_to_run:
+        warn(f"{guest.unit} was not healthy before, so the change is made without being tried out")
+        changes.act(f"restart {guest.unit}", partial(systemd.control, "restart", "--no-block", guest.unit))
+
+
+def _outdated(known: State, kept: list[Leftover]) -> list[Leftover]:
+    current = leftovers.resolved(kept)
+    return [item for item in known.leftovers if item not in current]
 
 
 def _still_fine(component: Component, check_mode: bool) -> bool:
@@ -193,12 +221,11 @@ def _roll_back(component: Component, known: State) -> str:
 
 
 def _restart(component: Component, known: State, check: Health, kept: list[Leftover]) -> Outcome:
-    kept = leftovers.resolved(kept)
-    if outdated := [item for item in known.leftovers if item not in kept]:
+    if outdated := _outdated(known, kept):
         # Stopped first, or it would write them again.
         systemd.control("stop", component.unit)
         leftovers.discard(outdated)
-    known.leftovers = kept
+    known.leftovers = leftovers.resolved(kept)
     state.save(component.name, known)
     systemd.control("daemon-reload")
     try:
@@ -225,6 +252,7 @@ def _enabling_link(component: Component) -> str:
 
 
 def _digest(written: list[File], inputs: list[str]) -> str:
-    contents = {path: files.read(path) for path in inputs}
+    listed = (sorted(glob.glob(f"{glob.escape(path)}/*")) if os.path.isdir(path) else [path] for path in inputs)
+    contents = {path: files.read(path) for found in listed for path in found if not os.path.isdir(path)}
     contents.update({file.path: file.content for file in written if not file.live})
     return hashlib.sha256(wire.dumps(contents).encode()).hexdigest()

@@ -55,6 +55,10 @@ def snapshot(path: str, borrowed: bool) -> File | None:
     return None if content is None else File(path, content, stat.S_IMODE(os.stat(path).st_mode), borrowed=borrowed)
 
 
+def is_ours(path: str) -> bool:
+    return (read(path) or "").startswith(HEADER)
+
+
 def is_ours_to_link(path: str, into: str) -> bool:
     """False for a file or link that someone else put there."""
     return not os.path.lexists(path) or (os.path.islink(path) and os.readlink(path).startswith(f"{into}/"))

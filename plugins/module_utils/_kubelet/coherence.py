@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -32,6 +33,15 @@ def conflicts(config: Mapping[str, Any], flags: Collection[str]) -> Iterator[str
     static = config.get("memoryManagerPolicy") == "Static"
     if static and not config.get("reservedMemory") and "reserved-memory" not in flags:
         yield "memoryManagerPolicy Static needs reservedMemory"
+    if not {"kube-reserved", "system-reserved", "reserved-cpus", "reserved-memory"} & set(flags):
+        yield from _reservations(config)
+    if config.get("reservedSystemCPUs") and (config.get("systemReservedCgroup") or config.get("kubeReservedCgroup")):
+        yield "reservedSystemCPUs rules out systemReservedCgroup and kubeReservedCgroup; remove one side"
+    unenforced = config.get("enforceNodeAllocatable") == [] or {"enforce-node-allocatable", "cgroups-per-qos"} & set(
+        flags
+    )
+    if config.get("cgroupsPerQOS") is False and not unenforced:
+        yield "cgroupsPerQOS false needs enforceNodeAllocatable to be an empty list"
     yield from _shutdown(config)
     for owner in ("system", "kube"):
         enforced = any(level.startswith(owner) for level in config.get("enforceNodeAllocatable", []))
@@ -50,6 +60,29 @@ def missing_gates(config: Mapping[str, Any], gates: Mapping[str, bool], version:
         enabled = gates.get(gate, gates.get("AllAlpha") or gates.get("AllBeta"))
         if used and not enabled and version.series <= (1, last):
             yield f"{key} needs the feature gate {gate} in Kubernetes 1.{version.minor}; turn it on"
+
+
+def _reservations(config: Mapping[str, Any]) -> Iterator[str]:
+    def reserved(resource: str) -> float:
+        return sum(_amount(config.get(key, {}).get(resource, 0)) for key in ("kubeReserved", "systemReserved"))
+
+    if config.get("cpuManagerPolicy") == "static" and not config.get("reservedSystemCPUs") and not reserved("cpu"):
+        yield "cpuManagerPolicy static needs reservedSystemCPUs, or cpu in systemReserved or kubeReserved"
+    threshold = str(config.get("evictionHard", {}).get("memory.available", "100Mi"))
+    if config.get("memoryManagerPolicy") == "Static" and config.get("reservedMemory") and "%" not in threshold:
+        given = sum(_amount(numa.get("limits", {}).get("memory", 0)) for numa in config["reservedMemory"])
+        due = reserved("memory") + _amount(threshold)
+        if round(given) != round(due):
+            yield (
+                f"reservedMemory has {given / 2**20:g}Mi of memory, but must have {due / 2**20:g}Mi: the sum of "
+                "kubeReserved, evictionHard and systemReserved, which has a default"
+            )
+
+
+def _amount(quantity: object) -> float:
+    number, unit = re.findall(r"^(.*?)([KMGTPE]i|[numkMGTPE]|)$", str(quantity).strip())[0]
+    base, power = (1024, "_KMGTPE".index(unit[0])) if "i" in unit else (1000, "num_kMGTPE".index(unit or "_") - 3)
+    return float(number) * float(base) ** power
 
 
 def _shutdown(config: Mapping[str, Any]) -> Iterator[str]:

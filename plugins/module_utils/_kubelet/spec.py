@@ -23,8 +23,6 @@ STATIC_PODS = defaults.STATIC_PODS
 PROVIDER_CONFIG = f"{paths.KUBERNETES}/kubelet-credentialproviderconfig.yaml"
 PROVIDER_BIN = "/usr/local/lib/kubelet/credentialproviders"
 PORT = defaults.PORT
-DENIED_ARGS = protected.DENIED_ARGS
-PROTECTED = protected.PROTECTED
 # Stands in for a version that is missing or wrong, so that the checks that need none still run.
 ANY_VERSION = Version(1, 99, 0)
 

@@ -79,7 +79,7 @@ SPECIAL = {
     "controller_manager_allocate_node_cidrs": (False, {"kube_network": "none"}),
 }
 # Covered by other tests: they take effect only for another address family, or have keys of their own.
-ELSEWHERE = ("_kubeconfig", "_mask_size_ipv6", "_providers")
+ELSEWHERE = ("_kubeconfig", "_mask_size_ipv6", "_providers", "_provider_state")
 ROLE_OPTIONS = [
     (f"{role}_{field.name}", field) for role, cls in SECTIONS.items() if role != "kube" for field in fields_of(cls)
 ]
@@ -153,3 +153,16 @@ def test_a_login_in_extra_config_is_a_secret(inventory):
 def test_a_mirror_on_the_nodes_own_network_is_reached_directly(inventory, mirror, direct):
     site = inventory.add("cp", {"kube_http_proxy": "proxy:3128", "kube_artifact_mirror": f"http://{mirror}:8080"})
     assert (mirror in site.proxy_environment()["no_proxy"].split(",")) is direct
+
+
+def test_the_cpu_checkpoint_outlives_a_change_of_reserved_memory_but_not_of_cpu(inventory):
+    def checkpoint(**reserved):
+        config = {"cpuManagerPolicy": "static", "kubeReserved": reserved}
+        return kubelet.component(inventory.add("cp", {"kubelet_extra_config": config})).leftovers[0]
+
+    assert checkpoint(cpu="1", memory="1Gi") == checkpoint(cpu="1", memory="2Gi") != checkpoint(cpu="2", memory="1Gi")
+
+
+def test_a_header_for_static_pods_is_a_secret(inventory):
+    site = inventory.add("cp", {"kubelet_extra_config": {"staticPodURLHeader": {"Authorization": ["Bearer x"]}}})
+    assert [file.path for file in kubelet.component(site).files if file.secret] == ["/etc/kubernetes/kubelet.yaml"]

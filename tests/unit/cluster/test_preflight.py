@@ -31,6 +31,23 @@ BUILT = {
         ({"variables": {"kube_pod_cidrs": "fd00::/56"}}, "one range a family"),
         ({"variables": {"kubelet_extra_args": {"anonymous-auth": True}}}, "kubelet_extra_args: anonymous-auth"),
         ({"variables": {"credential_provider_providers": [{"name": "a"}]}}, "credential_provider_providers: "),
+        (
+            {
+                "variables": {
+                    "kubelet_extra_config": {
+                        "memoryManagerPolicy": "Static",
+                        "kubeReserved": {"memory": "1Gi"},
+                        "reservedMemory": [{"numaNode": 0, "limits": {"memory": "1124Mi"}}],
+                    }
+                }
+            },
+            "reservedMemory has 1124Mi of memory, but must have 1508Mi",
+        ),
+        (
+            {"variables": {"kubelet_extra_config": {"cpuManagerPolicy": "static", "systemReserved": {"memory": "1G"}}}},
+            "cpuManagerPolicy static needs reservedSystemCPUs",
+        ),
+        ({"variables": {"kubelet_extra_config": {"cgroupsPerQOS": False}}}, "needs enforceNodeAllocatable"),
         ({"variables": {"kubelet_kubeconfig": {"sever": "x"}}}, "unknown key 'sever'; did you mean server?"),
         ({"variables": {"containerd_registries": [{"host": "../x"}]}}, "not a registry's host"),
         ({"variables": {"host_sysctls": {"vm.panic_on_oom": 1}}}, "the kubelet starts only with vm.panic_on_oom at 0"),

@@ -179,6 +179,31 @@ def test_a_guest_is_taken_out_again_when_it_breaks_its_host_and_deletes_nothing_
     assert host.loaded == ("edited", None)
 
 
+def test_a_guest_is_not_blamed_for_a_unit_that_was_failing_already(host):
+    (host.root / "first").write_text("broken")
+    host.control("restart")
+    host.converge(Component("guest", [File(f"{host.root}/second", "ours")], guest_of="app.service"))
+    assert host.loaded == ("broken", "ours")
+    assert "was not healthy before" in host.warnings[0]
+    host.converge(Component("guest", guest_of="app.service"))
+    assert host.loaded == ("broken", None)
+
+
+def test_a_mount_of_the_hosts_is_not_displaced(host):
+    host.converge(host.component("a"))
+    with pytest.raises(Failure, match=r"data\.mount is a mount of the host's"):
+        host.converge(Component("app", [File(f"{host.root}/data.mount", "")]))
+
+
+def test_check_mode_names_a_checkpoint_that_would_go_and_a_folder_can_be_an_input(host):
+    (host.root / "inputs").mkdir()
+    component = host.component("a", leftovers=[Leftover("none", paths=["/checkpoint"])], inputs=[f"{host.root}/inputs"])
+    host.converge(component)
+    (host.root / "inputs" / "new").touch()
+    foretold = host.converge(replace(component, leftovers=[]), check_mode=True)
+    assert foretold["actions"] == ["discard /checkpoint", "restart app.service"]
+
+
 def test_a_guest_does_not_start_a_stopped_unit(host):
     assert host.converge(host.component("a", guest_of="app.service"))["changed"]
     assert host.starts == 0

@@ -45,7 +45,7 @@ def arguments(site: Site, options: ProgramOptions, own: Mapping[str, Any]) -> li
 def input_files(args: Sequence[str]) -> list[str]:
     """The user's own files count too: a changed audit policy restarts the API server."""
     pairs = (arg.split("=", 1) for arg in args)
-    named = {value for flag, value in pairs if flag.endswith(_FILE_FLAGS) and flag != "--log-file"}
+    named = {value for flag, value in pairs if flag.endswith(_FILE_FLAGS) and flag not in ("--log-file", "--lock-file")}
     return sorted(path for path in named if path.startswith("/"))
 
 

@@ -7,7 +7,7 @@ import hashlib
 import re
 from typing import Any
 
-from ..._base import addresses, flags, paths, wire
+from ..._base import addresses, flags, paths, values, wire
 from ..._base.errors import InvalidInput
 from ..._host import units
 from ..._host.component import Component
@@ -16,7 +16,7 @@ from ..._host.health import Health
 from ..._host.image_file import ImageFile
 from ..._host.leftovers import Leftover
 from ..._kubelet import mounts, spec, unit
-from ..._kubelet.providers.declared import check_providers
+from ..._kubelet.providers.declared import check_providers, names_in
 from ..._pki.model import Certificate
 from .. import releases
 from ..site import Site
@@ -38,7 +38,7 @@ def kubelet_spec(site: Site) -> dict[str, Any]:
         if flag in extra_args:
             raise InvalidInput(f"kubelet_extra_args: set {variable} in place of {flag}, so that certificates follow")
     request = spec.Request(
-        version=releases.kubelet_version(site),
+        version=site.settings.kubelet_version,
         image=options.image,
         cloud_provider_external=options.cloud_provider_external,
         extra_mounts=options.extra_mounts,
@@ -91,7 +91,12 @@ def component(site: Site) -> Component:
     gates = [f"--feature-gates={flags.joined(config['featureGates'])}"] if config.get("featureGates") else []
     return Component(
         "kubelet",
-        files=[service, File(spec.CONFIG, wire.document(config)), *mounted.values(), *_static_pods(options.manifests)],
+        files=[
+            service,
+            File(spec.CONFIG, wire.document(config), 0o600 if "staticPodURLHeader" in config else 0o644),
+            *mounted.values(),
+            *_static_pods(options.manifests),
+        ],
         health=Health(url, settle=unit.SETTLE_SECONDS, upstreams=[kubeconfig.server], needed=1),
         kubeconfigs=[kubeconfig],
         inputs=[options.client_ca_file, config["tlsCertFile"], config["tlsPrivateKeyFile"], *named],
@@ -113,8 +118,11 @@ def component(site: Site) -> Component:
 
 
 def check_credential_providers(site: Site) -> None:
-    gates = common.feature_gates(site, site.settings.kubelet)
-    check_providers(site.settings.credential_provider.providers, releases.kubelet_version(site), gates)
+    settings = site.settings
+    if settings.credential_provider.state == "absent":
+        names_in(settings.credential_provider.providers)
+    else:
+        check_providers(settings.credential_provider.providers, settings.kubelet_version, settings.kubelet_gates)
 
 
 def _from_image(site: Site) -> list[ImageFile]:
@@ -124,7 +132,7 @@ def _from_image(site: Site) -> list[ImageFile]:
     if not re.match(r"(?:localhost|[^/]*[.:][^/]*)/", options.image):
         raise InvalidInput("kubelet_binary_from_image needs a kubelet_image that starts with its registry's host")
     name = hashlib.sha256(f"{options.image} {options.image_binary_path}".encode()).hexdigest()[:12]
-    path = f"{paths.RELEASES}/kubernetes/{releases.kubelet_version(site)}-image-{name}/bin/kubelet"
+    path = f"{paths.RELEASES}/kubernetes/{site.settings.kubelet_version}-image-{name}/bin/kubelet"
     ctr = releases.containerd(site).program("ctr")
     return [ImageFile(ctr, containerd.HOSTS, options.image, options.image_binary_path, path, site.proxy_environment())]
 
@@ -132,16 +140,25 @@ def _from_image(site: Site) -> list[ImageFile]:
 def _checkpoints(args: list[str], config: dict[str, Any]) -> list[Leftover]:
     """A manager refuses a checkpoint that was made under another policy, or around other reservations."""
 
-    def settings(pattern: str) -> str:
-        keys = {key: value for key, value in config.items() if re.search(pattern, key, re.I)}
-        return wire.dumps([keys, [arg for arg in args if re.search(pattern, arg.partition("=")[0].replace("-", ""))]])
+    def setting(flag: str, key: str) -> object:
+        return flags.value_of(flag, args) or config.get(key)
 
-    found = []
-    for manager in ("cpu", "memory"):
-        policy = settings(f"{manager}managerpolicy")
-        reserved = settings("reserved") if "static" in policy.lower() else ""
-        root = flags.value_of("root-dir", args) or "/var/lib/kubelet"
-        found.append(Leftover(policy + reserved, paths=[f"{glob.escape(root)}/{manager}_manager_state"]))
+    def reserved(resource: str) -> list[object]:
+        both = (setting(f"{owner}-reserved", f"{owner}Reserved") or {} for owner in ("kube", "system"))
+        return [values.pairs(given).get(resource) for given in both]
+
+    managers = {
+        "cpu": [
+            setting("reserved-cpus", "reservedSystemCPUs"),
+            setting("cpu-manager-policy-options", "cpuManagerPolicyOptions"),
+        ],
+        "memory": [[arg for arg in args if arg.startswith("--reserved-memory=")] or config.get("reservedMemory")],
+    }
+    root, found = glob.escape(flags.value_of("root-dir", args) or "/var/lib/kubelet"), []
+    for manager, own in managers.items():
+        is_static = str(setting(f"{manager}-manager-policy", f"{manager}ManagerPolicy")).lower() == "static"
+        key = wire.dumps(is_static and [own, reserved(manager)])
+        found.append(Leftover(key, paths=[f"{root}/{manager}_manager_state"]))
     return found
 
 
