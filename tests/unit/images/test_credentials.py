@@ -51,7 +51,18 @@ def test_both_formats_of_pull_secret():
     assert parse_docker_config(json.dumps({"auths": entries}).encode()) == expected
 
 
-@pytest.mark.parametrize("content", [b"", b"[]", b'{"auths": {"a.io": "secret"}}', b'{"a.io": {"auth": "c2VjcmV0"}}'])
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"",
+        b"[]",
+        b'{"auths": {"a.io": "secret"}}',
+        b'{"a.io": {"auth": "c2VjcmV0"}}',
+        pytest.param(b"[" * 5000, id="nested"),
+        rb'{"a.io": {"username": "u", "password": "\ud800"}}',
+        rb'{"a.io": {"identitytoken": "\ud800"}}',
+    ],
+)
 def test_a_malformed_secret_is_not_quoted(content):
     with pytest.raises(ValueError, match=r"^it is not a Docker configuration$"):
         parse_docker_config(content)

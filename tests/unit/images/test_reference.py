@@ -37,6 +37,8 @@ def test_defaults(text, expected):
     [
         ("", "a repository"),
         ("App", "a repository"),
+        ("[::::]/x:1", "not a host"),
+        ("[f]:5000/x:1", "not a host"),
         ("a.io/a___b", "a repository"),
         ("a.io/../b", "a repository"),
         ("a.io/" + "a" * 256, "a repository"),

@@ -36,8 +36,10 @@ def parse_docker_config(content: bytes) -> list[Login]:
                 username, password = base64.b64decode(entry["auth"] + "==").decode().split(":", 1)
             identity_token = entry.get("identitytoken") or ""
             if username or password or identity_token:
+                # JSON can spell half of a surrogate pair, which no request can carry.
+                f"{username}{password}{identity_token}".encode()
                 logins.append((key, Credential(str(username), str(password), str(identity_token))))
-    except (ValueError, TypeError, AttributeError):
+    except (ValueError, TypeError, AttributeError, RecursionError):
         raise ValueError("it is not a Docker configuration") from None
     return logins
 

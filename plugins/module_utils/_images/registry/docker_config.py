@@ -89,7 +89,7 @@ def _ask(helper: str, server: str) -> Credential | None:
     try:
         reply = json.loads(done.stdout)
         username, secret = str(reply.get("Username") or ""), str(reply["Secret"] or "")
-    except (ValueError, KeyError, AttributeError):
+    except (ValueError, KeyError, AttributeError, RecursionError):
         raise Failure(f"{program} did not answer with a login; {remedy}") from None
     if not secret:
         return None
