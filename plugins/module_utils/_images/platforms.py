@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._base.errors import InvalidInput
@@ -13,8 +13,8 @@ from .errors import ImageError
 from .manifest import Manifest
 from .registry.repository import Served
 
-_PLATFORM = re.compile(r"([a-z0-9]+)/([a-z0-9_]+)(/[a-z0-9.]+)?")
-_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "i386": "386"}
+_PLATFORM = re.compile(r"([a-z0-9]+)/([a-z0-9_]+)(?:/([a-z0-9.]+))?")
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "i386": "386", "i686": "386", "loongarch64": "loong64"}
 _DEFAULT_VARIANTS = {"amd64": "v1", "arm64": "v8", "arm": "v7"}
 _ATTESTED = "vnd.docker.reference.digest"
 
@@ -23,7 +23,19 @@ def parse_platform(text: str) -> str:
     match = _PLATFORM.fullmatch(text.lower())
     if not match or match[1] == "unknown":
         raise InvalidInput(f"{text!r} is not of the form os/architecture[/variant], such as linux/amd64")
-    return f"{match[1]}/{_ARCHITECTURES.get(match[2], match[2])}{match[3] or ''}"
+    return f"{match[1]}/{architecture_of(match[2])}" + (f"/{_variant(match[3])}" if match[3] else "")
+
+
+def architecture_of(name: str) -> str:
+    """Go's name for what a kernel or a builder may call otherwise."""
+    return _ARCHITECTURES.get(name, name)
+
+
+def platform_in(fields: Mapping[str, Any]) -> str:
+    """That of an index's entry or of a configuration, normalised as by containerd, with a default variant spelt out."""
+    architecture = architecture_of(str(fields.get("architecture")))
+    variant = _variant(str(fields.get("variant") or _DEFAULT_VARIANTS.get(architecture, "")))
+    return f"{fields.get('os') or 'linux'}/{architecture}" + (f"/{variant}" if variant else "")
 
 
 def covers(platforms: Sequence[str], platform: str) -> bool:
@@ -57,10 +69,11 @@ def _platform_of(entry: Any) -> str:
     platform = entry.get("platform")
     if not isinstance(platform, dict) or platform.get("os") in (None, "", "unknown"):
         return ""
-    architecture = str(platform.get("architecture"))
-    architecture = _ARCHITECTURES.get(architecture, architecture)
-    variant = platform.get("variant") or _DEFAULT_VARIANTS.get(architecture)
-    return f"{platform['os']}/{architecture}" + (f"/{variant}" if variant else "")
+    return platform_in(platform)
+
+
+def _variant(text: str) -> str:
+    return f"v{text}" if text[:1].isdigit() else text
 
 
 def _attested_by(entry: Any) -> object:

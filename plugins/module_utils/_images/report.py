@@ -9,8 +9,7 @@ from typing import Any
 from .._base.errors import Failure
 from .retention import Pruned
 from .store.record import FailedImage, Record, SavedImage, encode_users
-
-_SHORT_DIGEST = len("sha256:") + 12
+from .table import SHORT_DIGEST, aligned
 
 
 @dataclass(frozen=True)
@@ -107,16 +106,14 @@ def _table(export: Mapping[str, Any]) -> list[str]:
     for image in export["images"]:
         namespaces = sorted({user["namespace"] for user in image["used_by"]})
         shown = ",".join(namespaces[:3]) + (f",+{len(namespaces) - 3}" if len(namespaces) > 3 else "")
-        name, digest = image["reference"].partition("@")[0], (image["digest"] or "-")[:_SHORT_DIGEST]
+        name, digest = image["reference"].partition("@")[0], (image["digest"] or "-")[:SHORT_DIGEST]
         rows.append((name, digest, _readable(image["size"]), image["state"], shown or "-"))
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    lines = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
     summary = (
         f"{export['progress']} {export['id'] or '(check mode)'}: "
         f"{export['completed_images']} of {export['total_images']} images, "
         f"{_readable(export['size'])}, {_readable(export['bytes_transferred'])} transferred"
     )
-    return [*lines, summary]
+    return [*aligned(rows), summary]
 
 
 def _readable(size: int) -> str:

@@ -37,6 +37,8 @@ def choose(tmp_path):
         ("x86_64", "linux/386 linux/arm64", "linux/386"),
         ("aarch64", "linux/arm64/v8 linux/arm/v7 linux/amd64", "linux/arm64"),
         ("aarch64", "linux/arm linux/arm/v6", "linux/arm/v7"),
+        ("armv7l", "linux/arm/7 linux/arm/v6", "linux/arm/v7"),
+        ("aarch64", "linux/arm64/8 linux/arm/v7", "linux/arm64"),
         ("armv6l", "linux/arm/v6 linux/arm/v7 linux/arm/v5", "linux/arm/v6"),
     ],
 )

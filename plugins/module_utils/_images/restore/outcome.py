@@ -8,9 +8,9 @@ from typing import Any
 
 from ..._base.errors import Failure
 from ..store.record import Record
+from ..table import SHORT_DIGEST, aligned
 
 PRESENT, SKIPPED, FAILED = "present", "skipped", "failed"
-_SHORT_DIGEST = len("sha256:") + 12
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,6 @@ def result(export: Mapping[str, str], outcomes: Sequence[Outcome], transferred: 
 def _table(outcomes: Sequence[Outcome]) -> list[str]:
     rows = [("IMAGE", "DIGEST", "STATE", "TARGET")]
     rows += [
-        (o.reference.partition("@")[0], o.digest[:_SHORT_DIGEST], o.state, o.target.partition("@")[0]) for o in outcomes
+        (o.reference.partition("@")[0], o.digest[:SHORT_DIGEST], o.state, o.target.partition("@")[0]) for o in outcomes
     ]
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
+    return aligned(rows)

@@ -9,11 +9,10 @@ from typing import Any
 
 from ...errors import ImageError
 from ...manifest import INDEX_TYPES, MAX_MANIFEST_SIZE, Descriptor
+from ...platforms import architecture_of, platform_in
 from ...store.record import Content
 from ..source import Source, Stored
 
-_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "i386": "386", "i686": "386", "loongarch64": "loong64"}
-_USUAL_VARIANTS = {"amd64": "v1", "arm64": "v8"}
 _IMAGE_CONFIGS = ("application/vnd.oci.image.config.v1+json", "application/vnd.docker.container.image.v1+json")
 
 
@@ -31,7 +30,7 @@ def platforms_of(machine: str) -> list[str]:
     """What a kernel that calls itself so can run, the best first."""
     if arm := re.match(r"armv(\d)", machine):
         return [f"linux/arm/v{version}" for version in range(int(arm[1]), 4, -1)]
-    architecture = _ARCHITECTURES.get(machine, machine)
+    architecture = architecture_of(machine)
     older = {"amd64": ["linux/386"], "arm64": platforms_of("armv8")}
     return [f"linux/{architecture}", *older.get(architecture, ())]
 
@@ -93,7 +92,5 @@ def _children(index: Stored) -> list[tuple[Descriptor, str]]:
 def _platform(fields: Any) -> str:
     if not isinstance(fields, dict) or not fields.get("architecture"):
         return ""
-    architecture = _ARCHITECTURES.get(str(fields["architecture"]), str(fields["architecture"]))
-    number = str(fields.get("variant") or ("7" if architecture == "arm" else "")).removeprefix("v")
-    variant = f"/v{number}" if number and f"v{number}" != _USUAL_VARIANTS.get(architecture) else ""
-    return f"{fields.get('os') or 'linux'}/{architecture}{variant}"
+    # Every machine of these architectures runs their first variant.
+    return re.sub(r"(?<=/amd64)/v1$|(?<=/arm64)/v8$", "", platform_in(fields))
