@@ -18,9 +18,8 @@ options:
     type: dict
     suboptions:
       target:
-        description: V(FILE), in any case, for a folder, or V(S3).
+        description: V(FILE), in any case, for a folder, or V(S3). The default is V(FILE).
         type: str
-        default: FILE
       s3:
         description:
           - The bucket, and how to reach it. Needs boto3 on the host that the task runs on.
@@ -64,9 +63,10 @@ options:
             type: str
             aliases: [aws_profile]
           use_role:
-            description: If there is no other login, ask the metadata service for the role of the instance or container.
+            description:
+              - If there is no other login, ask the metadata service for the role of the instance or container.
+              - The default is V(false).
             type: bool
-            default: false
             aliases: [useRole]
           role_arn:
             description: The ARN of a role to assume with the login. Its session is renewed as long as the task runs.
@@ -96,24 +96,25 @@ options:
     description:
       - How many exports to keep, counted over all names in the base path. If it is absent, none is removed by count.
       - A pinned export is never removed, and the newest good one of each name only with O(remove_newest_good).
+      - That option also guards the newest copy of an image that a newer export of that name failed to save.
     type: dict
     suboptions:
       max_successful:
-        description: The number of COMPLETED exports to keep.
+        description: The number of COMPLETED exports to keep. The default is V(3).
         type: int
-        default: 3
         aliases: [maxSuccessful]
       max_failed:
-        description: The number of FAILED exports to keep.
+        description: The number of FAILED exports to keep. The default is V(1).
         type: int
-        default: 1
         aliases: [maxFailed]
   ttl_days_after_finished:
     description: Remove exports that finished this many days ago or more, whatever their number. At least 1.
     type: int
     aliases: [ttlDaysAfterFinished]
   remove_newest_good:
-    description: Let the newest good export of a name be removed like any other. This can empty the store.
+    description:
+      - Let the newest good export of a name be removed like any other, and one with the newest copy of an image that
+        has failed since. This can empty the store, though an export never removes the one that it reports.
     type: bool
     default: false
 """

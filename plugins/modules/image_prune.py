@@ -11,6 +11,7 @@ description:
   - Removes the exports that O(retention), O(ttl_days_after_finished) or O(exports) let go, then the blobs that no
     remaining export needs, and unfinished uploads. With none of these options it removes no export.
   - A pinned export is never removed, and the newest good one of each name only with O(remove_newest_good).
+    That also guards the newest copy of an image that a newer export of that name failed to save.
   - A record or a pin that cannot be read stops it before anything is deleted.
   - To remove an export, it waits up to 15 minutes for running exports to end.
   - The Kubernetes options serve only O(storage.s3.secret_name).

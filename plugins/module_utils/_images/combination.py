@@ -19,7 +19,12 @@ def names_aws_login(options: Mapping[str, Any]) -> bool:
 def with_aws_login(storage: Mapping[str, Any] | None, login: Mapping[str, Any]) -> Mapping[str, Any] | None:
     """Only an S3 store that names no login takes this one."""
     s3 = (storage or {}).get("s3")
-    if not storage or not isinstance(s3, Mapping) or str(storage.get("target")).upper() != "S3" or names_aws_login(s3):
+    if (
+        not storage
+        or not isinstance(s3, Mapping)
+        or str(storage.get("target")).strip().upper() != "S3"
+        or names_aws_login(s3)
+    ):
         return storage
     return {**storage, "s3": {**s3, **login}}
 
@@ -41,6 +46,8 @@ def _joined(beside: Mapping[str, Any], defined: Mapping[str, Any], prefix: str, 
     joined = dict(beside)
     for option, value in defined.items():
         other = beside.get(option)
+        if option == "target" and prefix == "storage." and isinstance(other, str):
+            other = other.strip().upper()
         if other in (None, "", []):
             joined[option] = value
         elif isinstance(value, Mapping) and isinstance(other, Mapping):

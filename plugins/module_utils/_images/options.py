@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+# What a definition can give has no default here: Ansible would fill it in, and it would contradict the definition.
 S3_OPTIONS: dict[str, Any] = {
     "bucket": {"type": "str"},
     "region": {"type": "str", "aliases": ["aws_region"]},
@@ -13,7 +14,7 @@ S3_OPTIONS: dict[str, Any] = {
     "session_token": {"type": "str", "no_log": True, "aliases": ["aws_session_token"]},
     "secret_name": {"type": "str", "no_log": False, "aliases": ["secretName"]},
     "profile": {"type": "str", "aliases": ["aws_profile"]},
-    "use_role": {"type": "bool", "default": False, "aliases": ["useRole"]},
+    "use_role": {"type": "bool", "aliases": ["useRole"]},
     "role_arn": {"type": "str", "aliases": ["roleARN"]},
     "sts_endpoint": {"type": "str"},
     "ca_cert": {"type": "str", "aliases": ["aws_ca_bundle"]},
@@ -25,7 +26,7 @@ STORE_OPTIONS: dict[str, Any] = {
     "base_path": {"type": "str", "required": True},
     "storage": {
         "type": "dict",
-        "options": {"target": {"type": "str", "default": "FILE"}, "s3": {"type": "dict", "options": S3_OPTIONS}},
+        "options": {"target": {"type": "str"}, "s3": {"type": "dict", "options": S3_OPTIONS}},
     },
 }
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timezone
@@ -16,13 +16,15 @@ RETENTION_OPTIONS: dict[str, Any] = {
     "retention": {
         "type": "dict",
         "options": {
-            "max_successful": {"type": "int", "default": 3, "aliases": ["maxSuccessful"]},
-            "max_failed": {"type": "int", "default": 1, "aliases": ["maxFailed"]},
+            "max_successful": {"type": "int", "aliases": ["maxSuccessful"]},
+            "max_failed": {"type": "int", "aliases": ["maxFailed"]},
         },
     },
     "ttl_days_after_finished": {"type": "int", "aliases": ["ttlDaysAfterFinished"]},
     "remove_newest_good": {"type": "bool", "default": False},
 }
+# Not in the argument spec, where a default would contradict a definition.
+_DEFAULT_LIMITS = {"max_successful": 3, "max_failed": 1}
 _DAY = 86400
 
 
@@ -36,6 +38,8 @@ class Policy:
     # Ids that are due whatever their age and rank.
     exports: frozenset[str] = frozenset()
     remove_newest_good: bool = False
+    # The id that the export which prunes is about to report. In check mode it may be empty.
+    own: str | None = None
 
     def __bool__(self) -> bool:
         return bool(self.exports) or (self.max_successful, self.max_failed, self.ttl_days) != (None, None, None)
@@ -48,6 +52,28 @@ class Verdict(NamedTuple):
     protection: str | None
 
 
+class _Series:
+    """The exports of one name, met newest first."""
+
+    def __init__(self) -> None:
+        self._has_good = False
+        self._saved: set[str] = set()
+        self._failed: set[str] = set()
+
+    def need_for(self, record: Record) -> str | None:
+        """Why the newer ones cannot take its place. One mistyped name leaves every image in FAILED exports alone."""
+        references = {image.reference for image in record.images}
+        last_copies = (references & self._failed) - self._saved
+        self._saved |= references
+        self._failed.update(failure.reference for failure in record.failures)
+        if record.progress == COMPLETED and not self._has_good:
+            self._has_good = True
+            return f"it is the newest good export of {record.name}"
+        if last_copies:
+            return f"it has the newest copy of {min(last_copies)}, which a newer export failed to save"
+        return None
+
+
 def parse_policy(params: Mapping[str, Any]) -> Policy:
     problems = Problems()
     limits: dict[str, Any] = {}
@@ -55,7 +81,7 @@ def parse_policy(params: Mapping[str, Any]) -> Policy:
         for name, spec in RETENTION_OPTIONS["retention"]["options"].items():
             given = (retention.get(spelling) for spelling in (name, *spec["aliases"]))
             with problems.about(f"retention.{name}"):
-                limits[name] = values.integer(next((value for value in given if value is not None), spec["default"]))
+                limits[name] = values.integer(next((n for n in given if n is not None), _DEFAULT_LIMITS[name]))
     if not values.is_unset(params.get("ttl_days_after_finished")):
         with problems.about("ttl_days_after_finished"):
             limits["ttl_days"] = values.integer(params["ttl_days_after_finished"], low=1)
@@ -70,13 +96,15 @@ def parse_policy(params: Mapping[str, Any]) -> Policy:
 def judge(newest_first: Iterable[Record], policy: Policy, pins: Mapping[str, str], now: float) -> Iterator[Verdict]:
     """An export that is named for removal takes no place in the count, unless it is protected."""
     newer: Counter[bool] = Counter()
-    names_with_good = set()
+    series: defaultdict[str, _Series] = defaultdict(_Series)
     for record in newest_first:
         good = record.progress == COMPLETED
+        needed = series[record.name].need_for(record)
         protection = pinned_by(record.id, pins)
-        if good and record.name not in names_with_good and not policy.remove_newest_good:
-            names_with_good.add(record.name)
-            protection = protection or f"it is the newest good export of {record.name}; see remove_newest_good"
+        if needed and not policy.remove_newest_good:
+            protection = protection or f"{needed}; see remove_newest_good"
+        if record.id == policy.own:
+            protection = protection or "it is this run's export"
         limit = policy.max_successful if good else policy.max_failed
         named = record.id in policy.exports
         due = named or (limit is not None and newer[good] >= limit) or _expired(record, policy, now)

@@ -46,14 +46,14 @@ def store(tmp_path):
     return Store(Folder(str(tmp_path)))
 
 
-def add(store, name="a", good=True, days=0, blobs="x", commit=True):
+def add(store, name="a", good=True, days=0, blobs="x", commit=True, saved="a", failed="gone"):
     sizes = {digest_of(blob.encode()): 1 for blob in blobs}
     content = records.Content(Descriptor("a/b", next(iter(sizes)), 1), sizes)
     finished = records.timestamp(time.time() - days * 86400 - 60)
     export_id = records.new_id(0, next(iter(store.export_ids()), None))
-    failures = () if good else (records.FailedImage("r.example/gone:1", None, "gone"),)
+    failures = () if good else (records.FailedImage(f"r.example/{failed}:1", None, "gone"),)
     record = records.Record(
-        export_id, name, finished, finished, (records.SavedImage("r.example/a:1", content),), failures
+        export_id, name, finished, finished, (records.SavedImage(f"r.example/{saved}:1", content),), failures
     )
     if commit:
         for blob in blobs:
@@ -136,6 +136,26 @@ def test_check_mode_counts_the_export_that_would_be_added(tmp_path, history, pol
     foreseen = prune(store, policy, True, pending)
     added = add(store, good=good)
     assert set(foreseen.removed) == set(prune(store, policy, False).removed) - {added.id}
+
+
+def test_the_newest_copy_of_an_image_that_has_failed_since_stays(store):
+    older, copy = (add(store, good=False, blobs=blobs).id for blobs in "xy")
+    add(store, good=False, saved="b", failed="a")
+    add(store, name="other", saved="a")
+    for policy, removed in ((Policy(max_failed=1), (older,)), (Policy(exports=frozenset([copy])), ())):
+        pruned = prune(store, policy, check_mode=True)
+        assert (pruned.removed, list(pruned.spared)) == (removed, [copy])
+        assert "newest copy of r.example/a:1" in pruned.spared[copy]
+        assert copy in prune(store, replace(policy, remove_newest_good=True), check_mode=True).removed
+
+    add(store, good=False)
+    assert copy in prune(store, Policy(max_failed=1), check_mode=False).removed
+
+
+def test_a_failure_under_another_name_spares_nothing(store):
+    copy = add(store, good=False).id
+    add(store, name="other", good=False, saved="b", failed="a")
+    assert prune(store, Policy(max_failed=1), check_mode=False).removed == (copy,)
 
 
 def test_policies():
