@@ -76,11 +76,14 @@ options:
     description:
       - Keep only images whose name contains one of these texts, in any case.
       - The name is taken as the workload spells it, without its tag and digest.
+      - An empty entry matches every image.
     type: list
     elements: str
     default: []
   excludes:
-    description: Leave out images whose name contains one of these texts. Wins over O(includes).
+    description:
+      - Leave out images whose name contains one of these texts. Wins over O(includes).
+      - An empty entry beside others is an error.
     type: list
     elements: str
     default: []

@@ -5,22 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
+from functools import partial
 
-from .errors import ImageError, NotFound
+from .concurrency import transfers_for
+from .errors import ImageError, NotFound, confined
 from .image_copy import ImageCopy
 from .registry.client import Client, from_first
 from .registry.credentials import Login
 from .registry.referrers import ReferrerFinder
 from .registry.repository import Repository, Served
-from .store.record import Content
+from .registry.transport import host_of
+from .store.record import Content, Referrer
 from .transfer import Transfer
 from .wanted import Wanted
 
-_TRANSFERS_PER_IMAGE = 3
-_MAX_TRANSFERS = 100
-
 # Is given the number of images that are done, failed ones too, and the number of all.
 OnProgress = Callable[[int, int], None]
+# Is given the repository and the digest of an image, and tells the referrers that an earlier export has for it.
+AttachedBefore = Callable[[str, str], Sequence[Referrer]]
 
 
 @dataclass(frozen=True)
@@ -30,19 +32,22 @@ class Outcome:
     error: ImageError | None = None
     # The parts of a failed image that are in the store.
     arrived: Mapping[str, int] = field(default_factory=dict)
-
-
-def transfers_for(jobs: int) -> int:
-    return min(jobs * _TRANSFERS_PER_IMAGE, _MAX_TRANSFERS)
+    warnings: Sequence[str] = ()
 
 
 class Copier:
     def __init__(
-        self, client: Client, transfer: Transfer, logins: Callable[[Wanted], Iterable[Login]], referrers: bool
+        self,
+        client: Client,
+        transfer: Transfer,
+        logins: Callable[[Wanted], Iterable[Login]],
+        attached_before: AttachedBefore,
+        referrers: bool,
     ) -> None:
         self._client = client
         self._transfer = transfer
         self._logins = logins
+        self._attached_before = attached_before
         self._finder = ReferrerFinder() if referrers else None
 
     def copy_all(self, images: Sequence[Wanted], jobs: int, on_progress: OnProgress) -> list[Outcome]:
@@ -63,11 +68,12 @@ class Copier:
     def _outcome(self, wanted: Wanted, pool: Executor) -> Outcome:
         arrived: dict[str, int] = {}
         try:
-            return Outcome(wanted, content=self._copy(wanted, pool, arrived))
+            with confined():
+                return self._copy(wanted, pool, arrived)
         except ImageError as error:
             return Outcome(wanted, error=error, arrived=arrived)
 
-    def _copy(self, wanted: Wanted, pool: Executor, arrived: dict[str, int]) -> Content:
+    def _copy(self, wanted: Wanted, pool: Executor, arrived: dict[str, int]) -> Outcome:
         sources = [
             source
             for reference in (wanted.reference, *wanted.also_in)
@@ -75,7 +81,8 @@ class Copier:
         ]
         home, root = from_first(sources, lambda source: (source, self._root(wanted, source)))
         sources.sort(key=lambda source: source is not home)
-        copy = ImageCopy(sources, self._transfer, self._finder, pool)
+        earlier = partial(self._attached_before, wanted.reference.repository, root.digest)
+        copy = ImageCopy(sources, self._transfer, self._finder, earlier, pool)
         try:
             content = copy.run(root, wanted.platforms)
         except NotFound as error:
@@ -85,7 +92,7 @@ class Copier:
             arrived.update(copy.arrived)
         if wanted.config_digest and wanted.config_digest not in content.blobs:
             raise ImageError(f"it runs with the configuration {wanted.config_digest}, but its tag names another image")
-        return content
+        return Outcome(wanted, content, warnings=_warnings(wanted, copy, host_of(home.url)))
 
     def _root(self, wanted: Wanted, source: Repository) -> Served:
         """Asks only for headers where the store may have the manifest already."""
@@ -93,3 +100,18 @@ class Copier:
         maybe_stored = wanted.digest in present if wanted.digest else bool(present)
         name = wanted.digest or wanted.reference.tag or ""
         return source.peek_manifest(name) if maybe_stored else source.manifest(name)
+
+
+def _warnings(wanted: Wanted, copy: ImageCopy, host: str) -> list[str]:
+    warnings = (
+        [f"{host} refuses to tell all that is attached to images; signatures may be missing"] if copy.refused else []
+    )
+    for digests, fate in (
+        (copy.carried, "keeps from an earlier export"),
+        (copy.lost, "loses, as the store lacks them,"),
+    ):
+        if digests:
+            warnings.append(
+                f"{wanted.reference} {fate} the referrers that {host} refuses: {', '.join(sorted(digests))}"
+            )
+    return warnings

@@ -14,10 +14,13 @@ from .cluster.connection import connect
 from .cluster.discovery import discover
 from .cluster.pull_secrets import PullSecrets
 from .cluster.workloads import SecretHolder
-from .copier import Copier, OnProgress, transfers_for
+from .concurrency import transfers_for
+from .copier import Copier, OnProgress
 from .errors import StoreError
 from .libraries import require
+from .once import Once
 from .progress import progress_in
+from .reference import parse_reference
 from .registry.ambient import AmbientLogins
 from .registry.client import Client
 from .registry.credentials import Login
@@ -27,7 +30,7 @@ from .request import ExportRequest
 from .retention import prune
 from .settlement import Settlement, settle
 from .store.lock import Lock
-from .store.record import COMPLETED, FailedImage, Record, new_id, timestamp
+from .store.record import COMPLETED, FailedImage, Record, Referrer, new_id, timestamp
 from .store.store import Store
 from .transfer import Transfer
 from .verification import damaged_blobs
@@ -68,6 +71,7 @@ class _Export:
         self._api = (request.api or Api(connect(request.kubernetes))) if request.needs_cluster else None
         self._secrets = PullSecrets(self._api) if self._api else None
         self._named_logins: list[Login] = []
+        self._attached: Once[dict[tuple[str, str], tuple[Referrer, ...]]] = Once()
         # Says what is going on, to another thread.
         self.describe: Callable[[], str] = lambda: "finding the images"
 
@@ -81,8 +85,10 @@ class _Export:
             started_at = timestamp(lock.renewed_at) if lock else ""
             present, damaged = self._survey_blobs()
             transfer = Transfer(self._store, present, dry_run=self._check_mode)
-            copier = Copier(self._client, transfer, self._logins, request.referrers)
+            copier = Copier(self._client, transfer, self._logins, self._attached_before, request.referrers)
             outcomes = copier.copy_all(wanted, request.max_concurrent_jobs, partial(self._note_progress, transfer))
+            for warning in dict.fromkeys(warning for outcome in outcomes for warning in outcome.warnings):
+                self._warn(warning)
             settlement = settle(outcomes, self._history(), transfer.holds)
             self._warn_about(settlement, damaged - transfer.fetched.keys())
             record, changed = self._conclude(self._draft(started_at, settlement, malformed), lock)
@@ -98,8 +104,9 @@ class _Export:
             return report
         self.describe = lambda: "applying retention"
         pending = report.record if self._check_mode else None
+        policy = replace(self._request.policy, own=report.record.id)
         try:
-            return replace(report, pruned=prune(self._store, self._request.policy, self._check_mode, pending))
+            return replace(report, pruned=prune(self._store, policy, self._check_mode, pending))
         except StoreError as error:
             return replace(report, prune_error=str(error))
 
@@ -163,6 +170,19 @@ class _Export:
 
     def _history(self) -> Iterator[Record]:
         return self._store.records(on_unreadable=self._warn)
+
+    def _attached_before(self, repository: str, digest: str) -> tuple[Referrer, ...]:
+        """According to the newest export of this name that has the image. Called from the copier's threads."""
+
+        def survey() -> dict[tuple[str, str], tuple[Referrer, ...]]:
+            found: dict[tuple[str, str], tuple[Referrer, ...]] = {}
+            for record in self._history():
+                for image in record.images if record.name == self._request.name else ():
+                    content, home = image.content, parse_reference(image.reference).repository
+                    found.setdefault((home, content.source_digest or content.manifest.digest), content.referrers)
+            return found
+
+        return self._attached.get(None, survey).get((repository, digest), ())
 
     def _warn_about(self, settlement: Settlement, still_damaged: Collection[str]) -> None:
         for (reference, digest), cause in settlement.kept.items():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Executor, Future, wait
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +11,7 @@ from typing import TypeVar
 from .errors import ImageError, NotFound
 from .manifest import INDEX_TYPES, Descriptor, Manifest
 from .platforms import narrowed
-from .registry.referrers import ReferrerFinder
+from .registry.referrers import ReferrerFinder, list_tag
 from .registry.repository import Repository, Served
 from .store.record import Content, Referrer
 from .transfer import Transfer
@@ -38,12 +38,21 @@ class ImageCopy:
     """Walks level by level. Only the calling thread waits for the pool, so the pool cannot deadlock."""
 
     def __init__(
-        self, sources: Sequence[Repository], transfer: Transfer, finder: ReferrerFinder | None, pool: Executor
+        self,
+        sources: Sequence[Repository],
+        transfer: Transfer,
+        finder: ReferrerFinder | None,
+        earlier: Callable[[], Sequence[Referrer]],
+        pool: Executor,
     ) -> None:
-        """The first source is the one that has the image. It alone says what is attached and what is left out."""
+        """The first source is the one that has the image. It alone says what is attached and what is left out.
+
+        Where it refuses to say, `earlier` stands in: the referrers that the last export has for this image.
+        """
         self._sources = sources
         self._transfer = transfer
         self._finder = finder
+        self._earlier = earlier
         self._pool = pool
         self._blobs: dict[str, int] = {}
         self._referrers: set[Referrer] = set()
@@ -52,6 +61,10 @@ class ImageCopy:
         self._downloads: list[Future[None]] = []
         # An index of the platform filter, of which no registry knows.
         self._made: str | None = None
+        self.refused = False
+        # The digests of the earlier referrers behind a refusal: those that the store has, and the others.
+        self.carried: set[str] = set()
+        self.lost: set[str] = set()
 
     @property
     def arrived(self) -> dict[str, int]:
@@ -153,7 +166,38 @@ class ImageCopy:
         if attached.list_tag:
             tag, served = attached.list_tag
             links.append(_Link(served, True, subject, tag, is_referrer_list=True))
+        if attached.refused:
+            self.refused = True
+            links += self._carry_over(subject, attached.refused)
         return links
+
+    def _carry_over(self, subject: str, refused: Collection[str | None]) -> Iterator[_Link]:
+        """A refusal does not say that they are gone, and a prune would free what this export leaves out."""
+        earlier = [referrer for referrer in self._earlier() if referrer.subject == subject]
+        lists = (self._stored(referrer.manifest) for referrer in earlier if referrer.tag == list_tag(subject))
+        # These never came from the API, and share the fate of their list.
+        listed = {child.digest for manifest in lists if manifest for child in manifest.children}
+        for referrer in earlier:
+            digest, tag = referrer.manifest.digest, referrer.tag
+            if tag not in refused or (tag is None and digest in listed):
+                continue
+            if self._is_whole(referrer.manifest):
+                self.carried.add(digest)
+                yield _Link(Served(digest, referrer.manifest.media_type), True, subject, tag, tag == list_tag(subject))
+            else:
+                self.lost.add(digest)
+
+    def _stored(self, manifest: Descriptor) -> Manifest | None:
+        held = self._transfer.holds(manifest.digest, manifest.size)
+        return self._manifest(_link_to(manifest, True)) if held else None
+
+    def _is_whole(self, descriptor: Descriptor) -> bool:
+        manifest = self._stored(descriptor)
+        return (
+            manifest is not None
+            and all(blob.optional or self._transfer.holds(blob.digest, blob.size) for blob in manifest.blobs)
+            and all(child.optional or self._is_whole(child) for child in manifest.children)
+        )
 
     def _each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         # Most levels have one item, which should not queue behind large layers.

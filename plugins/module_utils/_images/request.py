@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import base64
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from datetime import datetime
-from functools import partial
 from typing import Any, TypeVar
 
 from .._base import values
@@ -19,6 +17,7 @@ from .cluster.manifest_files import uses_in_files
 from .cluster.secrets import secret_reader
 from .cluster.workloads import SecretHolder, Use
 from .combination import with_aws_login, with_definition
+from .concurrency import check_jobs
 from .options import KUBERNETES_OPTIONS
 from .platforms import parse_platform
 from .reference import Reference, parse_reference
@@ -31,7 +30,6 @@ from .store.record import timestamp
 
 DEFAULT_NAME = "cluster"
 DEFAULT_CONCURRENT_JOBS = 5
-MAX_CONCURRENT_JOBS = 100
 _NAMESPACE = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?")
 _OBJECT_NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?")
 _EXPORT_NAME = re.compile(r"[^\x00-\x1f\x7f]{1,253}")
@@ -84,8 +82,8 @@ def parse_request(params: Mapping[str, Any], api: Api | None = None, ambient: bo
     if not _EXPORT_NAME.fullmatch(name):
         problems.add(f"name: {name!r} is not 1 to 253 characters on one line")
     jobs = _given(params, "max_concurrent_jobs", DEFAULT_CONCURRENT_JOBS)
-    if not 1 <= jobs <= MAX_CONCURRENT_JOBS:
-        problems.add(f"max_concurrent_jobs: {jobs} is not between 1 and {MAX_CONCURRENT_JOBS}")
+    with problems.about():
+        check_jobs(jobs)
     discover = _given(params, "discover", True)
     paths = [path for item in params.get("manifests") or () for path in _lines(item)]
     images = _words(params.get("additional_images"))
@@ -111,8 +109,7 @@ def parse_request(params: Mapping[str, Any], api: Api | None = None, ambient: bo
         policy = parse_policy(params)
     with problems.about():
         storage = with_aws_login(params.get("storage"), params.get("aws") or {})
-        read_secret = partial(_secret_data, api) if api else secret_reader(params)
-        backend = open_backend(params.get("base_path") or "", storage, read_secret)
+        backend = open_backend(params.get("base_path") or "", storage, secret_reader(params, api))
     problems.raise_if_any()
     return ExportRequest(
         name=name,
@@ -156,7 +153,13 @@ def _filters(params: Mapping[str, Any], problems: Problems) -> Filters:
         for namespace in _words(params.get(option)):
             if not _NAMESPACE.fullmatch(namespace):
                 problems.add(f"{option}: {namespace!r} is not the name of a namespace; patterns are not supported")
-    return Filters(**{option.name: _words(params.get(option.name)) for option in fields(Filters)})
+    words = {option.name: _words(params.get(option.name)) for option in fields(Filters)}
+    # Every name contains the empty text. With nothing beside it, it is a survey's way to leave the option unset.
+    if not all(params.get("includes") or ()):
+        words["includes"] = ()
+    if words["excludes"] and not all(params["excludes"]):
+        problems.add("excludes: an empty entry would exclude every image; remove it, or the comma that makes it")
+    return Filters(**words)
 
 
 def _refuse_reach_beyond_tenant(params: Mapping[str, Any], pull_secrets: Iterable[SecretHolder]) -> None:
@@ -170,13 +173,6 @@ def _refuse_reach_beyond_tenant(params: Mapping[str, Any], pull_secrets: Iterabl
     ]
     if refused:
         raise InvalidInput(*refused)
-
-
-def _secret_data(api: Api, reference: str) -> dict[str, str]:
-    namespace, resource, name = _pull_secrets(reference)[0]
-    secret = api.get(f"/api/v1/namespaces/{namespace or api.default_namespace}/{resource}/{name}")
-    data = secret.get("data") or {}
-    return {key: base64.b64decode(value or "").decode(errors="replace") for key, value in data.items()}
 
 
 def _moment(text: str) -> str:

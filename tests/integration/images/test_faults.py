@@ -236,6 +236,64 @@ def test_without_the_referrers_api_the_tag_is_read(pull, scripted, store, code):
     assert stored_digests(store) == digests(APP, listed)
 
 
+@pytest.mark.parametrize("way", ["api", "list", "cosign"])
+def test_referrers_behind_a_refusal_are_carried_over_until_they_are_gone(pull, scripted, store, warnings, way):
+    signature, stem = image("signature"), APP.digest.replace(":", "-")
+    tag, attached = {
+        "api": ("other", signature),
+        "list": (stem, index(signature)),
+        "cosign": (f"{stem}.sig", signature),
+    }[way]
+    scripted.add(f"app:{tag}", attached)
+    scripted.referrers = {APP.digest: [signature]} if way == "api" else None
+    pull()
+    refusing = True
+    scripted.on(
+        "/referrers/|/manifests/sha256-", lambda request: (status(403) if refusing else scripted.serve)(request)
+    )
+
+    assert not pull(retention={"max_successful": 1})["changed"]
+
+    assert stored_digests(store) == digests(APP, attached)
+    assert "app:1 keeps from an earlier export" in warnings[-1]
+    assert signature.digest in warnings[-1] or attached.digest in warnings[-1]
+    refusing, scripted.referrers = False, {}
+    del scripted.content[f"app:{tag}"]
+    pull(retention={"max_successful": 1})
+    assert stored_digests(store) == digests(APP)
+
+
+def test_a_refusal_warns_also_with_nothing_to_carry_over(pull, scripted, store, warnings):
+    signature = image("signature")
+    scripted.add("other:1", signature)
+    scripted.referrers = {APP.digest: [signature]}
+    scripted.on("/referrers/", status(403), times=1)
+    pull()
+    assert warnings == [f"{scripted.host} refuses to tell all that is attached to images; signatures may be missing"]
+    pull()
+    (store / "blobs" / signature.parts[0].digest.replace(":", "/")).unlink()
+    scripted.on("/referrers/", status(403))
+    assert pull()["export"]["images"][0]["referrers"] == []
+    assert "loses" in warnings[-1]
+    assert signature.digest in warnings[-1]
+
+
+def test_an_unforeseen_error_costs_one_image_and_is_not_quoted(export, scripted, monkeypatch):
+    send = transport.Transport.send
+
+    def failing(self, request, registry):
+        if "/bad/" in request.url:
+            raise ValueError("hunter2")
+        return send(self, request, registry)
+
+    monkeypatch.setattr(transport.Transport, "send", failing)
+    names = [scripted.add(f"{name}:1", image(name)) for name in ("bad", "good")]
+    with pytest.raises(Failure) as raised:
+        export(*names, registries=[{"host": f"http://{scripted.host}"}])
+    outcomes = [(entry["state"], entry["error"]) for entry in raised.value.result["export"]["images"]]
+    assert outcomes == [("failed", "an unexpected ValueError stopped it"), ("fetched", None)]
+
+
 def test_absent_attestations_and_foreign_layers_warn_but_an_absent_platform_fails(pull, scripted, warnings):
     foreign = replace(layer(b"foreign"), extra={"urls": ["http://127.0.0.1:1/layer"]})
     attestation = replace(image("att"), extra={"annotations": {"vnd.docker.reference.type": "attestation-manifest"}})

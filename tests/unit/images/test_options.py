@@ -6,7 +6,9 @@ import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.connection import with_environment
+from ansible_collections.boatyard.kube.plugins.module_utils._images.combination import with_definition
 from ansible_collections.boatyard.kube.plugins.module_utils._images.export import export_images
+from ansible_collections.boatyard.kube.plugins.module_utils._images.platforms import parse_platform, platform_in
 from ansible_collections.boatyard.kube.plugins.module_utils._images.proxies import proxy_for
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry import patience
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.settings import Address, parse_registries
@@ -54,6 +56,39 @@ def test_input_as_surveys_give_it(request_for, monkeypatch, tmp_path):
     assert request.backend.location == f"{tmp_path}/images"
     assert (request.filters.namespaces, request.filters.excludes) == (("a", "b", "c"), ())
     assert [(s.namespace, s.name) for s in request.pull_secrets] == [("", "one"), ("shop", "two"), ("", "three")]
+
+
+def test_an_empty_filter_entry_matches_every_image(request_for):
+    assert request_for(includes=["", "foo"]).filters.admits_image("bar")
+    assert not request_for(includes=["foo\n"]).filters.admits_image("bar")
+    assert request_for(includes=[""], excludes=[""]).filters.admits_image("bar")
+    with pytest.raises(InvalidInput, match="excludes: an empty entry would exclude every image"):
+        request_for(excludes=["", "foo"])
+
+
+def test_only_what_is_written_beside_a_definition_can_contradict_it():
+    storage = {"target": "S3", "s3": {"bucket": "b", "region": "r", "useRole": True}}
+    spec = {"name": "a", "basePath": "/x", "storage": storage, "retention": {"maxSuccessful": 7, "maxFailed": 2}}
+
+    def joined(**beside):
+        validated = ArgumentSpecValidator(ARGUMENT_SPEC).validate({"definition": {"spec": spec}, **beside})
+        return with_definition(validated.validated_parameters)
+
+    params = joined(storage={"s3": {"ca_cert": "ca.pem"}}, retention={})
+    s3 = params["storage"]["s3"]
+    assert (params["storage"]["target"], s3["use_role"], s3["ca_cert"]) == ("S3", True, "ca.pem")
+    assert params["retention"] == {"max_successful": 7, "max_failed": 2}
+    assert joined(storage={"target": "s3"})["storage"]["s3"]["bucket"] == "b"
+    with pytest.raises(InvalidInput) as refused:
+        joined(storage={"target": "FILE", "s3": {"useRole": False}}, retention={"max_failed": 1})
+    options = {problem.partition(":")[0] for problem in refused.value.problems}
+    assert options == {"storage.target", "storage.s3.use_role", "retention.max_failed"}
+
+
+@pytest.mark.parametrize("variant", ["7", "v7", None])
+def test_spellings_of_a_variant(variant):
+    offered = platform_in({"os": "linux", "architecture": "arm", "variant": variant})
+    assert offered == parse_platform("linux/arm/7") == parse_platform("linux/arm/v7") == "linux/arm/v7"
 
 
 def test_places_that_cannot_hold_a_store(request_for, monkeypatch, tmp_path):

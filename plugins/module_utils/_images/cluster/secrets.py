@@ -16,20 +16,27 @@ from .connection import connect
 _SECRET = re.compile(r"(?:([a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?)/)?([a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?)")
 
 
-def secret_reader(params: Mapping[str, Any]) -> Callable[[str], dict[str, str]]:
-    """The reader takes `namespace/name`, or a name in the namespace of the kubeconfig's context."""
+def secret_reader(params: Mapping[str, Any], api: Api | None = None) -> Callable[[str], dict[str, str]]:
+    """The reader takes `namespace/name`, or a name in the namespace of the kubeconfig's context.
+
+    Without `api` it connects by the Kubernetes options in `params`.
+    """
 
     def read(reference: str) -> dict[str, str]:
         parsed = _SECRET.fullmatch(reference)
         if not parsed:
             raise InvalidInput(f"storage.s3.secret_name: {reference!r} is not a Secret's name or namespace/name")
-        require("urllib3", "kubernetes")
-        api = Api(connect({option: params.get(option) for option in KUBERNETES_OPTIONS}))
-        namespace, name = parsed[1] or api.default_namespace, parsed[2]
+        cluster = api or _connected(params)
+        namespace, name = parsed[1] or cluster.default_namespace, parsed[2]
         try:
-            data = api.get(f"/api/v1/namespaces/{namespace}/secrets/{name}").get("data") or {}
+            data = cluster.get(f"/api/v1/namespaces/{namespace}/secrets/{name}").get("data") or {}
         except ApiError as error:
             raise Failure(f"storage.s3.secret_name: cannot read the Secret {namespace}/{name}: {error}") from error
         return {key: base64.b64decode(value or "").decode(errors="replace") for key, value in data.items()}
 
     return read
+
+
+def _connected(params: Mapping[str, Any]) -> Api:
+    require("urllib3", "kubernetes")
+    return Api(connect({option: params.get(option) for option in KUBERNETES_OPTIONS}))

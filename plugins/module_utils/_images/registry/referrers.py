@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ..errors import Denied, NotFound
 from ..manifest import Descriptor
 from ..once import Once
-from .repository import Repository, Served
+from .repository import ReferrersRefused, Repository, Served
 
 _COSIGN_SUFFIXES = (".sig", ".att", ".sbom")
 
@@ -18,6 +18,14 @@ class Attached:
     # Where there is no referrers API, clients keep the list as an index under a tag.
     list_tag: tuple[str, Served] | None = None
     cosign_tags: list[tuple[str, Served]] = field(default_factory=list)
+    # The tags that the registry refused to answer for; None stands for the referrers API.
+    refused: set[str | None] = field(default_factory=set)
+
+
+def list_tag(digest: str) -> str:
+    """The tag under which clients list a manifest's referrers, where the registry does not."""
+    algorithm, _, encoded = digest.partition(":")
+    return f"{algorithm}-{encoded[:64]}"
 
 
 class ReferrerFinder:
@@ -28,22 +36,31 @@ class ReferrerFinder:
         self._without_api: set[str] = set()
 
     def attached_to(self, digest: str, repository: Repository) -> Attached:
-        algorithm, _, encoded = digest.partition(":")
-        stem = f"{algorithm}-{encoded[:64]}"
-        listed = None if repository.url in self._without_api else repository.referrers(digest)
-        attached = Attached(listed or [])
+        stem, attached = list_tag(digest), Attached()
+        listed = self._listed(digest, repository, attached.refused)
+        attached.listed = listed or []
         if listed is None:
-            self._without_api.add(repository.url)
-            served = self._tagged(stem, repository)
+            served = self._tagged(stem, repository, attached.refused)
             # GitLab answers this tag with the subject itself.
             if served and served.digest != digest:
                 attached.list_tag = (stem, served)
         for suffix in _COSIGN_SUFFIXES:
-            if served := self._tagged(stem + suffix, repository):
+            if served := self._tagged(stem + suffix, repository, attached.refused):
                 attached.cosign_tags.append((stem + suffix, served))
         return attached
 
-    def _tagged(self, tag: str, repository: Repository) -> Served | None:
+    def _listed(self, digest: str, repository: Repository, refused: set[str | None]) -> list[Descriptor] | None:
+        try:
+            listed = None if repository.url in self._without_api else repository.referrers(digest)
+        except ReferrersRefused:
+            # Not remembered: the next image may have another login.
+            refused.add(None)
+            return None
+        if listed is None:
+            self._without_api.add(repository.url)
+        return listed
+
+    def _tagged(self, tag: str, repository: Repository, refused: set[str | None]) -> Served | None:
         tags = self._tags.get(repository.url, repository.all_tags)
         if tags is not None and tag not in tags:
             return None
@@ -54,5 +71,6 @@ class ReferrerFinder:
         except Denied:
             # Some proxies refuse, rather than deny having, a tag that does not exist.
             if tags is None:
+                refused.add(tag)
                 return None
             raise

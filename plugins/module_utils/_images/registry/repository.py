@@ -30,6 +30,10 @@ class Served:
     content: bytes | None = field(default=None, repr=False)
 
 
+class ReferrersRefused(Denied):
+    """Some registries say so when they lack the API, but others have referrers and do not show them."""
+
+
 class Repository:
     def __init__(self, session: Session, path: str, mirror_of: str | None = None) -> None:
         self._session = session
@@ -84,8 +88,8 @@ class Repository:
         accept = {"Accept": OCI_INDEX}
         try:
             response = self._send("GET", f"referrers/{digest}", accept)
-        except Denied:
-            return None
+        except Denied as error:
+            raise ReferrersRefused(str(error)) from error
         if not response.ok or _content_type(response) == "text/html":
             return None
         found: list[Descriptor] = []

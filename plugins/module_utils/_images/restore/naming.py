@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from ..._base.errors import Problems
 from ..reference import Reference, is_path, parse_reference
+from ..registry.referrers import list_tag
 from ..registry.settings import Address
 from ..store.record import SavedImage
 
@@ -19,12 +20,6 @@ class Placed:
     image: SavedImage
     # Has a tag if the image holds one, and else its digest.
     target: Reference
-
-
-def list_tag(subject: str) -> str:
-    """The tag under which clients list a manifest's referrers, where the registry does not."""
-    algorithm, _, encoded = subject.partition(":")
-    return f"{algorithm}-{encoded[:64]}"
 
 
 def place(images: Iterable[SavedImage], registry: Address, layout: str, warn: Callable[[str], None]) -> list[Placed]:

@@ -7,10 +7,12 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from ..errors import ImageError
+from ..concurrency import transfers_for
+from ..errors import ImageError, confined
 from ..once import Once
+from ..registry.referrers import list_tag
 from .blobs import Blobs
-from .naming import Placed, list_tag
+from .naming import Placed
 from .outcome import FAILED, PRESENT, Outcome
 from .referrer_lists import due_list
 from .source import Source
@@ -18,10 +20,6 @@ from .steps import Step, Steps, steps_for
 from .target import Target
 
 PUSHED = "pushed"
-
-
-def transfers_for(jobs: int) -> int:
-    return min(3 * jobs, 100)
 
 
 class Push:
@@ -80,16 +78,17 @@ class Push:
         if image.content.absent:
             remark = f" (it was saved without {', '.join(image.content.absent)}, which the registry may insist on)"
         try:
-            for step in plan.image:
-                changed |= self._take(step, target)
-            if plan.image:
-                remark = " (the image itself is restored, but not all that is attached to it)"
-            for step in plan.referrers:
-                changed |= self._take(step, target)
-            if plan.error:
-                raise plan.error
-            for subject in plan.lists:
-                changed |= self._list_referrers(plan, subject, target)
+            with confined():
+                for step in plan.image:
+                    changed |= self._take(step, target)
+                if plan.image:
+                    remark = " (the image itself is restored, but not all that is attached to it)"
+                for step in plan.referrers:
+                    changed |= self._take(step, target)
+                if plan.error:
+                    raise plan.error
+                for subject in plan.lists:
+                    changed |= self._list_referrers(plan, subject, target)
         except ImageError as error:
             return outcome(FAILED, f"{error}{remark}")
         return outcome(PUSHED if changed else PRESENT)

@@ -8,7 +8,7 @@ from typing import Any
 from ..digests import digest_of
 from ..errors import ImageError, NotFound
 from ..manifest import INDEX_TYPES, OCI_INDEX, parse_manifest
-from .naming import list_tag
+from ..registry.referrers import list_tag
 from .source import Stored
 from .steps import Attachments
 from .target import Target

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from ..digests import algorithm_of
 from ..errors import ImageError
 from ..manifest import Descriptor
+from ..registry.referrers import list_tag
 from ..store.record import Content
-from .naming import Placed, list_tag
+from .naming import Placed
 from .source import Source, Stored
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..._base.errors import Problems
+from ..concurrency import check_jobs, transfers_for
 from ..libraries import require
 from ..once import Once
 from ..progress import progress_in
@@ -19,11 +20,9 @@ from ..registry.settings import parse_address, parse_registries
 from ..registry.transport import Transport
 from .naming import place
 from .outcome import FAILED, describe, result
-from .push import Push, transfers_for
+from .push import Push
 from .source import open_source
 from .target import Target
-
-MAX_CONCURRENT_JOBS = 100
 
 
 def restore_to_registry(
@@ -31,8 +30,8 @@ def restore_to_registry(
 ) -> dict[str, Any]:
     require("urllib3")
     problems, jobs = Problems(), params["max_concurrent_jobs"]
-    if not 1 <= (jobs or 0) <= MAX_CONCURRENT_JOBS:
-        problems.add(f"max_concurrent_jobs: {jobs} is not between 1 and {MAX_CONCURRENT_JOBS}")
+    with problems.about():
+        check_jobs(jobs)
     with problems.about("registry"):
         address = parse_address(params["registry"] or "")
     with problems.about():
