@@ -52,22 +52,6 @@ options:
       - It is used if O(registries) has no login for the target.
       - The default is C(config.json) in E(DOCKER_CONFIG) or C(~/.docker), if it exists.
     type: raw
-  aws:
-    description: The AWS identity for a target in ECR. The default is whatever boto3 finds on the task's host.
-    type: dict
-    suboptions:
-      access_key:
-        description: The id of an access key.
-        type: str
-      secret_key:
-        description: The secret of O(aws.access_key).
-        type: str
-      session_token:
-        description: The token of a temporary key.
-        type: str
-      profile:
-        description: A profile of the AWS configuration on the task's host.
-        type: str
   progress_file:
     description: A new file in which to keep a line about the progress. The action plugin sets it, and prints the line.
     type: path
@@ -145,7 +129,6 @@ from typing import Any
 
 from ..module_utils._adapter import Call, run_module
 from ..module_utils._images.options import KUBERNETES_OPTIONS, REGISTRY_OPTIONS, STORE_OPTIONS
-from ..module_utils._images.registry.ecr import AWS_OPTIONS
 from ..module_utils._images.restore.naming import LAYOUTS
 from ..module_utils._images.restore.source import EXPORT_OPTIONS
 from ..module_utils._images.restore.to_registry import restore_to_registry
@@ -156,7 +139,6 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "layout": {"type": "str", "default": "path", "choices": list(LAYOUTS)},
     "max_concurrent_jobs": {"type": "int", "default": 5},
     "docker_config": {"type": "raw", "no_log": True},
-    "aws": {"type": "dict", "options": AWS_OPTIONS},
     "progress_file": {"type": "path"},
     **EXPORT_OPTIONS,
     **STORE_OPTIONS,

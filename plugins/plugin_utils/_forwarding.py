@@ -40,10 +40,11 @@ def with_controller_credentials(
     storage = _section(arguments.get("storage"))
     s3 = _section(storage.get("s3"))
     keys = {option: environment[name] for option, name in _AWS_VARIABLES.items() if environment.get(name)}
-    if keys.keys() >= {"access_key", "secret_key"}:
+    if keys.keys() >= {"access_key", "secret_key"} and not names_aws_login(_section(arguments.get("aws"))):
         if s3:
             filled["storage"] = with_aws_login(storage, keys)
-        if "aws" in spec and not names_aws_login(_section(arguments.get("aws"))):
+        # Beside the store, only ECR has a use for them.
+        if "aws" in spec and "registries" in spec:
             filled["aws"] = {**_section(arguments.get("aws")), **keys}
     if "kubeconfig" in spec and not arguments.get("kubeconfig") and _needs_cluster(arguments, s3, spec):
         filled.update(_kubernetes_options(arguments, environment))

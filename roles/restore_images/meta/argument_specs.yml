@@ -60,7 +60,7 @@ argument_specs:
         description: More logins; see O(boatyard.kube.image_restore#module:docker_config).
         type: raw
       restore_images_aws:
-        description: The login for ECR; see O(boatyard.kube.image_restore#module:aws).
+        description: The login for an S3 store and for ECR; see O(boatyard.kube.image_restore#module:aws).
         type: dict
       restore_images_max_concurrent_jobs:
         description: How many images are pushed at once, from 1 to 100.

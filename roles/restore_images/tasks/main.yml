@@ -37,6 +37,7 @@
         context: "{{ restore_images_context }}"
         export: "{{ restore_images_export }}"
         name: "{{ __restore_images_name }}"
+        aws: "{{ restore_images_aws or omit }}"
         store_host: "{{ restore_images_host }}"
         store_become: "{{ restore_images_become }}"
         address: "{{ restore_images_containerd_address }}"

@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._images.export import export_images
 from ansible_collections.boatyard.kube.plugins.module_utils._images.request import parse_request
+from ansible_collections.boatyard.kube.plugins.module_utils._images.restore.source import open_source
 from ansible_collections.boatyard.kube.plugins.module_utils._images.store.store import Store
 
 from tests.integration.images.support import s3
@@ -212,3 +213,62 @@ def test_a_tenant_gets_nothing_of_the_operators(store):
     with pytest.raises(InvalidInput) as refused:
         parse_request(options, ambient=False)
     assert len(refused.value.problems) == 5
+
+
+def test_an_outage_does_not_prune_the_only_copy(run, source, store):
+    app = image("app")
+    names = source.add("app:1", app), f"{source.host}/mistyped:1"
+    first = failure_of(run, *names, retention={}).result["export"]["id"]
+    source.on("", lambda request: request.reply(503))
+    for _ in range(2):
+        assert [spared["id"] for spared in failure_of(run, *names, retention={}).result["spared"]] == [first]
+    assert (len(records(store)), stored_digests(store)) == (2, digests(app))
+
+
+def test_an_export_never_prunes_what_it_reports(run, source, store):
+    app = image("app")
+    name, nothing = source.add("app:1", app), {"retention": {"max_successful": 0}, "remove_newest_good": True}
+    first = run(name, **nothing)["export"]["id"]
+    for check_mode in (True, False):
+        again = run(name, check_mode=check_mode, **nothing)
+        assert (again["changed"], again["spared"]) == (False, [{"id": first, "reason": "it is this run's export"}])
+    assert stored_digests(store) == digests(app)
+
+    source.add("app:1", image("newer"))
+    foretold, done = (run(name, check_mode=check_mode, **nothing) for check_mode in (True, False))
+    assert (foretold["removed"], foretold["blobs_freed"]) == ([first], done["blobs_freed"])
+
+
+def chosen(store, name=None):
+    said = []
+    return open_source({"base_path": str(store), "storage": None}).record(None, name, said.append).id, said
+
+
+def test_a_restore_warns_of_other_names(run, source, store):
+    prod, adhoc = (run(source.add(f"{name}:1", image(name)), name=name)["export"]["id"] for name in ("prod", "adhoc"))
+    assert chosen(store) == (adhoc, ["restoring only adhoc, of the names adhoc, prod; choose one with name"])
+    assert chosen(store, "prod") == (prod, [])
+
+
+def test_a_restore_warns_of_a_newer_failure_only_if_that_knows_other_images(run, source, store):
+    name = source.add("app:1", image("app"))
+    good = run(name)["export"]["id"]
+    source.on("", lambda request: request.reply(503), times=5)
+    failure_of(run, name)
+    assert not run(name)["changed"]
+    assert chosen(store) == (good, [])
+
+    absent = f"{source.host}/absent:1"
+    failed = failure_of(run, source.add("app:1", image("newer")), absent).result["export"]["id"]
+    warning = f"restoring export {good}; the newer, FAILED {failed} lists images that it lacks: {absent}, {name}"
+    assert chosen(store) == (good, [warning])
+
+
+def test_the_aws_login_of_an_export_opens_its_store_for_a_restore(run, source, bucket):
+    options = {
+        "base_path": "images",
+        "storage": bucket.storage(access_key=None, secret_key=None),
+        "aws": {"access_key": s3.ACCESS_KEY, "secret_key": s3.SECRET_KEY},
+    }
+    saved = run(source.add("app:1", image("app")), **options)["export"]["id"]
+    assert open_source(options).record(None, None, print).id == saved

@@ -4,9 +4,9 @@ import json
 import pytest
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.boatyard.kube.plugins.module_utils._images.options import KUBERNETES_OPTIONS, STORE_OPTIONS
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.docker_config import read_docker_config
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.ecr import ecr_region
+from ansible_collections.boatyard.kube.plugins.modules import image_pack
 from ansible_collections.boatyard.kube.plugins.modules.image_export import ARGUMENT_SPEC
 from ansible_collections.boatyard.kube.plugins.plugin_utils._forwarding import with_controller_credentials
 
@@ -39,12 +39,14 @@ def test_what_a_task_sets_is_not_overruled_by_the_controllers_credentials():
     storage = {"target": "S3", "s3": {"secretName": "keys"}}
     own = {"kubeconfig": "/there", "storage": storage, "aws": {"profile": "there"}}
     assert with_controller_credentials(own, ARGUMENT_SPEC, INJECTED) == own
+    own["storage"] = {"target": "S3", "s3": {"bucket": "b"}}
+    assert with_controller_credentials(own, ARGUMENT_SPEC, INJECTED) == own
     filled = with_controller_credentials({"api_key": "own"}, ARGUMENT_SPEC, INJECTED)
     assert (filled["api_key"], filled["host"]) == ("own", "https://api.invalid")
 
 
 def test_a_module_that_reads_only_a_folder_is_sent_no_credentials():
-    spec = {**STORE_OPTIONS, **KUBERNETES_OPTIONS}
+    spec = image_pack.ARGUMENT_SPEC
     assert with_controller_credentials({"base_path": "/store"}, spec, INJECTED) == {"base_path": "/store"}
 
 

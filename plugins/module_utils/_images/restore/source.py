@@ -9,16 +9,22 @@ from typing import Any
 
 from ..._base.errors import Failure, InvalidInput
 from ..cluster.secrets import secret_reader
+from ..combination import with_aws_login
 from ..digests import algorithm_of, digest_of, verified
 from ..errors import ImageError, StoreError
 from ..manifest import Descriptor, Manifest, parse_manifest
 from ..once import Once
+from ..registry.ecr import AWS_OPTIONS
 from ..store.backend import Backend, Missing, read_whole
 from ..store.location import open_backend
 from ..store.record import COMPLETED, EXPORT_ID, Record, decode
 from ..store.store import Store, blob_key, record_key
 
-EXPORT_OPTIONS: dict[str, Any] = {"export": {"type": "str"}, "name": {"type": "str"}}
+EXPORT_OPTIONS: dict[str, Any] = {
+    "export": {"type": "str"},
+    "name": {"type": "str"},
+    "aws": {"type": "dict", "options": AWS_OPTIONS},
+}
 _REPAIR = "an export with verify fetches it again"
 
 
@@ -103,26 +109,59 @@ class Source:
 
     def _newest_good(self, name: str | None, warn: Callable[[str], None]) -> Record:
         names: set[str] = set()
-        failed: list[str] = []
+        # The images that each newer FAILED export saved or tried to, by its id.
+        failed: dict[str, set[tuple[str, str | None]]] = {}
+        good = None
         for record in self._store.records(on_unreadable=warn):
             names.add(record.name)
-            if name and record.name != name:
+            if good or (name and record.name != name):
                 continue
-            if record.progress == COMPLETED:
-                if failed:
-                    warn(f"restoring export {record.id}, as the newer {failed[0]} is FAILED")
-                return record
-            failed.append(record.id)
+            if record.progress != COMPLETED:
+                failed[record.id] = _saved(record) | {(image.reference, image.digest) for image in record.failures}
+                continue
+            good = record
+            if name:
+                break
+        if good:
+            if not name and len(names) > 1:
+                warn(f"restoring only {good.name}, of the names {', '.join(sorted(names))}; choose one with name")
+            _warn_if_behind(good, failed, warn)
+            return good
         location = self._store.backend.location
         if failed:
-            raise Failure(f"{location} has no good export; to restore what a FAILED one saved, set export: {failed[0]}")
+            raise Failure(
+                f"{location} has no good export; to restore what a FAILED one saved, set export: {max(failed)}"
+            )
         if names:
             raise Failure(f"{location} has no export with the name {name!r}, only {', '.join(sorted(names))}")
         raise Failure(f"{location} has no export; check base_path and storage")
 
 
 def open_source(params: Mapping[str, Any]) -> Source:
-    return Source(open_backend(params["base_path"] or "", params["storage"], secret_reader(params)))
+    storage = with_aws_login(params["storage"], params.get("aws") or {})
+    return Source(open_backend(params["base_path"] or "", storage, secret_reader(params)))
+
+
+def _saved(record: Record) -> set[tuple[str, str | None]]:
+    """Each reference with the digests that it goes by, and with None for a failure that knows no digest."""
+    return {
+        (image.reference, digest)
+        for image in record.images
+        for digest in (image.content.manifest.digest, image.content.source_digest, None)
+    }
+
+
+def _warn_if_behind(
+    good: Record, failed: Mapping[str, set[tuple[str, str | None]]], warn: Callable[[str], None]
+) -> None:
+    """A run that changes nothing leaves no record, so a newer FAILED one need not be the latest run's."""
+    saved = _saved(good)
+    for export_id, images in failed.items():
+        if lacking := sorted({reference for reference, _ in images - saved}):
+            more = f" and {len(lacking) - 5} more" if len(lacking) > 5 else ""
+            shown = ", ".join(lacking[:5]) + more
+            warn(f"restoring export {good.id}; the newer, FAILED {export_id} lists images that it lacks: {shown}")
+            return
 
 
 def _lacking(blob: Descriptor) -> ImageError:
