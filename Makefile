@@ -39,7 +39,9 @@ bench:
 
 scenario:
 	@test -n "$(S)" || { echo "Name one: make scenario S=NAME, of $(SCENARIOS)"; exit 2; }
-	$(LAB) run molecule test --scenario-name $(S) </dev/null 2>&1
+	@# Molecule would remember an earlier run as prepared, and boot no hosts.
+	rm -rf .lab/molecule
+	MOLECULE_EPHEMERAL_DIRECTORY="$(CURDIR)/.lab/molecule" $(LAB) run molecule test --scenario-name $(S) </dev/null 2>&1
 
 generate:
 	$(ENV) python tools/role_specs.py

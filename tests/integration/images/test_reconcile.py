@@ -170,6 +170,18 @@ def test_the_export_of_a_failed_try_goes_when_the_object_runs_again(tenant, clus
     assert tenant.store.export_ids() == [tenant.statuses()["a"]["exportId"]]
 
 
+def test_a_failed_object_stays_while_it_has_the_only_copy_of_an_image(tenant, cluster, registry):
+    spec = {"additionalImages": [f"{registry.host}/no/such:image"], "retention": {"maxFailed": 1}}
+    untrusted = [{"host": registry.host}]
+    for name, options in (("saved", {}), ("outage", {"registries": untrusted})):
+        tenant.ask(name, **spec)
+        with pytest.raises(Failure, match=f"{name}  FAILED"):
+            tenant.reconcile(**options)
+    assert {name: status["completedImages"] for name, status in tenant.statuses().items()} == {"saved": 1, "outage": 0}
+    assert tenant.reconcile() == []
+    assert tenant.statuses()["saved"]["exportId"] in tenant.store.export_ids()
+
+
 def test_only_the_secrets_of_its_own_namespace_serve_an_object(tenant, cluster, registry, htpasswd_registry):
     other = f"{tenant.namespace}-other"
     cluster.change("POST", "/api/v1/namespaces", {"metadata": {"name": other}})

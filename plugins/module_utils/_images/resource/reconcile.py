@@ -192,7 +192,10 @@ class Reconciler:
                 place.store.unpin(owner)
             if leaving:
                 policy = Policy(exports=frozenset(ids), remove_newest_good=self._params["remove_newest_good"])
-                prune(place.store, policy, self._check_mode, released=owners)
+                spared = prune(place.store, policy, self._check_mode, released=owners).spared
+                # An object stays with an export that the store must keep, unless another object has that too.
+                shared = {export_id for owner, export_id in place.pins.items() if owner not in owners}
+                leaving = [item for item in leaving if self._export_id(item, place) not in spared.keys() - shared]
             for owner in orphans:
                 self._note(owner.split()[1], "released", "the object is gone; its data stays", place.pins[owner])
         # Last, so that an interrupted pass finds them again.
