@@ -13,7 +13,7 @@ def existing() -> list[Host]:
 
 
 def is_running(target: Host) -> bool:
-    return bool(processes.find(target.name))
+    return bool(processes.find(target.id))
 
 
 def create(target: Host) -> None:
@@ -41,21 +41,21 @@ def boot(target: Host) -> None:
     if not is_running(target):
         kill(target)
         with network.plugged_in(target):
-            launcher = ("unshare", "--mount", "sh", SOURCE / "boot.sh", DISKS / target.name, f"{LAB_ID}-{target.name}")
-            processes.spawn(target.name, *cgroups.create(target.name), *launcher)
+            launcher = ("unshare", "--mount", "sh", SOURCE / "boot.sh", DISKS / target.name, f"{LAB_ID}-{target.id}")
+            processes.spawn(target.id, *cgroups.create(target.id), *launcher)
 
     def ready() -> bool:
         return network.listens(target.address, 22) and remote.ssh(target.name, "true", check=False).returncode == 0
 
-    processes.await_ready(target.name, ready)
+    processes.await_ready(target.id, ready)
 
 
 def shut_down(target: Host) -> None:
     """Has systemd stop every unit, as the power button does."""
-    processes.send(processes.find(target.name), signal.SIGTERM)
+    processes.send(processes.find(target.id), signal.SIGTERM)
 
     def units_stopped() -> bool:
-        names = (processes.read(pid, "comm") for pid in cgroups.members(target.name))
+        names = (processes.read(pid, "comm") for pid in cgroups.members(target.id))
         return not is_running(target) or any(name.startswith("systemd-shutdow") for name in names)
 
     in_time = processes.wait(units_stopped, 180)
@@ -68,8 +68,8 @@ def shut_down(target: Host) -> None:
 
 def kill(target: Host) -> None:
     """Pulls the plug. Ansible's connection goes too, or the next run would wait on a dead one."""
-    processes.kill(lambda: processes.find(target.name, f"ssh-{target.address}"))
-    cgroups.remove(target.name)
+    processes.kill(lambda: processes.find(target.id, f"ssh-{target.address}"))
+    cgroups.remove(target.id)
 
 
 def destroy(target: Host) -> None:

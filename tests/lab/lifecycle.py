@@ -93,7 +93,7 @@ def down() -> None:
     """Stops everything and removes the hosts and the services' data. The cache and the exports stay."""
     with _exclusive():
         _stop()
-        for folder in (STATE, INVENTORY, LOGS):
+        for folder in (STATE, *LAB_DIR.glob("inventory*"), LOGS):
             files.remove(folder)
 
 

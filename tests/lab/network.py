@@ -101,14 +101,14 @@ def plugged_in(host: Host) -> Iterator[None]:
     """Moves this thread to a new namespace, whose eth0 is on the bridge and has the host's addresses."""
     with inside(), suppress(LabError):
         # The kernel takes its time to remove the link of the last boot.
-        _ip(f"link delete {host.name}")
+        _ip(f"link delete {host.id}")
     lab = namespace()
     with _entered(None):
         _reset_sysctls()
         _ip(
             "link set lo up",
             # A fixed MAC address keeps the neighbours' caches right.
-            f"link add eth0 address 02:00:00:00:00:{host.number:02x} type veth peer name {host.name} netns {lab}",
+            f"link add eth0 address 02:00:00:00:00:{host.number:02x} type veth peer name {host.id} netns {lab}",
             f"address add {host.address}/24 dev eth0",
             f"address add {host.address6}/64 dev eth0 nodad",
             "link set eth0 up",
@@ -116,7 +116,7 @@ def plugged_in(host: Host) -> Iterator[None]:
             f"route add default via {BRIDGE_IP6}",
         )
         with inside():
-            _ip(f"link set {host.name} master lab0 up")
+            _ip(f"link set {host.id} master lab0 up")
         yield
 
 

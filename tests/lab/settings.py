@@ -1,6 +1,7 @@
 """The lab's names, addresses, credentials, paths and versions."""
 
 import hashlib
+import os
 import platform
 import re
 from dataclasses import dataclass
@@ -16,13 +17,18 @@ CHECKOUT = SOURCE.parents[1]
 # In the name of everything that is machine-wide, so that checkouts leave each other alone.
 LAB_ID = "boatyard-" + hashlib.sha256(bytes(CHECKOUT)).hexdigest()[:10]
 
+# Each berth has its own hosts and inventory, so that several clusters can share the lab's network and services.
+BERTH = os.environ.get("LAB_BERTH", "")
+_BERTHS = ("1", "2", "3", "4")
+_SUFFIX = BERTH and f"-{BERTH}"
+
 LAB_DIR = CHECKOUT / ".lab"
 CACHE = LAB_DIR / "cache"
 EXPORTS = LAB_DIR / "exports"
-INVENTORY = LAB_DIR / "inventory"
+INVENTORY = LAB_DIR / f"inventory{_SUFFIX}"
 LOGS = LAB_DIR / "logs"
 STATE = LAB_DIR / "state"
-DISKS = STATE / "hosts"
+DISKS = STATE / f"hosts{_SUFFIX}"
 FILES_ROOT = STATE / "files"
 # Outside the checkout, since a socket's path may be only 108 bytes long.
 SOCKETS = Path("/run") / LAB_ID
@@ -74,6 +80,11 @@ class Host:
     number: int
 
     @property
+    def id(self) -> str:
+        """Its name among the hosts of all berths."""
+        return self.name + _SUFFIX
+
+    @property
     def address(self) -> str:
         return f"{BRIDGE_IP.removesuffix('1')}{self.number}"
 
@@ -88,4 +99,8 @@ def host(name: str) -> Host:
     if not match:
         raise LabError(f"{name!r} is not a lab host's name: use cpN, etcdN or nodeN, with N from 1 to 30")
     group, offset = _KINDS[match[1]]
+    if BERTH:
+        if BERTH not in _BERTHS or len(match[2]) > 1:
+            raise LabError(f"LAB_BERTH is one of {', '.join(_BERTHS)}, and a berth's hosts have N from 1 to 9")
+        offset = 100 + 30 * int(BERTH) + 10 * list(_KINDS).index(match[1])
     return Host(name, group, offset + int(match[2]))
