@@ -12,6 +12,8 @@ plugin_routing:
   modules:
     artifacts:
       action_plugin: boatyard.kube.planned
+    bootstrap_token:
+      action_plugin: boatyard.kube.planned
     component:
       action_plugin: boatyard.kube.planned
     host_setup:
@@ -39,6 +41,8 @@ plugin_routing:
     pki_install:
       action_plugin: boatyard.kube.planned
     pki_request:
+      action_plugin: boatyard.kube.planned
+    pki_rotation:
       action_plugin: boatyard.kube.planned
     pki_sign:
       action_plugin: boatyard.kube.planned

@@ -34,6 +34,8 @@
       ansible.builtin.import_role: {name: boatyard.kube.controller_manager, rolespec_validate: false}
     - name: Scheduler
       ansible.builtin.import_role: {name: boatyard.kube.scheduler, rolespec_validate: false}
+    - name: Joining
+      ansible.builtin.import_role: {name: boatyard.kube.joining, rolespec_validate: false}
 
 - name: Run the nodes
   hosts: "{{ groups | boatyard.kube.hosts_for('nodes') }}"

@@ -22,6 +22,8 @@ SUMMARIES = {
     "proxy": "Run kube-proxy",
     "network": "Run the pod network",
     "addons": "Apply CoreDNS",
+    "joining": "Let nodes join by themselves, and approve their serving certificates",
+    "cfssl": "Run a cfssl server that signs a cluster's certificates",
 }
 _HEADER = "---\n# Written by `make generate` from plugins/module_utils/_cluster.\n"
 _AUTHOR = "The boatyard.kube maintainers"

@@ -1,4 +1,4 @@
-"""The variables of the whole cluster, of the host and of its PKI."""
+"""The variables of the whole cluster and of the host."""
 
 from __future__ import annotations
 
@@ -27,7 +27,6 @@ from .._base.options import (
 )
 from .._base.versions import Version, kubernetes_version
 from .._kubelet import node
-from .._pki.model import ALGORITHMS
 
 
 def _sha256(value: object) -> str:
@@ -131,10 +130,3 @@ class HostOptions:
     sysctls: dict[str, str] = option(Kind(_sysctls, {"type": "raw"}), {}, "More sysctls, or other values for ours.")
     disable_swap: bool = option(BOOLEAN, True, "Turn swap off, now and at every boot.")
     manage_firewall: bool = option(BOOLEAN, True, "Open the cluster's ports in firewalld or ufw, where one is on.")
-
-
-@dataclass(frozen=True)
-class PkiOptions:
-    key_algorithm: str = option(one_of(*ALGORITHMS), ALGORITHMS[0], "The type of new keys.")
-    certificate_days: int = option(number(1, 36500), 365, "The lifetime of certificates.")
-    ca_days: int = option(number(1, 36500), 3650, "The lifetime of new CAs.")

@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any, Protocol
 
 from .._api.nodes import Nodes
 from .._api.objects import Manifests
-from .._base import wire
 from .._base.errors import Problems
 from .._host.component import Component
 from .._host.setup import Setup
 from .._host.trial import Preparation
 from .._pki.model import CLUSTER_CA, ENCRYPTION_CONFIG, SERVICE_ACCOUNT_KEY, Certificate
-from . import releases
+from . import releases, steps
 from .components import (
     apiserver,
+    cfssl,
     containerd,
     controller_manager,
     coredns,
     etcd,
     host,
+    joining,
     kubelet,
     network,
     proxy,
@@ -40,7 +40,7 @@ class Part(Protocol):
 def parts(site: Site) -> list[Part]:
     member = site.member
     found: list[Part] = [etcd] if member.etcd else []
-    found += [apiserver, controller_manager, scheduler] if member.control_plane else []
+    found += [apiserver, controller_manager, scheduler, joining] if member.control_plane else []
     found += [containerd, kubelet, proxy, network] if member.node else []
     return found
 
@@ -86,49 +86,38 @@ def _authority(site: Site) -> dict[str, Any]:
 def _nodes(site: Site, await_ready: bool) -> Nodes:
     members = [site.member_of(name) for name in site.play_hosts()]
     # Without a network of ours, nodes become Ready only once the user has installed one.
-    expected = network.is_routed(site) or not await_ready
+    expected = site.settings.kube.network != "none" or not await_ready
     nodes = [member.node for member in members if member.node and member.registers and expected]
     return Nodes(site.admin_access, nodes, NODE_TIMEOUT_SECONDS, await_ready)
 
 
-def _manifests(site: Site, objects: list[dict[str, Any]], wanted: bool, timeout: float = 0) -> Manifests:
-    return Manifests(site.admin_access, objects if wanted else [], [] if wanted else objects, timeout)
-
-
 def _addons(site: Site) -> Manifests:
     options = site.settings.addons
-    timeout = options.timeout if network.is_routed(site) else 0
-    return _manifests(site, coredns.objects(site), options.coredns_enabled, timeout)
+    timeout = options.timeout if site.settings.kube.network != "none" else 0
+    return steps.manifests(site, coredns.objects(site), options.coredns_enabled, timeout)
 
 
-def _spec(planner: Callable[[Site], object]) -> Callable[[Site], dict[str, Any]]:
-    return lambda site: {"spec": wire.dumps(planner(site))}
-
-
-def _component(part: Part) -> Callable[[Site], dict[str, Any]]:
-    return _spec(lambda site: replace(part.component(site), pending=site.pending))
-
-
-STEPS: dict[str, Callable[[Site], dict[str, Any]]] = {
-    "downloads": _spec(preparation),
-    "host": _spec(setup),
+STEPS: dict[str, steps.Step] = {
+    "downloads": steps.spec(preparation),
+    "host": steps.spec(setup),
     "authority": _authority,
     "certificates": lambda site: {"certificates": [asdict(item) for item in certificates(site)]},
-    "containerd": _component(containerd),
-    "etcd": _component(etcd),
-    "apiserver": _component(apiserver),
+    "containerd": steps.component(containerd.component),
+    "etcd": steps.component(etcd.component),
+    "apiserver": steps.component(apiserver.component),
     "admin_kubeconfigs": lambda site: {
         "kubeconfigs": [asdict(item) for item in apiserver.admin_kubeconfigs(site)],
         "assume_changed": site.pending,
     },
-    "apiserver_rights": _spec(lambda site: _manifests(site, apiserver.rights(), True)),
-    "controller_manager": _component(controller_manager),
-    "scheduler": _component(scheduler),
-    "kubelet": _component(kubelet),
-    "nodes": _spec(lambda site: _nodes(site, await_ready=False)),
-    "proxy": _component(proxy),
-    "network_rights": _spec(lambda site: _manifests(site, network.rights(), network.is_routed(site))),
-    "network": _component(network),
-    "ready_nodes": _spec(lambda site: _nodes(site, await_ready=True)),
-    "addons": _spec(_addons),
+    "apiserver_rights": steps.spec(lambda site: steps.manifests(site, apiserver.rights(), True)),
+    "controller_manager": steps.component(controller_manager.component),
+    "scheduler": steps.component(scheduler.component),
+    "kubelet": steps.component(kubelet.component),
+    "nodes": steps.spec(lambda site: _nodes(site, await_ready=False)),
+    "proxy": steps.component(proxy.component),
+    **network.STEPS,
+    "ready_nodes": steps.spec(lambda site: _nodes(site, await_ready=True)),
+    "addons": steps.spec(_addons),
+    **joining.STEPS,
+    **cfssl.STEPS,
 }

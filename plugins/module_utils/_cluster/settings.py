@@ -13,7 +13,10 @@ from .._base.errors import InvalidInput, Problems
 from .._base.options import fields_of, read_options
 from .._base.versions import Version, kubernetes_version
 from . import component_options as component
-from .options import ClusterOptions, HostOptions, PkiOptions
+from .cfssl_options import CfsslOptions
+from .joining_options import JoiningOptions
+from .options import ClusterOptions, HostOptions
+from .pki_options import PkiOptions
 
 # Each prefix of variables; all but `kube` are also the name of a role.
 SECTIONS: dict[str, type] = {
@@ -29,6 +32,8 @@ SECTIONS: dict[str, type] = {
     "proxy": component.ProxyOptions,
     "network": component.NetworkOptions,
     "addons": component.AddonsOptions,
+    "joining": JoiningOptions,
+    "cfssl": CfsslOptions,
     "credential_provider": component.ProviderOptions,
 }
 VARIABLES = frozenset(f"{prefix}_{field.name}" for prefix, cls in SECTIONS.items() for field in fields_of(cls))
@@ -48,6 +53,8 @@ class Settings:
     proxy: component.ProxyOptions
     network: component.NetworkOptions
     addons: component.AddonsOptions
+    joining: JoiningOptions
+    cfssl: CfsslOptions
     credential_provider: component.ProviderOptions
 
     @property

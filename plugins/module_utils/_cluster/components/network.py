@@ -13,6 +13,7 @@ from ..._host.files import File
 from ..._host.health import Health
 from ..._host.leftovers import Leftover
 from ..._pki.model import Certificate
+from .. import steps
 from ..route_keeper import PROTOCOL
 from ..site import Site
 from . import common
@@ -82,3 +83,9 @@ def component(site: Site) -> Component:
         kubeconfigs=[kubeconfig],
         leftovers=[_KEEPERS_WORK],
     )
+
+
+STEPS = {
+    "network_rights": steps.spec(lambda site: steps.manifests(site, rights(), is_routed(site))),
+    "network": steps.component(component),
+}

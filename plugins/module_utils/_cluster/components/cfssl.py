@@ -1,0 +1,3 @@
+from .. import steps
+
+STEPS: dict[str, steps.Step] = {}

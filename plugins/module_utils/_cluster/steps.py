@@ -1,0 +1,26 @@
+"""Builds the steps of a plan. A step gives the options of one task."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from .._api.objects import Manifests
+from .._base import wire
+from .._host.component import Component
+from .site import Site
+
+Step = Callable[[Site], dict[str, Any]]
+
+
+def spec(planner: Callable[[Site], object]) -> Step:
+    return lambda site: {"spec": wire.dumps(planner(site))}
+
+
+def component(planner: Callable[[Site], Component]) -> Step:
+    return spec(lambda site: replace(planner(site), pending=site.pending))
+
+
+def manifests(site: Site, objects: list[dict[str, Any]], wanted: bool = True, timeout: float = 0) -> Manifests:
+    return Manifests(site.admin_access, objects if wanted else [], [] if wanted else objects, timeout)

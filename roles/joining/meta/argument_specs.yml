@@ -1,0 +1,11 @@
+---
+# Written by `make generate` from plugins/module_utils/_cluster.
+argument_specs:
+  main:
+    short_description: Let nodes join by themselves, and approve their serving certificates
+    description:
+      - Let nodes join by themselves, and approve their serving certificates.
+      - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
+    author: The boatyard.kube maintainers
+    version_added: 0.1.0
+    options: {}
