@@ -97,6 +97,15 @@ MINIO = Release(
     ("minio-server==2025.01.20.14.49.07",),
 )
 
+_base = _github("cloudflare/cfssl")
+CFSSL = Release(
+    "cfssl",
+    "1.6.5",
+    (Asset(f"{_base}/multirootca_{{v}}_linux_{ARCH}", f"{_base}/cfssl_{{v}}_checksums.txt", program="multirootca"),),
+    ("usr/bin/multirootca",),
+    debian=("golang-cfssl",),
+)
+
 # These two have no assets: they always come from a package.
 SKOPEO = Release("skopeo", "1.22.0", (), ("bin/skopeo",), ("skopeo==1.22.0",))
 DOCKER_REGISTRY = Release("docker-registry", "2.8.3", (), ("usr/bin/docker-registry",), debian=("docker-registry",))

@@ -165,7 +165,7 @@ class ControllerManagerOptions(ControllerOptions):
     allocate_node_cidrs: bool = option(BOOLEAN, True, "Give each node a part of C(kube_pod_cidrs).")
     node_cidr_mask_size_ipv4: int = option(number(8, 30), 24, "The prefix length of a node's IPv4 part.")
     node_cidr_mask_size_ipv6: int = option(number(32, 126), 64, "The prefix length of a node's IPv6 part.")
-    root_ca_file: str = option(PATH, paths.CLUSTER_CHAIN, "The CAs that pods verify the API server with.")
+    root_ca_file: str = option(PATH, paths.CLUSTER_CA, "The CAs that pods verify the API server with.")
     service_account_key_file: str = option(PATH, paths.key("sa"), "The key that signs tokens kept in Secrets.")
 
 
@@ -222,7 +222,13 @@ class NetworkOptions:
     mtu: int | None = option(number(576, 65535), None, "The pods' MTU. By default that of the node's link.")
     masquerade: bool = option(BOOLEAN, True, "Give traffic that leaves the pod network the node's address.")
     verbosity: int | None = option(VERBOSITY, None, "From 2, every route is logged. By default C(kube_verbosity).")
-    kubeconfig: KubeconfigOptions = option(KUBECONFIG, {}, "How the route keeper reaches the API.")
+    kubeconfig: KubeconfigOptions = option(KUBECONFIG, {}, "How the route keeper or flannel reaches the API.")
+    flannel_version: Version = option(_VERSION, "0.28.4", "The release of flannel.")
+    flannel_cni_version: Version = option(_VERSION, "1.7.1-flannel1", "The release of flannel's CNI plugin.")
+    flannel_backend: str = option(
+        one_of("vxlan", "host-gw", "wireguard"), "vxlan", "How flannel carries packets between nodes."
+    )
+    flannel_extra_args: dict[str, Any] = option(EXTRA_ARGS, {}, "More flags for flanneld.")
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,9 @@ class ClusterOptions:
     node_port_range: str = option(Kind(_port_range), "30000-32767", "The ports of NodePort Services.")
     domain: str = option(Kind(addresses.dns_name), "cluster.local", "The cluster's DNS domain.")
     network: str = option(
-        one_of("routed", "none"), "routed", "The pod network. V(none) leaves it to a CNI that you install afterwards."
+        one_of("routed", "flannel", "none"),
+        "routed",
+        "The pod network. V(none) leaves it to a CNI that you install afterwards.",
     )
     api_endpoint: str = option(
         API_URL, "", "A stable name or address of the API, with an optional port. Needed with several control planes."

@@ -82,6 +82,27 @@ def cni(site: Site) -> Artifact:
     return _artifact(site, "cni", release, source, f"{source}.sha256", CNI_PLUGINS)
 
 
+def flannel(site: Site) -> tuple[Artifact, Artifact]:
+    """The daemon and its CNI plugin. No checksum file is relied on for either, so the user gives the sums."""
+    options, architecture = site.settings.network, _architecture(site)
+    daemon = f"{_github('flannel-io/flannel', options.flannel_version)}/flanneld-{architecture}"
+    plugin = f"{_github('flannel-io/cni-plugin', options.flannel_cni_version)}/flannel-{architecture}"
+    found = (
+        _artifact(site, "flannel", options.flannel_version, daemon, "", ["flanneld"]),
+        _artifact(site, "flannel-cni", options.flannel_cni_version, plugin, "", ["flannel"]),
+    )
+    if unknown := [artifact.source for artifact in found if not artifact.sha256]:
+        raise InvalidInput(f"kube_artifact_checksums: flannel needs the SHA-256 of {' and of '.join(unknown)}")
+    return found
+
+
+def cfssl(site: Site) -> Artifact:
+    release = site.settings.cfssl.version
+    base = _github("cloudflare/cfssl", release)
+    source = f"{base}/multirootca_{release}_linux_{_architecture(site)}"
+    return _artifact(site, "cfssl", release, source, f"{base}/cfssl_{release}_checksums.txt", ["multirootca"])
+
+
 def downloads(site: Site, *artifacts: Artifact) -> Downloads:
     kube = site.settings.kube
     return Downloads(

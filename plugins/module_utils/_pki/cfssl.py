@@ -29,6 +29,7 @@ _REMEDIES = {
     "authorisation required": "the profile has no auth_key on the server",
     "no authentication provider": "the profile has no auth_key on the server",
     "invalid profile": "the server has no such profile",
+    "bad label": "the server has no such label",
 }
 
 
@@ -167,7 +168,7 @@ def _certificate_from(server: Server, endpoint: str, body: dict[str, str], purpo
         raise Failure(f"{_title(server)}, asked {purpose}, answered HTTP {status} and not as cfssl does") from None
     said = re.sub(re.escape(server.token.strip()), "***", said, flags=re.I) if server.token.strip() else said
     remedy = next((remedy for words, remedy in _REMEDIES.items() if words in said), "")
-    if not remedy and server.label and said.strip().lower() in ("bad request", "invalid label"):
+    if not remedy and server.label and said.strip().lower() == "bad request":
         remedy = "it may have no such label"
     raise Failure(f"{_title(server)}, asked {purpose}, refused with {said[:300]!r}" + (f": {remedy}" if remedy else ""))
 

@@ -8,4 +8,41 @@ argument_specs:
       - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
-    options: {}
+    options:
+      cfssl_token:
+        description: The API token, 32 or more hexadecimal digits. The role needs it. Its holder can have anything
+          signed.
+        type: str
+        no_log: true
+      cfssl_version:
+        description: The release of cfssl.
+        type: str
+        default: 1.6.5
+      cfssl_bind_address:
+        description: The address to listen on. By default all of both families.
+        type: str
+      cfssl_port:
+        description: The port to listen on.
+        type: int
+        default: 8888
+      cfssl_extra_sans:
+        description: Names and addresses that clients use, besides the host's own.
+        type: list
+        elements: str
+      cfssl_key_algorithm:
+        description: The type of new keys.
+        type: str
+        choices:
+          - ecdsa-p256
+          - rsa-2048
+          - rsa-3072
+          - rsa-4096
+        default: ecdsa-p256
+      cfssl_ca_days:
+        description: The lifetime of new CAs.
+        type: int
+        default: 3650
+      cfssl_certificate_days:
+        description: The lifetime of what it signs, and of its own certificate.
+        type: int
+        default: 365

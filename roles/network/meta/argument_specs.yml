@@ -24,7 +24,7 @@ argument_specs:
         description: From 2, every route is logged. By default C(kube_verbosity).
         type: int
       network_kubeconfig:
-        description: How the route keeper reaches the API.
+        description: How the route keeper or flannel reaches the API.
         type: dict
         options:
           server:
@@ -39,3 +39,22 @@ argument_specs:
           key_file:
             description: The client certificate's key.
             type: str
+      network_flannel_version:
+        description: The release of flannel.
+        type: str
+        default: 0.28.4
+      network_flannel_cni_version:
+        description: The release of flannel's CNI plugin.
+        type: str
+        default: 1.7.1-flannel1
+      network_flannel_backend:
+        description: How flannel carries packets between nodes.
+        type: str
+        choices:
+          - vxlan
+          - host-gw
+          - wireguard
+        default: vxlan
+      network_flannel_extra_args:
+        description: More flags for flanneld.
+        type: raw

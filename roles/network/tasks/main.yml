@@ -1,11 +1,15 @@
 ---
-- name: Let the route keepers read the nodes
+- name: Let the network read the nodes
   boatyard.kube.manifests:
     plan: network_rights
   delegate_to: "{{ ansible_facts.boatyard_lead | default(inventory_hostname) }}"
   run_once: true
 
-- name: Run the route keeper
+- name: Remove a network that is not chosen
+  boatyard.kube.component:
+    plan: other_network
+
+- name: Run the network
   boatyard.kube.component:
     plan: network
 

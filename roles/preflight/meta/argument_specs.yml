@@ -58,6 +58,7 @@ argument_specs:
         type: str
         choices:
           - routed
+          - flannel
           - none
         default: routed
       kube_api_endpoint:

@@ -7,7 +7,7 @@ from ..._host.firewall import Openings
 from ..._host.setup import Setup
 from ..._kubelet import spec
 from ..site import Site
-from . import proxy
+from . import flannel, proxy
 
 _MANAGERS = {"debian": "apt", "ubuntu": "apt", "rhel": "dnf", "fedora": "dnf", "centos": "dnf"}
 _NODE_PACKAGES = {
@@ -51,7 +51,7 @@ def setup(site: Site, users: list[str]) -> Setup:
     options, kube, is_node = site.settings.host, site.settings.kube, site.member.node is not None
     manager = package_manager(site)
     packages = ["ca-certificates", "python3-cryptography", *(_NODE_PACKAGES[manager] if is_node else [])]
-    modules = ["overlay", "br_netfilter", "nf_conntrack"] if is_node else []
+    modules = ["overlay", "br_netfilter", "nf_conntrack", *flannel.kernel_modules(site)] if is_node else []
     if is_node and proxy.mode(site) == "ipvs":
         packages.append("ipset")
         modules += ["ip_vs", "ip_vs_rr"]
@@ -59,6 +59,7 @@ def setup(site: Site, users: list[str]) -> Setup:
         packages += ["container-selinux", "policycoreutils-python-utils"] if manager == "dnf" else []
     ports = [f"{port}/tcp" for port in sorted(listeners(site))]
     ports += [f"{kube.node_port_range}/{protocol}" for protocol in ("tcp", "udp") if is_node]
+    ports += flannel.ports(site) if is_node else []
     return Setup(
         package_manager=manager,
         packages=list(dict.fromkeys(packages + options.packages)),

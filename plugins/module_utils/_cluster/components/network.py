@@ -1,4 +1,4 @@
-"""The routed pod network: a bridge on each node, and a route to every other node's bridge."""
+"""The choice of pod network, and the routed one: a bridge on each node, and a route to every other node's bridge."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..._api.objects import Manifests
 from ..._base import paths, wire
 from ..._host import units
 from ..._host.component import Component
@@ -16,7 +17,7 @@ from ..._pki.model import Certificate
 from .. import steps
 from ..route_keeper import PROTOCOL
 from ..site import Site
-from . import common
+from . import common, flannel
 
 NAME = "boatyard-routes"
 CNI_CONFIG = f"{paths.CNI_CONFIG}/10-boatyard.conflist"
@@ -40,7 +41,7 @@ def is_routed(site: Site) -> bool:
 
 
 def certificates(site: Site) -> list[Certificate]:
-    return [_CLIENT] if is_routed(site) else []
+    return [_CLIENT] if is_routed(site) else [flannel.CLIENT] if flannel.is_chosen(site) else []
 
 
 def rights() -> list[dict[str, Any]]:
@@ -48,7 +49,20 @@ def rights() -> list[dict[str, Any]]:
     return [common.reader_role(name, {"": ["nodes"]}), common.binding(name, name, "User", name)]
 
 
+def _manifests(site: Site) -> Manifests:
+    others = {"routed": rights(), "flannel": flannel.rights()}
+    chosen = others.pop(site.settings.kube.network, [])
+    return Manifests(site.admin_access, chosen, [item for objects in others.values() for item in objects], 0)
+
+
+def _other(site: Site) -> Component:
+    """The network that `component` is not about. It goes first, so that its clean-up spares the new one's routes."""
+    return Component(NAME if flannel.is_chosen(site) else flannel.NAME)
+
+
 def component(site: Site) -> Component:
+    if flannel.is_chosen(site):
+        return flannel.component(site)
     if not is_routed(site):
         return Component(NAME)
     options = site.settings.network
@@ -86,6 +100,7 @@ def component(site: Site) -> Component:
 
 
 STEPS = {
-    "network_rights": steps.spec(lambda site: steps.manifests(site, rights(), is_routed(site))),
+    "network_rights": steps.spec(_manifests),
+    "other_network": steps.component(_other),
     "network": steps.component(component),
 }
