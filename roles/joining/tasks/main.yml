@@ -1,2 +1,5 @@
 ---
-[]
+- name: Turn joining on or off
+  boatyard.kube.joining:
+  # Each control plane also writes the objects that they share.
+  throttle: 1

@@ -1,0 +1,52 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: joining
+short_description: Let nodes join by themselves, or stop that
+description:
+  - Follows the C(joining_*) variables. Runs on a control plane.
+  - Keeps the rights of bootstrap tokens, C(cluster-info), and the timer that approves kubelets' serving certificates.
+options:
+  spec:
+    description: What the controller computes from the variables. Never set it; its form is private.
+    type: str
+extends_documentation_fragment:
+  - boatyard.kube.planned
+"""
+
+EXAMPLES = """
+- name: Turn joining on or off
+  boatyard.kube.joining:
+"""
+
+RETURN = """
+actions:
+  description: What was done besides writing files.
+  returned: success
+  type: list
+  elements: str
+paths:
+  description: The files that were written or removed.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ..module_utils._adapter import PLANNED_SPEC, Call, run_module
+from ..module_utils._api.joining import Joining, converge
+from ..module_utils._base import wire
+from ..module_utils._host.files import Changes
+
+ARGUMENT_SPEC = {"spec": PLANNED_SPEC["spec"]}
+
+
+def work(call: Call) -> dict[str, Any]:
+    changes = Changes(call.check_mode)
+    converge(wire.loads(Joining, call.params["spec"]), changes, call.warn)
+    return changes.result()
+
+
+if __name__ == "__main__":
+    run_module(work, ARGUMENT_SPEC)
