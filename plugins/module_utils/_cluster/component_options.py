@@ -165,7 +165,7 @@ class ControllerManagerOptions(ControllerOptions):
     allocate_node_cidrs: bool = option(BOOLEAN, True, "Give each node a part of C(kube_pod_cidrs).")
     node_cidr_mask_size_ipv4: int = option(number(8, 30), 24, "The prefix length of a node's IPv4 part.")
     node_cidr_mask_size_ipv6: int = option(number(32, 126), 64, "The prefix length of a node's IPv6 part.")
-    root_ca_file: str = option(PATH, paths.CLUSTER_CA, "The CAs that pods verify the API server with.")
+    root_ca_file: str = option(PATH, paths.CLUSTER_CHAIN, "The CAs that pods verify the API server with.")
     service_account_key_file: str = option(PATH, paths.key("sa"), "The key that signs tokens kept in Secrets.")
 
 

@@ -71,7 +71,7 @@ argument_specs:
       controller_manager_root_ca_file:
         description: The CAs that pods verify the API server with.
         type: str
-        default: /etc/kubernetes/pki/ca.crt
+        default: /etc/kubernetes/pki/ca-chain.crt
       controller_manager_service_account_key_file:
         description: The key that signs tokens kept in Secrets.
         type: str

@@ -3,10 +3,12 @@ import tomllib
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base import wire
+from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._base.options import fields_of
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import plan
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.components import (
     apiserver,
+    cfssl,
     containerd,
     kubelet,
     scheduler,
@@ -14,6 +16,15 @@ from ansible_collections.boatyard.kube.plugins.module_utils._cluster.components 
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import SECTIONS
 from ansible_collections.boatyard.kube.plugins.module_utils._host.component import Component
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address
+from ansible_collections.boatyard.kube.plugins.module_utils._pki import x509
+
+from tests.unit.cluster.samples import FLANNEL
+
+TOKEN = "ab" * 16
+KEY = x509.new_key("ecdsa-p256")
+AUTHORITY = x509.new_authority("ca", x509.load_key(KEY), 900)
+CFSSL = {"pki_cfssl_url": "https://signer:8888", "pki_cfssl_token": TOKEN}
+JOINING = {"joining_enabled": True}
 
 
 def contents(component):
@@ -21,7 +32,7 @@ def contents(component):
 
 
 def test_every_step_of_the_smallest_inventory_is_plain_json(inventory):
-    site = inventory.add("cp")
+    site = inventory.add("cp", {"cfssl_token": TOKEN})
     for step in plan.STEPS.values():
         assert json.loads(json.dumps(step(site))) == step(site)
     assert wire.loads(Component, plan.STEPS["kubelet"](site)["spec"]) == kubelet.component(site)
@@ -77,6 +88,24 @@ SPECIAL = {
     "apiserver_authorization_policy": ([{"a": 1}], {"apiserver_authorization_mode": "ABAC"}),
     "apiserver_webhook_config": ("/hook", {"apiserver_authorization_mode": "Webhook"}),
     "controller_manager_allocate_node_cidrs": (False, {"kube_network": "none"}),
+    "network_flannel_version": ("9.9.9", FLANNEL),
+    "network_flannel_cni_version": ("9.9.9", FLANNEL),
+    "network_flannel_backend": ("host-gw", FLANNEL),
+    "network_flannel_extra_args": ("iptables-resync=9", FLANNEL),
+    "cfssl_token": "cd" * 16,
+    "pki_certificates": [{"name": "a", "common_name": "a"}],
+    "pki_kubeconfigs": [{"name": "a"}],
+    "pki_authorities": {"ca": {"cert": AUTHORITY, "key": KEY}},
+    "pki_service_account_key": KEY,
+    "pki_cfssl_url": ("https://other", CFSSL),
+    "pki_cfssl_token": ("cd" * 16, CFSSL),
+    "pki_cfssl_ca_cert": (AUTHORITY, CFSSL),
+    "pki_cfssl_labels": ({"ca": "other"}, CFSSL),
+    "pki_cfssl_profiles": ({"peer": "other"}, CFSSL),
+    "joining_token_groups": ("system:bootstrappers:other", JOINING),
+    "joining_allowed_names": ("*.example.org", JOINING),
+    "joining_allowed_cidrs": ("198.51.100.0/24", JOINING),
+    "joining_approval_seconds": (30, JOINING),
 }
 # Covered by other tests: they take effect only for another address family, or have keys of their own.
 ELSEWHERE = ("_kubeconfig", "_mask_size_ipv6", "_providers", "_provider_state")
@@ -86,16 +115,31 @@ ROLE_OPTIONS = [
 
 
 @pytest.mark.parametrize(("name", "field"), [case for case in ROLE_OPTIONS if not case[0].endswith(ELSEWHERE)])
-def test_no_option_of_a_role_is_without_effect(inventory, name, field):
+def test_no_option_of_a_role_is_without_effect(inventory, name, field, tmp_path):
     def everything(variables):
         addresses = [Address("192.0.2.1", 24, "eth0"), Address("198.51.100.1", 24, "eth1")]
-        site = inventory.add("cp", variables, addresses=addresses)
+        site = inventory.add("cp", {"cfssl_token": TOKEN, **variables}, addresses=addresses)
         assert inventory.surveys["cp"].problems == []
         return [step(site) for step in plan.STEPS.values()], site.member
 
     value = SPECIAL.get(name) or other_value(field)
+    if name == "pki_import_dir":
+        (tmp_path / "ca.crt").write_text(AUTHORITY)
+        (tmp_path / "ca.key").write_text(KEY)
+        value = str(tmp_path)
     value, needed = value if isinstance(value, tuple) else (value, {})
-    assert everything({name: value, **needed}) != everything({} if name.startswith("apiserver") else needed)
+    assert everything({**needed, name: value}) != everything({} if name.startswith("apiserver") else needed)
+
+
+def test_the_cfssl_role_serves_the_labels_that_the_pki_role_asks_for(inventory):
+    asked = inventory.add("cp").settings.pki.cfssl_labels
+    assert {label: name for name, label in asked.items()} == cfssl.LABELS
+
+
+def test_the_cfssl_role_starts_nothing_without_a_token(inventory):
+    for step in cfssl.STEPS.values():
+        with pytest.raises(InvalidInput, match="cfssl_token is required"):
+            step(inventory.add("cp"))
 
 
 def test_a_control_plane_that_is_also_a_worker_has_no_taint(inventory):

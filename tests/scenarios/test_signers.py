@@ -1,0 +1,160 @@
+"""Clusters on CAs that are not their own: first a cfssl server's, then kubeadm's beside an intermediate from Vault."""
+
+import json
+import re
+import secrets
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests import lab
+from tests.unit.cluster.samples import FLANNEL
+
+from .cluster import bootstrap, eventually, files, kubectl, play, put, ready_nodes, sudo
+
+HERE = Path(__file__).parent
+PKI, CFSSL = "/etc/kubernetes/pki", "/etc/boatyard-cfssl"
+LABELS = {"ca": "kubernetes", "etcd/ca": "etcd", "front-proxy-ca": "front_proxy"}
+LOUD = ("-vvv", "--diff")
+TOKEN = secrets.token_hex(32)
+
+
+def run_cfssl(*arguments, **variables):
+    return play(HERE / "cfssl.yml", *arguments, **{"cfssl_token": TOKEN, **variables})
+
+
+def assert_works(*nodes):
+    assert ready_nodes() == list(nodes)
+    command = ("--image=busybox:1.37", "--", "sh", "-c", "echo started; exec sleep 1000")
+    eventually(lambda: kubectl("run", "probe", *command))
+    assert eventually(lambda: kubectl("logs", "probe")) == "started\n"
+
+
+def assert_no_secret(output, hosts, *known):
+    for text in (output, *(sudo(host, "journalctl", "--no-pager", "--all") for host in hosts)):
+        assert len(text) > 1000
+        assert [secret for secret in ("PRIVATE KEY-----", *known) if secret in text] == []
+
+
+def as_client(stem, *argv):
+    identity = (f"--client-certificate={stem}.crt", f"--client-key={stem}.key", f"--certificate-authority={PKI}/ca.crt")
+    server = ("--kubeconfig=/dev/null", "--server=https://127.0.0.1:6443")
+    done = lab.ssh("cp1", "sudo", "kubectl", *server, *identity, *argv, check=False)
+    return done.stdout + done.stderr
+
+
+class TestCfssl:
+    @pytest.fixture
+    def signer(self):
+        return {
+            "pki_cfssl_url": f"https://{lab.host('node1').address}:8888",
+            "pki_cfssl_token": TOKEN,
+            "pki_cfssl_ca_cert": sudo("node1", "cat", f"{CFSSL}/tls-ca.crt"),
+        }
+
+    def test_neither_check_mode_nor_a_weak_token_changes_the_host(self):
+        before = files(["node1"])
+        assert run_cfssl("--check").changed
+        refused = run_cfssl(*LOUD, check=False, cfssl_token="c0ffeec0ffee")
+        assert "cfssl_token: it could be guessed" in refused.output
+        assert "c0ffeec0ffee" not in refused.output
+        assert files(["node1"]) == before
+
+    def test_the_server_runs_unprivileged_and_a_rerun_changes_nothing(self):
+        assert_no_secret(run_cfssl(*LOUD).output, [], TOKEN)
+        assert sudo("node1", "systemctl", "show", "--value", "-p", "User", "cfssl") == "cfssl\n"
+        assert TOKEN not in sudo("node1", "systemctl", "cat", "cfssl")
+        assert lab.ssh("node1", "cat", f"{CFSSL}/policy.json", check=False).returncode != 0
+        assert run_cfssl().changed == {}
+
+    def test_a_cluster_comes_up_without_any_ca_key(self, signer):
+        run = bootstrap(*LOUD, **signer)
+        assert_works("cp1", "node1")
+        for name, label in LABELS.items():
+            assert sudo("cp1", "cat", f"{PKI}/{name}.crt") == sudo("node1", "cat", f"{CFSSL}/{label}.crt")
+        assert sudo("cp1", "find", PKI, "-name", "*ca.key") == ""
+        assert_no_secret(run.output, ["cp1", "node1"], TOKEN)
+
+    def test_a_rerun_changes_nothing(self, signer):
+        assert bootstrap(**signer).changed == {}
+
+
+def openssl(folder, *argv):
+    subprocess.run(["openssl", *argv], cwd=folder, check=True, capture_output=True)
+
+
+def make_certificate(folder, name, subject, issuer=None, authority=True):
+    usage = "keyUsage=critical,keyCertSign,digitalSignature" if authority else "extendedKeyUsage=clientAuth"
+    openssl(
+        folder,
+        *("req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "900"),
+        *("-subj", subject, "-keyout", f"{name}.key", "-out", f"{name}.crt", "-addext", usage),
+        *("-addext", f"basicConstraints=critical,CA:{str(authority).upper()}"),
+        *(("-CA", f"{issuer}.crt", "-CAkey", f"{issuer}.key") if issuer else ()),
+    )
+    return (folder / f"{name}.crt").read_text(), (folder / f"{name}.key").read_text()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("signers")
+
+
+@pytest.fixture(scope="module")
+def supplied(folder):
+    """The arguments of a run whose cluster CA is an intermediate from Vault, and whose other CAs are kubeadm's."""
+    lab.fresh("cp1")
+    lab.run(
+        *(lab.tool("kubeadm"), "init", "phase", "certs", "all", f"--cert-dir={folder}/kubeadm"),
+        *(f"--kubernetes-version={lab.KUBE_VERSION}", f"--apiserver-advertise-address={lab.host('cp1').address}"),
+    )
+    root, _ = make_certificate(folder, "root", "/CN=root")
+    certificate, key = make_certificate(folder, "intermediate", "/CN=intermediate", "root")
+    (folder / "vault.yml").write_text(json.dumps({"pki_authorities": {"ca": {"cert": certificate + root, "key": key}}}))
+    (folder / "password").write_text(secrets.token_hex())
+    password = f"--vault-password-file={folder}/password"
+    lab.run("ansible-vault", "encrypt", password, folder / "vault.yml")
+    plain = json.dumps({"pki_import_dir": f"{folder}/kubeadm", "kube_worker": True})
+    return password, "-e", f"@{folder}/vault.yml", "-e", plain
+
+
+class TestSupplied:
+    def test_a_cluster_comes_up_on_them(self, supplied, folder):
+        run = bootstrap(*LOUD, *supplied)
+        assert_works("cp1")
+        for name in ("etcd/ca.crt", "front-proxy-ca.crt", "sa.key"):
+            assert sudo("cp1", "cat", f"{PKI}/{name}") == (folder / "kubeadm" / name).read_text()
+        intermediate, root = ((folder / f"{name}.crt").read_text() for name in ("intermediate", "root"))
+        assert sudo("cp1", "cat", f"{PKI}/ca.crt") == intermediate
+        assert sudo("cp1", "cat", f"{PKI}/ca-chain.crt") == intermediate + root
+        sudo("cp1", "openssl", "verify", "-x509_strict", "-CAfile", f"{PKI}/ca-chain.crt", f"{PKI}/apiserver.crt")
+        keys = [path.read_text().splitlines()[2] for path in folder.rglob("*.key")]
+        assert_no_secret(run.output, ["cp1"], *keys)
+
+    def test_a_rerun_changes_nothing(self, supplied):
+        assert bootstrap(*supplied).changed == {}
+
+    @pytest.mark.parametrize(("issuer", "answer"), [("intermediate", "200"), ("root", "401")])
+    def test_the_api_trusts_the_intermediate_and_not_its_root(self, supplied, folder, issuer, answer):
+        pair = make_certificate(folder, "visitor", "/O=system:masters/CN=visitor", issuer, authority=False)
+        for extension, pem in zip(("crt", "key"), pair, strict=True):
+            put("cp1", f"/root/visitor.{extension}", pem)
+        # Unlike kubectl, it presents the certificate whichever CAs the server asks for.
+        script = (
+            "import http.client, ssl; c = ssl.create_default_context(cafile='/etc/kubernetes/pki/ca-chain.crt');"
+            "c.load_cert_chain('/root/visitor.crt', '/root/visitor.key');"
+            "h = http.client.HTTPSConnection('127.0.0.1', 6443, context=c); h.request('GET', '/api/v1/nodes');"
+            "print(h.getresponse().status)"
+        )
+        assert sudo("cp1", "python3", "-c", script).strip() == answer
+
+    def test_flannels_identity_can_do_its_work_and_no_more(self, supplied):
+        play(HERE / "flannel_identity.yml", *supplied, **FLANNEL)
+        stem = f"{PKI}/flannel-client"
+        patch = ("patch", "node", "cp1", "-p", json.dumps({"metadata": {"annotations": {"example.org/a": "b"}}}))
+        eventually(lambda: as_client(stem, "get", "nodes", "-o", "name") == "node/cp1\n")
+        assert as_client(stem, *patch, "--subresource=status") == "node/cp1 patched\n"
+        assert as_client(stem, "auth", "can-i", "watch", "nodes").startswith("yes")
+        for argv in (patch, ("get", "secrets"), ("get", "pods"), ("delete", "node", "cp1", "--dry-run=server")):
+            assert re.search(r'Forbidden.*User "boatyard:flannel" cannot', as_client(stem, *argv))
