@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._base.errors import Failure
+from .._base.table import aligned
 from .retention import Pruned
 from .store.record import FailedImage, Record, SavedImage, encode_users
-from .table import SHORT_DIGEST, aligned
+from .table import SHORT_DIGEST
 
 
 @dataclass(frozen=True)

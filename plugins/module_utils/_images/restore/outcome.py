@@ -7,8 +7,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..._base.errors import Failure
+from ..._base.table import aligned
 from ..store.record import Record
-from ..table import SHORT_DIGEST, aligned
+from ..table import SHORT_DIGEST
 
 PRESENT, SKIPPED, FAILED = "present", "skipped", "failed"
 

@@ -1,0 +1,109 @@
+"""Finds a host's certificates in PEM files and kubeconfigs, and replaces one without touching the rest of its file."""
+
+from __future__ import annotations
+
+import base64
+import glob
+import grp
+import os
+import pwd
+import re
+import stat
+from dataclasses import dataclass
+
+from .._base import paths
+from .._base.errors import Failure
+from .._host import files
+from .._host.files import File
+
+CLIENT, AUTHORITY = "client-certificate-data", "certificate-authority-data"
+KUBELET_CLIENT = "kubelet-client-current.pem"
+_KUBELET_FILES = (KUBELET_CLIENT, "kubelet-server-current.pem", "kubelet.crt")
+
+# One that was cut short matches too, and so is reported as damaged.
+_BLOCK = re.compile(r"-----BEGIN CERTIFICATE-----[^-]*(?:-----END CERTIFICATE-----\r?\n?)?")
+# The same in JSON and in YAML, so no parser is needed, and an edit keeps the layout and the comments.
+_FIELD = re.compile(rf"""^[ \t]*#.*|\b({CLIENT}|{AUTHORITY})["']?\s*:\s*["']?([^\s"',}}]*)""", re.M)
+
+
+@dataclass(frozen=True)
+class Folders:
+    directory: str = paths.PKI
+    kubeconfig_directory: str = paths.KUBERNETES
+    kubelet_directory: str = "/var/lib/kubelet/pki"
+
+
+FOLDER_OPTIONS = {name: {"type": "path", "default": default} for name, default in vars(Folders()).items()}
+
+
+@dataclass(frozen=True)
+class Place:
+    path: str
+    # Empty where a certificate should be and none is.
+    pem: str
+    # The kubeconfig's field; empty in a PEM file.
+    field: str = ""
+    # Its position in a chain or bundle.
+    index: int = 0
+
+
+def on_host(folders: Folders) -> list[Place]:
+    kubelet = (f"{folders.kubelet_directory}/{name}" for name in _KUBELET_FILES)
+    return [
+        *in_folder(folders.directory),
+        *(place for path in _matching(folders.kubeconfig_directory, "*.conf") for place in in_kubeconfig(path)),
+        *(place for path in kubelet if os.path.lexists(path) for place in in_file(path)),
+    ]
+
+
+def in_folder(folder: str) -> list[Place]:
+    # A .pem file may as well be a key.
+    others = (place for path in _matching(folder, "**/*.pem") for place in in_file(path) if place.pem)
+    return [*(place for path in _matching(folder, "**/*.crt") for place in in_file(path)), *others]
+
+
+def in_file(path: str) -> list[Place]:
+    return _split(path, files.read(path) or "", "")
+
+
+def in_kubeconfig(path: str) -> list[Place]:
+    found = (match for match in _FIELD.finditer(files.read(path) or "") if match[1])
+    return [place for match in found for place in _split(path, _decoded(match[2]), match[1])]
+
+
+def with_replaced(text: str, place: Place, pem: str) -> str:
+    if not place.field:
+        return text.replace(place.pem, pem)
+
+    def edit(match: re.Match[str]) -> str:
+        if match[1] != place.field or place.pem not in _decoded(match[2]):
+            return match[0]
+        encoded = base64.b64encode(_decoded(match[2]).replace(place.pem, pem).encode()).decode()
+        return match[0].removesuffix(match[2]) + encoded
+
+    return _FIELD.sub(edit, text)
+
+
+def rewrite(path: str, text: str, to: str = "") -> None:
+    """Keeps the mode and the owner of `path`, and a link to it. It makes no diff, as the file may hold a key."""
+    status = os.stat(path)
+    try:
+        owner = f"{pwd.getpwuid(status.st_uid).pw_name}:{grp.getgrgid(status.st_gid).gr_name}"
+    except KeyError:
+        raise Failure(f"the owner or group of {path} has no name on this host; give it to root") from None
+    files.store(File(to or os.path.realpath(path), text, stat.S_IMODE(status.st_mode), owner))
+
+
+def _matching(folder: str, pattern: str) -> list[str]:
+    return sorted(p for p in glob.glob(f"{glob.escape(folder)}/{pattern}", recursive=True) if not os.path.isdir(p))
+
+
+def _split(path: str, text: str, field: str) -> list[Place]:
+    return [Place(path, pem, field, index) for index, pem in enumerate(_BLOCK.findall(text) or [""])]
+
+
+def _decoded(encoded: str) -> str:
+    try:
+        return base64.b64decode(encoded, validate=True).decode()
+    except ValueError:
+        return ""

@@ -1,0 +1,83 @@
+"""The table and the warnings that the playbook `certificates` prints for a host."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._base import paths
+from .._base.table import aligned
+from .places import AUTHORITY, Folders
+
+Entry = Mapping[str, Any]
+
+OPTIONS = {"found": {"type": "dict", "required": True}, "reasons": {"type": "dict", "default": {}}}
+_BUILDERS = {
+    "boatyard": "Built by boatyard.kube.",
+    "kubeadm": "Built by kubeadm.",
+    "nobody": "Built by neither boatyard.kube nor kubeadm, so it is left alone.",
+}
+
+
+def by_path(reasons: Mapping[str, str]) -> dict[str, str]:
+    """The role pki names a certificate by its stem in the PKI folder."""
+    return {name if name.startswith("/") else paths.certificate(name): why for name, why in reasons.items()}
+
+
+def table(builder: str, entries: Sequence[Entry], reasons: Mapping[str, str], check_mode: bool) -> list[str]:
+    verb = "would be renewed" if check_mode else "renewed"
+    leaves = [entry for entry in entries if not entry["damaged"] and not entry["authority"]]
+    # A kubeconfig holds a copy, which follows its original.
+    copies = {entry["fingerprint"]: reasons[entry["path"]] for entry in leaves if entry["path"] in reasons}
+    filed = {entry.get("fingerprint") for entry in entries if not entry["field"]}
+    rows = []
+    for entry in entries:
+        if entry["damaged"]:
+            reason = reasons.get(entry["path"])
+            rows.append([_label(entry), "", "", "", f"{verb}: {reason}" if reason else "DAMAGED"])
+        elif entry["field"] != AUTHORITY or entry["fingerprint"] not in filed:
+            reason = copies.get(entry["fingerprint"])
+            note = f"{verb}: {reason}" if reason else _state(entry)
+            rows.append(
+                [_label(entry), _short(entry["issuer"]), entry["not_after"][:10], str(entry["days_left"]), note]
+            )
+    absent = sorted(reasons.keys() - {entry["path"] for entry in entries})
+    rows += [[_relative(path), "", "", "", f"{verb}: {reasons[path]}"] for path in absent]
+    header = ["CERTIFICATE", "ISSUER", "EXPIRES", "DAYS LEFT", "NOTE"]
+    return [_BUILDERS[builder], *(aligned([header, *rows]) if rows else ["It has no certificates."])]
+
+
+def warnings(builder: str, entries: Sequence[Entry]) -> list[str]:
+    """They name no host, so that Ansible prints one for the whole cluster."""
+    remedy = "replace it with the playbook boatyard.kube.rotate_ca"
+    if builder != "boatyard":
+        remedy = "replace it by hand, as boatyard.kube.rotate_ca serves only clusters that boatyard.kube built"
+    return [
+        f"the CA {entry['subject']} in {entry['path']} is in the last third of its life, which ends on "
+        f"{entry['not_after'][:10]}, and no certificate outlives it; {remedy}"
+        for entry in entries
+        if entry.get("authority") and entry["last_third"] and entry["path"].startswith(f"{paths.PKI}/")
+    ]
+
+
+def _state(entry: Entry) -> str:
+    if entry["days_left"] < 0:
+        return "EXPIRED"
+    if entry["path"].startswith(f"{Folders().kubelet_directory}/"):
+        return "the kubelet's own"
+    if entry["authority"]:
+        return "CA, in its last third" if entry["last_third"] else "CA"
+    return "in its last third" if entry["last_third"] else ""
+
+
+def _label(entry: Entry) -> str:
+    position = f" #{entry['index'] + 1}" if entry["index"] else ""
+    return _relative(entry["path"]) + (" (CA)" if entry["field"] == AUTHORITY else "") + position
+
+
+def _relative(path: str) -> str:
+    return path.removeprefix(f"{paths.KUBERNETES}/")
+
+
+def _short(name: str) -> str:
+    return name.removeprefix("CN=")

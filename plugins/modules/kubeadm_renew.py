@@ -1,0 +1,87 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: kubeadm_renew
+short_description: Renew the certificates that kubeadm made on a host
+version_added: 0.1.0
+author: The boatyard.kube maintainers
+description:
+  - Signs each of kubeadm's leaves and kubeconfigs again with the CA keys on this host. Its key, subject, SANs, usages,
+    file mode and owner are kept. Follow it with M(boatyard.kube.kubeadm_restart).
+  - If some cannot be renewed, it renews the others and then fails.
+options:
+  renew:
+    description: V(due) are those that have expired, have a third of their life left, or have another issuer.
+    type: str
+    choices: [due, all]
+    default: due
+  days:
+    description: The lifetime that they must have. By default each keeps its own.
+    type: int
+  kubelet:
+    description: What M(boatyard.kube.kubeadm_sign) returned. It is installed, and the kubelet restarted.
+    type: dict
+    default: {}
+  admin_copy:
+    description: A kubeconfig that gets the new certificate of C(admin.conf), if it holds the same key.
+    type: path
+    default: /root/.kube/config
+extends_documentation_fragment:
+  - boatyard.kube.pki
+  - boatyard.kube._pki_folders
+"""
+
+EXAMPLES = """
+- name: Renew what is due
+  boatyard.kube.kubeadm_renew:
+"""
+
+RETURN = """
+paths:
+  description: The files that were written.
+  returned: always
+  type: list
+  elements: str
+reasons:
+  description: Why each certificate was renewed, by path.
+  returned: always
+  type: dict
+"""
+
+from typing import Any
+
+from ..module_utils._adapter import Call, prefer_python_with, run_module
+from ..module_utils._base.errors import Failure, InvalidInput, Problems
+from ..module_utils._host.files import Changes
+from ..module_utils._pki import library
+from ..module_utils._pki.places import FOLDER_OPTIONS, Folders
+
+ARGUMENT_SPEC = {
+    **FOLDER_OPTIONS,
+    "renew": {"type": "str", "choices": ["due", "all"], "default": "due"},
+    "days": {"type": "int"},
+    "kubelet": {"type": "dict", "default": {}},
+    "admin_copy": {"type": "path", "default": "/root/.kube/config"},
+}
+
+
+def work(call: Call) -> dict[str, Any]:
+    library.require()
+    from ..module_utils._pki.kubeadm import kubelet, renewal
+
+    params, changes, problems = call.params, Changes(call.check_mode), Problems()
+    if params["days"] is not None and not 1 <= params["days"] <= 36500:
+        raise InvalidInput(f"days (pki_certificate_days): {params['days']} is not from 1 to 36500")
+    folders = Folders(**{name: params[name] for name in FOLDER_OPTIONS})
+    with changes.locking(folders.kubeconfig_directory):
+        reasons = renewal.renew(folders, params["renew"] == "all", params["days"], changes, problems)
+        renewal.follow_admin(folders, params["admin_copy"], changes)
+        reasons.update(kubelet.revive(folders, params["kubelet"], changes, problems))
+    if problems.found:
+        raise Failure("\n".join(problems.found), **changes.result(reasons=reasons))
+    return changes.result(reasons=reasons)
+
+
+if __name__ == "__main__":
+    prefer_python_with("cryptography")
+    run_module(work, ARGUMENT_SPEC)

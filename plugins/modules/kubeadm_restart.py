@@ -1,0 +1,59 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: kubeadm_restart
+short_description: Restart kubeadm's static pods that are older than their certificates
+version_added: 0.1.0
+author: The boatyard.kube maintainers
+description:
+  - Ends each such process, and waits until the kubelet has started a healthy one. Run it on one host at a time.
+  - An API server or etcd member without which the API would stop is left running, if it is healthy and serves its new
+    certificate.
+options:
+  kubeconfig_directory:
+    description: The folder of C(admin.conf) and C(manifests).
+    type: path
+    default: /etc/kubernetes
+  pending:
+    description: For check mode, the C(paths) that M(boatyard.kube.kubeadm_renew) would have written.
+    type: list
+    elements: str
+    default: []
+"""
+
+EXAMPLES = """
+- name: Restart what needs it
+  boatyard.kube.kubeadm_restart:
+  throttle: 1
+"""
+
+RETURN = """
+actions:
+  description: The restarts.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ..module_utils._adapter import Call, run_module
+from ..module_utils._host.files import Changes
+from ..module_utils._pki.kubeadm import restart, static_pods
+from ..module_utils._pki.places import FOLDER_OPTIONS
+
+ARGUMENT_SPEC = {
+    "kubeconfig_directory": FOLDER_OPTIONS["kubeconfig_directory"],
+    "pending": {"type": "list", "elements": "str", "default": []},
+}
+
+
+def work(call: Call) -> dict[str, Any]:
+    folder, changes = call.params["kubeconfig_directory"], Changes(call.check_mode)
+    with changes.locking(folder):
+        restart.converge(static_pods.find(folder), call.params["pending"], changes)
+    return changes.result()
+
+
+if __name__ == "__main__":
+    run_module(work, ARGUMENT_SPEC)

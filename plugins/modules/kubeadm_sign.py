@@ -1,0 +1,53 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: kubeadm_sign
+short_description: Sign a kubelet's expired client certificate again
+version_added: 0.1.0
+author: The boatyard.kube maintainers
+description:
+  - Run it on a control plane of kubeadm's. It signs only what the cluster's CA once gave to a node, for the same key
+    and lifetime. Writes nothing.
+options:
+  certificates:
+    description: The C(expired_kubelet) that M(boatyard.kube.pki_info) returned on the node.
+    type: dict
+    required: true
+extends_documentation_fragment:
+  - boatyard.kube.pki
+"""
+
+EXAMPLES = """
+- name: Sign it again
+  boatyard.kube.kubeadm_sign:
+    certificates: "{{ found.expired_kubelet }}"
+  delegate_to: cp1
+  register: issued
+"""
+
+RETURN = """
+signed:
+  description: The new certificates, by path.
+  returned: success
+  type: dict
+"""
+
+from typing import Any
+
+from ..module_utils._adapter import Call, prefer_python_with, run_module
+from ..module_utils._pki import library
+from ..module_utils._pki.places import FOLDER_OPTIONS
+
+ARGUMENT_SPEC = {"directory": FOLDER_OPTIONS["directory"], "certificates": {"type": "dict", "required": True}}
+
+
+def work(call: Call) -> dict[str, Any]:
+    library.require()
+    from ..module_utils._pki.kubeadm import kubelet
+
+    return {"changed": False, "signed": kubelet.sign(call.params["directory"], call.params["certificates"])}
+
+
+if __name__ == "__main__":
+    prefer_python_with("cryptography")
+    run_module(work, ARGUMENT_SPEC)

@@ -1,0 +1,74 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: pki_info
+short_description: List a host's certificates
+version_added: 0.1.0
+author: The boatyard.kube maintainers
+description:
+  - Describes each certificate in the C(.crt) and C(.pem) files below O(directory), in the kubeconfigs, and in the
+    kubelet's current files. Changes nothing, and returns no key.
+extends_documentation_fragment:
+  - boatyard.kube.pki
+  - boatyard.kube._pki_folders
+"""
+
+EXAMPLES = """
+- name: List the certificates
+  boatyard.kube.pki_info:
+  register: found
+"""
+
+RETURN = """
+builder:
+  description: Who made this host a part of a cluster.
+  returned: success
+  type: str
+  choices: [boatyard, kubeadm, nobody]
+certificates:
+  description: One entry a certificate. A damaged one has only the first four keys.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    path: {description: Its file., type: str}
+    field: {description: The kubeconfig's field that holds it; empty in a PEM file., type: str}
+    index: {description: Its position in a chain or bundle, type: int}
+    damaged: {description: Whether it cannot be read., type: bool}
+    subject: {description: As in RFC 4514., type: str}
+    issuer: {description: As in RFC 4514., type: str}
+    sans: {description: Its names and addresses., type: list, elements: str}
+    authority: {description: Whether it is a CA., type: bool}
+    fingerprint: {description: Its SHA-256 in hexadecimal., type: str}
+    not_before: {description: As in RFC 3339., type: str}
+    not_after: {description: As in RFC 3339., type: str}
+    days_left: {description: Whole days; negative once it has expired., type: int}
+    last_third: {description: Whether at most a third of its life is left., type: bool}
+expired_kubelet:
+  description: On a node of kubeadm's, the kubelet's expired client certificates as PEM, by path.
+  returned: success
+  type: dict
+"""
+
+from typing import Any
+
+from ..module_utils._adapter import Call, prefer_python_with, run_module
+from ..module_utils._pki import inspection
+from ..module_utils._pki.places import FOLDER_OPTIONS, Folders
+
+ARGUMENT_SPEC = FOLDER_OPTIONS
+
+
+def work(call: Call) -> dict[str, Any]:
+    folders, expired = Folders(**call.params), {}
+    builder, certificates = inspection.builder(folders), inspection.describe_all(folders)
+    if builder == "kubeadm" and certificates:
+        from ..module_utils._pki.kubeadm import kubelet
+
+        expired = kubelet.expired(folders)
+    return {"changed": False, "builder": builder, "certificates": certificates, "expired_kubelet": expired}
+
+
+if __name__ == "__main__":
+    prefer_python_with("cryptography")
+    run_module(work, ARGUMENT_SPEC)

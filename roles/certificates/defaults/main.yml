@@ -1,0 +1,2 @@
+---
+certificates_renew: due

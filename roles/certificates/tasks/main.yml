@@ -1,0 +1,36 @@
+---
+- name: Install python3-cryptography where kubeadm left it out
+  boatyard.kube.kubeadm_prepare:
+  when: certificates_renew != 'none'
+
+- name: Read the certificates
+  boatyard.kube.pki_info:
+  register: __certificates_before
+
+- name: Renew, and report even if that fails
+  block:
+    - name: Renew them as their builder would
+      ansible.builtin.include_tasks: "{{ __certificates_before.builder }}.yml"
+      when:
+        - certificates_renew != 'none'
+        - __certificates_before.builder != 'nobody'
+
+  always:
+    - name: Read them again
+      boatyard.kube.pki_info:
+      register: __certificates_after
+
+    - name: Make the table
+      boatyard.kube.pki_report:
+        found: "{{ __certificates_after }}"
+        reasons: "{{ __certificates_kubeadm.reasons | default(__pki_due.reasons) | default({}) }}"
+      register: __certificates_report
+
+    - name: Days left
+      ansible.builtin.debug:
+        msg: "{{ __certificates_report.lines }}"
+
+    - name: Hand the results to the caller
+      ansible.builtin.set_stats:
+        data:
+          certificates: "{{ {inventory_hostname: __certificates_report.summary} }}"

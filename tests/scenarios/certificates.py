@@ -1,0 +1,99 @@
+"""What the scenarios of the playbook `certificates` share."""
+
+import json
+import re
+import socket
+import ssl
+import threading
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests import lab
+from tests.scenarios import cluster
+from tests.scenarios.cluster import sudo
+
+PKI = "/etc/kubernetes/pki"
+# The start of a key, as text and in base64.
+KEY = re.compile(r"PRIVATE KEY-----|LS0tLS1CRUdJTiB(?:FQyBQUklW|SU0EgUFJJ|QUklWQVRF)")
+
+
+def run(*arguments, **variables):
+    done = cluster.play("boatyard.kube.certificates", *arguments, **variables)
+    assert not KEY.search(done.output)
+    return done
+
+
+def digests(*hosts):
+    """Of every certificate, key and kubeconfig."""
+    listing = ("find", "/etc/kubernetes", "/root", "-type", "f", "-regex", r".*\(\.crt\|\.key\|\.conf\|kube/config\)")
+    lines = ((h, line) for h in hosts for line in sudo(h, *listing, "-exec", "sha256sum", "{}", "+").splitlines())
+    return {(host, line.split()[1]): line.split()[0] for host, line in lines}
+
+
+def differing(before, after):
+    return {place for place in before | after if before.get(place) != after.get(place)}
+
+
+def strict_context(host):
+    """Verifies as Python 3.13 does by default."""
+    context = ssl.create_default_context(cadata=sudo(host, "cat", f"{PKI}/ca.crt"))
+    context.verify_flags |= ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+    return context
+
+
+def served(host, name="kubernetes"):
+    context = strict_context(host)
+    raw = socket.create_connection((lab.host(host).address, 6443), 10)
+    with raw, context.wrap_socket(raw, server_hostname=name) as secured:
+        return secured.getpeercert()
+
+
+@contextmanager
+def no_failed_request(host):
+    """Each request makes a new connection, and the answer depends on etcd."""
+    context, url = strict_context(host), f"https://{lab.host(host).address}:6443/readyz"
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context))
+    outcomes, done = [], threading.Event()
+
+    def poll():
+        while not done.wait(0.1):
+            try:
+                with opener.open(url, timeout=30) as answer:
+                    outcomes.append(answer.read().decode())
+            except OSError as error:
+                outcomes.append(repr(error))
+
+    poller = threading.Thread(target=poll)
+    poller.start()
+    try:
+        yield
+    finally:
+        done.set()
+        poller.join()
+    assert set(outcomes) == {"ok"}
+
+
+def expire(control_plane, *others):
+    """Leaves the hosts freshly booted, with no valid leaf."""
+    names = ("ca", "front-proxy-ca", "etcd/ca")
+    pairs = [[sudo(control_plane, "cat", f"{PKI}/{name}.{kind}") for kind in ("crt", "key")] for name in names]
+    script = Path(__file__).with_name("expire.py").read_text()
+    for host in (control_plane, *others):
+        cluster.put(host, "/run/expire.py", script)
+        # Or it would replace its own before the reboot.
+        sudo(host, "systemctl", "stop", "kubelet")
+        sudo(host, "python3", "/run/expire.py", input=json.dumps(pairs))
+    lab.reboot(control_plane, *others)
+    assert lab.ssh(control_plane, "sudo", "kubectl", "--request-timeout=3s", "get", "nodes", check=False).returncode
+
+
+def heartbeats(host):
+    leases = cluster.get("leases", "--all-namespaces", host=host)["items"]
+    return {lease["metadata"]["name"]: lease["spec"].get("renewTime") for lease in leases}
+
+
+def await_heartbeats(host, *names):
+    """A node's Ready condition outlasts its kubelet for a while; a lease that moves does not."""
+    before = cluster.eventually(lambda: heartbeats(host))
+    cluster.eventually(lambda: set(names) <= differing(before, heartbeats(host)))

@@ -1,0 +1,78 @@
+"""The playbook `certificates` on a one-node cluster that kubeadm built."""
+
+import re
+
+import pytest
+
+from tests import lab
+from tests.scenarios import certificates, cluster, kubeadm
+from tests.scenarios.certificates import differing, digests, served
+from tests.scenarios.cluster import eventually, sudo
+
+HOST = "node4"
+CONTROLLERS = {"kube-controller-manager", "kube-scheduler"}
+CLIENT = "/var/lib/kubelet/pki/kubelet-client-current.pem"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def built():
+    try:
+        kubeadm.build(HOST)
+        yield
+    finally:
+        lab.poweroff(HOST)
+
+
+def run(*arguments, **variables):
+    # The lab's inventory has it as a worker, and cp1 is asked first but has another cluster's CA.
+    return certificates.run("-l", HOST, *arguments, kube_control_plane_hosts=["cp1", HOST], **variables)
+
+
+def processes():
+    programs = (*CONTROLLERS, "etcd", "kube-apiserver", "/usr/bin/kubelet")
+    listed = (line.split() for line in sudo(HOST, "ps", "-eo", "pid=,args=").splitlines())
+    return {words[1]: words[0] for words in listed if words[1] in programs}
+
+
+def test_with_nothing_due_it_only_lists():
+    before, running = digests(HOST), processes()
+    assert re.search(r"Built by kubeadm.*super-admin\.conf +kubernetes +\S+ +36[45]", run().output, re.S)
+    assert (digests(HOST), processes(), len(running)) == (before, running, 5)
+
+
+def test_all_are_renewed_with_their_sans_while_the_api_answers():
+    before, old, running = digests(HOST), served(HOST), processes()
+    foreseen = run("--check", "--diff", certificates_renew="all").output
+    assert foreseen.count("would be renewed: it was asked for") == 11
+    assert set(re.findall(r"^restart (\S+)$", foreseen, re.M)) == CONTROLLERS
+    assert (digests(HOST), processes()) == (before, running)
+
+    with certificates.no_failed_request(HOST):
+        run("-vvv", "--diff", certificates_renew="all")
+    new, after = served(HOST), digests(HOST)
+    assert (new["subjectAltName"], new["subject"]) == (old["subjectAltName"], old["subject"])
+    assert new["serialNumber"] != old["serialNumber"]
+    assert len(differing(before, after)) == 12
+    assert after[HOST, "/root/.kube/config"] == after[HOST, "/etc/kubernetes/admin.conf"]
+    assert differing(running, processes()) == CONTROLLERS
+    assert len(re.findall(r" 36[45]d ", sudo(HOST, "kubeadm", "certs", "check-expiration"))) == 11
+    assert run().changed == {}
+
+
+def test_a_run_that_ended_before_the_restart_is_finished_by_the_next():
+    running = processes()
+    sudo(HOST, "touch", "/etc/kubernetes/scheduler.conf")
+    run()
+    assert differing(running, processes()) == {"kube-scheduler"}
+
+
+def test_one_run_brings_it_back_when_all_have_expired():
+    key = sudo(HOST, "cat", CLIENT).partition("END CERTIFICATE")[2]
+    certificates.expire(HOST)
+    done = run("-vvv", "--diff")
+    assert len(re.findall(r'^ +"\S+ .* renewed: it has expired",?$', done.output, re.M)) >= 12
+    assert sudo(HOST, "cat", CLIENT).partition("END CERTIFICATE")[2] == key
+    certificates.await_heartbeats(HOST, HOST, *CONTROLLERS)
+    assert eventually(lambda: cluster.kubectl("logs", "-n", "kube-system", f"etcd-{HOST}", host=HOST))
+    assert run().changed == {}
+    assert not certificates.KEY.search(sudo(HOST, "journalctl", "-a", "-o", "cat"))
