@@ -22,6 +22,7 @@ SUMMARIES = {
     "proxy": "Run kube-proxy",
     "network": "Run the pod network",
     "addons": "Apply CoreDNS",
+    "rotate_ca": "Replace the CAs and the service-account key of a running cluster",
     "joining": "Let nodes join by themselves, and approve their serving certificates",
     "cfssl": "Run a cfssl server that signs a cluster's certificates",
 }

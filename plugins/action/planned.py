@@ -11,24 +11,31 @@ from ..module_utils._cluster.plan import STEPS
 from ..module_utils._cluster.site import Site
 from ..module_utils._host.artifacts import upload_name
 from ..plugin_utils._planning import PENDING, PlanningAction, Result
+from ..plugin_utils._turns import in_turn
 
 
 class ActionModule(PlanningAction):
     def act(self, args: dict[str, Any]) -> Result:
         module, part = str(self._task.resolved_action), args.pop("plan", None)
         if part is None:
-            return self.execute(module, args)
+            return self._execute_in_turn(module, args)
         if part not in STEPS:
             raise InvalidInput(f"plan: there is no part {part!r}{suggestion(part, STEPS)}")
         # Certificates are the asking host's, wherever they are signed.
-        host = self.own_host if part == "certificates" else self.target_host
+        host = self.own_host if part == "signing" else self.target_host
         site = self.site(host)
-        result = self.execute(module, {**STEPS[part](site), **args})
+        result = self._execute_in_turn(module, {**STEPS[part](site), **args})
         if "wanted" in result:
             site = replace(site, uploads=self._upload(site, part, result["wanted"]))
-            result = self.execute(module, {**STEPS[part](site), **args})
+            result = self._execute_in_turn(module, {**STEPS[part](site), **args})
         if self._task.check_mode and not self._task.delegate_to and result.get("paths"):
             self.remember(PENDING, sorted({*site.pending, *result["paths"]}))
+        return result
+
+    def _execute_in_turn(self, module: str, args: dict[str, Any]) -> Result:
+        result = self.execute(module, args)
+        if result.get("needs_turn"):
+            return in_turn(self._task._uuid, self.own_host, lambda: self.execute(module, {**args, "in_turn": True}))
         return result
 
     def _upload(self, site: Site, part: str, sources: list[str]) -> str:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils._base.errors import Problems
+from ..module_utils._cluster.lead import lacking
 from ..module_utils._cluster.preflight import check_cluster
-from ..module_utils._pki.model import SHARED_FILES
 from ..plugin_utils._planning import PlanningAction, Result
 
 
@@ -19,6 +19,5 @@ class ActionModule(PlanningAction):
         found = {host: self.survey_of(host) for host in {*playing, *control_planes, *settings.etcd_hosts}}
         surveys = {host: survey for host, survey in found.items() if survey}
         lead = check_cluster(settings, surveys, playing)
-        held = {host: survey.facts.secrets for host in control_planes if (survey := surveys.get(host)) and survey.facts}
-        lacking = [host for host, secrets in held.items() if host != lead and len(secrets) < len(SHARED_FILES)]
-        return {"changed": False, "ansible_facts": {"boatyard_lead": lead, "boatyard_lack_secrets": lacking}}
+        behind = lacking(settings, surveys, lead)
+        return {"changed": False, "ansible_facts": {"boatyard_lead": lead, "boatyard_lack_secrets": behind}}

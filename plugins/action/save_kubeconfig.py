@@ -1,4 +1,4 @@
-"""Writes the admin kubeconfig to the controller, without it ever being in a task's result."""
+"""Writes kubeconfigs to the controller, without their ever being in a task's result."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from ..module_utils._base.errors import Failure
-from ..module_utils._cluster.components.apiserver import admin_kubeconfigs
+from ..module_utils._cluster.components.pki import kubeconfigs
 from ..module_utils._host.files import Changes, File
 from ..plugin_utils._planning import ModuleFailed, PlanningAction, Result
 
@@ -22,18 +22,18 @@ class ActionModule(PlanningAction):
 
     def act(self, args: dict[str, Any]) -> Result:
         site = self.site(self.target_host)
-        if not site.settings.kube.admin_kubeconfig:
+        wanted = [(config, dest) for config, dest in kubeconfigs(site) if dest]
+        if not wanted:
             return {"changed": False, "skipped": True, "msg": "kube_admin_kubeconfig is not set"}
-        options = {**asdict(admin_kubeconfigs(site)[0]), "assume_changed": site.pending, "return_content": True}
-        result = self.execute("boatyard.kube.kubeconfig", options)
-        if result.get("failed"):
-            raise ModuleFailed(result)
-        path, changes = (
-            os.path.abspath(os.path.expanduser(site.settings.kube.admin_kubeconfig)),
-            Changes(self._task.check_mode),
-        )
-        try:
-            changes.write(File(path, str(result["content"]), 0o600))
-        except OSError as error:
-            raise Failure(f"kube_admin_kubeconfig: cannot write {path}: {error.strerror}") from error
+        changes = Changes(self._task.check_mode)
+        for config, dest in wanted:
+            options = {**asdict(config), "assume_changed": site.pending, "return_content": True}
+            result = self.execute("boatyard.kube.kubeconfig", options)
+            if result.get("failed"):
+                raise ModuleFailed(result)
+            path = os.path.abspath(os.path.expanduser(dest))
+            try:
+                changes.write(File(path, str(result["content"]), 0o600))
+            except OSError as error:
+                raise Failure(f"cannot write the kubeconfig {path}: {error.strerror}") from error
         return changes.result()

@@ -30,3 +30,11 @@ options:
     description: What the controller computes from O(plan). Never set it; its form is private.
     type: str
 """
+
+    TURN = """
+options:
+  in_turn:
+    description: Set by the controller once no other host is restarting. V(true) restarts without waiting for that.
+    type: bool
+    default: false
+"""

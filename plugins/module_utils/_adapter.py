@@ -16,6 +16,8 @@ from ._base.errors import Failure
 PLAN_OPTION = {"plan": {"type": "str"}}
 # One JSON text, so that no_log hides all of it and masks no ordinary word in the result.
 PLANNED_SPEC = {**PLAN_OPTION, "spec": {"type": "str", "no_log": True}}
+# The same plugin runs a module again with this, one host at a time, if it returned `needs_turn`.
+TURN_OPTION = {"in_turn": {"type": "bool", "default": False}}
 
 
 @dataclass(frozen=True)

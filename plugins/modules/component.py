@@ -10,6 +10,7 @@ extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan
   - boatyard.kube.planned.spec
+  - boatyard.kube.planned.turn
 """
 
 EXAMPLES = """
@@ -37,18 +38,21 @@ paths:
 
 from typing import Any
 
-from ..module_utils._adapter import PLANNED_SPEC, Call, run_module
+from ..module_utils._adapter import PLANNED_SPEC, TURN_OPTION, Call, run_module
 from ..module_utils._base import wire
-from ..module_utils._host.component import Component, converge
+from ..module_utils._host.component import Component, NotInTurn, converge
 from ..module_utils._host.files import Changes
 
-ARGUMENT_SPEC = PLANNED_SPEC
+ARGUMENT_SPEC = {**PLANNED_SPEC, **TURN_OPTION}
 
 
 def work(call: Call) -> dict[str, Any]:
     changes = Changes(call.check_mode)
     waits: list[str] = []
-    converge(wire.loads(Component, call.params["spec"]), changes, waits.append)
+    try:
+        converge(wire.loads(Component, call.params["spec"]), changes, waits.append, call.params["in_turn"])
+    except NotInTurn:
+        return changes.result(needs_turn=True)
     for wait in waits:
         call.warn(wait)
     return changes.result(waiting=bool(waits))

@@ -5,21 +5,8 @@ module: pki_authority
 short_description: Keep a cluster's CAs and other shared secrets
 description:
   - Makes the cluster, front-proxy and etcd CAs, the service-account key and the key that encrypts Secrets.
-  - What exists is never replaced.
+  - What exists is reused. While a rotation is in progress, the files follow its phase.
 options:
-  algorithm:
-    description: The type of the keys of new CAs.
-    type: str
-    choices: [ecdsa-p256, rsa-2048, rsa-3072, rsa-4096]
-    default: ecdsa-p256
-  days:
-    description: The lifetime of new CAs.
-    type: int
-    default: 3650
-  owners:
-    description: The owner of each file, as C(user), or as C(user:group) to let that group read it too.
-    type: dict
-    default: {}
   export:
     description: Return the secrets, for another control plane. Set C(no_log) on the task.
     type: bool
@@ -31,6 +18,8 @@ extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan
   - boatyard.kube.pki
+  - boatyard.kube.pki.sources
+  - boatyard.kube.pki.cfssl
 """
 
 EXAMPLES = """
@@ -46,7 +35,7 @@ paths:
   type: list
   elements: str
 certificates:
-  description: The CAs' certificates, by name.
+  description: Each CA's certificate, by name. During a rotation there are two, and the first one signs.
   returned: success
   type: dict
 secrets:
@@ -58,16 +47,17 @@ secrets:
 from typing import Any
 
 from ..module_utils._adapter import PLAN_OPTION, Call, prefer_python_with, run_module
+from ..module_utils._base.errors import InvalidInput
 from ..module_utils._host.files import Changes
-from ..module_utils._pki.authority import ensure_shared, read_shared
-from ..module_utils._pki.model import ALGORITHM_OPTION, DIRECTORY_OPTION
+from ..module_utils._pki import sources
+from ..module_utils._pki.authority import adopt, ensure_shared
+from ..module_utils._pki.holdings import read_shared
+from ..module_utils._pki.model import DIRECTORY_OPTION
 
 ARGUMENT_SPEC = {
     **PLAN_OPTION,
     **DIRECTORY_OPTION,
-    "algorithm": ALGORITHM_OPTION,
-    "days": {"type": "int", "default": 3650},
-    "owners": {"type": "dict", "default": {}},
+    **sources.SOURCE_OPTIONS,
     "export": {"type": "bool", "default": False},
     "secrets": {"type": "dict", "no_log": True},
 }
@@ -75,10 +65,13 @@ ARGUMENT_SPEC = {
 
 def work(call: Call) -> dict[str, Any]:
     params, changes = call.params, Changes(call.check_mode)
-    folder = params["directory"]
-    public = ensure_shared(
-        folder, params["secrets"] or {}, params["owners"], params["algorithm"], params["days"], changes
-    )
+    folder, owners = params["directory"], params["owners"]
+    if params["export"] and (params["supplied_keys"] or params["secrets"]):
+        raise InvalidInput("export needs a task of its own, since Ansible masks the secrets that a task is given")
+    if params["secrets"]:
+        public = adopt(folder, params["secrets"], owners, changes)
+    else:
+        public = ensure_shared(folder, sources.from_options(params, call.warn), owners, changes, call.warn)
     return changes.result(certificates=public, **({"secrets": read_shared(folder)} if params["export"] else {}))
 
 

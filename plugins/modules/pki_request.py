@@ -11,6 +11,10 @@ options:
     description: The CAs' certificates, by name, as M(boatyard.kube.pki_authority) returns them.
     type: dict
     required: true
+  renew:
+    description: Request all of them, due or not.
+    type: bool
+    default: false
 extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan
@@ -57,13 +61,14 @@ ARGUMENT_SPEC = {
     **DIRECTORY_OPTION,
     **CERTIFICATES_OPTION,
     "authorities": {"type": "dict", "required": True},
+    "renew": {"type": "bool", "default": False},
 }
 
 
 def work(call: Call) -> dict[str, Any]:
     params, changes = call.params, Changes(call.check_mode)
     requests, reasons = request(
-        params["directory"], read_certificates(params["certificates"]), params["authorities"], changes
+        params["directory"], read_certificates(params["certificates"]), params["authorities"], changes, params["renew"]
     )
     return changes.result(requests=requests, reasons=reasons)
 

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: pki_sign
-short_description: Sign certificate requests with a CA on this host
+short_description: Sign certificate requests with a CA on this host, or through cfssl
 description:
   - Takes only the public key from a request. All else comes from O(certificates). Writes nothing.
 options:
@@ -14,6 +14,7 @@ extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan
   - boatyard.kube.pki
+  - boatyard.kube.pki.cfssl
   - boatyard.kube.pki.certificates
 """
 
@@ -38,20 +39,23 @@ signed:
 from typing import Any
 
 from ..module_utils._adapter import PLAN_OPTION, Call, prefer_python_with, run_module
-from ..module_utils._pki.authority import sign_all
 from ..module_utils._pki.model import CERTIFICATES_OPTION, DIRECTORY_OPTION, read_certificates
+from ..module_utils._pki.signing import sign_all
+from ..module_utils._pki.sources import CFSSL_OPTIONS, read_servers
 
 ARGUMENT_SPEC = {
     **PLAN_OPTION,
     **DIRECTORY_OPTION,
     **CERTIFICATES_OPTION,
+    **CFSSL_OPTIONS,
     "requests": {"type": "dict", "required": True},
 }
 
 
 def work(call: Call) -> dict[str, Any]:
     params = call.params
-    return {"signed": sign_all(params["directory"], read_certificates(params["certificates"]), params["requests"])}
+    wanted = read_certificates(params["certificates"])
+    return {"signed": sign_all(params["directory"], wanted, params["requests"], read_servers(params))}
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ from ..module_utils._api import nodes
 from ..module_utils._api.client import Access
 from ..module_utils._base import paths, wire
 from ..module_utils._host.facts import gather
-from ..module_utils._pki.model import AUTHORITIES, SHARED_FILES
+from ..module_utils._pki.holdings import holdings_of, read_shared
 
 ARGUMENT_SPEC = PLANNED_SPEC
 
@@ -39,8 +39,8 @@ ARGUMENT_SPEC = PLANNED_SPEC
 def work(call: Call) -> dict[str, Any]:
     access = wire.loads(Access, call.params["spec"])
     registered = nodes.addresses(access) if access else {}
-    facts = gather(list(AUTHORITIES), [f"{paths.PKI}/{name}" for name in SHARED_FILES])
-    return {"facts": wire.dumps(facts), "registered": registered}
+    holdings = holdings_of(read_shared(paths.PKI))
+    return {"facts": wire.dumps(gather()), "pki": wire.dumps(holdings), "registered": registered}
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from ..module_utils._cluster import preflight
 from ..module_utils._cluster.settings import VARIABLES, Settings, read_settings
 from ..module_utils._cluster.site import Site, Survey, local_access, place
 from ..module_utils._host.facts import Facts
+from ..module_utils._pki.holdings import Holdings
 
 Result = dict[str, Any]
 
@@ -83,7 +84,8 @@ class PlanningAction(ActionBase):
             raise ModuleFailed(result)
         facts = wire.loads(Facts, result["facts"])
         skew = facts.time - min(max(facts.time, asked), time.time())
-        return replace(preflight.survey(host, settings, facts, skew, problems), registered=result["registered"])
+        survey = preflight.survey(host, settings, facts, skew, problems)
+        return replace(survey, pki=wire.loads(Holdings, result["pki"]), registered=result["registered"])
 
     def site(self, host: str) -> Site:
         """A role that runs without the preflight role surveys its own host."""

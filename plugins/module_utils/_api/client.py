@@ -7,11 +7,12 @@ import http.client
 import json
 import ssl
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote, urlencode, urlsplit
 
+from .._base import pem
 from .._base.errors import Failure
 
 Object = dict[str, Any]
@@ -64,6 +65,15 @@ class Client:
             if error.status != 404:
                 raise
             return None
+
+    def items(self, path: str, query: Mapping[str, str] | None = None) -> Iterator[Object]:
+        paging = {**(query or {}), "limit": "500"}
+        while True:
+            page = self.call("GET", path, paging)
+            yield from page.get("items") or []
+            paging["continue"] = page["metadata"].get("continue", "")
+            if not paging["continue"]:
+                return
 
     def patch(self, path: str, kind: str, body: Object, query: Mapping[str, str] | None = None) -> Object:
         return self.call("PATCH", path, query, body, {"Content-Type": f"application/{kind}"})
@@ -124,6 +134,7 @@ def _endpoint(access: Access) -> Endpoint:
     try:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.load_verify_locations(access.ca_file)
+        pem.trust_intermediates(context)
         context.load_cert_chain(access.cert_file, access.key_file)
     except OSError as error:
         raise Unreachable(f"cannot load {access.ca_file}, {access.cert_file} or its key: {error}") from error

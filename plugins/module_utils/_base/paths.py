@@ -3,6 +3,8 @@
 KUBERNETES = "/etc/kubernetes"
 PKI = f"{KUBERNETES}/pki"
 CLUSTER_CA = f"{PKI}/ca.crt"
+# The same with its issuers, for clients that do not trust an intermediate alone.
+CLUSTER_CHAIN = f"{PKI}/ca-chain.crt"
 UNITS = "/etc/systemd/system"
 RELEASES = "/opt/boatyard"
 STATE = "/var/lib/boatyard"

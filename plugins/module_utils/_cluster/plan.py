@@ -11,7 +11,7 @@ from .._base.errors import Problems
 from .._host.component import Component
 from .._host.setup import Setup
 from .._host.trial import Preparation
-from .._pki.model import CLUSTER_CA, ENCRYPTION_CONFIG, SERVICE_ACCOUNT_KEY, Certificate
+from .._pki.model import Certificate, read_certificates
 from . import releases, steps
 from .components import (
     apiserver,
@@ -24,7 +24,9 @@ from .components import (
     joining,
     kubelet,
     network,
+    pki,
     proxy,
+    rotation,
     scheduler,
 )
 from .site import Site
@@ -46,13 +48,19 @@ def parts(site: Site) -> list[Part]:
 
 
 def certificates(site: Site) -> list[Certificate]:
-    pki = site.settings.pki
-    declared = [certificate for part in parts(site) for certificate in part.certificates(site)]
-    return [replace(item, algorithm=pki.key_algorithm, days=pki.certificate_days) for item in declared]
+    return pki.with_declared(site, _components_certificates(site))
+
+
+def _components_certificates(site: Site) -> list[Certificate]:
+    return [certificate for part in parts(site) for certificate in part.certificates(site)]
+
+
+def _certificate_options(site: Site) -> dict[str, Any]:
+    return {"certificates": [asdict(item) for item in certificates(site)]}
 
 
 def setup(site: Site) -> Setup:
-    owners = {certificate.owner for certificate in certificates(site)}
+    owners = {certificate.owner for certificate in _components_certificates(site)}
     return host.setup(site, sorted(owners | ({controller_manager.USER} if site.member.control_plane else set())))
 
 
@@ -68,19 +76,12 @@ def check(site: Site, problems: Problems) -> None:
     for planner in [setup, *(part.component for part in parts(site))]:
         with problems.about():
             planner(site)
+    pki.check(site, problems)
+    with problems.about("pki_certificates or pki_kubeconfigs"):
+        read_certificates(_certificate_options(site)["certificates"])
     if site.member.node and site.settings.credential_provider.providers:
         with problems.about("credential_provider_providers"):
             kubelet.check_credential_providers(site)
-
-
-def _authority(site: Site) -> dict[str, Any]:
-    site.require_control_plane()
-    owners = {
-        f"{CLUSTER_CA}.key": f"root:{controller_manager.USER}",
-        SERVICE_ACCOUNT_KEY: f"{apiserver.USER}:{controller_manager.USER}",
-        ENCRYPTION_CONFIG: apiserver.USER,
-    }
-    return {"owners": owners, "algorithm": site.settings.pki.key_algorithm, "days": site.settings.pki.ca_days}
 
 
 def _nodes(site: Site, await_ready: bool) -> Nodes:
@@ -94,19 +95,23 @@ def _nodes(site: Site, await_ready: bool) -> Nodes:
 def _addons(site: Site) -> Manifests:
     options = site.settings.addons
     timeout = options.timeout if site.settings.kube.network != "none" else 0
-    return steps.manifests(site, coredns.objects(site), options.coredns_enabled, timeout)
+    manifests = steps.manifests(site, coredns.objects(site), options.coredns_enabled, timeout)
+    return replace(manifests, access=apiserver.addon_manager_access(site))
 
 
 STEPS: dict[str, steps.Step] = {
     "downloads": steps.spec(preparation),
     "host": steps.spec(setup),
-    "authority": _authority,
-    "certificates": lambda site: {"certificates": [asdict(item) for item in certificates(site)]},
+    "authority": pki.authority_options,
+    "shared": pki.shared_options,
+    "requests": lambda site: {**_certificate_options(site), "renew": site.settings.pki.renew_all},
+    "signing": lambda site: {**_certificate_options(site), **pki.cfssl_options(site.settings.pki)},
+    "certificates": _certificate_options,
     "containerd": steps.component(containerd.component),
     "etcd": steps.component(etcd.component),
     "apiserver": steps.component(apiserver.component),
     "admin_kubeconfigs": lambda site: {
-        "kubeconfigs": [asdict(item) for item in apiserver.admin_kubeconfigs(site)],
+        "kubeconfigs": [asdict(item) for item, _ in pki.kubeconfigs(site)],
         "assume_changed": site.pending,
     },
     "apiserver_rights": steps.spec(lambda site: steps.manifests(site, apiserver.rights(), True)),
@@ -120,4 +125,5 @@ STEPS: dict[str, steps.Step] = {
     "addons": steps.spec(_addons),
     **joining.STEPS,
     **cfssl.STEPS,
+    **rotation.STEPS,
 }

@@ -6,11 +6,10 @@ import ipaddress
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from .._base import addresses, paths
-from .._base.errors import InvalidInput, Problems
+from .._base import addresses
+from .._base.errors import Problems, some
 from .._host.facts import Facts
-from .._pki.model import SHARED_FILES
-from . import plan
+from . import lead, plan
 from .components import etcd, host
 from .settings import Settings
 from .site import Member, Site, Survey, place
@@ -67,7 +66,7 @@ def check_cluster(settings: Settings, surveys: Mapping[str, Survey], in_play: It
             reporters[problem].append(name)
     for problem, names in reporters.items():
         problems.add(
-            problem if len(names) == len(playing) > 1 or problem == NO_CONTROL_PLANE else f"{_some(names)}: {problem}"
+            problem if len(names) == len(playing) > 1 or problem == NO_CONTROL_PLANE else f"{some(names)}: {problem}"
         )
 
     members = {name: survey.member for name, survey in sorted(surveys.items()) if survey.member}
@@ -79,42 +78,12 @@ def check_cluster(settings: Settings, surveys: Mapping[str, Survey], in_play: It
         _check_link({name: member for name, member in members.items() if member.node}, facts, problems)
     if len(settings.kube.control_plane_hosts) > 1 and not settings.kube.api_endpoint:
         problems.add("kube_api_endpoint: several control planes need one address; set it to your load balancer's")
-    lead = ""
+    chosen = ""
     if settings.kube.control_plane_hosts:
         with problems.about():
-            lead = _lead(settings.kube.control_plane_hosts, facts, playing)
+            chosen = lead.choose(settings, surveys, playing)
     problems.raise_if_any()
-    return lead
-
-
-def _lead(control_planes: list[str], facts: Mapping[str, Facts], playing: set[str]) -> str:
-    reached = [name for name in sorted(control_planes) if name in facts]
-    if not reached:
-        raise InvalidInput(f"no control plane ({_some(control_planes)}) can be reached")
-    lead = max(
-        reached,
-        key=lambda name: (len(facts[name].secrets), "kube-apiserver" in facts[name].components, name in playing),
-    )
-    lost = [name for name in SHARED_FILES if f"{paths.PKI}/{name}" not in facts[lead].secrets]
-    if lost and any("kube-apiserver" in found.components for found in facts.values()):
-        raise InvalidInput(
-            f"no control plane has {', '.join(lost)} in {paths.PKI} any more; restore from a backup, "
-            "as new ones would not fit the cluster's data"
-        )
-    everyone_is_here = all(name in facts and name in playing for name in control_planes)
-    if lost and not everyone_is_here:
-        raise InvalidInput(
-            f"the cluster has no CAs yet, and they are made only when all control planes ({_some(control_planes)}) "
-            "are reached and in the run"
-        )
-    for name, found in facts.items():
-        for authority, digest in found.authorities.items():
-            if facts[lead].authorities.get(authority) != digest:
-                raise InvalidInput(
-                    f"{name} has a {authority}.crt that {lead} does not, so it belongs to another cluster, "
-                    "or that control plane lost its PKI; restore it, or empty the host"
-                )
-    return lead
+    return chosen
 
 
 def _check_agreement(surveys: Mapping[str, Survey], problems: Problems) -> None:
@@ -125,7 +94,7 @@ def _check_agreement(surveys: Mapping[str, Survey], problems: Problems) -> None:
             holders[variable][value].append(name)
     for variable, by_value in holders.items():
         if len(by_value) > 1:
-            listed = "; ".join(f"{value or 'unset'} on {_some(names)}" for value, names in by_value.items())
+            listed = "; ".join(f"{value or 'unset'} on {some(names)}" for value, names in by_value.items())
             problems.add(f"{variable}: must be the same on all hosts, but is {listed}. Set it for the group all")
 
 
@@ -145,10 +114,10 @@ def _check_names(
             )
     for node, names in by_name.items():
         if len(names) > 1:
-            problems.add(f"{_some(names)} all have the node name {node}; give each its own kube_node_name")
+            problems.add(f"{some(names)} all have the node name {node}; give each its own kube_node_name")
     for ip, names in by_address.items():
         if len(names) > 1:
-            problems.add(f"{_some(names)} all have the address {ip}; choose their own ones with kube_node_subnets")
+            problems.add(f"{some(names)} all have the address {ip}; choose their own ones with kube_node_subnets")
 
 
 def _check_etcd(
@@ -165,7 +134,7 @@ def _check_etcd(
         )
     elif away and (not founded or len(away) * 2 >= len(hosts)):
         problems.add(
-            f"etcd needs {'a majority of' if founded else 'all'} its members, but {_some(away)} cannot be reached"
+            f"etcd needs {'a majority of' if founded else 'all'} its members, but {some(away)} cannot be reached"
         )
 
 
@@ -188,7 +157,7 @@ def _check_link(nodes: Mapping[str, Member], facts: Mapping[str, Facts], problem
         shared = f"kube_node_subnets: [{min(common)}], which all of them are on, or " if common else ""
         problems.add(
             "the routed network needs all nodes on one link, but they are on "
-            + ", ".join(f"{subnet} ({_some(names)})" for subnet, names in groups.items())
+            + ", ".join(f"{subnet} ({some(names)})" for subnet, names in groups.items())
             + f". Set {shared}kube_network: none, and install an overlay network such as flannel, Cilium or Calico"
         )
 
@@ -196,7 +165,3 @@ def _check_link(nodes: Mapping[str, Member], facts: Mapping[str, Facts], problem
 def _subnets(facts: Facts, family: int) -> set[str]:
     interfaces = (ipaddress.ip_interface(f"{address.ip}/{address.prefix}") for address in facts.addresses)
     return {str(interface.network) for interface in interfaces if interface.version == family}
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -147,6 +147,8 @@ class Keeper:
         cluster, user = kubeconfig["clusters"][0]["cluster"], kubeconfig["users"][0]["user"]
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.load_verify_locations(cluster["certificate-authority"])
+        # Partial chains, since the cluster's CA may be an intermediate.
+        context.verify_flags |= 0x80000
         context.load_cert_chain(user["client-certificate"], user["client-key"])
         host = urlsplit(cluster["server"]).netloc
         connection = http.client.HTTPSConnection(host, timeout=RESYNC_SECONDS + 15, context=context)

@@ -16,7 +16,7 @@ from . import component_options as component
 from .cfssl_options import CfsslOptions
 from .joining_options import JoiningOptions
 from .options import ClusterOptions, HostOptions
-from .pki_options import PkiOptions
+from .pki_options import PkiOptions, RotationOptions
 
 # Each prefix of variables; all but `kube` are also the name of a role.
 SECTIONS: dict[str, type] = {
@@ -32,6 +32,7 @@ SECTIONS: dict[str, type] = {
     "proxy": component.ProxyOptions,
     "network": component.NetworkOptions,
     "addons": component.AddonsOptions,
+    "rotate_ca": RotationOptions,
     "joining": JoiningOptions,
     "cfssl": CfsslOptions,
     "credential_provider": component.ProviderOptions,
@@ -53,6 +54,7 @@ class Settings:
     proxy: component.ProxyOptions
     network: component.NetworkOptions
     addons: component.AddonsOptions
+    rotate_ca: RotationOptions
     joining: JoiningOptions
     cfssl: CfsslOptions
     credential_provider: component.ProviderOptions

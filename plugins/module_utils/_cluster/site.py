@@ -13,6 +13,7 @@ from .._base import addresses, paths
 from .._base.errors import InvalidInput
 from .._host.facts import Facts
 from .._kubelet import node
+from .._pki.holdings import Holdings
 from .settings import Settings
 
 CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
@@ -46,6 +47,7 @@ class Survey:
     facts: Optional[Facts] = None
     member: Optional[Member] = None
     shared: dict[str, str] = field(default_factory=dict)
+    pki: Holdings = field(default_factory=Holdings)
     # From a running API server: each Node's address.
     registered: dict[str, str] = field(default_factory=dict)
 

@@ -50,21 +50,39 @@ class Component:
     leftovers: list[Leftover] = field(default_factory=list)
     # The unit that it only adds files to. That unit is restarted if it runs, and never started or stopped.
     guest_of: str = ""
+    # Other hosts run it too, and only one may restart at a time.
+    rolling: bool = False
+    # It is restarted when it has run for longer; 0 for never.
+    max_age_days: int = 0
 
     @property
     def unit(self) -> str:
         return self.guest_of or f"{self.name}.service"
 
 
-def converge(component: Component, changes: Changes, warn: Callable[[str], None]) -> None:
+class NotInTurn(Exception):
+    """A restart is due, and none of the component's files has been touched."""
+
+
+def converge(component: Component, changes: Changes, warn: Callable[[str], None], in_turn: bool = True) -> None:
     with changes.locking(paths.STATE):
         if component.guest_of:
             _visit(component, changes, warn)
         elif component.files:
             _prepare(component, changes)
-            _run(component, state.load(component.name), changes, warn)
+            _run(component, state.load(component.name), changes, warn, in_turn or not component.rolling)
         elif state.exists(component.name):
             _remove(component, changes)
+
+
+def refresh(names: list[str] | None, changes: Changes, warn: Callable[[str], None], in_turn: bool) -> None:
+    """Runs components as they were last planned. Without `names`, those that have a kubeconfig."""
+    with changes.locking(paths.STATE):
+        for name in state.names() if names is None else names:
+            known = state.load(name)
+            component = wire.loads(Component, known.plan) if known.plan else None
+            if component and not component.guest_of and (names or component.kubeconfigs):
+                _run(component, known, changes, warn, in_turn)
 
 
 def _prepare(component: Component, changes: Changes) -> None:
@@ -103,18 +121,25 @@ def _visit(component: Component, changes: Changes, warn: Callable[[str], None]) 
         state.forget(component.name)
 
 
-def _run(component: Component, known: State, changes: Changes, warn: Callable[[str], None]) -> None:
+def _run(
+    component: Component, known: State, changes: Changes, warn: Callable[[str], None], in_turn: bool = True
+) -> None:
     foreseen = component.pending if changes.check_mode else ()
     wanted = component.files + [config.file(changes.check_mode, foreseen) for config in component.kubeconfigs]
     digest = _digest(wanted, component.inputs)
     edited = any(files.read(file.path) != file.content for file in wanted if not file.live)
     stale = edited or known.started_with != digest or any(path in foreseen for path in component.inputs)
+    if component.max_age_days and systemd.status(component.unit).age > component.max_age_days * 86400:
+        stale = True
+    if not (in_turn or changes.check_mode) and known.good_files and (stale or not _is_up(component)):
+        raise NotInTurn
 
     # A guest is not to blame for a unit that was down already, such as kubeadm's kubelet before it joins.
     unjudged = component.guest_of and not (stale and _is_up(component))
     for item in _outdated(known, component.leftovers) if stale else ():
         changes.note(f"discard {', '.join(item.paths + item.units)}")
 
+    known.plan = wire.dumps(replace(component, downloads=Downloads(), trials=[], image_files=[], pending=[]))
     _put(component.name, wanted, known, changes, stale)
     if unjudged:
         if stale:
@@ -131,7 +156,7 @@ def _run(component: Component, known: State, changes: Changes, warn: Callable[[s
 
     if outcome is Outcome.HEALTHY:
         known.good_files, known.good_health, known.good_epoch = wanted, component.health, component.epoch
-        known.good_leftovers = component.leftovers
+        known.good_leftovers, known.good_plan = component.leftovers, known.plan
     else:
         warn(f"{component.name} is waiting for {', '.join(component.health.upstreams)}")
     if not changes.check_mode:
@@ -212,6 +237,7 @@ def _roll_back(component: Component, known: State) -> str:
         return "It has never been healthy, so there is nothing to go back to"
     if known.good_epoch != component.epoch:
         return f"The move from {known.good_epoch} to {component.epoch} cannot be undone, so the new files stay"
+    known.plan = known.good_plan
     _put(component.name, known.good_files, known, Changes(check_mode=False), stale=True)
     if _restart(component, known, known.good_health, known.good_leftovers) not in (Outcome.HEALTHY, Outcome.WAITING):
         return "Its previous files are back, but it fails on those too"

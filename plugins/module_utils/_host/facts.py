@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import hashlib
 import ipaddress
 import json
 import os
@@ -61,9 +60,6 @@ class Facts:
     # The components that this collection runs here, and evidence of those that someone else does.
     components: list[str] = field(default_factory=list)
     foreign: dict[str, str] = field(default_factory=dict)
-    # SHA-256 of each CA certificate here, and the secret files that a control plane holds.
-    authorities: dict[str, str] = field(default_factory=dict)
-    secrets: list[str] = field(default_factory=list)
     # The cluster that the etcd member here was founded with.
     etcd_members: str = ""
     # Its release and its folder, while that holds data.
@@ -71,11 +67,10 @@ class Facts:
     etcd_data_dir: str = ""
 
 
-def gather(authorities: list[str], secrets: list[str]) -> Facts:
+def gather() -> Facts:
     if not os.path.isdir("/run/systemd/system"):
         raise Failure("this host does not run systemd, which every component needs")
     release = files.read("/etc/os-release") or ""
-    certificates = {name: files.read(paths.certificate(name)) for name in authorities}
     etcd = (files.read(f"{paths.UNITS}/etcd.service") or "") if state.exists("etcd") else ""
     data_dir = _found(r'--data-dir=(.*?)"?(?: \\)?$', etcd)
     has_data = bool(data_dir) and os.path.isdir(f"{data_dir}/member")
@@ -93,8 +88,6 @@ def gather(authorities: list[str], secrets: list[str]) -> Facts:
         listening=_listening_ports(),
         components=state.names(),
         foreign=_foreign(),
-        authorities={name: hashlib.sha256(pem.encode()).hexdigest() for name, pem in certificates.items() if pem},
-        secrets=[path for path in secrets if os.path.exists(path)],
         etcd_members=_found(r'--initial-cluster=([^\s"]+)', etcd),
         etcd_version=_found(r"/etcd/([^/]+)/bin/etcd", etcd) if has_data else "",
         etcd_data_dir=data_dir if has_data else "",

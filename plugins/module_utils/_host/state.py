@@ -29,6 +29,9 @@ class State:
     good_leftovers: list[Leftover] = field(default_factory=list)
     # What the program's own state on disk was made for.
     leftovers: list[Leftover] = field(default_factory=list)
+    # The component as JSON, last planned and last healthy, for a restart that applies nothing new.
+    plan: str = ""
+    good_plan: str = ""
 
 
 def exists(name: str) -> bool:

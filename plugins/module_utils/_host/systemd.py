@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass
 
 from . import commands
 
 LOG_LINES = 15
-_PROPERTIES = "LoadState,ActiveState,SubState,InvocationID,FragmentPath"
+_PROPERTIES = "LoadState,ActiveState,SubState,InvocationID,FragmentPath,ActiveEnterTimestampMonotonic"
 
 
 @dataclass(frozen=True)
@@ -19,12 +20,15 @@ class Status:
     path: str
     # Running, or being started again and again.
     meant_to_run: bool = False
+    # Seconds since its last start.
+    age: float = 0
 
 
 def statuses(*units: str) -> list[Status]:
     found = []
     for block in commands.run("systemctl", "show", f"--property={_PROPERTIES}", *units).strip().split("\n\n"):
         shown = dict(line.split("=", 1) for line in block.splitlines())
+        started = int(shown["ActiveEnterTimestampMonotonic"]) / 1e6
         found.append(
             Status(
                 installed=shown["LoadState"] == "loaded",
@@ -32,6 +36,7 @@ def statuses(*units: str) -> list[Status]:
                 invocation=shown["InvocationID"],
                 path=shown["FragmentPath"],
                 meant_to_run=shown["ActiveState"] in ("active", "activating", "reloading"),
+                age=time.monotonic() - started if started else 0,
             )
         )
     return found

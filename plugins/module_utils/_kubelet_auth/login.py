@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .._api.client import Client, Endpoint
-from .._base import addresses, values
+from .._base import addresses, pem, values
 from .._base.errors import Failure, InvalidInput
 from .._host import commands
 from .kubeconfig import Context, read_text
@@ -42,6 +42,7 @@ def client(context: Context, attempts: int = 3) -> Client:
 
 def _trust(context: Context) -> ssl.SSLContext:
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    pem.trust_intermediates(tls)
     if context.insecure:
         tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
     elif authority := context.content(context.cluster, "certificate-authority"):

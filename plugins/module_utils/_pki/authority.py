@@ -1,88 +1,89 @@
-"""The secrets that all control planes share. Each is made once and never replaced."""
+"""The secrets that all control planes share. Each is made once, and only a rotation replaces it."""
 
 from __future__ import annotations
 
 import base64
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
-from .._base import wire
+from .._base import pem, wire
 from .._base.errors import Failure
-from .._host import files
 from .._host.files import Changes, File
-from . import library
-from .model import (
-    AUTHORITIES,
-    ENCRYPTION_CONFIG,
-    SERVICE_ACCOUNT_KEY,
-    SERVICE_ACCOUNT_PUBLIC_KEY,
-    SHARED_FILES,
-    Certificate,
-)
+from . import rotation
+from .holdings import holdings_of, read_shared
+from .model import AUTHORITIES, CHAIN, CLUSTER_CA, ENCRYPTION_CONFIG, ROTATION, SHARED_FILES, SIGNER
+from .sources import PARTS, Sources, public_file, require_separate
 
-
-def read_shared(folder: str) -> dict[str, str]:
-    found = {name: files.read(f"{folder}/{name}") for name in SHARED_FILES}
-    return {name: content for name, content in found.items() if content is not None}
+# Issued before any API server starts, and by no other tool.
+_SIGN_OF_USE = "super-admin.crt"
 
 
 def ensure_shared(
-    folder: str, given: Mapping[str, str], owners: Mapping[str, str], algorithm: str, days: int, changes: Changes
+    folder: str, sources: Sources, owners: Mapping[str, str], changes: Changes, warn: Callable[[str], None]
 ) -> dict[str, str]:
-    """Completes the folder from `given`, or else with new secrets. Returns the CA certificates."""
+    """Completes the folder. Returns each CA's bundle."""
     with changes.locking(folder):
         shared = read_shared(folder)
-        for name, content in given.items():
-            if name not in SHARED_FILES or shared.setdefault(name, content) != content:
-                raise Failure(f"{folder}/{name} is not the cluster's; this host belongs to another, or was edited")
-        lost = [name for name in SHARED_FILES if name not in shared]
-        if lost and os.path.exists(f"{folder}/apiserver.crt"):
+        shared = rotation.recorded_in(shared).applied_to(shared)
+        lost = [name for name in (*map(public_file, PARTS), ENCRYPTION_CONFIG) if name not in shared]
+        if lost and os.path.exists(f"{folder}/{_SIGN_OF_USE}"):
             raise Failure(f"{folder} has lost {', '.join(lost)}; restore from a backup, as new ones would not fit")
-        for name in SHARED_FILES:
-            if name not in shared and changes.check_mode:
-                changes.note(f"make {folder}/{name}")
-                continue
-            if name not in shared:
-                shared[name] = _make(name, shared, folder, algorithm, days)
+        for part in PARTS:
+            if public_file(part) in shared:
+                _reuse(part, shared, folder, sources, warn)
+            elif changes.check_mode and part not in sources.supplied:
+                changes.note(f"make {folder}/{public_file(part)}")
+            else:
+                shared.update(sources.files_of(part, shared.get(f"{part}.key")))
+        if lost:
+            require_separate(shared)
+        shared.setdefault(ENCRYPTION_CONFIG, _encryption_config())
+        return store(folder, shared, owners, changes)
+
+
+def adopt(folder: str, given: Mapping[str, str], owners: Mapping[str, str], changes: Changes) -> dict[str, str]:
+    """Takes over another control plane's files."""
+    with changes.locking(folder):
+        shared = read_shared(folder)
+        own, theirs = holdings_of(shared), holdings_of(dict(given))
+        related = all(theirs.knows(name, found) for name, found in own.authorities.items())
+        rotated = related and own.serial < theirs.serial
+        shared = rotation.recorded_in(shared).applied_to(shared)
+        for name, content in given.items():
+            replaceable = rotated and name != ENCRYPTION_CONFIG
+            if name not in (*SHARED_FILES, CHAIN, ROTATION) or not (
+                replaceable or shared.get(name, content) == content
+            ):
+                raise Failure(f"{folder}/{name} is not the cluster's; this host belongs to another, or was edited")
+        return store(folder, given if rotated else {**shared, **given}, owners, changes)
+
+
+def store(folder: str, shared: Mapping[str, str], owners: Mapping[str, str], changes: Changes) -> dict[str, str]:
+    record, bundle = rotation.recorded_in(shared), shared.get(f"{CLUSTER_CA}.crt")
+    # The controller manager takes exactly one certificate to sign with.
+    wanted = {CHAIN: bundle, SIGNER: "".join(pem.blocks(bundle)[:1]), **shared} if bundle else shared
+    # A record in progress lets the next run finish these writes. One that is done vouches for them.
+    names = [CHAIN, *SHARED_FILES, SIGNER]
+    for name in [*names, ROTATION] if record.phase == rotation.DONE else [ROTATION, *names]:
+        if name in wanted:
             owner = owners.get(name, "")
             mode = 0o644 if name.endswith((".crt", ".pub")) else 0o640 if ":" in owner else 0o600
-            changes.write(File(f"{folder}/{name}", shared[name], mode, owner))
+            changes.write(File(f"{folder}/{name}", wanted[name], mode, owner))
+        elif record.serial and name.endswith(".key"):
+            changes.remove(f"{folder}/{name}")
     return {name: shared[f"{name}.crt"] for name in AUTHORITIES if f"{name}.crt" in shared}
 
 
-def sign_all(folder: str, wanted: list[Certificate], requests: Mapping[str, str]) -> dict[str, str]:
-    library.require()
-    from . import x509
-
-    by_name, signed = {certificate.name: certificate for certificate in wanted}, {}
-    for name, request in requests.items():
-        if name not in by_name:
-            raise Failure(f"there is a request for {name}, which is not among the certificates")
-        issuer = f"{folder}/{by_name[name].issuer}"
-        authority, key = x509.load_certificate(files.read(f"{issuer}.crt")), x509.load_key(files.read(f"{issuer}.key"))
-        if authority is None or key is None or x509.public_pem(authority) != x509.public_pem(key):
-            raise Failure(f"cannot sign {name}: {issuer}.crt and {issuer}.key are missing, damaged or no pair")
-        signed[name] = x509.sign(by_name[name], request, authority, key)
-    return signed
-
-
-def _make(name: str, shared: Mapping[str, str], folder: str, algorithm: str, days: int) -> str:
-    if name == ENCRYPTION_CONFIG:
-        return _encryption_config()
-    library.require()
-    from . import x509
-
-    stem = name.rpartition(".")[0]
-    if name.endswith(".key"):
-        public = SERVICE_ACCOUNT_PUBLIC_KEY if name == SERVICE_ACCOUNT_KEY else f"{stem}.crt"
-        if public in shared:
-            raise Failure(f"{folder}/{name} is missing, though {public} exists; restore it, a new one would not fit")
-        # Outside verifiers of service-account tokens, such as cloud IAM, may know only RS256.
-        return x509.new_key("rsa-2048" if name == SERVICE_ACCOUNT_KEY else algorithm)
-    key = x509.load_key(shared[f"{stem}.key"])
-    if key is None:
-        raise Failure(f"{folder}/{stem}.key is damaged; restore it")
-    return x509.new_authority(AUTHORITIES[stem], key, days) if stem in AUTHORITIES else x509.public_pem(key)
+def _reuse(part: str, shared: dict[str, str], folder: str, sources: Sources, warn: Callable[[str], None]) -> None:
+    public, key, supplied = public_file(part), f"{part}.key", sources.supplied.get(part)
+    if supplied:
+        offered, present = pem.fingerprints(supplied[public])[0], pem.fingerprints(shared[public])
+        if [offered] == present[:1]:
+            shared.setdefault(key, supplied[key])
+        elif offered not in present:
+            warn(f"the supplied {part} is not the one in {folder}, which stays; the playbook rotate_ca moves to it")
+    if key not in shared and part not in sources.servers:
+        raise Failure(f"{folder}/{key} is missing, though {public} exists; restore it, a new one would not fit")
 
 
 def _encryption_config() -> str:

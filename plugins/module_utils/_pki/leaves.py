@@ -14,7 +14,7 @@ from .model import Certificate
 
 
 def request(
-    folder: str, wanted: list[Certificate], authorities: Mapping[str, str], changes: Changes
+    folder: str, wanted: list[Certificate], authorities: Mapping[str, str], changes: Changes, renew: bool = False
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Installs the issuers' certificates. Returns a request and a reason for each certificate that is due."""
     requests, reasons = {}, {}
@@ -26,6 +26,8 @@ def request(
         for certificate in wanted:
             stem = f"{folder}/{certificate.name}"
             reason = _reason(stem, certificate, authorities.get(certificate.issuer), changes.check_mode)
+            if renew and not reason:
+                reason = "renewal was asked for"
             if not reason:
                 changes.write(_key_file(stem, files.read(f"{stem}.key") or "", certificate))
                 continue

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._base import addresses, paths
+from .._base import addresses, paths, values
 from .._base.errors import InvalidInput, Problems
 
 ALGORITHMS = ("ecdsa-p256", "rsa-2048", "rsa-3072", "rsa-4096")
@@ -15,6 +15,8 @@ CLUSTER_CA, FRONT_PROXY_CA, ETCD_CA = "ca", "front-proxy-ca", "etcd/ca"
 # Three authorities, so that no cluster credential opens etcd or passes for the front proxy. The names are kubeadm's.
 AUTHORITIES = {CLUSTER_CA: "kubernetes", FRONT_PROXY_CA: "front-proxy-ca", ETCD_CA: "etcd-ca"}
 SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEY, ENCRYPTION_CONFIG = "sa.key", "sa.pub", "encryption.json"
+SERVICE_ACCOUNT, CHAIN, SIGNER, ROTATION = "sa", "ca-chain.crt", "ca-signer.crt", "rotation.json"
+DEFAULT_DAYS = 365
 # In the order of writing: a key before what is derived from it.
 SHARED_FILES = (
     *(f"{name}.{extension}" for name in AUTHORITIES for extension in ("key", "crt")),
@@ -36,11 +38,12 @@ class Certificate:
     # Of the private key.
     owner: str = ""
     algorithm: str = ALGORITHMS[0]
-    days: int = 365
+    # 0 leaves it to the signer.
+    days: float = DEFAULT_DAYS
 
 
+_TAKEN = (*AUTHORITIES, SERVICE_ACCOUNT, "ca-chain", "ca-signer")
 DIRECTORY_OPTION = {"directory": {"type": "path", "default": paths.PKI}}
-ALGORITHM_OPTION = {"type": "str", "choices": list(ALGORITHMS), "default": ALGORITHMS[0]}
 _CERTIFICATE = {
     "name": {"type": "str", "required": True},
     "common_name": {"type": "str", "required": True},
@@ -49,8 +52,8 @@ _CERTIFICATE = {
     "sans": {"type": "list", "elements": "str", "default": []},
     "issuer": {"type": "str", "default": CLUSTER_CA},
     "owner": {"type": "str", "default": ""},
-    "algorithm": ALGORITHM_OPTION,
-    "days": {"type": "int", "default": 365},
+    "algorithm": {"type": "str", "choices": list(ALGORITHMS), "default": ALGORITHMS[0]},
+    "days": {"type": "float", "default": DEFAULT_DAYS},
 }
 CERTIFICATES_OPTION = {"certificates": {"type": "list", "elements": "dict", "required": True, "options": _CERTIFICATE}}
 
@@ -63,10 +66,17 @@ def read_certificates(options: list[dict[str, Any]]) -> list[Certificate]:
             for name in (given["name"], given["issuer"]):
                 if not re.fullmatch(r"\w[\w.-]*(?:/\w[\w.-]*)*", name):
                     raise InvalidInput(f"{name!r} is not a path inside the directory")
-            if given["name"] in (*AUTHORITIES, "sa", given["issuer"], *(other.name for other in certificates)):
+            if given["name"] in (*_TAKEN, given["issuer"], *(other.name for other in certificates)):
                 raise InvalidInput("that name is taken by a CA, a shared key or another certificate")
-            if not 1 <= given["days"] <= 36500 or not given["usages"] or not given["common_name"]:
-                raise InvalidInput("needs a common_name, a usage, and from 1 to 36500 days")
+            if not 0 <= given["days"] <= 36500 or not given["usages"] or not given["common_name"]:
+                raise InvalidInput("needs a common_name, a usage, and at most 36500 days")
             certificates.append(Certificate(**{**given, "sans": list(map(addresses.name_or_address, given["sans"]))}))
     problems.raise_if_any()
     return certificates
+
+
+def lifetime_days(value: object) -> float:
+    days = values.duration(value) / 86400
+    if not 10 <= round(days * 1440) <= 36500 * 1440:
+        raise InvalidInput(f"{value!r} is not from 10m to 36500d")
+    return days

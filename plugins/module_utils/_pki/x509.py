@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from .._base.addresses import is_address
-from .._base.errors import Failure
+from .._base.errors import Failure, InvalidInput
 from .model import Certificate
 
 Key = Union[ec.EllipticCurvePrivateKey, rsa.RSAPrivateKey]
@@ -118,22 +118,53 @@ def reason_to_reissue(wanted: Certificate, pem: str | None, key: Key | None, aut
         return "its file is damaged"
     if key is None or public_pem(key) != public_pem(found):
         return "its key is missing, damaged or another's"
+    if algorithm_of(key) != wanted.algorithm:
+        return "its key is of another type"
     start, end = validity(found)
     ends_with_authority = end == validity(authority)[1]
     life, wanted_life = end - start - BACKDATE, timedelta(days=wanted.days)
-    slack = timedelta(hours=1)
+    slack = min(timedelta(hours=1), wanted_life / 10)
+    life_fits = life <= wanted_life + slack and (ends_with_authority or life >= wanted_life - slack)
     checks = {
-        "its key is of another type": algorithm_of(key) == wanted.algorithm,
-        "its issuer changed": _is_signed_by(found, authority),
-        "its subject changed": _attributes(found.subject)
-        == _attributes(_name(wanted.common_name, wanted.organizations)),
-        "its SANs changed": _extension(found, x509.SubjectAlternativeName) == set(_sans(wanted)),
-        "its usages changed": _extension(found, x509.ExtendedKeyUsage) == {_USAGES[use] for use in wanted.usages},
-        "its lifetime changed": life <= wanted_life + slack and (ends_with_authority or life >= wanted_life - slack),
+        "it has expired": now() < end,
+        "its lifetime changed": life_fits or not wanted.days,
         "it is not valid yet": start <= now(),
         # A new one would end on the same day.
         "less than a third of its life is left": ends_with_authority or end - now() > life / 3,
     }
+    return misfit(wanted, found, authority) or _first_unmet(checks)
+
+
+def misfit(wanted: Certificate, found: x509.Certificate, authority: x509.Certificate) -> str:
+    """Empty when issuer, subject, SANs and usages are the wanted ones."""
+    subject = _name(wanted.common_name, wanted.organizations)
+    checks = {
+        "its issuer changed": _is_signed_by(found, authority),
+        "its subject changed": _attributes(found.subject) == _attributes(subject),
+        "its SANs changed": _extension(found, x509.SubjectAlternativeName) == set(_sans(wanted)),
+        "its usages changed": _extension(found, x509.ExtendedKeyUsage) == {_USAGES[use] for use in wanted.usages},
+    }
+    return _first_unmet(checks)
+
+
+def check_authority(certificate: x509.Certificate) -> list[str]:
+    """Refuses what cannot sign. Returns what strict verifiers would miss in it."""
+    extensions = {type(extension.value): extension for extension in certificate.extensions}
+    constraints, usage = extensions.get(x509.BasicConstraints), extensions.get(x509.KeyUsage)
+    if not (constraints and constraints.value.ca) or (usage and not usage.value.key_cert_sign):
+        raise InvalidInput("its certificate is not a CA's")
+    start, end = validity(certificate)
+    if not start <= now() < end:
+        raise InvalidInput(f"its certificate is valid only from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC")
+    strict = {
+        "has basic constraints that are not critical": constraints.critical,
+        "has no key usage": usage is not None,
+        "has no subject key identifier": x509.SubjectKeyIdentifier in extensions,
+    }
+    return [lack for lack, holds in strict.items() if not holds]
+
+
+def _first_unmet(checks: dict[str, bool]) -> str:
     return next((reason for reason, holds in checks.items() if not holds), "")
 
 

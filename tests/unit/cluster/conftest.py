@@ -6,6 +6,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._cluster import pref
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import read_settings
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.site import Site
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address, Facts
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.holdings import Holdings
 
 
 class Inventory:
@@ -15,12 +16,13 @@ class Inventory:
         self.variables = {"kube_control_plane_hosts": ["cp"]}
         self.surveys, self.settings = {}, {}
 
-    def add(self, name, variables=None, skew=0, **facts):
+    def add(self, name, variables=None, skew=0, pki=None, **facts):
         address = Address(f"192.0.2.{len(self.surveys) + 1}", 24, "eth0")
         found = replace(Facts(name, "x86_64", ["debian"], [6, 1], "/usr/bin/python3", [address]), **facts)
         problems = Problems()
         settings = self.settings[name] = read_settings({**self.variables, **(variables or {})}, problems)
-        survey = self.surveys[name] = preflight.survey(name, settings, found, skew, problems)
+        survey = preflight.survey(name, settings, found, skew, problems)
+        self.surveys[name] = replace(survey, pki=pki or Holdings())
         return Site(settings, found, survey.member, self.surveys.get)
 
     def check(self, in_play=None):

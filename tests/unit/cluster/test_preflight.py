@@ -4,11 +4,11 @@ from dataclasses import replace
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.holdings import Holdings
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import SHARED_FILES
 
 BUILT = {
-    "secrets": [f"/etc/kubernetes/pki/{name}" for name in SHARED_FILES],
-    "authorities": {"ca": "one"},
+    "pki": Holdings(dict.fromkeys(SHARED_FILES, "same"), {"ca": ["one"]}),
     "components": ["kube-apiserver"],
 }
 
@@ -22,7 +22,7 @@ BUILT = {
         ({"resolv_conf": ""}, "CoreDNS would forward to itself"),
         ({"listening": [10250]}, "another program listens on port 10250"),
         ({"foreign": {"containerd": "/lib/containerd.service"}}, "someone else's containerd"),
-        ({"authorities": {"ca": "another"}}, "belongs to another cluster"),
+        ({"pki": Holdings(authorities={"ca": ["another"]})}, "belongs to another cluster"),
         ({"addresses": [Address("10.100.0.5", 24, "eth0")]}, "must not overlap the hosts' network"),
         ({"addresses": [Address("192.0.2.1", 24, "eth0")]}, "cp, node all have the address 192.0.2.1"),
         ({"addresses": [Address("192.0.2.9", 32, "eth0")]}, "needs all nodes on one link"),
@@ -63,7 +63,7 @@ def test_refusals(inventory, worker, message):
 @pytest.mark.parametrize(
     ("control_plane", "message"),
     [
-        ({"secrets": BUILT["secrets"][:-1]}, "no control plane has encryption.json"),
+        ({"pki": Holdings(dict.fromkeys(SHARED_FILES[:-1], "same"))}, "no control plane has encryption.json"),
         ({"etcd_data_dir": "/data/etcd"}, "etcd would start empty in /var/lib/etcd"),
         ({"etcd_version": "3.6.14"}, "3.5.33 cannot open the data of 3.6.14"),
         ({"variables": {"apiserver_extra_args": {"secure-port": 8443}}}, "set apiserver_secure_port"),

@@ -5,8 +5,10 @@ from datetime import timedelta
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
-from ansible_collections.boatyard.kube.plugins.module_utils._pki import authority, leaves, x509
+from ansible_collections.boatyard.kube.plugins.module_utils._pki import authority, leaves, signing, x509
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.holdings import read_shared
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import SHARED_FILES, Certificate
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.sources import Sources
 
 WEB = Certificate("web", "system:node:" + "n" * 63, ["server"], sans=["Web.Example.org", "fd00::1", "192.0.2.1"])
 
@@ -16,8 +18,8 @@ class Cluster:
         self.signer, self.host = root / "signer", root / "host"
         self.authorities = self.ensure(self.signer)
 
-    def ensure(self, folder, given=None):
-        return authority.ensure_shared(str(folder), given or {}, {}, "ecdsa-p256", 3650, Changes(False))
+    def ensure(self, folder):
+        return authority.ensure_shared(str(folder), Sources(), {}, Changes(False), pytest.fail)
 
     def request(self, wanted):
         return leaves.request(str(self.host), [wanted], self.authorities, Changes(False))
@@ -25,7 +27,7 @@ class Cluster:
     def issue(self, wanted):
         requests, reasons = self.request(wanted)
         leaves.install(
-            str(self.host), [wanted], authority.sign_all(str(self.signer), [wanted], requests), Changes(False)
+            str(self.host), [wanted], signing.sign_all(str(self.signer), [wanted], requests, {}), Changes(False)
         )
         return reasons.get(wanted.name)
 
@@ -89,7 +91,7 @@ def test_a_request_that_is_never_signed_leaves_the_pair_working(cluster):
 
 def test_a_host_cannot_choose_its_own_subject(cluster):
     requests, _ = cluster.request(replace(WEB, organizations=["system:masters"]))
-    signed = authority.sign_all(str(cluster.signer), [WEB], requests)
+    signed = signing.sign_all(str(cluster.signer), [WEB], requests, {})
     assert "system:masters" not in x509.load_certificate(signed["web"]).subject.rfc4514_string()
 
 
@@ -100,12 +102,12 @@ def test_a_leaf_never_outlives_its_authority(cluster):
 
 @pytest.mark.parametrize("written", range(len(SHARED_FILES) + 1))
 def test_an_interrupted_founding_keeps_what_it_made(cluster, written):
-    before = authority.read_shared(str(cluster.signer))
+    before = read_shared(str(cluster.signer))
     for name in SHARED_FILES[written:]:
         (cluster.signer / name).unlink()
     cluster.ensure(cluster.signer)
-    after = authority.read_shared(str(cluster.signer))
-    assert list(after) == list(SHARED_FILES)
+    after = read_shared(str(cluster.signer))
+    assert set(after) >= set(SHARED_FILES)
     assert all(after[name] == before[name] for name in SHARED_FILES[:written])
 
 
@@ -116,7 +118,7 @@ def test_a_lost_key_is_never_made_anew(cluster):
 
 
 def test_a_cluster_in_use_never_gets_a_new_encryption_key(cluster):
-    (cluster.signer / "apiserver.crt").touch()
+    (cluster.signer / "super-admin.crt").touch()
     (cluster.signer / "encryption.json").unlink()
     with pytest.raises(Failure, match=r"has lost encryption\.json"):
         cluster.ensure(cluster.signer)
@@ -125,4 +127,4 @@ def test_a_cluster_in_use_never_gets_a_new_encryption_key(cluster):
 def test_another_clusters_secrets_are_refused(cluster, tmp_path):
     cluster.ensure(tmp_path / "other")
     with pytest.raises(Failure, match="belongs to another"):
-        cluster.ensure(tmp_path / "other", authority.read_shared(str(cluster.signer)))
+        authority.adopt(str(tmp_path / "other"), read_shared(str(cluster.signer)), {}, Changes(False))

@@ -6,6 +6,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
+from ..._api.client import Access
 from ..._base import addresses, flags, paths
 from ..._base.errors import InvalidInput
 from ..._host.component import Component
@@ -24,6 +25,14 @@ _POLICY = f"{paths.KUBERNETES}/abac-policy.jsonl"
 # Deleting a binding revokes the first. Nothing revokes the second, so it never leaves the control plane.
 _ADMIN = Certificate("admin", "kubernetes-admin", ["client"], organizations=[_ADMINS])
 _SUPER_ADMIN = Certificate(SUPER_ADMIN, "kubernetes-super-admin", ["client"], organizations=["system:masters"])
+_ADDON_MANAGER = Certificate("addon-manager-client", "system:kube-addon-manager", ["client"])
+# It reads these again by itself.
+_RELOADED = (
+    *("tls-cert-file", "tls-private-key-file", "etcd-certfile", "etcd-keyfile"),
+    *("kubelet-client-certificate", "kubelet-client-key", "proxy-client-cert-file", "proxy-client-key-file"),
+)
+# Its certificate for calling itself is made at start, and in some releases lasts a year.
+_MAX_AGE_DAYS = 240
 
 
 def certificates(site: Site) -> list[Certificate]:
@@ -39,11 +48,18 @@ def certificates(site: Site) -> list[Certificate]:
         Certificate("front-proxy-client", "front-proxy-client", ["client"], FRONT_PROXY_CA, owner=USER),
         _ADMIN,
         _SUPER_ADMIN,
+        _ADDON_MANAGER,
     ]
 
 
+def addon_manager_access(site: Site) -> Access:
+    name = _ADDON_MANAGER.name
+    return replace(site.admin_access, cert_file=paths.certificate(name), key_file=paths.key(name))
+
+
 def admin_kubeconfigs(site: Site) -> list[Kubeconfig]:
-    server, ca_file = site.api_url, site.admin_access.ca_file
+    site.require_control_plane()
+    server, ca_file = site.api_url, site.settings.kube.kubeconfig.ca_file or paths.CLUSTER_CHAIN
     return [
         Kubeconfig(
             f"{paths.KUBERNETES}/{who.name}.conf",
@@ -61,6 +77,7 @@ def rights() -> list[dict[str, Any]]:
     renewal = "system:certificates.k8s.io:certificatesigningrequests:selfnodeclient"
     return [
         common.binding(_ADMINS, "cluster-admin", "Group", _ADMINS),
+        common.binding("boatyard:addon-manager", "cluster-admin", "User", _ADDON_MANAGER.common_name),
         common.binding("boatyard:apiserver-kubelet-client", "system:kubelet-api-admin", "User", _KUBELET_CLIENT),
         common.binding("boatyard:node-certificate-renewal", renewal, "Group", "system:nodes"),
     ]
@@ -92,6 +109,9 @@ def component(site: Site) -> Component:
     policy = "".join(json.dumps(rule, sort_keys=True) + "\n" for rule in options.authorization_policy)
     return replace(
         server,
+        inputs=common.input_files(args, _RELOADED),
+        rolling=True,
+        max_age_days=_MAX_AGE_DAYS,
         files=server.files + ([File(_POLICY, policy)] if policy else []),
         downloads=releases.downloads(site, *server.downloads.artifacts, kubectl),
         links={

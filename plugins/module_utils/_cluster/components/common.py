@@ -42,10 +42,11 @@ def arguments(site: Site, options: ProgramOptions, own: Mapping[str, Any]) -> li
     return flags.render({**common, **own}, extra_args(site, options))
 
 
-def input_files(args: Sequence[str]) -> list[str]:
+def input_files(args: Sequence[str], reloaded: Sequence[str] = ()) -> list[str]:
     """The user's own files count too: a changed audit policy restarts the API server."""
     pairs = (arg.split("=", 1) for arg in args)
-    named = {value for flag, value in pairs if flag.endswith(_FILE_FLAGS) and flag not in ("--log-file", "--lock-file")}
+    spared = {f"--{flag}" for flag in (*reloaded, "log-file", "lock-file")}
+    named = {value for flag, value in pairs if flag.endswith(_FILE_FLAGS) and flag not in spared}
     return sorted(path for path in named if path.startswith("/"))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..._base import paths
 from ..._host.component import Component
-from ..._pki.model import CLUSTER_CA, FRONT_PROXY_CA, Certificate
+from ..._pki.model import CLUSTER_CA, FRONT_PROXY_CA, SIGNER, Certificate
 from ..site import Site
 from . import common
 
@@ -20,8 +20,6 @@ def certificates(site: Site) -> list[Certificate]:
 def component(site: Site) -> Component:
     kube, options = site.settings.kube, site.settings.controller_manager
     flags: dict[str, Any] = {
-        "cluster-signing-cert-file": paths.CLUSTER_CA,
-        "cluster-signing-key-file": paths.key(CLUSTER_CA),
         "controllers": "*,bootstrapsigner,tokencleaner",
         # Its default is under /usr, which this user cannot create.
         "flex-volume-plugin-dir": "/tmp/flex-volume-plugins",
@@ -32,6 +30,9 @@ def component(site: Site) -> Component:
         "service-cluster-ip-range": ",".join(map(str, kube.service_cidrs)),
         "use-service-account-credentials": True,
     }
+    if CLUSTER_CA not in site.settings.pki.remote_issuers:
+        flags["cluster-signing-cert-file"] = f"{paths.PKI}/{SIGNER}"
+        flags["cluster-signing-key-file"] = paths.key(CLUSTER_CA)
     if options.allocate_node_cidrs:
         masks = {4: options.node_cidr_mask_size_ipv4, 6: options.node_cidr_mask_size_ipv6}
         flags.update({f"node-cidr-mask-size-ipv{cidr.version}": masks[cidr.version] for cidr in kube.pod_cidrs})

@@ -16,6 +16,8 @@ from . import common
 
 USER = "etcd"
 _HEALTH_CLIENT = "etcd/healthcheck-client"
+# It reads these for every connection.
+_RELOADED = ("cert-file", "key-file", "peer-cert-file", "peer-key-file")
 
 
 def certificates(site: Site) -> list[Certificate]:
@@ -87,7 +89,8 @@ def component(site: Site) -> Component:
         "etcd",
         files=[units.service("etcd", [artifact.program("etcd"), *args], user=USER, settings=mounted)],
         health=Health(f"{local}/health", *identity, timeout=180, upstreams=peers, needed=len(cluster) // 2),
-        inputs=common.input_files(args),
+        inputs=common.input_files(args, _RELOADED),
+        rolling=True,
         folders=[Folder(options.data_dir, 0o700, USER)],
         downloads=releases.downloads(site, artifact),
         links={f"{paths.COMMANDS}/{name}": artifact.program(name) for name in ("etcdctl", "etcdutl")},

@@ -17,7 +17,7 @@ from ..._host.image_file import ImageFile
 from ..._host.leftovers import Leftover
 from ..._kubelet import mounts, spec, unit
 from ..._kubelet.providers.declared import check_providers, names_in
-from ..._pki.model import Certificate
+from ..._pki.model import CLUSTER_CA, Certificate
 from .. import releases
 from ..site import Site
 from . import common, containerd
@@ -62,6 +62,8 @@ def kubelet_spec(site: Site) -> dict[str, Any]:
         "resolvConf": _resolv_conf(site),
         "tlsCertFile": options.tls_cert_file,
         "tlsPrivateKeyFile": options.tls_key_file,
+        # Without the CA's key, the controller manager would leave its requests unsigned.
+        **({"rotateCertificates": False} if CLUSTER_CA in settings.pki.remote_issuers else {}),
         **({} if site.facts.cgroup_v2 else {"failCgroupV1": False}),
     }
     args = {"v": common.verbosity(site, options.verbosity)}

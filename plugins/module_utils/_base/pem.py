@@ -1,0 +1,48 @@
+"""Bundles of PEM blocks, with the standard library alone."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import hashlib
+import re
+import ssl
+
+_BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----([A-Za-z0-9+/=\s]+)-----END \1-----")
+# ssl has a name for it from Python 3.10.
+_PARTIAL_CHAIN = 0x80000
+
+
+def blocks(text: str | None) -> list[str]:
+    """Each distinct block, written in one way."""
+    lines = ([f"-----BEGIN {kind}-----", *body.split(), f"-----END {kind}-----", ""] for kind, body in _found(text))
+    return list(dict.fromkeys("\n".join(block) for block in lines))
+
+
+def joined(*bundles: str | None) -> str:
+    return "".join(blocks("".join(bundle or "" for bundle in bundles)))
+
+
+def fingerprints(text: str | None) -> list[str]:
+    """The SHA-256 of each block's content."""
+    return [hashlib.sha256(_decoded(body)).hexdigest() for _, body in _found(text)]
+
+
+def without(text: str, unwanted: list[str]) -> str:
+    return "".join(block for block in blocks(text) if fingerprints(block)[0] not in unwanted)
+
+
+def trust_intermediates(context: ssl.SSLContext) -> None:
+    """As Go does: a cluster's CA is trusted without its own issuer."""
+    context.verify_flags |= _PARTIAL_CHAIN
+
+
+def _found(text: str | None) -> list[tuple[str, str]]:
+    return _BLOCK.findall(text or "")
+
+
+def _decoded(body: str) -> bytes:
+    try:
+        return base64.b64decode(body)
+    except binascii.Error:
+        return body.encode()

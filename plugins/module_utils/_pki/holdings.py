@@ -1,0 +1,41 @@
+"""What a host has of the cluster's shared files, told without any secret."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field
+
+from .._base import pem
+from .._host import files
+from .model import AUTHORITIES, CHAIN, ROTATION, SHARED_FILES
+from .rotation import DONE, recorded_in
+
+
+@dataclass(frozen=True)
+class Holdings:
+    digests: dict[str, str] = field(default_factory=dict)
+    # The fingerprints in each CA's bundle.
+    authorities: dict[str, list[str]] = field(default_factory=dict)
+    serial: int = 0
+    phase: str = DONE
+    lineage: list[str] = field(default_factory=list)
+
+    def knows(self, authority: str, fingerprints: list[str]) -> bool:
+        return bool({*self.authorities.get(authority, []), *self.lineage}.intersection(fingerprints))
+
+
+def read_shared(folder: str) -> dict[str, str]:
+    found = {name: files.read(f"{folder}/{name}") for name in (*SHARED_FILES, CHAIN, ROTATION)}
+    return {name: content for name, content in found.items() if content is not None}
+
+
+def holdings_of(shared: dict[str, str]) -> Holdings:
+    rotation = recorded_in(shared)
+    bundles = {name: pem.fingerprints(shared.get(f"{name}.crt")) for name in AUTHORITIES}
+    return Holdings(
+        {name: hashlib.sha256(content.encode()).hexdigest() for name, content in shared.items()},
+        {name: found for name, found in bundles.items() if found},
+        rotation.serial,
+        rotation.phase,
+        rotation.lineage,
+    )

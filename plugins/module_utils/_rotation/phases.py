@@ -1,0 +1,112 @@
+"""Moves a rotation to its next phase, once nothing in the cluster would break there."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from .._api import cluster_info
+from .._api.client import Client
+from .._base import paths, pem
+from .._base.errors import Failure, InvalidInput, some
+from .._host.files import Changes
+from .._pki import authority
+from .._pki.holdings import read_shared
+from .._pki.model import CHAIN, CLUSTER_CA, ROTATION, SERVICE_ACCOUNT_PUBLIC_KEY
+from .._pki.rotation import PHASES, REISSUE, RETIRE, TRUST, Rotation, recorded_in
+from .._pki.sources import Sources, public_file, require_separate
+from . import config_maps, pods, tokens
+from .request import NODES, PODS, TOKENS, Request
+
+
+def enter(
+    phase: str,
+    request: Request,
+    sources: Sources,
+    owners: Mapping[str, str],
+    changes: Changes,
+    warn: Callable[[str], None],
+) -> Rotation:
+    """Does nothing unless `phase` is the next one. The caller has brought every host to the present one."""
+    with changes.locking(paths.PKI):
+        shared = read_shared(paths.PKI)
+        record = recorded_in(shared)
+        shared = record.applied_to(shared)
+        if PHASES[PHASES.index(phase) - 1] != record.phase or (phase == TRUST and request.unfinished):
+            return record
+        if changes.check_mode:
+            changes.note(f"enter the phase {phase} and go on from there")
+            return record
+        client = Client(request.access)
+        client.get("/version")
+        if phase == TRUST:
+            old, new = _generations(request.parts, shared, record, sources, warn)
+            if not new:
+                return record
+            moved = record.begin(old, new)
+        else:
+            _leave(record, shared, client, request, changes)
+            moved = record.advance()
+        changes.note(f"enter the phase {phase}")
+        authority.store(paths.PKI, {**moved.applied_to(shared), ROTATION: moved.text}, owners, changes)
+        return moved
+
+
+def retiring_keys(record: Rotation) -> list[str]:
+    return tokens.key_ids(pem.without(record.old.get(SERVICE_ACCOUNT_PUBLIC_KEY, ""), record.staying))
+
+
+def _generations(
+    parts: list[str], shared: Mapping[str, str], record: Rotation, sources: Sources, warn: Callable[[str], None]
+) -> tuple[dict[str, str], dict[str, str]]:
+    old: dict[str, str] = {}
+    new: dict[str, str] = {}
+    for part in parts:
+        files, public = sources.files_of(part), public_file(part)
+        offered = pem.fingerprints(files[public])[0]
+        if offered in record.retired:
+            raise InvalidInput(f"the supplied {part} was retired by an earlier rotation; supply a new one, or none")
+        if offered == pem.fingerprints(shared[public])[0]:
+            warn(f"{part} is not rotated, since the one that is supplied is already in use")
+            continue
+        new.update(files)
+        old.update({name: shared[name] for name in (*files, f"{part}.key") if name in shared})
+    require_separate({**shared, **new})
+    return old, new
+
+
+def _leave(record: Rotation, shared: Mapping[str, str], client: Client, request: Request, changes: Changes) -> None:
+    obstacles, bundle, published = [], f"{CLUSTER_CA}.crt", {}
+    if bundle in record.new:
+        cluster_info.update_authorities(client, shared[bundle], changes)
+        if PODS not in request.disregard or NODES not in request.disregard:
+            published = config_maps.await_publication(client, shared[CHAIN], request.timeout)
+    if record.phase == RETIRE:
+        config_maps.forget(client, record.leaving, changes)
+        return
+    if NODES not in request.disregard and (published or (record.phase == REISSUE and retiring_keys(record))):
+        obstacles += _outsiders(client, request, published.get("kube-system"), record.phase)
+    if record.phase == TRUST and published and PODS not in request.disregard:
+        obstacles += pods.replace_older(client, published, request, changes)
+    if record.phase == REISSUE and TOKENS not in request.disregard:
+        obstacles += tokens.replace_stored(client, retiring_keys(record), request, changes)
+    if obstacles:
+        waiting = "switches signing" if record.phase == TRUST else "retires the old keys"
+        raise Failure(
+            f"the cluster works and can stay as it is; run rotate_ca again when these are mended, and it {waiting}:\n"
+            + "\n".join(f"- {obstacle}" for obstacle in obstacles),
+            **changes.result(),
+        )
+
+
+def _outsiders(client: Client, request: Request, since: str | None, phase: str) -> list[str]:
+    found = [
+        node["metadata"]["name"]
+        for node in client.items("/api/v1/nodes")
+        if node["metadata"]["name"] not in request.nodes
+        and (since is None or node["metadata"]["creationTimestamp"] <= since)
+    ]
+    lack = "do not trust the new CA" if phase == TRUST else "may hold old credentials"
+    return [
+        f"nodes outside the inventory {lack}: {some(found, 50)}. Replace them, or update them yourself and "
+        "add nodes to rotate_ca_disregard"
+    ] * bool(found)
