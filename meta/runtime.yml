@@ -16,6 +16,8 @@ plugin_routing:
       action_plugin: boatyard.kube.planned
     component:
       action_plugin: boatyard.kube.planned
+    component_refresh:
+      action_plugin: boatyard.kube.planned
     host_setup:
       action_plugin: boatyard.kube.planned
     image_export:
@@ -45,4 +47,6 @@ plugin_routing:
     pki_rotation:
       action_plugin: boatyard.kube.planned
     pki_sign:
+      action_plugin: boatyard.kube.planned
+    pod_tokens:
       action_plugin: boatyard.kube.planned

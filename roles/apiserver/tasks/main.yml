@@ -2,9 +2,8 @@
 - name: Run kube-apiserver
   boatyard.kube.component:
     plan: apiserver
-  throttle: 1
 
-- name: Write the admin kubeconfigs
+- name: Write the kubeconfigs of people
   boatyard.kube.kubeconfig:
     plan: admin_kubeconfigs
 
@@ -13,7 +12,7 @@
     plan: apiserver_rights
   run_once: true
 
-- name: Save the admin kubeconfig on the controller
+- name: Save kubeconfigs on the controller
   boatyard.kube.save_kubeconfig:
   run_once: true
   # At -vvv the connection prints what a module returns.

@@ -2,7 +2,6 @@
 - name: Run etcd
   boatyard.kube.component:
     plan: etcd
-  throttle: 1
   register: __etcd_run
 
 - name: Look again at the members that waited for the others

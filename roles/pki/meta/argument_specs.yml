@@ -26,3 +26,104 @@ argument_specs:
         description: The lifetime of new CAs.
         type: int
         default: 3650
+      pki_renew_all:
+        description: Reissue every certificate, due or not.
+        type: bool
+        default: false
+      pki_certificates:
+        description: More certificates for this host.
+        type: list
+        options:
+          name:
+            description: Its path in C(/etc/kubernetes/pki), without C(.crt) or C(.key).
+            type: str
+            required: true
+          common_name:
+            description: The subject's CN, which Kubernetes takes as the user.
+            type: str
+            required: true
+          organizations:
+            description: The subject's O, which Kubernetes takes as the groups.
+            type: list
+            elements: str
+          usages:
+            description: What it may be used as.
+            type: list
+            choices:
+              - server
+              - client
+            elements: str
+            default:
+              - client
+          sans:
+            description: DNS names and IP addresses.
+            type: list
+            elements: str
+          issuer:
+            description: The CA.
+            type: str
+            choices:
+              - ca
+              - front-proxy-ca
+              - etcd/ca
+            default: ca
+          owner:
+            description: The key's owner, as C(user) or C(user:group). By default root.
+            type: str
+          lifetime:
+            description: Such as V(12h) or V(30d). By default O(pki_certificate_days).
+            type: str
+        elements: dict
+      pki_kubeconfigs:
+        description: Short-lived kubeconfigs, kept on the control planes.
+        type: list
+        options:
+          name:
+            description: It is written to C(/etc/kubernetes/users/NAME.conf).
+            type: str
+            required: true
+          user:
+            description: The user. By default the name.
+            type: str
+          groups:
+            description: The user's groups.
+            type: list
+            elements: str
+          lifetime:
+            description: How long its certificate lasts. It cannot be revoked.
+            type: str
+            default: 24h
+          dest:
+            description: A path on the controller to copy it to.
+            type: str
+        elements: dict
+      pki_authorities:
+        description: Your own CAs, each with C(cert) and C(key), under the names V(ca), V(etcd/ca) and V(front-proxy-ca).
+        type: raw
+      pki_service_account_key:
+        description: Your own key for service-account tokens, in PEM.
+        type: str
+        no_log: true
+      pki_import_dir:
+        description: A copy of kubeadm's C(pki) folder on the controller, to take CAs and key from.
+        type: str
+      pki_cfssl_url:
+        description: A cfssl server that signs in place of the control planes.
+        type: str
+      pki_cfssl_token:
+        description: Its API token.
+        type: str
+        no_log: true
+      pki_cfssl_ca_cert:
+        description: The CA of its TLS certificate, in PEM. By default the system's.
+        type: str
+      pki_cfssl_labels:
+        description: Its label for each CA that it holds. The others are the cluster's own.
+        type: raw
+        default:
+          ca: kubernetes
+          etcd/ca: etcd
+          front-proxy-ca: front_proxy
+      pki_cfssl_profiles:
+        description: Its profiles for V(server), V(client) and V(peer), if they have other names.
+        type: raw

@@ -6,31 +6,19 @@
   run_once: true
   register: __pki_authority
 
-- name: Share them with new control planes
-  when: inventory_hostname in ansible_facts.boatyard_lack_secrets | default([])
-  no_log: true
-  block:
-    - name: Read the shared secrets
-      boatyard.kube.pki_authority:
-        plan: authority
-        export: true
-      delegate_to: "{{ ansible_facts.boatyard_lead }}"
-      register: __pki_shared
-
-    - name: Install the shared secrets
-      boatyard.kube.pki_authority:
-        plan: authority
-        secrets: "{{ __pki_shared.secrets }}"
+- name: Share them with the control planes that lack them
+  ansible.builtin.import_tasks: share.yml
+  when: inventory_hostname in __pki_receivers | default(ansible_facts.boatyard_lack_secrets) | default([])
 
 - name: Request the certificates that are due
   boatyard.kube.pki_request:
-    plan: certificates
+    plan: requests
     authorities: "{{ __pki_authority.certificates }}"
   register: __pki_due
 
 - name: Sign them
   boatyard.kube.pki_sign:
-    plan: certificates
+    plan: signing
     requests: "{{ __pki_due.requests }}"
   delegate_to: "{{ ansible_facts.boatyard_lead | default(inventory_hostname) }}"
   when: __pki_due.requests | length > 0

@@ -1,0 +1,15 @@
+---
+- name: Rotate the CAs and the service-account key
+  hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"
+  gather_facts: false
+  become: true
+  # The next phase may begin only when every host has finished this one.
+  any_errors_fatal: true
+  vars_files: [vars/cluster.yml]
+  tasks:
+    - name: Preflight
+      ansible.builtin.import_role: {name: boatyard.kube.preflight, rolespec_validate: false}
+    - name: Rotate
+      ansible.builtin.import_role: {name: boatyard.kube.rotate_ca, rolespec_validate: false}
+      vars:
+        __rotate_ca_hosts: "{{ groups.kube_control_plane + groups.kube_node | default([]) + kube_etcd_hosts }}"

@@ -1,0 +1,31 @@
+---
+# Servers before their clients, and the controller manager before the kubelets that it signs for.
+- name: Let etcd take up its certificates
+  boatyard.kube.component_refresh:
+    names: [etcd]
+  when: inventory_hostname in kube_etcd_hosts | default(kube_control_plane_hosts, true)
+
+- name: Let the control plane take up its certificates
+  when: inventory_hostname in kube_control_plane_hosts
+  block:
+    - name: Refresh the API server
+      boatyard.kube.component_refresh:
+        names: [kube-apiserver]
+
+    - name: Refresh the controller manager and the scheduler
+      boatyard.kube.component_refresh:
+        names: [kube-controller-manager, kube-scheduler]
+
+    - name: Write the kubeconfigs of people
+      boatyard.kube.kubeconfig:
+        plan: admin_kubeconfigs
+
+- name: Let the nodes take up their certificates
+  boatyard.kube.component_refresh:
+
+- name: Save kubeconfigs on the controller
+  boatyard.kube.save_kubeconfig:
+  delegate_to: "{{ ansible_facts.boatyard_lead }}"
+  run_once: true
+  # At -vvv the connection prints what a module returns.
+  no_log: true

@@ -1,0 +1,49 @@
+---
+# Written by `make generate` from plugins/module_utils/_cluster.
+argument_specs:
+  main:
+    short_description: Replace the CAs and the service-account key of a running cluster
+    description:
+      - Replace the CAs and the service-account key of a running cluster.
+      - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
+    author: The boatyard.kube maintainers
+    version_added: 0.1.0
+    options:
+      rotate_ca_parts:
+        description: What a new rotation replaces.
+        type: list
+        choices:
+          - ca
+          - front-proxy-ca
+          - etcd/ca
+          - sa
+        elements: str
+        default:
+          - ca
+          - front-proxy-ca
+          - etcd/ca
+          - sa
+      rotate_ca_roll_pods:
+        description: Roll the Deployments, DaemonSets and StatefulSets that have older pods.
+        type: bool
+        default: false
+      rotate_ca_renew_tokens:
+        description: Renew the service-account tokens that are kept in Secrets.
+        type: bool
+        default: false
+      rotate_ca_disregard:
+        description: Go on in spite of older V(pods), V(nodes) outside the inventory, or old V(tokens) in Secrets.
+        type: list
+        choices:
+          - pods
+          - nodes
+          - tokens
+        elements: str
+      rotate_ca_token_grace:
+        description: Seconds that programs in pods get to read a new token.
+        type: int
+        default: 60
+      rotate_ca_timeout:
+        description: Seconds to wait for pods to be replaced, and for new tokens.
+        type: int
+        default: 600

@@ -1,0 +1,31 @@
+---
+- name: Enter the phase {{ __rotate_ca_phase }}
+  boatyard.kube.pki_rotation:
+    plan: rotation
+    phase: "{{ __rotate_ca_phase }}"
+  delegate_to: "{{ ansible_facts.boatyard_lead }}"
+  run_once: true
+  register: __rotate_ca
+
+# A run that finds a later phase begins there.
+- name: Bring every host to it
+  when: __rotate_ca.phase == __rotate_ca_phase
+  block:
+    - name: Spread the CAs and reissue what is due
+      ansible.builtin.import_role: {name: boatyard.kube.pki, rolespec_validate: false}
+      vars:
+        __pki_receivers: "{{ kube_control_plane_hosts | difference([ansible_facts.boatyard_lead]) }}"
+
+    - name: Restart what cannot reload them
+      ansible.builtin.import_role: {name: boatyard.kube.pki, tasks_from: restart, rolespec_validate: false}
+      when: __rotate_ca_phase != 'done'
+
+    - name: Let the kubelets follow their client CA
+      ansible.builtin.include_role: {name: boatyard.kube.kubelet_auth}
+      when: [kubelet_auth_enabled is defined, inventory_hostname in kube_control_plane_hosts or kube_worker]
+
+    - name: Wait until the pods have new tokens
+      boatyard.kube.pod_tokens:
+        plan: pod_tokens
+        retiring: "{{ __rotate_ca.retiring_key_ids }}"
+      when: __rotate_ca_phase == 'reissue'
