@@ -6,8 +6,14 @@ import subprocess
 from tests import lab
 from tests.lab import releases
 from tests.scenarios import certificates, cluster, kubeadm
-from tests.scenarios.certificates import PKI, differing, digests, run, served
+from tests.scenarios.certificates import PKI, differing, digests, served
 from tests.scenarios.cluster import HOSTS, eventually, sudo
+
+LIMIT = f"--limit={','.join(HOSTS)}"
+
+
+def run(*arguments, **variables):
+    return certificates.run(LIMIT, *arguments, **variables)
 
 
 def test_with_nothing_due_it_lists_all_and_applies_no_pending_change():
@@ -21,10 +27,10 @@ def test_with_nothing_due_it_lists_all_and_applies_no_pending_change():
 def test_a_damaged_one_is_foreseen_and_renewed_within_a_limit():
     sudo("node1", "truncate", "-s", "200", f"{PKI}/kubelet.crt")
     before = digests(*HOSTS)
-    assert re.search(r"pki/kubelet\.crt +DAMAGED", run("-l", "node1", certificates_renew="none").output)
-    assert "would be renewed: its file is damaged" in run("-l", "node1", "--check").output
+    assert re.search(r"pki/kubelet\.crt +DAMAGED", certificates.run("-l", "node1", certificates_renew="none").output)
+    assert "would be renewed: its file is damaged" in certificates.run("-l", "node1", "--check").output
     assert digests(*HOSTS) == before
-    assert "renewed: its file is damaged" in run("-l", "node1").output
+    assert "renewed: its file is damaged" in certificates.run("-l", "node1").output
     assert differing(before, digests(*HOSTS)) == {("node1", f"{PKI}/kubelet.crt")}
 
 
@@ -38,13 +44,17 @@ def test_all_are_renewed_while_the_only_api_server_answers():
     restarted = {unit for _, unit in cluster.restarted(started)}
     assert {"kube-controller-manager", "kube-scheduler", "kubelet"} <= restarted
     assert not restarted & {"etcd", "kube-apiserver", "containerd"}
-    assert cluster.bootstrap().changed == {}
+    assert cluster.bootstrap(LIMIT).changed == {}
 
 
 def test_kubeadm_and_openssl_accept_them(tmp_path):
     archive = "tar -C /etc/kubernetes -cf - . | base64"
     subprocess.run(
-        ["sh", "-c", "base64 -d | tar -xf -"], input=sudo("cp1", "sh", "-c", archive), text=True, cwd=tmp_path
+        ["sh", "-c", "base64 -d | tar -xf -"],
+        input=sudo("cp1", "sh", "-c", archive),
+        text=True,
+        cwd=tmp_path,
+        check=True,
     )
     pki = tmp_path / "pki"
     leaves = [path for path in pki.rglob("*.crt") if not re.search(r"ca(-\w+)?$", path.stem)]
@@ -66,7 +76,7 @@ def test_kubeadm_and_openssl_accept_them(tmp_path):
 
 def test_one_added_san_reissues_the_api_servers_certificate_and_nothing_else():
     before, started = digests(*HOSTS), cluster.invocations()
-    cluster.bootstrap(apiserver_extra_sans=["api.example.org"])
+    cluster.bootstrap(LIMIT, apiserver_extra_sans=["api.example.org"])
     assert differing(before, digests(*HOSTS)) == {("cp1", f"{PKI}/apiserver.crt")}
     eventually(lambda: ("DNS", "api.example.org") in served("cp1")["subjectAltName"])
     assert cluster.restarted(started) == set()

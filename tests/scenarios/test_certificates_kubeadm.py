@@ -43,7 +43,7 @@ def test_with_nothing_due_it_only_lists():
 def test_all_are_renewed_with_their_sans_while_the_api_answers():
     before, old, running = digests(HOST), served(HOST), processes()
     foreseen = run("--check", "--diff", certificates_renew="all").output
-    assert foreseen.count("would be renewed: it was asked for") == 11
+    assert foreseen.count("would be renewed: renewal was asked for") == 11
     assert set(re.findall(r"^restart (\S+)$", foreseen, re.M)) == CONTROLLERS
     assert (digests(HOST), processes()) == (before, running)
 

@@ -52,11 +52,12 @@ def warnings(builder: str, entries: Sequence[Entry]) -> list[str]:
     remedy = "replace it with the playbook boatyard.kube.rotate_ca"
     if builder != "boatyard":
         remedy = "replace it by hand, as boatyard.kube.rotate_ca serves only clusters that boatyard.kube built"
+    filed = (entry for entry in entries if entry.get("authority") and entry["path"].startswith(f"{paths.PKI}/"))
+    aged = {entry["fingerprint"]: entry for entry in filed if entry["last_third"]}
     return [
         f"the CA {entry['subject']} in {entry['path']} is in the last third of its life, which ends on "
         f"{entry['not_after'][:10]}, and no certificate outlives it; {remedy}"
-        for entry in entries
-        if entry.get("authority") and entry["last_third"] and entry["path"].startswith(f"{paths.PKI}/")
+        for entry in aged.values()
     ]
 
 

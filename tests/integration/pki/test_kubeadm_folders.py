@@ -4,9 +4,11 @@ import json
 import os
 import random
 import shutil
+import ssl
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
 
@@ -15,10 +17,12 @@ import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import inspection, places, reading, report, x509
-from ansible_collections.boatyard.kube.plugins.module_utils._pki.kubeadm import kubelet, processes, renewal
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.kubeadm import kubelet, processes, renewal, static_pods
 
 from tests import lab
+from tests.integration.images.support.servers import free_port, running, serving
 from tests.lab import binaries, releases
+from tests.scenarios.cluster import eventually
 
 SANS = ["api.example.org", "fd00::7"]
 LEAVES = 11
@@ -176,9 +180,10 @@ def test_the_report_has_bundles_json_damage_and_old_cas(root, monkeypatch):
     assert rows["pki/empty.crt"].endswith("DAMAGED")
     assert rows["scheduler.conf"].endswith("EXPIRED")
     assert rows["json.conf"].endswith("would be renewed: why")
-    assert sum("rotate_ca" in warning for warning in report.warnings("boatyard", entries)) == 5
+    assert sum("rotate_ca" in warning for warning in report.warnings("boatyard", entries)) == 3
 
 
+@pytest.mark.filterwarnings("ignore:Parsed a serial number")
 def test_no_damage_to_a_certificate_stops_the_listing(root, tmp_path):
     chance, whole, folder = random.Random(5), (root / "pki/apiserver.crt").read_text(), tmp_path / "damaged"
     folder.mkdir()
@@ -200,3 +205,53 @@ def test_a_process_is_older_only_than_what_was_written_after_its_start(tmp_path)
         assert [process.is_older_than([str(path)]) for path in (earlier, later)] == [False, True]
         child.communicate(b"\n")
     assert not process.is_alive()
+
+
+def test_an_etcd_member_is_spared_only_while_the_others_are_a_majority(root):
+    pki = root / "pki/etcd"
+    peers = {name: f"http://127.0.0.1:{free_port()}" for name in "abc"}
+    with ExitStack() as everything:
+        pods, stacks = {}, {name: everything.enter_context(ExitStack()) for name in peers}
+        for name, peer in peers.items():
+            url = f"https://127.0.0.1:{free_port()}"
+            flags = {
+                "name": name,
+                "data-dir": str(root / name),
+                **dict.fromkeys(("listen-client-urls", "advertise-client-urls"), url),
+                **dict.fromkeys(("listen-peer-urls", "initial-advertise-peer-urls"), peer),
+                "initial-cluster": ",".join(map("=".join, peers.items())),
+                "client-cert-auth": "true",
+                "trusted-ca-file": f"{pki}/ca.crt",
+                "cert-file": f"{pki}/server.crt",
+                "key-file": f"{pki}/server.key",
+            }
+            pods[name] = static_pods.StaticPod("etcd", flags, str(root))
+            command = [lab.tool("etcd"), *(f"--{flag}={value}" for flag, value in flags.items())]
+            # None answers before the second has started.
+            ready = pods[name].is_healthy if name == "c" else lambda: True
+            stacks[name].enter_context(running(command, root / f"{name}.log", ready))
+        assert eventually(pods["a"].can_be_spared)
+        renew(root, everything=True)
+        assert pods["a"].serves_its_file()
+        stacks["c"].close()
+        assert eventually(pods["a"].is_healthy)
+        assert not pods["a"].can_be_spared()
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "status", "spared"), [("127.0.0.9", 200, True), ("127.0.0.9", 500, False), ("127.0.0.2", 200, False)]
+)
+def test_an_api_server_is_spared_only_if_clients_reach_another(root, monkeypatch, endpoint, status, spared):
+    """kubectl and the other server are stand-ins."""
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(root / "pki/apiserver.crt", root / "pki/apiserver.key")
+    admin = root / "admin.conf"
+    admin.write_text(admin.read_text().replace("192.0.2.1", endpoint))
+    with serving(lambda request: request.reply(status), tls) as other:
+        endpoints = [{"addresses": [address]} for address in ("127.0.0.1", "127.0.0.2")]
+        listed = {"endpoints": endpoints, "ports": [{"port": int(other.partition(":")[2])}]}
+        (root / "kubectl").write_text(f"#!/bin/sh\necho '{json.dumps(listed)}'\n")
+        (root / "kubectl").chmod(0o755)
+        monkeypatch.setenv("PATH", str(root))
+        pod = static_pods.StaticPod("kube-apiserver", {"advertise-address": "127.0.0.2"}, str(root))
+        assert pod.can_be_spared() == spared

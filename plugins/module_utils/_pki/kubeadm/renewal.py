@@ -36,7 +36,7 @@ def renew(folders: Folders, everything: bool, days: int | None, changes: Changes
                 f"{place.path} is damaged, so its names are lost; restore it, or move it and its key away and run "
                 f"`kubeadm init phase {'kubeconfig' if place.field else 'certs'} all` with the cluster's configuration"
             )
-        elif reason := issuer.reason_to_renew(old, days) or ("it was asked for" if everything else ""):
+        elif reason := issuer.reason_to_renew(old, days) or ("renewal was asked for" if everything else ""):
             try:
                 pem = issuer.successor(old, days)
             except Failure as failure:

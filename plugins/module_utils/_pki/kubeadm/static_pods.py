@@ -109,7 +109,9 @@ class StaticPod:
     def _another_serves(self) -> bool:
         admin, own = f"{self.kubeconfig_directory}/admin.conf", self.flags["advertise-address"]
         endpoint = re.search(r"""server["']?:\s*["']?(https://[^\s"']+)""", files.read(admin) or "")
-        if endpoint is None or urlsplit(endpoint[1]).hostname == own:
+        if endpoint is None or {found[4][0] for found in socket.getaddrinfo(urlsplit(endpoint[1]).hostname, 0)} == {
+            own
+        }:
             # Clients know only this one.
             return False
         path = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes"
