@@ -1,12 +1,17 @@
 """What scenarios do to the lab's cluster, and ask of it."""
 
 import json
+import os
 import re
+import signal
+import subprocess
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from tests import lab
+from tests.lab import remote
 
 HOSTS = ("cp1", "node1", "node2")
 SERVICE_URL = "http://web.default.svc.cluster.local"
@@ -42,6 +47,35 @@ def play(playbook, *arguments, check=True, **variables):
 
 def bootstrap(*arguments, **variables):
     return play("boatyard.kube.bootstrap", *arguments, **variables)
+
+
+def killed(playbook, *signs, **variables):
+    """Kills a run, with all its workers, once it has printed each of the patterns in turn."""
+    command = remote.run_command(*remote.play_command(playbook, "-e", json.dumps(variables)))
+    environment, output, awaited = {**remote.environment(), "PYTHONUNBUFFERED": "1"}, "", list(signs)
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, env=environment, text=True, **pipes) as run:
+        for line in run.stdout:
+            output += line
+            if re.search(awaited[0], line):
+                awaited.pop(0)
+            if not awaited:
+                _kill_tree(run.pid)
+                return output
+    raise AssertionError(f"the run ended before {awaited[0]!r}:\n{output}")
+
+
+def _kill_tree(pid):
+    with suppress(OSError):
+        os.kill(pid, signal.SIGSTOP)
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in children.read_text().split():
+                _kill_tree(int(child))
+        os.kill(pid, signal.SIGKILL)
+
+
+def journals(hosts):
+    return "".join(sudo(host, "journalctl", "--no-pager", "-a", "-o", "cat") for host in hosts)
 
 
 def sudo(host, *argv, **options):

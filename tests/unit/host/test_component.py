@@ -13,7 +13,12 @@ import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base import paths
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 from ansible_collections.boatyard.kube.plugins.module_utils._host import files, health, state, systemd, units
-from ansible_collections.boatyard.kube.plugins.module_utils._host.component import Component, converge
+from ansible_collections.boatyard.kube.plugins.module_utils._host.component import (
+    Component,
+    NotInTurn,
+    converge,
+    refresh,
+)
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes, File
 from ansible_collections.boatyard.kube.plugins.module_utils._host.health import Health
 from ansible_collections.boatyard.kube.plugins.module_utils._host.leftovers import Leftover
@@ -233,3 +238,32 @@ def test_state_of_format_1_opens_and_a_newer_one_is_refused(host):
     stored.write_text(json.dumps({"format": 2}))
     with pytest.raises(Failure, match="newer release"):
         state.load("app")
+
+
+def test_a_refresh_restarts_for_a_changed_input_and_on_the_last_plan_that_worked(host):
+    authority = host.root / "ca.crt"
+    host.converge(host.component("good", inputs=[str(authority)]))
+    with pytest.raises(Failure):
+        host.converge(host.component("broken", inputs=[str(authority)]))
+    starts = host.starts
+    refresh(["app", "absent"], Changes(False), pytest.fail, True)
+    assert host.starts == starts
+    authority.write_text("new")
+    refresh(["app"], Changes(False), pytest.fail, True)
+    assert (host.starts, host.loaded) == (starts + 1, ("good", "same"))
+    assert not host.converge(host.component("good", inputs=[str(authority)]))["changed"]
+
+
+def test_a_rolling_component_needs_its_turn_only_to_restart(host):
+    for _ in range(2):
+        converge(host.component("one", rolling=True), Changes(False), pytest.fail, in_turn=False)
+    with pytest.raises(NotInTurn):
+        converge(host.component("two", rolling=True), Changes(False), pytest.fail, in_turn=False)
+    assert ((host.root / "first").read_text(), host.starts) == ("one", 1)
+
+
+@pytest.mark.parametrize(("days", "restarts"), [(9, False), (11, True)])
+def test_a_component_is_restarted_when_it_has_run_too_long(host, monkeypatch, days, restarts):
+    host.converge(host.component("one", max_age_days=10))
+    monkeypatch.setattr(systemd, "status", lambda unit: replace(host.status(unit), age=days * 86400))
+    assert host.converge(host.component("one", max_age_days=10))["changed"] is restarts

@@ -128,3 +128,14 @@ def test_another_clusters_secrets_are_refused(cluster, tmp_path):
     cluster.ensure(tmp_path / "other")
     with pytest.raises(Failure, match="belongs to another"):
         authority.adopt(str(tmp_path / "other"), read_shared(str(cluster.signer)), {}, Changes(False))
+
+
+@pytest.mark.parametrize(
+    ("minutes", "reason"), [(35, None), (45, "less than a third of its life is left"), (61, "it has expired")]
+)
+def test_a_lifetime_of_an_hour(cluster, monkeypatch, minutes, reason):
+    short = replace(WEB, days=1 / 24)
+    cluster.issue(short)
+    later = x509.now() + timedelta(minutes=minutes)
+    monkeypatch.setattr(x509, "now", lambda: later)
+    assert cluster.issue(short) == reason
