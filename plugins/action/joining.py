@@ -5,13 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils._cluster.components import joining
-from ..plugin_utils._planning import PlanningAction, Result
+from ..plugin_utils._planning import Result
+from . import planned
 
 
-class ActionModule(PlanningAction):
+class ActionModule(planned.ActionModule):
     def act(self, args: dict[str, Any]) -> Result:
-        site = self.site(self.target_host)
-        site.require_control_plane()
-        if joining.is_untouched(site):
+        if joining.is_untouched(self.site(self.target_host)):
             return {"changed": False, "actions": [], "paths": []}
-        return self.execute("boatyard.kube.joining", {**joining.STEPS["joining"](site), **args})
+        return super().act(args)

@@ -7,7 +7,6 @@ description:
   - Runs where an administrator's kubeconfig is, such as on a control plane, also of a cluster that kubeadm built.
   - A live token with that id, or else with that description, is reused. It keeps its secret and its expiry, and gets
     the groups and usages that are asked for.
-  - With O(plan=bootstrap_token), the groups are those of C(joining_token_groups).
 options:
   state:
     description: V(absent) removes the token with that id, or else all with that description.
@@ -15,7 +14,9 @@ options:
     choices: [present, absent]
     default: present
   token:
-    description: The token, as 6 lower-case letters or digits, a dot, and 16 more. By default a random one.
+    description:
+      - The token, as 6 lower-case letters or digits, a dot, and 16 more. By default a random one.
+      - Pass it in a variable, since Ansible quotes the source of a task that fails.
     type: str
   id:
     description: The public part of the token, before its dot. Excludes O(token).
@@ -52,7 +53,6 @@ options:
     default: /etc/kubernetes/admin.conf
 extends_documentation_fragment:
   - boatyard.kube.planned
-  - boatyard.kube.planned.plan
 """
 
 EXAMPLES = """
@@ -97,7 +97,7 @@ ca_cert_hashes:
 
 from typing import Any
 
-from ..module_utils._adapter import PLAN_OPTION, Call, run_module
+from ..module_utils._adapter import Call, run_module
 from ..module_utils._api import cluster_info, tokens
 from ..module_utils._base import addresses, paths
 from ..module_utils._base.errors import InvalidInput
@@ -105,7 +105,6 @@ from ..module_utils._host.files import Changes
 from ..module_utils._kubelet_auth import kubeconfig, login
 
 ARGUMENT_SPEC = {
-    **PLAN_OPTION,
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "token": {"type": "str", "no_log": True},
     "id": {"type": "str"},

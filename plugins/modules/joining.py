@@ -6,17 +6,16 @@ short_description: Let nodes join by themselves, or stop that
 description:
   - Follows the C(joining_*) variables. Runs on a control plane.
   - Keeps the rights of bootstrap tokens, C(cluster-info), and the timer that approves kubelets' serving certificates.
-options:
-  spec:
-    description: What the controller computes from the variables. Never set it; its form is private.
-    type: str
 extends_documentation_fragment:
   - boatyard.kube.planned
+  - boatyard.kube.planned.plan
+  - boatyard.kube.planned.spec
 """
 
 EXAMPLES = """
 - name: Turn joining on or off
   boatyard.kube.joining:
+    plan: joining
 """
 
 RETURN = """
@@ -39,7 +38,7 @@ from ..module_utils._api.joining import Joining, converge
 from ..module_utils._base import wire
 from ..module_utils._host.files import Changes
 
-ARGUMENT_SPEC = {"spec": PLANNED_SPEC["spec"]}
+ARGUMENT_SPEC = PLANNED_SPEC
 
 
 def work(call: Call) -> dict[str, Any]:

@@ -231,3 +231,11 @@ def test_updated_authorities_are_what_its_maker_would_write(text):
         cluster_info.update_authorities(Holder(), OLD + NEW, changes)
     assert [changes.result()["changed"] for changes in runs] == [True, True, False]
     assert data == {"kubeconfig": text(OLD + NEW)}
+
+
+def test_joining_is_refused_without_the_cluster_cas_key(inventory):
+    remote = {"pki_cfssl_url": "https://signer.example.org", "pki_cfssl_token": "ab" * 16, "joining_enabled": True}
+    inventory.add("cp", remote)
+    assert [problem.partition(":")[0] for problem in inventory.surveys["cp"].problems] == ["joining_enabled"]
+    inventory.add("cp", remote | {"pki_cfssl_labels": {"etcd/ca": "etcd"}})
+    assert inventory.surveys["cp"].problems == []

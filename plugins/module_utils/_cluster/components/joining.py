@@ -120,11 +120,6 @@ def _joining(site: Site) -> Joining:
     return Joining(site.settings.joining.enabled, site.admin_access, server, rights(site), approver)
 
 
-def _token(site: Site) -> dict[str, Any]:
-    site.require_control_plane()
-    return {"kubeconfig": apiserver.admin_kubeconfigs(site)[0].path, "groups": site.settings.joining.token_groups}
-
-
 def _reached(site: Site, hosts: list[str]) -> list[Member]:
     return [site.member, *(survey.member for survey in map(site.survey_of, hosts) if survey and survey.member)]
 
@@ -200,4 +195,4 @@ def _object(kind: str, name: str, namespace: str = "", **content: object) -> dic
     return {"apiVersion": f"{common.RBAC}/v1", "kind": kind, "metadata": metadata, **content}
 
 
-STEPS: dict[str, steps.Step] = {"joining": steps.spec(_joining), "bootstrap_token": _token}
+STEPS: dict[str, steps.Step] = {"joining": steps.spec(_joining)}
