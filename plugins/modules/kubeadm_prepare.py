@@ -7,6 +7,7 @@ version_added: 0.1.0
 author: The boatyard.kube maintainers
 description:
   - Installs the distribution's C(python3-cryptography) with apt or dnf, if kubeadm built the host and it is missing.
+options: {}
 """
 
 EXAMPLES = """
