@@ -65,6 +65,7 @@ def cluster(tmp_path_factory):
         made = set(kubectl("get", "csr", "-o", "name").split()) - requests
         kubectl("delete", "--ignore-not-found", f"node/{NEWCOMER}", *made)
         if kubectl(*OBJECTS) != objects:
+            tokens(state="absent")
             joining("--tags=alone")
 
 
