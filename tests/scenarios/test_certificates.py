@@ -39,7 +39,8 @@ def test_all_are_renewed_while_the_only_api_server_answers():
     with certificates.no_failed_request("cp1"):
         run("-vvv", "--diff", certificates_renew="all")
         eventually(lambda: served("cp1")["serialNumber"] != serial)
-    leaves = {place for place in before if not re.search(r"(\.key|ca(-\w+)?\.crt)$", place[1])}
+    # routes.conf names its files, and holds no copy.
+    leaves = {place for place in before if not re.search(r"(\.key|ca(-\w+)?\.crt|routes\.conf)$", place[1])}
     assert leaves <= differing(before, digests(*HOSTS))
     restarted = {unit for _, unit in cluster.restarted(started)}
     assert {"kube-controller-manager", "kube-scheduler", "kubelet"} <= restarted
