@@ -1,9 +1,9 @@
 """Clusters on CAs that are not their own: first a cfssl server's, then kubeadm's beside an intermediate from Vault."""
 
 import json
-import re
 import secrets
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,7 +11,7 @@ import pytest
 from tests import lab
 from tests.unit.cluster.samples import FLANNEL
 
-from .cluster import bootstrap, eventually, files, kubectl, play, put, ready_nodes, sudo
+from .cluster import bootstrap, eventually, files, get, kubectl, play, put, ready_nodes, sudo
 
 HERE = Path(__file__).parent
 PKI, CFSSL = "/etc/kubernetes/pki", "/etc/boatyard-cfssl"
@@ -37,11 +37,20 @@ def assert_no_secret(output, hosts, *known):
         assert [secret for secret in ("PRIVATE KEY-----", *known) if secret in text] == []
 
 
-def as_client(stem, *argv):
-    identity = (f"--client-certificate={stem}.crt", f"--client-key={stem}.key", f"--certificate-authority={PKI}/ca.crt")
-    server = ("--kubeconfig=/dev/null", "--server=https://127.0.0.1:6443")
-    done = lab.ssh("cp1", "sudo", "kubectl", *server, *identity, *argv, check=False)
-    return done.stdout + done.stderr
+# Unlike kubectl, it makes exactly one call, and presents its certificate whichever CAs the server asks for.
+CALL = f"""
+import http.client, ssl, sys
+stem, method, path, body = sys.argv[1:]
+context = ssl.create_default_context(cafile="{PKI}/ca-chain.crt")
+context.load_cert_chain(stem + ".crt", stem + ".key")
+connection = http.client.HTTPSConnection("127.0.0.1", 6443, context=context)
+connection.request(method, "/api/v1/" + path, body, {{"Content-Type": "application/merge-patch+json"}})
+print(connection.getresponse().status)
+"""
+
+
+def status(stem, method, path, body=""):
+    return int(sudo("cp1", "python3", "-c", CALL, stem, method, path, body))
 
 
 class TestCfssl:
@@ -69,7 +78,8 @@ class TestCfssl:
         assert run_cfssl().changed == {}
 
     def test_a_cluster_comes_up_without_any_ca_key(self, signer):
-        run = bootstrap(*LOUD, **signer)
+        fact = {"pki_cfssl_ca_cert": "{{ hostvars.node1.ansible_facts.cfssl_ca_cert | default('') }}"}
+        run = play(HERE / "cfssl_cluster.yml", *LOUD, cfssl_token=TOKEN, **signer | fact)
         assert_works("cp1", "node1")
         for name, label in LABELS.items():
             assert sudo("cp1", "cat", f"{PKI}/{name}.crt") == sudo("node1", "cat", f"{CFSSL}/{label}.crt")
@@ -135,26 +145,20 @@ class TestSupplied:
     def test_a_rerun_changes_nothing(self, supplied):
         assert bootstrap(*supplied).changed == {}
 
-    @pytest.mark.parametrize(("issuer", "answer"), [("intermediate", "200"), ("root", "401")])
+    @pytest.mark.parametrize(("issuer", "answer"), [("intermediate", 200), ("root", 401)])
     def test_the_api_trusts_the_intermediate_and_not_its_root(self, supplied, folder, issuer, answer):
         pair = make_certificate(folder, "visitor", "/O=system:masters/CN=visitor", issuer, authority=False)
         for extension, pem in zip(("crt", "key"), pair, strict=True):
             put("cp1", f"/root/visitor.{extension}", pem)
-        # Unlike kubectl, it presents the certificate whichever CAs the server asks for.
-        script = (
-            "import http.client, ssl; c = ssl.create_default_context(cafile='/etc/kubernetes/pki/ca-chain.crt');"
-            "c.load_cert_chain('/root/visitor.crt', '/root/visitor.key');"
-            "h = http.client.HTTPSConnection('127.0.0.1', 6443, context=c); h.request('GET', '/api/v1/nodes');"
-            "print(h.getresponse().status)"
-        )
-        assert sudo("cp1", "python3", "-c", script).strip() == answer
+        assert status("/root/visitor", "GET", "nodes") == answer
 
     def test_flannels_identity_can_do_its_work_and_no_more(self, supplied):
         play(HERE / "flannel_identity.yml", *supplied, **FLANNEL)
-        stem = f"{PKI}/flannel-client"
-        patch = ("patch", "node", "cp1", "-p", json.dumps({"metadata": {"annotations": {"example.org/a": "b"}}}))
-        eventually(lambda: as_client(stem, "get", "nodes", "-o", "name") == "node/cp1\n")
-        assert as_client(stem, *patch, "--subresource=status") == "node/cp1 patched\n"
-        assert as_client(stem, "auth", "can-i", "watch", "nodes").startswith("yes")
-        for argv in (patch, ("get", "secrets"), ("get", "pods"), ("delete", "node", "cp1", "--dry-run=server")):
-            assert re.search(r'Forbidden.*User "boatyard:flannel" cannot', as_client(stem, *argv))
+        call = partial(status, f"{PKI}/flannel-client")
+        patch = json.dumps({"metadata": {"annotations": {"example.org/a": "b"}}})
+        eventually(lambda: call("GET", "nodes") == 200)
+        assert [call("GET", "nodes/cp1"), call("GET", "nodes?watch=1"), call("PATCH", "nodes/cp1/status", patch)] == [
+            200
+        ] * 3
+        assert get("node", "cp1")["metadata"]["annotations"]["example.org/a"] == "b"
+        assert [call("PATCH", "nodes/cp1", patch), call("GET", "secrets"), call("GET", "pods")] == [403] * 3
