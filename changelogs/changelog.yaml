@@ -7,6 +7,10 @@ releases:
       release_summary: The first release.
       major_changes:
         - The playbook ``bootstrap`` builds a cluster, adds workers and applies changes, with one role a component.
+        - The playbook ``certificates`` reports and renews certificates, on kubeadm's clusters too.
+        - The playbook ``rotate_ca`` replaces the CAs and the service-account key of a running cluster.
+        - CAs are made, supplied, or held by a cfssl server, which the role ``cfssl`` runs.
+        - The role ``joining`` and the module ``bootstrap_token`` let nodes join by themselves.
         - The playbook ``export_images`` and the module ``image_export`` back up a cluster's images to a folder or S3.
         - The modules ``image_export_info`` and ``image_prune`` list, verify and prune a store.
         - The playbook ``restore_images`` restores an export to a registry or into the nodes' containerd.

@@ -12,7 +12,7 @@ plugin_routing:
   modules:
     artifacts:
       action_plugin: boatyard.kube.planned
-    bootstrap_token:
+    cfssl_keys:
       action_plugin: boatyard.kube.planned
     component:
       action_plugin: boatyard.kube.planned

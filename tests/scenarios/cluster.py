@@ -124,8 +124,11 @@ def running_pod(app):
     return pods[0]
 
 
-def start_workload():
-    eventually(lambda: kubectl("apply", "-f", "-", input=Path(__file__).with_name("workload.yml").read_text()))
+def start_workload(first="node1", second="node2"):
+    """A server on one node, and its client on the other."""
+    text = Path(__file__).with_name("workload.yml").read_text()
+    placed = re.sub("node[12]", lambda found: first if found[0] == "node1" else second, text)
+    eventually(lambda: kubectl("apply", "-f", "-", input=placed))
     return eventually(ask_service)
 
 

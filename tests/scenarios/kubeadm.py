@@ -79,10 +79,10 @@ def install(host):
     kubernetes = {asset.program: asset for asset in releases.kubernetes(lab.KUBE_VERSION).assets}
     sudo(host, "mkdir", "-p", _DOWNLOADS, "/opt/cni/bin")
     for name in ("kubelet", "kubeadm", "kubectl"):
-        _fetch(host, kubernetes[name], lab.KUBE_VERSION, f"/usr/bin/{name}")
+        fetch(host, kubernetes[name], lab.KUBE_VERSION, f"/usr/bin/{name}")
     for name in _CONTROL_PLANE:
-        _fetch(host, kubernetes[name], lab.KUBE_VERSION, f"{_DOWNLOADS}/{name}")
-    _fetch(host, releases.RUNC.assets[0], lab.RUNC_VERSION, "/usr/bin/runc")
+        fetch(host, kubernetes[name], lab.KUBE_VERSION, f"{_DOWNLOADS}/{name}")
+    fetch(host, releases.RUNC.assets[0], lab.RUNC_VERSION, "/usr/bin/runc")
     _unpack(host, releases.CONTAINERD_2.assets[0], lab.containerd_version(), "/usr/bin")
     _unpack(host, releases.CNI.assets[0], lab.CNI_VERSION, "/opt/cni/bin")
     _unpack(host, releases.ETCD.assets[0], lab.ETCD_VERSION, _DOWNLOADS)
@@ -135,12 +135,12 @@ def trust_registry(host, name, url):
     put(host, f"{folder}/hosts.toml", f'server = "{url}"\nca = "{folder}/lab.pem"\n')
 
 
-def _fetch(host, asset, version, path):
+def fetch(host, asset, version, path):
     url = f"{lab.MIRROR_URL}/{asset.url.format(v=version).partition('://')[2]}"
     sudo(host, "python3", "-c", _FETCH, url, path)
     sudo(host, "chmod", "755", path)
 
 
 def _unpack(host, asset, version, folder):
-    _fetch(host, asset, version, f"{_DOWNLOADS}/archive")
+    fetch(host, asset, version, f"{_DOWNLOADS}/archive")
     sudo(host, "tar", "-xzf", f"{_DOWNLOADS}/archive", "-C", folder, "--strip-components=1", "--no-same-owner")

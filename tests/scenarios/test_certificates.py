@@ -67,7 +67,7 @@ def test_kubeadm_and_openssl_accept_them(tmp_path):
         subprocess.run(["openssl", "verify", "-x509_strict", "-CAfile", pki / f"{issuer}.crt", leaf], check=True)
 
     asset = next(asset for asset in releases.kubernetes(lab.KUBE_VERSION).assets if asset.program == "kubeadm")
-    kubeadm._fetch("cp1", asset, lab.KUBE_VERSION, "/var/tmp/kubeadm")
+    kubeadm.fetch("cp1", asset, lab.KUBE_VERSION, "/var/tmp/kubeadm")
     config = f"apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v{lab.KUBE_VERSION}\n"
     shown = sudo("cp1", "/var/tmp/kubeadm", "certs", "check-expiration", "--config=/dev/stdin", input=config)
     sudo("cp1", "rm", "/var/tmp/kubeadm")

@@ -2,7 +2,9 @@
 ansible:
   env:
     LAB_HOSTS: cp1 node1 node2 node3 node4
-    LAB_TESTS: tests/scenarios/test_kubelet.py tests/scenarios/test_kubelet_auth.py tests/scenarios/test_providers.py
+    LAB_TESTS: >-
+      tests/scenarios/test_kubelet.py tests/scenarios/test_kubelet_auth.py tests/scenarios/test_providers.py
+      tests/scenarios/test_certificates_kubeadm.py
   executor:
     args:
       ansible_playbook:

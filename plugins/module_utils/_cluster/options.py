@@ -107,7 +107,10 @@ class ClusterOptions:
         "The pod network. V(none) leaves it to a CNI that you install afterwards.",
     )
     api_endpoint: str = option(
-        API_URL, "", "A stable name or address of the API, with an optional port. Needed with several control planes."
+        API_URL, "", "A stable name or address of the API, with an optional port. By default, a local HAProxy."
+    )
+    allow_changes: list[str] = option(
+        TEXTS, [], "Variables that may change though a live cluster does not survive it, for a migration of your own."
     )
     admin_kubeconfig: str = option(TEXT, "", "A path on the controller to write the admin kubeconfig to.")
     feature_gates: dict[str, bool] = option(GATES, {}, "Feature gates of every Kubernetes component.")

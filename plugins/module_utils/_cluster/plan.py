@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, Protocol
 
 from .._api.nodes import Nodes
-from .._api.objects import Manifests
 from .._base.errors import Problems
 from .._host.component import Component
 from .._host.setup import Setup
@@ -14,11 +13,11 @@ from .._host.trial import Preparation
 from .._pki.model import Certificate, read_certificates
 from . import releases, steps
 from .components import (
+    addons,
     apiserver,
     cfssl,
     containerd,
     controller_manager,
-    coredns,
     etcd,
     host,
     joining,
@@ -92,13 +91,6 @@ def _nodes(site: Site, await_ready: bool) -> Nodes:
     return Nodes(site.admin_access, nodes, NODE_TIMEOUT_SECONDS, await_ready)
 
 
-def _addons(site: Site) -> Manifests:
-    options = site.settings.addons
-    timeout = options.timeout if site.settings.kube.network != "none" else 0
-    manifests = steps.manifests(site, coredns.objects(site), options.coredns_enabled, timeout)
-    return replace(manifests, access=apiserver.addon_manager_access(site))
-
-
 STEPS: dict[str, steps.Step] = {
     "downloads": steps.spec(preparation),
     "host": steps.spec(setup),
@@ -122,7 +114,7 @@ STEPS: dict[str, steps.Step] = {
     "proxy": steps.component(proxy.component),
     **network.STEPS,
     "ready_nodes": steps.spec(lambda site: _nodes(site, await_ready=True)),
-    "addons": steps.spec(_addons),
+    **addons.STEPS,
     **joining.STEPS,
     **cfssl.STEPS,
     **rotation.STEPS,

@@ -74,7 +74,8 @@ def check_cluster(settings: Settings, surveys: Mapping[str, Survey], in_play: It
     _check_agreement(surveys, problems)
     _check_names(members, facts, surveys, problems)
     _check_etcd(settings, members, facts, problems)
-    if settings.kube.network == "routed":
+    network = settings.kube.network
+    if network == "routed" or (network == "flannel" and settings.network.flannel_backend == "host-gw"):
         _check_link({name: member for name, member in members.items() if member.node}, facts, problems)
     if len(settings.kube.control_plane_hosts) > 1 and not settings.kube.api_endpoint:
         problems.add("kube_api_endpoint: several control planes need one address; set it to your load balancer's")
@@ -158,7 +159,7 @@ def _check_link(nodes: Mapping[str, Member], facts: Mapping[str, Facts], problem
         problems.add(
             "the routed network needs all nodes on one link, but they are on "
             + ", ".join(f"{subnet} ({some(names)})" for subnet, names in groups.items())
-            + f". Set {shared}kube_network: none, and install an overlay network such as flannel, Cilium or Calico"
+            + f". Set {shared}kube_network: flannel with vxlan, or none and install Cilium or Calico"
         )
 
 

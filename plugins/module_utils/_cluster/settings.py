@@ -117,6 +117,9 @@ class Settings:
             "kube_service_cidrs": ", ".join(map(str, kube.service_cidrs)),
             "kube_domain": kube.domain,
             "kube_network": kube.network,
+            "network_flannel_backend": self.network.flannel_backend,
+            "joining_enabled": str(self.joining.enabled),
+            "joining_token_groups": ", ".join(self.joining.token_groups),
             "kube_api_endpoint": kube.api_endpoint,
             "addons_coredns_cluster_ip": self.addons.coredns_cluster_ip,
         }

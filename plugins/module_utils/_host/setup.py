@@ -78,7 +78,7 @@ def _once(what: str, inputs: object, action: Callable[[], None], changes: Change
 
 
 def _unmanaged_links(own_link: str) -> File:
-    links = f"interface-name:cni0;interface-name:veth*;except:interface-name:{own_link}"
+    links = f"interface-name:flannel*;interface-name:cni0;interface-name:veth*;except:interface-name:{own_link}"
     return File(
         "/etc/NetworkManager/conf.d/90-boatyard.conf", f"{HEADER}[device-boatyard]\nmatch-device={links}\nmanaged=0\n"
     )

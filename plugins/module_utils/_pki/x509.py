@@ -139,7 +139,7 @@ def misfit(wanted: Certificate, found: x509.Certificate, authority: x509.Certifi
     """Empty when issuer, subject, SANs and usages are the wanted ones."""
     subject = _name(wanted.common_name, wanted.organizations)
     checks = {
-        "its issuer changed": _is_signed_by(found, authority),
+        "its issuer changed": is_signed_by(found, authority),
         "its subject changed": _attributes(found.subject) == _attributes(subject),
         "its SANs changed": _extension(found, x509.SubjectAlternativeName) == set(_sans(wanted)),
         "its usages changed": _extension(found, x509.ExtendedKeyUsage) == {_USAGES[use] for use in wanted.usages},
@@ -229,7 +229,7 @@ def _extension(
     }
 
 
-def _is_signed_by(certificate: x509.Certificate, authority: x509.Certificate) -> bool:
+def is_signed_by(certificate: x509.Certificate, authority: x509.Certificate) -> bool:
     key, digest = authority.public_key(), certificate.signature_hash_algorithm
     signature, signed = certificate.signature, certificate.tbs_certificate_bytes
     try:

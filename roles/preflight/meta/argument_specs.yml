@@ -62,8 +62,13 @@ argument_specs:
           - none
         default: routed
       kube_api_endpoint:
-        description: A stable name or address of the API, with an optional port. Needed with several control planes.
+        description: A stable name or address of the API, with an optional port. By default, a local HAProxy.
         type: str
+      kube_allow_changes:
+        description: Variables that may change though a live cluster does not survive it, for a migration of your
+          own.
+        type: list
+        elements: str
       kube_admin_kubeconfig:
         description: A path on the controller to write the admin kubeconfig to.
         type: str

@@ -29,7 +29,7 @@ class Issuer:
         self.trusted = [certificate for certificate in loaded if certificate]
 
     def has_signed(self, certificate: Certificate) -> bool:
-        return any(x509._is_signed_by(certificate, authority) for authority in self.trusted)
+        return any(x509.is_signed_by(certificate, authority) for authority in self.trusted)
 
     def reason_to_renew(self, old: Certificate, days: int | None) -> str:
         """Empty while it is not due."""
