@@ -53,6 +53,11 @@ def addresses(access: Access) -> dict[str, str]:
 _TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 
 
+def ready_condition(node: Object) -> Object:
+    conditions = node.get("status", {}).get("conditions", [])
+    return next((condition for condition in conditions if condition["type"] == "Ready"), {})
+
+
 def patch_for(node: Node, found: Object) -> Object:
     """The merge patch that makes `found` match; empty if it does."""
     metadata, spec = found.get("metadata", {}), found.get("spec", {})
@@ -104,8 +109,7 @@ def _unready(client: Client, remaining: set[str], await_ready: bool) -> list[str
     reasons = []
     for name in sorted(remaining):
         found = client.get(f"/api/v1/nodes/{name}")
-        conditions = (found or {}).get("status", {}).get("conditions", [])
-        ready: Object = next((condition for condition in conditions if condition["type"] == "Ready"), {})
+        ready = ready_condition(found or {})
         if found is None:
             reasons.append(f"the kubelet of {name} has not registered; see `journalctl -u kubelet` there")
         elif await_ready and ready.get("status") != "True":

@@ -1,0 +1,153 @@
+"""Empties a node within its pods' disruption budgets, and opens it again."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+
+from .._base.errors import Failure, some
+from .._host.files import Changes
+from .client import Client, Object, Refused, Unreachable, wait_until
+from .nodes import ANNOTATION as MANAGED
+from .nodes import ready_condition
+
+# Set together with the cordon, so that a later run can tell ours from an operator's.
+CORDONED = "boatyard.kube/cordoned"
+
+
+def drain(client: Client, node: str, timeout: float, changes: Changes, *, force: bool = False) -> None:
+    """Best with a client of one attempt: a patient one spends its retries on each eviction that a budget refuses."""
+    found = client.get(f"/api/v1/nodes/{node}")
+    if found is None:
+        return
+    pods = to_evict(client, node)
+    if not force:
+        refuse_unowned(node, pods)
+    if not found["spec"].get("unschedulable"):
+        changes.note(f"cordon {node}")
+        if not changes.check_mode:
+            _patch(client, node, {"metadata": {"annotations": {CORDONED: "true"}}, "spec": {"unschedulable": True}})
+            pods = to_evict(client, node)
+    # Only a kubelet can confirm that a pod has ended, so on a dead node the eviction itself must do.
+    alive = ready_condition(found).get("status") in ("True", "False")
+    pods = [pod for pod in pods if alive or not _is_terminating(pod)]
+    if not pods:
+        return
+    changes.note(f"evict from {node}: {some([_name(pod) for pod in pods], 20)}")
+    if changes.check_mode:
+        return
+    # A pod that tolerates the cordon may come back, and evicting its successors would never end.
+    uids = {pod["metadata"]["uid"] for pod in pods}
+    try:
+        wait_until(lambda: _evict_remaining(client, node, uids, alive), timeout)
+    except Failure as error:
+        raise Failure(f"{node} is cordoned but not drained: {error}") from error
+
+
+def uncordon(client: Client, node: str, changes: Changes) -> None:
+    """Lifts only a cordon of `drain`."""
+    found = client.get(f"/api/v1/nodes/{node}")
+    if found is None or not is_cordoned_by_us(found):
+        return
+    changes.note(f"uncordon {node}")
+    if not changes.check_mode:
+        by_inventory = json.loads(found["metadata"]["annotations"].get(MANAGED, "{}")).get("unschedulable")
+        spec = {} if by_inventory else {"unschedulable": None}
+        _patch(client, node, {"metadata": {"annotations": {CORDONED: None}}, "spec": spec})
+
+
+def is_cordoned_by_us(node: Object) -> bool:
+    return CORDONED in node["metadata"].get("annotations", {})
+
+
+def to_evict(client: Client, node: str) -> list[Object]:
+    return [pod for pod in client.items("/api/v1/pods", {"fieldSelector": f"spec.nodeName={node}"}) if must_leave(pod)]
+
+
+def must_leave(pod: Object) -> bool:
+    mirror = "kubernetes.io/config.mirror" in pod["metadata"].get("annotations", {})
+    ended = pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
+    return not (mirror or ended or _controller(pod) == "DaemonSet")
+
+
+def refuse_unowned(node: str, pods: list[Object]) -> None:
+    unowned = [_name(pod) for pod in pods if not _controller(pod) and not _is_terminating(pod)]
+    if unowned:
+        raise Failure(
+            f"{node} runs pods that no controller would start again: {some(unowned, 20)}. "
+            "Delete them, or force the drain and lose them"
+        )
+
+
+def selects(selector: Object | None, labels: Mapping[str, str]) -> bool:
+    if selector is None:
+        return False
+    for rule in selector.get("matchExpressions", []):
+        about_values = rule["operator"] in ("In", "NotIn")
+        present = labels.get(rule["key"]) in rule.get("values", []) if about_values else rule["key"] in labels
+        if present != (rule["operator"] in ("In", "Exists")):
+            return False
+    return all(labels.get(key) == value for key, value in selector.get("matchLabels", {}).items())
+
+
+def _evict_remaining(client: Client, node: str, uids: set[str], alive: bool) -> list[str]:
+    try:
+        pods = [pod for pod in to_evict(client, node) if pod["metadata"]["uid"] in uids]
+        reasons = [
+            f"pod {_name(pod)} is still terminating" if _is_terminating(pod) else _evict(client, pod)
+            for pod in pods
+            if alive or not _is_terminating(pod)
+        ]
+    except Unreachable as error:
+        return [str(error)]
+    return reasons
+
+
+def _evict(client: Client, pod: Object) -> str:
+    """Returns why the pod may still be there."""
+    metadata = pod["metadata"]
+    eviction = {
+        "apiVersion": "policy/v1",
+        "kind": "Eviction",
+        "metadata": {"name": metadata["name"], "namespace": metadata["namespace"]},
+        # A StatefulSet reuses the name on another node.
+        "deleteOptions": {"preconditions": {"uid": metadata["uid"]}},
+    }
+    path = f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}/eviction"
+    try:
+        client.call("POST", path, body=eviction)
+    except Refused as error:
+        return f"pod {_name(pod)} cannot be evicted: {error}"
+    except Unreachable as error:
+        # The client reports a budget's 429 like any other answer that is worth a retry.
+        budgets = _budgets(client, pod) if "disruption budget" in str(error) else []
+        if budgets:
+            return f"pod {_name(pod)} is held by {' and '.join(budgets)}: add replicas or room, or relax the budget"
+        return f"pod {_name(pod)} cannot be evicted: {error}"
+    return f"pod {_name(pod)} is still terminating"
+
+
+def _budgets(client: Client, pod: Object) -> list[str]:
+    path = f"/apis/policy/v1/namespaces/{pod['metadata']['namespace']}/poddisruptionbudgets"
+    return [
+        f"PodDisruptionBudget {_name(budget)} (needs {budget['status'].get('desiredHealthy', 0)} healthy pods, "
+        f"has {budget['status'].get('currentHealthy', 0)})"
+        for budget in client.items(path)
+        if selects(budget["spec"].get("selector"), pod["metadata"].get("labels", {}))
+    ]
+
+
+def _patch(client: Client, node: str, patch: Object) -> None:
+    client.patch(f"/api/v1/nodes/{node}", "merge-patch+json", patch)
+
+
+def _controller(pod: Object) -> str:
+    return next((owner["kind"] for owner in pod["metadata"].get("ownerReferences", []) if owner.get("controller")), "")
+
+
+def _is_terminating(pod: Object) -> bool:
+    return "deletionTimestamp" in pod["metadata"]
+
+
+def _name(found: Object) -> str:
+    return f"{found['metadata']['namespace']}/{found['metadata']['name']}"
