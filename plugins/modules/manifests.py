@@ -12,9 +12,9 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
-- name: Apply CoreDNS
+- name: Let the network read the nodes
   boatyard.kube.manifests:
-    plan: addons
+    plan: network_rights
 """
 
 RETURN = """

@@ -31,6 +31,7 @@ from .._base.options import (
 )
 from .._base.versions import Version, at_least, version
 from .._kubelet import node
+from . import cni_config
 from .options import KUBECONFIG, VERBOSITY, WORD, KubeconfigOptions
 
 _SANS = list_of(Kind(addresses.name_or_address))
@@ -50,6 +51,17 @@ def _mirror(value: object) -> str:
     if "@" in addresses.url(value):
         raise InvalidInput("must not hold a login; give the mirror an entry of its own, with username and password")
     return values.text(value).rstrip("/")
+
+
+def _addons(value: object) -> dict[str, Any]:
+    """Files are read and text is parsed only where the addons are planned."""
+    given = values.mapping(value)
+    if "apiVersion" in given:
+        raise InvalidInput("it is one object; put it under a name for the addon")
+    return given
+
+
+_ADDONS = Kind(_addons, {"type": "dict"})
 
 
 def _pem_or_path(value: object) -> str:
@@ -89,6 +101,7 @@ class ContainerdOptions(DaemonOptions):
     runc_version: Version = option(_VERSION, "1.4.3", "The runc release.")
     sandbox_image: str = option(WORD, "", "The pause image. By default the one of C(kube_version).")
     registries: list[Registry] = option(list_of(record(Registry, "host")), [], "Mirrors, CAs and logins of registries.")
+    mirror: str = option(Kind(_mirror), "", "A registry that is asked first for every image, as after C(restore).")
     restrict_oom_score_adj: bool = option(BOOLEAN, False, "For hosts without CAP_SYS_RESOURCE, such as containers.")
     extra_config: dict[str, Any] = option(MAPPING, {}, "Laid over C(config.toml) at every depth.")
 
@@ -219,6 +232,9 @@ class ProxyOptions(ClientOptions):
 @dataclass(frozen=True)
 class NetworkOptions:
     cni_version: Version = option(_VERSION, "1.9.1", "The release of the CNI plugins.")
+    cni_config: dict[str, Any] = option(
+        Kind(cni_config.read, {"type": "raw"}), {}, "With C(kube_network=cni), this node's config: a mapping or JSON."
+    )
     mtu: int | None = option(number(576, 65535), None, "The pods' MTU. By default that of the node's link.")
     masquerade: bool = option(BOOLEAN, True, "Give traffic that leaves the pod network the node's address.")
     verbosity: int | None = option(VERBOSITY, None, "From 2, every route is logged. By default C(kube_verbosity).")
@@ -233,6 +249,11 @@ class NetworkOptions:
 
 @dataclass(frozen=True)
 class AddonsOptions:
+    manifests: dict[str, Any] = option(
+        _ADDONS, {}, "Addons by name. Each is an object, YAML text, a path on the controller, or a list of these."
+    )
+    bootstrap: dict[str, Any] = option(_ADDONS, {}, "The same, for RBAC: applied first, and by the administrator.")
+    prune_data: bool = option(BOOLEAN, False, "Also prune Namespaces, CRDs, volumes and claims, with all they hold.")
     coredns_enabled: bool = option(BOOLEAN, True, "False removes CoreDNS.")
     coredns_version: Version | None = option(_VERSION, None, "By default the one of C(kube_version).")
     coredns_image: str = option(WORD, "", "The image, in place of the one of that version.")
@@ -247,7 +268,7 @@ class AddonsOptions:
     )
     coredns_verbosity: int | None = option(VERBOSITY, None, "From 4, queries are logged. By default C(kube_verbosity).")
     coredns_extra_args: dict[str, Any] = option(EXTRA_ARGS, {}, "More flags for CoreDNS.")
-    timeout: int = option(number(), 300, "Seconds to wait for an addon's first ready pod; 0 for not at all.")
+    timeout: int = option(number(), 300, "Seconds to wait for what an object needs, and for Deployments; 0 for none.")
 
 
 @dataclass(frozen=True)

@@ -102,9 +102,9 @@ class ClusterOptions:
     node_port_range: str = option(Kind(_port_range), "30000-32767", "The ports of NodePort Services.")
     domain: str = option(Kind(addresses.dns_name), "cluster.local", "The cluster's DNS domain.")
     network: str = option(
-        one_of("routed", "flannel", "none"),
+        one_of("routed", "flannel", "cni", "none"),
         "routed",
-        "The pod network. V(none) leaves it to a CNI that you install afterwards.",
+        "The pod network. V(cni) uses C(network_cni_config), and V(none) leaves it to a CNI that you install.",
     )
     api_endpoint: str = option(
         API_URL, "", "A stable name or address of the API, with an optional port. By default, a local HAProxy."

@@ -23,6 +23,7 @@ from urllib.parse import urlencode, urlsplit
 PROTOCOL = "177"
 # How soon routes come back that a network manager or a link's restart has flushed.
 RESYNC_SECONDS = 20
+MULTICAST = {"ip": "224.0.0.0/4", "ip6": "ff00::/8"}
 
 # A node's pod ranges, each with the node's address of that family.
 Routes = dict[str, str]
@@ -83,8 +84,10 @@ def cni_config(cidrs: list[str], mtu: int) -> str:
 def nat_rules(cidrs: list[str]) -> str:
     """The bridge plugin's own masquerade would also hide a pod's address from pods on other nodes."""
     families = {cidr: "ip6" if ":" in cidr else "ip" for cidr in cidrs}
+    # Bridged packets pass this chain too, so multicast between a node's pods must be spared.
     rules = "".join(
-        f"{ip} saddr {cidr} {ip} daddr != {cidr} masquerade fully-random\n" for cidr, ip in families.items()
+        f"{ip} saddr {cidr} {ip} daddr != {cidr} {ip} daddr != {MULTICAST[ip]} masquerade fully-random\n"
+        for cidr, ip in families.items()
     )
     chain = f"chain postrouting {{\ntype nat hook postrouting priority 100;\n{rules}}}"
     return f"table inet boatyard\ndelete table inet boatyard\ntable inet boatyard {{\n{chain}\n}}\n"

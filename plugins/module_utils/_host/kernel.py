@@ -41,12 +41,13 @@ def ensure_modules(names: list[str], changes: Changes) -> None:
 
 def ensure_sysctls(exact: Mapping[str, str], floors: Mapping[str, int], changes: Changes) -> None:
     raised = {name: str(max(floor, int(_sysctl(name) or 0))) for name, floor in floors.items()}
-    wanted = {**raised, **exact}
-    for name, value in wanted.items():
+    # Turning IPv6 forwarding on drops the advertised default route of each link whose accept_ra is not yet 2.
+    wanted = sorted({**raised, **exact}.items(), key=lambda pair: (not pair[0].endswith(".accept_ra"), pair[0]))
+    for name, value in wanted:
         if (_sysctl(name) or "").split() != value.split():
             changes.act(f"set {name} to {value}", partial(_set_sysctl, name, value))
     # Named to sort after 99-sysctl.conf, where hardening guides turn forwarding off.
-    lines = "".join(f"{name} = {value}\n" for name, value in sorted(wanted.items()))
+    lines = "".join(f"{name} = {value}\n" for name, value in wanted)
     changes.write(File("/etc/sysctl.d/99-z-boatyard.conf", HEADER + lines))
 
 

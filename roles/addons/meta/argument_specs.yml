@@ -2,13 +2,23 @@
 # Written by `make generate` from plugins/module_utils/_cluster.
 argument_specs:
   main:
-    short_description: Apply CoreDNS
+    short_description: Apply CoreDNS and your addons, and prune those that have left
     description:
-      - Apply CoreDNS.
+      - Apply CoreDNS and your addons, and prune those that have left.
       - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
     options:
+      addons_manifests:
+        description: Addons by name. Each is an object, YAML text, a path on the controller, or a list of these.
+        type: dict
+      addons_bootstrap:
+        description: 'The same, for RBAC: applied first, and by the administrator.'
+        type: dict
+      addons_prune_data:
+        description: Also prune Namespaces, CRDs, volumes and claims, with all they hold.
+        type: bool
+        default: false
       addons_coredns_enabled:
         description: False removes CoreDNS.
         type: bool
@@ -47,6 +57,6 @@ argument_specs:
         description: More flags for CoreDNS.
         type: raw
       addons_timeout:
-        description: Seconds to wait for an addon's first ready pod; 0 for not at all.
+        description: Seconds to wait for what an object needs, and for Deployments; 0 for none.
         type: int
         default: 300

@@ -1,6 +1,6 @@
 ---
-- name: Apply CoreDNS
-  boatyard.kube.manifests:
+- name: Apply the addons
+  boatyard.kube.addons:
     plan: addons
   delegate_to: "{{ ansible_facts.boatyard_lead | default(inventory_hostname) }}"
   run_once: true

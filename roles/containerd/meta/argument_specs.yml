@@ -57,6 +57,9 @@ argument_specs:
             type: str
             no_log: true
         elements: dict
+      containerd_mirror:
+        description: A registry that is asked first for every image, as after C(restore).
+        type: str
       containerd_restrict_oom_score_adj:
         description: For hosts without CAP_SYS_RESOURCE, such as containers.
         type: bool

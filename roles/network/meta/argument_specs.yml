@@ -13,6 +13,9 @@ argument_specs:
         description: The release of the CNI plugins.
         type: str
         default: 1.9.1
+      network_cni_config:
+        description: 'With C(kube_network=cni), this node''s config: a mapping or JSON.'
+        type: raw
       network_mtu:
         description: The pods' MTU. By default that of the node's link.
         type: int

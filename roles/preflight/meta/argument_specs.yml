@@ -54,11 +54,13 @@ argument_specs:
         type: str
         default: cluster.local
       kube_network:
-        description: The pod network. V(none) leaves it to a CNI that you install afterwards.
+        description: The pod network. V(cni) uses C(network_cni_config), and V(none) leaves it to a CNI that you
+          install.
         type: str
         choices:
           - routed
           - flannel
+          - cni
           - none
         default: routed
       kube_api_endpoint:

@@ -1,5 +1,6 @@
 import json
 import tomllib
+from dataclasses import replace
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base import wire
@@ -24,6 +25,8 @@ TOKEN = "ab" * 16
 KEY = x509.new_key("ecdsa-p256")
 AUTHORITY = x509.new_authority("ca", x509.load_key(KEY), 900)
 CFSSL = {"pki_cfssl_url": "https://signer:8888", "pki_cfssl_token": TOKEN}
+CNI = {"cniVersion": "1.0.0", "name": "own", "type": "ptp"}
+NAMESPACE = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "a"}}
 JOINING = {"joining_enabled": True}
 
 
@@ -35,7 +38,8 @@ def test_every_step_of_the_smallest_inventory_is_plain_json(inventory):
     site = inventory.add("cp", {"cfssl_token": TOKEN})
     for step in plan.STEPS.values():
         assert json.loads(json.dumps(step(site))) == step(site)
-    assert wire.loads(Component, plan.STEPS["kubelet"](site)["spec"]) == kubelet.component(site)
+    sent = wire.loads(Component, plan.STEPS["kubelet"](site)["spec"])
+    assert replace(sent, records={}) == replace(kubelet.component(site), records={})
 
 
 @pytest.mark.parametrize("role", ["apiserver", "controller_manager", "scheduler", "kubelet", "proxy"])
@@ -88,6 +92,9 @@ SPECIAL = {
     "apiserver_authorization_policy": ([{"a": 1}], {"apiserver_authorization_mode": "ABAC"}),
     "apiserver_webhook_config": ("/hook", {"apiserver_authorization_mode": "Webhook"}),
     "controller_manager_allocate_node_cidrs": (False, {"kube_network": "none"}),
+    "network_cni_config": (CNI | {"name": "other"}, {"kube_network": "cni", "network_cni_config": CNI}),
+    "addons_manifests": {"a": NAMESPACE},
+    "addons_bootstrap": {"a": NAMESPACE},
     "network_flannel_version": ("9.9.9", FLANNEL),
     "network_flannel_cni_version": ("9.9.9", FLANNEL),
     "network_flannel_backend": ("host-gw", FLANNEL),

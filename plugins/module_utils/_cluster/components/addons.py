@@ -1,20 +1,94 @@
-"""The objects that run in the cluster."""
+"""The objects that run in the cluster: CoreDNS, and the user's addons."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+import hmac
+import json
+import multiprocessing
 
-from ..._api.objects import Manifests
-from .. import steps
+from ..._api import addon_record, kinds
+from ..._api.addons import Addons
+from ..._api.client import Object
+from ..._api.kinds import Identity, identity
+from ..._base.errors import Problems
+from .. import addon_sources, steps
+from ..component_options import AddonsOptions
 from ..site import Site
-from . import apiserver, coredns
+from . import apiserver, coredns, flannel, network
+
+# Their record must fit into a ConfigMap.
+MAX_OBJECTS = 4000
 
 
-def _addons(site: Site) -> Manifests:
+def check(site: Site, problems: Problems) -> None:
+    _read(site, problems)
+
+
+def shared(options: AddonsOptions) -> dict[str, str]:
+    """What all control planes must agree on, or a run that another one leads would prune."""
+    # Keyed for this run alone, so that the digest cannot confirm a guess at a Secret.
+    key = bytes(multiprocessing.current_process().authkey)
+    found = {"addons_coredns_enabled": str(options.coredns_enabled), "addons_prune_data": str(options.prune_data)}
+    for variable, given in (("addons_bootstrap", options.bootstrap), ("addons_manifests", options.manifests)):
+        digest = hmac.new(key, json.dumps(given, sort_keys=True).encode(), "sha256").hexdigest()[:8]
+        found[variable] = f"{', '.join(sorted(given))} (digest {digest})" if given else ""
+    return found
+
+
+def _read(site: Site, problems: Problems) -> list[list[Object]]:
+    """The objects of the bootstrap addons, and those of the others."""
     options = site.settings.addons
-    timeout = options.timeout if site.settings.kube.network != "none" else 0
-    manifests = steps.manifests(site, coredns.objects(site), options.coredns_enabled, timeout)
-    return replace(manifests, access=apiserver.addon_manager_access(site))
+    groups = [
+        [
+            placed
+            for name, source in sorted(given.items())
+            for placed in addon_sources.objects_in(source, problems, f"{variable}: {name}")
+        ]
+        for variable, given in (("addons_bootstrap", options.bootstrap), ("addons_manifests", options.manifests))
+    ]
+    everything = groups[0] + groups[1]
+    if len(everything) > MAX_OBJECTS:
+        problems.add(f"addons_manifests: {len(everything)} objects are more than the limit of {MAX_OBJECTS}")
+    crds = [found for _, found in everything if identity(found).type == kinds.CRD]
+    cluster_wide = {kinds.defined_by(crd) for crd in crds if crd["spec"].get("scope") == "Cluster"}
+    taken = _reserved(site)
+    for place, found in everything:
+        named = identity(found)
+        if kinds.is_cluster_wide(named) or named.type in cluster_wide:
+            found["metadata"].pop("namespace", None)
+        else:
+            found["metadata"].setdefault("namespace", "default")
+        named = identity(found)
+        if named in taken:
+            problems.add(f"{place}: {named} {taken[named]}")
+        taken.setdefault(named, f"is given twice, also in {place}")
+    return [[found for _, found in group] for group in groups]
+
+
+def _reserved(site: Site) -> dict[Identity, str]:
+    own = [addon_record.IDENTITY, *map(identity, [*apiserver.rights(), *network.rights(), *flannel.rights()])]
+    dns = map(identity, coredns.objects(site) if site.settings.addons.coredns_enabled else [])
+    return {
+        **dict.fromkeys(own, "is one of this collection's own; choose another name"),
+        **dict.fromkeys(dns, "is part of CoreDNS; to bring your own, set addons_coredns_enabled to false"),
+    }
+
+
+def _addons(site: Site) -> Addons:
+    options, problems, dns = site.settings.addons, Problems(), coredns.objects(site)
+    bootstrap, others = _read(site, problems)
+    problems.raise_if_any()
+    return Addons(
+        administrator=site.admin_access,
+        manager=apiserver.addon_manager_access(site),
+        bootstrap=bootstrap,
+        objects=(dns if options.coredns_enabled else []) + others,
+        absent=[] if options.coredns_enabled else dns,
+        prune_data=options.prune_data,
+        timeout=options.timeout,
+        # Pods may have no network until the user has installed one.
+        await_deployments=site.settings.kube.network != "none",
+    )
 
 
 STEPS = {"addons": steps.spec(_addons)}

@@ -29,13 +29,18 @@ def objects(site: Site) -> list[dict[str, Any]]:
             "spec": _pod(site),
         },
     }
+    # The pods often share a node, and a drain would evict them together.
+    budget = {"selector": {"matchLabels": _SELECTOR}, "maxUnavailable": 1, "unhealthyPodEvictionPolicy": "AlwaysAllow"}
     service = {"selector": _SELECTOR, "clusterIP": site.settings.dns_address, "ports": ports}
+    if len(site.settings.kube.service_cidrs) > 1:
+        service["ipFamilyPolicy"] = "PreferDualStack"
     found = [
         _object("v1", "ServiceAccount", "coredns"),
         common.reader_role("system:coredns", readable),
         common.binding("system:coredns", "system:coredns", "ServiceAccount", "coredns"),
         _object("v1", "ConfigMap", "coredns", data={"Corefile": corefile}),
         _object("apps/v1", "Deployment", "coredns", spec=deployment),
+        _object("policy/v1", "PodDisruptionBudget", "coredns", spec=budget),
         _object("v1", "Service", "kube-dns", spec=service),
     ]
     for item in found:

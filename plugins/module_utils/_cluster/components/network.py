@@ -8,6 +8,7 @@ from typing import Any
 
 from ..._api.objects import Manifests
 from ..._base import paths, wire
+from ..._base.errors import InvalidInput
 from ..._host import units
 from ..._host.component import Component
 from ..._host.files import File
@@ -17,7 +18,7 @@ from ..._pki.model import Certificate
 from .. import steps
 from ..route_keeper import PROTOCOL
 from ..site import Site
-from . import common, flannel
+from . import common, flannel, user_cni
 
 NAME = "boatyard-routes"
 CNI_CONFIG = f"{paths.CNI_CONFIG}/10-boatyard.conflist"
@@ -34,6 +35,9 @@ _KEEPERS_WORK = Leftover(
         ["nft", "delete", "table", "inet", "boatyard"],
     ],
 )
+# Its route to the node's range would win over that of another network's link.
+_BRIDGE = Leftover("bridge", commands=[["ip", "link", "delete", "cni0"]])
+_SMALLEST_IPV6_MTU = 1280
 
 
 def is_routed(site: Site) -> bool:
@@ -60,7 +64,19 @@ def _other(site: Site) -> Component:
     return Component(NAME if flannel.is_chosen(site) else flannel.NAME)
 
 
+def has_no_other(site: Site) -> bool:
+    return _other(site).name not in site.facts.components
+
+
+def _check(site: Site) -> None:
+    user_cni.check(site)
+    mtu = site.settings.network.mtu
+    if mtu and mtu < _SMALLEST_IPV6_MTU and any(cidr.version == 6 for cidr in site.settings.kube.pod_cidrs):
+        raise InvalidInput(f"network_mtu: IPv6 needs at least {_SMALLEST_IPV6_MTU}, not {mtu}")
+
+
 def component(site: Site) -> Component:
+    _check(site)
     if flannel.is_chosen(site):
         return flannel.component(site)
     if not is_routed(site):
@@ -95,7 +111,7 @@ def component(site: Site) -> Component:
             path=_SYNCED if site.member.registers else f"/run/{NAME}", upstreams=[kubeconfig.server], needed=1
         ),
         kubeconfigs=[kubeconfig],
-        leftovers=[_KEEPERS_WORK],
+        leftovers=[_KEEPERS_WORK, _BRIDGE],
     )
 
 

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from ..._base import addresses, flags
+from dataclasses import replace
+
+from ..._base import addresses, flags, paths
 from ..._host.component import Component
 from ..._host.health import Health
+from ..._host.leftovers import Leftover
 from ..._pki.model import Certificate
+from .. import releases
 from ..site import Site
 from . import common
 
 HEALTH_PORT = 10256
 _CLIENT = Certificate("kube-proxy-client", "system:kube-proxy", ["client"])
+# The same path in every release, or an upgrade would take the rules for another program's and drop them.
+_CURRENT = f"{paths.RELEASES}/proxy/kube-proxy"
 
 
 def certificates(site: Site) -> list[Certificate]:
@@ -40,4 +46,9 @@ def component(site: Site) -> Component:
     host, port = addresses.reachable_at(addresses.host_of(listening)), listening.rpartition(":")[2]
     # /healthz also fails while the node is being deleted.
     health = Health(f"http://{addresses.host_port(host, port if port.isdigit() else HEALTH_PORT)}/livez", settle=1)
-    return common.program(site, "kube-proxy", args, health, kubeconfig=kubeconfig)
+    return replace(
+        common.program(site, "kube-proxy", args, health, kubeconfig=kubeconfig),
+        links={_CURRENT: releases.kubernetes(site, "kube-proxy").program("kube-proxy")},
+        # Its rules outlive it, and would send Services' traffic to pods that are long gone.
+        leftovers=[Leftover(mode(site), commands=[[_CURRENT, "--cleanup"]])],
+    )

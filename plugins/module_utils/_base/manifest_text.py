@@ -1,0 +1,105 @@
+"""Reads Kubernetes manifests as kubectl does. Errors give a place and quote nothing, as a file may hold Secrets."""
+
+from __future__ import annotations
+
+import codecs
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .errors import InvalidInput
+
+MAX_FILE_BYTES = 64 << 20
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+_REMEDIES = {
+    "{{": "render templates first",
+    "\t": "indent with spaces, not tabs",
+    "\xa0": "replace the no-break space with a plain one",
+    "```": "remove the Markdown fence",
+}
+
+
+def files_at(path: str) -> list[Path]:
+    """`path` is a file, or a folder that is searched at any depth."""
+
+    def refuse(error: OSError) -> None:
+        raise InvalidInput(f"{error.filename}: {error.strerror}")
+
+    top = Path(os.path.expanduser(path))
+    if not os.path.isdir(top):
+        return [top]
+    found, visited = [], set()
+    for folder, folders, names in os.walk(top, onerror=refuse, followlinks=True):
+        visited.add(os.path.realpath(folder))
+        folders[:] = [n for n in folders if n[0] != "." and os.path.realpath(Path(folder, n)) not in visited]
+        found += [Path(folder, name) for name in names if name[0] != "." and name.lower().endswith(_SUFFIXES)]
+    return sorted(found)
+
+
+def documents_in_file(file: Path) -> list[Any]:
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise InvalidInput(f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+        text = content.decode("utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8")
+    except OSError as error:
+        raise InvalidInput(f"it cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        raise InvalidInput(f"it is neither UTF-8 nor UTF-16 text, at byte {error.start}") from None
+    return documents_in_text(text)
+
+
+def documents_in_text(text: str) -> list[Any]:
+    # Files that were joined have a byte-order mark at each seam.
+    text = text.replace("\ufeff", "")
+    with suppress(ValueError, RecursionError):
+        return [json.loads(text)]
+    return _yaml_documents(text)
+
+
+def _yaml_documents(text: str) -> list[Any]:
+    try:
+        import yaml
+    except ImportError:
+        raise InvalidInput("this host's Python lacks PyYAML: install it, or give JSON") from None
+    try:
+        return list(yaml.load_all(text, _loader(yaml)))
+    except RecursionError:
+        raise InvalidInput("it is neither YAML nor JSON that can be read: it is nested too deeply") from None
+    except (yaml.YAMLError, ValueError, KeyError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f", at line {mark.line + 1}" if mark else ""
+        near = "\n".join(text.split("\n")[max(mark.line - 1, 0) : mark.line + 1]) if mark else ""
+        hint = next((f"; {remedy}" for sign, remedy in _REMEDIES.items() if sign in near), "")
+        raise InvalidInput(f"it is neither YAML nor JSON{place}{hint}") from None
+
+
+def _loader(yaml: Any) -> Any:
+    # libyaml parses ten times as fast, but its own composer overflows the stack on deep nesting.
+    bases = (yaml.composer.Composer, yaml.CSafeLoader) if yaml.__with_libyaml__ else (yaml.SafeLoader,)
+
+    class Loader(*bases):  # type: ignore[misc]
+        def __init__(self, text: str) -> None:
+            bases[-1].__init__(self, text)
+            yaml.composer.Composer.__init__(self)
+
+        def construct_document(self, node: Any) -> Any:
+            # The second object would silently replace the first.
+            kinds = [key for key, _ in node.value if key.value == "kind"] if node.id == "mapping" else []
+            if len(kinds) > 1:
+                raise InvalidInput(f"line {kinds[1].start_mark.line + 1} has a second kind; put --- between objects")
+            return super().construct_document(node)
+
+    def number(loader: Any, node: Any) -> Any:
+        return node.value if ":" in node.value else yaml.SafeLoader.yaml_constructors[node.tag](loader, node)
+
+    # For kubectl, a date, a lone `=` and 22:22 are text.
+    for tag in ("timestamp", "value"):
+        Loader.add_constructor(f"tag:yaml.org,2002:{tag}", lambda _, node: node.value)
+    for tag in ("int", "float"):
+        Loader.add_constructor(f"tag:yaml.org,2002:{tag}", number)
+    return Loader
