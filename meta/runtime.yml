@@ -18,6 +18,8 @@ plugin_routing:
       action_plugin: boatyard.kube.planned
     component_refresh:
       action_plugin: boatyard.kube.planned
+    etcd_member:
+      action_plugin: boatyard.kube.planned
     host_setup:
       action_plugin: boatyard.kube.planned
     image_export:

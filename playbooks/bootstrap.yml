@@ -43,8 +43,13 @@
   become: true
   vars_files: [vars/cluster.yml]
   tasks:
+    - name: Balancer
+      ansible.builtin.import_role: {name: boatyard.kube.balancer, rolespec_validate: false}
     - name: Containerd
       ansible.builtin.import_role: {name: boatyard.kube.containerd, rolespec_validate: false}
+    - name: Preload images
+      ansible.builtin.include_role: {name: boatyard.kube.preload_images}
+      when: preload_images_base_path is defined
     - name: Credential providers
       ansible.builtin.include_role: {name: boatyard.kube.credential_provider}
       when: credential_provider_providers is defined

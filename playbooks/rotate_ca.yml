@@ -9,6 +9,8 @@
   tasks:
     - name: Preflight
       ansible.builtin.import_role: {name: boatyard.kube.preflight, rolespec_validate: false}
+      vars:
+        __preflight_allow: [kube_version]
     - name: Rotate
       ansible.builtin.import_role: {name: boatyard.kube.rotate_ca, rolespec_validate: false}
       vars:

@@ -18,6 +18,6 @@ class ActionModule(PlanningAction):
         playing, control_planes = list(self.variables["ansible_play_hosts"]), settings.kube.control_plane_hosts
         found = {host: self.survey_of(host) for host in {*playing, *control_planes, *settings.etcd_hosts}}
         surveys = {host: survey for host, survey in found.items() if survey}
-        lead = check_cluster(settings, surveys, playing)
+        lead = check_cluster(settings, surveys, playing, args.get("allow") or [])
         behind = lacking(settings, surveys, lead)
         return {"changed": False, "ansible_facts": {"boatyard_lead": lead, "boatyard_lack_secrets": behind}}

@@ -81,7 +81,7 @@ options:
   supplied:
     description:
       - Certificates in PEM to use in place of new CAs, under the names V(ca), V(etcd/ca) and V(front-proxy-ca).
-      - An intermediate may come with the certificates of its issuers.
+      - An intermediate may come with the certificates of its issuers. They are logged, so put no key here.
     type: dict
     default: {}
   supplied_keys:

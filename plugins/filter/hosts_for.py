@@ -7,7 +7,7 @@ version_added: 0.1.0
 author: The boatyard.kube maintainers
 description:
   - Names only groups that have hosts, so that an inventory without the optional ones gives no warning.
-positional: part
+positional: part, leaving
 options:
   _input:
     description: Ansible's C(groups).
@@ -17,9 +17,13 @@ options:
     description:
       - V(cluster) is every host. It is V(localhost) if there is none, so that the preflight role can say so.
       - V(nodes) are the hosts with a kubelet, and V(etcd) those with etcd.
+      - V(removal) are the hosts that the removal of O(leaving) concerns.
     type: str
-    choices: [cluster, nodes, etcd]
+    choices: [cluster, nodes, etcd, removal]
     required: true
+  leaving:
+    description: The hosts that are being removed.
+    type: raw
 """
 
 EXAMPLES = """
@@ -38,6 +42,8 @@ _value:
 
 from collections.abc import Callable, Mapping, Sequence
 
+from ..module_utils._base import values
+
 _GROUPS = {
     "cluster": ("kube_control_plane", "kube_node", "etcd"),
     "nodes": ("kube_control_plane", "kube_node"),
@@ -45,7 +51,13 @@ _GROUPS = {
 }
 
 
-def hosts_for(groups: Mapping[str, Sequence[str]], part: str) -> str:
+def hosts_for(groups: Mapping[str, Sequence[str]], part: str, leaving: object = ()) -> str:
+    if part == "removal":
+        named = [host for host in map(str, values.items(values.plain(leaving))) if host in groups["all"]]
+        # Workers matter only when a control plane goes: each must know one that stays.
+        workers = ["kube_node"] if set(named) & set(groups.get("kube_control_plane", ())) else []
+        filled = [name for name in ("kube_control_plane", "etcd", *workers) if groups.get(name)]
+        return ",".join(filled + named) or "localhost"
     filled = [name for name in _GROUPS[part] if groups.get(name)]
     return ":".join(filled[:1] if part == "etcd" else filled) or "localhost"
 

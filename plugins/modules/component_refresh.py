@@ -11,8 +11,14 @@ options:
     description: The components, where the host has them. By default all that have a kubeconfig.
     type: list
     elements: str
+  assume_changed:
+    description: In check mode, the files that an earlier task would have written.
+    type: list
+    elements: path
+    default: []
 extends_documentation_fragment:
   - boatyard.kube.planned
+  - boatyard.kube.planned.plan
   - boatyard.kube.planned.turn
 """
 
@@ -32,17 +38,22 @@ paths:
 
 from typing import Any
 
-from ..module_utils._adapter import TURN_OPTION, Call, run_module
+from ..module_utils._adapter import PLAN_OPTION, TURN_OPTION, Call, run_module
 from ..module_utils._host.component import NotInTurn, refresh
 from ..module_utils._host.files import Changes
 
-ARGUMENT_SPEC = {**TURN_OPTION, "names": {"type": "list", "elements": "str"}}
+ARGUMENT_SPEC = {
+    **PLAN_OPTION,
+    **TURN_OPTION,
+    "names": {"type": "list", "elements": "str"},
+    "assume_changed": {"type": "list", "elements": "path", "default": []},
+}
 
 
 def work(call: Call) -> dict[str, Any]:
     changes = Changes(call.check_mode)
     try:
-        refresh(call.params["names"], changes, call.warn, call.params["in_turn"])
+        refresh(call.params["names"], changes, call.warn, call.params["in_turn"], call.params["assume_changed"])
     except NotInTurn:
         return changes.result(needs_turn=True)
     return changes.result()

@@ -22,6 +22,7 @@ options:
 extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan
+  - boatyard.kube.planned.turn
 """
 
 EXAMPLES = """
@@ -40,12 +41,14 @@ actions:
 
 from typing import Any
 
-from ..module_utils._adapter import PLAN_OPTION, Call, run_module
+from ..module_utils._adapter import PLAN_OPTION, TURN_OPTION, Call, run_module
+from ..module_utils._host.component import NotInTurn
 from ..module_utils._host.files import Changes
 from ..module_utils._rotation.tokens import await_mounted
 
 ARGUMENT_SPEC = {
     **PLAN_OPTION,
+    **TURN_OPTION,
     "retiring": {"type": "list", "elements": "str", "required": True},
     "grace": {"type": "int", "default": 60},
     "timeout": {"type": "int", "default": 600},
@@ -54,7 +57,10 @@ ARGUMENT_SPEC = {
 
 def work(call: Call) -> dict[str, Any]:
     params, changes = call.params, Changes(call.check_mode)
-    await_mounted(params["retiring"], params["grace"], params["timeout"], changes)
+    try:
+        await_mounted(params["retiring"], params["grace"], params["timeout"], changes, params["in_turn"])
+    except NotInTurn:
+        return changes.result(needs_turn=True)
     return changes.result()
 
 

@@ -5,6 +5,12 @@ module: preflight
 short_description: Refuse a run that cannot succeed
 description:
   - Reports every problem of every host that M(boatyard.kube.survey) has read, in one message.
+options:
+  allow:
+    description: Variables that may differ from what the cluster runs with, and V(etcd) to leave its members unchecked.
+    type: list
+    elements: str
+    default: []
 extends_documentation_fragment:
   - boatyard.kube.planned
 """
@@ -21,3 +27,6 @@ ansible_facts:
   returned: success
   type: dict
 """
+
+# The action plugin does all the work.
+ARGUMENT_SPEC = {"allow": {"type": "list", "elements": "str", "default": []}}

@@ -30,6 +30,7 @@ from ..module_utils._adapter import PLANNED_SPEC, Call, run_module
 from ..module_utils._api import nodes
 from ..module_utils._api.client import Access
 from ..module_utils._base import paths, wire
+from ..module_utils._etcd import client as etcd
 from ..module_utils._host.facts import gather
 from ..module_utils._pki.holdings import holdings_of, read_shared
 
@@ -40,7 +41,10 @@ def work(call: Call) -> dict[str, Any]:
     access = wire.loads(Access, call.params["spec"])
     registered = nodes.addresses(access) if access else {}
     holdings = holdings_of(read_shared(paths.PKI))
-    return {"facts": wire.dumps(gather()), "pki": wire.dumps(holdings), "registered": registered}
+    member = etcd.local()
+    members = etcd.members_from([member.peer_url])
+    cluster = {"pki": holdings, "registered": registered, "etcd": members, "etcd_healthy": member.is_healthy()}
+    return {"facts": wire.dumps(gather()), "cluster": wire.dumps(cluster)}
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import hashlib
 import json
 import multiprocessing
 import time
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -18,7 +18,6 @@ from ..module_utils._cluster import preflight
 from ..module_utils._cluster.settings import VARIABLES, Settings, read_settings
 from ..module_utils._cluster.site import Site, Survey, local_access, place
 from ..module_utils._host.facts import Facts
-from ..module_utils._pki.holdings import Holdings
 
 Result = dict[str, Any]
 
@@ -85,7 +84,7 @@ class PlanningAction(ActionBase):
         facts = wire.loads(Facts, result["facts"])
         skew = facts.time - min(max(facts.time, asked), time.time())
         survey = preflight.survey(host, settings, facts, skew, problems)
-        return replace(survey, pki=wire.loads(Holdings, result["pki"]), registered=result["registered"])
+        return wire.build(Survey, {**asdict(survey), **json.loads(result["cluster"])})
 
     def site(self, host: str) -> Site:
         """A role that runs without the preflight role surveys its own host."""
@@ -108,7 +107,7 @@ class PlanningAction(ActionBase):
             survey.facts,
             member,
             survey_of=lambda name: own if name == host else self.survey_of(name),
-            play_hosts=lambda: list(self.variables["ansible_play_hosts"]),
+            play_hosts=lambda: list(self.variables["ansible_play_batch"]),
             pending=self.recall(host, PENDING) or [],
         )
 

@@ -3,7 +3,7 @@
 from .binaries import add_kubernetes, containerd_version, tool
 from .credentials import ensure_credentials
 from .images import IMAGES
-from .lifecycle import clean, down, fresh, leftovers, poweroff, reboot, start_services, up
+from .lifecycle import clean, discard, down, fresh, leftovers, poweroff, reboot, start_services, up
 from .network import inside
 from .registry import fill_registry, wipe_registry
 from .remote import CommandError, play, run, ssh
@@ -85,6 +85,7 @@ __all__ = [
     "add_kubernetes",
     "clean",
     "containerd_version",
+    "discard",
     "down",
     "ensure_credentials",
     "fill_registry",

@@ -74,6 +74,13 @@ def fresh(*names: str) -> None:
         _start(targets)
 
 
+def discard(*names: str) -> None:
+    """Pulls the plug of these hosts, throws their disks away, and takes them out of the inventory."""
+    with _exclusive():
+        _each(hosts.destroy, _named(names))
+        inventory.write(hosts.existing())
+
+
 def poweroff(*names: str) -> None:
     """Shuts hosts down (default: all). They keep their disks and their place in the inventory."""
     with _exclusive():

@@ -49,9 +49,9 @@ def bootstrap(*arguments, **variables):
     return play("boatyard.kube.bootstrap", *arguments, **variables)
 
 
-def killed(playbook, *signs, **variables):
-    """Kills a run, with all its workers, once it has printed each of the patterns in turn."""
-    command = remote.run_command(*remote.play_command(playbook, "-e", json.dumps(variables)))
+def killed(playbook, *signs, after=0, arguments=(), **variables):
+    """Kills a run, with all its workers, `after` seconds from when it has printed each of the patterns in turn."""
+    command = remote.run_command(*remote.play_command(playbook, *arguments, "-e", json.dumps(variables)))
     environment, output, awaited = {**remote.environment(), "PYTHONUNBUFFERED": "1"}, "", list(signs)
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(command, env=environment, text=True, **pipes) as run:
@@ -60,6 +60,7 @@ def killed(playbook, *signs, **variables):
             if re.search(awaited[0], line):
                 awaited.pop(0)
             if not awaited:
+                time.sleep(after)
                 _kill_tree(run.pid)
                 return output
     raise AssertionError(f"the run ended before {awaited[0]!r}:\n{output}")
@@ -72,6 +73,14 @@ def _kill_tree(pid):
             for child in children.read_text().split():
                 _kill_tree(int(child))
         os.kill(pid, signal.SIGKILL)
+
+
+def etcd_members(host="cp1"):
+    """The voting members' ids, by name."""
+    pki = "/etc/kubernetes/pki/etcd"
+    tls = (f"--cacert={pki}/ca.crt", f"--cert={pki}/healthcheck-client.crt", f"--key={pki}/healthcheck-client.key")
+    members = json.loads(sudo(host, "etcdctl", *tls, "member", "list", "-w", "json"))["members"]
+    return {member["name"]: member["ID"] for member in members if not member.get("isLearner")}
 
 
 def journals(hosts):
@@ -118,24 +127,24 @@ def _states(conditions):
     return {condition["type"]: condition["status"] for condition in conditions}
 
 
-def running_pod(app):
-    pods = get("pods", "-l", f"app={app}", "--field-selector=status.phase=Running")["items"]
+def running_pod(app, **options):
+    pods = get("pods", "-l", f"app={app}", "--field-selector=status.phase=Running", **options)["items"]
     assert len(pods) == 1
     return pods[0]
 
 
-def start_workload(first="node1", second="node2"):
+def start_workload(first="node1", second="node2", **options):
     """A server on one node, and its client on the other."""
     text = Path(__file__).with_name("workload.yml").read_text()
     placed = re.sub("node[12]", lambda found: first if found[0] == "node1" else second, text)
-    eventually(lambda: kubectl("apply", "-f", "-", input=placed))
-    return eventually(ask_service)
+    eventually(lambda: kubectl("apply", "-f", "-", input=placed, **options))
+    return eventually(lambda: ask_service(**options))
 
 
-def ask_service(url=SERVICE_URL):
+def ask_service(url=SERVICE_URL, **options):
     """The name of the pod that answers the client."""
-    client = running_pod("client")["metadata"]["name"]
-    return kubectl("exec", client, "--", "wget", "-q", "-T", "3", "-O", "-", url).strip()
+    client = running_pod("client", **options)["metadata"]["name"]
+    return kubectl("exec", client, "--", "wget", "-q", "-T", "3", "-O", "-", url, **options).strip()
 
 
 def invocations(hosts=HOSTS):

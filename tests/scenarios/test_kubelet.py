@@ -113,14 +113,15 @@ def test_a_new_name_drops_the_old_credentials_and_the_binary_can_come_from_an_im
     assert eventually(lambda: sudo(NODE, "ls", renewed))
 
     variables = {"kubelet_image": image, "kubelet_binary_from_image": True, "kubelet_cloud_provider_external": True}
+    allowed = {"kube_allow_changes": ["kube_node_name"]}
     try:
-        apply(kube_node_name="{{ inventory_hostname | replace('node1', 'renamed') }}", **variables)
+        apply(kube_node_name="{{ inventory_hostname | replace('node1', 'renamed') }}", **allowed, **variables)
         node = get("node", "renamed")
         assert "renamed" in ready_nodes()
         assert node["status"]["nodeInfo"]["kubeletVersion"] == "v1.33.4"
         assert "-image-" in sudo(NODE, "ps", "-ww", "-o", "args", "-C", "kubelet")
         assert "node.cloudprovider.kubernetes.io/uninitialized" in [taint["key"] for taint in node["spec"]["taints"]]
     finally:
-        apply()
+        apply(**allowed)
         kubectl("delete", "node", "renamed", "--ignore-not-found")
     assert reports(lab.KUBE_VERSION)

@@ -19,6 +19,10 @@ def blocks(text: str | None) -> list[str]:
     return list(dict.fromkeys("\n".join(block) for block in lines))
 
 
+def certificates(text: str | None) -> str:
+    return "".join(block for block in blocks(text) if block.startswith("-----BEGIN CERTIFICATE-----"))
+
+
 def joined(*bundles: str | None) -> str:
     return "".join(blocks("".join(bundle or "" for bundle in bundles)))
 

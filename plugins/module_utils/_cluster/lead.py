@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 
 from .._base import paths
 from .._base.errors import InvalidInput, some
-from .._pki.model import SHARED_FILES
+from .._pki.model import SHARED_FILES, SIGNER
 from .._pki.rotation import DONE
 from .settings import Settings
 from .site import Survey
@@ -59,5 +59,6 @@ def _foreign_file(survey: Survey, lead: Survey, control_plane: bool) -> str:
         if not theirs.knows(authority, fingerprints):
             return f"{authority}.crt"
     if control_plane and own.serial == theirs.serial and own.phase == DONE:
-        return next((name for name, digest in own.digests.items() if theirs.digests.get(name, digest) != digest), "")
+        differing = (name for name, digest in own.digests.items() if theirs.digests.get(name, digest) != digest)
+        return next((name for name in differing if name != SIGNER), "")
     return ""

@@ -15,6 +15,7 @@ from . import releases, steps
 from .components import (
     addons,
     apiserver,
+    balancer,
     cfssl,
     containerd,
     controller_manager,
@@ -42,7 +43,7 @@ def parts(site: Site) -> list[Part]:
     member = site.member
     found: list[Part] = [etcd] if member.etcd else []
     found += [apiserver, controller_manager, scheduler, joining] if member.control_plane else []
-    found += [containerd, kubelet, proxy, network] if member.node else []
+    found += [balancer, containerd, kubelet, proxy, network] if member.node else []
     return found
 
 
@@ -98,9 +99,11 @@ STEPS: dict[str, steps.Step] = {
     "shared": pki.shared_options,
     "requests": lambda site: {**_certificate_options(site), "renew": site.settings.pki.renew_all},
     "signing": lambda site: {**_certificate_options(site), **pki.cfssl_options(site.settings.pki)},
+    "refresh": lambda site: {"assume_changed": site.pending},
     "certificates": _certificate_options,
     "containerd": steps.component(containerd.component),
-    "etcd": steps.component(etcd.component),
+    "etcd": steps.spec(etcd.member),
+    "balancer": steps.component(balancer.component),
     "apiserver": steps.component(apiserver.component),
     "admin_kubeconfigs": lambda site: {
         "kubeconfigs": [asdict(item) for item, _ in pki.kubeconfigs(site)],

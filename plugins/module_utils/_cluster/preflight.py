@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ipaddress
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from .._base import addresses
 from .._base.errors import Problems, some
 from .._host.facts import Facts
-from . import lead, plan
-from .components import etcd, host
+from . import etcd_checks, lasting, lead, plan
+from .components import host
 from .settings import Settings
 from .site import Member, Site, Survey, place
 
@@ -20,7 +20,7 @@ NO_CONTROL_PLANE = "there is no control plane: put a host in the group kube_cont
 
 
 def survey(name: str, settings: Settings, facts: Facts, clock_skew: float, problems: Problems) -> Survey:
-    member = None
+    member, changes = None, {}
     with problems.about():
         member = place(name, settings, facts)
     if member:
@@ -28,6 +28,7 @@ def survey(name: str, settings: Settings, facts: Facts, clock_skew: float, probl
         site = Site(settings, facts, member, survey_of=lambda _: alone)
         plan.check(site, problems)
         _check_tenancy(site, problems)
+        changes = lasting.changes(site)
         for subnet in map(ipaddress.ip_network, member.subnets):
             for variable in ("pod_cidrs", "service_cidrs"):
                 for cidr in getattr(settings.kube, variable):
@@ -40,7 +41,7 @@ def survey(name: str, settings: Settings, facts: Facts, clock_skew: float, probl
             f"the clock is {abs(clock_skew):.0f} s {'ahead of' if clock_skew > 0 else 'behind'} the controller's, "
             "so certificates would be refused; set the wrong one (timedatectl set-ntp true)"
         )
-    return Survey(problems.found, facts, member, settings.shared())
+    return Survey(problems.found, facts, member, settings.shared(), changes=changes)
 
 
 def _check_tenancy(site: Site, problems: Problems) -> None:
@@ -57,8 +58,13 @@ def _check_tenancy(site: Site, problems: Problems) -> None:
             problems.add(f"another program listens on port {port}, which {name} needs; stop it")
 
 
-def check_cluster(settings: Settings, surveys: Mapping[str, Survey], in_play: Iterable[str]) -> str:
-    """Returns the control plane that signs and makes API calls in this run. `surveys` has the hosts that answered."""
+def check_cluster(
+    settings: Settings, surveys: Mapping[str, Survey], in_play: Iterable[str], allow: Collection[str] = ()
+) -> str:
+    """Returns the control plane that signs and makes API calls in this run. `surveys` has the hosts that answered.
+
+    `allow` names the variables that may differ from the cluster's, and `etcd` if the caller looks after its data.
+    """
     problems, playing = Problems(), set(in_play)
     reporters = defaultdict(list)
     for name in sorted(playing & surveys.keys()):
@@ -73,12 +79,15 @@ def check_cluster(settings: Settings, surveys: Mapping[str, Survey], in_play: It
     facts = {name: survey.facts for name, survey in sorted(surveys.items()) if survey.facts}
     _check_agreement(surveys, problems)
     _check_names(members, facts, surveys, problems)
-    _check_etcd(settings, members, facts, problems)
+    if unfinished := [name for name, found in facts.items() if found.restoring]:
+        problems.add(f"a restore is unfinished on {some(unfinished)}; run the playbook restore again")
+    allowed = [*allow, *settings.kube.allow_changes]
+    lasting.check(surveys, allowed, problems)
+    if settings.etcd_hosts and "etcd" not in allow:
+        etcd_checks.check(settings.etcd_hosts, surveys, playing, problems)
     network = settings.kube.network
     if network == "routed" or (network == "flannel" and settings.network.flannel_backend == "host-gw"):
         _check_link({name: member for name, member in members.items() if member.node}, facts, problems)
-    if len(settings.kube.control_plane_hosts) > 1 and not settings.kube.api_endpoint:
-        problems.add("kube_api_endpoint: several control planes need one address; set it to your load balancer's")
     chosen = ""
     if settings.kube.control_plane_hosts:
         with problems.about():
@@ -119,24 +128,6 @@ def _check_names(
     for ip, names in by_address.items():
         if len(names) > 1:
             problems.add(f"{some(names)} all have the address {ip}; choose their own ones with kube_node_subnets")
-
-
-def _check_etcd(
-    settings: Settings, members: Mapping[str, Member], facts: Mapping[str, Facts], problems: Problems
-) -> None:
-    hosts = settings.etcd_hosts
-    founded = next((etcd.parse_members(found.etcd_members) for found in facts.values() if found.etcd_members), {})
-    planned = {members[name].name: members[name].etcd_peer_url for name in hosts if name in members}
-    away = [name for name in hosts if name not in facts]
-    if founded and hosts and (len(founded) != len(hosts) or not planned.items() <= founded.items()):
-        problems.add(
-            f"etcd was founded as {', '.join(f'{name} at {url}' for name, url in founded.items())}, "
-            "and bootstrap cannot change its members, their names or their addresses; restore those in the inventory"
-        )
-    elif away and (not founded or len(away) * 2 >= len(hosts)):
-        problems.add(
-            f"etcd needs {'a majority of' if founded else 'all'} its members, but {some(away)} cannot be reached"
-        )
 
 
 def _check_link(nodes: Mapping[str, Member], facts: Mapping[str, Facts], problems: Problems) -> None:

@@ -13,7 +13,9 @@ from .._base.errors import InvalidInput, Problems
 from .._base.options import fields_of, read_options
 from .._base.versions import Version, kubernetes_version
 from . import component_options as component
+from .balancer_options import BalancerOptions
 from .cfssl_options import CfsslOptions
+from .containerd_options import ContainerdOptions
 from .joining_options import JoiningOptions
 from .options import ClusterOptions, HostOptions
 from .pki_options import PkiOptions, RotationOptions
@@ -23,11 +25,12 @@ SECTIONS: dict[str, type] = {
     "kube": ClusterOptions,
     "host": HostOptions,
     "pki": PkiOptions,
-    "containerd": component.ContainerdOptions,
+    "containerd": ContainerdOptions,
     "etcd": component.EtcdOptions,
     "apiserver": component.ApiserverOptions,
     "controller_manager": component.ControllerManagerOptions,
     "scheduler": component.SchedulerOptions,
+    "balancer": BalancerOptions,
     "kubelet": component.KubeletOptions,
     "proxy": component.ProxyOptions,
     "network": component.NetworkOptions,
@@ -45,11 +48,12 @@ class Settings:
     kube: ClusterOptions
     host: HostOptions
     pki: PkiOptions
-    containerd: component.ContainerdOptions
+    containerd: ContainerdOptions
     etcd: component.EtcdOptions
     apiserver: component.ApiserverOptions
     controller_manager: component.ControllerManagerOptions
     scheduler: component.SchedulerOptions
+    balancer: BalancerOptions
     kubelet: component.KubeletOptions
     proxy: component.ProxyOptions
     network: component.NetworkOptions

@@ -11,6 +11,7 @@ from .._api.client import Access
 from .._api.nodes import Node
 from .._base import addresses, paths
 from .._base.errors import InvalidInput
+from .._etcd.client import Peer
 from .._host.facts import Facts
 from .._kubelet import node
 from .._pki.holdings import Holdings
@@ -18,6 +19,7 @@ from .settings import Settings
 
 CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
 SUPER_ADMIN = "super-admin"
+BALANCER = "kube-balancer"
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,11 @@ class Survey:
     pki: Holdings = field(default_factory=Holdings)
     # From a running API server: each Node's address.
     registered: dict[str, str] = field(default_factory=dict)
+    # From a running etcd member: all members, and whether it is part of a quorum.
+    etcd: list[Peer] = field(default_factory=list)
+    etcd_healthy: bool = False
+    # What the host runs with and what the inventory says, by variable, where a change is not survived.
+    changes: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -74,11 +81,20 @@ class Site:
         return survey.member
 
     @property
+    def balances(self) -> bool:
+        """Whether it reaches the API through a balancer of its own. It keeps that when control planes go."""
+        kube, member = self.settings.kube, self.member
+        several = len(kube.control_plane_hosts) > 1 or BALANCER in self.facts.components
+        return several and member.node is not None and not (member.control_plane or kube.api_endpoint)
+
+    @property
     def api_url(self) -> str:
         """Where nodes and people reach the API."""
         kube = self.settings.kube
         if kube.api_endpoint or self.member.control_plane:
             return kube.api_endpoint or self.member.api_url
+        if self.balances:
+            return f"https://127.0.0.1:{self.settings.balancer.port}"
         if not kube.control_plane_hosts:
             raise InvalidInput("the API's address is not known: set kube_api_endpoint or kube_control_plane_hosts")
         return self.member_of(kube.control_plane_hosts[0]).api_url

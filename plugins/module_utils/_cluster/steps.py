@@ -9,6 +9,7 @@ from typing import Any
 from .._api.objects import Manifests
 from .._base import wire
 from .._host.component import Component
+from . import lasting
 from .site import Site
 
 Step = Callable[[Site], dict[str, Any]]
@@ -19,7 +20,11 @@ def spec(planner: Callable[[Site], object]) -> Step:
 
 
 def component(planner: Callable[[Site], Component]) -> Step:
-    return spec(lambda site: replace(planner(site), pending=site.pending))
+    return spec(lambda site: completed(site, planner(site)))
+
+
+def completed(site: Site, planned: Component) -> Component:
+    return replace(planned, pending=site.pending, records={**planned.records, **lasting.records(site, planned.name)})
 
 
 def manifests(site: Site, objects: list[dict[str, Any]], wanted: bool = True, timeout: float = 0) -> Manifests:

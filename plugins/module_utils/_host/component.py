@@ -6,7 +6,7 @@ import glob
 import hashlib
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -54,6 +54,8 @@ class Component:
     rolling: bool = False
     # It is restarted when it has run for longer; 0 for never.
     max_age_days: int = 0
+    # What later runs must know of it, as facts.
+    records: dict[str, str] = field(default_factory=dict)
 
     @property
     def unit(self) -> str:
@@ -72,17 +74,19 @@ def converge(component: Component, changes: Changes, warn: Callable[[str], None]
             _prepare(component, changes)
             _run(component, state.load(component.name), changes, warn, in_turn or not component.rolling)
         elif state.exists(component.name):
-            _remove(component, changes)
+            remove(component, changes)
 
 
-def refresh(names: list[str] | None, changes: Changes, warn: Callable[[str], None], in_turn: bool) -> None:
+def refresh(
+    names: list[str] | None, changes: Changes, warn: Callable[[str], None], in_turn: bool, pending: Sequence[str] = ()
+) -> None:
     """Runs components as they were last planned. Without `names`, those that have a kubeconfig."""
     with changes.locking(paths.STATE):
         for name in state.names() if names is None else names:
             known = state.load(name)
             component = wire.loads(Component, known.plan) if known.plan else None
             if component and not component.guest_of and (names or component.kubeconfigs):
-                _run(component, known, changes, warn, in_turn)
+                _run(replace(component, pending=list(pending)), known, changes, warn, in_turn)
 
 
 def _prepare(component: Component, changes: Changes) -> None:
@@ -261,7 +265,7 @@ def _restart(component: Component, known: State, check: Health, kept: list[Lefto
     return health.watch(component.unit, check)
 
 
-def _remove(component: Component, changes: Changes) -> None:
+def remove(component: Component, changes: Changes) -> None:
     if systemd.status(component.unit).installed:
         changes.act(f"stop {component.unit}", partial(systemd.control, "stop", component.unit))
     known = state.load(component.name)

@@ -60,11 +60,13 @@ class Facts:
     # The components that this collection runs here, and evidence of those that someone else does.
     components: list[str] = field(default_factory=list)
     foreign: dict[str, str] = field(default_factory=dict)
-    # The cluster that the etcd member here was founded with.
-    etcd_members: str = ""
-    # Its release and its folder, while that holds data.
+    # What each component was last healthy with.
+    records: dict[str, dict[str, str]] = field(default_factory=dict)
+    # The release and the folder of the etcd member here, while that holds data.
     etcd_version: str = ""
     etcd_data_dir: str = ""
+    # A restore has begun to replace that data.
+    restoring: bool = False
 
 
 def gather() -> Facts:
@@ -73,7 +75,7 @@ def gather() -> Facts:
     release = files.read("/etc/os-release") or ""
     etcd = (files.read(f"{paths.UNITS}/etcd.service") or "") if state.exists("etcd") else ""
     data_dir = _found(r'--data-dir=(.*?)"?(?: \\)?$', etcd)
-    has_data = bool(data_dir) and os.path.isdir(f"{data_dir}/member")
+    has_data = bool(data_dir) and has_etcd_data(data_dir)
     return Facts(
         hostname=socket.gethostname(),
         machine=platform.machine(),
@@ -87,11 +89,16 @@ def gather() -> Facts:
         resolv_conf=next((path for path in _RESOLVER_FILES if serves_pods(files.read(path) or "")), ""),
         listening=_listening_ports(),
         components=state.names(),
-        foreign=_foreign(),
-        etcd_members=_found(r'--initial-cluster=([^\s"]+)', etcd),
+        foreign=foreign(),
+        restoring=os.path.exists(f"{paths.STATE}/restoring.json"),
+        records=state.records(),
         etcd_version=_found(r"/etcd/([^/]+)/bin/etcd", etcd) if has_data else "",
         etcd_data_dir=data_dir if has_data else "",
     )
+
+
+def has_etcd_data(folder: str) -> bool:
+    return bool(glob.glob(f"{glob.escape(folder)}/member/wal/*.wal"))
 
 
 def serves_pods(resolv_conf: str) -> bool:
@@ -134,7 +141,7 @@ def _listening_ports() -> list[int]:
     return sorted({int(port, 16) for port in re.findall(r"^\s*\d+: \w+:(\w+) \w+:\w+ 0A ", tables, re.M)})
 
 
-def _foreign() -> dict[str, str]:
+def foreign() -> dict[str, str]:
     found = {}
     unclaimed = [name for name in _RIVALS if not state.exists(name)]
     for name in unclaimed:

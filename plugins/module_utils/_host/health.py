@@ -84,7 +84,7 @@ def _answers(health: Health) -> bool:
                 context.load_cert_chain(health.cert_file, health.key_file)
             connection = http.client.HTTPSConnection(parts.netloc, timeout=3, context=context)
         try:
-            connection.request("GET", parts.path)
+            connection.request("GET", f"{parts.path}?{parts.query}".rstrip("?"))
             return connection.getresponse().status == 200
         finally:
             connection.close()

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import glob
+import json
 import os
 from dataclasses import dataclass, field
+from typing import Any
 
 from .._base import paths, wire
 from . import files
@@ -47,6 +49,16 @@ def load(name: str) -> State:
     if text is None:
         return State()
     return wire.load_stored(State, text, _path(name), FORMAT, 'replace its content by {"format": 1} and run again')
+
+
+def planned(name: str) -> dict[str, Any]:
+    return dict(json.loads(load(name).plan or "{}"))
+
+
+def records() -> dict[str, dict[str, str]]:
+    """Of each component that has been healthy."""
+    plans = {name: load(name).good_plan for name in names()}
+    return {name: json.loads(plan).get("records", {}) for name, plan in plans.items() if plan}
 
 
 def save(name: str, state: State) -> None:

@@ -50,8 +50,8 @@ def adopt(folder: str, given: Mapping[str, str], owners: Mapping[str, str], chan
         rotated = related and own.serial < theirs.serial
         shared = rotation.recorded_in(shared).applied_to(shared)
         for name, content in given.items():
-            replaceable = rotated and name != ENCRYPTION_CONFIG
-            if name not in (*SHARED_FILES, CHAIN, ROTATION) or not (
+            replaceable = name == SIGNER or (rotated and name != ENCRYPTION_CONFIG)
+            if name not in (*SHARED_FILES, CHAIN, SIGNER, ROTATION) or not (
                 replaceable or shared.get(name, content) == content
             ):
                 raise Failure(f"{folder}/{name} is not the cluster's; this host belongs to another, or was edited")
@@ -61,7 +61,7 @@ def adopt(folder: str, given: Mapping[str, str], owners: Mapping[str, str], chan
 def store(folder: str, shared: Mapping[str, str], owners: Mapping[str, str], changes: Changes) -> dict[str, str]:
     record, bundle = rotation.recorded_in(shared), shared.get(f"{CLUSTER_CA}.crt")
     # The controller manager takes exactly one certificate to sign with.
-    wanted = {CHAIN: bundle, SIGNER: "".join(pem.blocks(bundle)[:1]), **shared} if bundle else shared
+    wanted = {CHAIN: bundle, **shared, SIGNER: "".join(pem.blocks(bundle)[:1])} if bundle else shared
     # A record in progress lets the next run finish these writes. One that is done vouches for them.
     names = [CHAIN, *SHARED_FILES, SIGNER]
     for name in [*names, ROTATION] if record.phase == rotation.DONE else [ROTATION, *names]:

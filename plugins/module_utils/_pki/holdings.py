@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from .._base import pem
 from .._host import files
-from .model import AUTHORITIES, CHAIN, ROTATION, SHARED_FILES
+from .model import AUTHORITIES, CHAIN, ROTATION, SHARED_FILES, SIGNER
 from .rotation import DONE, recorded_in
 
 
@@ -25,7 +25,7 @@ class Holdings:
 
 
 def read_shared(folder: str) -> dict[str, str]:
-    found = {name: files.read(f"{folder}/{name}") for name in (*SHARED_FILES, CHAIN, ROTATION)}
+    found = {name: files.read(f"{folder}/{name}") for name in (*SHARED_FILES, CHAIN, SIGNER, ROTATION)}
     return {name: content for name, content in found.items() if content is not None}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -18,6 +19,8 @@ class Rotation:
     # Grows with every phase; the control plane with the highest is right.
     serial: int = 0
     phase: str = DONE
+    # When it began, in the form of the API's timestamps.
+    since: str = ""
     # The shared files that are being replaced, by name. Empty when it is done.
     old: dict[str, str] = field(default_factory=dict, repr=False)
     new: dict[str, str] = field(default_factory=dict, repr=False)
@@ -25,10 +28,10 @@ class Rotation:
     retired: list[str] = field(default_factory=list)
 
     def begin(self, old: Mapping[str, str], new: Mapping[str, str]) -> Rotation:
-        return replace(self, serial=self.serial + 1, phase=TRUST, old=dict(old), new=dict(new))
+        return replace(self, serial=self.serial + 1, phase=TRUST, since=_now(), old=dict(old), new=dict(new))
 
     def advance(self) -> Rotation:
-        moved = replace(self, serial=self.serial + 1, phase=PHASES[PHASES.index(self.phase) + 1])
+        moved = replace(self, serial=self.serial + 1, since=_now(), phase=PHASES[PHASES.index(self.phase) + 1])
         return replace(moved, old={}, new={}, retired=self.retired + self.leaving) if moved.phase == DONE else moved
 
     def applied_to(self, shared: Mapping[str, str]) -> dict[str, str]:
@@ -66,3 +69,7 @@ def recorded_in(shared: Mapping[str, str]) -> Rotation:
 
 def _fingerprints(files: Mapping[str, str]) -> list[str]:
     return pem.fingerprints(pem.joined(*(content for name, content in files.items() if not name.endswith(".key"))))
+
+
+def _now() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 import warnings
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from typing import Union
 
@@ -24,6 +25,16 @@ PublicKey = Union[ec.EllipticCurvePublicKey, rsa.RSAPublicKey]
 BACKDATE = timedelta(minutes=5)
 
 _USAGES = {"server": ExtendedKeyUsageOID.SERVER_AUTH, "client": ExtendedKeyUsageOID.CLIENT_AUTH}
+# Most parts of a certificate are parsed only when they are read.
+_UNREADABLE = (
+    ValueError,
+    KeyError,
+    TypeError,
+    UnsupportedAlgorithm,
+    x509.InvalidVersion,
+    x509.DuplicateExtension,
+    x509.UnsupportedGeneralNameType,
+)
 _PEM = serialization.Encoding.PEM
 
 # `system:node:NAME` may pass the 64 characters that X.509 recommends. Kubernetes accepts it.
@@ -55,7 +66,7 @@ def load_key(pem: str | None) -> Key | None:
 def load_certificate(pem: str | None) -> x509.Certificate | None:
     try:
         return x509.load_pem_x509_certificate((pem or "").encode())
-    except ValueError:
+    except _UNREADABLE:
         return None
 
 
@@ -114,8 +125,13 @@ def reason_to_reissue(wanted: Certificate, pem: str | None, key: Key | None, aut
     if pem is None:
         return "it does not exist"
     found = load_certificate(pem)
-    if found is None:
-        return "its file is damaged"
+    with suppress(*_UNREADABLE):
+        if found is not None:
+            return _fault(wanted, found, key, authority)
+    return "its file is damaged"
+
+
+def _fault(wanted: Certificate, found: x509.Certificate, key: Key | None, authority: x509.Certificate) -> str:
     if key is None or public_pem(key) != public_pem(found):
         return "its key is missing, damaged or another's"
     if algorithm_of(key) != wanted.algorithm:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from .._api import cluster_info
-from .._api.client import Client
+from .._api.client import Client, Unreachable
 from .._base import paths, pem
 from .._base.errors import Failure, InvalidInput, some
+from .._host import state
 from .._host.files import Changes
-from .._pki import authority
+from .._pki import authority, library
 from .._pki.holdings import read_shared
-from .._pki.model import CHAIN, CLUSTER_CA, ROTATION, SERVICE_ACCOUNT_PUBLIC_KEY
+from .._pki.model import AUTHORITIES, CHAIN, CLUSTER_CA, ROTATION, SERVICE_ACCOUNT_PUBLIC_KEY
 from .._pki.rotation import PHASES, REISSUE, RETIRE, TRUST, Rotation, recorded_in
 from .._pki.sources import Sources, public_file, require_separate
 from . import config_maps, pods, tokens
@@ -31,36 +33,34 @@ def enter(
         shared = read_shared(paths.PKI)
         record = recorded_in(shared)
         shared = record.applied_to(shared)
-        if PHASES[PHASES.index(phase) - 1] != record.phase or (phase == TRUST and request.unfinished):
-            return record
-        if changes.check_mode:
-            changes.note(f"enter the phase {phase} and go on from there")
-            return record
-        client = Client(request.access)
-        client.get("/version")
-        if phase == TRUST:
-            old, new = _generations(request.parts, shared, record, sources, warn)
-            if not new:
-                return record
-            moved = record.begin(old, new)
-        else:
-            _leave(record, shared, client, request, changes)
-            moved = record.advance()
-        changes.note(f"enter the phase {phase}")
-        authority.store(paths.PKI, {**moved.applied_to(shared), ROTATION: moved.text}, owners, changes)
-        return moved
+        if PHASES[PHASES.index(phase) - 1] == record.phase and not (phase == TRUST and request.unfinished):
+            if phase != TRUST and not changes.check_mode:
+                _leave(record, shared, Client(request.access), request, changes)
+            moved = _begin(record, shared, request, sources, warn) if phase == TRUST else record.advance()
+            if moved != record:
+                changes.note(f"enter the phase {phase}")
+            if moved != record and not changes.check_mode:
+                record, shared = moved, moved.applied_to(shared)
+                authority.store(paths.PKI, {**shared, ROTATION: record.text}, owners, changes)
+        if phase == record.phase == TRUST:
+            # Before any pod learns of the new CA, since nodes that join after that count as having it.
+            with suppress(Unreachable):
+                cluster_info.update_authorities(Client(request.access), shared[f"{CLUSTER_CA}.crt"], changes)
+        return record
 
 
 def retiring_keys(record: Rotation) -> list[str]:
     return tokens.key_ids(pem.without(record.old.get(SERVICE_ACCOUNT_PUBLIC_KEY, ""), record.staying))
 
 
-def _generations(
-    parts: list[str], shared: Mapping[str, str], record: Rotation, sources: Sources, warn: Callable[[str], None]
-) -> tuple[dict[str, str], dict[str, str]]:
+def _begin(
+    record: Rotation, shared: Mapping[str, str], request: Request, sources: Sources, warn: Callable[[str], None]
+) -> Rotation:
+    _require_valid(shared)
+    Client(request.access).get("/version")
     old: dict[str, str] = {}
     new: dict[str, str] = {}
-    for part in parts:
+    for part in request.parts:
         files, public = sources.files_of(part), public_file(part)
         offered = pem.fingerprints(files[public])[0]
         if offered in record.retired:
@@ -71,7 +71,24 @@ def _generations(
         new.update(files)
         old.update({name: shared[name] for name in (*files, f"{part}.key") if name in shared})
     require_separate({**shared, **new})
-    return old, new
+    key = f"{CLUSTER_CA}.key"
+    if (
+        key in old
+        and key not in new
+        and paths.key(CLUSTER_CA) in state.planned("kube-controller-manager").get("inputs", [])
+    ):
+        raise InvalidInput("the controller manager still signs with the key that cfssl replaces; run bootstrap first")
+    return record.begin(old, new) if new else record
+
+
+def _require_valid(shared: Mapping[str, str]) -> None:
+    library.require()
+    from .._pki import x509
+
+    for name in AUTHORITIES:
+        found = x509.load_certificate(shared[f"{name}.crt"])
+        if found and x509.validity(found)[1] <= x509.now():
+            raise Failure(f"the CA {name} has expired, and a rotation needs a cluster that works on the old CAs")
 
 
 def _leave(record: Rotation, shared: Mapping[str, str], client: Client, request: Request, changes: Changes) -> None:
@@ -84,7 +101,7 @@ def _leave(record: Rotation, shared: Mapping[str, str], client: Client, request:
         config_maps.forget(client, record.leaving, changes)
         return
     if NODES not in request.disregard and (published or (record.phase == REISSUE and retiring_keys(record))):
-        obstacles += _outsiders(client, request, published.get("kube-system"), record.phase)
+        obstacles += _outsiders(client, request, published.get("kube-system") or record.since, record.phase)
     if record.phase == TRUST and published and PODS not in request.disregard:
         obstacles += pods.replace_older(client, published, request, changes)
     if record.phase == REISSUE and TOKENS not in request.disregard:
@@ -98,12 +115,11 @@ def _leave(record: Rotation, shared: Mapping[str, str], client: Client, request:
         )
 
 
-def _outsiders(client: Client, request: Request, since: str | None, phase: str) -> list[str]:
+def _outsiders(client: Client, request: Request, since: str, phase: str) -> list[str]:
     found = [
         node["metadata"]["name"]
         for node in client.items("/api/v1/nodes")
-        if node["metadata"]["name"] not in request.nodes
-        and (since is None or node["metadata"]["creationTimestamp"] <= since)
+        if node["metadata"]["name"] not in request.nodes and node["metadata"]["creationTimestamp"] <= since
     ]
     lack = "do not trust the new CA" if phase == TRUST else "may hold old credentials"
     return [

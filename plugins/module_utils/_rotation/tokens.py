@@ -15,6 +15,7 @@ from .._api.client import Client, wait_until
 from .._base import pem
 from .._base.errors import Failure, some
 from .._host import files, systemd
+from .._host.component import NotInTurn
 from .._host.files import Changes
 from .request import Request
 
@@ -57,7 +58,7 @@ def replace_stored(client: Client, retiring: list[str], request: Request, change
     ] * bool(stored)
 
 
-def await_mounted(retiring: list[str], grace: float, timeout: float, changes: Changes) -> None:
+def await_mounted(retiring: list[str], grace: float, timeout: float, changes: Changes, in_turn: bool) -> None:
     """Returns when no pod here has a token of a retiring key, and its programs have had time to read the new one."""
 
     def unmet() -> list[str]:
@@ -67,8 +68,10 @@ def await_mounted(retiring: list[str], grace: float, timeout: float, changes: Ch
     if not retiring or changes.check_mode:
         return
     try:
-        wait_until(unmet, _PATIENCE_SECONDS)
+        wait_until(unmet, 0 if in_turn else _PATIENCE_SECONDS)
     except Failure:
+        if not in_turn:
+            raise NotInTurn from None
         # It keeps a token for most of an hour, but only in memory.
         changes.act(f"restart {_KUBELET}", partial(systemd.control, "restart", _KUBELET))
         wait_until(unmet, timeout)

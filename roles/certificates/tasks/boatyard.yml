@@ -1,6 +1,8 @@
 ---
 - name: Preflight
   ansible.builtin.import_role: {name: boatyard.kube.preflight, rolespec_validate: false}
+  vars:
+    __preflight_allow: [kube_version, etcd]
 
 - name: Pki
   ansible.builtin.import_role: {name: boatyard.kube.pki, rolespec_validate: false}

@@ -2,6 +2,7 @@
 # Servers before their clients, and the controller manager before the kubelets that it signs for.
 - name: Let etcd take up its certificates
   boatyard.kube.component_refresh:
+    plan: refresh
     names: [etcd]
   when: inventory_hostname in kube_etcd_hosts | default(kube_control_plane_hosts, true)
 
@@ -10,10 +11,12 @@
   block:
     - name: Refresh the API server
       boatyard.kube.component_refresh:
+        plan: refresh
         names: [kube-apiserver]
 
     - name: Refresh the controller manager and the scheduler
       boatyard.kube.component_refresh:
+        plan: refresh
         names: [kube-controller-manager, kube-scheduler]
 
     - name: Write the kubeconfigs of people
@@ -22,6 +25,7 @@
 
 - name: Let the nodes take up their certificates
   boatyard.kube.component_refresh:
+    plan: refresh
 
 - name: Save kubeconfigs on the controller
   boatyard.kube.save_kubeconfig:

@@ -13,4 +13,5 @@
 
 - name: Check all hosts together
   boatyard.kube.preflight:
+    allow: "{{ __preflight_allow | default([]) }}"
   run_once: true

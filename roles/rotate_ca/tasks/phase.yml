@@ -9,7 +9,7 @@
 
 # A run that finds a later phase begins there.
 - name: Bring every host to it
-  when: __rotate_ca.phase == __rotate_ca_phase
+  when: __rotate_ca.phase == __rotate_ca_phase != 'done'
   block:
     - name: Spread the CAs and reissue what is due
       ansible.builtin.import_role: {name: boatyard.kube.pki, rolespec_validate: false}
@@ -18,7 +18,6 @@
 
     - name: Restart what cannot reload them
       ansible.builtin.import_role: {name: boatyard.kube.pki, tasks_from: restart, rolespec_validate: false}
-      when: __rotate_ca_phase != 'done'
 
     - name: Let the kubelets follow their client CA
       ansible.builtin.include_role: {name: boatyard.kube.kubelet_auth}
@@ -29,3 +28,9 @@
         plan: pod_tokens
         retiring: "{{ __rotate_ca.retiring_key_ids }}"
       when: __rotate_ca_phase == 'reissue'
+
+- name: Let the other control planes delete the old keys
+  ansible.builtin.import_role: {name: boatyard.kube.pki, tasks_from: share, rolespec_validate: false}
+  when:
+    - __rotate_ca.phase == __rotate_ca_phase == 'done'
+    - inventory_hostname in kube_control_plane_hosts | difference([ansible_facts.boatyard_lead])

@@ -16,13 +16,13 @@ class Inventory:
         self.variables = {"kube_control_plane_hosts": ["cp"]}
         self.surveys, self.settings = {}, {}
 
-    def add(self, name, variables=None, skew=0, pki=None, **facts):
+    def add(self, name, variables=None, skew=0, pki=None, found_by_survey=None, **facts):
         address = Address(f"192.0.2.{len(self.surveys) + 1}", 24, "eth0")
         found = replace(Facts(name, "x86_64", ["debian"], [6, 1], "/usr/bin/python3", [address]), **facts)
         problems = Problems()
         settings = self.settings[name] = read_settings({**self.variables, **(variables or {})}, problems)
         survey = preflight.survey(name, settings, found, skew, problems)
-        self.surveys[name] = replace(survey, pki=pki or Holdings())
+        self.surveys[name] = replace(survey, pki=pki or Holdings(), **(found_by_survey or {}))
         return Site(settings, found, survey.member, self.surveys.get)
 
     def check(self, in_play=None):

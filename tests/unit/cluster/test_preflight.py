@@ -110,11 +110,3 @@ def test_no_ca_is_made_while_a_control_plane_is_away(inventory):
     inventory.add("a")
     with pytest.raises(InvalidInput, match="no CAs yet"):
         inventory.check()
-
-
-def test_etcd_keeps_the_members_it_was_founded_with(inventory):
-    inventory.variables = {"kube_control_plane_hosts": ["a", "b"], "kube_api_endpoint": "api"}
-    inventory.add("a", etcd_members="a=https://192.0.2.1:2380", **BUILT)
-    inventory.add("b")
-    with pytest.raises(InvalidInput, match="cannot change its members"):
-        inventory.check()

@@ -1,3 +1,4 @@
+import ssl
 import subprocess
 from dataclasses import replace
 from datetime import timedelta
@@ -139,3 +140,16 @@ def test_a_lifetime_of_an_hour(cluster, monkeypatch, minutes, reason):
     later = x509.now() + timedelta(minutes=minutes)
     monkeypatch.setattr(x509, "now", lambda: later)
     assert cluster.issue(short) == reason
+
+
+def test_no_damaged_byte_goes_unnoticed_or_stops_the_check(cluster):
+    cluster.issue(WEB)
+    der = ssl.PEM_cert_to_DER_cert((cluster.host / "web.crt").read_text())
+    key, issuer = (
+        x509.load_key((cluster.host / "web.key").read_text()),
+        x509.load_certificate(cluster.authorities["ca"]),
+    )
+    signed = der.index(cluster.certificate().tbs_certificate_bytes) + len(cluster.certificate().tbs_certificate_bytes)
+    for at in range(signed):
+        damaged = ssl.DER_cert_to_PEM_cert(der[:at] + bytes([der[at] ^ 0x55]) + der[at + 1 :])
+        assert x509.reason_to_reissue(WEB, damaged, key, issuer)

@@ -5,17 +5,18 @@ from __future__ import annotations
 from ..._base import addresses, flags, paths
 from ..._base.errors import InvalidInput
 from ..._base.versions import Version, version
+from ..._etcd import member as etcd_member
+from ..._etcd.client import IDENTITY, Peer
 from ..._host import units
 from ..._host.component import Component
 from ..._host.files import Folder
 from ..._host.health import Health
 from ..._pki.model import ETCD_CA, Certificate
-from .. import releases
-from ..site import Site
+from .. import etcd_checks, releases, steps
+from ..site import Member, Site, Survey
 from . import common
 
 USER = "etcd"
-_HEALTH_CLIENT = "etcd/healthcheck-client"
 # It reads these for every connection.
 _RELOADED = ("cert-file", "key-file", "peer-cert-file", "peer-key-file")
 
@@ -26,36 +27,54 @@ def certificates(site: Site) -> list[Certificate]:
     return [
         Certificate("etcd/server", name, both, ETCD_CA, sans=sans, owner=USER),
         Certificate("etcd/peer", name, both, ETCD_CA, sans=sans, owner=USER),
-        Certificate(_HEALTH_CLIENT, "kube-etcd-healthcheck-client", ["client"], ETCD_CA),
+        Certificate(IDENTITY, "kube-etcd-healthcheck-client", ["client"], ETCD_CA),
     ]
 
 
-def parse_members(initial_cluster: str) -> dict[str, str]:
-    return dict(entry.split("=", 1) for entry in initial_cluster.split(",") if entry)
+def _surveys(site: Site, hosts: list[str]) -> list[Survey]:
+    return [survey for survey in map(site.survey_of, hosts) if survey]
 
 
-def members(site: Site) -> dict[str, str]:
-    """Each member's peer URL. Once founded, the cluster itself says, so a member that is down changes nothing."""
-    for survey in map(site.survey_of, site.settings.etcd_hosts):
-        if survey and survey.facts and survey.facts.etcd_members:
-            return parse_members(survey.facts.etcd_members)
-    found = [site.member_of(host) for host in site.settings.etcd_hosts] or [site.member]
-    return dict(sorted((member.name, member.etcd_peer_url) for member in found))
+def _planned(site: Site) -> list[Member]:
+    """The inventory's members that were reached."""
+    return [survey.member for survey in _surveys(site, site.settings.etcd_hosts) if survey.member] or [site.member]
+
+
+def _running(site: Site) -> list[Peer]:
+    return etcd_checks.members_in(_surveys(site, site.settings.etcd_hosts))
+
+
+def _peer_urls(site: Site) -> list[str]:
+    """A member that is down stays among them, so that its absence changes no file."""
+    return sorted({*(item.etcd_peer_url for item in _planned(site)), *(peer.peer_url for peer in _running(site))})
 
 
 def client_urls(site: Site) -> list[str]:
     """An API server with a member on its own host uses only that one."""
     if site.member.etcd:
         return [f"https://127.0.0.1:{site.member.etcd_client_port}"]
-    surveys = [survey for survey in map(site.survey_of, site.settings.etcd_hosts) if survey]
-    port = next((survey.member.etcd_client_port for survey in surveys if survey.member), site.member.etcd_client_port)
-    return [f"https://{addresses.host_port(addresses.host_of(url), port)}" for url in members(site).values()]
+    port = _planned(site)[0].etcd_client_port
+    return [f"https://{addresses.host_port(addresses.host_of(url), port)}" for url in _peer_urls(site)]
+
+
+def member(site: Site) -> etcd_member.Member:
+    settings, own = site.settings, site.member
+    founded = etcd_checks.is_founded(_surveys(site, [*settings.etcd_hosts, *settings.kube.control_plane_hosts]))
+    founders = [] if founded else [site.member_of(host) for host in settings.etcd_hosts] or [own]
+    return etcd_member.Member(
+        steps.completed(site, component(site)),
+        own.name,
+        own.etcd_peer_url,
+        settings.etcd.data_dir,
+        others=[url for url in _peer_urls(site) if url != own.etcd_peer_url],
+        founders={founder.name: founder.etcd_peer_url for founder in founders},
+    )
 
 
 def component(site: Site) -> Component:
     if not site.member.etcd and site.settings.apiserver.etcd_servers:
         return Component("etcd")
-    options, member, cluster = site.settings.etcd, site.member, members(site)
+    options, member = site.settings.etcd, site.member
     artifact, release = releases.etcd(site), releases.etcd_version(site)
     if options.feature_gates and release.series < (3, 6):
         raise InvalidInput(f"etcd_feature_gates: etcd {release} has none; they came with 3.6")
@@ -68,7 +87,6 @@ def component(site: Site) -> Component:
         "data-dir": options.data_dir,
         "feature-gates": flags.joined(options.feature_gates),
         "initial-advertise-peer-urls": member.etcd_peer_url,
-        "initial-cluster": flags.joined(cluster),
         "key-file": paths.key("etcd/server"),
         "listen-client-urls": f"{local},{public}",
         "listen-peer-urls": member.etcd_peer_url,
@@ -82,19 +100,27 @@ def component(site: Site) -> Component:
         "trusted-ca-file": paths.certificate(ETCD_CA),
     }
     args = flags.render(own, options.extra_args)
-    peers = [url for name, url in cluster.items() if name != member.name]
-    identity = paths.certificate(_HEALTH_CLIENT), paths.key(_HEALTH_CLIENT)
-    mounted = ["[Unit]", f"RequiresMountsFor={units.quote(options.data_dir)}"]
+    peers = [url for url in _peer_urls(site) if url != member.etcd_peer_url]
+    voters = sum(not peer.learner for peer in _running(site)) or len(site.settings.etcd_hosts)
+    identity = paths.certificate(IDENTITY), paths.key(IDENTITY)
+    settings = [
+        "Environment=ETCD_INITIAL_CLUSTER_STATE=existing",
+        f"EnvironmentFile=-{etcd_member.FIRST_START}",
+        *("[Unit]", f"RequiresMountsFor={units.quote(options.data_dir)}"),
+    ]
+    # A member listens only once a quorum has let it in. A learner answers no other kind of read.
+    url = f"{local}/health?serializable=true&exclude=NOSPACE"
     return Component(
         "etcd",
-        files=[units.service("etcd", [artifact.program("etcd"), *args], user=USER, settings=mounted)],
-        health=Health(f"{local}/health", *identity, timeout=180, upstreams=peers, needed=len(cluster) // 2),
+        files=[units.service("etcd", [artifact.program("etcd"), *args], user=USER, settings=settings)],
+        health=Health(url, *identity, timeout=180, upstreams=peers, needed=voters // 2),
         inputs=common.input_files(args, _RELOADED),
         rolling=True,
         folders=[Folder(options.data_dir, 0o700, USER)],
         downloads=releases.downloads(site, artifact),
         links={f"{paths.COMMANDS}/{name}": artifact.program(name) for name in ("etcdctl", "etcdutl")},
         user=USER,
+        records={"client_url": local, "peer_url": member.etcd_peer_url, "data_dir": options.data_dir},
         epoch=f"etcd {release.major}.{release.minor}",
     )
 

@@ -55,6 +55,8 @@ def setup(site: Site, users: list[str]) -> Setup:
     if is_node and proxy.mode(site) == "ipvs":
         packages.append("ipset")
         modules += ["ip_vs", "ip_vs_rr"]
+    if site.balances:
+        packages.append("haproxy")
     if site.facts.selinux:
         packages += ["container-selinux", "policycoreutils-python-utils"] if manager == "dnf" else []
     ports = [f"{port}/tcp" for port in sorted(listeners(site))]

@@ -22,6 +22,8 @@ from .. import releases
 from ..site import Site
 from . import common, containerd
 
+ROOT_DIR = "/var/lib/kubelet"
+
 
 def certificates(site: Site) -> list[Certificate]:
     name, nodes = site.member.name, ["system:nodes"]
@@ -105,6 +107,7 @@ def component(site: Site) -> Component:
         folders=[Folder(spec.STATIC_PODS)],
         downloads=releases.downloads(site, *([] if from_image else [download])),
         image_files=from_image,
+        records={"server": kubeconfig.server, "root_dir": flags.value_of("root-dir", args) or ROOT_DIR},
         trials=[common.trial("kubelet", binary, args + gates)],
         leftovers=[
             *_checkpoints(args, config),
@@ -156,7 +159,7 @@ def _checkpoints(args: list[str], config: dict[str, Any]) -> list[Leftover]:
         ],
         "memory": [[arg for arg in args if arg.startswith("--reserved-memory=")] or config.get("reservedMemory")],
     }
-    root, found = glob.escape(flags.value_of("root-dir", args) or "/var/lib/kubelet"), []
+    root, found = glob.escape(flags.value_of("root-dir", args) or ROOT_DIR), []
     for manager, own in managers.items():
         is_static = str(setting(f"{manager}-manager-policy", f"{manager}ManagerPolicy")).lower() == "static"
         key = wire.dumps(is_static and [own, reserved(manager)])

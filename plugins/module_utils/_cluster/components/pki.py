@@ -6,7 +6,7 @@ import os
 from dataclasses import asdict, replace
 from typing import Any
 
-from ..._base import paths
+from ..._base import paths, pem
 from ..._base.errors import InvalidInput, Problems, suggestion
 from ..._host import files
 from ..._host.kubeconfig import Kubeconfig
@@ -104,7 +104,8 @@ def _supplied(options: PkiOptions) -> tuple[dict[str, str], dict[str, str]]:
         certificates[name], keys[name] = authority.cert, authority.key
     if options.service_account_key:
         keys[SERVICE_ACCOUNT] = options.service_account_key
-    return certificates, keys
+    # Ansible logs these, and a file may hold the key too.
+    return {name: pem.certificates(text) for name, text in certificates.items()}, keys
 
 
 def _imported(given: str) -> tuple[dict[str, str], dict[str, str]]:

@@ -1,0 +1,112 @@
+"""Decides whether hosts may leave the cluster, and who stays to see them out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from .._base import addresses, values
+from .._base.errors import InvalidInput, Problems, some, suggestion
+from .._etcd.client import Peer
+from .._etcd.membership import has_quorum
+from . import etcd_checks
+from .settings import Settings
+from .site import BALANCER, Survey
+
+
+@dataclass(frozen=True)
+class Removal:
+    nodes: list[str]
+    # Peer URLs, the dead ones first.
+    leaving: list[str]
+    staying: list[str]
+    lead: str
+    etcd_lead: str
+    # The hosts that leave and run an API server.
+    api_servers: list[str]
+    warnings: list[str]
+
+
+def decide(settings: Settings, targets: Mapping[str, str], surveys: Mapping[str, Survey]) -> Removal:
+    """`targets` gives the node name or address that the inventory has for each; `surveys` are of the hosts reached."""
+    staying = {name: survey for name, survey in sorted(surveys.items()) if name not in targets}
+    control_planes = [name for name in settings.kube.control_plane_hosts if name not in targets]
+    if not control_planes:
+        raise InvalidInput("no control plane would be left; the playbook reset takes a whole cluster down")
+    serving = [name for name in staying if name in control_planes and staying[name].registered]
+    if not serving:
+        raise InvalidInput(
+            f"no API server answers on {some(control_planes)}; if etcd has lost its quorum, run the playbook restore"
+        )
+    registered, members = staying[serving[0]].registered, etcd_checks.members_in(staying.values())
+    problems, warnings = Problems(), []
+    nodes: list[str] = []
+    leaving: list[Peer] = []
+    for host, guess in targets.items():
+        names = _names(guess, surveys.get(host))
+        own = [
+            node for node, ip in registered.items() if node in names or (ip in names and not names & registered.keys())
+        ]
+        names.update(registered[node] for node in own)
+        peers = [peer for peer in members if peer.name in names or addresses.host_of(peer.peer_url) in names]
+        if not own and not peers:
+            warnings.append(f"{host} is no node or etcd member of this cluster{suggestion(host, registered)}")
+        elif host not in surveys:
+            warnings.append(f"{host} was not reached, so it keeps its files and keys; run reset there if it comes back")
+        if addresses.host_of(settings.kube.api_endpoint) in names:
+            problems.add(f"kube_api_endpoint is {host} itself; point it elsewhere and run bootstrap first")
+        nodes += own
+        leaving += peers
+    healthy = {
+        url for survey in surveys.values() if survey.etcd_healthy and (url := _record(survey, "etcd", "peer_url"))
+    }
+    voters = [peer for peer in members if peer not in leaving and not peer.learner]
+    working = [peer for peer in voters if peer.peer_url in healthy]
+    if not members and set(targets) & set(settings.etcd_hosts):
+        problems.add("no etcd member would be left that answers")
+    elif leaving and not has_quorum(len(working), len(voters)):
+        down = [peer.title for peer in voters if peer not in working]
+        problems.add(f"etcd would lose its quorum, since {some(down)} is down; remove that first, or bring it back")
+    _check_clients(
+        [staying[name] for name in control_planes if name in staying], staying, set(targets), settings, problems
+    )
+    problems.raise_if_any()
+    return Removal(
+        nodes,
+        sorted((peer.peer_url for peer in leaving), key=healthy.__contains__),
+        [peer.peer_url for peer in voters],
+        serving[0],
+        next((name for name, survey in staying.items() if survey.etcd_healthy), serving[0]),
+        [name for name in targets if name in surveys and _record(surveys[name], "kube-apiserver", "kube_version")],
+        warnings,
+    )
+
+
+def _names(guess: str, survey: Survey | None) -> set[str]:
+    """What it may be known as. A host's own records come first, since its variables may have changed."""
+    found = (_record(survey, part, "kube_node_name") for part in ("kubelet", "etcd")) if survey else ()
+    return set(filter(None, found)) or {survey.member.name if survey and survey.member else guess}
+
+
+def _record(survey: Survey, component: str, key: str) -> str:
+    return survey.facts.records.get(component, {}).get(key, "") if survey.facts else ""
+
+
+def _check_clients(
+    control_planes: list[Survey],
+    staying: Mapping[str, Survey],
+    targets: set[str],
+    settings: Settings,
+    problems: Problems,
+) -> None:
+    """A worker that missed the run that added control planes knows only the old ones."""
+    if settings.kube.api_endpoint or not targets & set(settings.kube.control_plane_hosts):
+        return
+    remaining = {survey.member.api_url for survey in control_planes if survey.member}
+    stranded = []
+    for name, survey in staying.items():
+        known = {*values.pairs(_record(survey, BALANCER, "servers")).values(), _record(survey, "kubelet", "server")}
+        if name not in settings.kube.control_plane_hosts and any(known) and not known & remaining:
+            stranded.append(name)
+    if stranded:
+        problems.add(f"{some(stranded)} would know no working control plane; run bootstrap there first")

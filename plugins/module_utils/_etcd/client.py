@@ -1,0 +1,114 @@
+"""Talks to etcd members through their HTTP gateway."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import ssl
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from .._base import paths, pem
+from .._base.errors import Failure
+from .._host import state
+
+IDENTITY = "etcd/healthcheck-client"
+
+
+class Trouble(Failure):
+    pass
+
+
+@dataclass(frozen=True)
+class Peer:
+    id: int
+    # Empty for a member that was added and has not started.
+    name: str
+    peer_url: str
+    client_url: str = ""
+    learner: bool = False
+
+    @property
+    def started(self) -> bool:
+        return bool(self.client_url)
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} at {self.peer_url}" if self.name else self.peer_url
+
+
+@dataclass(frozen=True)
+class Etcd:
+    """One member; a URL that is not needed may be empty."""
+
+    client_url: str
+    peer_url: str = ""
+
+    def members(self) -> list[Peer]:
+        """As this member knows them. The peers' port answers without a quorum too."""
+        return [
+            Peer(
+                found["id"],
+                found.get("name", ""),
+                found["peerURLs"][0],
+                "".join((found.get("clientURLs") or [])[:1]),
+                found.get("isLearner", False),
+            )
+            for found in _call(self.peer_url, "/members")
+        ]
+
+    def status(self) -> dict[str, Any]:
+        return self.ask("maintenance/status")
+
+    def is_healthy(self) -> bool:
+        """Whether it is part of a quorum."""
+        try:
+            # A full database takes no writes, but its members still vote.
+            return bool(_call(self.client_url, "/health?exclude=NOSPACE")["health"] == "true")
+        except Trouble:
+            return False
+
+    def ask(self, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        return dict(_call(self.client_url, f"/v3/{path}", json.dumps(body or {})))
+
+
+def local() -> Etcd:
+    records = state.planned("etcd").get("records", {})
+    return Etcd(records.get("client_url", ""), records.get("peer_url", ""))
+
+
+def members_from(peer_urls: list[str]) -> list[Peer]:
+    """The list of a member that is part of a quorum, or else of any that answers; empty if none does."""
+    found: list[Peer] = []
+    for url in peer_urls:
+        try:
+            found = Etcd("", url).members()
+        except Trouble:
+            continue
+        if any(peer.peer_url == url and peer.started and Etcd(peer.client_url).is_healthy() for peer in found):
+            break
+    return found
+
+
+def _call(url: str, path: str, body: str | None = None) -> Any:
+    if not url:
+        raise Trouble("there is no etcd member here")
+    try:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.load_verify_locations(paths.certificate("etcd/ca"))
+        pem.trust_intermediates(context)
+        context.load_cert_chain(paths.certificate(IDENTITY), paths.key(IDENTITY))
+        connection = http.client.HTTPSConnection(urlsplit(url).netloc, timeout=15 if body else 4, context=context)
+        try:
+            connection.request("POST" if body else "GET", path, body)
+            response = connection.getresponse()
+            answer = json.loads(response.read())
+        finally:
+            connection.close()
+    except (OSError, http.client.HTTPException, ValueError) as error:
+        raise Trouble(f"etcd at {url} does not answer: {error}") from error
+    if response.status != 200:
+        raise Trouble(f"etcd at {url} says: {answer.get('message') or answer.get('reason')}")
+    return answer

@@ -1,0 +1,89 @@
+"""Changes who is a member. Each change is looked up before it is made, so that it can be tried again."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from .._base.errors import Failure, some
+from .client import Etcd, Peer, Trouble, members_from
+
+# etcd refuses a change until all members have been connected for some seconds, and a promotion until the learner
+# has caught up.
+PATIENCE_SECONDS, CATCH_UP_SECONDS = 60, 900
+
+# The path and the body of the next request; None when all is done.
+Step = Callable[[list[Peer]], "tuple[str, dict[str, Any]] | None"]
+
+
+def admit(peer_url: str, others: list[str]) -> list[Peer]:
+    """Makes `peer_url` a member that has never started."""
+
+    def step(members: list[Peer]) -> tuple[str, dict[str, Any]] | None:
+        own = _find(members, peer_url)
+        if own and not own.started:
+            return None
+        # With its log gone it must not vote under its old identity. And there is room for only one learner.
+        stale = own or next((peer for peer in members if peer.learner and not peer.started), None)
+        return ("remove", {"ID": str(stale.id)}) if stale else ("add", {"peerURLs": [peer_url], "isLearner": True})
+
+    return _settle(step, others, PATIENCE_SECONDS)
+
+
+def promote(peer_url: str, others: list[str]) -> None:
+    def step(members: list[Peer]) -> tuple[str, dict[str, Any]] | None:
+        own = _find(members, peer_url)
+        return ("promote", {"ID": str(own.id)}) if own and own.learner else None
+
+    _settle(step, others, CATCH_UP_SECONDS)
+
+
+def expel(peer_url: str, others: list[str]) -> None:
+    def step(members: list[Peer]) -> tuple[str, dict[str, Any]] | None:
+        own = _find(members, peer_url)
+        return ("remove", {"ID": str(own.id)}) if own else None
+
+    _settle(step, others, PATIENCE_SECONDS)
+
+
+def require_spare(peer_url: str, members: list[Peer]) -> None:
+    """With one or two members, no restart keeps the quorum, so none is held back."""
+    others = [peer for peer in members if peer.peer_url != peer_url and not peer.learner]
+    down = [peer.title for peer in others if not Etcd(peer.client_url).is_healthy()]
+    if len(others) > 1 and not has_quorum(len(others) - len(down), len(others) + 1):
+        raise Failure(
+            f"etcd is not restarted here, since it would lose its quorum without {some(down)}; "
+            "bring that back, or take it out with remove_node"
+        )
+
+
+def has_quorum(healthy: int, voters: int) -> bool:
+    return healthy * 2 > voters
+
+
+def _find(members: list[Peer], peer_url: str) -> Peer | None:
+    return next((peer for peer in members if peer.peer_url == peer_url), None)
+
+
+def _settle(step: Step, others: list[str], patience: float) -> list[Peer]:
+    deadline, trouble = time.monotonic() + patience, "no member is part of a quorum"
+    while True:
+        members = members_from(others)
+        if not members:
+            raise Failure(
+                f"no etcd member answers ({some(others) or 'there is no other'}), and a new cluster would be empty; "
+                "start them, or run the playbook restore"
+            )
+        request = step(members)
+        if request is None:
+            return members
+        if time.monotonic() > deadline:
+            raise Failure(f"cannot {request[0]} an etcd member: {trouble}")
+        voters = (Etcd(peer.client_url) for peer in members if peer.peer_url in others and not peer.learner)
+        try:
+            if voter := next((voter for voter in voters if voter.is_healthy()), None):
+                voter.ask(f"cluster/member/{request[0]}", request[1])
+        except Trouble as error:
+            trouble = str(error)
+        time.sleep(0.5)

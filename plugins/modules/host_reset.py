@@ -1,0 +1,42 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: host_reset
+short_description: Take the cluster off a host
+description:
+  - Ends the pods and deletes the components, their data, the keys and the binaries, from any state.
+  - Volumes are unmounted, and nothing is deleted inside a mount. A host with someone else's kubelet or etcd is refused.
+extends_documentation_fragment:
+  - boatyard.kube.planned
+"""
+
+EXAMPLES = """
+- name: Empty the host
+  boatyard.kube.host_reset:
+"""
+
+RETURN = """
+actions:
+  description: What was done.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ..module_utils._adapter import Call, run_module
+from ..module_utils._host.files import Changes
+from ..module_utils._removal.reset import reset
+
+ARGUMENT_SPEC: dict[str, Any] = {}
+
+
+def work(call: Call) -> dict[str, Any]:
+    changes = Changes(call.check_mode)
+    reset(changes, call.warn)
+    return changes.result()
+
+
+if __name__ == "__main__":
+    run_module(work, ARGUMENT_SPEC)

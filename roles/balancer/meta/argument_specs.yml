@@ -1,0 +1,19 @@
+---
+# Written by `make generate` from plugins/module_utils/_cluster.
+argument_specs:
+  main:
+    short_description: Run the HAProxy through which a worker reaches several control planes
+    description:
+      - Run the HAProxy through which a worker reaches several control planes.
+      - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
+    author: The boatyard.kube maintainers
+    version_added: 0.1.0
+    options:
+      balancer_port:
+        description: Where it listens on 127.0.0.1.
+        type: int
+        default: 7445
+      balancer_check_seconds:
+        description: How often it asks each API server whether it is ready.
+        type: int
+        default: 2

@@ -1,0 +1,52 @@
+---
+- name: Read the hosts
+  boatyard.kube.survey:
+  ignore_unreachable: true
+  register: __remove_node_survey
+
+- name: Go on without the dead ones
+  ansible.builtin.meta: end_host
+  when: __remove_node_survey is unreachable
+
+- name: Remove the nodes
+  module_defaults:
+    boatyard.kube.departure:
+      hosts: "{{ remove_node_hosts }}"
+      timeout: "{{ remove_node_timeout }}"
+      force: "{{ remove_node_force }}"
+  block:
+    - name: Check that the cluster can spare them
+      boatyard.kube.departure:
+        stage: judge
+      run_once: true
+      register: __remove_node
+
+    - name: Drain them
+      boatyard.kube.departure:
+        stage: drain
+      delegate_to: "{{ __remove_node.lead }}"
+      run_once: true
+
+    # While its etcd member still answers, it can take itself out of the kubernetes Service.
+    - name: Stop their API servers
+      ansible.builtin.systemd_service:
+        name: kube-apiserver
+        state: stopped
+      when: inventory_hostname in __remove_node.api_servers
+
+    - name: Take them out of etcd
+      boatyard.kube.departure:
+        stage: etcd
+      delegate_to: "{{ __remove_node.etcd_lead }}"
+      run_once: true
+      when: __remove_node.leaving | length > 0
+
+    - name: Empty their hosts
+      boatyard.kube.host_reset:
+      when: inventory_hostname in __remove_node.hosts
+
+    - name: Delete their Nodes
+      boatyard.kube.departure:
+        stage: forget
+      delegate_to: "{{ __remove_node.lead }}"
+      run_once: true

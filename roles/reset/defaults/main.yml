@@ -1,0 +1,2 @@
+---
+reset_confirm: false

@@ -1,0 +1,12 @@
+---
+argument_specs:
+  main:
+    short_description: Take the cluster off a host
+    description: Ends the pods and deletes the components, their data and all keys. Nothing inside a mount is deleted.
+    author: The boatyard.kube maintainers
+    version_added: 0.1.0
+    options:
+      reset_confirm:
+        description: Must be true.
+        type: bool
+        default: false

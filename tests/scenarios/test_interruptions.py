@@ -1,0 +1,46 @@
+"""bootstrap is killed at ten moments, for `make soak`. Between two rounds, `reset` empties the hosts."""
+
+import pytest
+
+from tests import lab
+
+from .cluster import ask_service, bootstrap, etcd_members, eventually, killed, play, ready_nodes, start_workload
+
+HOSTS = ["cp1", "cp2", "node1"]
+BOOTSTRAP = "boatyard.kube.bootstrap"
+# A task, and the seconds into it.
+MOMENTS = [
+    ("Prepare the operating system", 4),
+    ("Fetch and check the binaries", 2),
+    ("Keep the CAs", 0.6),
+    ("Install the shared secrets", 0.4),
+    ("Install them", 0.5),
+    ("Run etcd where", 1.2),
+    ("Run kube-apiserver", 2),
+    ("Run containerd", 1),
+    ("Run the kubelet", 1.5),
+    ("addons : ", 0.7),
+]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def hosts():
+    lab.fresh(*HOSTS)
+
+
+@pytest.mark.parametrize(("task", "after"), MOMENTS)
+def test_a_plain_rerun_finishes_it(task, after):
+    killed(BOOTSTRAP, task, after=after)
+    bootstrap()
+    assert (ready_nodes(), sorted(etcd_members())) == (HOSTS, ["cp1", "cp2"])
+    if task == MOMENTS[-1][0]:
+        start_workload("node1", "node1")
+        assert eventually(ask_service)
+        assert bootstrap().changed == {}
+    play("boatyard.kube.reset", reset_confirm=True)
+
+
+def test_reset_empties_half_built_hosts():
+    killed(BOOTSTRAP, "Run etcd where", after=1.2)
+    assert play("boatyard.kube.reset", reset_confirm=True).changed.keys() == set(HOSTS)
+    assert play("boatyard.kube.reset", reset_confirm=True).changed == {}
