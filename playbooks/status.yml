@@ -1,0 +1,11 @@
+---
+- name: Report on the cluster
+  hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"
+  gather_facts: false
+  become: true
+  vars_files: [vars/cluster.yml]
+  tasks:
+    - name: Status
+      ansible.builtin.import_role: {name: boatyard.kube.status, rolespec_validate: false}
+      vars:
+        __status_hosts: "{{ kube_control_plane_hosts + groups.kube_node | default([]) + kube_etcd_hosts }}"

@@ -1,0 +1,94 @@
+---
+# The roles of bootstrap, in the order that version skew allows. Every play stops the run at its first failure.
+- name: Check and prepare the hosts
+  hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  vars_files: [vars/cluster.yml]
+  tasks:
+    - name: Preflight
+      ansible.builtin.import_role: {name: boatyard.kube.preflight, rolespec_validate: false}
+      vars:
+        __preflight_allow: [kube_version]
+    - name: Check the upgrade
+      ansible.builtin.import_role: {name: boatyard.kube.upgrade, rolespec_validate: false}
+    - name: Host
+      ansible.builtin.import_role: {name: boatyard.kube.host, rolespec_validate: false}
+    - name: Pki
+      ansible.builtin.import_role: {name: boatyard.kube.pki, rolespec_validate: false}
+
+- name: Upgrade etcd
+  hosts: "{{ groups | boatyard.kube.hosts_for('etcd') }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  vars_files: [vars/cluster.yml]
+  tasks:
+    - name: Take a snapshot of etcd
+      boatyard.kube.upgrade_snapshot:
+      # It reads the whole database.
+      throttle: 1
+    - name: Etcd
+      ansible.builtin.import_role: {name: boatyard.kube.etcd, rolespec_validate: false}
+
+- name: Upgrade the control plane
+  hosts: kube_control_plane
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  vars_files: [vars/cluster.yml]
+  tasks:
+    - name: Apiserver
+      ansible.builtin.import_role: {name: boatyard.kube.apiserver, rolespec_validate: false}
+    - name: Controller manager
+      ansible.builtin.import_role: {name: boatyard.kube.controller_manager, rolespec_validate: false}
+    - name: Scheduler
+      ansible.builtin.import_role: {name: boatyard.kube.scheduler, rolespec_validate: false}
+    - name: Joining
+      ansible.builtin.import_role: {name: boatyard.kube.joining, rolespec_validate: false}
+
+- name: Upgrade a control plane's node
+  hosts: kube_control_plane
+  serial: 1
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  vars_files: [vars/cluster.yml]
+  tasks:
+    - name: Node
+      ansible.builtin.import_role: {name: boatyard.kube.upgrade, tasks_from: node, rolespec_validate: false}
+
+- name: Upgrade a batch of workers
+  hosts: "{{ groups | boatyard.kube.hosts_for('nodes') }}:!kube_control_plane"
+  # A play does not see the inventory's variables by itself.
+  serial: "{{ hostvars[groups.kube_node.0 | default(groups.all.0)].upgrade_batch | default(1, true) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  vars_files: [vars/cluster.yml]
+  tasks:
+    - name: Node
+      ansible.builtin.import_role: {name: boatyard.kube.upgrade, tasks_from: node, rolespec_validate: false}
+
+- name: Upgrade the addons
+  hosts: "{{ groups | boatyard.kube.hosts_for('nodes') }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  vars_files: [vars/cluster.yml]
+  tasks:
+    - name: Addons
+      ansible.builtin.import_role: {name: boatyard.kube.addons, rolespec_validate: false}
+    - name: Kubelet authentication
+      ansible.builtin.include_role: {name: boatyard.kube.kubelet_auth}
+      when: kubelet_auth_enabled is defined
+
+- name: Tidy up
+  hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"
+  gather_facts: false
+  become: true
+  vars_files: [vars/cluster.yml]
+  tasks:
+    - name: Remove old releases
+      boatyard.kube.prune_releases:

@@ -1,0 +1,63 @@
+"""How a host is doing, and how it differs from its plan. Holds no secret."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Optional
+
+# The units that make a host an etcd member, a control plane and a node.
+DEFINING_UNITS = ("etcd", "kube-apiserver", "kubelet")
+
+
+@dataclass(frozen=True)
+class Unit:
+    # Empty while it is healthy.
+    trouble: str = ""
+    # A run was cut short, or failed, between its first write and its restart.
+    unfinished: bool = False
+    # The version of each part under /opt/boatyard that it was last healthy with, and that the inventory asks for.
+    releases: dict[str, str] = field(default_factory=dict)
+    planned: dict[str, str] = field(default_factory=dict)
+    # What a run would write or do.
+    drift: list[str] = field(default_factory=list)
+
+    @property
+    def moves(self) -> dict[str, tuple[str, str]]:
+        """The parts whose version is to change, from and to."""
+        return {
+            part: (now, self.planned[part]) for part, now in self.releases.items() if self.planned.get(part, now) != now
+        }
+
+
+@dataclass(frozen=True)
+class Etcd:
+    """What one member says."""
+
+    error: str = ""
+    version: str = ""
+    leads: bool = False
+    size: int = 0
+    alarms: list[str] = field(default_factory=list)
+    # Each member's name by its peer URL, and the URLs of those that cannot vote.
+    members: dict[str, str] = field(default_factory=dict)
+    learners: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Inspection:
+    units: dict[str, Unit] = field(default_factory=dict)
+    # Planned, but never installed.
+    missing: list[str] = field(default_factory=list)
+    etcd: Optional[Etcd] = None
+    # From a control plane whose API server answers: the Nodes, cut down to what is judged.
+    nodes: Optional[list[dict[str, Any]]] = None
+    api_error: str = ""
+
+    @property
+    def unfinished(self) -> bool:
+        return any(unit.unfinished for unit in self.units.values())
+
+    @property
+    def is_built(self) -> bool:
+        started = all(unit.releases for name, unit in self.units.items() if name in DEFINING_UNITS)
+        return bool(self.units) and started and not set(self.missing).intersection(DEFINING_UNITS)

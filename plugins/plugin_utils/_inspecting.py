@@ -1,0 +1,42 @@
+"""What the actions of `status` and `upgrade` share: their variables, and what was read of each host."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Optional, TypeVar
+
+from ansible.errors import AnsibleError
+
+from ..module_utils._base import wire
+from ..module_utils._base.errors import Problems
+from ..module_utils._base.options import fields_of, read_options
+from ..module_utils._inspection.model import Inspection
+from ._planning import PlanningAction
+
+T = TypeVar("T")
+
+READING, SNAPSHOT = "boatyard_reading", "boatyard_snapshot"
+
+
+@dataclass(frozen=True)
+class Reading:
+    inspection: Optional[Inspection] = None
+    certificates: list[dict[str, Any]] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+class InspectingAction(PlanningAction):
+    def reading_of(self, host: str) -> Reading | None:
+        found = self.recall(host, READING)
+        return None if found is None else wire.build(Reading, found)
+
+    def options(self, cls: type[T], prefix: str) -> T:
+        problems, given = Problems(), {}
+        for name in sorted({prefix + option.name for option in fields_of(cls)} & self.variables.keys()):
+            try:
+                given[name] = self._templar.resolve_variable_expression(name)
+            except AnsibleError as error:
+                problems.add(f"{name}: {error.message}")
+        options = read_options(cls, given, problems, prefix)
+        problems.raise_if_any()
+        return options

@@ -1,0 +1,3 @@
+---
+status_strict: false
+status_certificate_days: 30

@@ -1,0 +1,17 @@
+---
+argument_specs:
+  main:
+    short_description: Report on a cluster's health and its drift from the inventory
+    description:
+      - It changes nothing, and reads the variables of all the cluster's roles.
+    author: The boatyard.kube maintainers
+    version_added: 0.1.0
+    options:
+      status_strict:
+        description: Whether the run fails on any problem or drift.
+        type: bool
+        default: false
+      status_certificate_days:
+        description: A certificate with fewer days left is a problem.
+        type: int
+        default: 30

@@ -1,0 +1,52 @@
+---
+- name: Read whatever can be read
+  ignore_unreachable: true
+  block:
+    - name: Read the host and its variables
+      boatyard.kube.survey:
+      register: __status_survey
+      failed_when: false
+
+    - name: Read the control planes that are not in the play
+      boatyard.kube.survey:
+      loop: "{{ __status_left_out }}"
+      delegate_to: "{{ item }}"
+      delegate_facts: true
+      run_once: true
+      failed_when: false
+
+    - name: Inspect the host
+      boatyard.kube.inspect_host:
+        certificates: true
+        failure: "{{ __status_survey.msg | default('') }}"
+
+    - name: Inspect the control planes that are not in the play
+      boatyard.kube.inspect_host:
+        certificates: true
+      loop: "{{ __status_left_out }}"
+      delegate_to: "{{ item }}"
+      delegate_facts: true
+      run_once: true
+
+- name: Report
+  run_once: true
+  block:
+    - name: Make the report
+      boatyard.kube.status_report:
+        hosts: "{{ __status_hosts | default([]) }}"
+      register: __status_report
+
+    - name: The cluster
+      ansible.builtin.debug:
+        msg: "{{ __status_report.lines }}"
+
+    - name: Hand the results to the caller
+      ansible.builtin.set_stats:
+        data:
+          cluster_status: "{{ __status_report.summary }}"
+        aggregate: false
+
+    - name: Fail if anything is wrong
+      ansible.builtin.fail:
+        msg: "{{ __status_report.summary.problems + __status_report.summary.drift }}"
+      when: not __status_report.passed

@@ -1,0 +1,34 @@
+---
+argument_specs:
+  main:
+    short_description: Check an upgrade, and move a node through it
+    description:
+      - The playbook C(boatyard.kube.upgrade) runs it after the role C(boatyard.kube.preflight), and its tasks C(node)
+        on each batch of nodes.
+    author: The boatyard.kube maintainers
+    version_added: 0.1.0
+    options:
+      upgrade_batch:
+        description: How many workers move at a time, or a percentage of them.
+        type: raw
+        default: 1
+      upgrade_drain:
+        description: Whether a node is drained before it gets a new kubelet, containerd or runc.
+        type: bool
+        default: true
+      upgrade_drain_timeout:
+        description: How long a node's pods may take to leave.
+        type: str
+        default: 10m
+      upgrade_drain_force:
+        description: Whether to evict pods that no controller would start again.
+        type: bool
+        default: false
+      upgrade_snapshots:
+        description: How many snapshots each etcd member keeps.
+        type: int
+        default: 3
+      upgrade_ignore_health:
+        description: Whether to start although units, etcd or nodes are unhealthy.
+        type: bool
+        default: false

@@ -1,0 +1,80 @@
+"""What the status report makes of a cluster."""
+
+from dataclasses import replace
+
+import pytest
+from ansible_collections.boatyard.kube.plugins.module_utils._api.drain import CORDONED
+from ansible_collections.boatyard.kube.plugins.module_utils._api.nodes import ANNOTATION
+from ansible_collections.boatyard.kube.plugins.module_utils._inspection.model import Etcd, Inspection, Unit
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.holdings import Holdings
+from ansible_collections.boatyard.kube.plugins.module_utils._status import report
+from ansible_collections.boatyard.kube.plugins.module_utils._status.findings import Cluster, Host
+
+ETCD = Etcd(version="3.5.33", leads=True, members={"https://192.0.2.1:2380": "cp"})
+
+
+def node(name, *annotations, ready="True", **spec):
+    labels = {"node-role.kubernetes.io/control-plane": ""}
+    return {
+        "metadata": {"name": name, "labels": labels, "annotations": dict.fromkeys(annotations, "{}")},
+        "spec": spec,
+        "status": {
+            "conditions": [{"type": "Ready", "status": ready}],
+            "addresses": [{"address": "192.0.2.9"}],
+            "nodeInfo": {"kubeletVersion": "v1.34.3", "containerRuntimeVersion": "containerd://2.1.9"},
+        },
+    }
+
+
+def certificate(days, authority=False):
+    dates = {"not_after": f"{2030 + days // 365}-01-01T00:00:00Z", "days_left": days}
+    return {"path": f"/{days}.crt", "field": "", "damaged": False, "authority": authority, **dates}
+
+
+@pytest.fixture
+def summary(inventory):
+    def make(nodes=(), etcd=ETCD, certificates=(), pki=None, others=None, variables=None):
+        inventory.add("cp", {"kube_worker": True, **(variables or {})}, pki=pki)
+        units = dict.fromkeys(("etcd", "kube-apiserver", "kubelet"), Unit())
+        found = Inspection(units, etcd=etcd, nodes=[node("cp"), *nodes])
+        hosts = {"cp": Host("cp", inventory.surveys["cp"], found, list(certificates)), **(others or {})}
+        return report.summary(Cluster(hosts, ["cp"]), report.StatusOptions())
+
+    return make
+
+
+def test_a_node_that_joined_by_itself_is_listed_and_is_no_fault(summary):
+    found = summary([node("cloud")], certificates=[certificate(3000), certificate(40)])
+    assert (found["ok"], found["nearest_expiry"]["path"]) == (True, "/40.crt")
+    assert "cloud  Ready  1.34.3   containerd 2.1.9  (outside the inventory)" in report.lines(found)
+
+
+@pytest.mark.parametrize("others", [{"w": Host("w")}, {"192.0.2.9": Host("192.0.2.9")}])
+def test_a_node_of_a_host_outside_the_limit_is_no_stranger(summary, others):
+    assert summary([node("w", ANNOTATION)], others=others)["ok"]
+
+
+@pytest.mark.parametrize(
+    ("given", "kind", "expected"),
+    [
+        ({"nodes": [node("w", ready="Unknown")]}, "problems", "node w: not Ready"),
+        ({"nodes": [node("w", CORDONED)]}, "problems", "node w: still cordoned"),
+        ({"etcd": replace(ETCD, alarms=["NOSPACE"])}, "problems", "cp: etcd has the alarm NOSPACE"),
+        ({"etcd": replace(ETCD, leads=False)}, "problems", "etcd has no leader"),
+        ({"certificates": [certificate(29)]}, "problems", "expires on 2030-01-01; run boatyard.kube.certificates"),
+        ({"certificates": [certificate(-1, True)]}, "problems", "expired on 2029-01-01; run boatyard.kube.rotate_ca"),
+        ({"certificates": [{"path": "/a", "damaged": True}]}, "problems", "/a is damaged"),
+        ({"pki": Holdings(serial=1, phase="trust")}, "problems", "rotation is in its phase trust"),
+        ({"nodes": [node("w", ANNOTATION)]}, "drift", "node w: built from the inventory, but no longer in it"),
+        ({"etcd": replace(ETCD, members={**ETCD.members, "https://a": "old"})}, "drift", "member old at https://a"),
+        ({"variables": {"kubelet_labels": {"disk": "ssd"}}}, "drift", "cp: its node's labels differ: disk"),
+        ({"variables": {"kubelet_taints": ["gpu=1:NoSchedule"]}}, "drift", "cp: its node's taints differ"),
+        ({"others": {"w": Host("w", inspection=Inspection())}}, "drift", "w: not built"),
+    ],
+)
+def test_each_fault_is_one_line(summary, given, kind, expected):
+    found = summary(**given)
+    [line] = found["problems"] + found["drift"]
+    assert (found["ok"], found[kind]) == (False, [line])
+    assert expected in line
+    assert f"- {line}" in report.lines(found)
