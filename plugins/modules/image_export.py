@@ -135,6 +135,9 @@ options:
       profile:
         description: A profile of the AWS configuration on the task's host.
         type: str
+  backup:
+    description: Set by M(boatyard.kube.backup). Never set it; its form is private.
+    type: str
   progress_file:
     description:
       - A path that does not exist yet, at which a line of progress is kept while the module runs.
@@ -342,6 +345,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "verify": {"type": "bool", "default": False},
     "docker_config": {"type": "raw", "no_log": True},
     "aws": {"type": "dict", "options": AWS_OPTIONS},
+    "backup": {"type": "str"},
     "progress_file": {"type": "path"},
     **REGISTRY_OPTIONS,
     **KUBERNETES_OPTIONS,

@@ -60,6 +60,9 @@ exports:
     name:
       description: The series that it belongs to.
       type: str
+    is_backup:
+      description: Whether it also holds a cluster's sealed snapshot and secrets.
+      type: bool
     progress:
       description: V(COMPLETED), or V(FAILED) if an image could not be saved.
       type: str

@@ -6,7 +6,7 @@ import os
 import sys
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from ansible import constants
@@ -16,14 +16,17 @@ from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import become_loader, connection_loader
 
 from ..module_utils._base.errors import Failure, InvalidInput
+from ._progress import printing_progress
 
 _FOR_MODULES = ("inventory_hostname", "ansible_python_interpreter", "ansible_interpreter_python_fallback")
 
 
 class SecondHost(ActionBase):
-    def __init__(self, action: ActionBase, task_vars: Mapping[str, Any], host: str, become: bool) -> None:
+    def __init__(
+        self, action: ActionBase, task_vars: Mapping[str, Any], host: str, become: bool, title: str = "the store's host"
+    ) -> None:
         variables = _variables(task_vars["hostvars"], host)
-        self._host = host
+        self._host, self._title = host, title
         self._variables = {name: variables[name] for name in _FOR_MODULES if name in variables}
         self._variables["ansible_facts"] = {}
         task = action._task.copy()
@@ -68,6 +71,17 @@ class SecondHost(ActionBase):
         with self._reaching():
             self._connection.fetch_file(path, destination)
 
+    def send(self, path: str) -> str:
+        """Where it arrives, in the temporary folder."""
+        folder = self.temporary_folder()
+        with self._reaching():
+            remote = str(self._transfer_file(path, os.path.join(folder, os.path.basename(path))))
+        self._fixup_perms2([folder, remote], execute=False)
+        return remote
+
+    def printing_progress(self) -> AbstractContextManager[str]:
+        return printing_progress(self._connection)
+
     def close(self) -> None:
         with suppress(Failure):
             self._remove_tmp_path(self._connection._shell.tmpdir)
@@ -86,7 +100,7 @@ class SecondHost(ActionBase):
             yield
         except AnsibleConnectionFailure as error:
             # Ansible would blame the task's own host.
-            raise Failure(f"the store's host {self._host} is unreachable: {error.message}") from None
+            raise Failure(f"{self._title} {self._host} is unreachable: {error.message}") from None
 
 
 def _variables(hostvars: Mapping[str, Any], host: str) -> Mapping[str, Any]:

@@ -55,6 +55,7 @@ def _export(record: Record, pins: Mapping[str, str], damage: Mapping[str, str] |
     return {
         "id": record.id,
         "name": record.name,
+        "is_backup": record.backup is not None,
         "progress": record.progress,
         "total_images": len(record.images) + len(record.failures),
         "completed_images": len(record.images),
@@ -89,6 +90,7 @@ def _affected(records: list[Record], damage: Mapping[str, str]) -> list[str]:
             if not damage.keys().isdisjoint(image.content.blobs):
                 exports.setdefault(image.reference, {})[record.id] = None
     images = [f"image {reference} is affected, in export {', '.join(ids)}" for reference, ids in exports.items()]
+    images += [f"the snapshot of backup {r.id} is lost" for r in records if r.backup and r.backup.digest in damage]
     blobs = [f"blob {digest}: {cause}" for digest, cause in damage.items()]
     remedy = ["run image_export with verify: it fetches the damaged blobs of its images again"] if damage else []
     return _limited(images) + _limited(blobs) + remedy

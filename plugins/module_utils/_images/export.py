@@ -89,8 +89,10 @@ class _Export:
             outcomes = copier.copy_all(wanted, request.max_concurrent_jobs, partial(self._note_progress, transfer))
             for warning in dict.fromkeys(warning for outcome in outcomes for warning in outcome.warnings):
                 self._warn(warning)
-            settlement = settle(outcomes, self._history(), transfer.holds)
+            steady = list(map(parse_reference, request.enclosure.sandbox_images if request.enclosure else ()))
+            settlement = settle(outcomes, self._history(), transfer.holds, steady)
             self._warn_about(settlement, damaged - transfer.fetched.keys())
+            self._store_snapshot()
             record, changed = self._conclude(self._draft(started_at, settlement, malformed), lock)
             if lock and request.pin:
                 lock.confirm()
@@ -100,11 +102,13 @@ class _Export:
 
     def apply_retention(self, report: Report) -> Report:
         """Only once the shared lock is released, for which a prune would wait."""
-        if not self._request.policy:
+        is_backup = self._request.enclosure is not None
+        # The snapshot of a killed backup is of no use to the next, so it goes even without a policy.
+        if not (self._request.policy or is_backup):
             return report
         self.describe = lambda: "applying retention"
         pending = report.record if self._check_mode else None
-        policy = replace(self._request.policy, own=report.record.id)
+        policy = replace(self._request.policy, own=report.record.id, backups=is_backup)
         try:
             return replace(report, pruned=prune(self._store, policy, self._check_mode, pending))
         except StoreError as error:
@@ -118,6 +122,14 @@ class _Export:
         self.describe = lambda: f"rehashing {len(sizes)} blobs"
         damaged = set(damaged_blobs(self._store, sizes))
         return {digest: size for digest, size in sizes.items() if digest not in damaged}, damaged
+
+    def _store_snapshot(self) -> None:
+        enclosure = self._request.enclosure
+        if enclosure and not self._check_mode:
+            self.describe = lambda: "storing the snapshot"
+            with open(enclosure.path, "rb") as stream:
+                chunks = iter(partial(stream.read, 2**20), b"")
+                self._store.write_blob(enclosure.backup.digest, enclosure.backup.size, chunks)
 
     def _note_progress(self, transfer: Transfer, done: int, total: int) -> None:
         self.describe = lambda: progress_line(done, total, transfer.received)
@@ -135,6 +147,7 @@ class _Export:
             created_at=self._request.created_at,
             job_annotations=self._request.job_annotations,
             unfinished=settlement.unfinished,
+            backup=self._request.enclosure.backup if self._request.enclosure else None,
         )
 
     def _find_images(self) -> tuple[list[Wanted], list[FailedImage]]:
@@ -202,8 +215,9 @@ class _Export:
 
     def _conclude(self, draft: Record, lock: Lock | None) -> tuple[Record, bool]:
         """The record that stands for this run, and whether the store changes by it. Check mode has no lock."""
-        good = (record for record in self._history() if record.name == draft.name and record.progress == COMPLETED)
-        newest = None if draft.failures else next(good, None)
+        series = (record for record in self._history() if record.name == draft.name and not record.backup)
+        good = (record for record in series if record.progress == COMPLETED)
+        newest = None if draft.failures or draft.backup else next(good, None)
         if newest and newest.images == draft.images:
             record = replace(newest, images=draft.images)
             if lock is None:

@@ -40,6 +40,8 @@ class Policy:
     remove_newest_good: bool = False
     # The id that the export which prunes is about to report. In check mode it may be empty.
     own: str | None = None
+    # Whether it is about backups alone, or about other exports alone. None means both, each counted apart.
+    backups: bool | None = None
 
     def __bool__(self) -> bool:
         return bool(self.exports) or (self.max_successful, self.max_failed, self.ttl_days) != (None, None, None)
@@ -95,11 +97,11 @@ def parse_policy(params: Mapping[str, Any]) -> Policy:
 
 def judge(newest_first: Iterable[Record], policy: Policy, pins: Mapping[str, str], now: float) -> Iterator[Verdict]:
     """An export that is named for removal takes no place in the count, unless it is protected."""
-    newer: Counter[bool] = Counter()
-    series: defaultdict[str, _Series] = defaultdict(_Series)
+    newer: Counter[tuple[bool, bool]] = Counter()
+    series: defaultdict[tuple[str, bool], _Series] = defaultdict(_Series)
     for record in newest_first:
-        good = record.progress == COMPLETED
-        needed = series[record.name].need_for(record)
+        good, is_backup = record.progress == COMPLETED, record.backup is not None
+        needed = series[record.name, is_backup].need_for(record)
         protection = pinned_by(record.id, pins)
         if needed and not policy.remove_newest_good:
             protection = protection or f"{needed}; see remove_newest_good"
@@ -107,9 +109,10 @@ def judge(newest_first: Iterable[Record], policy: Policy, pins: Mapping[str, str
             protection = protection or "it is this run's export"
         limit = policy.max_successful if good else policy.max_failed
         named = record.id in policy.exports
-        due = named or (limit is not None and newer[good] >= limit) or _expired(record, policy, now)
+        outlived = (limit is not None and newer[good, is_backup] >= limit) or _expired(record, policy, now)
+        due = named or (outlived and policy.backups in (None, is_backup))
         if protection or not named:
-            newer[good] += 1
+            newer[good, is_backup] += 1
         yield Verdict(record, due, protection)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any, TypeVar
 
-from .._base import values
+from .._base import values, wire
 from .._base.errors import InvalidInput, Problems
 from .cluster.api import Api
 from .cluster.discovery import Filters
@@ -26,7 +26,7 @@ from .registry.settings import Registries, parse_registries
 from .retention import Policy, parse_policy
 from .store.backend import Backend
 from .store.location import open_backend
-from .store.record import timestamp
+from .store.record import Backup, timestamp
 
 DEFAULT_NAME = "cluster"
 DEFAULT_CONCURRENT_JOBS = 5
@@ -34,9 +34,20 @@ _NAMESPACE = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?")
 _OBJECT_NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?")
 _EXPORT_NAME = re.compile(r"[^\x00-\x1f\x7f]{1,253}")
 _RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.\d+)?(Z|[+-]\d\d:\d\d)")
-_NOT_FOR_TENANTS = ("manifests", "docker_config", "aws")
+_NOT_FOR_TENANTS = ("manifests", "docker_config", "aws", "backup")
 
 Parsed = TypeVar("Parsed")
+
+
+@dataclass(frozen=True)
+class Enclosure:
+    """A backup that is to be committed with the images."""
+
+    backup: Backup
+    # The sealed snapshot, on this host.
+    path: str
+    # Their tags never move, and no Pod tells their digests.
+    sandbox_images: list[str]
 
 
 @dataclass(frozen=True)
@@ -68,6 +79,7 @@ class ExportRequest:
     ambient: bool = True
     # The owner for whom the resulting export is pinned against pruning.
     pin: str | None = None
+    enclosure: Enclosure | None = None
 
     @property
     def needs_cluster(self) -> bool:
@@ -86,7 +98,8 @@ def parse_request(params: Mapping[str, Any], api: Api | None = None, ambient: bo
         check_jobs(jobs)
     discover = _given(params, "discover", True)
     paths = [path for item in params.get("manifests") or () for path in _lines(item)]
-    images = _words(params.get("additional_images"))
+    enclosure = wire.loads(Enclosure, params["backup"]) if params.get("backup") else None
+    images = _words([*(params.get("additional_images") or ()), *(enclosure.sandbox_images if enclosure else ())])
     if not (discover or images or paths):
         problems.add("additional_images: it is empty and discover is false, so there is nothing to export")
     filters = _filters(params, problems)
@@ -133,6 +146,7 @@ def parse_request(params: Mapping[str, Any], api: Api | None = None, ambient: bo
         aws=params.get("aws") or {},
         api=api,
         ambient=ambient,
+        enclosure=enclosure,
     )
 
 

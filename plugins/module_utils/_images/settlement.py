@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from .copier import Outcome
 from .errors import NotFound
 from .platforms import covers
+from .reference import Reference
 from .store.record import Content, FailedImage, Record, SavedImage
 from .wanted import Wanted
 
@@ -21,9 +22,17 @@ class Settlement:
     unfinished: dict[str, int] = field(default_factory=dict)
 
 
-def settle(outcomes: Sequence[Outcome], history: Iterable[Record], holds: Callable[[str, int], bool]) -> Settlement:
-    """`outcomes` are ordered by their claim to a tag. `history` is newest first, and is read only as far as needed."""
-    earlier = _from_history(outcomes, history, holds)
+def settle(
+    outcomes: Sequence[Outcome],
+    history: Iterable[Record],
+    holds: Callable[[str, int], bool],
+    steady: Collection[Reference] = (),
+) -> Settlement:
+    """`outcomes` are ordered by their claim to a tag. `history` is newest first, and is read only as far as needed.
+
+    The tags in `steady` never move.
+    """
+    earlier = _from_history(outcomes, history, holds, steady)
     settlement = Settlement()
     saved: dict[tuple[str, str], SavedImage] = {}
     tags = set()
@@ -49,14 +58,22 @@ def settle(outcomes: Sequence[Outcome], history: Iterable[Record], holds: Callab
 
 
 def _from_history(
-    outcomes: Sequence[Outcome], history: Iterable[Record], holds: Callable[[str, int], bool]
+    outcomes: Sequence[Outcome],
+    history: Iterable[Record],
+    holds: Callable[[str, int], bool],
+    steady: Collection[Reference],
 ) -> dict[int, Content]:
     """Stored content for images that failed. A tag may have moved, so only its being gone lets an old one stand in."""
     pending = {
         position: outcome.wanted
         for position, outcome in enumerate(outcomes)
         if outcome.error
-        and (outcome.wanted.digest or outcome.wanted.config_digest or isinstance(outcome.error, NotFound))
+        and (
+            outcome.wanted.digest
+            or outcome.wanted.config_digest
+            or isinstance(outcome.error, NotFound)
+            or outcome.wanted.reference in steady
+        )
     }
     found: dict[int, Content] = {}
     for record in history if pending else ():

@@ -183,7 +183,7 @@ def test_an_owner_has_one_pin(store):
         store.pin("backup/1", records.new_id(5, None))
 
 
-@pytest.mark.parametrize(("content", "cause"), [("{", "damaged"), (json.dumps({"format": 2}), "upgrade")])
+@pytest.mark.parametrize(("content", "cause"), [("{", "damaged"), (json.dumps({"format": 3}), "upgrade")])
 def test_an_unreadable_pin_stops_pruning_until_it_is_released(store, tmp_path, content, cause):
     old, _ = add(store), add(store, blobs="y")
     store.pin("backup", old.id)

@@ -72,7 +72,7 @@ def test_unknown_fields_are_ignored(next_record):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        (b'"format":1', b'"format":2', "upgrade boatyard.kube"),
+        (b'"format":1', b'"format":3', "upgrade boatyard.kube"),
         (b'"images"', b'"imagez"', "lacks 'images'"),
         (b'"FAILED"', b'"COMPLETED"', "contradicts"),
         (b'"blobs":{"sha256:', b'"blobs":{"../', "malformed"),

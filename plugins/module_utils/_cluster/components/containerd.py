@@ -52,7 +52,7 @@ def component(site: Site) -> Component:
             units.service("containerd", command, settings=settings),
             File(CONFIG, HEADER + config, 0o600 if has_logins else 0o644),
             *([units.environment_file(_ENVIRONMENT, proxy)] if proxy else []),
-            *registry_files(options.registries),
+            *registry_files(options.registries, options.mirror),
         ],
         # containerd also starts when its CRI plugin has refused the configuration.
         health=Health(
@@ -67,6 +67,7 @@ def component(site: Site) -> Component:
             timeout=30,
         ),
         downloads=releases.downloads(site, daemon, runc, cni),
+        records={"sandbox_image": releases.sandbox_image(site)},
         links={
             f"{paths.COMMANDS}/ctr": daemon.program("ctr"),
             **{f"{paths.CNI_BIN}/{name}": cni.program(name) for name in cni.programs},
@@ -74,11 +75,14 @@ def component(site: Site) -> Component:
     )
 
 
-def registry_files(registries: list[Registry]) -> list[File]:
-    """containerd reads these at every pull."""
+def registry_files(registries: list[Registry], first_mirror: str = "") -> list[File]:
+    """containerd reads these at every pull. `first_mirror` serves every registry but itself."""
     by_host, written = {registry.host: registry for registry in registries}, []
+    if first_mirror:
+        by_host.setdefault("_default", Registry(host="_default"))
     for host, registry in by_host.items():
-        mirrors = dict(_mirror(mirror, by_host) for mirror in registry.mirror)
+        first = [first_mirror] if first_mirror and first_mirror.rpartition("://")[2] != host else []
+        mirrors = dict(_mirror(mirror, by_host) for mirror in [*first, *registry.mirror])
         origin = {} if host == "_default" else {"server": _url(registry)}
         content = toml.dumps({**origin, **_trust(registry), "host": mirrors})
         written.append(File(f"{HOSTS}/{host}/hosts.toml", HEADER + content, live=True))

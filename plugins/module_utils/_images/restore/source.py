@@ -137,9 +137,13 @@ class Source:
         raise Failure(f"{location} has no export; check base_path and storage")
 
 
-def open_source(params: Mapping[str, Any]) -> Source:
+def open_store(params: Mapping[str, Any]) -> Store:
     storage = with_aws_login(params["storage"], params.get("aws") or {})
-    return Source(open_backend(params["base_path"] or "", storage, secret_reader(params)))
+    return Store(open_backend(params["base_path"] or "", storage, secret_reader(params)))
+
+
+def open_source(params: Mapping[str, Any]) -> Source:
+    return Source(open_store(params).backend)
 
 
 def _saved(record: Record) -> set[tuple[str, str | None]]:

@@ -9,7 +9,7 @@ import json
 import re
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta, timezone
 from typing import Any, NamedTuple
 
@@ -20,6 +20,8 @@ from ..manifest import Descriptor
 from ..reference import parse_reference
 
 FORMAT = 1
+# With a backup. A reader of format 1 would prune its snapshot.
+BACKUP_FORMAT = 2
 COMPLETED = "COMPLETED"
 FAILED = "FAILED"
 EXPORT_ID = re.compile(r"\d{8}T\d{9}Z-[0-9a-f]{8}")
@@ -76,6 +78,15 @@ class FailedImage:
 
 
 @dataclass(frozen=True)
+class Backup:
+    """What makes an export a cluster's backup: the blob of the sealed snapshot, and the rest in a sealed envelope."""
+
+    digest: str
+    size: int
+    envelope: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Record:
     id: str
     name: str
@@ -88,6 +99,7 @@ class Record:
     job_annotations: Mapping[str, str] = field(default_factory=dict)
     # What has arrived of the failed images. A prune leaves it, so that the next run need not fetch it again.
     unfinished: Mapping[str, int] = field(default_factory=dict)
+    backup: Backup | None = None
 
     @property
     def progress(self) -> str:
@@ -96,7 +108,7 @@ class Record:
     @property
     def blobs(self) -> dict[str, int]:
         saved = {digest: size for image in self.images for digest, size in image.content.blobs.items()}
-        return {**self.unfinished, **saved}
+        return {**self.unfinished, **saved, **({self.backup.digest: self.backup.size} if self.backup else {})}
 
 
 def timestamp(seconds: float) -> str:
@@ -114,7 +126,7 @@ def new_id(seconds: float, newest: str | None) -> str:
 
 def encode(record: Record) -> bytes:
     document = {
-        "format": FORMAT,
+        "format": BACKUP_FORMAT if record.backup else FORMAT,
         "id": record.id,
         "name": record.name,
         "progress": record.progress,
@@ -126,7 +138,7 @@ def encode(record: Record) -> bytes:
             {"reference": f.reference, "digest": f.digest, "error": f.error, "used_by": encode_users(f.used_by)}
             for f in record.failures
         ],
-        **_if_set(unfinished=dict(sorted(record.unfinished.items()))),
+        **_if_set(unfinished=dict(sorted(record.unfinished.items())), backup=record.backup and asdict(record.backup)),
     }
     return json.dumps(document, separators=(",", ":")).encode() + b"\n"
 
@@ -138,9 +150,9 @@ def encode_users(workloads: tuple[Workload, ...]) -> list[dict[str, str]]:
 def decode(content: bytes, export_id: str) -> Record:
     try:
         document = json.loads(content)
-        if document["format"] != FORMAT:
+        if document["format"] not in (FORMAT, BACKUP_FORMAT):
             raise UnreadableRecord(
-                f"export {export_id} has format {document['format']}, and this version reads {FORMAT}: "
+                f"export {export_id} has format {document['format']}, and this version reads up to {BACKUP_FORMAT}: "
                 "upgrade boatyard.kube"
             )
         record = Record(
@@ -155,6 +167,7 @@ def decode(content: bytes, export_id: str) -> Record:
             created_at=document.get("created_at"),
             job_annotations=dict(document.get("job_annotations") or {}),
             unfinished=document.get("unfinished") or {},
+            backup=_decode_backup(document["backup"]) if document["format"] == BACKUP_FORMAT else None,
         )
         if not _are_sizes(record.unfinished):
             raise ValueError("its unfinished blobs are malformed")
@@ -194,6 +207,12 @@ def _decode_image(image: Any) -> SavedImage:
         raise ValueError(f"the source digest of {image['reference']} is not among its blobs")
     content = Content(manifest, blobs, referrers, tuple(image["absent"]), source_digest, platforms)
     return SavedImage(image["reference"], content, image["holds_tag"], _decode_users(image))
+
+
+def _decode_backup(backup: Any) -> Backup:
+    if not _are_sizes({backup["digest"]: backup["size"]}):
+        raise ValueError("its snapshot is malformed")
+    return Backup(backup["digest"], backup["size"], dict(backup["envelope"]))
 
 
 def _if_set(**optional: Any) -> dict[str, Any]:

@@ -1,0 +1,48 @@
+---
+- name: Open the backup, and put its data and secrets in place
+  hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"
+  gather_facts: false
+  become: true
+  vars_files: [vars/cluster.yml]
+  tasks:
+    - name: Restore
+      ansible.builtin.import_role: {name: boatyard.kube.restore, rolespec_validate: false}
+
+- name: Run the restored etcd
+  hosts: "{{ groups | boatyard.kube.hosts_for('etcd') }}"
+  gather_facts: false
+  become: true
+  vars_files: [vars/cluster.yml]
+  tasks:
+    - name: Etcd
+      ansible.builtin.import_role: {name: boatyard.kube.etcd, rolespec_validate: false}
+      when: __restore_starts
+
+- name: Run its API servers
+  hosts: kube_control_plane
+  gather_facts: false
+  become: true
+  vars_files: [vars/cluster.yml]
+  tasks:
+    - name: Apiserver
+      ansible.builtin.import_role: {name: boatyard.kube.apiserver, rolespec_validate: false}
+      when: __restore_starts
+
+- name: Fit the restored state to the hosts
+  hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"
+  gather_facts: false
+  become: true
+  vars_files: [vars/cluster.yml]
+  tasks:
+    - name: Finish
+      ansible.builtin.import_role: {name: boatyard.kube.restore, tasks_from: finish, rolespec_validate: false}
+      when: __restore_starts
+      vars:
+        __restore_nodes: "{{ kube_control_plane_hosts + groups.kube_node | default([]) }}"
+
+- name: Complete the cluster
+  ansible.builtin.import_playbook: bootstrap.yml
+  when: __restore_completes
+  vars:
+    # The backup has decided on it.
+    __preflight_allow: [kube_version]

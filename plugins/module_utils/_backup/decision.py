@@ -1,0 +1,72 @@
+"""What a run of restore is to do, judged by what earlier runs left on the hosts. Pure."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from .._base.errors import InvalidInput, some
+from .._cluster.site import Survey
+from .progress import BEGUN, DONE, Look, Progress
+
+# Put the snapshot in place; go on from there, with the data as it is; only let bootstrap complete the cluster.
+REPLACE, RESUME, COMPLETE = "replace", "resume", "complete"
+_REVISIONS_A_SECOND = 10**6
+
+
+@dataclass(frozen=True)
+class Decision:
+    mode: str
+    # Empty for the newest.
+    backup: str
+    attempt: str
+    # Each member's peer URL, by name.
+    members: dict[str, str]
+
+
+def decide(surveys: Mapping[str, Survey], looks: Mapping[str, Look], asked: str, in_place: bool) -> Decision:
+    """`looks` are those of all etcd hosts and control planes. `asked` is the backup that the user named, if any."""
+    on_etcd = {name: survey.member for name, survey in surveys.items() if survey.member and survey.member.etcd}
+    members = {member.name: member.etcd_peer_url for member in on_etcd.values()}
+    known = {name: look.progress for name, look in looks.items() if look.progress}
+    pending = {name: progress for name, progress in known.items() if progress.phase != DONE}
+    healthy = sorted(name for name, survey in surveys.items() if survey.etcd_healthy)
+
+    for progress in pending.values():
+        ended = any(other.attempt == progress.attempt and other.phase == DONE for other in known.values())
+        placed = progress.members == members and all(_holds(looks[name], progress) for name in on_etcd)
+        if asked in ("", progress.backup) and (placed or (ended and healthy)):
+            return Decision(RESUME, progress.backup, progress.attempt, progress.members)
+
+    if healthy and not pending:
+        for name in healthy:
+            if name in known and asked in ("", known[name].backup):
+                return Decision(COMPLETE, known[name].backup, known[name].attempt, known[name].members)
+        raise InvalidInput(
+            f"etcd has its quorum on {some(healthy)}, so a restore would throw away a working cluster's state. "
+            "To go back all the same, stop etcd on all its hosts and set restore_in_place=true"
+        )
+    in_use = [
+        name
+        for name, survey in sorted(surveys.items())
+        if name not in pending and ((survey.facts and survey.facts.components) or looks.get(name, Look()).has_data)
+    ]
+    if in_use and not in_place:
+        raise InvalidInput(
+            f"there is a cluster on {some(in_use)} already. Set restore_in_place=true to replace its state by the "
+            "backup's, which loses every change since"
+        )
+    begun_with = max((progress.backup for progress in pending.values()), default="")
+    return Decision(REPLACE, asked or begun_with, secrets.token_hex(8), members)
+
+
+def revision_bump(revision: int, now: float) -> int:
+    """Clients must never see a revision again. A fixed bump would repeat them when a backup is restored twice."""
+    by_clock = int(now * _REVISIONS_A_SECOND) - revision
+    return by_clock if by_clock > 0 else 10**9
+
+
+def _holds(look: Look, progress: Progress) -> bool:
+    own = look.progress
+    return own is not None and own.attempt == progress.attempt and own.phase != BEGUN and look.has_data

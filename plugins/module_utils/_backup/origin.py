@@ -1,0 +1,50 @@
+"""Which hosts a backup is taken from, and what it notes of the cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from .._base.errors import Failure, some
+from .._cluster.site import Survey
+from .._pki.model import AUTHORITIES, ENCRYPTION_CONFIG, SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEY
+
+# A CA's key may be with a cfssl server.
+_NEEDED = (*(f"{name}.crt" for name in AUTHORITIES), SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEY, ENCRYPTION_CONFIG)
+
+
+@dataclass(frozen=True)
+class Origin:
+    # The release of each healthy etcd member, by host.
+    members: dict[str, str]
+    control_plane: str
+    settings: dict[str, str]
+    versions: dict[str, str]
+    sandbox_images: list[str]
+
+
+def choose(control_planes: Sequence[str], etcd_hosts: Sequence[str], surveys: Mapping[str, Survey]) -> Origin:
+    facts = {name: survey.facts for name, survey in sorted(surveys.items()) if survey.facts}
+    members = {name: found.etcd_version for name, found in facts.items() if surveys[name].etcd_healthy}
+    if not members:
+        raise Failure(
+            f"no etcd member that is part of a quorum was reached on {some(etcd_hosts or control_planes)}; "
+            "a backup needs a running cluster that bootstrap built, with an etcd of its own"
+        )
+    complete = [name for name in facts if name in control_planes and set(_NEEDED) <= surveys[name].pki.digests.keys()]
+    if not complete:
+        raise Failure(f"no control plane that has the cluster's shared secrets was reached on {some(control_planes)}")
+
+    def rank(name: str) -> tuple[int, int, bool]:
+        return surveys[name].pki.serial, len(surveys[name].pki.digests), bool(surveys[name].registered)
+
+    chosen = max(complete, key=rank)
+    # What the cluster runs with counts, where the inventory has moved on.
+    settings, records = dict(surveys[chosen].shared), facts[chosen].records
+    for component in sorted(records, key=lambda name: name == "kube-apiserver"):
+        settings.update({name: value for name, value in records[component].items() if name in settings})
+    versions = {name: record["kube_version"] for name, record in records.items() if "kube_version" in record}
+    sandboxes = {found.records.get("containerd", {}).get("sandbox_image", "") for found in facts.values()} - {""}
+    if not sandboxes:
+        raise Failure("no control plane tells its sandbox image; run bootstrap to its end first")
+    return Origin(members, chosen, settings, versions, sorted(sandboxes))

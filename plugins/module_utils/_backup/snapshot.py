@@ -1,0 +1,95 @@
+"""Takes, seals and checks etcd's snapshot. It is in the clear only on etcd's own hosts."""
+
+from __future__ import annotations
+
+import glob
+import hashlib
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from .._base import paths
+from .._base.errors import Failure
+from .._etcd import client
+from .._host import commands
+from .._host.files import Changes
+from . import cipher
+
+# The sealed snapshot's name, in each temporary folder that it passes through.
+PARCEL = "boatyard-snapshot"
+TIMEOUT_SECONDS = 3600
+_SCRATCH = f"{paths.STATE}/backing-up"
+_ABANDONED_SECONDS = 6 * 3600
+_SUM_SIZE = 32
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    # Of the sealed bytes.
+    digest: str
+    size: int
+    revision: int
+
+
+def take(programs: str, key: bytes, dest: str) -> Snapshot:
+    member, plain = client.local(), f"{_SCRATCH}/snapshot.db"
+    # A member that is cut off would give an old state.
+    if not member.is_healthy():
+        raise Failure("its etcd member is not part of a quorum")
+    identity = [f"--cert={paths.certificate(client.IDENTITY)}", f"--key={paths.key(client.IDENTITY)}"]
+    access = [f"--endpoints={member.client_url}", f"--cacert={paths.certificate('etcd/ca')}", *identity]
+    with Changes(check_mode=False).locking(paths.STATE), scratch(_SCRATCH):
+        commands.run(f"{programs}/etcdctl", *access, "snapshot", "save", plain, timeout=TIMEOUT_SECONDS)
+        status = commands.run(f"{programs}/etcdutl", "snapshot", "status", "-w", "json", plain, timeout=TIMEOUT_SECONDS)
+        with open(plain, "rb") as stream:
+            digest, size = write_parcel(dest, cipher.sealed(key, stream))
+    verify(key, dest)
+    return Snapshot(digest, size, int(json.loads(status)["revision"]))
+
+
+def verify(key: bytes, path: str) -> None:
+    """Both the seal, and the sum that etcd appends."""
+    hasher, tail = hashlib.sha256(), b""
+    with open(path, "rb") as stream:
+        for chunk in cipher.opened(key, stream):
+            tail += chunk
+            hasher.update(tail[:-_SUM_SIZE])
+            tail = tail[-_SUM_SIZE:]
+    if hasher.digest() != tail:
+        raise Failure("the snapshot does not match etcd's own checksum")
+
+
+def write_parcel(path: str, chunks: Iterable[bytes]) -> tuple[str, int]:
+    """Returns its digest and size."""
+    sweep_beside(path)
+    hasher = hashlib.sha256()
+    with open(path, "wb") as stream:
+        # It is sealed, and fetched by the login user.
+        os.fchmod(stream.fileno(), 0o644)
+        for chunk in chunks:
+            hasher.update(chunk)
+            stream.write(chunk)
+        return f"sha256:{hasher.hexdigest()}", stream.tell()
+
+
+def sweep_beside(path: str) -> None:
+    """Removes the parcels of killed runs, whose temporary folders Ansible never clears."""
+    for other in glob.glob(f"{glob.escape(os.path.dirname(os.path.dirname(path)))}/ansible-*/{PARCEL}"):
+        with suppress(OSError):
+            if time.time() - os.lstat(other).st_mtime > _ABANDONED_SECONDS:
+                os.unlink(other)
+
+
+@contextmanager
+def scratch(folder: str) -> Iterator[None]:
+    """Under one fixed name, so that the next run clears what a killed one left."""
+    shutil.rmtree(folder, ignore_errors=True)
+    os.mkdir(folder, 0o700)
+    try:
+        yield
+    finally:
+        shutil.rmtree(folder)

@@ -1,0 +1,23 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: backup
+short_description: Save a cluster's state and images (internal)
+description:
+  - The task of the role C(boatyard.kube.backup), whose variables are its options. They may change in any release.
+  - It needs M(boatyard.kube.survey) to have read the control planes and the etcd hosts.
+extends_documentation_fragment:
+  - boatyard.kube.planned
+"""
+
+EXAMPLES = """
+- name: Back up, with boatyard.kube.backup as its main task
+  ansible.builtin.import_role: {name: boatyard.kube.backup}
+"""
+
+RETURN = """
+export:
+  description: As M(boatyard.kube.image_export) returns it. Its C(id) is the backup's.
+  returned: when the backup is in the store
+  type: dict
+"""

@@ -1,0 +1,49 @@
+"""What the actions of backup and restore share: the store's host, and the sealed snapshot's way through here."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ansible import constants
+
+from ..module_utils._backup import snapshot
+from ..module_utils._base import values
+from ..module_utils._base.errors import Failure, InvalidInput, Problems
+from ..module_utils._images.sealing import seal
+from ._forwarding import with_controller_credentials
+from ._planning import PlanningAction, Result
+from ._second_host import SecondHost
+
+LOOK, COURSE = "boatyard_restore_look", "boatyard_restore_course"
+
+
+def stopover() -> str:
+    """In the folder that Ansible removes when the playbook ends."""
+    return os.path.join(constants.config.get_config_value("DEFAULT_LOCAL_TMP"), snapshot.PARCEL)
+
+
+def flag(args: Mapping[str, Any], name: str, variable: str) -> bool:
+    problems, value = Problems(), False
+    with problems.about(variable):
+        value = not values.is_unset(args.get(name)) and values.boolean(args[name])
+    problems.raise_if_any()
+    return value
+
+
+def store_host(action: PlanningAction, args: Mapping[str, Any], prefix: str) -> SecondHost:
+    if values.is_unset(args["store"].get("base_path")):
+        raise InvalidInput(f"{prefix}base_path: name the folder of the store, or its prefix in the bucket")
+    return SecondHost(action, action.variables, args["store_host"], flag(args, "store_become", f"{prefix}become"))
+
+
+def for_store(host: SecondHost, options: Mapping[str, Any], spec: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in options.items() if value not in (None, "", {}, [])}
+    return seal(given if host.is_controller else with_controller_credentials(given, spec, os.environ), spec)
+
+
+def succeeded(answer: Result) -> Result:
+    if answer.get("failed"):
+        raise Failure(f"{answer.get('msg')} {answer.get('module_stderr', '')}".strip())
+    return answer

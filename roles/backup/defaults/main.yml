@@ -1,0 +1,20 @@
+---
+backup_passphrase: ""
+backup_key: ""
+backup_name: backup
+backup_excludes: []
+backup_kubeconfig: ""
+# The store and the way to the registries are those of export_images, so that one inventory serves both.
+backup_base_path: "{{ export_images_base_path | default('') }}"
+backup_storage: "{{ export_images_storage | default({}) }}"
+backup_host: "{{ export_images_host | default('localhost') }}"
+backup_become: >-
+  {{ export_images_become | default(
+       backup_host != 'localhost' and hostvars[backup_host].ansible_become | default(false)) | bool }}
+backup_aws: "{{ export_images_aws | default({}) }}"
+backup_retention: "{{ export_images_retention | default('') }}"
+backup_ttl_days_after_finished: "{{ export_images_ttl_days_after_finished | default('') }}"
+backup_registries: "{{ export_images_registries | default([]) }}"
+backup_docker_config: "{{ export_images_docker_config | default('') }}"
+backup_image_pull_secrets: "{{ export_images_image_pull_secrets | default([]) }}"
+backup_additional_images: "{{ export_images_additional_images | default([]) }}"

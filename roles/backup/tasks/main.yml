@@ -1,0 +1,47 @@
+---
+- name: Read the control planes and the etcd hosts
+  boatyard.kube.survey:
+  loop: "{{ (kube_control_plane_hosts + kube_etcd_hosts | default([])) | unique }}"
+  delegate_to: "{{ item }}"
+  delegate_facts: true
+  become: true
+  ignore_unreachable: true
+  # Any healthy host will do, and the next task says if there is none.
+  failed_when: false
+
+- name: Back up, and report also when images failed
+  block:
+    - name: Save the snapshot, the secrets and the images
+      boatyard.kube.backup:
+        passphrase: "{{ backup_passphrase }}"
+        key: "{{ backup_key }}"
+        control_planes: "{{ kube_control_plane_hosts }}"
+        etcd_hosts: "{{ kube_etcd_hosts | default([]) }}"
+        store_host: "{{ backup_host }}"
+        store_become: "{{ backup_become }}"
+        store:
+          base_path: "{{ backup_base_path }}"
+          storage: "{{ backup_storage }}"
+          aws: "{{ backup_aws }}"
+          name: "{{ backup_name }}"
+          retention: "{{ backup_retention }}"
+          ttl_days_after_finished: "{{ backup_ttl_days_after_finished }}"
+          kubeconfig: "{{ backup_kubeconfig }}"
+          registries: "{{ backup_registries }}"
+          docker_config: "{{ backup_docker_config }}"
+          image_pull_secrets: "{{ backup_image_pull_secrets }}"
+          additional_images: "{{ backup_additional_images }}"
+          excludes: "{{ backup_excludes }}"
+      register: backup_result
+  always:
+    - name: Publish the result
+      ansible.builtin.set_stats:
+        data:
+          backup: "{{ backup_result.export | dict2items | rejectattr('key', 'eq', 'images') | items2dict }}"
+        aggregate: false
+      when: backup_result.export is defined
+
+    - name: Show the backup
+      ansible.builtin.debug:
+        msg: "{{ backup_result.table }}"
+      when: backup_result.table is defined

@@ -1,0 +1,99 @@
+---
+- name: Read the host and its variables
+  boatyard.kube.survey:
+
+- name: See what an earlier restore left
+  boatyard.kube.restore_step:
+    step: look
+
+- name: Open the backup, and check it with all hosts
+  boatyard.kube.restore_plan:
+    passphrase: "{{ restore_passphrase }}"
+    key: "{{ restore_key }}"
+    backup: "{{ restore_backup }}"
+    in_place: "{{ restore_in_place }}"
+    registry: "{{ restore_registry }}"
+    store_host: "{{ restore_host }}"
+    store_become: "{{ restore_become }}"
+    store:
+      base_path: "{{ restore_base_path }}"
+      storage: "{{ restore_storage }}"
+      aws: "{{ restore_aws }}"
+      name: "{{ restore_name }}"
+  run_once: true
+  register: __restore_plan
+
+- name: Fill the registry
+  boatyard.kube.image_restore:
+    base_path: "{{ restore_base_path }}"
+    storage: "{{ restore_storage or omit }}"
+    aws: "{{ restore_aws or omit }}"
+    export: "{{ __restore_plan.backup }}"
+    registry: "{{ restore_registry }}"
+    registries: "{{ restore_registries }}"
+    docker_config: "{{ restore_docker_config }}"
+  delegate_to: "{{ restore_host }}"
+  run_once: true
+  when: restore_registry is truthy and __restore_plan.has_images
+  vars:
+    ansible_become: "{{ restore_become }}"
+    ansible_python_interpreter: "{{ __restore_python }}"
+
+- name: Tell the later plays what to do
+  ansible.builtin.set_fact:
+    # Check mode cannot look into a cluster that it has not started.
+    __restore_starts: "{{ __restore_plan.course != 'complete' and not ansible_check_mode }}"
+    __restore_completes: "{{ __restore_plan.course == 'complete' or not ansible_check_mode }}"
+    containerd_mirror: "{{ __restore_plan.mirror or omit }}"
+    preload_images_base_path: "{{ restore_base_path if restore_preload | bool and __restore_plan.has_images else '' }}"
+    preload_images_storage: "{{ restore_storage }}"
+    preload_images_aws: "{{ restore_aws }}"
+    preload_images_host: "{{ restore_host }}"
+    preload_images_become: "{{ restore_become }}"
+    preload_images_export: "{{ __restore_plan.backup }}"
+  # The store's keys are among them.
+  no_log: true
+
+- name: Prepare the host
+  ansible.builtin.import_role: {name: boatyard.kube.host, rolespec_validate: false}
+  when: __restore_plan.course != 'complete'
+
+- name: Replace etcd's data
+  when: __restore_plan.course == 'replace'
+  any_errors_fatal: true
+  block:
+    - name: Build each member's data from the snapshot
+      boatyard.kube.restore_step:
+        step: stage
+        passphrase: "{{ restore_passphrase }}"
+        key: "{{ restore_key }}"
+
+    - name: Stop the control plane and etcd
+      boatyard.kube.restore_step:
+        step: stop
+
+    - name: Move the old data aside and the new data in
+      boatyard.kube.restore_step:
+        step: switch
+
+- name: Install the shared secrets
+  boatyard.kube.restore_step:
+    step: secrets
+    passphrase: "{{ restore_passphrase }}"
+    key: "{{ restore_key }}"
+  when: __restore_plan.course != 'complete'
+  # Without them, the next role would make new ones.
+  any_errors_fatal: true
+
+- name: Get etcd ready
+  when: __restore_starts
+  block:
+    - name: Read the host again
+      boatyard.kube.survey:
+
+    - name: Issue the certificates
+      ansible.builtin.import_role: {name: boatyard.kube.pki, rolespec_validate: false}
+
+    - name: Start the members that were stopped
+      boatyard.kube.restore_step:
+        step: start
