@@ -152,7 +152,7 @@ def differs(before: Object | None, after: Object) -> bool:
 
 def report(before: Object | None, after: Object, changes: Changes) -> None:
     if differs(before, after):
-        secret = after["kind"] == "Secret"
+        secret = after["kind"].lower() == "secret"
         old = "" if before is None else "(secret)\n" if secret else wire.document(_settings(before))
         changes.show(str(identity(after)), old, "(new secret)\n" if secret else wire.document(_settings(after)))
 

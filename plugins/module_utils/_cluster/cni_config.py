@@ -18,7 +18,7 @@ def read(value: object) -> dict[str, Any]:
     if not config:
         return {}
     if "plugins" not in config and "type" in config:
-        head = {key: config.pop(key) for key in ("cniVersion", "name") if key in config}
+        head: dict[str, Any] = {key: config.pop(key) for key in ("cniVersion", "name") if key in config}
         config = {**head, "plugins": [config]}
     if config.get("cniVersion") not in _VERSIONS:
         problems.add(f"cniVersion must be one of {', '.join(_VERSIONS)}")
