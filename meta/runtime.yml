@@ -10,6 +10,8 @@ action_groups:
     - image_restore
 plugin_routing:
   modules:
+    addons:
+      action_plugin: boatyard.kube.planned
     artifacts:
       action_plugin: boatyard.kube.planned
     cfssl_keys:

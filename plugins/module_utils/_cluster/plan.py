@@ -77,6 +77,8 @@ def check(site: Site, problems: Problems) -> None:
         with problems.about():
             planner(site)
     pki.check(site, problems)
+    if site.member.control_plane:
+        addons.check(site, problems)
     with problems.about("pki_certificates or pki_kubeconfigs"):
         read_certificates(_certificate_options(site)["certificates"])
     if site.member.node and site.settings.credential_provider.providers:

@@ -10,7 +10,7 @@ from .._base import addresses
 from .._base.errors import Problems, some
 from .._host.facts import Facts
 from . import etcd_checks, lasting, lead, plan
-from .components import host
+from .components import addons, host
 from .settings import Settings
 from .site import Member, Site, Survey, place
 
@@ -41,7 +41,8 @@ def survey(name: str, settings: Settings, facts: Facts, clock_skew: float, probl
             f"the clock is {abs(clock_skew):.0f} s {'ahead of' if clock_skew > 0 else 'behind'} the controller's, "
             "so certificates would be refused; set the wrong one (timedatectl set-ntp true)"
         )
-    return Survey(problems.found, facts, member, settings.shared(), changes=changes)
+    led = addons.shared(settings.addons) if member and member.control_plane else {}
+    return Survey(problems.found, facts, member, {**settings.shared(), **led}, changes=changes)
 
 
 def _check_tenancy(site: Site, problems: Problems) -> None:

@@ -15,7 +15,6 @@ from .._base.versions import Version, kubernetes_version
 from . import component_options as component
 from .balancer_options import BalancerOptions
 from .cfssl_options import CfsslOptions
-from .containerd_options import ContainerdOptions
 from .joining_options import JoiningOptions
 from .options import ClusterOptions, HostOptions
 from .pki_options import PkiOptions, RotationOptions
@@ -25,7 +24,7 @@ SECTIONS: dict[str, type] = {
     "kube": ClusterOptions,
     "host": HostOptions,
     "pki": PkiOptions,
-    "containerd": ContainerdOptions,
+    "containerd": component.ContainerdOptions,
     "etcd": component.EtcdOptions,
     "apiserver": component.ApiserverOptions,
     "controller_manager": component.ControllerManagerOptions,
@@ -48,7 +47,7 @@ class Settings:
     kube: ClusterOptions
     host: HostOptions
     pki: PkiOptions
-    containerd: ContainerdOptions
+    containerd: component.ContainerdOptions
     etcd: component.EtcdOptions
     apiserver: component.ApiserverOptions
     controller_manager: component.ControllerManagerOptions

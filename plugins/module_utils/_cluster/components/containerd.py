@@ -15,7 +15,7 @@ from ..._pki.model import Certificate
 from .. import releases
 from ..component_options import Registry
 from ..site import Site
-from . import common
+from . import common, user_cni
 
 CONFIG = "/etc/containerd/config.toml"
 HOSTS = "/etc/containerd/certs.d"
@@ -28,7 +28,7 @@ def certificates(site: Site) -> list[Certificate]:
 
 def component(site: Site) -> Component:
     options, proxy = site.settings.containerd, site.proxy_environment()
-    daemon, runc, cni = releases.containerd(site), releases.runc(site), releases.cni(site)
+    daemon, runc, cni = releases.containerd(site), releases.runc(site), user_cni.plugins(site)
     problems = Problems()
     with problems.about("containerd_extra_config"):
         config = toml.dumps(values.merged(_config(site, runc.program("runc")), options.extra_config))
@@ -53,6 +53,7 @@ def component(site: Site) -> Component:
             File(CONFIG, HEADER + config, 0o600 if has_logins else 0o644),
             *([units.environment_file(_ENVIRONMENT, proxy)] if proxy else []),
             *registry_files(options.registries, options.mirror),
+            *user_cni.files(site),
         ],
         # containerd also starts when its CRI plugin has refused the configuration.
         health=Health(
