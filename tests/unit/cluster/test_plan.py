@@ -114,8 +114,8 @@ SPECIAL = {
     "joining_allowed_cidrs": ("198.51.100.0/24", JOINING),
     "joining_approval_seconds": (30, JOINING),
 }
-# Covered by other tests: they take effect only for another address family, or have keys of their own.
-ELSEWHERE = ("_kubeconfig", "_mask_size_ipv6", "_providers", "_provider_state")
+# Covered by other tests: they take effect only for another address family or a worker, or have keys of their own.
+ELSEWHERE = ("_kubeconfig", "_mask_size_ipv6", "_providers", "_provider_state", "balancer_port", "_check_seconds")
 ROLE_OPTIONS = [
     (f"{role}_{field.name}", field) for role, cls in SECTIONS.items() if role != "kube" for field in fields_of(cls)
 ]
