@@ -7,7 +7,7 @@ import os
 from contextlib import closing, suppress
 from typing import Any
 
-from ..module_utils._backup import cipher, envelope, origin, snapshot
+from ..module_utils._backup import cipher, envelope, origin, parcel
 from ..module_utils._backup.snapshot import Snapshot
 from ..module_utils._base import values, wire
 from ..module_utils._base.errors import Failure, InvalidInput
@@ -48,11 +48,11 @@ class ActionModule(PlanningAction):
 
     def _snapshot(self, members: dict[str, str], key: bytes) -> tuple[str, Snapshot]:
         troubles = []
-        snapshot.sweep_beside(stopover())
+        parcel.sweep_beside(stopover())
         for name, release in members.items():
             try:
                 with closing(self._cluster_host(name)) as host:
-                    dest = os.path.join(host.temporary_folder(), snapshot.PARCEL)
+                    dest = os.path.join(host.temporary_folder(), parcel.NAME)
                     answer = succeeded(host.execute(_SOURCE, {"key": key.hex(), "dest": dest, "etcd_version": release}))
                     if not self._task.check_mode:
                         host.fetch(dest, stopover())

@@ -80,7 +80,7 @@ class ActionModule(ActionBase):
     def _send(self, store: SecondHost, path: str) -> str:
         folder = str(self._connection._shell.tmpdir or self._make_tmp_path())
         remote = os.path.join(folder, "parcel")
-        with tempfile.TemporaryDirectory(dir=constants.config.get_config_value("DEFAULT_LOCAL_TMP")) as stopover:
+        with tempfile.TemporaryDirectory(dir=vars(constants)["DEFAULT_LOCAL_TMP"]) as stopover:
             if not store.is_controller:
                 store.fetch(path, f"{stopover}/parcel")
             self._transfer_file(path if store.is_controller else f"{stopover}/parcel", remote)

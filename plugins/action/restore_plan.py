@@ -7,7 +7,7 @@ import time
 from contextlib import closing
 from typing import Any
 
-from ..module_utils._backup import decision, envelope, fitness, shelf, snapshot
+from ..module_utils._backup import decision, envelope, fitness, parcel, shelf, snapshot
 from ..module_utils._backup.course import Course
 from ..module_utils._backup.progress import Look, Progress
 from ..module_utils._base import values, wire
@@ -92,10 +92,10 @@ class ActionModule(PlanningAction):
         return wire.loads(shelf.Found, succeeded(answer)["found"])
 
     def _bring_snapshot(self, store: SecondHost, options: dict[str, Any], found: shelf.Found, key: bytes) -> None:
-        dest = stopover() if store.is_controller else os.path.join(store.temporary_folder(), snapshot.PARCEL)
+        dest = stopover() if store.is_controller else os.path.join(store.temporary_folder(), parcel.NAME)
         self._fetch(store, {**options, "export": found.id, "dest": dest})
         if not store.is_controller:
-            snapshot.sweep_beside(stopover())
+            parcel.sweep_beside(stopover())
             store.fetch(dest, stopover())
         try:
             snapshot.verify(key, stopover())

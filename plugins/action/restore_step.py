@@ -7,7 +7,7 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from ..module_utils._backup import envelope, snapshot
+from ..module_utils._backup import envelope, parcel
 from ..module_utils._backup.course import Course
 from ..module_utils._backup.replacement import Order
 from ..module_utils._backup.stale_nodes import Roster
@@ -68,9 +68,9 @@ class ActionModule(PlanningAction):
             return self._run("stage", order)
         folder = str(self._connection._shell.tmpdir or self._make_tmp_path())
         try:
-            parcel = self._transfer_file(stopover(), os.path.join(folder, snapshot.PARCEL))
-            self._fixup_perms2([folder, parcel], execute=False)
-            return self._run("stage", replace(order, parcel=parcel))
+            sent = self._transfer_file(stopover(), os.path.join(folder, parcel.NAME))
+            self._fixup_perms2([folder, sent], execute=False)
+            return self._run("stage", replace(order, parcel=sent))
         finally:
             self._remove_tmp_path(folder)
 

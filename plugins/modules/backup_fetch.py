@@ -32,7 +32,7 @@ found:
 from typing import Any
 
 from ..module_utils._adapter import Call, run_module
-from ..module_utils._backup import shelf, snapshot
+from ..module_utils._backup import parcel, shelf
 from ..module_utils._base import wire
 from ..module_utils._images.options import KUBERNETES_OPTIONS, STORE_OPTIONS
 from ..module_utils._images.restore.source import EXPORT_OPTIONS, open_store
@@ -46,7 +46,7 @@ def fetch(call: Call) -> dict[str, Any]:
     store = open_store(params)
     found = shelf.find(store, params["export"] or "", params["name"] or "")
     if params["dest"]:
-        snapshot.write_parcel(params["dest"], shelf.snapshot_of(store, found))
+        parcel.write(params["dest"], shelf.snapshot_of(store, found))
     return {"found": wire.dumps(found)}
 
 

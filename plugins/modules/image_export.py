@@ -315,6 +315,7 @@ table:
 from typing import Any
 
 from ..module_utils._adapter import Call, run_module
+from ..module_utils._backup import parcel
 from ..module_utils._images.export import export_images
 from ..module_utils._images.options import KUBERNETES_OPTIONS, REGISTRY_OPTIONS, STORE_OPTIONS
 from ..module_utils._images.registry.ecr import AWS_OPTIONS
@@ -354,6 +355,8 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 def export(call: Call) -> dict[str, Any]:
     request = parse_request(unseal(call.params, ARGUMENT_SPEC))
+    if request.enclosure:
+        parcel.sweep_beside(request.enclosure.path)
     return export_images(request, call.check_mode, call.warn).result()
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ansible import constants
 
-from ..module_utils._backup import snapshot
+from ..module_utils._backup import parcel
 from ..module_utils._base import values
 from ..module_utils._base.errors import Failure, InvalidInput, Problems
 from ..module_utils._images.sealing import seal
@@ -21,7 +21,8 @@ LOOK, COURSE = "boatyard_restore_look", "boatyard_restore_course"
 
 def stopover() -> str:
     """In the folder that Ansible removes when the playbook ends."""
-    return os.path.join(constants.config.get_config_value("DEFAULT_LOCAL_TMP"), snapshot.PARCEL)
+    # Asking the configuration for it would make a new folder each time.
+    return os.path.join(vars(constants)["DEFAULT_LOCAL_TMP"], parcel.NAME)
 
 
 def flag(args: Mapping[str, Any], name: str, variable: str) -> bool:

@@ -11,7 +11,7 @@ from functools import partial
 
 from .._host import commands, state, systemd
 from .._host.files import Changes, Folder
-from . import cipher, progress, snapshot
+from . import cipher, parcel, progress, snapshot
 from .progress import Progress
 
 # Clients first. With a new process, none of them has a cache of the state that is given up.
@@ -78,10 +78,10 @@ def _build(order: Order) -> None:
     staged, opened = f"{order.data_dir}/{_STAGED}", f"{order.data_dir}/opened"
     members = order.progress.members
     shutil.rmtree(staged, ignore_errors=True)
-    snapshot.sweep_beside(order.parcel)
+    parcel.sweep_beside(order.parcel)
     with snapshot.scratch(opened):
-        with open(order.parcel, "rb") as parcel, open(f"{opened}/snapshot.db", "wb") as plain:
-            plain.writelines(cipher.opened(bytes.fromhex(order.key), parcel))
+        with open(order.parcel, "rb") as sealed, open(f"{opened}/snapshot.db", "wb") as plain:
+            plain.writelines(cipher.opened(bytes.fromhex(order.key), sealed))
         commands.run(
             *(order.etcdutl, "snapshot", "restore", plain.name, f"--data-dir={staged}", f"--name={order.name}"),
             f"--initial-advertise-peer-urls={members[order.name]}",

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import glob
 import hashlib
 import json
 import os
 import shutil
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from .._base import paths
@@ -17,13 +15,10 @@ from .._base.errors import Failure
 from .._etcd import client
 from .._host import commands
 from .._host.files import Changes
-from . import cipher
+from . import cipher, parcel
 
-# The sealed snapshot's name, in each temporary folder that it passes through.
-PARCEL = "boatyard-snapshot"
 TIMEOUT_SECONDS = 3600
 _SCRATCH = f"{paths.STATE}/backing-up"
-_ABANDONED_SECONDS = 6 * 3600
 _SUM_SIZE = 32
 
 
@@ -46,7 +41,7 @@ def take(programs: str, key: bytes, dest: str) -> Snapshot:
         commands.run(f"{programs}/etcdctl", *access, "snapshot", "save", plain, timeout=TIMEOUT_SECONDS)
         status = commands.run(f"{programs}/etcdutl", "snapshot", "status", "-w", "json", plain, timeout=TIMEOUT_SECONDS)
         with open(plain, "rb") as stream:
-            digest, size = write_parcel(dest, cipher.sealed(key, stream))
+            digest, size = parcel.write(dest, cipher.sealed(key, stream))
     verify(key, dest)
     return Snapshot(digest, size, int(json.loads(status)["revision"]))
 
@@ -61,27 +56,6 @@ def verify(key: bytes, path: str) -> None:
             tail = tail[-_SUM_SIZE:]
     if hasher.digest() != tail:
         raise Failure("the snapshot does not match etcd's own checksum")
-
-
-def write_parcel(path: str, chunks: Iterable[bytes]) -> tuple[str, int]:
-    """Returns its digest and size."""
-    sweep_beside(path)
-    hasher = hashlib.sha256()
-    with open(path, "wb") as stream:
-        # It is sealed, and fetched by the login user.
-        os.fchmod(stream.fileno(), 0o644)
-        for chunk in chunks:
-            hasher.update(chunk)
-            stream.write(chunk)
-        return f"sha256:{hasher.hexdigest()}", stream.tell()
-
-
-def sweep_beside(path: str) -> None:
-    """Removes the parcels of killed runs, whose temporary folders Ansible never clears."""
-    for other in glob.glob(f"{glob.escape(os.path.dirname(os.path.dirname(path)))}/ansible-*/{PARCEL}"):
-        with suppress(OSError):
-            if time.time() - os.lstat(other).st_mtime > _ABANDONED_SECONDS:
-                os.unlink(other)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._backup import cipher, envelope, shelf, snapshot
+from ansible_collections.boatyard.kube.plugins.module_utils._backup import cipher, envelope, parcel, shelf, snapshot
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._images.store.folder import Folder
 from ansible_collections.boatyard.kube.plugins.module_utils._images.store.record import encode
@@ -74,7 +74,7 @@ def test_memory_does_not_grow_with_the_snapshot(tmp_path):
         stream.seek(0)
         pieces(0)
         tracemalloc.start()
-        snapshot.write_parcel(str(tmp_path / "sealed"), cipher.sealed(KEY, stream))
+        parcel.write(str(tmp_path / "sealed"), cipher.sealed(KEY, stream))
         snapshot.verify(KEY, str(tmp_path / "sealed"))
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
@@ -85,23 +85,23 @@ def test_memory_does_not_grow_with_the_snapshot(tmp_path):
 def test_a_snapshot_that_was_damaged_before_its_sealing_is_noticed(tmp_path):
     content = plain(CHUNK - 10)
     damaged = io.BytesIO(content[1:] + hashlib.sha256(content).digest())
-    snapshot.write_parcel(str(tmp_path / "sealed"), cipher.sealed(KEY, damaged))
+    parcel.write(str(tmp_path / "sealed"), cipher.sealed(KEY, damaged))
 
     with pytest.raises(Failure, match="etcd's own checksum"):
         snapshot.verify(KEY, str(tmp_path / "sealed"))
 
 
 def test_only_abandoned_parcels_are_swept(tmp_path, monkeypatch):
-    parcel, other = tmp_path / "ansible-tmp-1" / snapshot.PARCEL, tmp_path / "ansible-tmp-1/other"
-    parcel.parent.mkdir()
-    parcel.touch()
+    ours, other = tmp_path / "ansible-tmp-1" / parcel.NAME, tmp_path / "ansible-tmp-1/other"
+    ours.parent.mkdir()
+    ours.touch()
     other.touch()
 
-    snapshot.sweep_beside(f"{tmp_path}/ansible-tmp-2/{snapshot.PARCEL}")
-    assert parcel.exists()
-    monkeypatch.setattr(snapshot, "_ABANDONED_SECONDS", -1)
-    snapshot.sweep_beside(f"{tmp_path}/ansible-tmp-2/{snapshot.PARCEL}")
-    assert list(parcel.parent.iterdir()) == [other]
+    parcel.sweep_beside(f"{tmp_path}/ansible-tmp-2/{parcel.NAME}")
+    assert ours.exists()
+    monkeypatch.setattr(parcel, "_ABANDONED_SECONDS", -1)
+    parcel.sweep_beside(f"{tmp_path}/ansible-tmp-2/{parcel.NAME}")
+    assert list(ours.parent.iterdir()) == [other]
 
 
 @pytest.mark.parametrize(
