@@ -13,6 +13,8 @@ from tests.scenarios.two_nodes import build_dual_stack
 
 MODE = "addonmanager.kubernetes.io/mode"
 PASSWORDS = ("first-Xq7vTz", "second-Lm4wRb")
+# By path, as kubectl remembers the version that was served before.
+WIDGETS = "/apis/shop.test/v2/namespaces/shop/widgets"
 RBAC = "rbac.authorization.k8s.io/v1"
 
 
@@ -103,7 +105,7 @@ def test_edits_moves_and_a_new_version_of_a_crd():
     foretold, done = (apply(*mode, "--diff", "-vvv", addons_manifests={"z": objects}) for mode in (["--check"], []))
     assert actions(foretold) == actions(done)
     assert {action.split()[0] for action in actions(done)} == {"update"}
-    widget = json.loads(kubectl("get", "--raw", "/apis/shop.test/v2/namespaces/shop/widgets/one"))
+    widget = json.loads(kubectl("get", "--raw", f"{WIDGETS}/one"))
     assert (widget["metadata"]["uid"], widget["spec"]["colour"]) == (uid, "red")
     assert get("configmap", "settings", "-n", "shop")["data"] == {"a": "given"}
     assert get("configmap", "seed", "-n", "shop")["data"] == {"a": "edited"}
@@ -141,7 +143,8 @@ def test_pruning_spares_data_and_others_objects_and_knows_those_of_a_run_that_fa
 
     foretold, done = apply("--check", "-v"), apply("-v")
     assert actions(foretold) == actions(done)
-    assert (names("configmaps"), names("secrets,roles,widgets"), names("pvc")) == ({"seed"}, set(), {"stock"})
+    assert (names("configmaps"), names("secrets,roles"), names("pvc")) == ({"seed"}, set(), {"stock"})
+    assert json.loads(kubectl("get", "--raw", WIDGETS))["items"] == []
     assert get("configmap", "theirs")["data"]["a"] == "own"
     assert "Namespace shop has left the addons, and stays" in done.output
 
