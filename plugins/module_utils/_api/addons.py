@@ -16,6 +16,7 @@ from .objects import MODE_LABEL, NotYet, Objects, differs, is_ours, is_reconcile
 
 # For what the control plane does by itself: establishing a CRD, or running an object's finalizers.
 SETTLE_SECONDS = 60
+ANNOTATION = "boatyard.kube/addon"
 
 Warn = Callable[[str], None]
 
@@ -61,7 +62,7 @@ def converge(addons: Addons, changes: Changes, warn: Warn) -> None:
     clients = [connect(access, changes.check_mode) for access in (addons.administrator, addons.manager)]
     if clients[0] is None:
         for wanted, _ in in_order(addons):
-            report(None, wanted, changes)
+            report(None, _marked(wanted), changes)
         return
     # In check mode the manager's certificate may be still to come.
     keep(addons, Objects(clients[0]), Objects(clients[1] or clients[0]), changes, warn)
@@ -70,7 +71,7 @@ def converge(addons: Addons, changes: Changes, warn: Warn) -> None:
 def keep(addons: Addons, administrator: Objects, manager: Objects, changes: Changes, warn: Warn) -> None:
     record = Record(administrator.client)
     recorded = record.entries
-    items = [_Item(wanted, administrator if first else manager) for wanted, first in in_order(addons)]
+    items = [_Item(_marked(wanted), administrator if first else manager) for wanted, first in in_order(addons)]
     _rehearse(items)
     entries = {**recorded, **{item.named: _tenure(item, recorded.get(item.named)) for item in items}}
     due = [item for item in items if item.is_due]
@@ -86,6 +87,12 @@ def keep(addons: Addons, administrator: Objects, manager: Objects, changes: Chan
         changes.act("record the addons' objects", partial(record.save, entries))
     if addons.await_deployments and not changes.check_mode:
         manager.await_deployments([item.wanted for item in items], addons.timeout)
+
+
+def _marked(wanted: Object) -> Object:
+    """The server notes no manager for an object that is only a name, such as most ServiceAccounts."""
+    annotations = {**wanted["metadata"].get("annotations", {}), ANNOTATION: "true"}
+    return {**wanted, "metadata": {**wanted["metadata"], "annotations": annotations}}
 
 
 def _rehearse(items: list[_Item]) -> None:
