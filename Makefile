@@ -1,6 +1,9 @@
 ENV := tools/env
 LAB := tests/lab/lab
-SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard extensions/molecule/*/molecule.yml)))
+ALL_SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard extensions/molecule/*/molecule.yml)))
+# The longest first, since they run side by side.
+LONG := default membership control_planes kubelet recovery
+SCENARIOS := $(LONG) $(filter-out $(LONG),$(ALL_SCENARIOS))
 
 .PHONY: demo test check lint unit integration soak bench scenario generate dist clean
 .NOTPARALLEL:
@@ -11,8 +14,8 @@ demo:
 	$(ENV) python -m tests.scenarios.demo
 	$(LAB) play boatyard.kube.export_images
 
-test: check integration
-	for name in $(SCENARIOS); do $(MAKE) --no-print-directory scenario S=$$name || exit; done
+test: check
+	$(ENV) python -m tests.scenarios.every $(patsubst %,scenario/%,$(SCENARIOS)) integration
 	$(LAB) down
 
 check: lint unit
@@ -33,6 +36,7 @@ integration:
 
 soak:
 	SOAK_KILLS=50 $(ENV) pytest -q tests/integration/images/test_interruptions.py
+	$(LAB) run pytest -q tests/scenarios/test_interruptions.py </dev/null
 
 bench:
 	$(ENV) python -m tests.bench.memory
@@ -40,8 +44,8 @@ bench:
 scenario:
 	@test -n "$(S)" || { echo "Name one: make scenario S=NAME, of $(SCENARIOS)"; exit 2; }
 	@# Molecule would remember an earlier run as prepared, and boot no hosts.
-	rm -rf .lab/molecule
-	MOLECULE_EPHEMERAL_DIRECTORY="$(CURDIR)/.lab/molecule" $(LAB) run molecule test --scenario-name $(S) </dev/null 2>&1
+	rm -rf .lab/molecule/$(S)
+	MOLECULE_EPHEMERAL_DIRECTORY="$(CURDIR)/.lab/molecule/$(S)" $(LAB) run molecule test --scenario-name $(S) </dev/null 2>&1
 
 generate:
 	$(ENV) python tools/role_specs.py

@@ -6,7 +6,10 @@ releases:
     changes:
       release_summary: The first release.
       major_changes:
-        - The playbook ``bootstrap`` builds a cluster, adds workers and applies changes, with one role a component.
+        - The playbook ``bootstrap`` builds a cluster, adds hosts and applies changes, with one role a component.
+        - Several control planes need no load balancer. Addons, flannel, IPv6 and dual stack come with ``bootstrap``.
+        - The playbooks ``status``, ``upgrade``, ``remove_node`` and ``reset`` look after a built cluster.
+        - The playbooks ``backup`` and ``restore`` save and rebuild a cluster with its images.
         - The playbook ``certificates`` reports and renews certificates, on kubeadm's clusters too.
         - The playbook ``rotate_ca`` replaces the CAs and the service-account key of a running cluster.
         - CAs are made, supplied, or held by a cfssl server, which the role ``cfssl`` runs.

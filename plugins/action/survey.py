@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from ansible.errors import AnsibleConnectionFailure
+
 from ..module_utils._base.errors import Problems
 from ..module_utils._cluster.preflight import NO_CONTROL_PLANE
 from ..module_utils._cluster.site import Survey
@@ -15,8 +17,15 @@ class ActionModule(PlanningAction):
         problems = Problems()
         settings = self.settings(self.target_host, problems)
         if settings.kube.control_plane_hosts:
-            self.remember(SURVEY, self.take_survey(self.target_host, settings, problems))
+            try:
+                self.remember(SURVEY, self.take_survey(self.target_host, settings, problems))
+            except AnsibleConnectionFailure as error:
+                # Even with ignore_unreachable, Ansible would end a run_once task's play, and drop a loop's facts.
+                if not args.get("optional"):
+                    raise
+                self._display.warning(f"{self.target_host} cannot be reached: {error.message}")
+                return {"changed": False, "reached": False}
         else:
             self.remember(SURVEY, Survey([NO_CONTROL_PLANE, *problems.found]))
         needed = {*settings.kube.control_plane_hosts, *settings.etcd_hosts}
-        return {"changed": False, "left_out": sorted(needed.difference(self.variables["ansible_play_hosts_all"]))}
+        return {"changed": False, "reached": True, "left_out": sorted(needed.difference(self.variables["ansible_play_hosts_all"]))}

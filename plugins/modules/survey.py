@@ -5,6 +5,11 @@ module: survey
 short_description: Read a host and its variables for the preflight checks
 description:
   - Changes nothing. What it finds is kept as a fact for M(boatyard.kube.preflight) and for the plans of other hosts.
+options:
+  optional:
+    description: A host that cannot be reached gives a warning.
+    type: bool
+    default: false
 extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan
@@ -17,6 +22,10 @@ EXAMPLES = """
 """
 
 RETURN = """
+reached:
+  description: False for an O(optional) host that is away.
+  returned: success
+  type: bool
 left_out:
   description: The control planes and etcd members that are not in the play.
   returned: success
@@ -34,7 +43,7 @@ from ..module_utils._etcd import client as etcd
 from ..module_utils._host.facts import gather
 from ..module_utils._pki.holdings import holdings_of, read_shared
 
-ARGUMENT_SPEC = PLANNED_SPEC
+ARGUMENT_SPEC = {**PLANNED_SPEC, "optional": {"type": "bool", "default": False}}
 
 
 def work(call: Call) -> dict[str, Any]:

@@ -4,6 +4,7 @@
   fresh [HOST...]        throw away all hosts and boot these empty
   reboot [HOST...]       shut down and boot (default: all)
   poweroff [HOST...]     shut down (default: all); `up` boots them again
+  discard [HOST...]      throw hosts away (default: all)
   down                   stop everything; keep the cache and the exports
   clean                  stop everything and remove .lab
   ssh HOST [CMD...]      run a command on a host
@@ -42,6 +43,8 @@ def _dispatch(argv: list[str]) -> int:
             lifecycle.reboot(*names)
         case ["poweroff", *names]:
             lifecycle.poweroff(*names)
+        case ["discard", *names]:
+            lifecycle.discard(*names)
         case ["down"]:
             lifecycle.down()
         case ["clean"]:

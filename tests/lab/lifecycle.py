@@ -75,9 +75,9 @@ def fresh(*names: str) -> None:
 
 
 def discard(*names: str) -> None:
-    """Pulls the plug of these hosts, throws their disks away, and takes them out of the inventory."""
+    """Pulls the plug of hosts (default: all), throws their disks away, and takes them out of the inventory."""
     with _exclusive():
-        _each(hosts.destroy, _named(names))
+        _each(hosts.destroy, _named(names) or hosts.existing())
         inventory.write(hosts.existing())
 
 

@@ -9,11 +9,19 @@ import pytest
 
 from tests import lab
 
-from .cluster import HOSTS, eventually, get, kubectl, play, start_workload, sudo
+from .cluster import HOSTS, bootstrap, eventually, get, kubectl, play, start_workload, sudo
+from .registries import Registry
 
 WEB, BUSYBOX = "docker.io/lab/web:1", "docker.io/library/busybox:1.37"
 # The workload runs on the other two.
 NEWCOMER = "cp1"
+CUT_OFF = f"""table inet outage {{
+    chain output {{
+        type filter hook output priority 0
+        tcp dport {lab.REGISTRY.rpartition(":")[2]} reject with tcp reset
+    }}
+}}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -21,9 +29,12 @@ def store(tmp_path_factory):
     start_workload()
     folder = tmp_path_factory.mktemp("restore") / "store"
     play("boatyard.kube.export_images", export_images_base_path=str(folder), export_images_namespaces=["default"])
-    lab.wipe_registry()
+    # Other clusters of the lab still need it, so it is gone only for these hosts.
+    for host in HOSTS:
+        sudo(host, "nft", "-f", "-", input=CUT_OFF)
     yield folder
-    lab.fill_registry()
+    for host in HOSTS:
+        sudo(host, "nft", "delete", "table", "inet", "outage")
     kubectl("delete", "pods", "-l", "app=restored", "--wait=false")
 
 
@@ -82,9 +93,15 @@ def test_every_node_has_the_images_pinned_and_a_rerun_changes_nothing(store):
     assert restore(to="nodes", base_path=str(store)).changed == {}
 
 
-def test_the_registry_serves_as_the_nodes_mirror_again(store):
-    assert restore(registry=lab.REGISTRY, base_path=str(store)).changed == {"localhost": 1}
+def test_a_new_registry_serves_as_the_nodes_mirror(store, tmp_path, request):
+    registry = Registry(tmp_path)
+    request.addfinalizer(registry.destroy)
+    run = restore(registry=registry.host, registries=[registry.entry], base_path=str(store))
+    assert run.changed == {"localhost": 1}
 
-    manifest = lab.run("skopeo", "inspect", "--raw", "--tls-verify=false", f"docker://{lab.REGISTRY}/lab/web:1").stdout
+    manifest = lab.run("skopeo", "inspect", "--raw", "--tls-verify=false", f"docker://{registry.host}/lab/web:1").stdout
     assert f"sha256:{hashlib.sha256(manifest.encode()).hexdigest()}" == saved_digests(store)[WEB]
+    bootstrap(
+        "--limit", NEWCOMER, containerd_registries=[{"host": "docker.io", "mirror": registry.host}, registry.entry]
+    )
     assert image_of_pod("pulled", "lab/web:1", imagePullPolicy="Always") == by_digest(WEB, store)

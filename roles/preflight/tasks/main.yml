@@ -5,10 +5,10 @@
 
 - name: Read the control planes that are not in the play
   boatyard.kube.survey:
+    optional: true
   loop: "{{ __preflight_survey.left_out }}"
   delegate_to: "{{ item }}"
   delegate_facts: true
-  ignore_unreachable: true
   run_once: true
 
 - name: Check all hosts together

@@ -1,12 +1,12 @@
 ---
 - name: Read the hosts
   boatyard.kube.survey:
-  ignore_unreachable: true
+    optional: true
   register: __remove_node_survey
 
 - name: Go on without the dead ones
   ansible.builtin.meta: end_host
-  when: __remove_node_survey is unreachable
+  when: not __remove_node_survey.reached
 
 - name: Remove the nodes
   module_defaults:

@@ -1,0 +1,46 @@
+"""Runs `make` targets side by side, each in a berth of the lab, and prints each one's output when it ends.
+
+A scenario is given as scenario/NAME.
+"""
+
+import os
+import queue
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from tests import lab
+
+# Much of a scenario is waiting, so one more than two cores can keep busy.
+JOBS = int(os.environ.get("LAB_JOBS", "3"))
+
+
+def run_all(targets, jobs):
+    berths = queue.SimpleQueue()
+    for berth in range(1, jobs + 1):
+        berths.put(str(berth))
+
+    def run(target):
+        berth, started = berths.get(), time.monotonic()
+        options = {"env": {**os.environ, "LAB_BERTH": berth}, "cwd": lab.CHECKOUT, "stdin": subprocess.DEVNULL}
+        make = ["make", "--no-print-directory", *target]
+        done = subprocess.run(make, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+        if target[0] == "scenario":
+            subprocess.run(["tests/lab/lab", "discard"], check=True, **options)
+        berths.put(berth)
+        verdict = (
+            f"{'FAILED' if done.returncode else 'passed'} in {time.monotonic() - started:.0f} s: {' '.join(target)}"
+        )
+        print(done.stdout, verdict, sep="", flush=True)
+        return done.returncode, verdict
+
+    with ThreadPoolExecutor(jobs) as pool:
+        return list(pool.map(run, targets))
+
+
+if __name__ == "__main__":
+    lab.start_services()
+    results = run_all([target.replace("/", " S=").split() for target in sys.argv[1:]], min(JOBS, 4))
+    print(*(verdict for _, verdict in results), sep="\n")
+    sys.exit(any(code for code, _ in results))
