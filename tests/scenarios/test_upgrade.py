@@ -93,28 +93,31 @@ def test_check_mode_tells_what_would_happen_and_does_none_of_it():
     assert (restarted(before), cordoned(), cluster.files()) == (set(), [], files)
 
 
-def test_a_killed_run_is_taken_up_and_a_budget_stops_the_next():
+def test_a_killed_run_is_taken_up_by_the_next():
     killed(UPGRADE, "Run kube-apiserver", "changed")
     taken = snapshots()
     [(path, mode, owner, _)] = map(str.split, taken)
     assert (path.partition("Z-")[2], mode, owner) == (f"kubernetes-1.33.4-etcd-{lab.ETCD_VERSION}.db", "600", "root")
     sudo("cp1", "etcdutl", "snapshot", "restore", path, "--data-dir=/tmp/restored")
 
+    play(UPGRADE, "--limit", "cp1")
+    assert kubelets() == {"cp1": lab.KUBE_VERSION, "node1": "1.33.4", "node2": "1.33.4"}
+    assert (cordoned(), snapshots()) == ([], taken)
+
+
+def test_a_budget_that_allows_nothing_stops_the_run():
     budget(2)
-    held = min(pod["spec"]["nodeName"] for pod in get("pods", "-l", "app=web")["items"])
-    kubectl("cordon", "cp1")
-    run = play(UPGRADE, check=False, upgrade_drain_timeout="25s")
+    before, held = invocations(), min(pod["spec"]["nodeName"] for pod in get("pods", "-l", "app=web")["items"])
+    run = play(UPGRADE, "--limit", held, check=False, upgrade_drain_timeout="2s")
     assert "is held by PodDisruptionBudget default/web (needs 2 healthy pods, has 2)" in run.output
-    assert not run.ok
-    assert kubelets() == {host: lab.KUBE_VERSION if host < held else "1.33.4" for host in HOSTS}
-    assert cordoned() == ["cp1", held]
-    assert snapshots() == taken
+    assert (run.ok, cordoned(), restarted(before)) == (False, [held], set())
 
 
 def test_the_rerun_finishes_and_the_service_has_answered_throughout():
     budget(1)
     taken = snapshots()
-    play(UPGRADE, "--limit", "kube_node")
+    kubectl("cordon", "cp1")
+    play(UPGRADE)
     assert kubelets() == dict.fromkeys(HOSTS, lab.KUBE_VERSION)
     runtimes = {node["status"]["nodeInfo"]["containerRuntimeVersion"] for node in nodes()}
     assert all(runtime.startswith("containerd://2.") for runtime in runtimes)
