@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 
 from .._base.errors import Failure, some
 from .._host.files import Changes
@@ -13,6 +14,9 @@ from .nodes import ready_condition
 
 # Set together with the cordon, so that a later run can tell ours from an operator's.
 CORDONED = "boatyard.kube/cordoned"
+_CORDON_TAINT = "node.kubernetes.io/unschedulable"
+_CONTROLLERS_LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager"
+_CONTROLLERS_SECONDS = 90
 
 
 def drain(client: Client, node: str, timeout: float, changes: Changes, *, force: bool = False) -> None:
@@ -23,7 +27,8 @@ def drain(client: Client, node: str, timeout: float, changes: Changes, *, force:
     pods = to_evict(client, node)
     if not force:
         refuse_unowned(node, pods)
-    if not found["spec"].get("unschedulable"):
+    cordons = not found["spec"].get("unschedulable")
+    if cordons:
         changes.note(f"cordon {node}")
         if not changes.check_mode:
             _patch(client, node, {"metadata": {"annotations": {CORDONED: "true"}}, "spec": {"unschedulable": True}})
@@ -36,6 +41,8 @@ def drain(client: Client, node: str, timeout: float, changes: Changes, *, force:
     changes.note(f"evict from {node}: {some([_name(pod) for pod in pods], 20)}")
     if changes.check_mode:
         return
+    if alive:
+        _await_controllers(client, node, cordons)
     # A pod that tolerates the cordon may come back, and evicting its successors would never end.
     uids = {pod["metadata"]["uid"] for pod in pods}
     try:
@@ -88,6 +95,21 @@ def selects(selector: Object | None, labels: Mapping[str, str]) -> bool:
         if present != (rule["operator"] in ("In", "Exists")):
             return False
     return all(labels.get(key) == value for key, value in selector.get("matchLabels", {}).items())
+
+
+def _await_controllers(client: Client, node: str, just_cordoned: bool) -> None:
+    """A restarted controller manager first waits for its lease, and until then Services would keep evicted pods."""
+
+    def untainted() -> list[str]:
+        taints = (client.get(f"/api/v1/nodes/{node}") or {}).get("spec", {}).get("taints", [])
+        return [] if any(taint["key"] == _CORDON_TAINT for taint in taints) else ["the cordon has no taint yet"]
+
+    # A cluster whose controller manager is gone must still be able to drain.
+    with suppress(Failure):
+        # The taint of an earlier cordon says nothing about the present.
+        if not just_cordoned and (lease := client.get(_CONTROLLERS_LEASE)):
+            wait_until(lambda: ["not renewed"] * (client.get(_CONTROLLERS_LEASE) == lease), _CONTROLLERS_SECONDS)
+        wait_until(untainted, _CONTROLLERS_SECONDS)
 
 
 def _evict_remaining(client: Client, node: str, uids: set[str], alive: bool) -> list[str]:

@@ -19,12 +19,17 @@ def pod(name, owner="ReplicaSet", phase="Running", **metadata):
 class Api:
     """One node. A pod named `held` has a budget that allows nothing."""
 
+    reads_until_taint = 0
+
     def __init__(self, *pods, ready="True", unschedulable=False):
         self.pods, self.evicted, self.alive = list(pods), [], ready == "True"
         status = {"conditions": [{"type": "Ready", "status": ready}]}
         self.node = {"metadata": {"annotations": {}}, "spec": {"unschedulable": unschedulable}, "status": status}
 
     def get(self, path):
+        if self.cordoned and self.reads_until_taint == 0:
+            self.node["spec"]["taints"] = [{"key": "node.kubernetes.io/unschedulable"}]
+        self.reads_until_taint -= self.cordoned
         return self.node if path.endswith("/n") else None
 
     def items(self, path, query=None):
@@ -68,6 +73,14 @@ def test_it_spares_daemon_sets_mirror_pods_and_ended_ones_and_a_rerun_does_nothi
     assert run(api) == ["cordon n", "evict from n: shop/web"]
     assert (api.evicted, api.cordoned) == (["web"], True)
     assert run(api) == run(api, node="absent") == []
+
+
+def test_nothing_is_evicted_until_the_controller_manager_has_answered_the_cordon():
+    api = Api(pod("web"))
+    api.reads_until_taint, evict = 2, api.call
+    api.call = lambda *request, **body: api.node["spec"]["taints"] and evict(*request, **body)
+    run(api)
+    assert api.evicted == ["web"]
 
 
 def test_a_pod_without_a_controller_is_refused_before_the_cordon():
