@@ -39,7 +39,7 @@
     ansible_become: "{{ restore_become }}"
     ansible_python_interpreter: "{{ __restore_python }}"
 
-- name: Tell the later plays what to do
+- name: Tell the later plays what to do # noqa: var-naming[no-role-prefix]
   ansible.builtin.set_fact:
     # Check mode cannot look into a cluster that it has not started.
     __restore_starts: "{{ __restore_plan.course != 'complete' and not ansible_check_mode }}"
