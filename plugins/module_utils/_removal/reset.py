@@ -26,6 +26,7 @@ _SETTINGS = (
     *("/etc/sysctl.d", "/etc/modules-load.d", "/etc/NetworkManager/conf.d", paths.UNITS),
     *(f"{paths.UNITS}/multi-user.target.wants", paths.COMMANDS, paths.CNI_BIN),
 )
+_KUBELETS_OWN = "/etc/systemd/logind.conf.d/99-kubelet.conf"
 _CREDENTIALS = ("pki", "users", "admin.conf", "super-admin.conf")
 
 
@@ -48,6 +49,8 @@ def reset(changes: Changes, warn: Callable[[str], None]) -> None:
             data += _end_pods(
                 plans.get("kubelet", {}).get("records", {}).get("root_dir"), "containerd" in plans, changes
             )
+        if "kubelet" in plans:
+            data.append(_KUBELETS_OWN)
         if data_dir := plans.get("etcd", {}).get("records", {}).get("data_dir"):
             data += glob.glob(f"{glob.escape(data_dir)}/member*")
         _delete(data, changes, warn)
