@@ -28,4 +28,8 @@ class ActionModule(PlanningAction):
         else:
             self.remember(SURVEY, Survey([NO_CONTROL_PLANE, *problems.found]))
         needed = {*settings.kube.control_plane_hosts, *settings.etcd_hosts}
-        return {"changed": False, "reached": True, "left_out": sorted(needed.difference(self.variables["ansible_play_hosts_all"]))}
+        return {
+            "changed": False,
+            "reached": True,
+            "left_out": sorted(needed.difference(self.variables["ansible_play_hosts_all"])),
+        }
