@@ -6,6 +6,11 @@ short_description: Take the cluster off a host
 description:
   - Ends the pods and deletes the components, their data, the keys and the binaries, from any state.
   - Volumes are unmounted, and nothing is deleted inside a mount. A host with someone else's kubelet or etcd is refused.
+options:
+  etcd_data_dir:
+    description: Where an unfinished restore has put etcd's data.
+    type: path
+    default: /var/lib/etcd
 extends_documentation_fragment:
   - boatyard.kube.planned
 """
@@ -29,12 +34,12 @@ from ..module_utils._adapter import Call, run_module
 from ..module_utils._host.files import Changes
 from ..module_utils._removal.reset import reset
 
-ARGUMENT_SPEC: dict[str, Any] = {}
+ARGUMENT_SPEC = {"etcd_data_dir": {"type": "path", "default": "/var/lib/etcd"}}
 
 
 def work(call: Call) -> dict[str, Any]:
     changes = Changes(call.check_mode)
-    reset(changes, call.warn)
+    reset(call.params["etcd_data_dir"], changes, call.warn)
     return changes.result()
 
 

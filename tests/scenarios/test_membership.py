@@ -114,7 +114,8 @@ def test_reset_spares_volumes_and_other_peoples_files():
     put("node2", "/etc/kubernetes/audit.yaml", "mine")
     kubectl("apply", "-f", "-", input=json.dumps(VOLUME_POD), host="cp3")
     eventually(lambda: kubectl("exec", "bare", "--", "cat", "/data/precious", host="cp3"))
-    sudo("node2", "mount", "--mkdir", "--bind", "/srv/volume", "/var/lib/kubelet/some one's")
+    sudo("node2", "mount", "--mkdir", "--bind", "/srv/volume", "/var/lib/containerd/tmpmounts/some one's")
+    put("node2", "/var/lib/kubelet/notes", "too")
     assert "default/bare" in remove("node2", check=False).output
 
     assert "reset_confirm=true" in reset(check=False).output
@@ -122,6 +123,7 @@ def test_reset_spares_volumes_and_other_peoples_files():
     assert ("node2", "kubelet") in invocations(["node2"])
     assert "is left as it is" in reset(reset_confirm="true").output
     assert sudo("node2", "cat", "/srv/volume/part/precious", "/etc/kubernetes/audit.yaml") == "datamine"
+    assert sudo("node2", "cat", "/var/lib/kubelet/notes") == "too"
     assert reset(reset_confirm=True).changed == {}
 
 

@@ -84,6 +84,12 @@ def check_cluster(
         problems.add(f"a restore is unfinished on {some(unfinished)}; run the playbook restore again")
     allowed = [*allow, *settings.kube.allow_changes]
     lasting.check(surveys, allowed, problems)
+    running = [name for name, found in facts.items() if "etcd" in found.components]
+    if running and settings.apiserver.etcd_servers and "apiserver_etcd_servers" not in allowed:
+        problems.add(
+            f"apiserver_etcd_servers: the cluster's data is in the etcd on {some(running)}, which would be removed; "
+            "move the data, and then name this variable in kube_allow_changes"
+        )
     if settings.etcd_hosts and "etcd" not in allow:
         etcd_checks.check(settings.etcd_hosts, surveys, playing, problems)
     network = settings.kube.network

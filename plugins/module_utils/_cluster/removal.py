@@ -9,6 +9,7 @@ from .._base import addresses, values
 from .._base.errors import InvalidInput, Problems, some, suggestion
 from .._etcd.client import Peer
 from .._etcd.membership import has_quorum
+from .._host.facts import refusal_to_reset
 from . import etcd_checks
 from .settings import Settings
 from .site import BALANCER, Survey
@@ -49,6 +50,8 @@ def decide(settings: Settings, targets: Mapping[str, str], surveys: Mapping[str,
         ]
         names.update(registered[node] for node in own)
         peers = [peer for peer in members if peer.name in names or addresses.host_of(peer.peer_url) in names]
+        if host in surveys and (obstacle := _obstacle(surveys[host], staying[serving[0]])):
+            problems.add(f"{host}: {obstacle}")
         if not own and not peers:
             warnings.append(f"{host} is no node or etcd member of this cluster{suggestion(host, registered)}")
         elif host not in surveys:
@@ -70,6 +73,11 @@ def decide(settings: Settings, targets: Mapping[str, str], surveys: Mapping[str,
     _check_clients(
         [staying[name] for name in control_planes if name in staying], staying, set(targets), settings, problems
     )
+    remaining = {addresses.host_of(peer.peer_url) for peer in working}
+    for name, survey in staying.items():
+        used = {addresses.host_of(url) for url in values.items(_record(survey, "kube-apiserver", "etcd_servers"))}
+        if leaving and used and not used & {*remaining, "127.0.0.1"}:
+            problems.add(f"the API server on {name} would know no working etcd member; run bootstrap there first")
     problems.raise_if_any()
     return Removal(
         nodes,
@@ -80,6 +88,12 @@ def decide(settings: Settings, targets: Mapping[str, str], surveys: Mapping[str,
         [name for name in targets if name in surveys and _record(surveys[name], "kube-apiserver", "kube_version")],
         warnings,
     )
+
+
+def _obstacle(survey: Survey, lead: Survey) -> str:
+    if not all(lead.pki.knows(name, found) for name, found in survey.pki.authorities.items()):
+        return "it has the CA of another cluster, so nothing is removed"
+    return refusal_to_reset(survey.facts.foreign) if survey.facts else ""
 
 
 def _names(guess: str, survey: Survey | None) -> set[str]:

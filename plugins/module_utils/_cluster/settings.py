@@ -134,6 +134,8 @@ def read_settings(variables: Mapping[str, Any], problems: Problems) -> Settings:
     }
     settings = Settings(**sections)
     _check_ranges(settings, problems)
+    if settings.kube.etcd_hosts and settings.apiserver.etcd_servers:
+        problems.add("apiserver_etcd_servers: the hosts of the group etcd would run for nobody; drop one of the two")
     return settings
 
 

@@ -28,6 +28,8 @@ class Member:
     data_dir: str = ""
     # The peer URLs of the others.
     others: list[str] = field(default_factory=list)
+    # The ids of members whose hosts have lost their data.
+    lost: list[int] = field(default_factory=list)
     # By name, and only if no member has ever had data.
     founders: dict[str, str] = field(default_factory=dict)
 
@@ -67,11 +69,13 @@ def _was_expelled(member: Member) -> bool:
 
 
 def _enrol(member: Member, changes: Changes) -> None:
+    if listed := members_from([member.peer_url]):
+        membership.require_others(member.peer_url, listed)
     if systemd.status(member.component.unit).installed:
         systemd.control("stop", member.component.unit)
     if os.path.exists(remains := f"{member.data_dir}/member"):
         os.rename(remains, f"{remains}.left-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}")
-    members = membership.admit(member.peer_url, member.others)
+    members = membership.admit(member.peer_url, member.others, member.lost)
     names = {member.name if peer.peer_url == member.peer_url else peer.name or f"{peer.id:x}": peer for peer in members}
     _allow_first_start("existing", {name: peer.peer_url for name, peer in names.items()}, changes)
 

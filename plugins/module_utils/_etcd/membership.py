@@ -17,15 +17,15 @@ PATIENCE_SECONDS, CATCH_UP_SECONDS = 60, 900
 Step = Callable[[list[Peer]], "tuple[str, dict[str, Any]] | None"]
 
 
-def admit(peer_url: str, others: list[str]) -> list[Peer]:
-    """Makes `peer_url` a member that has never started."""
+def admit(peer_url: str, others: list[str], lost: list[int]) -> list[Peer]:
+    """Makes `peer_url` a member that has never started. While any of `lost` is listed, etcd adds nobody."""
 
     def step(members: list[Peer]) -> tuple[str, dict[str, Any]] | None:
         own = _find(members, peer_url)
         if own and not own.started:
             return None
         # With its log gone it must not vote under its old identity. And there is room for only one learner.
-        stale = own or next((peer for peer in members if peer.learner and not peer.started), None)
+        stale = own or next((peer for peer in members if peer.id in lost or (peer.learner and not peer.started)), None)
         return ("remove", {"ID": str(stale.id)}) if stale else ("add", {"peerURLs": [peer_url], "isLearner": True})
 
     return _settle(step, others, PATIENCE_SECONDS)
@@ -55,6 +55,17 @@ def require_spare(peer_url: str, members: list[Peer]) -> None:
         raise Failure(
             f"etcd is not restarted here, since it would lose its quorum without {some(down)}; "
             "bring that back, or take it out with remove_node"
+        )
+
+
+def require_others(peer_url: str, members: list[Peer]) -> None:
+    """Before a member without data is stopped: its process may hold the last copy."""
+    voters = [peer for peer in members if not peer.learner]
+    healthy = sum(Etcd(peer.client_url).is_healthy() for peer in voters if peer.peer_url != peer_url)
+    if not has_quorum(healthy, len(voters)):
+        raise Failure(
+            "etcd runs here though its data is gone, and the others have no quorum without it; "
+            "run the playbook backup before it stops, and then restore"
         )
 
 

@@ -101,6 +101,11 @@ def has_etcd_data(folder: str) -> bool:
     return bool(glob.glob(f"{glob.escape(folder)}/member/wal/*.wal"))
 
 
+def refusal_to_reset(others: dict[str, str]) -> str:
+    name = next((name for name in ("kubelet", "etcd") if name in others), "")
+    return name and f"someone else's {name} is here ({others[name]}), so nothing is removed"
+
+
 def serves_pods(resolv_conf: str) -> bool:
     """A loopback server is the pod itself there, so CoreDNS would forward to CoreDNS."""
     servers = re.findall(r"^\s*nameserver\s+([0-9A-Fa-f:.]+)", resolv_conf, re.M)

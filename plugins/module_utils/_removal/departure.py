@@ -33,7 +33,9 @@ def drain_nodes(departure: Departure, changes: Changes) -> None:
 
 def leave_etcd(departure: Departure, changes: Changes) -> None:
     for url in departure.leaving:
-        if any(peer.peer_url == url for peer in members_from(departure.staying)):
+        members = members_from(departure.staying)
+        # No answer is no proof that it has left.
+        if not members or any(peer.peer_url == url for peer in members):
             changes.act(f"remove the etcd member {url}", partial(membership.expel, url, departure.staying))
 
 

@@ -35,7 +35,7 @@ def has_content(path: str, mounted: Collection[str]) -> bool:
 
 
 def delete(path: str, mounted: Collection[str]) -> None:
-    """`path` itself may be a mount, such as a disk for etcd; it is then emptied. Links are not followed."""
+    """Leaves what is mounted below `path`. Links are not followed."""
     if not os.path.isdir(path) or os.path.islink(path):
         with suppress(FileNotFoundError):
             os.unlink(path)

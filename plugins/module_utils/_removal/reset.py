@@ -6,7 +6,7 @@ import glob
 import os
 import re
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -27,13 +27,27 @@ _SETTINGS = (
     *(f"{paths.UNITS}/multi-user.target.wants", paths.COMMANDS, paths.CNI_BIN),
 )
 _KUBELETS_OWN = "/etc/systemd/logind.conf.d/99-kubelet.conf"
+# Each of these folders may be shared with others, so only what the programs put there is deleted.
+_OF_KUBELET = (
+    "pods",
+    "plugins",
+    "plugins_registry",
+    "pki",
+    "device-plugins",
+    "pod-resources",
+    "checkpoints",
+    "*_state",
+)
+_OF_CONTAINERD = ("io.containerd.*", "tmpmounts", "containerd.sock*", "runc", "s")
+_OF_RESTORE = ("restoring.json", "restored.json")
+_OF_STATE = ("applied", "kubelet-auth", "providers", "snapshots", "backing-up", *_OF_RESTORE)
 _CREDENTIALS = ("pki", "users", "admin.conf", "super-admin.conf")
 
 
-def reset(changes: Changes, warn: Callable[[str], None]) -> None:
-    for name, evidence in facts.foreign().items():
-        if name != "containerd":
-            raise Failure(f"someone else's {name} is here ({evidence}), so nothing is removed")
+def reset(etcd_data_dir: str, changes: Changes, warn: Callable[[str], None]) -> None:
+    """`etcd_data_dir` is where a restore has put data that etcd has not yet been planned with."""
+    if refusal := facts.refusal_to_reset(facts.foreign()):
+        raise Failure(refusal)
     if not os.path.exists(paths.RELEASES) and not os.path.exists(paths.STATE):
         return
     with changes.locking(paths.STATE):
@@ -51,16 +65,19 @@ def reset(changes: Changes, warn: Callable[[str], None]) -> None:
             )
         if "kubelet" in plans:
             data.append(_KUBELETS_OWN)
-        if data_dir := plans.get("etcd", {}).get("records", {}).get("data_dir"):
-            data += glob.glob(f"{glob.escape(data_dir)}/member*")
+        data_dir = plans.get("etcd", {}).get("records", {}).get("data_dir")
+        if data_dir or _within(paths.STATE, _OF_RESTORE):
+            data += _within(data_dir or etcd_data_dir, ("member", "member.*"))
+        data += _within(data_dir or etcd_data_dir, ("staged", "opened"))
         _delete(data, changes, warn)
         for name in guests + own:
             component.remove(Component(name), changes)
         _remove_settings(changes)
-    folders = [*glob.glob(f"{paths.RELEASES}/*"), *glob.glob(f"{paths.STATE}/*")]
-    spared = (f"{paths.RELEASES}/{_SPARED}", f"{paths.STATE}/components") if state.exists(_SPARED) else ()
-    _delete([folder for folder in folders if folder not in spared], changes, warn)
-    for folder in () if changes.check_mode else (paths.RELEASES, paths.STATE):
+    releases = [
+        path for path in _within(paths.RELEASES, ["*"]) if os.path.basename(path) not in (_SPARED, "lost+found")
+    ]
+    _delete([*_within(paths.STATE, _OF_STATE), *releases], changes, warn)
+    for folder in () if changes.check_mode else (paths.RELEASES, f"{paths.STATE}/components", paths.STATE):
         with suppress(OSError):
             os.rmdir(folder)
 
@@ -74,7 +91,8 @@ def _end_pods(kubelet_root: str | None, own_runtime: bool, changes: Changes) -> 
     config = files.read(_CONTAINERD_CONFIG) or ""
     runtime = {"root": "/var/lib/containerd", "state": "/run/containerd"} if own_runtime else {}
     runtime.update(re.findall(r'^"?(root|state)"? = "(/[^"]+)"', config.partition("\n[")[0], re.M) if runtime else [])
-    folders = [os.path.realpath(folder) for folder in (*runtime.values(), kubelet_root) if folder]
+    folders = [path for folder in runtime.values() for path in _within(folder, _OF_CONTAINERD)]
+    folders += _within(kubelet_root, _OF_KUBELET) if kubelet_root else []
     volumes = [f"{os.path.realpath(kubelet_root)}/{name}/" for name in ("pods", "plugins")] if kubelet_root else []
     tasks = [f"{os.path.realpath(runtime['state'])}/", "/run/netns/cni-"] if runtime else []
     if mounted := mounts.below(volumes + tasks):
@@ -82,6 +100,10 @@ def _end_pods(kubelet_root: str | None, own_runtime: bool, changes: Changes) -> 
     if os.path.exists("/sys/class/net/cni0"):
         changes.act("delete the bridge cni0", partial(commands.attempt, "ip", "link", "delete", "cni0"))
     return [*folders, *glob.glob("/run/netns/cni-*"), "/var/lib/cni", "/var/log/pods", "/var/log/containers"]
+
+
+def _within(folder: str, patterns: Sequence[str]) -> list[str]:
+    return [path for pattern in patterns for path in sorted(glob.glob(f"{glob.escape(folder)}/{pattern}"))]
 
 
 def _kill_pods() -> None:
@@ -107,9 +129,12 @@ def _delete(wanted: list[str], changes: Changes, warn: Callable[[str], None]) ->
     mounted = set(mounts.mount_points())
     for given in wanted:
         path = os.path.join(os.path.realpath(os.path.dirname(given)), os.path.basename(given))
+        if path in mounted:
+            warn(f"what is mounted at {path} is left as it is")
+            continue
         if mounts.has_content(path, mounted):
             changes.act(f"delete {path}", partial(mounts.delete, path, mounted))
-        elif not changes.check_mode and path not in mounted:
+        elif not changes.check_mode:
             mounts.delete(path, mounted)
         if not changes.check_mode and (kept := mounts.below([f"{path}/"])):
             warn(f"what is mounted at {some(kept)} is left as it is")

@@ -7,3 +7,4 @@
 
 - name: Take the cluster off the host
   boatyard.kube.host_reset:
+    etcd_data_dir: "{{ etcd_data_dir | default(omit, true) }}"

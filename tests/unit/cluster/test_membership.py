@@ -161,3 +161,32 @@ def test_a_key_beside_a_supplied_certificate_stays_out_of_the_logged_option(inve
     both = "".join(f"-----BEGIN {kind}-----\nYQ==\n-----END {kind}-----\n" for kind in ("CERTIFICATE", "PRIVATE KEY"))
     site = inventory.add("cp", {"pki_authorities": {"ca": {"cert": both, "key": both}}})
     assert "KEY" not in pki.authority_options(site)["supplied"]["ca"]
+
+
+def test_a_host_of_another_cluster_is_not_wiped(three):
+    three.add("a", **running("a"))
+    site = three.add("stranger", pki=Holdings(authorities={"ca": ["other"]}))
+    with pytest.raises(InvalidInput, match="stranger: it has the CA of another cluster"):
+        removal.decide(site.settings, {"stranger": "stranger"}, three.surveys)
+
+
+def test_the_last_etcd_member_that_an_api_server_knows_stays(three):
+    three.add("a", **running("a"))
+    three.add("b", **running("b"))
+    three.add("c", **running("c"))
+    site = three.add("w", records={"kube-apiserver": {"etcd_servers": PEERS[0].client_url}})
+    with pytest.raises(InvalidInput, match="on w would know no working etcd member"):
+        removal.decide(site.settings, {"a": "a"}, three.surveys)
+
+
+def test_a_joiner_knows_which_other_members_have_lost_their_data(three):
+    first = three.add("a", **running("a"))
+    three.add("b", **running("b"))
+    three.add("c", records={"etcd": {}})
+    assert etcd.member(first).lost == [PEERS[2].id]
+
+
+def test_an_etcd_of_the_users_does_not_silently_replace_ours(inventory):
+    inventory.add("cp", {"apiserver_etcd_servers": "https://db:2379"}, components=["etcd"])
+    with pytest.raises(InvalidInput, match="the cluster's data is in the etcd on cp"):
+        inventory.check()

@@ -111,6 +111,7 @@ def component(site: Site) -> Component:
         server,
         inputs=common.input_files(args, _RELOADED),
         rolling=True,
+        records={"etcd_servers": flags.value_of("etcd-servers", args)},
         max_age_days=_MAX_AGE_DAYS,
         files=server.files + ([File(_POLICY, policy)] if policy else []),
         downloads=releases.downloads(site, *server.downloads.artifacts, kubectl),

@@ -61,12 +61,18 @@ def member(site: Site) -> etcd_member.Member:
     settings, own = site.settings, site.member
     founded = etcd_checks.is_founded(_surveys(site, [*settings.etcd_hosts, *settings.kube.control_plane_hosts]))
     founders = [] if founded else [site.member_of(host) for host in settings.etcd_hosts] or [own]
+    emptied = [
+        survey.member.etcd_peer_url
+        for survey in _surveys(site, settings.etcd_hosts)
+        if survey.member and survey.facts and not (survey.facts.etcd_data_dir or survey.etcd)
+    ]
     return etcd_member.Member(
         steps.completed(site, component(site)),
         own.name,
         own.etcd_peer_url,
         settings.etcd.data_dir,
         others=[url for url in _peer_urls(site) if url != own.etcd_peer_url],
+        lost=[peer.id for peer in _running(site) if peer.started and peer.peer_url in emptied],
         founders={founder.name: founder.etcd_peer_url for founder in founders},
     )
 
