@@ -54,7 +54,7 @@ def apply(*arguments, **variables):
 
 
 def actions(run):
-    listed = re.findall(r'"actions": (\[.*?\])', run.output, re.S)[-1]
+    listed = re.findall(r'=> \{\s*"actions": (\[.*?\])', run.output, re.S)[-1]
     return json.loads(listed)
 
 

@@ -45,6 +45,7 @@ def test_a_rerun_changes_and_restarts_nothing():
 def test_check_mode_foretells_a_change_and_makes_none(tmp_path):
     change = {
         "apiserver_extra_sans": ["api.example.org"],
+        "apiserver_verbosity": 1,
         "kubelet_labels": {"node-role.kubernetes.io/batch": ""},
         "addons_coredns_replicas": 3,
         "kube_admin_kubeconfig": str(tmp_path / "new" / "admin.conf"),
