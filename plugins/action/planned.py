@@ -7,8 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..module_utils._base.errors import Failure, InvalidInput, suggestion
-from ..module_utils._cluster.components import network
-from ..module_utils._cluster.plan import STEPS
+from ..module_utils._cluster.plan import IDLE, STEPS
 from ..module_utils._cluster.site import Site
 from ..module_utils._host.artifacts import upload_name
 from ..plugin_utils._planning import PENDING, PlanningAction, Result
@@ -25,7 +24,7 @@ class ActionModule(PlanningAction):
         # Certificates are the asking host's, wherever they are signed.
         host = self.own_host if part == "signing" else self.target_host
         site = self.site(host)
-        if part == "other_network" and network.has_no_other(site):
+        if part in IDLE and IDLE[part](site):
             return {"changed": False, "actions": [], "paths": []}
         result = self._execute_in_turn(module, {**STEPS[part](site), **args})
         if "wanted" in result:

@@ -12,8 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests import lab
 
-# Much of a scenario is waiting, so one more than two cores can keep busy.
-JOBS = int(os.environ.get("LAB_JOBS", "3"))
+# Some of a scenario is waiting, which a second one fills. More only slow each other down on two cores.
+JOBS = int(os.environ.get("LAB_JOBS", "2"))
 
 
 def run_all(targets, jobs):

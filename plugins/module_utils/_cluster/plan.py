@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any, Protocol
 
@@ -29,7 +30,7 @@ from .components import (
     rotation,
     scheduler,
 )
-from .site import Site
+from .site import BALANCER, Site
 
 NODE_TIMEOUT_SECONDS = 180
 
@@ -123,4 +124,10 @@ STEPS: dict[str, steps.Step] = {
     **joining.STEPS,
     **cfssl.STEPS,
     **rotation.STEPS,
+}
+
+# When a step has nothing to do, which spares the round trip to the host.
+IDLE: dict[str, Callable[[Site], bool]] = {
+    "other_network": network.has_no_other,
+    "balancer": lambda site: not site.balances and BALANCER not in site.facts.components,
 }
