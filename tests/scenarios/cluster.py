@@ -164,6 +164,11 @@ def restarted(before):
     return {unit for unit in before | after if before.get(unit) != after.get(unit)}
 
 
+def restarted_beside_leaders(before):
+    """These two exit by themselves when their API server is away for some seconds."""
+    return {unit for unit in restarted(before) if unit[1] not in ("kube-controller-manager", "kube-scheduler")}
+
+
 def files(hosts=HOSTS):
     """Every file that a run could write, with its time of change."""
     listing = ("find", *_WRITABLE, "-xdev", "-printf", "%p %C@\\n")

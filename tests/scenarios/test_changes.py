@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import stat
 
 from tests import lab
@@ -18,6 +19,7 @@ from .cluster import (
     play,
     ready_nodes,
     restarted,
+    restarted_beside_leaders,
     running_pod,
     start_workload,
     sudo,
@@ -58,7 +60,8 @@ def test_check_mode_foretells_a_change_and_makes_none(tmp_path):
     assert get("-n", "kube-system", "deploy/coredns")["spec"]["replicas"] == 2
 
     done = bootstrap("--diff", "-vvv", **change)
-    assert restarted(units) == {("cp1", "kube-apiserver")}
+    assert restarted_beside_leaders(units) == {("cp1", "kube-apiserver")}
+    assert set(re.findall(r"restart (\S+)\.service", done.output)) == {"kube-apiserver"}
     # Signing and installing are two more tasks than check mode has, and one of them writes.
     assert done.changed == {**foretold.changed, "cp1": foretold.changed["cp1"] + 1}
     assert [piece for piece in secrets() if piece in foretold.output + done.output] == []

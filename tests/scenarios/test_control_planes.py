@@ -5,7 +5,18 @@ import re
 
 from tests import lab
 
-from .cluster import bootstrap, etcd_members, get, invocations, journals, killed, kubectl, ready_nodes, restarted, sudo
+from .cluster import (
+    bootstrap,
+    etcd_members,
+    get,
+    invocations,
+    journals,
+    killed,
+    kubectl,
+    ready_nodes,
+    restarted_beside_leaders,
+    sudo,
+)
 
 HOSTS = ["cp1", "cp2", "cp3"]
 
@@ -35,4 +46,4 @@ def test_a_rollout_stops_at_the_first_failure():
     assert "flag provided but not defined: -no-such-flag" in run.output
     assert "It is running again on its previous files" in run.output
     first, second = re.findall(r"fatal: .*the rollout stopped at (cp\d)", run.output)
-    assert restarted(before) == {(first, "etcd")} == {(second, "etcd")}
+    assert restarted_beside_leaders(before) == {(first, "etcd")} == {(second, "etcd")}

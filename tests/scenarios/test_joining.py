@@ -42,7 +42,7 @@ def prepare_newcomer():
     programs = {asset.program: asset for asset in releases.kubernetes(lab.KUBE_VERSION).assets}
     sudo(NEWCOMER, "mkdir", "-p", kubeadm._DOWNLOADS)
     for name in ("kubelet", "kubeadm"):
-        kubeadm._fetch(NEWCOMER, programs[name], lab.KUBE_VERSION, f"/usr/bin/{name}")
+        kubeadm.fetch(NEWCOMER, programs[name], lab.KUBE_VERSION, f"/usr/bin/{name}")
     kubeadm._unpack(NEWCOMER, releases.CONTAINERD_2.assets[0], lab.containerd_version(), "/usr/bin")
     sudo(NEWCOMER, "systemd-run", "--unit=containerd", "--service-type=notify", "/usr/bin/containerd")
 
