@@ -66,7 +66,7 @@ def test_nodes_that_share_no_link():
         sudo("node1", "ip", "address", "del", "172.31.0.2/24", "dev", link)
     assert "the routed network needs all nodes on one link" in output
     assert f"kube_node_subnets: [{lab.SUBNET}]" in output
-    assert "flannel, Cilium or Calico" in output
+    assert "flannel with vxlan, or none and install Cilium or Calico" in output
 
 
 def test_workers_alone_cannot_found_a_cluster():
