@@ -77,7 +77,9 @@ def _enrol(member: Member, changes: Changes) -> None:
         os.rename(remains, f"{remains}.left-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}")
     members = membership.admit(member.peer_url, member.others, member.lost)
     names = {member.name if peer.peer_url == member.peer_url else peer.name or f"{peer.id:x}": peer for peer in members}
-    _allow_first_start("existing", {name: peer.peer_url for name, peer in names.items()}, changes)
+    # A founding that was cut off before it had a quorum can only be completed, not joined.
+    cluster_state = "existing" if any(peer.started for peer in members) else "new"
+    _allow_first_start(cluster_state, {name: peer.peer_url for name, peer in names.items()}, changes)
 
 
 def _allow_first_start(cluster_state: str, members: dict[str, str], changes: Changes) -> None:
