@@ -34,6 +34,8 @@ plugin_routing:
       action_plugin: boatyard.kube.sealed
     image_restore:
       action_plugin: boatyard.kube.sealed
+    joining:
+      action_plugin: boatyard.kube.planned
     kubeconfig:
       action_plugin: boatyard.kube.planned
     kubelet_spec:

@@ -129,5 +129,6 @@ STEPS: dict[str, steps.Step] = {
 # When a step has nothing to do, which spares the round trip to the host.
 IDLE: dict[str, Callable[[Site], bool]] = {
     "other_network": network.has_no_other,
+    "joining": joining.is_untouched,
     "balancer": lambda site: not site.balances and BALANCER not in site.facts.components,
 }
