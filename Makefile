@@ -52,6 +52,7 @@ generate:
 
 dist:
 	$(ENV) ansible-galaxy collection build --force --output-path dist </dev/null 2>&1
+	$(ENV) python tools/userdata_plugins.py dist/userdata-plugins
 
 clean:
 	test ! -e .lab || $(LAB) clean

@@ -56,3 +56,7 @@ plugin_routing:
       action_plugin: boatyard.kube.planned
     pod_tokens:
       action_plugin: boatyard.kube.planned
+    userdata:
+      action_plugin: boatyard.kube.for_newcomers
+    userdata_plugins:
+      action_plugin: boatyard.kube.for_newcomers

@@ -7,6 +7,9 @@ from pathlib import Path
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.options import argument_spec
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import SECTIONS
+from ansible_collections.boatyard.kube.plugins.module_utils._userdata.issuing import Issue
+from ansible_collections.boatyard.kube.plugins.module_utils._userdata.machine import Machine
+from ansible_collections.boatyard.kube.plugins.module_utils._userdata.render import Output
 
 ROLES = Path(__file__).resolve().parent.parent / "roles"
 SUMMARIES = {
@@ -26,8 +29,9 @@ SUMMARIES = {
     "rotate_ca": "Replace the CAs and the service-account key of a running cluster",
     "joining": "Let nodes join by themselves, and approve their serving certificates",
     "cfssl": "Run a cfssl server that signs a cluster's certificates",
+    "userdata": "Mint a token, and write userdata for machines that join by themselves",
 }
-_HEADER = "---\n# Written by `make generate` from plugins/module_utils/_cluster.\n"
+_HEADER = "---\n# Written by `make generate` from plugins/module_utils.\n"
 _AUTHOR = "The boatyard.kube maintainers"
 
 
@@ -37,6 +41,13 @@ class _Dumper(yaml.SafeDumper):
 
     def ignore_aliases(self, data: object) -> bool:
         return True
+
+
+def _options(prefix: str) -> dict[str, object]:
+    classes = (Issue, Machine, Output) if prefix == "userdata" else (SECTIONS[prefix],)
+    options = {name: spec for cls in classes for name, spec in argument_spec(cls, f"{prefix}_").items()}
+    # The role takes these from the cluster and the inventory.
+    return {name: spec for name, spec in options.items() if name not in ("userdata_kubeconfig", "userdata_variables")}
 
 
 def generated() -> dict[Path, str]:
@@ -51,7 +62,7 @@ def generated() -> dict[Path, str]:
             "description": [f"{summary}.", scope],
             "author": _AUTHOR,
             "version_added": "0.1.0",
-            "options": argument_spec(SECTIONS[prefix], f"{prefix}_"),
+            "options": _options(prefix),
         }
         text = yaml.dump({"argument_specs": {"main": main}}, Dumper=_Dumper, sort_keys=False, width=110)
         files[ROLES / role / "meta" / "argument_specs.yml"] = _HEADER + text

@@ -9,17 +9,10 @@ from typing import Any
 from ..module_utils._base.errors import Failure
 from ..module_utils._cluster.components.pki import kubeconfigs
 from ..module_utils._host.files import Changes, File
-from ..plugin_utils._planning import ModuleFailed, PlanningAction, Result
+from ..plugin_utils._planning import HiddenAction, Result
 
 
-class ActionModule(PlanningAction):
-    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
-        result = super().run(tmp, task_vars)
-        if result.get("failed"):
-            # no_log hides the task's own message.
-            self._display.error(str(result.get("msg")))
-        return result
-
+class ActionModule(HiddenAction):
     def act(self, args: dict[str, Any]) -> Result:
         site = self.site(self.target_host)
         wanted = [(config, dest) for config, dest in kubeconfigs(site) if dest]
@@ -28,9 +21,7 @@ class ActionModule(PlanningAction):
         changes = Changes(self._task.check_mode)
         for config, dest in wanted:
             options = {**asdict(config), "assume_changed": site.pending, "return_content": True}
-            result = self.execute("boatyard.kube.kubeconfig", options)
-            if result.get("failed"):
-                raise ModuleFailed(result)
+            result = self.require("boatyard.kube.kubeconfig", options)
             path = os.path.abspath(os.path.expanduser(dest))
             try:
                 changes.write(File(path, str(result["content"]), 0o600))

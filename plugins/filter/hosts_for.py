@@ -16,10 +16,10 @@ options:
   part:
     description:
       - V(cluster) is every host. It is V(localhost) if there is none, so that the preflight role can say so.
-      - V(nodes) are the hosts with a kubelet, and V(etcd) those with etcd.
+      - V(control_planes) are the hosts with an API server, V(nodes) those with a kubelet, and V(etcd) those with etcd.
       - V(removal) are the hosts that the removal of O(leaving) concerns.
     type: str
-    choices: [cluster, nodes, etcd, removal]
+    choices: [cluster, control_planes, nodes, etcd, removal]
     required: true
   leaving:
     description: The hosts that are being removed.
@@ -46,6 +46,7 @@ from ..module_utils._base import values
 
 _GROUPS = {
     "cluster": ("kube_control_plane", "kube_node", "etcd"),
+    "control_planes": ("kube_control_plane",),
     "nodes": ("kube_control_plane", "kube_node"),
     "etcd": ("etcd", "kube_control_plane"),
 }

@@ -88,6 +88,10 @@ server:
   description: The API server's URL in the kubeconfig.
   returned: when O(state=present)
   type: str
+ca_cert:
+  description: The CAs in the kubeconfig, as PEM.
+  returned: when O(state=present)
+  type: str
 ca_cert_hashes:
   description: The pin of each CA in the kubeconfig, as C(sha256:) and the hash of its public key.
   returned: when O(state=present)
@@ -130,11 +134,13 @@ def work(call: Call) -> dict[str, Any]:
     if "signing" in request.usages and client.get(cluster_info.PATH) is None:
         call.warn("the cluster has no cluster-info, so nodes may be unable to join; set joining_enabled")
     token = tokens.ensure(client, request, changes)
+    authorities = context.content(context.cluster, "certificate-authority")
     return changes.result(
         id=token.id,
         expiration=token.expiration,
         server=addresses.without_password(context.cluster["server"]),
-        ca_cert_hashes=cluster_info.pins(context.content(context.cluster, "certificate-authority")),
+        ca_cert=authorities,
+        ca_cert_hashes=cluster_info.pins(authorities),
         **({"token": token.value} if call.params["return_token"] else {}),
     )
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Optional, TypeVar
 
-from ansible.errors import AnsibleError
-
 from ..module_utils._base import wire
 from ..module_utils._base.errors import Problems
 from ..module_utils._base.options import fields_of, read_options
@@ -31,12 +29,8 @@ class InspectingAction(PlanningAction):
         return None if found is None else wire.build(Reading, found)
 
     def options(self, cls: type[T], prefix: str) -> T:
-        problems, given = Problems(), {}
-        for name in sorted({prefix + option.name for option in fields_of(cls)} & self.variables.keys()):
-            try:
-                given[name] = self._templar.resolve_variable_expression(name)
-            except AnsibleError as error:
-                problems.add(f"{name}: {error.message}")
+        problems = Problems()
+        given = self.resolved((prefix + option.name for option in fields_of(cls)), problems)
         options = read_options(cls, given, problems, prefix)
         problems.raise_if_any()
         return options

@@ -6,6 +6,7 @@ import hashlib
 import json
 import multiprocessing
 import time
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -60,27 +61,36 @@ class PlanningAction(ActionBase):
     def execute(self, module: str, args: dict[str, Any]) -> Result:
         return dict(self._execute_module(module_name=module, module_args=args, task_vars=self.variables))
 
+    def require(self, module: str, args: dict[str, Any]) -> Result:
+        """Its failure is the task's."""
+        result = self.execute(module, args)
+        if result.get("failed"):
+            raise ModuleFailed(result)
+        return result
+
+    def resolved(self, names: Iterable[str], problems: Problems, variables: Result | None = None) -> Result:
+        """Those of the variables that are defined."""
+        available = self.variables if variables is None else variables
+        templar, given = self._templar.copy_with_new_env(available_variables=available), {}
+        for name in sorted(available.keys() & set(names)):
+            try:
+                given[name] = templar.resolve_variable_expression(name)
+            except AnsibleError as error:
+                problems.add(f"{name}: {error.message}")
+        return given
+
     def settings(self, host: str, problems: Problems) -> Settings:
         """Of this task's own host, or of the one that it is delegated to."""
         variables = self.variables
         if host != self.own_host:
             # Ansible leaves the delegating host's name there, which variables of the other must not be made from.
             variables = {**variables["ansible_delegated_vars"][host], "inventory_hostname": host}
-        templar = self._templar.copy_with_new_env(available_variables=variables)
-        given = {}
-        for name in sorted(VARIABLES & variables.keys()):
-            try:
-                given[name] = templar.resolve_variable_expression(name)
-            except AnsibleError as error:
-                problems.add(f"{name}: {error.message}")
-        return read_settings(given, problems)
+        return read_settings(self.resolved(VARIABLES, problems, variables), problems)
 
     def take_survey(self, host: str, settings: Settings, problems: Problems) -> Survey:
         access = local_access(settings) if host in settings.kube.control_plane_hosts else None
         asked = time.time()
-        result = self.execute("boatyard.kube.survey", {"spec": wire.dumps(access)})
-        if result.get("failed"):
-            raise ModuleFailed(result)
+        result = self.require("boatyard.kube.survey", {"spec": wire.dumps(access)})
         facts = wire.loads(Facts, result["facts"])
         skew = facts.time - min(max(facts.time, asked), time.time())
         survey = preflight.survey(host, settings, facts, skew, problems)
@@ -124,6 +134,16 @@ class PlanningAction(ActionBase):
         variables = self.variables if host == self.own_host else hostvars.get(host) or {}
         run, value = json.loads(variables.get("ansible_facts", {}).get(fact, "[null, null]"))
         return value if run == _run_id() else None
+
+
+class HiddenAction(PlanningAction):
+    """For a task with no_log, which hides the task's own message too."""
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        result = super().run(tmp, task_vars)
+        if result.get("failed"):
+            self._display.error(str(result.get("msg")))
+        return result
 
 
 def _run_id() -> str:

@@ -18,7 +18,7 @@ MIRRORED = (
 TOOLS = {
     **dict.fromkeys(releases.KUBERNETES_PROGRAMS, _KUBERNETES),
     **dict.fromkeys(("etcd", "etcdctl", "etcdutl"), releases.ETCD),
-    **{r.name: r for r in (releases.COREDNS, releases.CRANE, releases.MINIO, releases.SKOPEO)},
+    **{r.name: r for r in (releases.COREDNS, releases.CRANE, releases.MINIO, releases.SKOPEO, releases.IGNITION)},
     "multirootca": releases.CFSSL,
     "docker-registry": releases.DOCKER_REGISTRY,
 }

@@ -106,6 +106,7 @@ CFSSL = Release(
     debian=("golang-cfssl",),
 )
 
-# These two have no assets: they always come from a package.
+# These have no assets: they always come from a package.
 SKOPEO = Release("skopeo", "1.22.0", (), ("bin/skopeo",), ("skopeo==1.22.0",))
+IGNITION = Release("ignition-validate", "2", (), ("usr/bin/ignition-validate",), debian=("ignition",))
 DOCKER_REGISTRY = Release("docker-registry", "2.8.3", (), ("usr/bin/docker-registry",), debian=("docker-registry",))

@@ -18,6 +18,8 @@ CLIENT = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 def built():
     try:
         kubeadm.build(HOST)
+        # After a boot the Node is Ready by its old status, while its pods still start.
+        certificates.await_heartbeats(HOST, HOST, *CONTROLLERS)
         yield
     finally:
         lab.poweroff(HOST)
@@ -34,6 +36,11 @@ def processes():
     return {words[1]: words[0] for words in listed if words[1] in programs}
 
 
+def with_kubelet(programs, done):
+    """The kubelet waits longer after each end of a container, and the run restarts one that waits too long."""
+    return programs | ({"/usr/bin/kubelet"} if "restart kubelet.service" in done.output else set())
+
+
 def test_with_nothing_due_it_only_lists():
     before, running = digests(HOST), processes()
     assert re.search(r"Built by kubeadm.*super-admin\.conf +kubernetes +\S+ +36[45]", run().output, re.S)
@@ -48,13 +55,13 @@ def test_all_are_renewed_with_their_sans_while_the_api_answers():
     assert (digests(HOST), processes()) == (before, running)
 
     with certificates.no_failed_request(HOST):
-        run("-vvv", "--diff", certificates_renew="all")
+        done = run("-vvv", "--diff", certificates_renew="all")
     new, after = served(HOST), digests(HOST)
     assert (new["subjectAltName"], new["subject"]) == (old["subjectAltName"], old["subject"])
     assert new["serialNumber"] != old["serialNumber"]
     assert len(differing(before, after)) == 12
     assert after[HOST, "/root/.kube/config"] == after[HOST, "/etc/kubernetes/admin.conf"]
-    assert differing(running, processes()) == CONTROLLERS
+    assert differing(running, processes()) == with_kubelet(CONTROLLERS, done)
     assert len(re.findall(r" 36[45]d ", sudo(HOST, "kubeadm", "certs", "check-expiration"))) == 11
     assert run().changed == {}
 
@@ -62,8 +69,8 @@ def test_all_are_renewed_with_their_sans_while_the_api_answers():
 def test_a_run_that_ended_before_the_restart_is_finished_by_the_next():
     running = processes()
     sudo(HOST, "touch", "/etc/kubernetes/scheduler.conf")
-    run()
-    assert differing(running, processes()) == {"kube-scheduler"}
+    done = run("--diff")
+    assert differing(running, processes()) == with_kubelet({"kube-scheduler"}, done)
 
 
 def test_one_run_brings_it_back_when_all_have_expired():

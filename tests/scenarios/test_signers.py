@@ -153,7 +153,7 @@ class TestSupplied:
         assert status("/root/visitor", "GET", "nodes") == answer
 
     def test_flannels_identity_can_do_its_work_and_no_more(self, supplied):
-        play(HERE / "flannel_identity.yml", *supplied, **FLANNEL)
+        play(HERE / "flannel_identity.yml", *supplied, kube_allow_changes=["kube_network"], **FLANNEL)
         call = partial(status, f"{PKI}/flannel-client")
         patch = json.dumps({"metadata": {"annotations": {"example.org/a": "b"}}})
         eventually(lambda: call("GET", "nodes") == 200)

@@ -7,7 +7,7 @@ import hashlib
 import re
 import ssl
 
-from .._base import values, wire
+from .._base import pem, values, wire
 from .._host.files import Changes
 from .client import Client, Object
 from .objects import MANAGER
@@ -16,7 +16,6 @@ NAMESPACE, NAME = "kube-public", "cluster-info"
 PATH = f"/api/v1/namespaces/{NAMESPACE}/configmaps/{NAME}"
 # In our JSON and in kubeadm's YAML alike.
 _AUTHORITIES = re.compile(r"""(certificate-authority-data["']?: *["']?)[A-Za-z0-9+/=]*""")
-_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----.+?-----END CERTIFICATE-----", re.S)
 
 
 def config_map(server: str, bundle: str) -> Object:
@@ -48,7 +47,7 @@ def update_authorities(client: Client, bundle: str, changes: Changes) -> None:
 
 def pins(bundle: str) -> list[str]:
     """The hash of each CA's public key, as kubeadm's --discovery-token-ca-cert-hash takes it."""
-    keys = (_public_key(ssl.PEM_cert_to_DER_cert(pem)) for pem in _CERTIFICATE.findall(bundle))
+    keys = (_public_key(ssl.PEM_cert_to_DER_cert(block)) for block in pem.blocks(pem.certificates(bundle)))
     return list(dict.fromkeys(f"sha256:{hashlib.sha256(key).hexdigest()}" for key in keys))
 
 

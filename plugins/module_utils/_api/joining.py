@@ -10,8 +10,8 @@ from .._base.errors import Failure
 from .._host import component, files
 from .._host.component import Component
 from .._host.files import Changes
-from . import cluster_info, objects
-from .client import Access, Object
+from . import cluster_info, objects, programs
+from .client import Access, Object, connect
 from .objects import Manifests
 
 
@@ -23,12 +23,13 @@ class Joining:
     server: str
     rights: list[Object]
     approver: Component
+    programs: list[str]
 
 
 def converge(joining: Joining, changes: Changes, warn: Callable[[str], None]) -> None:
     """The approver is the first to come and the last to go, so its record tells whether anything is left."""
     if not joining.enabled:
-        unwanted = [cluster_info.config_map(joining.server, ""), *joining.rights]
+        unwanted = [cluster_info.config_map(joining.server, ""), programs.config_map([]), *joining.rights]
         objects.converge(Manifests(joining.access, absent=unwanted), changes)
         component.converge(joining.approver, changes, warn)
         return
@@ -36,5 +37,7 @@ def converge(joining: Joining, changes: Changes, warn: Callable[[str], None]) ->
     if not bundle and not changes.check_mode:
         raise Failure(f"{paths.CLUSTER_CA} does not exist; run the role boatyard.kube.pki first")
     component.converge(joining.approver, changes, warn)
-    wanted = [*joining.rights, cluster_info.config_map(joining.server, bundle)]
+    client = connect(joining.access, changes.check_mode)
+    offered = programs.config_map(joining.programs, client.get(programs.PATH) if client else None)
+    wanted = [*joining.rights, offered, cluster_info.config_map(joining.server, bundle)]
     objects.converge(Manifests(joining.access, wanted), changes)

@@ -43,6 +43,8 @@ def verbatim(value: object) -> str:
         raise InvalidInput(f"expected text, got {_type_name(value)}")
     if "\0" in str(value):
         raise InvalidInput("contains a NUL character")
+    if re.search("[\ud800-\udfff]", str(value)):
+        raise InvalidInput("is not valid Unicode")
     return str(value)
 
 

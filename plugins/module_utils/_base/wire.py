@@ -40,10 +40,11 @@ def build(cls: type[T], data: Any) -> T:
     return built
 
 
-def document(value: Any) -> str:
+def document(value: Any, compact: bool = False) -> str:
     """A configuration file's text. JSON is YAML too, and no value can break out of it."""
     # YAML has no surrogate pairs, which rules out ensure_ascii, and it refuses or folds these characters.
-    text = json.dumps(value, indent=2, sort_keys=True, ensure_ascii=False)
+    layout: dict[str, Any] = {"separators": (",", ":")} if compact else {"indent": 2}
+    text = json.dumps(value, sort_keys=True, ensure_ascii=False, **layout)
     return re.sub("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
 
 

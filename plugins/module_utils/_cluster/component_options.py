@@ -36,6 +36,7 @@ from .options import KUBECONFIG, VERBOSITY, WORD, KubeconfigOptions
 
 _SANS = list_of(Kind(addresses.name_or_address))
 _VERSION = Kind(version)
+_SECRET = Kind(values.secret, {"type": "str", "no_log": True})
 _SERVING_CERT = "A serving certificate to use in place of the issued one."
 _SERVING_KEY = "The key of that serving certificate."
 
@@ -92,7 +93,8 @@ class Registry:
     ca_cert: str = option(Kind(_pem_or_path), "", "The registry's CA, as PEM text or a path on the host.")
     validate_certs: bool = option(BOOLEAN, True, "Verify the registry's certificate.")
     username: str = option(TEXT, "", "The login.")
-    password: str = option(Kind(values.secret, {"type": "str", "no_log": True}), "", "The password.")
+    password: str = option(_SECRET, "", "The password.")
+    identity_token: str = option(_SECRET, "", "A refresh token, in place of a login.")
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,8 @@ API_URL = Kind(addresses.api_url)
 VERBOSITY = number(0, 10)
 WORD = Kind(_word)
 _CIDRS = list_of(Kind(addresses.network))
-_PROXY = Kind(lambda value: addresses.url(value, "http"))
+PORT_RANGE = Kind(_port_range)
+PROXY = Kind(lambda value: addresses.url(value, "http"))
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ class ClusterOptions:
     )
     pod_cidrs: list[Network] = option(_CIDRS, ["10.244.0.0/16"], "The pods' addresses, one range a family.")
     service_cidrs: list[Network] = option(_CIDRS, ["10.96.0.0/12"], "The Services' addresses, one range a family.")
-    node_port_range: str = option(Kind(_port_range), "30000-32767", "The ports of NodePort Services.")
+    node_port_range: str = option(PORT_RANGE, "30000-32767", "The ports of NodePort Services.")
     domain: str = option(Kind(addresses.dns_name), "cluster.local", "The cluster's DNS domain.")
     network: str = option(
         one_of("routed", "flannel", "cni", "none"),
@@ -123,8 +124,8 @@ class ClusterOptions:
         map_of(Kind(_sha256)), {}, "SHA-256 by C(HOST/PATH) or URL. Other files are checked with their maker's list."
     )
     image_registry: str = option(WORD, "registry.k8s.io", "Where the sandbox and CoreDNS images come from.")
-    http_proxy: str = option(_PROXY, "", "The proxy for packages, downloads and image pulls.")
-    https_proxy: str = option(_PROXY, "", "The same for https, by default O(kube_http_proxy).")
+    http_proxy: str = option(PROXY, "", "The proxy for packages, downloads and image pulls.")
+    https_proxy: str = option(PROXY, "", "The same for https, by default O(kube_http_proxy).")
     no_proxy: list[str] = option(TEXTS, [], "What to reach directly, besides the cluster's own names and ranges.")
 
 

@@ -71,6 +71,8 @@ class Site:
     pending: list[str] = field(default_factory=list)
     # The folder on the host that release files from the controller were sent to.
     uploads: str = ""
+    # It is in no inventory, and gets its one credential with a bootstrap token.
+    joins: bool = False
 
     def member_of(self, host: str) -> Member:
         survey = self.survey_of(host)
@@ -145,7 +147,7 @@ def place(host: str, settings: Settings, facts: Facts) -> Member:
         subnets=[str(ipaddress.ip_interface(f"{ip}/{owned[ip].prefix}").network) for ip in ips],
         control_plane=control_plane,
         etcd=etcd,
-        node=_node(name, settings, control_plane, worker) if control_plane or worker else None,
+        node=node_of(name, settings, control_plane, worker) if control_plane or worker else None,
         registers=settings.kubelet.register_node,
         api_url="https://" + addresses.host_port(api.advertise_address or ips[0], api.secure_port),
         etcd_peer_url="https://" + addresses.host_port(ips[0], settings.etcd.peer_port),
@@ -174,7 +176,7 @@ def _select_ips(settings: Settings, facts: Facts) -> list[str]:
     )
 
 
-def _node(name: str, settings: Settings, control_plane: bool, worker: bool) -> Node:
+def node_of(name: str, settings: Settings, control_plane: bool, worker: bool) -> Node:
     kubelet = settings.kubelet
     role = {CONTROL_PLANE_ROLE: "", "node.kubernetes.io/exclude-from-external-load-balancers": ""}
     labels = {} if not control_plane else {CONTROL_PLANE_ROLE: ""} if worker else role

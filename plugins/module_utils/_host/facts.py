@@ -31,7 +31,7 @@ _RIVALS = {
     "etcd": ("etcd",),
     "containerd": ("containerd",),
 }
-_RESOLVER_FILES = ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf", "/run/NetworkManager/no-stub-resolv.conf")
+RESOLVER_FILES = ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf", "/run/NetworkManager/no-stub-resolv.conf")
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,6 @@ class Facts:
     # Those of the default route's link first.
     addresses: list[Address]
     time: float = 0
-    cgroup_v2: bool = True
     selinux: bool = False
     # The resolver file that pods can use; empty if all name only loopback servers.
     resolv_conf: str = "/etc/resolv.conf"
@@ -84,9 +83,8 @@ def gather() -> Facts:
         python=sys.executable,
         addresses=_addresses(),
         time=time.time(),
-        cgroup_v2=os.path.exists("/sys/fs/cgroup/cgroup.controllers"),
         selinux=os.path.exists("/sys/fs/selinux/enforce"),
-        resolv_conf=next((path for path in _RESOLVER_FILES if serves_pods(files.read(path) or "")), ""),
+        resolv_conf=next((path for path in RESOLVER_FILES if serves_pods(files.read(path) or "")), ""),
         listening=_listening_ports(),
         components=state.names(),
         foreign=foreign(),

@@ -122,7 +122,7 @@ class Changes:
     def write(self, file: File) -> bool:
         before = read(file.path)
         if before == file.content:
-            return self._set_access(file.path, file.mode, file.owner)
+            return self.set_access(file.path, file.mode, file.owner)
         if file.secret or (before is not None and not os.stat(file.path).st_mode & stat.S_IROTH):
             self._record(file.path, "" if before is None else "(secret)\n", "(new secret)\n")
         else:
@@ -141,7 +141,7 @@ class Changes:
 
     def folder(self, folder: Folder) -> None:
         if os.path.isdir(folder.path):
-            self._set_access(folder.path, folder.mode, folder.owner)
+            self.set_access(folder.path, folder.mode, folder.owner)
             return
         self._record(folder.path, "", "(folder)\n")
         if not self.check_mode:
@@ -175,7 +175,7 @@ class Changes:
         changed = bool(self.paths or self.actions)
         return {"changed": changed, "paths": self.paths, "actions": self.actions, "diff": self._diffs, **more}
 
-    def _set_access(self, path: str, mode: int, owner: str) -> bool:
+    def set_access(self, path: str, mode: int, owner: str) -> bool:
         now = os.stat(path)
         owned = _ids(owner) == (now.st_uid, now.st_gid) if owner else now.st_uid == os.geteuid()
         if owned and stat.S_IMODE(now.st_mode) == mode:

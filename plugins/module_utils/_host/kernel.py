@@ -26,6 +26,17 @@ Type=oneshot
 RemainAfterExit=yes
 ExecStart=/sbin/swapoff --all
 """
+SWAP_FILE = File(f"{paths.UNITS}/{SWAP_UNIT}", _SWAPOFF)
+
+
+def modules_file(names: list[str]) -> File:
+    return File("/etc/modules-load.d/boatyard.conf", HEADER + "".join(f"{name}\n" for name in names))
+
+
+def sysctl_file(settings: Mapping[str, str]) -> File:
+    # Named to sort after 99-sysctl.conf, where hardening guides turn forwarding off.
+    lines = "".join(f"{name} = {value}\n" for name, value in _in_order(settings))
+    return File("/etc/sysctl.d/99-z-boatyard.conf", HEADER + lines)
 
 
 def has_modules(names: list[str]) -> bool:
@@ -33,7 +44,7 @@ def has_modules(names: list[str]) -> bool:
 
 
 def ensure_modules(names: list[str], changes: Changes) -> None:
-    changes.write(File("/etc/modules-load.d/boatyard.conf", HEADER + "".join(f"{name}\n" for name in names)))
+    changes.write(modules_file(names))
     for name in names:
         if not _is_loaded(name):
             changes.act(f"load kernel module {name}", partial(commands.run, "modprobe", "--", name))
@@ -41,24 +52,26 @@ def ensure_modules(names: list[str], changes: Changes) -> None:
 
 def ensure_sysctls(exact: Mapping[str, str], floors: Mapping[str, int], changes: Changes) -> None:
     raised = {name: str(max(floor, int(_sysctl(name) or 0))) for name, floor in floors.items()}
-    # Turning IPv6 forwarding on drops the advertised default route of each link whose accept_ra is not yet 2.
-    wanted = sorted({**raised, **exact}.items(), key=lambda pair: (not pair[0].endswith(".accept_ra"), pair[0]))
-    for name, value in wanted:
+    wanted = {**raised, **exact}
+    for name, value in _in_order(wanted):
         if (_sysctl(name) or "").split() != value.split():
             changes.act(f"set {name} to {value}", partial(_set_sysctl, name, value))
-    # Named to sort after 99-sysctl.conf, where hardening guides turn forwarding off.
-    lines = "".join(f"{name} = {value}\n" for name, value in wanted)
-    changes.write(File("/etc/sysctl.d/99-z-boatyard.conf", HEADER + lines))
+    changes.write(sysctl_file(wanted))
+
+
+def _in_order(settings: Mapping[str, str]) -> list[tuple[str, str]]:
+    # Turning IPv6 forwarding on drops the advertised default route of each link whose accept_ra is not yet 2.
+    return sorted(settings.items(), key=lambda pair: (not pair[0].endswith("accept_ra"), pair[0]))
 
 
 def ensure_swap(disable: bool, changes: Changes) -> None:
     """A unit of our own does it at boot, which leaves fstab alone and also covers zram and swap partitions."""
-    unit, link = f"{paths.UNITS}/{SWAP_UNIT}", f"{paths.UNITS}/multi-user.target.wants/{SWAP_UNIT}"
+    unit, link = SWAP_FILE.path, f"{paths.UNITS}/multi-user.target.wants/{SWAP_UNIT}"
     if not disable:
         changes.remove(link)
         changes.remove(unit)
         return
-    changes.write(File(unit, _SWAPOFF))
+    changes.write(SWAP_FILE)
     changes.link(link, unit)
     if len((files.read("/proc/swaps") or "").splitlines()) > 1:
         changes.act("turn swap off", partial(commands.run, "swapoff", "--all", timeout=1800))

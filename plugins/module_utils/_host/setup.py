@@ -53,7 +53,7 @@ def prepare(setup: Setup, changes: Changes) -> None:
         if network_manager.installed:
             # Only the configuration: a full reload would also overwrite /etc/resolv.conf.
             reload = [["nmcli", "general", "reload", "conf"]] if network_manager.running else []
-            _configure("NetworkManager", [_unmanaged_links(setup.link)], reload, changes)
+            _configure("NetworkManager", [unmanaged_links(setup.link)], reload, changes)
         if setup.selinux:
             _once("SELinux labels", selinux.inputs(), selinux.label, changes)
 
@@ -77,7 +77,7 @@ def _once(what: str, inputs: object, action: Callable[[], None], changes: Change
             files.store(done)
 
 
-def _unmanaged_links(own_link: str) -> File:
+def unmanaged_links(own_link: str) -> File:
     links = f"interface-name:flannel*;interface-name:cni0;interface-name:veth*;except:interface-name:{own_link}"
     return File(
         "/etc/NetworkManager/conf.d/90-boatyard.conf", f"{HEADER}[device-boatyard]\nmatch-device={links}\nmanaged=0\n"

@@ -64,14 +64,14 @@ def _read(name: str, words: list[str], version: Version) -> dict[str, Any]:
     if name in ("help", "version"):
         raise InvalidInput("would make the kubelet exit at once; remove it")
     if name == "node-labels":
-        _check_labels(_pairs(words, "="))
+        _check_labels(read_pairs(words, "="))
     if name == "register-with-taints":
         node.read_taints(",".join(words))
     if name == "cloud-provider" and words[-1] not in ("", "external"):
         raise InvalidInput(f"{words[-1]!r} is no longer built in; use external")
     if name in _PAIRS:
         sign, field = _PAIRS[name]
-        pairs = _pairs(words, sign)
+        pairs = read_pairs(words, sign)
         _check_types(
             list(pairs.values()), {"feature-gates": "bool", "eviction-soft-grace-period": "duration"}.get(name)
         )
@@ -93,7 +93,7 @@ def _check_types(words: list[str], kind: str | None) -> None:
             readers.duration(word[1:] if word.startswith("-") else word)
 
 
-def _pairs(words: list[str], sign: str) -> dict[str, str]:
+def read_pairs(words: list[str], sign: str) -> dict[str, str]:
     split = [item.partition(sign) for word in words for item in word.split(",") if item]
     for key, found, _ in split:
         if not found:

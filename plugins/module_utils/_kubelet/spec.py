@@ -19,8 +19,11 @@ IMAGE_REPOSITORY = "ghcr.io/siderolabs/kubelet"
 CONFIG = f"{paths.KUBERNETES}/kubelet.yaml"
 KUBECONFIG = f"{paths.KUBERNETES}/kubelet.conf"
 BOOTSTRAP_KUBECONFIG = f"{paths.KUBERNETES}/bootstrap-kubelet.conf"
+CERT_DIR = "/var/lib/kubelet/pki"
 STATIC_PODS = defaults.STATIC_PODS
 PROVIDER_CONFIG = f"{paths.KUBERNETES}/kubelet-credentialproviderconfig.yaml"
+# Of the providers that the role installs beside the spec.
+ADDED_PROVIDERS = f"{paths.KUBERNETES}/credential-providers.json"
 PROVIDER_BIN = "/usr/local/lib/kubelet/credentialproviders"
 PORT = defaults.PORT
 # Stands in for a version that is missing or wrong, so that the checks that need none still run.
@@ -191,7 +194,7 @@ def _own_args(request: Request, placement: Placement, name: str, ips: list[str])
     registers = not request.skip_node_registration
     return {
         "bootstrap-kubeconfig": BOOTSTRAP_KUBECONFIG if placement.bootstraps and registers else "",
-        "cert-dir": "/var/lib/kubelet/pki",
+        "cert-dir": CERT_DIR,
         "cloud-provider": "external" if request.cloud_provider_external else "",
         "config": CONFIG,
         "hostname-override": name,

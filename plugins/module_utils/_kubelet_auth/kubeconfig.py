@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -67,11 +68,16 @@ def find(given: str = "", context: str = "") -> Context | None:
 
 
 def _load(paths: list[str], chosen: str) -> Context:
-    origin = f"the kubeconfig {os.pathsep.join(paths)}"
+    texts = {path: read_text(path, "the kubeconfig") for path in paths}
+    return choose(f"the kubeconfig {os.pathsep.join(paths)}", texts, chosen)
+
+
+def choose(origin: str, texts: Mapping[str, str], chosen: str = "") -> Context:
+    """`texts` are by path. The first that names something wins."""
     known: dict[str, dict[str, Section]] = {"cluster": {}, "user": {}, "context": {}}
-    for path in paths:
+    for path, text in texts.items():
         try:
-            config = documents.load(read_text(path, "the kubeconfig")) or {}
+            config = documents.load(text) or {}
             chosen = chosen or config.get("current-context") or ""
             for kind, sections in known.items():
                 for entry in config.get(f"{kind}s") or []:

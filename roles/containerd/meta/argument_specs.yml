@@ -1,5 +1,5 @@
 ---
-# Written by `make generate` from plugins/module_utils/_cluster.
+# Written by `make generate` from plugins/module_utils.
 argument_specs:
   main:
     short_description: Run containerd
@@ -54,6 +54,10 @@ argument_specs:
             type: str
           password:
             description: The password.
+            type: str
+            no_log: true
+          identity_token:
+            description: A refresh token, in place of a login.
             type: str
             no_log: true
         elements: dict

@@ -1,5 +1,5 @@
 ---
-# Written by `make generate` from plugins/module_utils/_cluster.
+# Written by `make generate` from plugins/module_utils.
 argument_specs:
   main:
     short_description: Replace the CAs and the service-account key of a running cluster

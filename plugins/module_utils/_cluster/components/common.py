@@ -12,6 +12,7 @@ from ..._host.component import Component
 from ..._host.health import Health
 from ..._host.kubeconfig import Kubeconfig
 from ..._host.trial import Trial
+from ..._kubelet import spec
 from ..._pki.model import Certificate
 from .. import releases
 from ..component_options import ControllerOptions, DaemonOptions, ProgramOptions
@@ -83,6 +84,9 @@ def trial(role: str, binary: str, args: list[str]) -> Trial:
 
 def client_config(site: Site, options: KubeconfigOptions, identity: Certificate, local: bool = False) -> Kubeconfig:
     """A control plane's own clients use its own API server, which is never a newer version than they are."""
+    if site.joins:
+        own = f"{spec.CERT_DIR}/kubelet-client-current.pem"
+        return Kubeconfig(f"{paths.KUBERNETES}/node.conf", site.api_url, paths.CLUSTER_CA, own, own, embed=False)
     shared = site.settings.kube.kubeconfig
     return Kubeconfig(
         path=f"{paths.KUBERNETES}/{identity.name.removesuffix('-client')}.conf",

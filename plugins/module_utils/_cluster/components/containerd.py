@@ -19,7 +19,7 @@ from . import common, user_cni
 
 CONFIG = "/etc/containerd/config.toml"
 HOSTS = "/etc/containerd/certs.d"
-_ENVIRONMENT = "/etc/containerd/proxy.env"
+ENVIRONMENT = "/etc/containerd/proxy.env"
 
 
 def certificates(site: Site) -> list[Certificate]:
@@ -36,7 +36,7 @@ def component(site: Site) -> Component:
     has_logins = re.search(r"password|auth|token|header", config, re.I)
     settings = [
         f"Environment=PATH={daemon.folder}/bin:{runc.folder}/bin:{commands.SYSTEM_PATH}",
-        *([f"EnvironmentFile={_ENVIRONMENT}"] if proxy else []),
+        *([f"EnvironmentFile={ENVIRONMENT}"] if proxy else []),
         # Pods outlive a restart of containerd.
         "KillMode=process",
         "Delegate=yes",
@@ -51,7 +51,7 @@ def component(site: Site) -> Component:
         files=[
             units.service("containerd", command, settings=settings),
             File(CONFIG, HEADER + config, 0o600 if has_logins else 0o644),
-            *([units.environment_file(_ENVIRONMENT, proxy)] if proxy else []),
+            *([units.environment_file(ENVIRONMENT, proxy)] if proxy else []),
             *registry_files(options.registries, options.mirror),
             *user_cni.files(site),
         ],
@@ -117,12 +117,18 @@ def _trust(registry: Registry) -> dict[str, Any]:
     return {key: value for key, value in trust.items() if value}
 
 
+def _login(registry: Registry) -> dict[str, str]:
+    if registry.identity_token:
+        return {"identitytoken": registry.identity_token}
+    return {"username": registry.username, "password": registry.password}
+
+
 def _config(site: Site, runc: str) -> dict[str, Any]:
     options = site.settings.containerd
     logins = {
-        _url(registry).partition("://")[2]: {"auth": {"username": registry.username, "password": registry.password}}
+        _url(registry).partition("://")[2]: {"auth": _login(registry)}
         for registry in options.registries
-        if registry.username
+        if registry.username or registry.identity_token
     }
     registry = {"config_path": HOSTS, **({"configs": logins} if logins else {})}
     runtime = {"runtime_type": "io.containerd.runc.v2", "options": {"BinaryName": runc, "SystemdCgroup": True}}

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
-from ..._api import cluster_info
+from ..._api import cluster_info, programs
 from ..._api.joining import Joining
 from ..._base import addresses, paths, wire
 from ..._base.errors import InvalidInput
@@ -16,10 +16,10 @@ from ..._host.files import HEADER, File
 from ..._host.health import Health
 from ..._host.leftovers import Leftover
 from ..._pki.model import CLUSTER_CA, Certificate
-from .. import steps
+from .. import csr_approver, steps
 from ..csr_approver import SIGNER, Config, Policy
 from ..site import Member, Site
-from . import apiserver, common
+from . import apiserver, common, network
 
 # The component. It tries the approver's files, and the timer runs for as long as it is active.
 NAME = "boatyard-joining"
@@ -59,7 +59,7 @@ def component(site: Site) -> Component:
         NAME,
         files=[
             *_units(site),
-            File(_PROGRAM, (Path(__file__).parent.parent / "csr_approver.py").read_text(encoding="utf-8")),
+            File(_PROGRAM, inspect.getsource(csr_approver)),
             File(_CONFIG, wire.document({**asdict(config), "policy": asdict(policy(site))})),
         ],
         health=Health(command=["systemctl", "is-active", f"{APPROVER}.timer"], timeout=10),
@@ -102,12 +102,17 @@ def rights(site: Site) -> list[dict[str, Any]]:
         _rule(api, "signers", "approve", SIGNER),
     ]
     public, anyone = cluster_info.NAMESPACE, [_subject("User", "system:anonymous")]
+    # kube-proxy and the network of such a node have only its own credential. kube-proxy's rights cover both.
+    follows = site.settings.proxy.enabled or site.settings.kube.network in ("routed", "flannel")
     return [
+        _binding(
+            "boatyard:node-proxier", "system:node-proxier", [_subject("Group", "system:nodes")] if follows else []
+        ),
         _binding("boatyard:node-bootstrap", "system:node-bootstrapper", groups),
         _binding("boatyard:node-bootstrap-approval", first_certificate, groups),
         _object("ClusterRole", approver, rules=approving),
         _binding(approver, approver, [_subject("User", approver)]),
-        _object("Role", reader, public, rules=[_rule("", "configmaps", "get", cluster_info.NAME)]),
+        _object("Role", reader, public, rules=[_rule("", "configmaps", "get", cluster_info.NAME, programs.NAME)]),
         _binding(reader, reader, anyone + groups, public),
     ]
 
@@ -117,7 +122,8 @@ def _joining(site: Site) -> Joining:
     approver = replace(component(site), pending=site.pending)
     # The same from every control plane, or they would undo each other's cluster-info.
     server = kube.api_endpoint or min(member.api_url for member in _reached(site, kube.control_plane_hosts))
-    return Joining(site.settings.joining.enabled, site.admin_access, server, rights(site), approver)
+    enabled = site.settings.joining.enabled
+    return Joining(enabled, site.admin_access, server, rights(site), approver, [network.keeper_text()])
 
 
 def _reached(site: Site, hosts: list[str]) -> list[Member]:
@@ -180,8 +186,8 @@ def _subject(kind: str, name: str) -> dict[str, str]:
     return {"apiGroup": common.RBAC, "kind": kind, "name": name}
 
 
-def _rule(group: str, resource: str, verb: str, name: str = "") -> dict[str, list[str]]:
-    only = {"resourceNames": [name]} if name else {}
+def _rule(group: str, resource: str, verb: str, *names: str) -> dict[str, list[str]]:
+    only = {"resourceNames": list(names)} if names else {}
     return {"apiGroups": [group], "resources": [resource], "verbs": [verb], **only}
 
 

@@ -23,6 +23,8 @@ from ..site import Site
 from . import common, containerd
 
 ROOT_DIR = "/var/lib/kubelet"
+# As flags, so that the config file is the same on a node that joins by itself.
+_ASKS_FOR_CERTIFICATE = {"rotate-server-certificates": True, "tls-cert-file": [""], "tls-private-key-file": [""]}
 
 
 def certificates(site: Site) -> list[Certificate]:
@@ -58,6 +60,7 @@ def kubelet_spec(site: Site) -> dict[str, Any]:
         "address": options.address,
         "authentication": {"x509": {"clientCAFile": options.client_ca_file}},
         "containerRuntimeEndpoint": options.container_runtime_endpoint,
+        "failCgroupV1": False,
         "healthzBindAddress": options.healthz_bind_address,
         "healthzPort": options.healthz_port,
         "registerNode": options.register_node,
@@ -66,10 +69,9 @@ def kubelet_spec(site: Site) -> dict[str, Any]:
         "tlsPrivateKeyFile": options.tls_key_file,
         # Without the CA's key, the controller manager would leave its requests unsigned.
         **({"rotateCertificates": False} if CLUSTER_CA in settings.pki.remote_issuers else {}),
-        **({} if site.facts.cgroup_v2 else {"failCgroupV1": False}),
     }
-    args = {"v": common.verbosity(site, options.verbosity)}
-    return spec.render(request, spec.Placement(site.member.control_plane, False, config, args), "kubelet_")
+    args = {"v": common.verbosity(site, options.verbosity), **(_ASKS_FOR_CERTIFICATE if site.joins else {})}
+    return spec.render(request, spec.Placement(site.member.control_plane, site.joins, config, args), "kubelet_")
 
 
 def component(site: Site) -> Component:

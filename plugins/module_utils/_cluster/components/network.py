@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from ..._api.objects import Manifests
@@ -15,15 +15,14 @@ from ..._host.files import File
 from ..._host.health import Health
 from ..._host.leftovers import Leftover
 from ..._pki.model import Certificate
-from .. import steps
-from ..route_keeper import PROTOCOL
+from .. import route_keeper, steps
 from ..site import Site
 from . import common, flannel, user_cni
 
 NAME = "boatyard-routes"
 CNI_CONFIG = f"{paths.CNI_CONFIG}/10-boatyard.conflist"
 _CLIENT = Certificate("routes-client", "boatyard:routes", ["client"])
-_PROGRAM = f"{paths.RELEASES}/routes/route_keeper.py"
+PROGRAM = f"{paths.RELEASES}/routes/route_keeper.py"
 _CONFIG = f"{paths.KUBERNETES}/routes.json"
 _SYNCED = f"/run/{NAME}/synced"
 # It would stand in the way of another network.
@@ -31,7 +30,7 @@ _KEEPERS_WORK = Leftover(
     "routed",
     paths=[CNI_CONFIG],
     commands=[
-        *(["ip", family, "route", "flush", "proto", PROTOCOL] for family in ("-4", "-6")),
+        *(["ip", family, "route", "flush", "proto", route_keeper.PROTOCOL] for family in ("-4", "-6")),
         ["nft", "delete", "table", "inet", "boatyard"],
     ],
 )
@@ -42,6 +41,10 @@ _SMALLEST_IPV6_MTU = 1280
 
 def is_routed(site: Site) -> bool:
     return site.settings.kube.network == "routed"
+
+
+def keeper_text() -> str:
+    return inspect.getsource(route_keeper)
 
 
 def certificates(site: Site) -> list[Certificate]:
@@ -103,8 +106,8 @@ def component(site: Site) -> Component:
     return Component(
         NAME,
         files=[
-            units.service(NAME, [site.facts.python, "-I", "-u", _PROGRAM, _CONFIG], settings=settings),
-            File(_PROGRAM, (Path(__file__).parent.parent / "route_keeper.py").read_text(encoding="utf-8")),
+            units.service(NAME, [site.facts.python, "-I", "-u", PROGRAM, _CONFIG], settings=settings),
+            File(PROGRAM, keeper_text()),
             File(_CONFIG, wire.document(config)),
         ],
         health=Health(

@@ -11,7 +11,7 @@ from typing import Any
 from ..._base import paths
 from ..._host.component import Component, converge
 from ..._host.files import Changes
-from ..spec import PROVIDER_BIN
+from ..spec import ADDED_PROVIDERS, PROVIDER_BIN
 from ..unit import extension
 from . import binaries
 from . import ledger as ledgers
@@ -20,8 +20,6 @@ from .existing import Entry, Reader
 from .layout import Layout, handed_back, lay_out
 from .ledger import Ledger
 from .surroundings import Surroundings
-
-CONFIG = f"{paths.KUBERNETES}/credential-providers.json"
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class Installed:
 
 def install(wanted: Wanted, host: Surroundings, changes: Changes, warn: Callable[[str], None]) -> Installed:
     # Without a kubelet's unit to serve, each config stands alone.
-    folder, name = os.path.split(wanted.config_path or CONFIG)
+    folder, name = os.path.split(wanted.config_path or ADDED_PROVIDERS)
     ledger_path = f"{paths.STATE}/providers/ledger.json" if host.kubelet else f"{folder}/.{name}.ledger"
     with ExitStack() as stack:
         if wanted.providers or os.path.exists(ledger_path):
@@ -99,7 +97,7 @@ def _completed(wanted: Wanted, host: Surroundings, ledger: Ledger, reader: Reade
         staying = [Provider(entry) for entry in entries if entry["name"] in {*ledger.names} - {*wanted.leaving}]
         return replace(wanted, providers=staying, bin_dir=ledger.bin_dir, config_path=ledger.config_path)
     bin_dir = wanted.bin_dir or host.bin_dir or PROVIDER_BIN
-    return replace(wanted, bin_dir=bin_dir, config_path=wanted.config_path or CONFIG)
+    return replace(wanted, bin_dir=bin_dir, config_path=wanted.config_path or ADDED_PROVIDERS)
 
 
 def _component(layout: Layout, host: Surroundings) -> Component | None:

@@ -1,0 +1,91 @@
+"""Mints a token on a control plane, renders userdata with it, and writes that to a file or a Secret."""
+
+from __future__ import annotations
+
+import base64
+import os
+from dataclasses import replace
+from typing import Any
+
+from ..module_utils._api.bootstrap_secret import BootstrapSecret
+from ..module_utils._base import wire
+from ..module_utils._base.errors import Problems
+from ..module_utils._base.options import fields_of, read_options
+from ..module_utils._cluster.site import Site
+from ..module_utils._host.files import Changes
+from ..module_utils._userdata import issuing
+from ..module_utils._userdata.issuing import Issue
+from ..module_utils._userdata.machine import MACHINE_NAME, Machine
+from ..module_utils._userdata.overlay import Warn
+from ..module_utils._userdata.render import Output, Userdata, render, save
+from ..plugin_utils._newcomers import variables_of
+from ..plugin_utils._planning import HiddenAction, Result
+
+_PREFIX = "userdata_"
+
+
+class ActionModule(HiddenAction):
+    def act(self, args: dict[str, Any]) -> Result:
+        problems, site = Problems(), self.site(self.target_host)
+        names = (_PREFIX + field.name for cls in (Issue, Machine, Output) for field in fields_of(cls))
+        given = self.resolved(names, problems)
+        issue = read_options(Issue, given, problems, _PREFIX)
+        issuing.check_cluster(site, problems)
+        options = {name.removeprefix(_PREFIX): value for name, value in given.items()}
+        with problems.about():
+            options["variables"] = variables_of(issue.groups, self, f"{_PREFIX}groups")
+        if issue.machine_deployment:
+            options["name"] = MACHINE_NAME
+            for name in ("gzip", "base64"):
+                if getattr(read_options(Output, options, Problems()), name):
+                    problems.add(f"{_PREFIX}{name}: machine-controller takes only plain text; turn it off")
+        problems.raise_if_any()
+
+        def rendered(minted: Result, warn: Warn) -> Userdata:
+            cluster = {"server": site.api_url, "certificate-authority-data": _encoded(minted["ca_cert"])}
+            login = {"clusters": {"c": cluster}, "users": {"c": {"token": minted["token"] or issuing.NO_TOKEN}}}
+            return render({**options, "kubeconfig": login}, warn, _PREFIX, bool(issue.machine_deployment))
+
+        # All that can be refused is refused before a token is made.
+        rendered(self._mint(site, issue, trial=True), lambda _: None)
+        secret = BootstrapSecret(site.admin_access, issue.machine_deployment, issue.revision)
+        if secret.deployment:
+            secret = replace(secret, revision=self._store(secret)["revision"])
+
+        minted, changes = self._mint(site, issue), Changes(self._task.check_mode)
+        userdata, path = rendered(minted, self._display.warning), os.path.expanduser(issue.path)
+        stored = self._store(replace(secret, userdata=userdata.text)) if secret.deployment else {}
+        if path:
+            save(userdata, os.path.abspath(path), changes)
+        summary = {
+            "format": userdata.format,
+            "size": userdata.size,
+            "path": path and os.path.abspath(path),
+            "secret": stored.get("name", ""),
+            "token_id": minted["id"],
+            "expiration": minted["expiration"],
+        }
+        changed = minted["changed"] or stored.get("changed", False) or bool(changes.actions)
+        return {"changed": changed, "userdata": userdata.text, "summary": summary}
+
+    def _mint(self, site: Site, issue: Issue, trial: bool = False) -> Result:
+        options = {
+            "description": issue.purpose,
+            "ttl": f"{issue.ttl:.0f}s",
+            "min_remaining": f"{issue.ttl / 2:.0f}s",
+            "groups": site.settings.joining.token_groups[:1],
+            "usages": ["authentication"],
+            "return_token": True,
+        }
+        asked, self._task.check_mode = self._task.check_mode, self._task.check_mode or trial
+        try:
+            return self.require("boatyard.kube.bootstrap_token", options)
+        finally:
+            self._task.check_mode = asked
+
+    def _store(self, secret: BootstrapSecret) -> Result:
+        return self.require("boatyard.kube.userdata_issue", {"spec": wire.dumps(secret)})
+
+
+def _encoded(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()

@@ -1,0 +1,163 @@
+"""Plans a worker with the roles' own planners, and turns that into the files of its first boot."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from .._base import paths, wire
+from .._base.errors import InvalidInput, Problems
+from .._cluster.components import containerd, host, kubelet, network, proxy
+from .._cluster.settings import Settings
+from .._cluster.site import Member, Site, node_of
+from .._host import kernel, units
+from .._host.component import Component
+from .._host.facts import Facts
+from .._host.files import HEADER, File
+from .._host.setup import Setup
+from .._kubelet import spec, unit
+from .._kubelet.providers.config import config_of
+from .._kubelet.providers.declared import Provider, read_providers
+from . import script
+from .blanks import Blanks
+from .login import Login
+from .machine import IP_FAMILIES, Machine
+
+UNIT = "boatyard-join.service"
+_SCRIPT = f"{paths.RELEASES}/join.sh"
+# It also runs at later boots, until it has once finished.
+_UNIT_TEXT = f"""[Unit]
+ConditionPathExists=!{script.DONE}
+Wants=network-online.target
+After=network-online.target
+[Service]
+Type=oneshot
+EnvironmentFile=-{containerd.ENVIRONMENT}
+ExecStart={_SCRIPT}
+[Install]
+WantedBy=multi-user.target
+"""
+# The oldest kernel of the systems that are supported.
+_KERNEL = [5, 14]
+_PARTS = (containerd.component, kubelet.component, proxy.component, network.component)
+
+
+@dataclass(frozen=True)
+class FirstBoot:
+    files: list[File]
+    unit: File
+
+
+def plan(machine: Machine, settings: Settings) -> FirstBoot:
+    problems, blanks = Problems(), Blanks.apart_from(repr([machine, machine.kubeconfig.token, settings]))
+    site, components, providers = _site(machine, settings, blanks), [], list[Provider]()
+    with problems.about():
+        setup = host.setup(site, [])
+    for part in _PARTS:
+        with problems.about():
+            components.append(part(site))
+    with problems.about("credential providers"):
+        providers = _providers(machine, settings)
+    problems.raise_if_any()
+
+    running = [component for component in components if component.files]
+    bin_dir = f"{paths.RELEASES}/credential-providers" if machine.os.is_flatcar else spec.PROVIDER_BIN
+    written = [
+        *_access(machine.kubeconfig, running),
+        *(file for component in running for file in component.files if file.path != network.PROGRAM),
+        *_provider_files(providers, bin_dir),
+        *_system_files(machine, setup, settings, blanks),
+    ]
+    # The header speaks of runs, and none will come.
+    files = [replace(file, content=file.content.removeprefix(HEADER)) for file in written]
+    work = script.Work(machine, site, setup, running, _arm_sums(site), providers, bin_dir, blanks, files)
+    return FirstBoot([*files, File(_SCRIPT, script.text(work), 0o700)], File(f"{paths.UNITS}/{UNIT}", _UNIT_TEXT))
+
+
+def _site(machine: Machine, settings: Settings, blanks: Blanks) -> Site:
+    name = machine.own_name or settings.kube.node_name or blanks.name
+    families = IP_FAMILIES.get(machine.ip_family) or [cidr.version for cidr in settings.kube.service_cidrs]
+    member = Member(
+        name=name,
+        ips=settings.kubelet.node_ips or [blanks.address(family) for family in families],
+        link=blanks.link,
+        subnets=[],
+        control_plane=False,
+        etcd=False,
+        node=node_of(name, settings, control_plane=False, worker=True),
+        registers=settings.kubelet.register_node,
+        api_url="",
+        etcd_peer_url="",
+        etcd_client_port=0,
+    )
+    family = machine.os.family or "debian"
+    facts = Facts(
+        name, "x86_64", [family], _KERNEL, "/usr/bin/python3", [], selinux=family == "rhel", resolv_conf=blanks.resolver
+    )
+    return Site(settings, facts, member, survey_of=lambda _: None, joins=True)
+
+
+def _arm_sums(site: Site) -> dict[str, str]:
+    """A missing sum of flannel stops only a machine that needs it."""
+    arm, sums = replace(site, facts=replace(site.facts, machine="arm64")), {}
+    for part in _PARTS:
+        with suppress(InvalidInput):
+            sums.update({item.programs[0]: item.sha256 for item in part(arm).downloads.artifacts})
+    return sums
+
+
+def _providers(machine: Machine, settings: Settings) -> list[Provider]:
+    of_role = settings.credential_provider
+    given = machine.credential_providers or (of_role.providers if of_role.state == "present" else None)
+    providers = read_providers(given, settings.kubelet_version, settings.kubelet_gates)
+    if local := [provider.name for provider in providers if provider.binary.src]:
+        raise InvalidInput(f"the machine cannot reach the src of {', '.join(local)}; give url and checksum")
+    return providers
+
+
+def _provider_files(providers: Sequence[Provider], bin_dir: str) -> list[File]:
+    if not providers:
+        return []
+    config = File(spec.ADDED_PROVIDERS, _compact(config_of(provider.entry for provider in providers)), 0o600)
+    args = [f"--image-credential-provider-config={config.path}", f"--image-credential-provider-bin-dir={bin_dir}"]
+    return unit.extension("providers", unit.Kubelet(), args, [config]).files
+
+
+def _access(login: Login, components: Sequence[Component]) -> list[File]:
+    bootstrap = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "c", "cluster": {"server": login.server, "certificate-authority": paths.CLUSTER_CA}}],
+        "users": [{"name": "c", "user": {"token": login.token}}],
+        "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}],
+        "current-context": "c",
+    }
+    own = dict.fromkeys(config.file() for component in components for config in component.kubeconfigs)
+    return [
+        File(paths.CLUSTER_CA, login.authorities),
+        File(spec.BOOTSTRAP_KUBECONFIG, _compact(bootstrap), 0o600),
+        *(replace(file, content=_compact(json.loads(file.content))) for file in own),
+    ]
+
+
+def _system_files(machine: Machine, setup: Setup, settings: Settings, blanks: Blanks) -> list[File]:
+    # A new machine has no reservations of its own to keep.
+    reserved = {"net.ipv4.ip_local_reserved_ports": settings.kube.node_port_range}
+    wanted = {**{name: str(floor) for name, floor in setup.sysctl_floors.items()}, **reserved, **setup.sysctls}
+    # With slashes, since the link's name may have a dot.
+    sysctls = {name.replace(".", "/") if blanks.link in name else name: value for name, value in wanted.items()}
+    files = [units.TARGET_FILE, kernel.modules_file(setup.modules), kernel.sysctl_file(sysctls)]
+    if setup.disable_swap:
+        files.append(kernel.SWAP_FILE)
+    if machine.cloud_config:
+        files.append(File(f"{paths.KUBERNETES}/cloud-config", machine.cloud_config, 0o600))
+    if machine.ssh_ca_key:
+        keys = File("/etc/ssh/boatyard-user-ca.pub", f"{machine.ssh_ca_key}\n")
+        files += [keys, File("/etc/ssh/sshd_config.d/50-boatyard.conf", f"TrustedUserCAKeys {keys.path}\n")]
+    return files
+
+
+def _compact(document: object) -> str:
+    return wire.document(document, compact=True)

@@ -1,0 +1,85 @@
+"""What is asked of one machine: the facts of a UserDataRequest, as options."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from .._base import addresses, values
+from .._base.errors import InvalidInput
+from .._base.options import ADDRESS, BOOLEAN, GATES, TEXT, TEXTS, VERBATIM, Kind, list_of, one_of, option
+from .._base.versions import Version, kubernetes_version
+from .._cluster.options import PORT_RANGE, PROXY, WORD
+from .._kubelet import node
+from .kubelet_configs import read_kubelet_configs
+from .login import Login, read_login
+from .runtime import Runtime, read_runtime
+from .systems import System, system
+
+# machine-controller replaces it in the userdata of a MachineDeployment.
+MACHINE_NAME = "<MACHINE_NAME>"
+IP_FAMILIES = {"IPv4": [4], "IPv6": [6], "IPv4+IPv6": [4, 6], "IPv6+IPv4": [6, 4]}
+_RAW = {"type": "raw"}
+
+
+def _name(value: object) -> str:
+    return MACHINE_NAME if value == MACHINE_NAME else addresses.dns_name(value)
+
+
+def _ssh_keys(value: object) -> list[str]:
+    # Not at commas, which a key's options and comment may have.
+    keys = value.splitlines() if isinstance(value, str) and not value.lstrip().startswith("[") else values.items(value)
+    if any("PRIVATE KEY" in values.text(key) for key in keys):
+        raise InvalidInput("one is a private key; give its public half")
+    return list(dict.fromkeys(filter(None, map(values.text, keys))))
+
+
+@dataclass(frozen=True)
+class Machine:
+    os: System = option(
+        Kind(system), "ubuntu", "V(ubuntu), V(debian), V(rhel), V(rockylinux), V(centos), V(amzn2) or V(flatcar)."
+    )
+    name: str = option(Kind(_name), "", "The name of the machine and its node. By default, and on AWS, its host name.")
+    labels: dict[str, str] = option(node.LABELS, {}, "More labels for the node.")
+    taints: list[dict[str, str]] = option(node.TAINTS, [], "More taints for the node.")
+    provider_id: str = option(TEXT, "", "The node's ID at its cloud.")
+    kubelet_version: Version | None = option(
+        Kind(kubernetes_version), None, "The version of the kubelet and kube-proxy. By default C(kube_version)."
+    )
+    ssh_keys: list[str] = option(Kind(_ssh_keys, _RAW), [], "Public keys that log in as the image's default user.")
+    ssh_ca_key: str = option(TEXT, "", "The public key of a CA whose user certificates sshd accepts.")
+    ip_family: str = option(one_of(*IP_FAMILIES), "", "The node's addresses. By default as C(kube_service_cidrs).")
+    upgrade_packages: bool = option(BOOLEAN, False, "Upgrade the system first. Flatcar ignores it.")
+    disable_update_engine: bool = option(BOOLEAN, False, "Keep Flatcar from updating itself.")
+    disable_locksmith: bool = option(BOOLEAN, False, "Keep Flatcar from rebooting after an update.")
+    kubeconfig: Login = option(
+        Kind(read_login, _RAW), None, "The API's address, its CA and a bootstrap token, as a kubeconfig or its path."
+    )
+    cloud_provider_name: str = option(TEXT, "", "The cloud, such as V(aws), which limits the size of the userdata.")
+    kubelet_cloud_provider_name: str = option(TEXT, "", "Only V(external) is left in kubelets; others give a warning.")
+    external_cloud_provider: bool = option(BOOLEAN, False, "Leave the node's initialization to a cloud controller.")
+    cloud_config: str = option(VERBATIM, "", "The content of C(/etc/kubernetes/cloud-config).")
+    dns_ips: list[str] = option(list_of(ADDRESS), [], "The DNS servers of pods.")
+    http_proxy: str = option(PROXY, "", "The proxy for packages, downloads and image pulls.")
+    no_proxy: list[str] = option(TEXTS, [], "More to reach directly.")
+    pause_image: str = option(WORD, "", "The sandbox image.")
+    kubelet_feature_gates: dict[str, bool] = option(GATES, {}, "More feature gates for the kubelet.")
+    kubelet_configs: dict[str, Any] = option(
+        Kind(read_kubelet_configs, _RAW), {}, "machine-controller's KubeletConfigs, such as C(MaxPods)."
+    )
+    container_runtime: Runtime = option(
+        Kind(read_runtime, _RAW), {}, "machine-controller's ContainerRuntime, such as C(RegistryMirrors)."
+    )
+    node_port_range: str = option(PORT_RANGE, "", "The ports of NodePort Services.")
+    credential_providers: object = option(
+        Kind(values.plain, _RAW), None, "As for M(boatyard.kube.credential_provider), without C(src)."
+    )
+
+    @property
+    def cloud(self) -> str:
+        return (self.cloud_provider_name or self.kubelet_cloud_provider_name).lower()
+
+    @property
+    def own_name(self) -> str:
+        """AWS's cloud controller finds a machine by the name that AWS gave it."""
+        return "" if self.cloud == "aws" else self.name

@@ -1,0 +1,65 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: userdata_plugins
+short_description: Install the userdata plugins of machine-controller 1.59 and older
+description:
+  - Writes the six programs, each one file that needs only Python 3.9 and has the cluster's variables inside.
+  - Only their owner can read them if the variables hold a secret.
+options:
+  dest:
+    description: The folder that C(MACHINE_CONTROLLER_USERDATA_PLUGIN_DIR) names.
+    type: path
+    required: true
+  owner:
+    description: The user that machine-controller runs as. By default whoever runs the task.
+    type: str
+  variables:
+    description: Variables of a worker's roles, such as C(kube_network).
+    type: raw
+  groups:
+    description: Inventory groups whose variables lie beneath O(variables), such as V(kube_node).
+    type: raw
+extends_documentation_fragment:
+  - boatyard.kube.planned
+"""
+
+EXAMPLES = """
+- name: Install the plugins
+  boatyard.kube.userdata_plugins:
+    dest: plugins
+    groups: kube_node
+"""
+
+RETURN = """
+plugins:
+  description: The six paths.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ..module_utils._adapter import Call, run_module
+from ..module_utils._base import values
+from ..module_utils._host.files import Changes
+from ..module_utils._images.sealing import unseal
+from ..module_utils._userdata.bundle import install
+
+ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
+    "dest": {"type": "path", "required": True},
+    "owner": {"type": "str"},
+    "variables": {"type": "raw", "no_log": True},
+    "groups": {"type": "raw"},
+}
+
+
+def work(call: Call) -> dict[str, Any]:
+    params, changes = unseal(call.params, ARGUMENT_SPEC), Changes(call.check_mode)
+    plugins = install(params["dest"], values.mapping(params["variables"] or {}), params["owner"] or "", changes)
+    return changes.result(plugins=plugins)
+
+
+if __name__ == "__main__":
+    run_module(work, ARGUMENT_SPEC)

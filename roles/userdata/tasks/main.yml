@@ -1,0 +1,20 @@
+---
+- name: Mint a token and write the userdata
+  boatyard.kube.userdata_issue:
+  delegate_to: "{{ ansible_facts.boatyard_lead | default(inventory_hostname) }}"
+  run_once: true
+  # At -vvv the connection prints what a module returns.
+  no_log: true
+  register: userdata_result
+
+- name: The userdata
+  ansible.builtin.debug:
+    var: userdata_result.summary
+  run_once: true
+
+- name: Hand the results to the caller
+  ansible.builtin.set_stats:
+    data:
+      userdata_summary: "{{ userdata_result.summary }}"
+    aggregate: false
+  run_once: true
