@@ -39,7 +39,7 @@ soak:
 	$(LAB) run pytest -q tests/scenarios/test_interruptions.py </dev/null
 
 bench:
-	$(ENV) python -m tests.bench.memory
+	$(ENV) python -m tests.bench $(B)
 
 scenario:
 	@test -n "$(S)" || { echo "Name one: make scenario S=NAME, of $(SCENARIOS)"; exit 2; }

@@ -14,6 +14,8 @@ releases:
         - The playbook ``rotate_ca`` replaces the CAs and the service-account key of a running cluster.
         - CAs are made, supplied, or held by a cfssl server, which the role ``cfssl`` runs.
         - The role ``joining`` and the module ``bootstrap_token`` let nodes join by themselves.
+        - The playbook and the module ``userdata`` make cloud machines join at their first boot.
+        - The role ``userdata_plugins`` installs the plugins of machine-controller 1.59 and older.
         - The playbook ``export_images`` and the module ``image_export`` back up a cluster's images to a folder or S3.
         - The modules ``image_export_info`` and ``image_prune`` list, verify and prune a store.
         - The playbook ``restore_images`` restores an export to a registry or into the nodes' containerd.

@@ -5,6 +5,7 @@ A scenario is given as scenario/NAME.
 
 import os
 import queue
+import re
 import subprocess
 import sys
 import time
@@ -14,6 +15,14 @@ from tests import lab
 
 # Some of a scenario is waiting, which a second one fills. More only slow each other down on two cores.
 JOBS = int(os.environ.get("LAB_JOBS", "2"))
+
+
+def _cause(target, output):
+    """Repeated at the very end, which is all that some CI systems show."""
+    log = lab.LAB_DIR / "molecule" / target[-1].removeprefix("S=") / "pytest.log"
+    lines = (log.read_text() if log.exists() else output).splitlines()
+    telling = [line for line in lines if re.match(r"E +(\[ERROR\]|fatal|assert|\w+Error)|tests/\S+: in |FAILED", line)]
+    return "\n".join(line[:500] for line in (telling or lines)[-20:])
 
 
 def run_all(targets, jobs):
@@ -33,7 +42,7 @@ def run_all(targets, jobs):
             f"{'FAILED' if done.returncode else 'passed'} in {time.monotonic() - started:.0f} s: {' '.join(target)}"
         )
         print(done.stdout, verdict, sep="", flush=True)
-        return done.returncode, verdict
+        return done.returncode, verdict + (f"\n{_cause(target, done.stdout)}" if done.returncode else "")
 
     with ThreadPoolExecutor(jobs) as pool:
         return list(pool.map(run, targets))

@@ -70,7 +70,8 @@ def built():
     }
     # Of the workers' group alone, which the playbook does not run on.
     workers = {"kubelet_extra_config": {"maxPods": 77}, "credential_provider_providers": [provider]}
-    (lab.INVENTORY / "50-workers.yml").write_text(json.dumps({"kube_node": {"vars": workers}}))
+    same = {"node1": {"kubelet_taints": ASKED["userdata_taints"]}}
+    (lab.INVENTORY / "50-workers.yml").write_text(json.dumps({"kube_node": {"vars": workers, "hosts": same}}))
     lab.up(MACHINE)
     inventory.write([host for host in hosts.existing() if host.name != MACHINE])
     with ThreadPoolExecutor() as pool:
@@ -127,7 +128,7 @@ def test_it_has_the_files_of_a_node_that_the_roles_built():
     ]
     own, built = (config["kubeletconfig"] for config in running)
     differing = {key for key in own | built if own.get(key) != built.get(key)}
-    assert differing == {"serverTLSBootstrap", "tlsCertFile", "tlsPrivateKeyFile", "registerWithTaints"}
+    assert differing == {"serverTLSBootstrap", "tlsCertFile", "tlsPrivateKeyFile"}
     assert own["maxPods"] == 77
     assert "--image-credential-provider-config=" in sudo(MACHINE, "ps", "-ww", "-o", "args", "-C", "kubelet")
 

@@ -15,6 +15,12 @@
       failed_when: false
       register: tests
 
+    - name: Keep their output, which molecule folds
+      ansible.builtin.copy:
+        content: "{{ tests.stdout }}"
+        dest: "{{ lookup('ansible.builtin.env', 'MOLECULE_EPHEMERAL_DIRECTORY') }}/pytest.log"
+        mode: "0600"
+
     - name: Report
       ansible.builtin.assert:
         that: tests.rc == 0
