@@ -1,4 +1,4 @@
-"""Peak memory of image_export and image_export_info with an S3 store: `tools/env python -m tests.bench.memory`.
+"""Peak memory of image_export and image_export_info with an S3 store.
 
 Each module runs as a process of its own, against MinIO and a loopback registry whose layers are made on the fly.
 """
@@ -6,16 +6,17 @@ Each module runs as a process of its own, against MinIO and a loopback registry 
 import hashlib
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from tests.integration.images.support.content import OCI, Blob
 from tests.integration.images.support.s3 import minio_server
 from tests.integration.images.support.servers import Handler, serving
+
+from .measure import Row
+from .processes import peak_memory
 
 MIB = 2**20
 BLOCK = os.urandom(MIB)
@@ -54,20 +55,13 @@ def _layer(tag: str, mebibytes: int) -> Iterator[bytes]:
     yield from [BLOCK] * (mebibytes - 1)
 
 
-def measure(label: str, module: str, arguments: dict) -> None:
-    began = time.monotonic()
-    command = [sys.executable, "-m", f"ansible_collections.boatyard.kube.plugins.modules.{module}"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-        with process.stdin:
-            json.dump({"ANSIBLE_MODULE_ARGS": arguments}, process.stdin)
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(output[:2000])
-    print(f"{label}: {usage.ru_maxrss / 1024:.0f} MiB peak resident, {time.monotonic() - began:.0f} s", flush=True)
+def _peak(work: str, module: str, arguments: dict) -> Row:
+    command = sys.executable, "-m", f"ansible_collections.boatyard.kube.plugins.modules.{module}"
+    peak = peak_memory(*command, stdin=json.dumps({"ANSIBLE_MODULE_ARGS": arguments}))
+    return Row(f"{work}, peak memory", "", [peak], limit=300, unit="MiB")
 
 
-def main() -> None:
+def s3():
     registry = Registry()
     with tempfile.TemporaryDirectory() as folder, minio_server(Path(folder)) as minio, serving(registry.answer) as host:
         for count, mebibytes in ((100, 20), (1, 5120)):
@@ -82,9 +76,8 @@ def main() -> None:
                 "additional_images": [f"{host}/bench:{tag}" for tag in tags],
                 "registries": [{"host": host, "plain_http": True}],
             }
-            measure(f"export {count} x {mebibytes} MiB", "image_export", store | export)
-            measure(f"verify {count} x {mebibytes} MiB", "image_export_info", store | {"verify": True})
+            yield _peak(f"Export {count} x {mebibytes} MiB to S3", "image_export", store | export)
+            yield _peak(f"Verify {count} x {mebibytes} MiB in S3", "image_export_info", store | {"verify": True})
 
 
-if __name__ == "__main__":
-    main()
+BENCHMARKS = {"s3": s3}
