@@ -5,9 +5,12 @@
   gather_facts: false
   become: true
   vars_files: [vars/cluster.yml]
+  vars: {__rehearsed: true}
   tasks:
     - name: Preflight
       ansible.builtin.import_role: {name: boatyard.kube.preflight, rolespec_validate: false}
+    - name: Find the steps that have nothing to do
+      boatyard.kube.rehearsal:
     - name: Host
       ansible.builtin.import_role: {name: boatyard.kube.host, rolespec_validate: false}
     - name: Pki
@@ -18,6 +21,7 @@
   gather_facts: false
   become: true
   vars_files: [vars/cluster.yml]
+  vars: {__rehearsed: true}
   tasks:
     - name: Etcd
       ansible.builtin.import_role: {name: boatyard.kube.etcd, rolespec_validate: false}
@@ -27,6 +31,7 @@
   gather_facts: false
   become: true
   vars_files: [vars/cluster.yml]
+  vars: {__rehearsed: true}
   tasks:
     - name: Apiserver
       ansible.builtin.import_role: {name: boatyard.kube.apiserver, rolespec_validate: false}
@@ -42,6 +47,7 @@
   gather_facts: false
   become: true
   vars_files: [vars/cluster.yml]
+  vars: {__rehearsed: true}
   tasks:
     - name: Balancer
       ansible.builtin.import_role: {name: boatyard.kube.balancer, rolespec_validate: false}

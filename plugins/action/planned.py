@@ -7,11 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 from ..module_utils._base.errors import Failure, InvalidInput, suggestion
-from ..module_utils._cluster.plan import IDLE, STEPS
+from ..module_utils._cluster.plan import STEPS, is_idle
 from ..module_utils._cluster.site import Site
 from ..module_utils._host.artifacts import upload_name
-from ..plugin_utils._planning import PENDING, PlanningAction, Result
+from ..plugin_utils import _changes
+from ..plugin_utils._planning import PENDING, REHEARSAL, PlanningAction, Result
 from ..plugin_utils._turns import in_turn
+
+_NOTHING: Result = {"changed": False, "actions": [], "paths": []}
 
 
 class ActionModule(PlanningAction):
@@ -23,9 +26,11 @@ class ActionModule(PlanningAction):
             raise InvalidInput(f"plan: there is no part {part!r}{suggestion(part, STEPS)}")
         # Certificates are the asking host's, wherever they are signed.
         host = self.own_host if part == "signing" else self.target_host
+        if (known := self._rehearsed(host, part, args)) is not None:
+            return {**_NOTHING, **known}
         site = self.site(host)
-        if part in IDLE and IDLE[part](site):
-            return {"changed": False, "actions": [], "paths": []}
+        if is_idle(part, site):
+            return dict(_NOTHING)
         result = self._execute_in_turn(module, {**STEPS[part](site), **args})
         if "wanted" in result:
             site = replace(site, uploads=self._upload(site, part, result["wanted"]))
@@ -33,6 +38,15 @@ class ActionModule(PlanningAction):
         if self._task.check_mode and not self._task.delegate_to and result.get("paths"):
             self.remember(PENDING, sorted({*site.pending, *result["paths"]}))
         return result
+
+    def _rehearsed(self, host: str, part: str, args: dict[str, Any]) -> Result | None:
+        """The step's result, if it had nothing to do at the rehearsal and no task has changed any host since."""
+        # Only a play without other people's tasks can know that.
+        found = self.variables.get("__rehearsed") and self.recall(host, REHEARSAL)
+        if not found or part not in found["settled"] or found["changes"] != _changes.count():
+            return None
+        result = dict(found["settled"][part])
+        return result if result.pop("authorities", {}).items() <= args.get("authorities", {}).items() else None
 
     def _execute_in_turn(self, module: str, args: dict[str, Any]) -> Result:
         result = self.execute(module, args)

@@ -20,4 +20,6 @@ class ActionModule(PlanningAction):
         surveys = {host: survey for host, survey in found.items() if survey}
         lead = check_cluster(settings, surveys, playing, args.get("allow") or [])
         behind = lacking(settings, surveys, lead)
-        return {"changed": False, "ansible_facts": {"boatyard_lead": lead, "boatyard_lack_secrets": behind}}
+        built = all(survey.facts and survey.facts.components for survey in surveys.values())
+        facts = {"boatyard_lead": lead, "boatyard_lack_secrets": behind, "boatyard_built": built}
+        return {"changed": False, "ansible_facts": facts}

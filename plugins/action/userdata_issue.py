@@ -47,10 +47,12 @@ class ActionModule(HiddenAction):
             return render({**options, "kubeconfig": login}, warn, _PREFIX, bool(issue.machine_deployment))
 
         # All that can be refused is refused before a token is made.
-        rendered(self._mint(site, issue, trial=True), lambda _: None)
         secret = BootstrapSecret(site.admin_access, issue.machine_deployment, issue.revision)
         if secret.deployment:
-            secret = replace(secret, revision=self._store(secret)["revision"])
+            found = self._store(secret)
+            secret = replace(secret, revision=found["revision"])
+            options["request"] = issue.request or {"MachineSpec": found["machine_spec"]}
+        rendered(self._mint(site, issue, trial=True), lambda _: None)
 
         minted, changes = self._mint(site, issue), Changes(self._task.check_mode)
         userdata, path = rendered(minted, self._display.warning), os.path.expanduser(issue.path)

@@ -41,8 +41,8 @@ ARGUMENT_SPEC = PLANNED_SPEC
 
 def work(call: Call) -> dict[str, Any]:
     changes = Changes(call.check_mode)
-    name, revision = converge(wire.loads(BootstrapSecret, call.params["spec"]), changes)
-    return changes.result(name=name, revision=revision)
+    found = converge(wire.loads(BootstrapSecret, call.params["spec"]), changes)
+    return changes.result(**found)
 
 
 if __name__ == "__main__":

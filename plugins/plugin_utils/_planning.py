@@ -19,10 +19,11 @@ from ..module_utils._cluster import preflight
 from ..module_utils._cluster.settings import VARIABLES, Settings, read_settings
 from ..module_utils._cluster.site import Site, Survey, local_access, place
 from ..module_utils._host.facts import Facts
+from . import _changes
 
 Result = dict[str, Any]
 
-SURVEY, PENDING = "boatyard_survey", "boatyard_pending"
+SURVEY, PENDING, REHEARSAL = "boatyard_survey", "boatyard_pending", "boatyard_rehearsal"
 
 
 class ModuleFailed(Exception):
@@ -59,7 +60,10 @@ class PlanningAction(ActionBase):
         return str(self._task.delegate_to or self.own_host)
 
     def execute(self, module: str, args: dict[str, Any]) -> Result:
-        return dict(self._execute_module(module_name=module, module_args=args, task_vars=self.variables))
+        result = dict(self._execute_module(module_name=module, module_args=args, task_vars=self.variables))
+        if result.get("changed") or result.get("failed"):
+            _changes.add()
+        return result
 
     def require(self, module: str, args: dict[str, Any]) -> Result:
         """Its failure is the task's."""

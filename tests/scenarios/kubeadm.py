@@ -10,11 +10,11 @@ from tests import lab
 from tests.lab import releases
 from tests.scenarios.cluster import eventually, kubectl, put, ready_nodes, sudo
 
-_CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
-_ETCD_TAG = f"{lab.ETCD_VERSION}-0"
+CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+ETCD_TAG = f"{lab.ETCD_VERSION}-0"
 _DOWNLOADS = "/var/tmp/kubeadm"
 _FETCH = "import sys, urllib.request; urllib.request.urlretrieve(*sys.argv[1:])"
-_UNITS = {
+UNITS = {
     "containerd.service": """[Service]
 ExecStart=/usr/bin/containerd
 Type=notify
@@ -49,7 +49,7 @@ ExecStart=
 ExecStart=/usr/bin/kubelet $KUBELET_KUBECONFIG_ARGS $KUBELET_CONFIG_ARGS $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
 """,
 }
-_CONTAINERD = """version = 3
+CONTAINERD = """version = 3
 [plugins."io.containerd.cri.v1.images"]
 pinned_images.sandbox = "registry.k8s.io/pause:3.10.1"
 registry.config_path = "/etc/containerd/certs.d"
@@ -58,7 +58,7 @@ restrict_oom_score_adj = true
 containerd.runtimes.runc.runtime_type = "io.containerd.runc.v2"
 containerd.runtimes.runc.options.SystemdCgroup = true
 """
-_POD_NETWORK = {
+POD_NETWORK = {
     "cniVersion": "1.0.0",
     "name": "pods",
     "plugins": [{"type": "bridge", "isGateway": True, "ipam": {"type": "host-local", "subnet": "10.85.0.0/24"}}],
@@ -80,30 +80,30 @@ def install(host):
     sudo(host, "mkdir", "-p", _DOWNLOADS, "/opt/cni/bin")
     for name in ("kubelet", "kubeadm", "kubectl"):
         fetch(host, kubernetes[name], lab.KUBE_VERSION, f"/usr/bin/{name}")
-    for name in _CONTROL_PLANE:
+    for name in CONTROL_PLANE:
         fetch(host, kubernetes[name], lab.KUBE_VERSION, f"{_DOWNLOADS}/{name}")
     fetch(host, releases.RUNC.assets[0], lab.RUNC_VERSION, "/usr/bin/runc")
     _unpack(host, releases.CONTAINERD_2.assets[0], lab.containerd_version(), "/usr/bin")
     _unpack(host, releases.CNI.assets[0], lab.CNI_VERSION, "/opt/cni/bin")
     _unpack(host, releases.ETCD.assets[0], lab.ETCD_VERSION, _DOWNLOADS)
 
-    for name, text in _UNITS.items():
+    for name, text in UNITS.items():
         put(host, f"/usr/lib/systemd/system/{name}", text)
     put(host, "/etc/default/kubelet", "KUBELET_EXTRA_ARGS=\n")
-    put(host, "/etc/containerd/config.toml", _CONTAINERD)
-    put(host, "/etc/cni/net.d/10-pods.conflist", json.dumps(_POD_NETWORK))
+    put(host, "/etc/containerd/config.toml", CONTAINERD)
+    put(host, "/etc/cni/net.d/10-pods.conflist", json.dumps(POD_NETWORK))
     for registry in ("registry.k8s.io", "docker.io"):
         trust_registry(host, registry, lab.REGISTRY_URL)
     sudo(host, "systemctl", "enable", "kubelet", "containerd")
     sudo(host, "systemctl", "start", "containerd")
 
     script = Path(__file__).with_name("import_image.sh").read_text()
-    for name, tag in {**dict.fromkeys(_CONTROL_PLANE, f"v{lab.KUBE_VERSION}"), "etcd": _ETCD_TAG}.items():
+    for name, tag in {**dict.fromkeys(CONTROL_PLANE, f"v{lab.KUBE_VERSION}"), "etcd": ETCD_TAG}.items():
         sudo(host, "sh", "-s", f"{_DOWNLOADS}/{name}", f"registry.k8s.io/{name}:{tag}", lab.ARCH, input=script)
     sudo(host, "rm", "-r", _DOWNLOADS)
 
 
-def init(host):
+def config(host, **more):
     api = {"apiVersion": "kubeadm.k8s.io/v1beta4"}
     documents = [
         {
@@ -113,16 +113,21 @@ def init(host):
             # The checks are about the machine's kernel and size, which a lab host cannot choose.
             "nodeRegistration": {"taints": [], "ignorePreflightErrors": ["all"]},
             "skipPhases": ["addon"],
+            **more,
         },
         {
             **api,
             "kind": "ClusterConfiguration",
             "kubernetesVersion": f"v{lab.KUBE_VERSION}",
-            "etcd": {"local": {"imageTag": _ETCD_TAG}},
+            "etcd": {"local": {"imageTag": ETCD_TAG}},
         },
         {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "failCgroupV1": False},
     ]
-    put(host, "/root/kubeadm.yaml", "\n---\n".join(map(json.dumps, documents)))
+    return "\n---\n".join(map(json.dumps, documents))
+
+
+def init(host):
+    put(host, "/root/kubeadm.yaml", config(host))
     sudo(host, "kubeadm", "init", "--config=/root/kubeadm.yaml", timeout=400)
     sudo(host, "install", "-D", "-m", "600", "/etc/kubernetes/admin.conf", "/root/.kube/config")
     eventually(lambda: kubectl("get", "serviceaccount", "default", host=host))

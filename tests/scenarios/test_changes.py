@@ -38,10 +38,20 @@ def secrets():
 def test_a_rerun_changes_and_restarts_nothing():
     start_workload()
     units, written = invocations(), files()
-    assert bootstrap().changed == {}
+    rerun = bootstrap("-vvv")
+    assert rerun.changed == {}
+    assert set(re.findall(r"Using module file \S+/(\w+)\.py", rerun.output)) == {"survey", "rehearsal"}
     assert bootstrap("--check", "--diff").changed == {}
     assert restarted(units) == set()
     assert files() == written
+
+
+def test_a_rerun_still_finds_what_others_have_undone():
+    sudo("node1", "systemctl", "stop", "kube-proxy")
+    sudo("node2", "sysctl", "net.ipv4.ip_forward=0")
+    kubectl("delete", "clusterrolebinding", "boatyard:routes")
+    assert bootstrap().changed == dict.fromkeys(HOSTS, 1)
+    assert eventually(ask_service)
 
 
 def test_check_mode_foretells_a_change_and_makes_none(tmp_path):

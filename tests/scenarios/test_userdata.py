@@ -19,6 +19,7 @@ MACHINE = "node2"
 SEED = "/var/lib/cloud/seed/nocloud"
 JOINABLE = {"joining_enabled": True, "joining_approval_seconds": 2, "kube_api_endpoint": lab.host("cp1").address}
 ASKED = {"userdata_os": "debian", "userdata_labels": "pool=batch", "userdata_taints": "spot=yes:PreferNoSchedule"}
+ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 CRD = {
     "apiVersion": "apiextensions.k8s.io/v1",
     "kind": "CustomResourceDefinition",
@@ -30,9 +31,7 @@ CRD = {
         "group": "cluster.k8s.io",
         "scope": "Namespaced",
         "names": {"kind": "MachineDeployment", "plural": "machinedeployments"},
-        "versions": [
-            {"name": "v1alpha1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
-        ],
+        "versions": [{"name": "v1alpha1", "served": True, "storage": True, "schema": {"openAPIV3Schema": ANYTHING}}],
     },
 }
 
@@ -161,17 +160,19 @@ def test_cloud_inits_schema_accepts_every_variant():
 
 
 def test_the_secret_has_its_deployments_revision():
-    wanted = {"userdata_machine_deployment": "workers"}
+    wanted = {"userdata_machine_deployment": "workers", "userdata_os": ""}
     assert "kube-system/workers is not there" in issue(check=False, **wanted).output
     assert tokens() == []
     kubectl("apply", "-f", "-", input=json.dumps(CRD))
     revision = {"machinedeployment.clusters.k8s.io/revision": "3"}
     metadata = {"namespace": "kube-system", "name": "workers", "annotations": revision}
     deployment = {"apiVersion": "cluster.k8s.io/v1alpha1", "kind": "MachineDeployment", "metadata": metadata}
+    deployment["spec"] = {"template": {"spec": {"providerSpec": {"value": {"operatingSystem": "rockylinux"}}}}}
     eventually(lambda: kubectl("apply", "-f", "-", input=json.dumps(deployment)))
     assert issue(**wanted).changed
     secret = get("secret", "-n", "cloud-init-settings", "workers-kube-system-bootstrap-config")
     assert secret["metadata"]["annotations"]["k8c.io/machine-deployment-revision"] == "3"
     text = base64.b64decode(secret["data"]["cloud-config"]).decode().replace("<MACHINE_NAME>", "w7")
     assert "--hostname-override=w7" in userdata_samples.files_in(text)["/etc/systemd/system/kubelet.service"][0]
+    assert "dnf -y install" in userdata_samples.files_in(text)[userdata_samples.SCRIPT][0]
     assert issue(**wanted).changed == {}

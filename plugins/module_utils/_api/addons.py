@@ -60,6 +60,7 @@ def in_order(addons: Addons) -> list[tuple[Object, bool]]:
 
 def converge(addons: Addons, changes: Changes, warn: Warn) -> None:
     clients = [connect(access, changes.check_mode) for access in (addons.administrator, addons.manager)]
+    changes.unfinished |= None in clients
     if clients[0] is None:
         for wanted, _ in in_order(addons):
             report(None, _marked(wanted), changes)
@@ -85,8 +86,8 @@ def keep(addons: Addons, administrator: Objects, manager: Objects, changes: Chan
     entries = _Pruner(addons, administrator, items, changes, warn).prune(entries)
     if entries != recorded:
         changes.act("record the addons' objects", partial(record.save, entries))
-    if addons.await_deployments and not changes.check_mode:
-        manager.await_deployments([item.wanted for item in items], addons.timeout)
+    if addons.await_deployments:
+        manager.await_deployments([item.wanted for item in items], addons.timeout, changes)
 
 
 def _marked(wanted: Object) -> Object:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from .._base.errors import Failure
 from .._host.files import Changes
 from . import objects
-from .client import Access, Client
+from .client import Access, Client, Object
 from .objects import Manifests
 
 NAMESPACE = "cloud-init-settings"
@@ -21,17 +21,17 @@ class BootstrapSecret:
     # NAMESPACE/NAME
     deployment: str
     revision: str = ""
-    # Empty to only find the revision.
+    # Empty to only read the deployment.
     userdata: str = field(default="", repr=False)
 
 
-def converge(secret: BootstrapSecret, changes: Changes) -> tuple[str, str]:
-    """Returns its name and revision."""
+def converge(secret: BootstrapSecret, changes: Changes) -> Object:
+    """Returns its `name` and `revision`, and the `machine_spec` of the deployment."""
     namespace, _, deployment = secret.deployment.partition("/")
-    name, revision = f"{deployment}-{namespace}-bootstrap-config", secret.revision
-    if not revision:
-        path = f"/apis/cluster.k8s.io/v1alpha1/namespaces/{namespace}/machinedeployments/{deployment}"
-        revision = (Client(secret.access).get(path) or {}).get("metadata", {}).get("annotations", {}).get(_REVISION, "")
+    name = f"{deployment}-{namespace}-bootstrap-config"
+    path = f"/apis/cluster.k8s.io/v1alpha1/namespaces/{namespace}/machinedeployments/{deployment}"
+    found = Client(secret.access).get(path) or {}
+    revision = secret.revision or found.get("metadata", {}).get("annotations", {}).get(_REVISION, "")
     if not revision:
         raise Failure(
             f"the MachineDeployment {secret.deployment} is not there, or machine-controller has given it no revision; "
@@ -49,4 +49,5 @@ def converge(secret: BootstrapSecret, changes: Changes) -> tuple[str, str]:
             {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data},
         ]
         objects.converge(Manifests(secret.access, wanted), changes)
-    return f"{NAMESPACE}/{name}", revision
+    machine_spec = found.get("spec", {}).get("template", {}).get("spec", {})
+    return {"name": f"{NAMESPACE}/{name}", "revision": revision, "machine_spec": machine_spec}

@@ -14,6 +14,7 @@ from urllib.parse import unquote, urlencode, urlsplit
 
 from .._base import pem
 from .._base.errors import Failure
+from .._host.files import Changes
 
 Object = dict[str, Any]
 
@@ -162,6 +163,13 @@ def wait_until(unmet: Callable[[], list[str]], timeout: float) -> None:
         if elapsed > timeout:
             raise Failure(f"after {timeout:.0f} s, " + "; ".join(reasons))
         time.sleep(0.2 + elapsed / 30)
+
+
+def wait_unless_checking(unmet: Callable[[], list[str]], timeout: float, changes: Changes) -> None:
+    if changes.check_mode:
+        changes.unfinished |= bool(unmet())
+    else:
+        wait_until(unmet, timeout)
 
 
 def _message(answer: bytes) -> str:

@@ -8,7 +8,7 @@ from functools import partial
 
 from .._base import wire
 from .._host.files import Changes
-from .client import Access, Client, Object, Refused, Unreachable, connect, wait_until
+from .client import Access, Client, Object, Refused, Unreachable, connect, wait_unless_checking
 
 # Lists what the inventory set, so that what leaves the inventory can be taken off again.
 ANNOTATION = "boatyard.kube/managed"
@@ -33,9 +33,11 @@ class Nodes:
 
 def converge(wanted: Nodes, changes: Changes) -> None:
     client = connect(wanted.access, changes.check_mode) if wanted.nodes else None
-    if client and not changes.check_mode:
+    if client:
         remaining = {node.name for node in wanted.nodes}
-        wait_until(partial(_unready, client, remaining, wanted.await_ready), wanted.timeout)
+        wait_unless_checking(partial(_unready, client, remaining, wanted.await_ready), wanted.timeout, changes)
+    elif wanted.nodes:
+        changes.unfinished = True
     for node in () if wanted.await_ready else wanted.nodes:
         _update(client, node, changes)
 

@@ -10,7 +10,7 @@ from urllib.parse import quote, urlencode
 from .._base import wire
 from .._base.errors import Failure
 from .._host.files import Changes
-from .client import Access, Client, Object, Refused, Unreachable, connect, wait_until
+from .client import Access, Client, Object, Refused, Unreachable, connect, wait_unless_checking
 from .kinds import Identity, identity
 
 MODE_LABEL = "addonmanager.kubernetes.io/mode"
@@ -41,6 +41,7 @@ class NotYet(Failure):
 def converge(manifests: Manifests, changes: Changes) -> None:
     client = connect(manifests.access, changes.check_mode)
     if client is None:
+        changes.unfinished = True
         for wanted in manifests.present:
             report(None, wanted, changes)
         return
@@ -57,8 +58,7 @@ def converge(manifests: Manifests, changes: Changes) -> None:
     for unwanted in manifests.absent:
         if (found := objects.get(unwanted)) and is_ours(found):
             objects.delete(found, changes)
-    if not changes.check_mode:
-        objects.await_deployments(manifests.present, manifests.timeout)
+    objects.await_deployments(manifests.present, manifests.timeout, changes)
 
 
 class Objects:
@@ -114,10 +114,10 @@ class Objects:
         if not found["metadata"].get("deletionTimestamp"):
             changes.act(f"delete {identity(found)}", delete)
 
-    def await_deployments(self, among: list[Object], timeout: float) -> None:
+    def await_deployments(self, among: list[Object], timeout: float, changes: Changes) -> None:
         deployments = [wanted for wanted in among if identity(wanted).type == ("apps", "Deployment")]
         if timeout:
-            wait_until(partial(self._unavailable, deployments), timeout)
+            wait_unless_checking(partial(self._unavailable, deployments), timeout, changes)
 
     def _unavailable(self, deployments: list[Object]) -> list[str]:
         return [cause for wanted in deployments for cause in _unavailable(self.client, self.get(wanted))]

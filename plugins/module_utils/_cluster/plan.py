@@ -126,8 +126,29 @@ STEPS: dict[str, steps.Step] = {
     **rotation.STEPS,
 }
 
+
+def rehearsed(site: Site, leads: bool) -> dict[str, str]:
+    """The steps that `bootstrap` always runs on this host, each with its module."""
+    member, found = site.member, {"downloads": "artifacts", "host": "host_setup", "requests": "pki_request"}
+    if member.etcd:
+        found["etcd"] = "etcd_member"
+    if member.control_plane:
+        found.update(dict.fromkeys(("apiserver", "controller_manager", "scheduler"), "component"))
+        found.update(admin_kubeconfigs="kubeconfig", apiserver_rights="manifests", joining="joining")
+    if member.node:
+        found.update(dict.fromkeys(("balancer", "containerd", "kubelet", "proxy", "network"), "component"))
+    if leads:
+        found.update(authority="pki_authority", network_rights="manifests", addons="addons")
+        found.update(nodes="nodes", ready_nodes="nodes")
+    return {step: module for step, module in found.items() if not is_idle(step, site)}
+
+
+def is_idle(step: str, site: Site) -> bool:
+    return step in _IDLE and _IDLE[step](site)
+
+
 # When a step has nothing to do, which spares the round trip to the host.
-IDLE: dict[str, Callable[[Site], bool]] = {
+_IDLE: dict[str, Callable[[Site], bool]] = {
     "other_network": network.has_no_other,
     "joining": joining.is_untouched,
     "balancer": lambda site: not site.balances and BALANCER not in site.facts.components,

@@ -52,7 +52,9 @@ def converge(member: Member, changes: Changes, warn: Callable[[str], None], in_t
         changes.act("join etcd as a learner", lambda: _enrol(member, changes))
 
     component.converge(member.component, changes, warn, in_turn)
-    if not changes.check_mode and facts.has_etcd_data(member.data_dir):
+    if changes.check_mode:
+        changes.unfinished |= os.path.exists(FIRST_START)
+    elif facts.has_etcd_data(member.data_dir):
         with suppress(FileNotFoundError):
             os.unlink(FIRST_START)
     if any(peer.learner and peer.peer_url == member.peer_url for peer in members_from([member.peer_url])):

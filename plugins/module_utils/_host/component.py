@@ -163,8 +163,10 @@ def _run(
         known.good_leftovers, known.good_plan = component.leftovers, known.plan
     else:
         warn(f"{component.name} is waiting for {', '.join(component.health.upstreams)}")
-    if not changes.check_mode:
-        known.started_with = digest
+    known.started_with = digest
+    if changes.check_mode:
+        changes.unfinished |= not state.is_saved(component.name, known)
+    else:
         state.save(component.name, known)
 
 

@@ -104,6 +104,8 @@ class Changes:
         self.paths: list[str] = []
         self.actions: list[str] = []
         self._diffs: list[dict[str, str]] = []
+        # In check mode: a real run would wait for something or take a note, which is no change but is work.
+        self.unfinished = False
 
     @contextmanager
     def locking(self, folder: str) -> Iterator[None]:

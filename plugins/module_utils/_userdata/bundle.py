@@ -46,7 +46,7 @@ def install(folder: str, variables: Mapping[str, Any], owner: str, changes: Chan
     read_variables(variables, problems)
     problems.raise_if_any()
     baked = json.dumps(variables, sort_keys=True)
-    mode = 0o700 if re.search(r'password|token|secret|"env"|"url"|://[^/"]*@', baked, re.I) else 0o755
+    mode = 0o700 if re.search(r'passw|token|secret|auth|header|key"|"env"|"args"|"url"|@', baked, re.I) else 0o755
     sources = _sources()
     # Another Python finds its magic number wrong in these, and compiles the sources, which takes longer.
     compiled = {f"{name}c": _compiled(name, text) for name, text in sources.items()}

@@ -83,7 +83,7 @@ def _site(machine: Machine, settings: Settings, blanks: Blanks) -> Site:
         name=name,
         ips=settings.kubelet.node_ips or [blanks.address(family) for family in families],
         link=blanks.link,
-        subnets=[],
+        subnets=[str(subnet) for selects, subnet in settings.kube.node_subnets if selects],
         control_plane=False,
         etcd=False,
         node=node_of(name, settings, control_plane=False, worker=True),

@@ -35,7 +35,7 @@ def _revision(value: object) -> str:
 
 @dataclass(frozen=True)
 class Issue:
-    request: object = option(Kind(values.plain, {"type": "raw"}), None, "A UserDataRequest. Its Kubeconfig is unused.")
+    request: object = option(Kind(values.plain, {"type": "raw"}), None, "A UserDataRequest, but for its Kubeconfig.")
     groups: list[str] = option(TEXTS, [WORKERS], "The machine gets the variables of these inventory groups.")
     ttl: float = option(Kind(_ttl), "1h", "The token's lifetime. A run reuses a token that has half of it left.")
     dest: str = option(TEXT, "", "A path on the controller. By default C(userdata.txt), unless a Secret is written.")

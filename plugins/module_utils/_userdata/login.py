@@ -9,7 +9,7 @@ from typing import Any
 
 from .._base import addresses, pem, values
 from .._base.errors import Failure, InvalidInput, Problems
-from .._kubelet_auth import kubeconfig
+from .._kubelet_auth import documents, kubeconfig
 
 # The kubelet leaves them out of the kubeconfig that it writes for itself.
 _LOST = ("tls-server-name", "proxy-url")
@@ -68,8 +68,8 @@ def _context(value: object) -> kubeconfig.Context:
 def _with_lists(text: str) -> str:
     """client-go keeps clusters, users and contexts by name."""
     try:
-        config: dict[str, Any] = dict(json.loads(text))
-    except (ValueError, TypeError, RecursionError):
+        config: dict[str, Any] = dict(documents.load(text))
+    except (InvalidInput, ValueError, TypeError):
         return text
     for kind in ("cluster", "user", "context"):
         if isinstance(config.get(f"{kind}s"), dict):

@@ -57,7 +57,8 @@ address() {
  grep -m1 . <<<"${found-}"
 }
 """
-_APT = "apt-get -qy -o DPkg::Lock::Timeout=600"
+# Nobody is there to say what becomes of a config file that the image has edited.
+_APT = "apt-get -qy -o DPkg::Lock::Timeout=600 -o DPkg::Options::=--force-confold"
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,8 @@ def _packages(work: Work) -> Iterator[str]:
     wanted += " $(type curl &>/dev/null || echo curl)"
     if setup.package_manager == "apt":
         yield "export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1"
-        yield f'packages() {{ dpkg --configure -a; {_APT} update; {_APT} --no-install-recommends "$@"; }}'
+        yield "packages() { dpkg --force-confold --configure -a"
+        yield f' {_APT} update; {_APT} --no-install-recommends "$@"; }}'
         yield from ["retry packages dist-upgrade"] if upgrade else []
         yield f"retry packages install {wanted}"
     else:

@@ -10,7 +10,7 @@ argument_specs:
     version_added: 0.1.0
     options:
       userdata_request:
-        description: A UserDataRequest. Its Kubeconfig is unused.
+        description: A UserDataRequest, but for its Kubeconfig.
         type: raw
       userdata_groups:
         description: The machine gets the variables of these inventory groups.

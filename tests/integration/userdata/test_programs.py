@@ -6,12 +6,15 @@ import subprocess
 import sys
 
 import pytest
+from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
+from ansible_collections.boatyard.kube.plugins.module_utils._userdata import bundle
 
 from tests import lab
 from tests.userdata_samples import TOKEN, files_in, request, text_of, variants
 
 NAMES = ("amzn2", "centos", "flatcar", "rhel", "rockylinux", "ubuntu")
 WORKERS = {"kube_network": "none", "kube_domain": "{{ site }}.example", "site": "east", "pki_cfssl_token": "hunter2"}
+WORKERS["kube_node_name"] = "{{ inventory_hostname }}"
 
 
 def play(folder, tasks, *arguments):
@@ -96,3 +99,11 @@ def test_ignition_accepts_every_variant():
     ]
     assert [(done.returncode, done.stdout + done.stderr) for done in verdicts[:-1]] == [(0, "")] * 5
     assert verdicts[-1].returncode == 1
+
+
+@pytest.mark.parametrize(
+    "secret", [{"kube_http_proxy": "u:p@proxy:3128"}, {"containerd_extra_config": {"a": {"auth": "p"}}}]
+)
+def test_a_plugin_with_a_secret_is_for_its_owner_alone(tmp_path, secret):
+    bundle.install(str(tmp_path), secret, "", Changes(check_mode=False))
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o700}

@@ -119,7 +119,7 @@ class Host:
 @pytest.fixture
 def host(tmp_path_factory, monkeypatch):
     host = Host(tmp_path_factory.mktemp("host"), tmp_path_factory.mktemp("uploads"))
-    for module, name in ((paths, "STATE"), (paths, "UNITS"), (install, "CONFIG"), (install, "PROVIDER_BIN")):
+    for module, name in ((paths, "STATE"), (paths, "UNITS"), (install, "ADDED_PROVIDERS"), (install, "PROVIDER_BIN")):
         monkeypatch.setattr(module, name, f"{host.root}/{name.lower()}")
     monkeypatch.setattr(systemd, "control", host.control)
     monkeypatch.setattr(systemd, "status", lambda _: systemd.Status(True, True, "", "", meant_to_run=True))
@@ -219,7 +219,7 @@ def test_a_refusal_touches_nothing(host, providers, options, message):
 def test_without_systemd_the_files_are_written_and_the_flags_are_named(host):
     host.found = surroundings.Surroundings()
     assert host.run([provider("a")])["config"]["providers"][0]["env"] == [{"name": "PASSWORD", "value": "(secret)"}]
-    assert f"--{FLAGS[0]}={install.CONFIG}" in host.warnings[0]
+    assert f"--{FLAGS[0]}={install.ADDED_PROVIDERS}" in host.warnings[0]
     host.run([])
     assert (host.contents(), host.starts) == ({}, 0)
 

@@ -104,7 +104,14 @@ def test_every_form_of_kubeconfig_and_request_gives_the_same(tmp_path):
     }
     beside = {**listed, "clusters": [{"name": "c", "cluster": {"server": SERVER, "certificate-authority": "ca.crt"}}]}
     (tmp_path / "config").write_bytes(("\ufeff" + yaml.dump(beside).replace("\n", "\r\n")).encode())
-    forms = [listed, json.dumps(by_name), json.dumps(listed), yaml.dump(listed), str(tmp_path / "config")]
+    forms = [
+        listed,
+        yaml.dump(by_name),
+        json.dumps(by_name),
+        json.dumps(listed),
+        yaml.dump(listed),
+        str(tmp_path / "config"),
+    ]
     texts = [text_of({**request(), "Kubeconfig": form}) for form in forms]
     texts += [
         text_of("\ufeff" + json.dumps(request())),

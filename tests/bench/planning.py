@@ -1,0 +1,31 @@
+"""The preflight role, which plans every component of every host, on hosts that a connection plugin stands in for."""
+
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+
+from .measure import Side, compare
+
+
+def side(folder, count):
+    hosts = [(f"host{n}", {"ansible_host": f"192.168.{n // 250}.{n % 250 + 1}"}) for n in range(count)]
+    groups = {"kube_control_plane": {"hosts": dict(hosts[:3])}, "kube_node": {"hosts": dict(hosts[3:])}}
+    variables = {"ansible_connection": "empty_host", "ansible_python_interpreter": "/usr/bin/python3"}
+    inventory = Path(folder, f"{count}.json")
+    inventory.write_text(json.dumps({"all": {"vars": variables, "children": groups}}))
+
+    def run():
+        command = ["ansible-playbook", "-i", inventory, Path(__file__).with_suffix(".yml")]
+        done = subprocess.run(command, input="", capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stdout[-2000:] + done.stderr
+
+    return Side(run)
+
+
+def preflight():
+    with tempfile.TemporaryDirectory() as folder:
+        yield compare("Validating and planning 1,000 hosts", "100 hosts", side(folder, 1000), side(folder, 100), 11)
+
+
+BENCHMARKS = {"preflight": preflight}

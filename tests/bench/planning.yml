@@ -1,0 +1,8 @@
+---
+- name: Validate and plan every host
+  hosts: all
+  gather_facts: false
+  vars_files: [../../playbooks/vars/cluster.yml]
+  tasks:
+    - name: Preflight
+      ansible.builtin.import_role: {name: boatyard.kube.preflight, rolespec_validate: false}
