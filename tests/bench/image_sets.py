@@ -21,7 +21,7 @@ from tests.integration.images.support.content import OCI
 from tests.integration.images.support.registry import DockerRegistry, docker_registry
 
 MIB = 2**20
-_PROGRAMS = ("kube-apiserver", "kubelet", "minio", "kube-controller-manager", "containerd", "etcd", "skopeo", "kubectl")
+_PROGRAMS = ("kube-apiserver", "kubelet", "minio", "kube-controller-manager", "kube-proxy", "etcd", "skopeo", "kubectl")
 _until_exit = ExitStack()
 atexit.register(_until_exit.close)
 
