@@ -1,4 +1,7 @@
-"""Installs released binaries into versioned folders, only ever after checking them."""
+"""Installs released binaries into versioned folders, only ever after checking them.
+
+Most that import it download nothing, so what only a download needs is imported late.
+"""
 
 from __future__ import annotations
 
@@ -10,12 +13,8 @@ import os
 import posixpath
 import re
 import shutil
-import tarfile
 import tempfile
 import time
-import urllib.error
-import urllib.request
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import IO
 from urllib.parse import quote, unquote, urlsplit
@@ -72,6 +71,8 @@ def install(downloads: Downloads, changes: Changes) -> None:
     if downloads.from_controller and not downloads.uploads:
         wanted = [item.source for item in missing] + [item.checksum_source for item in missing if not item.sha256]
         raise Failure("files are needed from the controller", wanted=wanted)
+    from concurrent.futures import ThreadPoolExecutor
+
     os.environ.update(downloads.proxy_environment)
     with ThreadPoolExecutor(4) as pool:
         errors = [job.exception() for job in [pool.submit(_install, item, downloads) for item in missing]]
@@ -128,6 +129,8 @@ def _published_checksum(artifact: Artifact, downloads: Downloads) -> str:
 
 
 def _unpack(artifact: Artifact, download: IO[bytes]) -> None:
+    import tarfile
+
     # Members are read by base name and written under names of ours, so no archive decides a path.
     wanted = set(artifact.programs)
     with tarfile.open(fileobj=download, mode="r:gz") as archive:
@@ -156,10 +159,17 @@ def _fetch(source: str, downloads: Downloads, into: IO[bytes], limit: int) -> st
 
 def download_url(url: str, into: IO[bytes], limit: int = MAX_DOWNLOAD) -> str:
     """Fills and rewinds `into`, and returns its SHA-256."""
-    attempt = 1
+    import urllib.error
+    import urllib.request
+
+    parts, attempt = urlsplit(url), 1
+    login = base64.b64encode(f"{unquote(parts.username or '')}:{unquote(parts.password or '')}".encode()).decode()
     while True:
+        request = urllib.request.Request(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl())
+        if parts.username:
+            request.add_unredirected_header("Authorization", f"Basic {login}")
         try:
-            with urllib.request.build_opener().open(_request(url), timeout=30) as response:
+            with urllib.request.build_opener().open(request, timeout=30) as response:
                 digest = _copy(response, into, shown_url(url), limit)
                 if response.length:
                     raise http.client.IncompleteRead(b"", response.length)
@@ -175,15 +185,6 @@ def download_url(url: str, into: IO[bytes], limit: int = MAX_DOWNLOAD) -> str:
 def shown_url(url: str) -> str:
     """The query of a signed URL is a credential too."""
     return without_password(url.partition("?")[0])
-
-
-def _request(url: str) -> urllib.request.Request:
-    parts = urlsplit(url)
-    request = urllib.request.Request(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl())
-    if parts.username:
-        login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
-        request.add_unredirected_header("Authorization", "Basic " + base64.b64encode(login.encode()).decode())
-    return request
 
 
 def _copy(stream: IO[bytes], into: IO[bytes], source: str, limit: int) -> str:
