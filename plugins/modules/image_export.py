@@ -18,7 +18,7 @@ description:
 author: The boatyard.kube maintainers
 requirements:
   - urllib3 1.26 or newer
-  - kubernetes 29 or newer, for O(discover) and O(image_pull_secrets)
+  - kubernetes 29 or newer, for O(discover), O(image_pull_secrets) and O(jobs)
   - boto3, for S3 and ECR
   - PyYAML, for O(manifests) and a O(definition) given as text
 extends_documentation_fragment:
@@ -54,7 +54,9 @@ options:
     description: An RFC 3339 time to note in the record. Retention and TTL do not use it.
     type: str
   job_annotations:
-    description: Texts to note in the record. A change in them alone makes no new export.
+    description:
+      - Texts to note in the record. A change in them alone makes no new export.
+      - With O(jobs), they are also the annotations of the Jobs and their pods.
     type: dict
   discover:
     description:
@@ -158,8 +160,62 @@ options:
   max_concurrent_jobs:
     description:
       - How many images are copied at once, from 1 to 100. Each adds three parallel downloads, up to 100.
+      - With O(jobs), how many Jobs run at once. Each copies five images at once.
       - V(5), unless this or O(definition) says otherwise.
     type: int
+  jobs:
+    description:
+      - Have Kubernetes Jobs do the copying, in place of the task's host. The store must be in S3.
+      - The task still finds the images, holds the store's lock and writes the one record. It removes the Jobs and
+        their Secrets when it ends.
+      - Check mode makes no Job, and asks the registries from the task's host.
+    type: dict
+    suboptions:
+      image:
+        description: An image built from C(roles/export_images/files/Containerfile) of this very release.
+        type: str
+        required: true
+      namespace:
+        description: Where the Jobs run. It must exist. The default is that of the kubeconfig's context.
+        type: str
+      service_account:
+        description: The pods' service account, which needs no rights in the cluster. By default, the namespace's.
+        type: str
+      image_pull_secrets:
+        description: Secrets in O(jobs.namespace) with which nodes pull O(jobs.image).
+        type: list
+        elements: str
+      image_pull_policy:
+        description: When nodes pull O(jobs.image). The default is that of Kubernetes.
+        type: str
+        choices: [Always, IfNotPresent, Never]
+      resources:
+        description: The container's C(requests) and C(limits). By default it requests 100m of CPU and 256Mi.
+        type: dict
+      node_selector:
+        description: Labels that the pods' nodes must have.
+        type: dict
+      tolerations:
+        description: The pods' tolerations, as Kubernetes spells them.
+        type: list
+        elements: dict
+      priority_class:
+        description: The name of the pods' PriorityClass.
+        type: str
+      labels:
+        description: More labels for the Jobs, their pods and their Secrets.
+        type: dict
+      environment:
+        description: A dictionary of variables for the workers, such as E(HTTPS_PROXY). They travel in the Secret.
+        type: raw
+      timeout:
+        description: How long one Job may take, with its waiting and its retries.
+        type: str
+        default: 6h
+      start_timeout:
+        description: How long to wait while no worker runs, as for a free node or a slow pull.
+        type: str
+        default: 5m
 """
 
 EXAMPLES = r"""
@@ -200,6 +256,18 @@ EXAMPLES = r"""
     discover: false
     manifests: [deploy/]
     platforms: [linux/amd64]
+
+- name: Have ten Jobs in the cluster do the copying
+  boatyard.kube.image_export:
+    base_path: images
+    storage:
+      target: S3
+      s3: {bucket: backups, region: eu-west-1, secret_name: image-export/s3}
+    max_concurrent_jobs: 10
+    jobs:
+      image: registry.example.com/boatyard/export-worker:0.1.0
+      namespace: image-export-jobs
+      service_account: worker
 
 - name: Run a ClusterImageExport from a file
   boatyard.kube.image_export:
@@ -317,6 +385,7 @@ from typing import Any
 from ..module_utils._adapter import Call, run_module
 from ..module_utils._backup import parcel
 from ..module_utils._images.export import export_images
+from ..module_utils._images.jobs.settings import JOBS_OPTIONS
 from ..module_utils._images.options import KUBERNETES_OPTIONS, REGISTRY_OPTIONS, STORE_OPTIONS
 from ..module_utils._images.registry.ecr import AWS_OPTIONS
 from ..module_utils._images.request import parse_request
@@ -346,6 +415,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
     "verify": {"type": "bool", "default": False},
     "docker_config": {"type": "raw", "no_log": True},
     "aws": {"type": "dict", "options": AWS_OPTIONS},
+    "jobs": {"type": "dict", "options": JOBS_OPTIONS},
     "backup": {"type": "str"},
     "progress_file": {"type": "path"},
     **REGISTRY_OPTIONS,

@@ -15,10 +15,13 @@ from .cluster.discovery import discover
 from .cluster.pull_secrets import PullSecrets
 from .cluster.workloads import SecretHolder
 from .concurrency import transfers_for
-from .copier import Copier, OnProgress
+from .copier import Copier, OnProgress, Outcome
+from .earlier_referrers import EarlierReferrers
 from .errors import StoreError
+from .jobs.briefing import Briefing
+from .jobs.dispatch import Dispatch, newly_stored
+from .jobs.manifests import is_worker
 from .libraries import require
-from .once import Once
 from .progress import progress_in
 from .reference import parse_reference
 from .registry.ambient import AmbientLogins
@@ -30,7 +33,7 @@ from .request import ExportRequest
 from .retention import prune
 from .settlement import Settlement, settle
 from .store.lock import Lock
-from .store.record import COMPLETED, FailedImage, Record, Referrer, new_id, timestamp
+from .store.record import COMPLETED, FailedImage, Record, new_id, timestamp
 from .store.store import Store
 from .transfer import Transfer
 from .verification import damaged_blobs
@@ -71,7 +74,6 @@ class _Export:
         self._api = (request.api or Api(connect(request.kubernetes))) if request.needs_cluster else None
         self._secrets = PullSecrets(self._api) if self._api else None
         self._named_logins: list[Login] = []
-        self._attached: Once[dict[tuple[str, str], tuple[Referrer, ...]]] = Once()
         # Says what is going on, to another thread.
         self.describe: Callable[[], str] = lambda: "finding the images"
 
@@ -85,8 +87,7 @@ class _Export:
             started_at = timestamp(lock.renewed_at) if lock else ""
             present, damaged = self._survey_blobs()
             transfer = Transfer(self._store, present, dry_run=self._check_mode)
-            copier = Copier(self._client, transfer, self._logins, self._attached_before, request.referrers)
-            outcomes = copier.copy_all(wanted, request.max_concurrent_jobs, partial(self._note_progress, transfer))
+            outcomes = self._copy(wanted, transfer, damaged, lock)
             for warning in dict.fromkeys(warning for outcome in outcomes for warning in outcome.warnings):
                 self._warn(warning)
             steady = list(map(parse_reference, request.enclosure.sandbox_images if request.enclosure else ()))
@@ -123,6 +124,23 @@ class _Export:
         damaged = set(damaged_blobs(self._store, sizes))
         return {digest: size for digest, size in sizes.items() if digest not in damaged}, damaged
 
+    def _copy(self, wanted: list[Wanted], transfer: Transfer, damaged: set[str], lock: Lock | None) -> list[Outcome]:
+        """Check mode has no lock and makes no Job. Whoever copies, `transfer` ends up knowing what was fetched."""
+        request = self._request
+        if not (request.delegation and self._api and lock):
+            earlier = EarlierReferrers(request.name, self._history)
+            copier = Copier(self._client, transfer, self._logins, earlier.of, request.referrers)
+            return copier.copy_all(wanted, request.max_concurrent_jobs, partial(self._note_progress, transfer))
+        briefing = Briefing(
+            request.delegation, request.name, request.referrers, sorted(damaged), self._logins, self._ambient
+        )
+        dispatch = Dispatch(
+            self._api, self._store, lock.confirm().holder, briefing, request.job_annotations, self._warn
+        )
+        result = dispatch.copy_all(wanted, request.max_concurrent_jobs, self._note_progress_of_jobs)
+        transfer.fetched.update(newly_stored(result, transfer.present, self._store.blob_sizes()))
+        return list(result.outcomes)
+
     def _store_snapshot(self) -> None:
         enclosure = self._request.enclosure
         if enclosure and not self._check_mode:
@@ -133,6 +151,11 @@ class _Export:
 
     def _note_progress(self, transfer: Transfer, done: int, total: int) -> None:
         self.describe = lambda: progress_line(done, total, transfer.received)
+        if self._on_progress:
+            self._on_progress(done, total)
+
+    def _note_progress_of_jobs(self, done: int, total: int, received: int) -> None:
+        self.describe = lambda: progress_line(done, total, received)
         if self._on_progress:
             self._on_progress(done, total)
 
@@ -153,7 +176,9 @@ class _Export:
     def _find_images(self) -> tuple[list[Wanted], list[FailedImage]]:
         request = self._request
         running = discover(self._api, request.filters) if self._api and request.discover else ()
-        uses = chain(running, filter(request.filters.admits, request.declared))
+        # Another export's workers come and go, and would make this one differ from the last.
+        lasting = (use for use in running if not is_worker(use.workload))
+        uses = chain(lasting, filter(request.filters.admits, request.declared))
         wanted, malformed = select(uses, request.additional_images, request.platforms)
         if not wanted and not malformed:
             raise Failure(
@@ -183,19 +208,6 @@ class _Export:
 
     def _history(self) -> Iterator[Record]:
         return self._store.records(on_unreadable=self._warn)
-
-    def _attached_before(self, repository: str, digest: str) -> tuple[Referrer, ...]:
-        """According to the newest export of this name that has the image. Called from the copier's threads."""
-
-        def survey() -> dict[tuple[str, str], tuple[Referrer, ...]]:
-            found: dict[tuple[str, str], tuple[Referrer, ...]] = {}
-            for record in self._history():
-                for image in record.images if record.name == self._request.name else ():
-                    content, home = image.content, parse_reference(image.reference).repository
-                    found.setdefault((home, content.source_digest or content.manifest.digest), content.referrers)
-            return found
-
-        return self._attached.get(None, survey).get((repository, digest), ())
 
     def _warn_about(self, settlement: Settlement, still_damaged: Collection[str]) -> None:
         for (reference, digest), cause in settlement.kept.items():

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from datetime import datetime
+from functools import cache
 from typing import Any, TypeVar
 
 from .._base import values, wire
@@ -18,15 +20,18 @@ from .cluster.secrets import secret_reader
 from .cluster.workloads import SecretHolder, Use
 from .combination import with_aws_login, with_definition
 from .concurrency import check_jobs
+from .jobs.briefing import Delegation
+from .jobs.settings import parse_jobs
 from .options import KUBERNETES_OPTIONS
 from .platforms import parse_platform
 from .reference import Reference, parse_reference
 from .registry.docker_config import DockerConfig, read_docker_config
-from .registry.settings import Registries, parse_registries
+from .registry.settings import Registries, parse_address, parse_registries
 from .retention import Policy, parse_policy
 from .store.backend import Backend
 from .store.location import open_backend
 from .store.record import Backup, timestamp
+from .store.s3.settings import parse_prefix, parse_settings
 
 DEFAULT_NAME = "cluster"
 DEFAULT_CONCURRENT_JOBS = 5
@@ -34,7 +39,7 @@ _NAMESPACE = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?")
 _OBJECT_NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?")
 _EXPORT_NAME = re.compile(r"[^\x00-\x1f\x7f]{1,253}")
 _RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.\d+)?(Z|[+-]\d\d:\d\d)")
-_NOT_FOR_TENANTS = ("manifests", "docker_config", "aws", "backup")
+_NOT_FOR_TENANTS = ("manifests", "docker_config", "aws", "backup", "jobs")
 
 Parsed = TypeVar("Parsed")
 
@@ -80,10 +85,12 @@ class ExportRequest:
     # The owner for whom the resulting export is pinned against pruning.
     pin: str | None = None
     enclosure: Enclosure | None = None
+    # Set if Jobs are to do the copying.
+    delegation: Delegation | None = None
 
     @property
     def needs_cluster(self) -> bool:
-        return self.discover or bool(self.pull_secrets)
+        return self.discover or bool(self.pull_secrets or self.delegation)
 
 
 def parse_request(params: Mapping[str, Any], api: Api | None = None, ambient: bool = True) -> ExportRequest:
@@ -120,10 +127,21 @@ def parse_request(params: Mapping[str, Any], api: Api | None = None, ambient: bo
         registries = parse_registries(params.get("registries") or ())
     with problems.about():
         policy = parse_policy(params)
+    job_settings, delegation = None, None
+    if params.get("jobs"):
+        with problems.about():
+            job_settings = parse_jobs(params["jobs"])
+        if str((params.get("storage") or {}).get("target")).strip().upper() != "S3":
+            problems.add("jobs: pods cannot share a folder of this host; set storage.target to S3, or drop jobs")
+    read_secret = cache(secret_reader(params, api))
     with problems.about():
         storage = with_aws_login(params.get("storage"), params.get("aws") or {})
-        backend = open_backend(params.get("base_path") or "", storage, secret_reader(params, api))
+        backend = open_backend(params.get("base_path") or "", storage, read_secret)
     problems.raise_if_any()
+    if job_settings and storage:
+        s3 = parse_settings(storage["s3"], os.environ, read_secret)
+        listed = [registries.settings(parse_address(entry["host"]).host) for entry in params.get("registries") or ()]
+        delegation = Delegation(job_settings, s3, parse_prefix(params["base_path"]), listed)
     return ExportRequest(
         name=name,
         backend=backend,
@@ -147,6 +165,7 @@ def parse_request(params: Mapping[str, Any], api: Api | None = None, ambient: bo
         api=api,
         ambient=ambient,
         enclosure=enclosure,
+        delegation=delegation,
     )
 
 

@@ -29,3 +29,4 @@ export_images_manifests: []
 export_images_platforms: []
 export_images_docker_config: ""
 export_images_aws: {}
+export_images_jobs: {}

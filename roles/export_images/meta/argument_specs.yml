@@ -30,7 +30,7 @@ argument_specs:
         type: raw
         default: ""
       export_images_job_annotations:
-        description: Texts to note in the record.
+        description: Texts to note in the record, and the annotations of any Jobs and their pods.
         type: dict
         default: {}
       export_images_retention:
@@ -119,7 +119,7 @@ argument_specs:
         type: bool
         default: true
       export_images_max_concurrent_jobs:
-        description: How many images are copied at once, from 1 to 100. Empty means 5.
+        description: How many images are copied at once, or how many Jobs run at once, from 1 to 100. Empty means 5.
         type: raw
         default: ""
       export_images_manifests:
@@ -138,5 +138,9 @@ argument_specs:
         default: ""
       export_images_aws:
         description: The AWS identity for ECR; see O(boatyard.kube.image_export#module:aws).
+        type: dict
+        default: {}
+      export_images_jobs:
+        description: Have Jobs in the cluster do the copying; see O(boatyard.kube.image_export#module:jobs).
         type: dict
         default: {}

@@ -34,6 +34,7 @@
         platforms: "{{ export_images_platforms }}"
         docker_config: "{{ export_images_docker_config or omit }}"
         aws: "{{ export_images_aws or omit }}"
+        jobs: "{{ export_images_jobs or omit }}"
       delegate_to: "{{ export_images_host }}"
       register: export_images_result
       vars:

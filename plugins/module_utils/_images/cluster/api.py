@@ -35,12 +35,13 @@ class Api:
         if not connection.configuration.verify_ssl:
             warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
 
-    def items(self, path: str) -> Iterator[dict[str, Any]]:
+    def items(self, path: str, selectors: Mapping[str, str] | None = None) -> Iterator[dict[str, Any]]:
         """A page in memory at a time. Starts over if the server drops the listing, so an item may come twice."""
         token, restarts = "", 0
         while True:
             try:
-                page = self.get(f"{path}?{urlencode({'limit': PAGE_SIZE, 'continue': token})}")
+                query = urlencode({**(selectors or {}), "limit": PAGE_SIZE, "continue": token})
+                page = self.get(f"{path}?{query}")
             except ApiError as error:
                 if error.status != 410 or restarts == _RESTARTS:
                     raise

@@ -14,7 +14,7 @@ from ..cluster.api import Api, ApiError
 
 EVERY_NAMESPACE = "*"
 # A store inside one of these would be taken for the outer store's garbage, or would damage it.
-_STORE_PARTS = {"blobs", "exports", "index.json", "locks", "oci-layout", "pins", "uploads"}
+_STORE_PARTS = {"blobs", "exports", "index.json", "jobs", "locks", "oci-layout", "pins", "uploads"}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,87 @@
+"""All that one worker is told. It holds credentials, so it travels in a Secret."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ..reference import Reference
+from ..registry.credentials import Credential, Login
+from ..registry.settings import Address, Registry
+from ..store.s3.settings import Keys, Settings
+from ..wanted import Wanted
+
+# That of galaxy.yml. Assignments and results have no format of their own: both sides must be of one release.
+RELEASE = "0.1.0"
+FOLDER = "/var/run/boatyard"
+FILE = "assignment"
+# A Secret holds 1 MiB.
+MOST_BYTES = 1_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class Task:
+    wanted: Wanted
+    logins: Sequence[Login]
+
+
+@dataclass(frozen=True, repr=False)
+class Assignment:
+    # The holder of the export's lock.
+    run: str
+    number: int
+    name: str
+    s3: Settings
+    prefix: str
+    tasks: Sequence[Task]
+    registries: Sequence[Registry]
+    # What the Docker configuration and ECR gave the controller, by repository.
+    ambient: Mapping[str, Sequence[Credential]]
+    referrers: bool
+    # Blobs to fetch although the store lists them.
+    damaged: Sequence[str]
+    environment: Mapping[str, str]
+
+
+def pack(assignment: Assignment) -> bytes:
+    document = {**vars(assignment), "tasks": [_encode_task(task) for task in assignment.tasks]}
+    return zlib.compress(json.dumps(document, default=asdict).encode())
+
+
+def unpack(packed: bytes) -> Assignment:
+    document = json.loads(zlib.decompress(packed))
+    s3 = document["s3"]
+    document.update(
+        s3=Settings(**{**s3, "keys": s3["keys"] and Keys(**s3["keys"])}),
+        tasks=[_decode_task(task) for task in document["tasks"]],
+        registries=[_decode_registry(registry) for registry in document["registries"]],
+        ambient={name: [Credential(**one) for one in found] for name, found in document["ambient"].items()},
+    )
+    return Assignment(**document)
+
+
+def _encode_task(task: Task) -> dict[str, Any]:
+    """Without the workloads, which may be thousands and matter only to the record."""
+    fields = ("reference", "digest", "config_digest", "also_in", "platforms")
+    return {**{name: getattr(task.wanted, name) for name in fields}, "logins": task.logins}
+
+
+def _decode_task(task: Any) -> Task:
+    wanted = Wanted(
+        Reference(**task["reference"]),
+        task["digest"],
+        task["config_digest"],
+        [Reference(**other) for other in task["also_in"]],
+        platforms=tuple(task["platforms"]),
+    )
+    return Task(wanted, [(key, Credential(**credential)) for key, credential in task["logins"]])
+
+
+def _decode_registry(registry: Any) -> Registry:
+    credential, mirror = registry["credential"], registry["mirror"]
+    return Registry(
+        **{**registry, "credential": credential and Credential(**credential), "mirror": mirror and Address(**mirror)}
+    )

@@ -1,0 +1,166 @@
+"""Has Jobs copy the images. They only add blobs; the lock, the record and pruning stay with the caller."""
+
+from __future__ import annotations
+
+import hashlib
+import time
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count
+
+from ..._base.errors import Failure
+from ..cluster.api import Api, ApiError
+from ..copier import Outcome
+from ..errors import StoreError
+from ..store.store import Store
+from ..wanted import Wanted
+from .assignment import MOST_BYTES, pack
+from .briefing import Briefing
+from .fleet import Fleet
+from .mailbox import Mailbox, Result, letters, locked_runs
+from .manifests import job_name
+from .shares import Share, cut, divide
+from .state import Phase, State
+from .vigil import Vigil
+
+# In seconds.
+_POLL = 1.0
+_API_OUTAGE = 120
+_PODS_ENDING = 30
+
+# Is given the number of images that are done, the number of all, and the bytes so far.
+OnProgress = Callable[[int, int, int], None]
+
+
+class Dispatch:
+    def __init__(
+        self,
+        api: Api,
+        store: Store,
+        run: str,
+        briefing: Briefing,
+        annotations: Mapping[str, str],
+        warn: Callable[[str], None],
+    ) -> None:
+        """`run` is the holder of the shared lock, which must be held throughout."""
+        delegation = briefing.delegation
+        place = hashlib.sha256(f"{delegation.s3.endpoint} {store.backend.location}".encode()).hexdigest()[:32]
+        self._settings = delegation.settings
+        self._fleet = Fleet(api, delegation.settings, annotations, place, run)
+        self._mailbox = Mailbox(store.backend, run)
+        self._store = store
+        self._run = run
+        self._briefing = briefing
+        self._warn = warn
+        self._numbers = count(1)
+        self._active: dict[str, tuple[int, Share]] = {}
+        self._outcomes: dict[int, Outcome] = {}
+        self._fetched: dict[str, int] = {}
+
+    def copy_all(self, images: Sequence[Wanted], jobs: int, on_progress: OnProgress) -> Result:
+        """Outcomes in the order of `images`. A Job that fails stops everything, and is raised."""
+        self._sweep()
+        try:
+            self._see_through(images, jobs, on_progress)
+        finally:
+            self._clean_up()
+        return Result([self._outcomes[position] for position in range(len(images))], self._fetched)
+
+    def _see_through(self, images: Sequence[Wanted], jobs: int, on_progress: OnProgress) -> None:
+        waiting = deque(divide(images, jobs))
+        vigil = Vigil(self._settings.start_timeout, time.monotonic())
+        on_progress(0, len(images), 0)
+        while waiting or self._active:
+            while waiting and len(self._active) < jobs:
+                waiting.extendleft(self._launch(waiting.popleft(), images))
+            time.sleep(_POLL)
+            states = self._states()
+            for name, state in states.items():
+                if state.phase in (Phase.DONE, Phase.FAILED):
+                    self._collect(name, state, images)
+            if stuck := vigil.stuck({n: s for n, s in states.items() if s.phase is not Phase.FAILED}, time.monotonic()):
+                raise Failure(f"the Job {self._fleet.namespace}/{stuck} cannot start: {states[stuck].cause}")
+            under_way = [self._mailbox.progress(number) for number, _ in self._active.values()]
+            done = len(self._outcomes) + sum(progress.done for progress in under_way)
+            on_progress(done, len(images), sum(self._fetched.values()) + sum(one.received for one in under_way))
+
+    def _launch(self, share: Share, images: Sequence[Wanted]) -> list[Share]:
+        """Returns the halves of a share that is too large for a Secret."""
+        number = next(self._numbers)
+        packed = pack(self._briefing.assignment(self._run, number, [images[position] for position in share]))
+        if len(packed) <= MOST_BYTES:
+            name = job_name(self._run, number)
+            self._active[name] = (number, share)
+            self._fleet.launch(name, packed)
+            return []
+        if len(share) == 1:
+            raise Failure(
+                f"the logins, CAs and list of damaged blobs for {images[share[0]].reference} take {len(packed)} bytes, "
+                "more than a Secret holds; name fewer registries, or export without jobs"
+            )
+        return cut(share, 2)
+
+    def _states(self) -> dict[str, State]:
+        """Workers need no API server, so its restart is sat out."""
+        deadline = time.monotonic() + _API_OUTAGE
+        while True:
+            try:
+                found = self._fleet.states()
+                return {name: found.get(name, State(Phase.FAILED, "it was deleted")) for name in self._active}
+            except ApiError as error:
+                if 0 < error.status < 429 or time.monotonic() >= deadline:
+                    raise
+                time.sleep(_POLL)
+
+    def _collect(self, name: str, state: State, images: Sequence[Wanted]) -> None:
+        number, share = self._active[name]
+        result = self._mailbox.result(number, [images[position] for position in share])
+        if result is None:
+            cause = state.cause or f"it ended without a result in {self._store.backend.location}"
+            raise Failure(
+                f"the Job {self._fleet.namespace}/{name} with the image {self._settings.image} failed: {cause}"
+            )
+        self._outcomes.update(zip(share, result.outcomes))
+        self._fetched.update(result.fetched)
+        self._fleet.remove(name)
+        del self._active[name]
+
+    def _sweep(self) -> None:
+        """Removes what killed runs left. The locks are listed last, so that a run that starts meanwhile has one."""
+        backend = self._store.backend
+        jobs, keys = self._fleet.on_this_store(), letters(backend)
+        live = locked_runs(backend)
+        for name, run in jobs.items():
+            if run not in live:
+                self._fleet.remove(name)
+        backend.delete([key for key, run in keys.items() if run not in live])
+
+    def _clean_up(self) -> None:
+        """Never raises: that would hide the cause of a failure, or cost a finished export."""
+        try:
+            for name in self._active:
+                self._fleet.remove(name)
+            deadline = time.monotonic() + _PODS_ENDING
+            while self._fleet.has_pods():
+                if time.monotonic() >= deadline:
+                    self._warn(f"pods of this export are still ending in the namespace {self._fleet.namespace}")
+                    break
+                time.sleep(_POLL / 4)
+        except ApiError as error:
+            self._warn(f"Jobs of this export may be left until they expire: {error}")
+        try:
+            backend = self._store.backend
+            backend.delete([key for key, run in letters(backend).items() if run == self._run])
+        except StoreError as error:
+            self._warn(f"the workers' results are left for the next export by Jobs to remove: {error}")
+
+
+def newly_stored(result: Result, before: Mapping[str, int], now: Mapping[str, int]) -> dict[str, int]:
+    """What the workers added, killed ones too. The store's listing is believed, not they."""
+    claimed = dict(result.fetched)
+    for outcome in result.outcomes:
+        for digest, size in (outcome.content.blobs if outcome.content else outcome.arrived).items():
+            if now.get(digest) != size:
+                raise StoreError(f"a worker reported {digest} of {outcome.wanted.reference}, which the store lacks")
+            claimed[digest] = size
+    return {digest: size for digest, size in claimed.items() if before.get(digest) != size == now.get(digest)}

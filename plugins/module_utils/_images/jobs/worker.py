@@ -1,0 +1,125 @@
+"""The program in a Job's pod: copies its share of the images into the store, and leaves its result there.
+
+It takes no lock, deletes nothing and writes no record, so one that outlives its controller can only add whole blobs.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from pathlib import Path
+
+from ..._base.errors import Failure
+from ..concurrency import transfers_for
+from ..copier import Copier
+from ..earlier_referrers import EarlierReferrers
+from ..errors import StoreError
+from ..registry.ambient import AmbientLogins
+from ..registry.client import Client
+from ..registry.credentials import Credential
+from ..registry.patience import Patience
+from ..registry.settings import Registries
+from ..store.lock import LockTimes
+from ..store.s3.bucket import Bucket
+from ..store.store import Store
+from ..transfer import Transfer
+from .assignment import FILE, FOLDER, RELEASE, Assignment, unpack
+from .mailbox import Mailbox, Progress, Result, locked_runs
+
+_IMAGES_AT_ONCE = 5
+# In seconds.
+_REPORT_EVERY = 2
+_WIND_DOWN = 5
+
+
+class _HandedLogins(AmbientLogins):
+    def __init__(self, by_repository: Mapping[str, Sequence[Credential]]) -> None:
+        self._by_repository = by_repository
+
+    def credentials(self, host: str, path: str) -> list[Credential]:
+        return list(self._by_repository.get(f"{host}/{path}", ()))
+
+
+class Worker:
+    def __init__(self, assignment: Assignment, store: Store) -> None:
+        self._assignment = assignment
+        self._store = store
+        self._mailbox = Mailbox(store.backend, assignment.run)
+        self._done = 0
+
+    def run(self) -> None:
+        try:
+            self._stop_if_orphaned()
+            self._mailbox.post_progress(self._assignment.number, Progress())
+        except StoreError as error:
+            # From the start, this is a matter of settings, which another pod would share.
+            raise Failure(str(error)) from error
+        damaged = set(self._assignment.damaged)
+        present = {digest: size for digest, size in self._store.blob_sizes().items() if digest not in damaged}
+        transfer = Transfer(self._store, present, dry_run=False)
+        copying = ThreadPoolExecutor(1).submit(self._copy, transfer)
+        try:
+            while not wait([copying], _REPORT_EVERY).done:
+                # Only the copying decides whether trouble with the store is fatal.
+                with suppress(StoreError):
+                    self._stop_if_orphaned()
+                    self._mailbox.post_progress(self._assignment.number, Progress(self._done, transfer.received))
+        except BaseException:
+            # Lets the uploads in parts be aborted.
+            transfer.cancel()
+            wait([copying], _WIND_DOWN)
+            raise
+        result = copying.result()
+        self._stop_if_orphaned()
+        self._mailbox.post_result(self._assignment.number, result)
+
+    def _copy(self, transfer: Transfer) -> Result:
+        assignment = self._assignment
+        connections = 2 * transfers_for(_IMAGES_AT_ONCE)
+        client = Client(Registries(assignment.registries), Patience(), connections, _HandedLogins(assignment.ambient))
+        logins = {id(task.wanted): task.logins for task in assignment.tasks}
+        earlier = EarlierReferrers(assignment.name, lambda: self._store.records(on_unreadable=print))
+        copier = Copier(client, transfer, lambda wanted: logins[id(wanted)], earlier.of, assignment.referrers)
+        outcomes = copier.copy_all([task.wanted for task in assignment.tasks], _IMAGES_AT_ONCE, self._note_progress)
+        return Result(outcomes, transfer.fetched)
+
+    def _note_progress(self, done: int, total: int) -> None:
+        self._done = done
+        print(f"{done} of {total} images", flush=True)
+
+    def _stop_if_orphaned(self) -> None:
+        backend = self._store.backend
+        renewed_at = locked_runs(backend).get(self._assignment.run)
+        if renewed_at is None or backend.now() - renewed_at >= LockTimes().life:
+            raise Failure(f"the export that made this Job holds no lock on {backend.location} any more")
+
+
+def main(release: str) -> int:
+    """The status 1 tells the controller that another attempt is of no use."""
+    try:
+        if release != RELEASE:
+            raise Failure(
+                f"the image has boatyard.kube {RELEASE} and the playbook {release}; build the image from {release}"
+            )
+        assignment = unpack(Path(FOLDER, FILE).read_bytes())
+        os.environ.update(assignment.environment)
+        Worker(assignment, Store(Bucket(assignment.s3, assignment.prefix))).run()
+    except Failure as failure:
+        print(failure, file=sys.stderr, flush=True)
+        with suppress(OSError), open("/dev/termination-log", "r+", encoding="utf-8") as message:
+            message.write(str(failure))
+        return os.EX_TEMPFAIL if isinstance(failure, StoreError) else 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGTERM
+    return 0
+
+
+if __name__ == "__main__":
+    # A container's first process ignores a signal that has no handler.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A thread that waits for a silent registry must not hold up the end.
+    os._exit(main(sys.argv[1]))
