@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
@@ -51,9 +52,13 @@ class Copier:
         self._finder = ReferrerFinder() if referrers else None
 
     def copy_all(self, images: Sequence[Wanted], jobs: int, on_progress: OnProgress) -> list[Outcome]:
-        """Outcomes in the order of `images`. Trouble with the store stops everything, and is raised."""
-        with ThreadPoolExecutor(transfers_for(jobs)) as transfers, ThreadPoolExecutor(jobs) as workers:
-            futures = [workers.submit(self._outcome, wanted, transfers) for wanted in images]
+        """Outcomes in the order of `images`. Trouble with the store stops everything, and is raised.
+
+        While `jobs` images have their turn, the next ones fetch their manifests, so no turn waits for that round trip.
+        """
+        turns, threads = threading.Semaphore(jobs), transfers_for(jobs)
+        with ThreadPoolExecutor(threads) as transfers, ThreadPoolExecutor(threads) as workers:
+            futures = [workers.submit(self._outcome, wanted, transfers, turns) for wanted in images]
             try:
                 on_progress(0, len(images))
                 for done, future in enumerate(as_completed(futures), 1):
@@ -65,15 +70,15 @@ class Copier:
                 raise
         return [future.result() for future in futures]
 
-    def _outcome(self, wanted: Wanted, pool: Executor) -> Outcome:
+    def _outcome(self, wanted: Wanted, pool: Executor, turns: threading.Semaphore) -> Outcome:
         arrived: dict[str, int] = {}
         try:
             with confined():
-                return self._copy(wanted, pool, arrived)
+                return self._copy(wanted, pool, turns, arrived)
         except ImageError as error:
             return Outcome(wanted, error=error, arrived=arrived)
 
-    def _copy(self, wanted: Wanted, pool: Executor, arrived: dict[str, int]) -> Outcome:
+    def _copy(self, wanted: Wanted, pool: Executor, turns: threading.Semaphore, arrived: dict[str, int]) -> Outcome:
         sources = [
             source
             for reference in (wanted.reference, *wanted.also_in)
@@ -84,7 +89,10 @@ class Copier:
         earlier = partial(self._attached_before, wanted.reference.repository, root.digest)
         copy = ImageCopy(sources, self._transfer, self._finder, earlier, pool)
         try:
-            content = copy.run(root, wanted.platforms)
+            self._transfer.manifest(root, sources)
+            with turns:
+                self._transfer.stop_if_cancelled()
+                content = copy.run(root, wanted.platforms)
         except NotFound as error:
             # The image is broken, not gone, so an older one under its tag must not stand in.
             raise ImageError(str(error)) from error

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from .._base.errors import InvalidInput
 from .digests import is_digest
@@ -60,6 +61,8 @@ def split_reference(text: str) -> tuple[str, str | None, str | None]:
     return name, tag, digest if at else None
 
 
+# The records of a store name the same images over and over.
+@lru_cache(maxsize=4096)
 def parse_reference(text: str) -> Reference:
     def refused(reason: str) -> InvalidInput:
         return InvalidInput(f"{text!r} is not an image reference: {reason}")

@@ -39,7 +39,7 @@ class Transfer:
 
     def blob(self, blob: Descriptor, sources: Sequence[Repository]) -> None:
         def fetch(source: Repository) -> None:
-            self._stop_if_cancelled()
+            self.stop_if_cancelled()
             if self._dry_run:
                 source.confirm_blob(blob.digest)
             self._write(blob.digest, blob.size, source.blob(blob.digest, blob.size))
@@ -48,7 +48,7 @@ class Transfer:
             self._blobs.get((blob.digest, blob.size), lambda: from_first(sources, fetch))
 
     def _load_manifest(self, served: Served, sources: Sequence[Repository]) -> Manifest:
-        self._stop_if_cancelled()
+        self.stop_if_cancelled()
         digest = served.digest
         in_store = self.present.get(digest, MAX_MANIFEST_SIZE + 1) <= MAX_MANIFEST_SIZE
         if in_store and (stored := self._store.read_manifest(digest)) is not None:
@@ -67,11 +67,11 @@ class Transfer:
 
     def _until_cancelled(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         for chunk in chunks:
-            self._stop_if_cancelled()
+            self.stop_if_cancelled()
             with self._counting:
                 self.received += len(chunk)
             yield chunk
 
-    def _stop_if_cancelled(self) -> None:
+    def stop_if_cancelled(self) -> None:
         if self._cancelled.is_set():
             raise CancelledError

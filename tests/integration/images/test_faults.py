@@ -57,6 +57,17 @@ def test_images_are_copied_at_once(export, scripted):
     assert not together.broken
 
 
+def test_the_next_images_fetch_their_manifests_but_no_layers_before_their_turn(export, scripted):
+    resolved = threading.Barrier(3, timeout=30)
+    scripted.on("GET .*/manifests/1", lambda request: (resolved.wait(), scripted.serve(request)))
+    names = [scripted.add(f"app{n}:1", image(str(n))) for n in range(3)]
+    export(*names, registries=[{"host": f"http://{scripted.host}"}], max_concurrent_jobs=1)
+    assert not resolved.broken
+    repositories = [path.split("/")[2] for _, path, *_ in scripted.requests if "/blobs/" in path]
+    assert len(repositories) == 6
+    assert repositories[::2] == repositories[1::2]
+
+
 @pytest.mark.parametrize("code", [429, 500, 503])
 def test_passing_trouble_is_retried_and_lasting_trouble_is_not_for_ever(pull, scripted, store, code):
     scripted.on(GET_BIG, status(code), times=7)

@@ -23,7 +23,8 @@ with suppress(ImportError):  # libraries.require reports it
     import urllib3
 
 MAX_REDIRECTS = 10
-CHUNK_SIZE = 2**20
+# Small enough to stay in the CPU's cache from decryption through the hash to the write.
+CHUNK_SIZE = 2**18
 _REDIRECTS = (301, 302, 303, 307, 308)
 _PASSING_TROUBLE = (408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import mmap
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from ...errors import StoreError
 
@@ -32,7 +32,7 @@ def cut(chunks: Iterable[bytes], size: int, part_size: int) -> Iterator[mmap.mma
         rest = memoryview(chunk)
         while rest:
             if part is None:
-                part = mmap.mmap(-1, min(part_size, left), flags=mmap.MAP_PRIVATE)
+                part = _mapping(min(part_size, left))
             written = part.write(rest[: len(part) - part.tell()])
             rest, left = rest[written:], left - written
             if left and part.tell() == len(part):
@@ -44,6 +44,14 @@ def cut(chunks: Iterable[bytes], size: int, part_size: int) -> Iterator[mmap.mma
     if part is not None:
         part.seek(0)
         yield part
+
+
+def _mapping(size: int) -> mmap.mmap:
+    mapping = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+    # Small pages would fault one by one, with the interpreter locked. Only Linux has the advice.
+    with suppress(AttributeError, OSError):
+        mapping.madvise(mmap.MADV_HUGEPAGE)
+    return mapping
 
 
 class Budget:
