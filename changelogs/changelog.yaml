@@ -17,6 +17,7 @@ releases:
         - The playbook and the module ``userdata`` make cloud machines join at their first boot.
         - The role ``userdata_plugins`` installs the plugins of machine-controller 1.59 and older.
         - The playbook ``export_images`` and the module ``image_export`` back up a cluster's images to a folder or S3.
+        - With the option ``jobs``, Kubernetes Jobs share the copying of an export.
         - The modules ``image_export_info`` and ``image_prune`` list, verify and prune a store.
         - The playbook ``restore_images`` restores an export to a registry or into the nodes' containerd.
         - The playbook ``reconcile_exports`` runs a cluster's ClusterImageExport objects.

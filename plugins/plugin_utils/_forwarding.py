@@ -54,7 +54,8 @@ def with_controller_credentials(
 def _needs_cluster(arguments: Mapping[str, Any], s3: Mapping[str, Any], spec: Mapping[str, Any]) -> bool:
     """A module that is given a store needs it only to discover images or to read a Secret."""
     discovers = "discover" in spec and str(arguments.get("discover")).lower() not in ("false", "no")
-    secrets = (s3.get("secret_name"), s3.get("secretName"), *map(arguments.get, ("image_pull_secrets", "definition")))
+    own = map(arguments.get, ("image_pull_secrets", "definition", "jobs"))
+    secrets = (s3.get("secret_name"), s3.get("secretName"), *own)
     return "storage" not in spec or discovers or any(secrets)
 
 
