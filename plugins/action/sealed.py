@@ -7,15 +7,14 @@ import os
 from contextlib import ExitStack
 from typing import Any
 
-from ansible.plugins.action import ActionBase
-
 from ..module_utils._base.errors import Failure
 from ..module_utils._images.sealing import seal
 from ..plugin_utils._forwarding import with_controller_credentials
+from ..plugin_utils._packing import QuickAction
 from ..plugin_utils._progress import printing_progress
 
 
-class ActionModule(ActionBase):
+class ActionModule(QuickAction):
     _supports_async = True
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:

@@ -11,7 +11,6 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.plugins.action import ActionBase
 
 from ..module_utils._base import wire
 from ..module_utils._base.errors import Failure, InvalidInput, Problems
@@ -20,6 +19,7 @@ from ..module_utils._cluster.settings import VARIABLES, Settings, read_settings
 from ..module_utils._cluster.site import Site, Survey, local_access, place
 from ..module_utils._host.facts import Facts
 from . import _changes
+from ._packing import QuickAction
 
 Result = dict[str, Any]
 
@@ -31,7 +31,7 @@ class ModuleFailed(Exception):
         self.result = result
 
 
-class PlanningAction(ActionBase):
+class PlanningAction(QuickAction):
     _supports_check_mode = True
 
     def act(self, args: dict[str, Any]) -> Result:
