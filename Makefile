@@ -2,7 +2,7 @@ ENV := tools/env
 LAB := tests/lab/lab
 ALL_SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard extensions/molecule/*/molecule.yml)))
 # The longest first, since they run side by side.
-LONG := default membership control_planes kubelet recovery
+LONG := default kubelet control_planes membership recovery upgrade
 SCENARIOS := $(LONG) $(filter-out $(LONG),$(ALL_SCENARIOS))
 
 .PHONY: demo test check lint unit integration soak bench scenario generate dist clean
