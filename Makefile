@@ -2,10 +2,10 @@ ENV := tools/env
 LAB := tests/lab/lab
 ALL_SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard extensions/molecule/*/molecule.yml)))
 # The longest first, since they run side by side.
-LONG := default kubelet control_planes membership recovery upgrade
+LONG := default kubelet control_planes membership recovery upgrade installed
 SCENARIOS := $(LONG) $(filter-out $(LONG),$(ALL_SCENARIOS))
 
-.PHONY: demo test check lint unit integration soak bench scenario generate dist clean
+.PHONY: demo test check lint unit integration soak bench scenario generate reference dist clean
 .NOTPARALLEL:
 
 demo:
@@ -49,6 +49,11 @@ scenario:
 
 generate:
 	$(ENV) python tools/role_specs.py
+
+reference:
+	mkdir -p -m 755 dist/reference
+	$(ENV) python -m tests.lab.controllers antsibull-docs collection --use-current --squash-hierarchy \
+		--dest-dir dist/reference boatyard.kube </dev/null
 
 dist:
 	$(ENV) ansible-galaxy collection build --force --output-path dist </dev/null 2>&1

@@ -22,4 +22,5 @@ releases:
         - The playbook ``restore_images`` restores an export to a registry or into the nodes' containerd.
         - The playbook ``reconcile_exports`` runs a cluster's ClusterImageExport objects.
         - The roles and modules ``credential_provider`` and ``kubelet_auth`` extend any kubelet, kubeadm's too.
+        - An example project and the requirements of an execution environment come with it, for AWX.
         - The modules ``kubeconfig``, ``kubelet_spec`` and ``pki_*`` work in any playbook.

@@ -12,6 +12,7 @@ from ..module_utils._images.sealing import seal
 from ..plugin_utils._forwarding import with_controller_credentials
 from ..plugin_utils._packing import QuickAction
 from ..plugin_utils._progress import printing_progress
+from ..plugin_utils._role_variables import warn_of_slips
 
 
 class ActionModule(QuickAction):
@@ -19,6 +20,7 @@ class ActionModule(QuickAction):
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result: dict[str, Any] = super().run(tmp, task_vars)
+        warn_of_slips(task_vars or ())
         module = str(self._task.resolved_action)
         spec = importlib.import_module(f"..modules.{module.rpartition('.')[2]}", __package__).ARGUMENT_SPEC
         in_background = bool(self._task.async_val) and not self._connection.has_native_async

@@ -10,10 +10,12 @@ from ..module_utils._base.errors import Problems
 from ..module_utils._cluster.preflight import NO_CONTROL_PLANE
 from ..module_utils._cluster.site import Survey
 from ..plugin_utils._planning import SURVEY, PlanningAction, Result
+from ..plugin_utils._role_variables import warn_of_slips
 
 
 class ActionModule(PlanningAction):
     def act(self, args: dict[str, Any]) -> Result:
+        warn_of_slips(self.variables)
         problems = Problems()
         settings = self.settings(self.target_host, problems)
         if settings.kube.control_plane_hosts:

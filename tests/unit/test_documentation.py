@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.plan import STEPS
+from ansible_collections.boatyard.kube.plugins.plugin_utils._role_variables import documented
 
 from tools import role_specs
 
@@ -35,9 +36,28 @@ def comparable(options, nested):
 def test_a_modules_documentation_equals_its_argument_spec(path, documentation):
     parts = documentation[f"boatyard.kube.{path.stem}"]
     module = importlib.import_module(f"ansible_collections.boatyard.kube.plugins.modules.{path.stem}")
-    documented = comparable(parts["doc"]["options"], "suboptions")
-    assert documented == comparable(getattr(module, "ARGUMENT_SPEC", {}), "options")
+    stated = comparable(parts["doc"]["options"], "suboptions")
+    assert stated == comparable(getattr(module, "ARGUMENT_SPEC", {}), "options")
     assert f"boatyard.kube.{path.stem}" in str(yaml.safe_load(parts["examples"]))
+
+
+def test_the_variables_that_slips_are_judged_by_are_those_of_the_roles():
+    specs = (
+        yaml.safe_load(path.read_text())["argument_specs"] for path in ROOT.glob("roles/*/meta/argument_specs.yml")
+    )
+    assert documented() == {name for spec in specs for entry in spec.values() for name in entry.get("options", {})}
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("roles/*/defaults/main.yml")), ids=lambda path: path.parts[-3])
+def test_a_roles_defaults_are_those_of_its_spec(path):
+    options = yaml.safe_load((path.parent.parent / "meta/argument_specs.yml").read_text())["argument_specs"]["main"][
+        "options"
+    ]
+    defaults = yaml.safe_load(path.read_text())
+    assert defaults.keys() <= options.keys()
+    stated = {name: option["default"] for name, option in options.items() if "default" in option}
+    assert stated == {name: defaults[name] for name in stated}
+    assert [name for name, value in defaults.items() if name not in stated and value and "{{" not in str(value)] == []
 
 
 def test_the_roles_argument_specs_are_current():

@@ -1,0 +1,4 @@
+---
+collections:
+  - name: boatyard.kube
+    version: ">=0.1.0"

@@ -1,0 +1,66 @@
+---
+# Run it once, with CONTROLLER_HOST and CONTROLLER_OAUTH_TOKEN set, and -e project_url=URL for your copy of this folder.
+# Make the credentials yourself, under the names in vars.yml.
+- name: Set up AWX
+  hosts: localhost
+  gather_facts: false
+  vars_files: [vars.yml]
+  vars:
+    organization: Default
+    cluster: production
+    execution_environment: boatyard-ee
+  tasks:
+    - name: Add a type of credential for the backups' passphrase
+      awx.awx.credential_type:
+        name: boatyard.kube backup
+        kind: cloud
+        inputs:
+          fields: [{id: passphrase, label: Passphrase, type: string, secret: true}]
+          required: [passphrase]
+        injectors:
+          extra_vars:
+            backup_passphrase: !unsafe "{{ passphrase }}"
+
+    - name: Add the project
+      awx.awx.project:
+        name: "{{ cluster }}"
+        organization: "{{ organization }}"
+        scm_type: git
+        scm_url: "{{ project_url }}"
+        default_environment: "{{ execution_environment }}"
+
+    - name: Add the inventory
+      awx.awx.inventory:
+        name: "{{ cluster }}"
+        organization: "{{ organization }}"
+
+    - name: Fill it from the project
+      awx.awx.inventory_source:
+        name: "{{ cluster }}"
+        inventory: "{{ cluster }}"
+        source: scm
+        source_project: "{{ cluster }}"
+        source_path: inventory/hosts.yml
+        overwrite: true
+        update_on_launch: true
+
+    - name: Add the job templates
+      awx.awx.job_template:
+        name: "{{ item.name }}"
+        organization: "{{ organization }}"
+        project: "{{ cluster }}"
+        inventory: "{{ cluster }}"
+        playbook: "{{ item.playbook }}"
+        credentials: "{{ item.credentials }}"
+        ask_limit_on_launch: true
+        ask_job_type_on_launch: true
+        survey_enabled: "{{ item.survey is defined }}"
+        survey_spec: "{{ {'name': '', 'description': '', 'spec': item.survey} if item.survey is defined else omit }}"
+      loop: "{{ templates }}"
+
+    - name: Add the schedules
+      awx.awx.schedule:
+        name: "{{ item.name }}"
+        unified_job_template: "{{ item.name }}"
+        rrule: "{{ item.schedule }}"
+      loop: "{{ templates | selectattr('schedule', 'defined') }}"

@@ -1,0 +1,18 @@
+---
+all:
+  vars:
+    kube_version: "1.34.11"
+    # A job's own disk is thrown away. The keys come from the AWS credential.
+    export_images_base_path: production
+    export_images_storage:
+      target: S3
+      s3: {bucket: cluster-backups, region: eu-west-1}
+    backup_retention: {max_successful: 14}
+  children:
+    kube_control_plane:
+      hosts:
+        cp1.example.org:
+    kube_node:
+      hosts:
+        node1.example.org:
+        node2.example.org:

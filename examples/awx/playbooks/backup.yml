@@ -1,0 +1,3 @@
+---
+- name: Backup
+  ansible.builtin.import_playbook: boatyard.kube.backup

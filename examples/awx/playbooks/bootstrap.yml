@@ -1,0 +1,6 @@
+---
+- name: Bootstrap
+  ansible.builtin.import_playbook: boatyard.kube.bootstrap
+
+- name: Status
+  ansible.builtin.import_playbook: boatyard.kube.status

@@ -1,0 +1,3 @@
+---
+- name: Certificates
+  ansible.builtin.import_playbook: boatyard.kube.certificates

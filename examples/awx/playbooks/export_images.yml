@@ -1,0 +1,3 @@
+---
+- name: Export images
+  ansible.builtin.import_playbook: boatyard.kube.export_images

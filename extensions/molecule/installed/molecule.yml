@@ -1,0 +1,5 @@
+---
+ansible:
+  env:
+    LAB_HOSTS: cp1
+    LAB_TESTS: tests/scenarios/test_installed.py

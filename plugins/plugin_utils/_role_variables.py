@@ -1,0 +1,24 @@
+"""Warns of variables that were meant for one of the collection's roles."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from ansible.utils.display import Display
+
+from ..module_utils._base.misspellings import misspelt
+
+_ROLES = Path(__file__).parent.parent.parent / "roles"
+
+
+def documented() -> set[str]:
+    # By their indentation: parsing all the YAML would cost each host a tenth of a second.
+    specs = (path.read_text(encoding="utf-8") for path in _ROLES.glob("*/meta/argument_specs.yml"))
+    return {name for text in specs for name in re.findall(r"^ {6}([a-z]+_\w+):", text, re.M)}
+
+
+def warn_of_slips(variables: Iterable[str]) -> None:
+    for warning in misspelt(variables, documented()):
+        Display().warning(warning)
