@@ -1,4 +1,4 @@
-"""Writes each cluster role's meta files from the options that the planner declares. `make generate` runs it."""
+"""Writes the roles' meta files from the options that the code declares. `make generate` runs it."""
 
 from __future__ import annotations
 
@@ -66,7 +66,22 @@ def generated() -> dict[Path, str]:
         }
         text = yaml.dump({"argument_specs": {"main": main}}, Dumper=_Dumper, sort_keys=False, width=110)
         files[ROLES / role / "meta" / "argument_specs.yml"] = _HEADER + text
+    for folder in sorted(ROLES.iterdir()):
+        path = folder / "meta" / "argument_specs.yml"
+        main = yaml.safe_load(files.get(path) or path.read_text())["argument_specs"]["main"]
+        files.update(_for_galaxy(folder, main["short_description"]))
     return files
+
+
+def _for_galaxy(folder: Path, summary: str) -> dict[Path, str]:
+    """Its importer wants both of every role."""
+    info = {"author": _AUTHOR, "description": summary, "license": "GPL-3.0-or-later", "min_ansible_version": "2.19"}
+    meta = yaml.dump({"galaxy_info": info}, Dumper=_Dumper, width=110)
+    name = f"boatyard.kube.{folder.name}"
+    return {
+        folder / "meta" / "main.yml": f"---\n# Written by `make generate`.\n{meta}",
+        folder / "README.md": f"# {name}\n\n{summary}. `ansible-doc -t role {name}` lists its variables.\n",
+    }
 
 
 if __name__ == "__main__":

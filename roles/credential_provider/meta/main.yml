@@ -1,7 +1,7 @@
 ---
+# Written by `make generate`.
 galaxy_info:
   author: The boatyard.kube maintainers
-  description: Install the image credential providers of a kubelet.
+  description: Install a kubelet's image credential providers
   license: GPL-3.0-or-later
-  min_ansible_version: "2.19"
-dependencies: []
+  min_ansible_version: '2.19'

@@ -56,4 +56,6 @@ argument_specs:
         type: raw
   finish:
     short_description: Take out the nodes that are gone, once the API serves the restored state
+    description:
+      - The playbook C(boatyard.kube.restore) runs it before C(bootstrap).
     options: {}
