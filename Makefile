@@ -44,7 +44,7 @@ bench:
 scenario:
 	@test -n "$(S)" || { echo "Name one: make scenario S=NAME, of $(SCENARIOS)"; exit 2; }
 	@# Molecule would remember an earlier run as prepared, and boot no hosts.
-	rm -rf .lab/molecule/$(S)
+	rm -rf .lab/molecule/$(S) .lab/molecule/$(S).log
 	MOLECULE_EPHEMERAL_DIRECTORY="$(CURDIR)/.lab/molecule/$(S)" $(LAB) run molecule test --scenario-name $(S) </dev/null 2>&1
 
 generate:

@@ -33,7 +33,7 @@ def environment(name: str, base: str | Path, *packages: str) -> Path:
         call(base, "-m", "venv", folder)
         call(folder / "bin/python", "-I", "-m", "pip", "install", "--quiet", *packages)
         # Their first lines name the folder that it is built in.
-        for program in (path for path in folder.glob("bin/*") if not path.is_symlink()):
+        for program in (path for path in folder.glob("bin/*") if path.is_file() and not path.is_symlink()):
             program.write_bytes(program.read_bytes().replace(b"#!%s/bin/" % bytes(folder), b"#!/usr/bin/env ", 1))
 
     return cached(name, build, (str(base), packages)) / "bin/python"

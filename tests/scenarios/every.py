@@ -19,7 +19,7 @@ JOBS = int(os.environ.get("LAB_JOBS", "2"))
 
 def _cause(target, output):
     """Repeated at the very end, which is all that some CI systems show."""
-    log = lab.LAB_DIR / "molecule" / target[-1].removeprefix("S=") / "pytest.log"
+    log = lab.LAB_DIR / "molecule" / f"{target[-1].removeprefix('S=')}.log"
     lines = (log.read_text() if log.exists() else output).splitlines()
     telling = [line for line in lines if re.match(r"E +(\[ERROR\]|fatal|assert|\w+Error)|tests/\S+: in |FAILED", line)]
     return "\n".join(line[:500] for line in (telling or lines)[-20:])

@@ -18,7 +18,7 @@
     - name: Keep their output, which molecule folds
       ansible.builtin.copy:
         content: "{{ tests.stdout }}"
-        dest: "{{ lookup('ansible.builtin.env', 'MOLECULE_EPHEMERAL_DIRECTORY') }}/pytest.log"
+        dest: "{{ lookup('ansible.builtin.env', 'MOLECULE_EPHEMERAL_DIRECTORY') }}.log"
         mode: "0600"
 
     - name: Report
