@@ -41,7 +41,9 @@ class SecondHost(ActionBase):
         keys = {"remote_user": task.remote_user, "become_user": task.become_user, "timeout": context.timeout, **typed}
         keys = {name: value for name, value in keys.items() if value}
 
-        connection = connection_loader.get(variables.get("ansible_connection") or task.connection, context)
+        # Not the task's connection, which in ansible-core 2.22 is that of the task's own host.
+        transport = variables.get("ansible_connection") or action._task.get_play().connection
+        connection = connection_loader.get(transport, context)
         if connection is None:
             raise InvalidInput(f"store_host: the connection plugin of {host} is not installed")
         plugins = {"connection": connection, "shell": connection._shell}
