@@ -3,7 +3,7 @@ LAB := tests/lab/lab
 ALL_SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard extensions/molecule/*/molecule.yml)))
 # The longest first, since they run side by side.
 LONG := default kubelet control_planes membership recovery upgrade installed
-SHORT := $(filter-out $(LONG),$(ALL_SCENARIOS))
+SCENARIOS := $(LONG) $(filter-out $(LONG),$(ALL_SCENARIOS))
 
 .PHONY: demo test check lint unit integration soak bench scenario generate reference dist clean
 .NOTPARALLEL:
@@ -15,7 +15,7 @@ demo:
 	$(LAB) play boatyard.kube.export_images
 
 test: check
-	$(ENV) python -m tests.scenarios.every $(LONG:%=scenario/%) integration $(SHORT:%=scenario/%)
+	$(ENV) python -m tests.scenarios.every $(patsubst %,scenario/%,$(SCENARIOS)) integration
 	$(LAB) down
 
 check: lint unit
@@ -42,7 +42,7 @@ bench:
 	$(ENV) python -m tests.bench $(B)
 
 scenario:
-	@test -n "$(S)" || { echo "Name one: make scenario S=NAME, of $(ALL_SCENARIOS)"; exit 2; }
+	@test -n "$(S)" || { echo "Name one: make scenario S=NAME, of $(SCENARIOS)"; exit 2; }
 	@# Molecule would remember an earlier run as prepared, and boot no hosts.
 	rm -rf .lab/molecule/$(S) .lab/molecule/$(S).log
 	MOLECULE_EPHEMERAL_DIRECTORY="$(CURDIR)/.lab/molecule/$(S)" $(LAB) run molecule test --scenario-name $(S) </dev/null 2>&1
