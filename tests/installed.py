@@ -14,6 +14,23 @@ def tarball(folder):
     return built
 
 
+def git_url(folder):
+    """Of a repository with the working tree, so that what is not committed yet is tested too."""
+    git = [
+        "git",
+        f"--git-dir={folder}/.git",
+        f"--work-tree={lab.CHECKOUT}",
+        "-c",
+        "user.name=a",
+        "-c",
+        "user.email=a@a",
+    ]
+    subprocess.run(["git", "init", "--quiet", folder], capture_output=True, check=True)
+    for words in (["add", "--all"], ["commit", "--quiet", "--no-gpg-sign", "--message=All"]):
+        subprocess.run([*git, *words], cwd=lab.CHECKOUT, capture_output=True, check=True)
+    return f"git+file://{folder}"
+
+
 class User:
     def __init__(self, python, home):
         self.home, self.collections = home, home / ".ansible/collections"

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from tests import lab
-from tests.installed import User, tarball
+from tests.installed import User, git_url, tarball
 from tests.lab import controllers
 
 from .cluster import kubectl, ready_nodes, sudo
@@ -21,7 +21,7 @@ TEMPLATES = yaml.safe_load((EXAMPLE / "vars.yml").read_text())["templates"]
 
 @pytest.fixture(scope="module")
 def users(tmp_path_factory):
-    sources = {"2.19": f"git+file://{lab.CHECKOUT}", "2.22": tarball(tmp_path_factory.mktemp("dist"))}
+    sources = {"2.19": git_url(tmp_path_factory.mktemp("git")), "2.22": tarball(tmp_path_factory.mktemp("dist"))}
     return {
         core: User(controllers.controller(core), tmp_path_factory.mktemp("home")).install(source)
         for core, source in sources.items()
