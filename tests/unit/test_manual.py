@@ -1,0 +1,87 @@
+"""The README and docs/ link to what is there, and name only what the collection has."""
+
+import importlib
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+from ansible_collections.boatyard.kube.plugins.plugin_utils._role_variables import documented
+
+ROOT = Path(__file__).resolve().parents[2]
+README = ROOT / "README.md"
+PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
+ROLES = {path.name for path in ROOT.glob("roles/*")}
+MODULES = {path.stem for path in ROOT.glob("plugins/modules/*.py")}
+PLAYBOOKS = {path.stem for path in ROOT.glob("playbooks/*.yml")}
+GROUPS = {"kube_control_plane", "kube_node"}
+RESULTS = {"cfssl_ca_cert", "etcd_members", "userdata_result", "userdata_summary"}
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+
+
+def links(page):
+    """The file and the anchor of each relative link."""
+    targets = (target.partition("#") for target in re.findall(r"\]\((?!\w+:)([^)]+)\)", prose(page)))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, _, anchor in targets]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def options(module):
+    loaded = importlib.import_module(f"ansible_collections.boatyard.kube.plugins.modules.{module}")
+    spec = getattr(loaded, "ARGUMENT_SPEC", {})
+    return {*spec, *(alias for option in spec.values() for alias in option.get("aliases", ()))}
+
+
+def tasks(node):
+    """The module and the arguments of each task of ours, at any depth."""
+    if isinstance(node, list):
+        for item in node:
+            yield from tasks(item)
+    elif isinstance(node, dict):
+        for key, value in node.items():
+            if str(key).startswith("boatyard.kube."):
+                yield key.removeprefix("boatyard.kube."), value or {}
+            else:
+                yield from tasks(value)
+
+
+@each_page
+def test_links_lead_to_a_file_and_a_heading(page):
+    broken = [(to, anchor) for to, anchor in links(page) if not to.exists() or (anchor and anchor not in anchors(to))]
+    assert broken == []
+
+
+def test_the_readme_links_to_every_page():
+    assert set(PAGES) - {to for to, _ in links(README)} == {README}
+
+
+@each_page
+def test_names_with_a_roles_prefix_exist(page):
+    known = documented().union(ROLES, MODULES, GROUPS, RESULTS, *map(options, MODULES))
+    named = re.findall(rf"(?<![\w/.-])(?:kube|{'|'.join(ROLES)})_[a-z0-9_]*", page.read_text())
+    # One that ends in an underscore stands for all that begin so.
+    beginnings = {name[: end + 1] for name in known for end, sign in enumerate(name) if sign == "_"}
+    assert set(named) - known - beginnings == set()
+
+
+@each_page
+def test_qualified_names_exist(page):
+    action_groups = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]
+    named = re.findall(r"boatyard\.kube\.([a-z]\w*)", page.read_text())
+    assert set(named) - ROLES - MODULES - PLAYBOOKS - action_groups.keys() == set()
+
+
+@each_page
+def test_yaml_parses_and_its_tasks_have_only_their_modules_options(page):
+    blocks = re.findall(r"^```yaml\n(.*?)^```", page.read_text(), re.M | re.S)
+    for module, arguments in tasks([yaml.safe_load(block) for block in blocks]):
+        assert arguments.keys() - options(module) == set(), module
