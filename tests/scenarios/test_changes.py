@@ -91,7 +91,6 @@ def test_labels_leave_with_the_inventory_and_those_of_others_stay():
 
 
 def test_one_scheduler_flag_restarts_the_scheduler_alone():
-    eventually(lambda: get("-n", "kube-system", "lease/kube-controller-manager"))
     units = invocations()
     assert bootstrap(scheduler_extra_args={"kube-api-qps": 77}).changed == {"cp1": 1}
     assert restarted(units) == {("cp1", "kube-scheduler")}
@@ -146,9 +145,13 @@ def test_files_that_a_killed_run_wrote_are_not_taken_for_running():
 
 
 def test_the_workload_comes_back_after_all_hosts_reboot():
-    before = sudo("node2", "cat", "/proc/1/stat")
+    def booted():
+        """When its init started. Other fields of the file change without a reboot."""
+        return sudo("node2", "cat", "/proc/1/stat").split()[21]
+
+    before = booted()
     lab.reboot()
-    assert sudo("node2", "cat", "/proc/1/stat") != before
+    assert booted() != before
     assert eventually(ask_service, 240).startswith("web-")
     assert eventually(lambda: ready_nodes() == list(HOSTS))
     assert bootstrap().changed == {}

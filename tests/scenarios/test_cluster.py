@@ -10,7 +10,7 @@ import pytest
 
 from tests import lab
 
-from .cluster import HOSTS, ask_service, get, kubectl, ready_nodes, running_pod, start_workload, sudo
+from .cluster import HOSTS, ask_service, get, journals, kubectl, ready_nodes, running_pod, start_workload, sudo
 
 PKI = "/etc/kubernetes/pki"
 
@@ -67,6 +67,7 @@ def test_secrets_are_encrypted_in_etcd():
 
 @pytest.mark.parametrize("client", ["super-admin", "front-proxy-client"])
 def test_no_other_authority_opens_etcd(client):
+    sudo("cp1", "ls", f"{PKI}/{client}.crt", f"{PKI}/{client}.key")
     assert etcdctl("member", "list", client=client, check=False).returncode != 0
 
 
@@ -93,5 +94,4 @@ def test_a_worker_holds_only_its_own_keys_and_no_key_is_readable():
 
 
 def test_no_journal_holds_a_key():
-    for host in HOSTS:
-        assert "PRIVATE KEY" not in sudo(host, "journalctl", "--all", "--no-pager")
+    assert "PRIVATE KEY" not in journals(HOSTS)
