@@ -20,7 +20,8 @@ from tests import lab
 from tests.integration.images.support.content import OCI
 from tests.integration.images.support.registry import DockerRegistry, docker_registry
 
-MIB = 2**20
+from .measure import MIB
+
 _PROGRAMS = ("kube-apiserver", "kubelet", "minio", "kube-controller-manager", "kube-proxy", "etcd", "skopeo", "kubectl")
 _until_exit = ExitStack()
 atexit.register(_until_exit.close)

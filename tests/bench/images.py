@@ -20,8 +20,8 @@ from tests.integration.images.support.s3 import minio_server
 
 from . import image_sets, images_scale
 from .delay import delayed
-from .image_sets import MIB, Image
-from .measure import Row, Side, compare
+from .image_sets import Image
+from .measure import MIB, Row, Side, compare
 from .processes import play, run
 
 CRANE_PULL = "crane pull --format oci"

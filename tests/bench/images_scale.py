@@ -23,12 +23,11 @@ from tests.integration.images.support.servers import Handler, serving
 
 from . import image_sets
 from .image_sets import Image
-from .measure import Row, Side, compare
+from .measure import MOST_MIB, Row, Side, compare
 from .processes import peak_memory, play
 
 # Ten times the load, with a tenth for noise.
 LINEAR = 11
-MEMORY = 300
 IMAGES = 40
 REPLICAS = 10
 
@@ -53,7 +52,7 @@ def discovery():
         with _cluster(folder, 20_000, images) as many, _cluster(folder, 2_000, images) as few:
             work = f"Discover and export {IMAGES} images in 20,000 Pods"
             yield compare(work, "2,000 Pods", side(folder, many, 20_000), side(folder, few, 2_000), LINEAR)
-            yield Row(f"{work}, peak memory", "", peaks[::2], limit=MEMORY, unit="MiB")
+            yield Row(f"{work}, peak memory", "", peaks[::2], limit=MOST_MIB, unit="MiB")
 
 
 def exports():
@@ -81,7 +80,7 @@ def _on_stores(verb: str, module: str, options: dict, many: Path, few: Path, lef
 
     work = f"{verb} 1,000 exports of {IMAGES} images"
     yield compare(work, "100 exports", side(many), side(few), LINEAR)
-    yield Row(f"{work}, peak memory", "", peaks[::2], limit=MEMORY, unit="MiB")
+    yield Row(f"{work}, peak memory", "", peaks[::2], limit=MOST_MIB, unit="MiB")
 
 
 def _store(folder: Path, count: int) -> Path:

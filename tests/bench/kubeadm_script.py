@@ -47,7 +47,7 @@ def push_images():
 
 
 def _download(asset, version, folder):
-    urls = [f"{lab.MIRROR_URL}/{url.format(v=version).partition('://')[2]}" for url in (asset.url, asset.checksum_url)]
+    urls = [kubeadm.mirrored(url, version) for url in (asset.url, asset.checksum_url)]
     name = urls[0].rpartition("/")[2]
     unpack = f"tar -xzf {name} -C {folder} --strip-components=1 --no-same-owner"
     return f"(get {shlex.join(urls)}; {f'install {name} {folder}/{asset.program}' if asset.program else unpack}) &"

@@ -7,6 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", "3"))
+MIB = 2**20
+# The target for the peak memory of any module.
+MOST_MIB = 300
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,6 @@ def timed(side: Side) -> float:
     return round(elapsed, 3)
 
 
-def compare(work: str, beside: str, ours: Side, theirs: Side, limit: float | None, rounds: int = ROUNDS) -> Row:
-    pairs = [(timed(ours), timed(theirs)) for _ in range(rounds)]
+def compare(work: str, beside: str, ours: Side, theirs: Side, limit: float | None) -> Row:
+    pairs = [(timed(ours), timed(theirs)) for _ in range(ROUNDS)]
     return Row(work, beside, [pair[0] for pair in pairs], [pair[1] for pair in pairs], limit)

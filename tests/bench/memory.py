@@ -15,10 +15,9 @@ from tests.integration.images.support.content import OCI, Blob
 from tests.integration.images.support.s3 import minio_server
 from tests.integration.images.support.servers import Handler, serving
 
-from .measure import Row
+from .measure import MIB, MOST_MIB, Row
 from .processes import peak_memory
 
-MIB = 2**20
 BLOCK = os.urandom(MIB)
 
 
@@ -58,7 +57,7 @@ def _layer(tag: str, mebibytes: int) -> Iterator[bytes]:
 def _peak(work: str, module: str, arguments: dict) -> Row:
     command = sys.executable, "-m", f"ansible_collections.boatyard.kube.plugins.modules.{module}"
     peak = peak_memory(*command, stdin=json.dumps({"ANSIBLE_MODULE_ARGS": arguments}))
-    return Row(f"{work}, peak memory", "", [peak], limit=300, unit="MiB")
+    return Row(f"{work}, peak memory", "", [peak], limit=MOST_MIB, unit="MiB")
 
 
 def s3():

@@ -1,11 +1,11 @@
 """The preflight role, which plans every component of every host, on hosts that a connection plugin stands in for."""
 
 import json
-import subprocess
 import tempfile
 from pathlib import Path
 
 from .measure import Side, compare
+from .processes import run
 
 
 def side(folder, count):
@@ -14,13 +14,7 @@ def side(folder, count):
     variables = {"ansible_connection": "empty_host", "ansible_python_interpreter": "/usr/bin/python3"}
     inventory = Path(folder, f"{count}.json")
     inventory.write_text(json.dumps({"all": {"vars": variables, "children": groups}}))
-
-    def run():
-        command = ["ansible-playbook", "-i", inventory, Path(__file__).with_suffix(".yml")]
-        done = subprocess.run(command, input="", capture_output=True, text=True, check=False)
-        assert done.returncode == 0, done.stdout[-2000:] + done.stderr
-
-    return Side(run)
+    return Side(lambda: run("ansible-playbook", "-i", inventory, Path(__file__).with_suffix(".yml")))
 
 
 def preflight():

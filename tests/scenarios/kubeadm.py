@@ -76,14 +76,13 @@ def build(host):
 
 def install(host):
     """All that `kubeadm init` expects to find."""
-    kubernetes = {asset.program: asset for asset in releases.kubernetes(lab.KUBE_VERSION).assets}
     sudo(host, "mkdir", "-p", _DOWNLOADS, "/opt/cni/bin")
     for name in ("kubelet", "kubeadm", "kubectl"):
-        fetch(host, kubernetes[name], lab.KUBE_VERSION, f"/usr/bin/{name}")
+        fetch_program(host, name, "/usr/bin")
     for name in CONTROL_PLANE:
-        fetch(host, kubernetes[name], lab.KUBE_VERSION, f"{_DOWNLOADS}/{name}")
-    fetch(host, releases.RUNC.assets[0], lab.RUNC_VERSION, "/usr/bin/runc")
-    _unpack(host, releases.CONTAINERD_2.assets[0], lab.containerd_version(), "/usr/bin")
+        fetch_program(host, name, _DOWNLOADS)
+    _fetch(host, releases.RUNC.assets[0], lab.RUNC_VERSION, "/usr/bin/runc")
+    fetch_containerd(host)
     _unpack(host, releases.CNI.assets[0], lab.CNI_VERSION, "/opt/cni/bin")
     _unpack(host, releases.ETCD.assets[0], lab.ETCD_VERSION, _DOWNLOADS)
 
@@ -140,12 +139,26 @@ def trust_registry(host, name, url):
     put(host, f"{folder}/hosts.toml", f'server = "{url}"\nca = "{folder}/lab.pem"\n')
 
 
-def fetch(host, asset, version, path):
-    url = f"{lab.MIRROR_URL}/{asset.url.format(v=version).partition('://')[2]}"
-    sudo(host, "python3", "-c", _FETCH, url, path)
+def mirrored(url, version):
+    return f"{lab.MIRROR_URL}/{url.format(v=version).partition('://')[2]}"
+
+
+def fetch_program(host, name, folder):
+    """One of Kubernetes' own."""
+    (asset,) = (asset for asset in releases.kubernetes(lab.KUBE_VERSION).assets if asset.program == name)
+    _fetch(host, asset, lab.KUBE_VERSION, f"{folder}/{name}")
+
+
+def fetch_containerd(host):
+    _unpack(host, releases.CONTAINERD_2.assets[0], lab.containerd_version(), "/usr/bin")
+
+
+def _fetch(host, asset, version, path):
+    sudo(host, "python3", "-c", _FETCH, mirrored(asset.url, version), path)
     sudo(host, "chmod", "755", path)
 
 
 def _unpack(host, asset, version, folder):
-    fetch(host, asset, version, f"{_DOWNLOADS}/archive")
+    sudo(host, "mkdir", "-p", _DOWNLOADS)
+    _fetch(host, asset, version, f"{_DOWNLOADS}/archive")
     sudo(host, "tar", "-xzf", f"{_DOWNLOADS}/archive", "-C", folder, "--strip-components=1", "--no-same-owner")

@@ -10,10 +10,10 @@ from tests import lab
 
 
 class Client:
-    def __init__(self, hosts, authorities, token, path="/api/v1/namespaces/default"):
+    def __init__(self, hosts, authorities, token):
         self.authorities, self.failures, self.answers = authorities, [], 0
         self._servers = itertools.cycle([lab.host(host).address for host in hosts])
-        self._headers, self._path = {"Authorization": f"Bearer {token}"}, path
+        self._headers = {"Authorization": f"Bearer {token}"}
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._poll)
 
@@ -37,7 +37,7 @@ class Client:
         context.verify_flags |= ssl.VERIFY_X509_STRICT
         connection = http.client.HTTPSConnection(server, 6443, context=context, timeout=15)
         try:
-            connection.request("GET", self._path, headers=self._headers)
+            connection.request("GET", "/api/v1/namespaces/default", headers=self._headers)
             answer = connection.getresponse()
             return "" if answer.status == 200 else f"{server}: {answer.status} {answer.read(200)}"
         except (OSError, http.client.HTTPException) as error:

@@ -1,5 +1,6 @@
-"""A registry of a scenario's own on the lab's bridge, which it can destroy without harm to others."""
+"""The digests in stores and registries, and a registry that a scenario can destroy without harm to others."""
 
+import hashlib
 import json
 import shutil
 import socket
@@ -11,6 +12,15 @@ from tests import lab
 from tests.lab import images, network
 
 from .cluster import eventually
+
+
+def saved_digests(store):
+    index = json.loads((store / "index.json").read_text())["manifests"]
+    return {entry["annotations"]["org.opencontainers.image.ref.name"]: entry["digest"] for entry in index}
+
+
+def skopeo_digest(*argv):
+    return "sha256:" + hashlib.sha256(lab.run("skopeo", "inspect", "--raw", *argv).stdout.encode()).hexdigest()
 
 
 class Registry:

@@ -4,7 +4,6 @@ import re
 import subprocess
 
 from tests import lab
-from tests.lab import releases
 from tests.scenarios import certificates, cluster, kubeadm
 from tests.scenarios.certificates import PKI, differing, digests, served
 from tests.scenarios.cluster import HOSTS, eventually, sudo
@@ -66,8 +65,7 @@ def test_kubeadm_and_openssl_accept_them(tmp_path):
         )
         subprocess.run(["openssl", "verify", "-x509_strict", "-CAfile", pki / f"{issuer}.crt", leaf], check=True)
 
-    asset = next(asset for asset in releases.kubernetes(lab.KUBE_VERSION).assets if asset.program == "kubeadm")
-    kubeadm.fetch("cp1", asset, lab.KUBE_VERSION, "/var/tmp/kubeadm")
+    kubeadm.fetch_program("cp1", "kubeadm", "/var/tmp")
     config = f"apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v{lab.KUBE_VERSION}\n"
     shown = sudo("cp1", "/var/tmp/kubeadm", "certs", "check-expiration", "--config=/dev/stdin", input=config)
     sudo("cp1", "rm", "/var/tmp/kubeadm")
@@ -95,4 +93,4 @@ def test_one_run_brings_back_a_cluster_whose_leaves_have_all_expired():
 
 
 def test_no_journal_holds_a_key():
-    assert [host for host in HOSTS if certificates.KEY.search(sudo(host, "journalctl", "-a", "-o", "cat"))] == []
+    assert [host for host in HOSTS if certificates.KEY.search(cluster.journals([host]))] == []

@@ -82,4 +82,4 @@ def test_one_run_brings_it_back_when_all_have_expired():
     certificates.await_heartbeats(HOST, HOST, *CONTROLLERS)
     assert eventually(lambda: cluster.kubectl("logs", "-n", "kube-system", f"etcd-{HOST}", host=HOST))
     assert run().changed == {}
-    assert not certificates.KEY.search(sudo(HOST, "journalctl", "-a", "-o", "cat"))
+    assert not certificates.KEY.search(cluster.journals([HOST]))

@@ -1,11 +1,9 @@
 """The running cluster's images, exported with nothing but the inventory."""
 
-import hashlib
-import json
-
 from tests import lab
 
 from .cluster import play, start_workload
+from .registries import saved_digests, skopeo_digest
 
 IMAGES = {
     "docker.io/lab/web:1": "lab/web:1",
@@ -14,17 +12,12 @@ IMAGES = {
 }
 
 
-def skopeo_digest(*argv):
-    return "sha256:" + hashlib.sha256(lab.run("skopeo", "inspect", "--raw", *argv).stdout.encode()).hexdigest()
-
-
 def test_the_store_has_every_image_under_its_sources_digest(tmp_path):
     start_workload()
     store = tmp_path / "store"
     run = play("boatyard.kube.export_images", "-vvv", export_images_base_path=str(store))
     assert "client-key-data" not in run.output
-    index = json.loads((store / "index.json").read_text())["manifests"]
-    saved = {entry["annotations"]["org.opencontainers.image.ref.name"]: entry["digest"] for entry in index}
+    saved = saved_digests(store)
     for name, source in IMAGES.items():
         assert saved[name] == skopeo_digest("--tls-verify=false", f"docker://{lab.REGISTRY}/{source}")
         assert name in run.output

@@ -13,9 +13,9 @@ from types import SimpleNamespace
 import pytest
 
 from tests import lab
-from tests.lab import hosts, inventory, releases
+from tests.lab import hosts, inventory
 from tests.scenarios import kubeadm
-from tests.scenarios.cluster import eventually, get, kubectl, play, put, sudo
+from tests.scenarios.cluster import eventually, get, journals, kubectl, play, put, sudo
 from tests.serving_requests import signing_request
 
 HERE = Path(__file__).parent
@@ -39,11 +39,9 @@ def prepare_newcomer():
     lab.up(NEWCOMER)
     # Out of every play's reach.
     inventory.write([host for host in hosts.existing() if host.name != NEWCOMER])
-    programs = {asset.program: asset for asset in releases.kubernetes(lab.KUBE_VERSION).assets}
-    sudo(NEWCOMER, "mkdir", "-p", kubeadm._DOWNLOADS)
     for name in ("kubelet", "kubeadm"):
-        kubeadm.fetch(NEWCOMER, programs[name], lab.KUBE_VERSION, f"/usr/bin/{name}")
-    kubeadm._unpack(NEWCOMER, releases.CONTAINERD_2.assets[0], lab.containerd_version(), "/usr/bin")
+        kubeadm.fetch_program(NEWCOMER, name, "/usr/bin")
+    kubeadm.fetch_containerd(NEWCOMER)
     sudo(NEWCOMER, "systemd-run", "--unit=containerd", "--service-type=notify", "/usr/bin/containerd")
 
 
@@ -139,9 +137,9 @@ def test_a_kubelet_joins_and_serves_with_no_playbook_run(cluster):
 
 
 def test_bad_requests_stay_pending_and_are_logged_once(cluster):
-    def ask(name, sans, subject=NEWCOMER):
+    def ask(name, sans):
         spec = {
-            "request": base64.b64encode(signing_request(f"system:node:{subject}", sans)).decode(),
+            "request": base64.b64encode(signing_request(f"system:node:{NEWCOMER}", sans)).decode(),
             "signerName": "kubernetes.io/kubelet-serving",
             "usages": ["digital signature", "server auth"],
         }
@@ -183,7 +181,7 @@ def test_a_rerun_changes_nothing(cluster):
 
 def test_no_token_is_in_the_output_or_a_journal(cluster):
     assert f"bootstrap token {cluster.minted['id']}" in cluster.output
-    seen = cluster.output + "".join(sudo(host, "journalctl", "--no-pager", "-o", "cat") for host in ("cp1", NEWCOMER))
+    seen = cluster.output + journals(["cp1", NEWCOMER])
     for token in (cluster.minted["token"], GIVEN):
         secret = token.partition(".")[2]
         assert [form for form in (secret, base64.b64encode(secret.encode()).decode()) if form in seen] == []

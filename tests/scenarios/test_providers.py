@@ -127,16 +127,17 @@ def theirs(tmp_path_factory):
         lab.poweroff("node4")
 
 
+def served_as(name):
+    """The entry of a provider that is downloaded from the lab's file server."""
+    program = PROGRAM.read_bytes()
+    (lab.FILES_ROOT / name).write_bytes(program)
+    return {**ENTRY, "url": f"{lab.FILES_URL}/{name}", "checksum": hashlib.sha256(program).hexdigest()}
+
+
 @pytest.fixture
 def from_url():
-    served = lab.FILES_ROOT / "lab-provider"
-    served.write_bytes(PROGRAM.read_bytes())
-    yield {
-        **ENTRY,
-        "url": f"{lab.FILES_URL}/{served.name}",
-        "checksum": hashlib.sha256(served.read_bytes()).hexdigest(),
-    }
-    served.unlink()
+    yield served_as("lab-provider")
+    (lab.FILES_ROOT / "lab-provider").unlink()
 
 
 def test_a_pod_pulls_while_the_provider_is_installed_and_only_then(ours):

@@ -13,7 +13,7 @@ import pytest
 
 from tests import lab
 
-from .cluster import bootstrap, eventually, files, get, journals, killed, kubectl, play, ready_nodes, sudo
+from .cluster import ask_service, bootstrap, eventually, files, get, journals, killed, kubectl, play, ready_nodes, sudo
 from .registries import Registry
 
 BACKUP, RESTORE = "boatyard.kube.backup", "boatyard.kube.restore"
@@ -56,12 +56,6 @@ def workloads(host):
     return {
         status["name"]: (pod["spec"]["nodeName"], status["imageID"]) for pod, status in zip(pods, statuses, strict=True)
     }
-
-
-def answer(host):
-    return kubectl(
-        "exec", "deploy/client", "--", "wget", "-qT3", "-O-", "http://web.default.svc.cluster.local", host=host
-    )
 
 
 def revision(host):
@@ -143,7 +137,7 @@ def test_the_cluster_runs_again_on_new_hosts(drill):
     run = play(RESTORE, "-vvv", restore_registry=drill.rescue.host)
 
     assert eventually(lambda: workloads("cp2")) == {app: ("node2", image) for app, image in drill.images.items()}
-    assert eventually(lambda: answer("cp2")).startswith("web-")
+    assert eventually(lambda: ask_service(host="cp2")).startswith("web-")
     nodes = {node["metadata"]["name"]: node for node in get("nodes", host="cp2")["items"]}
     assert sorted(nodes) == ready_nodes(host="cp2") == ["cp1", "cp2", "node2"]
     assert nodes["cp1"]["metadata"]["labels"]["rack"] == "east"
@@ -196,6 +190,6 @@ def test_a_cluster_that_lost_its_quorum_is_restored_in_place(drill):
     assert running <= containers("node2")
     assert len(sudo("cp2", "find", "/var/lib/etcd", "-path", "*/member.replaced-*/snap/db").split()) == 1
     # The controllers, the kubelet and kube-proxy all have to follow the restored state for the new pod to answer.
-    old = eventually(lambda: answer("cp2"))
+    old = eventually(lambda: ask_service(host="cp2"))
     kubectl("delete", "pods", "-l", "app=web", host="cp2")
-    eventually(lambda: answer("cp2") != old)
+    eventually(lambda: ask_service(host="cp2") != old)

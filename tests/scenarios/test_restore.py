@@ -1,7 +1,6 @@
 """With the registry gone, an export's images run again from the nodes' containerd, and then from a registry."""
 
 import base64
-import hashlib
 import json
 import subprocess
 
@@ -10,7 +9,7 @@ import pytest
 from tests import lab
 
 from .cluster import HOSTS, bootstrap, eventually, get, kubectl, play, start_workload, sudo
-from .registries import Registry
+from .registries import Registry, saved_digests, skopeo_digest
 
 WEB, BUSYBOX = "docker.io/lab/web:1", "docker.io/library/busybox:1.37"
 # The workload runs on the other two.
@@ -36,11 +35,6 @@ def store(tmp_path_factory):
     for host in HOSTS:
         sudo(host, "nft", "delete", "table", "inet", "outage")
     kubectl("delete", "pods", "-l", "app=restored", "--wait=false")
-
-
-def saved_digests(store):
-    index = json.loads((store / "index.json").read_text())["manifests"]
-    return {entry["annotations"]["org.opencontainers.image.ref.name"]: entry["digest"] for entry in index}
 
 
 def by_digest(name, store):
@@ -99,8 +93,7 @@ def test_a_new_registry_serves_as_the_nodes_mirror(store, tmp_path, request):
     run = restore(registry=registry.host, registries=[registry.entry], base_path=str(store))
     assert run.changed == {"localhost": 1}
 
-    manifest = lab.run("skopeo", "inspect", "--raw", "--tls-verify=false", f"docker://{registry.host}/lab/web:1").stdout
-    assert f"sha256:{hashlib.sha256(manifest.encode()).hexdigest()}" == saved_digests(store)[WEB]
+    assert skopeo_digest("--tls-verify=false", f"docker://{registry.host}/lab/web:1") == saved_digests(store)[WEB]
     bootstrap(
         "--limit", NEWCOMER, containerd_registries=[{"host": "docker.io", "mirror": registry.host}, registry.entry]
     )

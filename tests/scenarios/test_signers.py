@@ -11,7 +11,7 @@ import pytest
 from tests import lab
 from tests.unit.cluster.samples import FLANNEL
 
-from .cluster import bootstrap, eventually, files, get, kubectl, play, put, ready_nodes, sudo
+from .cluster import bootstrap, eventually, files, get, journals, kubectl, play, put, ready_nodes, sudo
 
 HERE = Path(__file__).parent
 PKI, CFSSL = "/etc/kubernetes/pki", "/etc/boatyard-cfssl"
@@ -32,7 +32,7 @@ def assert_works(*nodes):
 
 
 def assert_no_secret(output, hosts, *known):
-    for text in (output, *(sudo(host, "journalctl", "--no-pager", "--all") for host in hosts)):
+    for text in (output, *(journals([host]) for host in hosts)):
         assert len(text) > 1000
         assert [secret for secret in ("PRIVATE KEY-----", *known) if secret in text] == []
 

@@ -1,7 +1,6 @@
 """An empty host becomes a node through real cloud-init, with the userdata that the playbook writes."""
 
 import base64
-import hashlib
 import json
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,7 @@ from tests.lab import hosts, inventory
 from tests.scenarios import cluster
 from tests.scenarios.certificates import await_heartbeats
 from tests.scenarios.cluster import eventually, get, kubectl, put, sudo
-from tests.scenarios.test_providers import ENTRY, PROGRAM
+from tests.scenarios.test_providers import ENTRY, served_as
 
 MACHINE = "node2"
 SEED = "/var/lib/cloud/seed/nocloud"
@@ -60,13 +59,7 @@ def install_cloud_init():
 
 @pytest.fixture(scope="module", autouse=True)
 def built():
-    served = lab.FILES_ROOT / "userdata-provider"
-    served.write_bytes(PROGRAM.read_bytes())
-    provider = {
-        **ENTRY,
-        "url": f"{lab.FILES_URL}/{served.name}",
-        "checksum": hashlib.sha256(PROGRAM.read_bytes()).hexdigest(),
-    }
+    provider = served_as("userdata-provider")
     # Of the workers' group alone, which the playbook does not run on.
     workers = {"kubelet_extra_config": {"maxPods": 77}, "credential_provider_providers": [provider]}
     same = {"node1": {"kubelet_taints": ASKED["userdata_taints"]}}
