@@ -71,3 +71,12 @@
     - name: Kubelet authentication
       ansible.builtin.include_role: {name: boatyard.kube.kubelet_auth}
       when: kubelet_auth_enabled is defined
+    - name: Hand the results to the caller
+      ansible.builtin.set_stats:
+        data:
+          bootstrap:
+            version: "{{ __preflight.version }}"
+            api_url: "{{ __preflight.api_url }}"
+            nodes: "{{ ansible_play_hosts }}"
+        aggregate: false
+      run_once: true # noqa: run-once[task]

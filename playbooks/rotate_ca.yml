@@ -7,11 +7,5 @@
   any_errors_fatal: true
   vars_files: [vars/cluster.yml]
   tasks:
-    - name: Preflight
-      ansible.builtin.import_role: {name: boatyard.kube.preflight, rolespec_validate: false}
-      vars:
-        __preflight_allow: [kube_version]
     - name: Rotate
       ansible.builtin.import_role: {name: boatyard.kube.rotate_ca, rolespec_validate: false}
-      vars:
-        __rotate_ca_hosts: "{{ groups.kube_control_plane + groups.kube_node | default([]) + kube_etcd_hosts }}"

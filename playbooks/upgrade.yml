@@ -7,10 +7,6 @@
   any_errors_fatal: true
   vars_files: [vars/cluster.yml]
   tasks:
-    - name: Preflight
-      ansible.builtin.import_role: {name: boatyard.kube.preflight, rolespec_validate: false}
-      vars:
-        __preflight_allow: [kube_version]
     - name: Check the upgrade
       ansible.builtin.import_role: {name: boatyard.kube.upgrade, rolespec_validate: false}
     - name: Host
@@ -92,3 +88,12 @@
   tasks:
     - name: Remove old releases
       boatyard.kube.prune_releases:
+    - name: Hand the results to the caller
+      ansible.builtin.set_stats:
+        data:
+          upgrade:
+            version: "{{ __preflight.version }}"
+            api_url: "{{ __preflight.api_url }}"
+            hosts: "{{ ansible_play_hosts }}"
+        aggregate: false
+      run_once: true # noqa: run-once[task]

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils._base.errors import Problems
-from ..module_utils._cluster.lead import lacking
+from ..module_utils._base.errors import InvalidInput, Problems
+from ..module_utils._cluster.lead import choose, lacking
 from ..module_utils._cluster.preflight import check_cluster
+from ..modules.preflight import ARGUMENT_SPEC
 from ..plugin_utils._planning import PlanningAction, Result
 
 
@@ -14,12 +15,23 @@ class ActionModule(PlanningAction):
     _requires_connection = False
 
     def act(self, args: dict[str, Any]) -> Result:
+        _, args = self.validate_argument_spec(ARGUMENT_SPEC)
         settings = self.settings(self.own_host, Problems())
         playing, control_planes = list(self.variables["ansible_play_hosts"]), settings.kube.control_plane_hosts
         found = {host: self.survey_of(host) for host in {*playing, *control_planes, *settings.etcd_hosts}}
         surveys = {host: survey for host, survey in found.items() if survey}
-        lead = check_cluster(settings, surveys, playing, args.get("allow") or [])
+        try:
+            if args["checks"] == "all":
+                lead = check_cluster(settings, surveys, playing, args["allow"])
+            else:
+                lead = choose(settings, surveys, playing)
+        except InvalidInput:
+            if args["checks"] == "none":
+                return {"changed": False}
+            raise
         behind = lacking(settings, surveys, lead)
         built = all(survey.facts and survey.facts.components for survey in surveys.values())
         facts = {"boatyard_lead": lead, "boatyard_lack_secrets": behind, "boatyard_built": built}
-        return {"changed": False, "ansible_facts": facts}
+        member = surveys[lead].member
+        api_url = settings.kube.api_endpoint or (member.api_url if member else "")
+        return {"changed": False, "ansible_facts": facts, "version": str(settings.kube.version), "api_url": api_url}

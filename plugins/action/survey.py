@@ -20,7 +20,7 @@ class ActionModule(PlanningAction):
         settings = self.settings(self.target_host, problems)
         if settings.kube.control_plane_hosts:
             try:
-                self.remember(SURVEY, self.take_survey(self.target_host, settings, problems))
+                survey = self.take_survey(self.target_host, settings, problems)
             except AnsibleConnectionFailure as error:
                 # Even with ignore_unreachable, Ansible would end a run_once task's play, and drop a loop's facts.
                 if not args.get("optional"):
@@ -28,10 +28,12 @@ class ActionModule(PlanningAction):
                 self._display.warning(f"{self.target_host} cannot be reached: {error.message}")
                 return {"changed": False, "reached": False}
         else:
-            self.remember(SURVEY, Survey([NO_CONTROL_PLANE, *problems.found]))
+            survey = Survey([NO_CONTROL_PLANE, *problems.found])
+        self.remember(SURVEY, survey)
         needed = {*settings.kube.control_plane_hosts, *settings.etcd_hosts}
         return {
             "changed": False,
             "reached": True,
+            "runs": [part for part in ("control_plane", "etcd", "node") if getattr(survey.member, part, None)],
             "left_out": sorted(needed.difference(self.variables["ansible_play_hosts_all"])),
         }

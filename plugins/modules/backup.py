@@ -11,8 +11,11 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
-- name: Back up, with boatyard.kube.backup as its main task
+- name: Back up, with boatyard.kube.backup as the role's main task
   ansible.builtin.import_role: {name: boatyard.kube.backup}
+  vars:
+    backup_base_path: ~/backups/cluster
+    backup_passphrase: "{{ vault_backup_passphrase }}"
 """
 
 RETURN = """

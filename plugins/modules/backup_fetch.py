@@ -19,7 +19,7 @@ extends_documentation_fragment:
 EXAMPLES = """
 - name: Find the newest backup
   boatyard.kube.backup_fetch:
-    base_path: /srv/backups
+    base_path: ~/backups/cluster
 """
 
 RETURN = """

@@ -23,7 +23,7 @@ extends_documentation_fragment:
 EXAMPLES = """
 - name: Seal the shared secrets
   boatyard.kube.backup_source:
-    key: "{{ key }}"
+    key: "{{ lookup('ansible.builtin.password', '/dev/null', chars='hexdigits', length=64) }}"
 """
 
 RETURN = """

@@ -15,6 +15,8 @@ EXAMPLES = """
 - name: Keep the CAs
   boatyard.kube.cfssl_keys:
     plan: cfssl_keys
+  vars:
+    cfssl_token: "{{ vault_cfssl_token }}"
 """
 
 RETURN = """

@@ -30,11 +30,17 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
-- name: Find out whether cp1 can go
-  boatyard.kube.departure:
-    stage: judge
-    hosts: [cp1]
-  run_once: true
+- name: Find out whether node1 can go
+  hosts: kube_control_plane:node1
+  become: true
+  tasks:
+    - name: Read the hosts
+      boatyard.kube.survey:
+    - name: Judge
+      boatyard.kube.departure:
+        stage: judge
+        hosts: [node1]
+      run_once: true
 """
 
 RETURN = """

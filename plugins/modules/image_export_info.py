@@ -42,7 +42,7 @@ EXAMPLES = r"""
     base_path: production
     storage:
       target: S3
-      s3: {bucket: image-backups, region: eu-west-1}
+      s3: {bucket: backups, region: eu-west-1}
     verify: true
 """
 

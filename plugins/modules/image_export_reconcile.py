@@ -80,7 +80,7 @@ EXAMPLES = """
 - name: Give each namespace a prefix of its own, and let one export the whole cluster
   boatyard.kube.image_export_reconcile:
     destinations:
-      - bucket: image-backups
+      - bucket: backups
         base_path: /tenants/{namespace}
     reach:
       platform: "*"

@@ -42,12 +42,19 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Pack for a node
+- name: Ask what the node has
+  boatyard.kube.containerd_images:
+    address: /run/containerd/containerd.sock
+  register: node
+
+- name: Pack what it lacks
   boatyard.kube.image_pack:
-    base_path: /srv/backups/images
+    base_path: ~/backups/images
     holdings: "{{ node.holdings }}"
-    dest: /var/tmp/restore/parcel
+    dest: ~/parcel
     limit: 536870912
+  delegate_to: localhost
+  become: false
 """
 
 RETURN = r"""

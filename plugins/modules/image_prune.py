@@ -50,13 +50,13 @@ options:
 EXAMPLES = r"""
 - name: Keep seven good exports, none older than 90 days
   boatyard.kube.image_prune:
-    base_path: /srv/images
+    base_path: /srv/backups/images
     retention: {max_successful: 7}
     ttl_days_after_finished: 90
 
 - name: Remove the last export of a cluster that is gone
   boatyard.kube.image_prune:
-    base_path: /srv/images
+    base_path: /srv/backups/images
     exports: [20260301T020000123Z-5f3a9c1e]
     remove_newest_good: true
 """

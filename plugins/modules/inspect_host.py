@@ -24,6 +24,9 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
+- name: Read the host
+  boatyard.kube.survey:
+
 - name: Inspect the host
   boatyard.kube.inspect_host:
 """

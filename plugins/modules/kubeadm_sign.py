@@ -18,10 +18,14 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
-- name: Sign it again
+- name: Read the certificates
+  boatyard.kube.pki_info:
+  register: found
+
+- name: Sign the kubelet's again if it has expired
   boatyard.kube.kubeadm_sign:
     certificates: "{{ found.expired_kubelet }}"
-  delegate_to: cp1
+  delegate_to: "{{ groups.kube_control_plane[0] }}"
   register: issued
 """
 

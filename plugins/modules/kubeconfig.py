@@ -94,8 +94,8 @@ EXAMPLES = """
     path: /etc/agent/kubeconfig
     server: https://api.example.org:6443
     ca_file: /etc/kubernetes/pki/ca.crt
-    cert_file: /etc/agent/client.crt
-    key_file: /etc/agent/client.key
+    cert_file: /etc/kubernetes/pki/agent.crt
+    key_file: /etc/kubernetes/pki/agent.key
 """
 
 RETURN = """

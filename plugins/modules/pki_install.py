@@ -18,13 +18,29 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
-- name: Install it
-  boatyard.kube.pki_install:
-    signed: "{{ issued.signed }}"
-    certificates:
-      - name: agent
-        common_name: agent
-        usages: [client]
+- name: Give an agent a client certificate, and renew it when it is due
+  vars:
+    wanted:
+      - {name: agent, common_name: agent, usages: [client]}
+  block:
+    - name: Read the CAs
+      boatyard.kube.pki_authority:
+        plan: authority
+      register: authority
+    - name: Make a key and a request
+      boatyard.kube.pki_request:
+        authorities: "{{ authority.certificates }}"
+        certificates: "{{ wanted }}"
+      register: due
+    - name: Sign it
+      boatyard.kube.pki_sign:
+        requests: "{{ due.requests }}"
+        certificates: "{{ wanted }}"
+      register: issued
+    - name: Install it
+      boatyard.kube.pki_install:
+        signed: "{{ issued.signed }}"
+        certificates: "{{ wanted }}"
 """
 
 RETURN = """

@@ -19,6 +19,10 @@ options:
 """
 
 EXAMPLES = """
+- name: Read the certificates
+  boatyard.kube.pki_info:
+  register: found
+
 - name: Make the table
   boatyard.kube.pki_report:
     found: "{{ found }}"

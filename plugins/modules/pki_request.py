@@ -23,14 +23,20 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
-- name: Request a certificate
-  boatyard.kube.pki_request:
-    authorities: "{{ authority.certificates }}"
-    certificates:
-      - name: agent
-        common_name: agent
-        usages: [client]
-  register: due
+- name: Ask for a client certificate, if it is missing or due
+  vars:
+    wanted:
+      - {name: agent, common_name: agent, usages: [client]}
+  block:
+    - name: Read the CAs
+      boatyard.kube.pki_authority:
+        plan: authority
+      register: authority
+    - name: Make a key and a request
+      boatyard.kube.pki_request:
+        authorities: "{{ authority.certificates }}"
+        certificates: "{{ wanted }}"
+      register: due
 """
 
 RETURN = """

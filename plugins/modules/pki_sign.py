@@ -19,14 +19,25 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
-- name: Sign it
-  boatyard.kube.pki_sign:
-    requests: "{{ due.requests }}"
-    certificates:
-      - name: agent
-        common_name: agent
-        usages: [client]
-  register: issued
+- name: Sign a client certificate
+  vars:
+    wanted:
+      - {name: agent, common_name: agent, usages: [client]}
+  block:
+    - name: Read the CAs
+      boatyard.kube.pki_authority:
+        plan: authority
+      register: authority
+    - name: Make a key and a request
+      boatyard.kube.pki_request:
+        authorities: "{{ authority.certificates }}"
+        certificates: "{{ wanted }}"
+      register: due
+    - name: Sign it
+      boatyard.kube.pki_sign:
+        requests: "{{ due.requests }}"
+        certificates: "{{ wanted }}"
+      register: issued
 """
 
 RETURN = """

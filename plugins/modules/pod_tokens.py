@@ -26,9 +26,9 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
-- name: Wait for new tokens
+- name: Wait until no pod has a token of this key
   boatyard.kube.pod_tokens:
-    retiring: "{{ rotation.retiring_key_ids }}"
+    retiring: [q3Vn0yJm8TfC1sXkPz7aLwR5dHbE2uGiN6oY4cKe9tA]
 """
 
 RETURN = """

@@ -11,11 +11,21 @@ options:
     type: list
     elements: str
     default: []
+  checks:
+    description:
+      - With V(lead), it refuses only when no control plane can sign and make API calls, and with V(none) never.
+      - Each later task then reports its own problems.
+    type: str
+    choices: [all, lead, none]
+    default: all
 extends_documentation_fragment:
   - boatyard.kube.planned
 """
 
 EXAMPLES = """
+- name: Read the host
+  boatyard.kube.survey:
+
 - name: Check all hosts
   boatyard.kube.preflight:
   run_once: true
@@ -24,9 +34,20 @@ EXAMPLES = """
 RETURN = """
 ansible_facts:
   description: C(boatyard_lead) is the control plane that signs certificates and makes API calls in this run.
-  returned: success
+  returned: when there is one
   type: dict
+version:
+  description: The Kubernetes version that the inventory asks for.
+  returned: with RV(ansible_facts)
+  type: str
+api_url:
+  description: Where people reach the API.
+  returned: with RV(ansible_facts)
+  type: str
 """
 
 # The action plugin does all the work.
-ARGUMENT_SPEC = {"allow": {"type": "list", "elements": "str", "default": []}}
+ARGUMENT_SPEC = {
+    "allow": {"type": "list", "elements": "str", "default": []},
+    "checks": {"type": "str", "choices": ["all", "lead", "none"], "default": "all"},
+}

@@ -13,6 +13,9 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
+- name: Read and check the hosts
+  ansible.builtin.import_role: {name: boatyard.kube.preflight}
+
 - name: Find the steps that have nothing to do
   boatyard.kube.rehearsal:
 """

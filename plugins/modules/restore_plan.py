@@ -11,9 +11,16 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
+- name: Read the host
+  boatyard.kube.survey:
+
+- name: See what an earlier restore left
+  boatyard.kube.restore_step:
+    step: look
+
 - name: Open the newest backup
   boatyard.kube.restore_plan:
-    store: {base_path: /srv/backups}
+    store: {base_path: ~/backups/cluster}
     store_host: localhost
     passphrase: "{{ vault_backup_passphrase }}"
   run_once: true

@@ -12,6 +12,8 @@ extends_documentation_fragment:
 EXAMPLES = """
 - name: Save the admin kubeconfig
   boatyard.kube.save_kubeconfig:
+  vars:
+    kube_admin_kubeconfig: ~/.kube/config
   run_once: true
   no_log: true
 """

@@ -15,9 +15,16 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
+- name: Read the host
+  boatyard.kube.survey:
+
+- name: Inspect the host
+  boatyard.kube.inspect_host:
+
 - name: Make the report
   boatyard.kube.status_report:
   run_once: true
+  register: report
 """
 
 RETURN = """

@@ -26,6 +26,11 @@ reached:
   description: False for an O(optional) host that is away.
   returned: success
   type: bool
+runs:
+  description: Those of V(control_plane), V(etcd) and V(node) that the host is.
+  returned: when it was reached
+  type: list
+  elements: str
 left_out:
   description: The control planes and etcd members that are not in the play.
   returned: success

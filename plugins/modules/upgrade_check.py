@@ -10,6 +10,12 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
+- name: Read the host
+  boatyard.kube.survey:
+
+- name: Inspect the host
+  boatyard.kube.inspect_host:
+
 - name: Check versions and health
   boatyard.kube.upgrade_check:
   run_once: true

@@ -19,9 +19,12 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
-- name: Drain the node
+- name: Read and check the hosts
+  ansible.builtin.import_role: {name: boatyard.kube.preflight}
+
+- name: Put the node back in service
   boatyard.kube.upgrade_node:
-    state: drained
+    state: serving
   delegate_to: "{{ ansible_facts.boatyard_lead }}"
 """
 

@@ -17,6 +17,9 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
+- name: Check the upgrade
+  ansible.builtin.import_role: {name: boatyard.kube.upgrade}
+
 - name: Take a snapshot of etcd
   boatyard.kube.upgrade_snapshot:
 """

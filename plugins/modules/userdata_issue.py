@@ -15,6 +15,8 @@ extends_documentation_fragment:
 EXAMPLES = """
 - name: Issue userdata
   boatyard.kube.userdata_issue:
+  vars:
+    userdata_path: ~/worker.yml
   no_log: true
 """
 

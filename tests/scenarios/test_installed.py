@@ -9,23 +9,12 @@ import pytest
 import yaml
 
 from tests import lab
-from tests.installed import User, git_url, tarball
-from tests.lab import controllers
 
 from .cluster import kubectl, ready_nodes, sudo
 
 HOSTS = "[kube_control_plane]\ncp1\n\n[kube_node]\ncp1\n"
 EXAMPLE = lab.CHECKOUT / "examples/awx"
 TEMPLATES = yaml.safe_load((EXAMPLE / "vars.yml").read_text())["templates"]
-
-
-@pytest.fixture(scope="module")
-def users(tmp_path_factory):
-    sources = {"2.19": git_url(tmp_path_factory.mktemp("git")), "2.22": tarball(tmp_path_factory.mktemp("dist"))}
-    return {
-        core: User(controllers.controller(core), tmp_path_factory.mktemp("home")).install(source)
-        for core, source in sources.items()
-    }
 
 
 @pytest.mark.parametrize("core", ["2.19", "2.22"])

@@ -1,13 +1,18 @@
 ---
-# Written by `make generate` from plugins/module_utils.
 argument_specs:
   main:
     short_description: Apply CoreDNS and your addons, and prune those that have left
     description:
-      - Apply CoreDNS and your addons, and prune those that have left.
+      - It needs a running cluster.
       - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Apply the addons
+        hosts: kube_control_plane
+        become: true
+        roles: [boatyard.kube.addons]
+    # From here on, written by `make generate` from plugins/module_utils.
     options:
       addons_manifests:
         description: Addons by name. Each is an object, YAML text, a path on the controller, or a list of these.

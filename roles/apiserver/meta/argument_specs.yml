@@ -1,13 +1,20 @@
 ---
-# Written by `make generate` from plugins/module_utils.
 argument_specs:
   main:
     short_description: Run kube-apiserver
     description:
-      - Run kube-apiserver.
+      - Also writes the admin kubeconfig. On an empty host it follows the role C(boatyard.kube.etcd).
       - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Run the API servers, and save the admin kubeconfig
+        hosts: kube_control_plane
+        become: true
+        vars:
+          kube_admin_kubeconfig: ~/admin.conf
+        roles: [boatyard.kube.apiserver]
+    # From here on, written by `make generate` from plugins/module_utils.
     options:
       apiserver_verbosity:
         description: How much it logs, from 0 to 10. By default C(kube_verbosity).

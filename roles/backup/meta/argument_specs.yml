@@ -9,6 +9,14 @@ argument_specs:
         and O(backup_kubeconfig).
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Back up the cluster
+        hosts: localhost
+        vars:
+          kube_control_plane_hosts: "{{ groups.kube_control_plane }}"
+          backup_base_path: ~/backups/cluster
+          backup_passphrase: "{{ vault_backup_passphrase }}"
+        roles: [boatyard.kube.backup]
     options:
       backup_passphrase:
         description: What to encrypt with, of 12 characters or more.

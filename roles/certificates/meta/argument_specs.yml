@@ -8,6 +8,11 @@ argument_specs:
         C(pki_certificate_days) applies to kubeadm's hosts.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Renew what is due
+        hosts: kube_control_plane:kube_node
+        become: true
+        roles: [boatyard.kube.certificates]
     options:
       certificates_renew:
         description: Which certificates to renew. V(none) only lists them.

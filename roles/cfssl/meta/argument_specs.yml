@@ -1,13 +1,20 @@
 ---
-# Written by `make generate` from plugins/module_utils.
 argument_specs:
   main:
     short_description: Run a cfssl server that signs a cluster's certificates
     description:
-      - Run a cfssl server that signs a cluster's certificates.
+      - For any host, in the cluster or outside it.
       - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Run a signer
+        hosts: signer
+        become: true
+        vars:
+          cfssl_token: "{{ vault_cfssl_token }}"
+        roles: [boatyard.kube.cfssl]
+    # From here on, written by `make generate` from plugins/module_utils.
     options:
       cfssl_token:
         description: The API token, 32 or more hexadecimal digits. The role needs it. Its holder can have anything

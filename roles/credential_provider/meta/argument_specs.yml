@@ -7,6 +7,15 @@ argument_specs:
     description:
       - Runs M(boatyard.kube.credential_provider), on a node of this collection, of kubeadm or of EKS. It needs root.
       - The module's result is left in C(credential_provider_result).
+    examples: |
+      - name: Pull from ECR
+        hosts: kube_node
+        become: true
+        vars:
+          credential_provider_providers:
+            - preset: ecr
+              src: files/ecr-credential-provider
+        roles: [boatyard.kube.credential_provider]
     options:
       credential_provider_providers:
         description:

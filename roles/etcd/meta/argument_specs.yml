@@ -1,13 +1,18 @@
 ---
-# Written by `make generate` from plugins/module_utils.
 argument_specs:
   main:
     short_description: Run etcd
     description:
-      - Run etcd.
+      - Founds the cluster or joins it. On an empty host it follows the role C(boatyard.kube.pki).
       - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Run etcd on the control planes
+        hosts: kube_control_plane
+        become: true
+        roles: [boatyard.kube.etcd]
+    # From here on, written by `make generate` from plugins/module_utils.
     options:
       etcd_verbosity:
         description: How much it logs, from 0 to 10. By default C(kube_verbosity).

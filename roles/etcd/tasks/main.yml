@@ -1,4 +1,8 @@
 ---
+- name: Read the cluster, unless a role has
+  ansible.builtin.include_role: {name: boatyard.kube.preflight, tasks_from: alone}
+  when: __preflight_survey is undefined
+
 - name: Run etcd where it has data, or found it
   boatyard.kube.etcd_member:
     plan: etcd

@@ -8,6 +8,14 @@ argument_specs:
       - Runs M(boatyard.kube.image_export) and shows a table of the images. Run it in a play with one host.
       - The module's result is left in C(export_images_result). The export, without its list of images, is published
         with M(ansible.builtin.set_stats) as C(export_images).
+    examples: |
+      - name: Back up the cluster's images
+        hosts: localhost
+        vars:
+          export_images_kubeconfig: ~/admin.conf
+          export_images_base_path: ~/backups/images
+          export_images_retention: {max_successful: 7}
+        roles: [boatyard.kube.export_images]
     options:
       export_images_definition:
         description: A ClusterImageExport, as a dictionary or text. Other variables may add to it, not contradict it.

@@ -1,13 +1,18 @@
 ---
-# Written by `make generate` from plugins/module_utils.
 argument_specs:
   main:
     short_description: Fetch the binaries and prepare the operating system
     description:
-      - Fetch the binaries and prepare the operating system.
+      - Installs packages, users, kernel settings and firewall rules. On an empty host it comes first.
       - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Prepare the hosts
+        hosts: kube_control_plane:kube_node
+        become: true
+        roles: [boatyard.kube.host]
+    # From here on, written by `make generate` from plugins/module_utils.
     options:
       host_packages:
         description: More packages to install.

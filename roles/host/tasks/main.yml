@@ -1,4 +1,8 @@
 ---
+- name: Read the cluster, unless a role has
+  ansible.builtin.include_role: {name: boatyard.kube.preflight, tasks_from: alone}
+  when: __preflight_survey is undefined
+
 # Every host's files and flags are checked before any host's service is touched.
 - name: Fetch and check the binaries
   boatyard.kube.artifacts:

@@ -1,13 +1,19 @@
 ---
-# Written by `make generate` from plugins/module_utils.
 argument_specs:
   main:
     short_description: Let nodes join by themselves, and approve their serving certificates
     description:
-      - Let nodes join by themselves, and approve their serving certificates.
+      - For the control planes. The roles C(boatyard.kube.host) and C(boatyard.kube.pki) must have run with its
+        variables.
       - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Apply what joining_enabled says
+        hosts: kube_control_plane
+        become: true
+        roles: [boatyard.kube.joining]
+    # From here on, written by `make generate` from plugins/module_utils.
     options:
       joining_enabled:
         description: Let nodes join with a bootstrap token. Anyone can then read the API's address and CA.

@@ -8,6 +8,14 @@ argument_specs:
       - Turns webhook authentication and authorization on, grants the rights that go with them, and keeps the client CA
         in step with its source. Works on any kubelet that systemd runs, and for a virtual kubelet. Needs root.
       - The client CA's C(source) and C(fingerprints) are left in C(kubelet_auth_result).
+    examples: |
+      - name: Let Prometheus read the kubelets' metrics
+        hosts: kube_node
+        become: true
+        vars:
+          kubelet_auth_metrics_readers:
+            - {kind: ServiceAccount, namespace: monitoring, name: prometheus}
+        roles: [boatyard.kube.kubelet_auth]
     options:
       kubelet_auth_enabled:
         description:

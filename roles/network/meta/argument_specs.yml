@@ -1,13 +1,18 @@
 ---
-# Written by `make generate` from plugins/module_utils.
 argument_specs:
   main:
     short_description: Run the pod network
     description:
-      - Run the pod network.
+      - Waits until the nodes are Ready. On an empty host it follows the role C(boatyard.kube.kubelet).
       - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Run the pod network
+        hosts: kube_control_plane:kube_node
+        become: true
+        roles: [boatyard.kube.network]
+    # From here on, written by `make generate` from plugins/module_utils.
     options:
       network_cni_version:
         description: The release of the CNI plugins.

@@ -1,13 +1,18 @@
 ---
-# Written by `make generate` from plugins/module_utils.
 argument_specs:
   main:
     short_description: Keep the CAs and issue each host's certificates
     description:
-      - Keep the CAs and issue each host's certificates.
+      - On an empty host it follows the role C(boatyard.kube.host). A control plane signs, also one outside the play.
       - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Issue the certificates
+        hosts: kube_control_plane:kube_node
+        become: true
+        roles: [boatyard.kube.pki]
+    # From here on, written by `make generate` from plugins/module_utils.
     options:
       pki_key_algorithm:
         description: The type of new keys.

@@ -1,4 +1,9 @@
 ---
+- name: Read the cluster, unless a role has
+  ansible.builtin.include_role: {name: boatyard.kube.preflight, tasks_from: alone}
+  when: __preflight_survey is undefined
+  vars: {__preflight_needs_lead: true}
+
 - name: Keep the CAs and shared keys
   boatyard.kube.pki_authority:
     plan: authority
@@ -8,7 +13,7 @@
 
 - name: Share them with the control planes that lack them
   ansible.builtin.import_tasks: share.yml
-  when: inventory_hostname in __pki_receivers | default(ansible_facts.boatyard_lack_secrets) | default([])
+  when: __pki_receives | default(inventory_hostname in ansible_facts.boatyard_lack_secrets | default([]))
 
 - name: Request the certificates that are due
   boatyard.kube.pki_request:

@@ -4,10 +4,10 @@
   boatyard.kube.component_refresh:
     plan: refresh
     names: [etcd]
-  when: inventory_hostname in kube_etcd_hosts | default(kube_control_plane_hosts, true)
+  when: __preflight_survey.runs is contains 'etcd'
 
 - name: Let the control plane take up its certificates
-  when: inventory_hostname in kube_control_plane_hosts
+  when: __preflight_survey.runs is contains 'control_plane'
   block:
     - name: Refresh the API server
       boatyard.kube.component_refresh:

@@ -1,13 +1,18 @@
 ---
-# Written by `make generate` from plugins/module_utils.
 argument_specs:
   main:
     short_description: Check every host and variable before anything changes
     description:
-      - Check every host and variable before anything changes.
+      - Reports every problem of every host in one message, and changes nothing.
       - Its variables are those of the whole cluster, which every role reads.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Check the hosts and the inventory
+        hosts: kube_control_plane:kube_node
+        become: true
+        roles: [boatyard.kube.preflight]
+    # From here on, written by `make generate` from plugins/module_utils.
     options:
       kube_version:
         description: The Kubernetes release, 1.31 or newer.

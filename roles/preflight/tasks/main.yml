@@ -14,4 +14,6 @@
 - name: Check all hosts together
   boatyard.kube.preflight:
     allow: "{{ __preflight_allow | default([]) }}"
+    checks: "{{ __preflight_checks | default('all') }}"
   run_once: true
+  register: __preflight

@@ -7,6 +7,13 @@ argument_specs:
       - C(bootstrap) runs it when O(preload_images_base_path) is set.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Load the newest export into the workers
+        hosts: kube_node
+        become: true
+        vars:
+          preload_images_base_path: ~/backups/images
+        roles: [boatyard.kube.preload_images]
     options:
       preload_images_base_path:
         description: The store's folder, or its prefix in the bucket. If it is empty, nothing is loaded.

@@ -6,6 +6,15 @@ argument_specs:
       - One pass of M(boatyard.kube.image_export_reconcile), whose options these variables are. Run it on a schedule.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Run the exports that tenants have asked for
+        hosts: localhost
+        vars:
+          reconcile_exports_kubeconfig: ~/admin.conf
+          reconcile_exports_destinations:
+            - bucket: backups
+              base_path: /tenants/{namespace}
+        roles: [boatyard.kube.reconcile_exports]
     options:
       reconcile_exports_destinations:
         description: Where objects may store images, and with which of the operator's roles.

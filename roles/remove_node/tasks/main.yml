@@ -50,3 +50,11 @@
         stage: forget
       delegate_to: "{{ __remove_node.lead }}"
       run_once: true
+
+- name: Hand the results to the caller
+  ansible.builtin.set_stats:
+    data:
+      remove_node:
+        nodes: "{{ __remove_node.nodes }}"
+    aggregate: false
+  run_once: true

@@ -8,3 +8,11 @@
 - name: Take the cluster off the host
   boatyard.kube.host_reset:
     etcd_data_dir: "{{ etcd_data_dir | default(omit, true) }}"
+
+- name: Hand the results to the caller
+  ansible.builtin.set_stats:
+    data:
+      reset:
+        hosts: "{{ ansible_play_hosts }}"
+    aggregate: false
+  run_once: true

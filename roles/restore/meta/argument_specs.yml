@@ -7,6 +7,20 @@ argument_specs:
       - A variable that C(backup) has too defaults to that one.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Put the newest backup on empty hosts
+        hosts: kube_control_plane:kube_node
+        become: true
+        vars:
+          restore_base_path: ~/backups/cluster
+          restore_passphrase: "{{ vault_backup_passphrase }}"
+        roles: [boatyard.kube.restore]
+
+      - name: Start the cluster from it
+        ansible.builtin.import_playbook: boatyard.kube.restore
+        vars:
+          restore_base_path: ~/backups/cluster
+          restore_passphrase: "{{ vault_backup_passphrase }}"
     options:
       restore_passphrase:
         description: The backup's passphrase.

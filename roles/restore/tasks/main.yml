@@ -1,6 +1,7 @@
 ---
 - name: Read the host and its variables
   boatyard.kube.survey:
+  register: __preflight_survey # noqa: var-naming[no-role-prefix]
 
 - name: See what an earlier restore left
   boatyard.kube.restore_step:
@@ -97,3 +98,12 @@
     - name: Start the members that were stopped
       boatyard.kube.restore_step:
         step: start
+
+- name: Hand the results to the caller
+  ansible.builtin.set_stats:
+    data:
+      restore:
+        backup: "{{ __restore_plan.backup }}"
+        course: "{{ __restore_plan.course }}"
+    aggregate: false
+  run_once: true

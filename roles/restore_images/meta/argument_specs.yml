@@ -10,6 +10,13 @@ argument_specs:
       - The module's result is left in C(restore_images_result). Its totals are published with
         M(ansible.builtin.set_stats) as C(restore_images), under the name of the registry or of each node.
       - A variable for which no default is shown takes that of the same name after C(export_images_), if it is set.
+    examples: |
+      - name: Refill a registry
+        hosts: localhost
+        vars:
+          restore_images_base_path: ~/backups/images
+          restore_images_registry: registry.example.com/rescue
+        roles: [boatyard.kube.restore_images]
     options:
       restore_images_to:
         description: Push to O(restore_images_registry), or load into the containerd of the play's hosts.

@@ -1,13 +1,19 @@
 ---
-# Written by `make generate` from plugins/module_utils.
 argument_specs:
   main:
     short_description: Replace the CAs and the service-account key of a running cluster
     description:
-      - Replace the CAs and the service-account key of a running cluster.
+      - Every host of the cluster must be in the play. It runs the role C(boatyard.kube.preflight) first.
       - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Rotate the CAs
+        hosts: kube_control_plane:kube_node
+        become: true
+        any_errors_fatal: true
+        roles: [boatyard.kube.rotate_ca]
+    # From here on, written by `make generate` from plugins/module_utils.
     options:
       rotate_ca_parts:
         description: What a new rotation replaces.

@@ -1,4 +1,9 @@
 ---
+- name: Preflight
+  ansible.builtin.import_role: {name: boatyard.kube.preflight, rolespec_validate: false}
+  vars:
+    __preflight_allow: [kube_version]
+
 - name: Make sure that every host takes part
   ansible.builtin.assert:
     that: __rotate_ca_absent | length == 0
@@ -7,7 +12,7 @@
       Drop --limit, or remove the node first.
     quiet: true
   vars:
-    __rotate_ca_absent: "{{ __rotate_ca_hosts | default(ansible_play_hosts_all) | difference(ansible_play_hosts) }}"
+    __rotate_ca_absent: "{{ __rotate_ca_hosts | difference(ansible_play_hosts) }}"
   run_once: true
 
 - name: Go through the phases
@@ -15,3 +20,12 @@
   loop: [trust, reissue, retire, done]
   loop_control:
     loop_var: __rotate_ca_phase
+
+- name: Hand the results to the caller
+  ansible.builtin.set_stats:
+    data:
+      rotate_ca:
+        phase: "{{ __rotate_ca.phase }}"
+        hosts: "{{ ansible_play_hosts }}"
+    aggregate: false
+  run_once: true

@@ -14,14 +14,14 @@
     - name: Spread the CAs and reissue what is due
       ansible.builtin.import_role: {name: boatyard.kube.pki, rolespec_validate: false}
       vars:
-        __pki_receivers: "{{ kube_control_plane_hosts | difference([ansible_facts.boatyard_lead]) }}"
+        __pki_receives: "{{ __rotate_ca_follows }}"
 
     - name: Restart what cannot reload them
       ansible.builtin.import_role: {name: boatyard.kube.pki, tasks_from: restart, rolespec_validate: false}
 
     - name: Let the kubelets follow their client CA
       ansible.builtin.include_role: {name: boatyard.kube.kubelet_auth}
-      when: [kubelet_auth_enabled is defined, inventory_hostname in kube_control_plane_hosts or kube_worker]
+      when: [kubelet_auth_enabled is defined, __preflight_survey.runs is contains 'node']
 
     - name: Wait until the pods have new tokens
       boatyard.kube.pod_tokens:
@@ -33,4 +33,4 @@
   ansible.builtin.import_role: {name: boatyard.kube.pki, tasks_from: share, rolespec_validate: false}
   when:
     - __rotate_ca.phase == __rotate_ca_phase == 'done'
-    - inventory_hostname in kube_control_plane_hosts | difference([ansible_facts.boatyard_lead])
+    - __rotate_ca_follows

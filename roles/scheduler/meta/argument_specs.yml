@@ -1,13 +1,20 @@
 ---
-# Written by `make generate` from plugins/module_utils.
 argument_specs:
   main:
     short_description: Run kube-scheduler
     description:
-      - Run kube-scheduler.
+      - On an empty host it follows the role C(boatyard.kube.apiserver).
       - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Run the schedulers of an inventory with other group names
+        hosts: masters
+        become: true
+        vars:
+          kube_control_plane_hosts: "{{ groups.masters }}"
+        roles: [boatyard.kube.scheduler]
+    # From here on, written by `make generate` from plugins/module_utils.
     options:
       scheduler_verbosity:
         description: How much it logs, from 0 to 10. By default C(kube_verbosity).

@@ -6,6 +6,13 @@ argument_specs:
       - It changes nothing, and reads the variables of all the cluster's roles.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Fail if the cluster is unhealthy
+        hosts: kube_control_plane:kube_node
+        become: true
+        vars:
+          status_strict: true
+        roles: [boatyard.kube.status]
     options:
       status_strict:
         description: Whether the run fails on any problem or drift.

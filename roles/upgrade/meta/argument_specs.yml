@@ -3,10 +3,16 @@ argument_specs:
   main:
     short_description: Check an upgrade, and move a node through it
     description:
-      - The playbook C(boatyard.kube.upgrade) runs it after the role C(boatyard.kube.preflight), and its tasks C(node)
-        on each batch of nodes.
+      - It runs the role C(boatyard.kube.preflight), checks versions and health, and changes nothing.
+      - The playbook C(boatyard.kube.upgrade) then moves the control plane, and runs this role's tasks C(node) on each
+        batch of nodes.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Find out whether the upgrade to kube_version is safe
+        hosts: kube_control_plane:kube_node
+        become: true
+        roles: [boatyard.kube.upgrade]
     options:
       upgrade_batch:
         description: How many workers move at a time, or a percentage of them.

@@ -1,4 +1,9 @@
 ---
+- name: Preflight
+  ansible.builtin.import_role: {name: boatyard.kube.preflight, rolespec_validate: false}
+  vars:
+    __preflight_allow: [kube_version]
+
 - name: Inspect the host
   boatyard.kube.inspect_host:
     patience: 20

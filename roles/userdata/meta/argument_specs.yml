@@ -1,13 +1,22 @@
 ---
-# Written by `make generate` from plugins/module_utils.
 argument_specs:
   main:
     short_description: Mint a token, and write userdata for machines that join by themselves
     description:
-      - Mint a token, and write userdata for machines that join by themselves.
+      - For the control planes of a cluster with C(joining_enabled).
       - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Write userdata for batch workers
+        hosts: kube_control_plane
+        become: true
+        vars:
+          userdata_path: ~/batch.yml
+          userdata_os: debian
+          userdata_labels: {pool: batch}
+        roles: [boatyard.kube.userdata]
+    # From here on, written by `make generate` from plugins/module_utils.
     options:
       userdata_request:
         description: A UserDataRequest, but for its Kubeconfig.

@@ -1,4 +1,8 @@
 ---
+- name: Read the cluster, unless a role has
+  ansible.builtin.include_role: {name: boatyard.kube.preflight, tasks_from: alone}
+  when: __preflight_survey is undefined
+
 - name: Mint a token and write the userdata
   boatyard.kube.userdata_issue:
   delegate_to: "{{ ansible_facts.boatyard_lead | default(inventory_hostname) }}"

@@ -6,6 +6,13 @@ argument_specs:
       - Run it on the host of machine-controller. Each plugin gets the variables that a new worker would have.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
+    examples: |
+      - name: Install the plugins beside machine-controller
+        hosts: kube_control_plane
+        become: true
+        vars:
+          userdata_plugins_dir: /opt/machine-controller/plugins
+        roles: [boatyard.kube.userdata_plugins]
     options:
       userdata_plugins_dir:
         description: The folder that C(MACHINE_CONTROLLER_USERDATA_PLUGIN_DIR) names, or one on its PATH.

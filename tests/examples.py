@@ -1,0 +1,54 @@
+"""The examples of the modules and roles as playbooks, and the order in which a test runs them on one cluster."""
+
+import ast
+
+import yaml
+
+from tests import lab
+
+ROLE, NODE, CONTROLLER = "role", "cp1", "localhost"
+# A role's example has a run of its own. The others are plays of one run, on the host that is named first.
+ORDER = [
+    (ROLE, "reset"),
+    (ROLE, "preflight host pki etcd apiserver controller_manager scheduler joining"),
+    (ROLE, "balancer containerd kubelet proxy network addons"),
+    (NODE, "survey preflight rehearsal artifacts host_setup etcd_member component component_refresh joining"),
+    (NODE, "manifests nodes addons bootstrap_token save_kubeconfig userdata_issue departure"),
+    (NODE, "inspect_host status_report upgrade_check upgrade_snapshot upgrade_node prune_releases"),
+    (NODE, "pki_authority pki_request pki_sign pki_install pki_info pki_report kubeconfig cfssl_keys"),
+    (ROLE, "status upgrade certificates userdata userdata_plugins cfssl kubelet_auth credential_provider"),
+    (ROLE, "export_images restore_images preload_images reconcile_exports"),
+    (CONTROLLER, "hosts_for kubelet_spec userdata userdata_plugins image_export image_export_reconcile"),
+    (NODE, "containerd_images image_pack image_load"),
+    (CONTROLLER, "image_export_info image_restore image_prune"),
+    (NODE, "kubelet_auth kubelet_auth_rights kubelet_auth_node credential_provider"),
+    (ROLE, "remove_node"),
+    (NODE, "pki_rotation pod_tokens"),
+    (ROLE, "rotate_ca backup"),
+    (NODE, "backup_source backup host_reset restore_step restore_plan"),
+    (CONTROLLER, "backup_fetch"),
+    (ROLE, "restore"),
+]
+ON_KUBEADM = "kubeadm_prepare kubeadm_sign kubeadm_renew kubeadm_restart"
+
+
+def of_role(name):
+    spec = yaml.safe_load((lab.CHECKOUT / "roles" / name / "meta/argument_specs.yml").read_text())
+    return yaml.safe_load(spec["argument_specs"]["main"]["examples"])
+
+
+def of_plugins(host, names, **keywords):
+    """A play for each, which finds no facts of the one before."""
+    plays = []
+    for name in names.split():
+        example = yaml.safe_load(_examples(name))
+        if "hosts" not in example[0]:
+            example = [{"name": name, "hosts": host, "become": host != CONTROLLER, "tasks": example, **keywords}]
+        plays += [*example, {"hosts": "all", "tasks": [{"ansible.builtin.meta": "clear_facts"}]}]
+    return plays
+
+
+def _examples(name):
+    (path,) = (path for kind in ("modules", "filter") for path in lab.CHECKOUT.glob(f"plugins/{kind}/{name}.py"))
+    assigned = (node for node in ast.parse(path.read_text()).body if isinstance(node, ast.Assign))
+    return next(node.value.value for node in assigned if node.targets[0].id == "EXAMPLES")
