@@ -10,7 +10,8 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.common.respawn import has_respawned, probe_interpreters_for_module, respawn_module
 
-from ._base.errors import Failure
+from ._base import parameters
+from ._base.errors import Failure, Problems
 
 # The action plugin `planned` replaces `plan` by the other options.
 PLAN_OPTION = {"plan": {"type": "str"}}
@@ -28,11 +29,23 @@ class Call:
     warn: Callable[[str], None]
 
 
+class _Module(AnsibleModule):  # type: ignore[misc]
+    params: dict[str, Any]
+
+    def _load_params(self) -> None:
+        # The only step between reading the parameters and validating them.
+        super()._load_params()
+        self.problems = Problems()
+        rivals = [name for group in self.mutually_exclusive or () for name in group]
+        self.params = parameters.tidied(self.params, self.argument_spec, self.problems, rivals)
+
+
 def run_module(work: Callable[[Call], Mapping[str, Any]], argument_spec: Mapping[str, Any], **rules: Any) -> None:
     """Runs `work` and ends the process with its result. `rules` are AnsibleModule's, such as required_one_of."""
-    module = AnsibleModule(argument_spec=dict(argument_spec), supports_check_mode=True, **rules)
+    module = _Module(argument_spec=dict(argument_spec), supports_check_mode=True, **rules)
     call = Call(dict(module.params), module.check_mode, module._diff, module.warn)
     try:
+        module.problems.raise_if_any()
         result = dict(work(call))
     except Failure as failure:
         module.fail_json(msg=str(failure), **failure.result)

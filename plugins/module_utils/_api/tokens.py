@@ -72,7 +72,7 @@ def read_request(options: Mapping[str, Any]) -> Request:
     if given and not re.fullmatch(rf"{_ID}\.{_SECRET}", given):
         problems.add("token: must be 6 lower-case letters or digits, a dot, and 16 more")
     if token_id and not re.fullmatch(_ID, token_id):
-        problems.add("id: must be 6 lower-case letters or digits, the part of a token before its dot")
+        problems.add("id: must be 6 lower-case letters or digits, the part of a token before its dot; quote it")
     if not (given or token_id or options["description"]):
         problems.add("give a token, an id or a description, by which the next run finds the token again")
     if not options["usages"]:

@@ -1,0 +1,77 @@
+"""The modules' own specs, with Ansible's validation after the tidying."""
+
+import importlib
+
+import pytest
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible_collections.boatyard.kube.plugins.module_utils._base import parameters
+from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Problems
+
+LEAF = {"name": "a", "common_name": "a", "usages": ["server", "client"]}
+READER = {"kind": "Group", "name": "a"}
+REQUIRED = {"kubelet_auth_rights": {"holder": "a"}, "pki_request": {"authorities": {}}}
+
+
+def validated(module, **given):
+    spec = importlib.import_module(f"ansible_collections.boatyard.kube.plugins.modules.{module}").ARGUMENT_SPEC
+    problems = Problems()
+    tidy = parameters.tidied({**REQUIRED.get(module, {}), **given}, spec, problems)
+    result = ArgumentSpecValidator(spec).validate(tidy)
+    return result.validated_parameters, problems.found + result.error_messages
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "written", "meant"),
+    [
+        ("bootstrap_token", "return_token", "", False),
+        ("bootstrap_token", "state", " Absent", "absent"),
+        ("bootstrap_token", "state", "", "present"),
+        ("bootstrap_token", "ttl", "", "24h"),
+        ("bootstrap_token", "usages", "Signing, authentication\r\n", ["signing", "authentication"]),
+        ("bootstrap_token", "usages", "", ["authentication", "signing"]),
+        ("bootstrap_token", "id", 123456, "123456"),
+        ("kubeadm_renew", "days", "", None),
+        ("kubeadm_renew", "days", "5", 5),
+        ("kubeconfig", "embed", "false", False),
+        ("kubeconfig", "embed", None, True),
+        ("kubelet_auth", "exclude_fingerprints", "ab:cd\nef:01", ["ab:cd", "ef:01"]),
+        ("kubelet_auth", "client_ca_configmap", "", None),
+        ("kubelet_auth_rights", "metrics_readers", "", []),
+        ("kubelet_auth_rights", "apiserver_user", "", ""),
+        ("pki_authority", "directory", "", "/etc/kubernetes/pki"),
+        ("pki_authority", "algorithm", "RSA-2048", "rsa-2048"),
+    ],
+)
+def test_a_surveys_text_gives_the_value_that_was_meant(module, name, written, meant):
+    found, errors = validated(module, **{name: written})
+    assert (found[name], errors) == (meant, [])
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "written", "meant"),
+    [
+        ("kubelet_auth", "client_ca_configmap", '{"name": "a", "key": ""}', {"name": "a"}),
+        ("kubelet_auth_rights", "metrics_readers", '[{"kind": "group", "name": "a"}]', [READER]),
+        ("pki_request", "certificates", [{**LEAF, "usages": "server, client", "days": "", "issuer": ""}], [LEAF]),
+    ],
+)
+def test_so_it_does_inside_an_option(module, name, written, meant):
+    assert validated(module, **{name: written}) == (validated(module, **{name: meant})[0], [])
+
+
+@pytest.mark.parametrize(
+    ("module", "given", "name"),
+    [
+        ("bootstrap_token", {"token": 123456.1234567890123456}, "token"),
+        ("pki_authority", {"cfssl_token": 0o1234567}, "cfssl_token"),
+        ("pki_request", {"certificates": [{**LEAF, "common_name": 1.30}]}, "certificates.common_name"),
+    ],
+)
+def test_what_yaml_has_damaged_is_refused_and_not_shown(module, given, name):
+    assert validated(module, **given)[1] == [f"{name}: YAML did not read this as text; quote it"]
+
+
+def test_empty_text_is_no_rival_of_another_option():
+    spec, given = {"token": {"type": "str"}, "id": {"type": "str"}}, {"token": "", "id": "a"}
+    assert parameters.tidied(given, spec, Problems(), rivals=["token", "id"]) == {"id": "a"}
+    assert parameters.tidied(given, spec, Problems()) == given
