@@ -6,17 +6,25 @@ import base64
 import binascii
 import hashlib
 import re
-import ssl
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import ssl
 
 _BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----([A-Za-z0-9+/=\s]+)-----END \1-----")
 # ssl has a name for it from Python 3.10.
 _PARTIAL_CHAIN = 0x80000
 
 
+def tidied(text: str) -> str:
+    """Without the byte-order marks, carriage returns and indentation that editors add, and with lost line breaks."""
+    unfolded = _BLOCK.sub(lambda found: "\n" + _written(found[1], found[2]), text.replace("\ufeff", ""))
+    return "".join(f"{line}\n" for line in map(str.strip, unfolded.splitlines()) if line)
+
+
 def blocks(text: str | None) -> list[str]:
     """Each distinct block, written in one way."""
-    lines = ([f"-----BEGIN {kind}-----", *body.split(), f"-----END {kind}-----", ""] for kind, body in _found(text))
-    return list(dict.fromkeys("\n".join(block) for block in lines))
+    return list(dict.fromkeys(_written(kind, body) for kind, body in _found(text)))
 
 
 def certificates(text: str | None) -> str:
@@ -43,6 +51,10 @@ def trust_intermediates(context: ssl.SSLContext) -> None:
 
 def _found(text: str | None) -> list[tuple[str, str]]:
     return _BLOCK.findall(text or "")
+
+
+def _written(kind: str, body: str) -> str:
+    return "\n".join([f"-----BEGIN {kind}-----", *body.split(), f"-----END {kind}-----", ""])
 
 
 def _decoded(body: str) -> bytes:

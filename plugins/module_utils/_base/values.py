@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .errors import InvalidInput
+from .pem import tidied
 
 MAX_DEPTH = 32
 
@@ -89,8 +90,8 @@ def duration(value: object) -> float:
 
 
 def items(value: object) -> list[Any]:
-    """A list, its JSON, a single item, or text separated by commas or lines."""
-    value = _decoded(value, "[")
+    """A list or a single item, the JSON of either, or text separated by commas or lines."""
+    value = _decoded(value, "[", "{")
     if isinstance(value, str):
         return [item.strip() for item in re.split(r"[,\r\n]", value) if item.strip()]
     return list(value) if isinstance(value, (list, tuple)) else [value]
@@ -116,9 +117,7 @@ def pairs(value: object) -> dict[str, Any]:
 
 
 def pem(value: object) -> str:
-    """PEM text without the byte-order mark, carriage returns and indentation that editors add."""
-    lines = [line.strip() for line in text(value).lstrip("\ufeff").splitlines()]
-    cleaned = "".join(f"{line}\n" for line in lines if line)
+    cleaned = tidied(text(value))
     if not re.search(r"^-----BEGIN ([A-Z0-9 ]+)-----$.+^-----END \1-----$", cleaned, re.M | re.S):
         raise InvalidInput("is not PEM text (no BEGIN and END lines)")
     return cleaned
@@ -133,8 +132,8 @@ def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
-def _decoded(value: object, opening: str) -> object:
-    if isinstance(value, str) and value.lstrip().startswith(opening):
+def _decoded(value: object, *openings: str) -> object:
+    if isinstance(value, str) and value.lstrip().startswith(openings):
         try:
             return json.loads(value)
         except (ValueError, RecursionError):

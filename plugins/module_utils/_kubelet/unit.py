@@ -90,8 +90,10 @@ def extension(
 
 
 def _health(kubelet: Kubelet) -> Health:
+    config = re.sub(r"#[^\r\n]*", "", kubelet.config)
+
     def setting(flag: str, key: str, default: str) -> str:
-        in_config = re.search(rf'^\s*"?{key}"?\s*:\s*["\']?([\w.:]+)', kubelet.config, re.M)
+        in_config = re.search(rf"""\b{key}["']?\s*:[ \t]*["']?(?!null)([\w.:]+)""", config)
         return kubelet.flag(flag) or (in_config[1] if in_config else default)
 
     host = addresses.reachable_at(setting("healthz-bind-address", "healthzBindAddress", "127.0.0.1"))

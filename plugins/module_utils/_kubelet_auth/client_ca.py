@@ -137,7 +137,7 @@ def _check_dest(request: Request, context: Context | None) -> None:
     if os.path.isdir(request.dest):
         raise InvalidInput(f"dest: {request.dest} is a folder; name a file")
     own = context.cluster.get("certificate-authority") if context else ""
-    inputs = filter(None, [paths.CLUSTER_CA, request.file, request.kubeconfig, own])
+    inputs = filter(None, [paths.CLUSTER_CA, request.file, *kubeconfig.paths_in(request.kubeconfig), own])
     if os.path.realpath(request.dest) in map(os.path.realpath, inputs):
         raise InvalidInput(f"dest: {request.dest} is a source or the cluster's own CA; choose a file of its own")
 

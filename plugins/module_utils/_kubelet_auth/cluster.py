@@ -33,7 +33,11 @@ def converge(options: Mapping[str, Any], changes: Changes, warn: Callable[[str],
     request = read_request(options, problems)
     wanted = _wanted(options, request, problems) if present else []
     problems.raise_if_any()
-    if changes.check_mode and request.kubeconfig and not os.path.exists(request.kubeconfig):
+    if (
+        changes.check_mode
+        and request.kubeconfig
+        and not any(map(os.path.exists, kubeconfig.paths_in(request.kubeconfig)))
+    ):
         warn(f"{request.kubeconfig} does not exist yet, so the kubelets' rights and client CA are not checked")
         if present:
             changes.note("grant the rights of serving authentication")

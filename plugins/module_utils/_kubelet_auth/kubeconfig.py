@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._base import addresses
+from .._base import addresses, pem, yaml_stream
 from .._base.errors import Failure, InvalidInput, suggestion
 from . import documents
 
@@ -32,11 +32,12 @@ class Context:
         return self.cluster.get("insecure-skip-tls-verify") is True
 
     def content(self, section: Section, name: str) -> str:
-        """What `name` or `name-data` holds; empty when neither is set."""
+        """The PEM text that `name` or `name-data` holds; empty when neither is set."""
         if section.get(name):
-            return read_text(section[name], f"{name} of {self.origin}")
+            return pem.tidied(read_text(section[name], f"{name} of {self.origin}"))
         try:
-            return base64.b64decode("".join((section.get(f"{name}-data") or "").split()), validate=True).decode()
+            encoded = "".join((section.get(f"{name}-data") or "").split())
+            return pem.tidied(base64.b64decode(encoded, validate=True).decode())
         except (ValueError, AttributeError):
             raise InvalidInput(f"{name}-data of {self.origin} is not PEM text in base64") from None
 
@@ -50,14 +51,17 @@ def read_text(path: str, what: str) -> str:
     return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
 
 
+def paths_in(given: str) -> list[str]:
+    """One path, or a list as in KUBECONFIG."""
+    listed = [given] if os.path.exists(given) else given.split(os.pathsep)
+    return [os.path.expanduser(path) for path in listed if path]
+
+
 def find(given: str = "", context: str = "") -> Context | None:
     if given.startswith("{") or "\n" in given:
         raise InvalidInput("kubeconfig: give the path of a file on the host, not its content")
-    if given:
-        return _load([given], context)
-    for variable in ("K8S_AUTH_KUBECONFIG", "KUBECONFIG"):
-        listed = [os.path.expanduser(path) for path in os.environ.get(variable, "").split(os.pathsep) if path]
-        if listed:
+    for source in (given, os.environ.get("K8S_AUTH_KUBECONFIG", ""), os.environ.get("KUBECONFIG", "")):
+        if listed := paths_in(source):
             # Like kubectl, skip the absent files of a list.
             return _load([path for path in listed if os.path.exists(path)] or listed, context)
     if host := os.environ.get("KUBERNETES_SERVICE_HOST"):
@@ -73,9 +77,9 @@ def _load(paths: list[str], chosen: str) -> Context:
 
 
 def choose(origin: str, texts: Mapping[str, str], chosen: str = "") -> Context:
-    """`texts` are by path. The first that names something wins."""
+    """`texts` are by path. The first document that names something wins."""
     known: dict[str, dict[str, Section]] = {"cluster": {}, "user": {}, "context": {}}
-    for path, text in texts.items():
+    for path, text in [(path, part) for path, whole in texts.items() for part in yaml_stream.split(whole)]:
         try:
             config = documents.load(text) or {}
             chosen = chosen or config.get("current-context") or ""

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .._api.client import Client, Endpoint
-from .._base import addresses, pem, values
+from .._base import addresses, pem
 from .._base.errors import Failure, InvalidInput
 from .._host import commands
 from .kubeconfig import Context, read_text
@@ -47,8 +47,8 @@ def _trust(context: Context) -> ssl.SSLContext:
         tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
     elif authority := context.content(context.cluster, "certificate-authority"):
         try:
-            tls.load_verify_locations(cadata=values.pem(authority).encode("ascii", "ignore").decode())
-        except (ssl.SSLError, InvalidInput):
+            tls.load_verify_locations(cadata=authority.encode("ascii", "ignore").decode())
+        except (ssl.SSLError, ValueError):
             raise InvalidInput(f"the certificate-authority of {context.origin} is not a PEM certificate") from None
     else:
         tls.load_default_certs()

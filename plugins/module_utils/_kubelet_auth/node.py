@@ -15,7 +15,7 @@ from .._host import component
 from .._host.files import Changes, File
 from .._kubelet import spec
 from .._kubelet.unit import Kubelet, extension, find_kubelet
-from . import client_ca, follower, timer
+from . import client_ca, follower, kubeconfig, timer
 from .client_ca import ClientCa
 from .cluster import Findings
 from .follower import Record
@@ -146,7 +146,7 @@ def _apply(target: Target, record: Record, known: Record, found: ClientCa, chang
         follower.restart_if_stale(record, changes)
         # Only now does no kubelet read them.
         for path in left:
-            if path not in (record.request.file, record.request.kubeconfig):
+            if path not in (record.request.file, *kubeconfig.paths_in(record.request.kubeconfig)):
                 changes.remove(path)
         if left:
             changes.write(saved(record.owned))

@@ -10,7 +10,7 @@ from typing import Any, Optional
 
 from .._base import addresses
 from .._base.errors import Problems
-from . import bundle
+from . import bundle, kubeconfig
 
 CONFIGMAP_OPTION = {
     "type": "dict",
@@ -58,7 +58,7 @@ class Request:
 
 def read_request(options: Mapping[str, Any], problems: Problems) -> Request:
     return Request(
-        kubeconfig=_path(options.get("kubeconfig")),
+        kubeconfig=_kubeconfig(options.get("kubeconfig") or ""),
         context=options.get("context") or "",
         configmap=_configmap(options.get("client_ca_configmap"), problems),
         file=_path(options.get("client_ca_file")),
@@ -69,8 +69,13 @@ def read_request(options: Mapping[str, Any], problems: Problems) -> Request:
 
 
 def _path(given: str | None) -> str:
-    # The timer has another working directory. Content given in place of a path is left to be refused.
-    return os.path.abspath(given) if given and not given.startswith("{") else given or ""
+    # The timer has another working directory.
+    return os.path.abspath(given) if given else ""
+
+
+def _kubeconfig(given: str) -> str:
+    # Content given in place of a path is left to be refused.
+    return given if given.startswith("{") else os.pathsep.join(map(_path, kubeconfig.paths_in(given)))
 
 
 def _configmap(given: Mapping[str, str] | None, problems: Problems) -> ConfigMap | None:

@@ -70,7 +70,8 @@ def read_certificates(options: list[dict[str, Any]]) -> list[Certificate]:
                 raise InvalidInput("that name is taken by a CA, a shared key or another certificate")
             if not 0 <= given["days"] <= 36500 or not given["usages"] or not given["common_name"]:
                 raise InvalidInput("needs a common_name, a usage, and at most 36500 days")
-            certificates.append(Certificate(**{**given, "sans": list(map(addresses.name_or_address, given["sans"]))}))
+            sans = [addresses.name_or_address(name) for entry in given["sans"] for name in values.items(entry)]
+            certificates.append(Certificate(**{**given, "sans": sans}))
     problems.raise_if_any()
     return certificates
 

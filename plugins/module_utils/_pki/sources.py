@@ -74,7 +74,7 @@ def from_options(options: Mapping[str, Any], warn: Callable[[str], None]) -> Sou
 def read_servers(options: Mapping[str, Any]) -> dict[str, cfssl.Server]:
     given, token = options["cfssl"], options["cfssl_token"] or ""
     return {
-        name: cfssl.Server(given["url"], token, given["ca_cert"], label or "", given["profiles"])
+        name: cfssl.Server(given["url"], token, pem.tidied(given["ca_cert"]), label or "", given["profiles"])
         for name, label in (given["labels"] if given else {}).items()
     }
 

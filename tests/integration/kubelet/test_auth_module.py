@@ -100,6 +100,10 @@ USERS = {
         "client-certificate-data": encoded(LEAF + KEY_PEM),
         "client-key-data": encoded(LEAF + KEY_PEM),
     },
+    "saved on Windows": {
+        "client-certificate-data": encoded("\ufeff" + LEAF.replace("\n", "\r\n")),
+        "client-key-data": encoded("\ufeff" + KEY_PEM.replace("\n", "\r\n")),
+    },
     "exec token": printing({"token": TOKEN}),
     "exec certificate": printing({"clientCertificateData": LEAF, "clientKeyData": KEY_PEM}),
 }

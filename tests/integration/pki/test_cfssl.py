@@ -12,7 +12,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import 
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.cfssl_options import CfsslOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.components import cfssl as role
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
-from ansible_collections.boatyard.kube.plugins.module_utils._pki import cfssl, cfssl_keys, x509
+from ansible_collections.boatyard.kube.plugins.module_utils._pki import cfssl, cfssl_keys, sources, x509
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import Certificate
 
 from tests import lab
@@ -93,6 +93,14 @@ def test_what_is_signed_fits_and_passes_strict_verification(server, folder, want
         ["openssl", "verify", "-x509_strict", "-CAfile", folder / "kubernetes.crt", tmp_path / "leaf"], check=False
     )
     assert verified.returncode == 0
+
+
+def test_the_modules_options_may_be_pasted_from_windows(server, folder):
+    untidy = "\ufeff" + server.ca_cert.replace("\n", "\r\n")
+    given = {"url": server.url.removeprefix("https://") + "/", "ca_cert": untidy, "labels": {"ca": "kubernetes"}}
+    read = sources.read_servers({"cfssl": {**given, "profiles": {}}, "cfssl_token": f"{TOKEN.upper()}\r\n"})
+    issued, authority = map(x509.load_certificate, (issue(read["ca"]), (folder / "kubernetes.crt").read_text()))
+    assert x509.is_signed_by(issued, authority)
 
 
 def test_a_host_does_not_choose_its_names_or_groups(server):

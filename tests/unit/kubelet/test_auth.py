@@ -78,6 +78,41 @@ def test_the_environment_goes_before_the_service_account(tmp_path, monkeypatch):
         resolve()
 
 
+CLUSTERS = f"clusters:\n- name: c\n  cluster:\n    certificate-authority-data: {encoded(ONE)}\n"
+CONTEXTS = "contexts:\n- name: x\n  context: {cluster: c}\ncurrent-context: x\n"
+OTHERS = f"clusters:\n- name: d\n  cluster:\n    certificate-authority-data: {encoded(TWO)}\n"
+
+
+def test_a_list_of_kubeconfigs_is_merged_in_the_option_as_in_the_environment(tmp_path, monkeypatch):
+    for name, text in {"others": OTHERS, "clusters": CLUSTERS, "contexts": CONTEXTS}.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    listed = "others:absent:~/clusters:contexts:"
+    assert resolve(kubeconfig=listed).pem == ONE
+    with pytest.raises(Failure, match="is a source"):
+        resolve(kubeconfig=listed, dest="contexts")
+    monkeypatch.setenv("KUBECONFIG", listed)
+    assert resolve(kubeconfig="").pem == ONE
+
+
+def test_the_documents_of_a_kubeconfig_are_merged_too(tmp_path):
+    text = "".join(f"\ufeff---\n{part}" for part in (OTHERS, CLUSTERS, CONTEXTS, "# the end\n"))
+    (tmp_path / "config").write_text(text, newline="\r\n")
+    assert resolve(kubeconfig=f"{tmp_path}/config").pem == ONE
+    (tmp_path / "config").write_text(f"{CLUSTERS}---\nusers: [\n")
+    with pytest.raises(Failure, match="near line 6"):
+        resolve(kubeconfig=f"{tmp_path}/config")
+
+
+def test_pem_in_a_kubeconfig_comes_out_clean(tmp_path):
+    untidy = "\ufeff" + ONE.replace("\n", "\r\n")
+    (tmp_path / "one.crt").write_text(untidy, encoding="utf-16-le", newline="")
+    for cluster in ({"certificate-authority": "one.crt"}, {"certificate-authority-data": encoded(untidy)}):
+        context = kubeconfig.find(config(tmp_path / "config", cluster))
+        assert context.content(context.cluster, "certificate-authority") == ONE
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -189,6 +189,37 @@ def test_a_rerun_beside_a_yaml_config_is_one_call_and_follows_its_edits(host):
     assert host.loaded == ["a", "ecr", "new"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + their_config("ecr").replace("\n", "\r\n"),
+        "\ufeff" + json.dumps(yaml.safe_load(their_config("ecr")), indent="\t"),
+        f"# Generated\n---\n{their_config('ecr')}---\n",
+        f"{their_config('ecr')}---\n{their_config('unread')}",
+    ],
+    ids=["windows", "json", "separators", "two documents"],
+)
+def test_their_config_is_read_as_the_kubelet_reads_it(tmp_path, text):
+    (tmp_path / "config").write_text(text, newline="")
+    try:
+        entries = existing.Reader({}).entries(f"{tmp_path}/config")
+    except existing.Unparsed as asked:
+        parsed = {existing.digest(each): yaml.safe_load(each) for each in asked.texts}
+        entries = existing.Reader(parsed).entries(f"{tmp_path}/config")
+    assert entries == yaml.safe_load(their_config("ecr"))["providers"]
+
+
+def test_options_as_a_survey_gives_them(host):
+    host.run([provider("a", matchImages=["a.example.com", "b.example.com"])], kubelet_version="1.34.3")
+    as_text = json.dumps(provider("a", matchImages="a.example.com,\nb.example.com", url=""))
+    result = host.run(
+        as_text, kubelet_version="v1.34.3", state="", bin_dir="", config_path="", probe="a.example.com/x\n"
+    )
+    assert (result["changed"], [probe["outcome"] for probe in result["probes"]]) == (False, ["ok"])
+    with pytest.raises(Failure, match=r"kubelet_version: .*quote it"):
+        host.run(as_text, kubelet_version=1.30)
+
+
 def test_a_program_that_was_there_is_used_and_left(host):
     files.store(files.File(f"{install.PROVIDER_BIN}/ecr-credential-provider", "theirs", 0o755))
     before = host.contents()

@@ -280,3 +280,29 @@ def test_problems_of_every_option_come_together():
         credential_provider_config={"providers": [{"name": "a/b", "matchImages": ["example.org"]}]},
     )
     assert message.startswith("8 problems")
+
+
+@pytest.mark.parametrize(
+    ("name", "written", "meant"),
+    [
+        ("version", "v1.33.1", "1.33.1"),
+        ("cloud_provider_external", "True", True),
+        ("skip_node_registration", "false", False),
+        ("node_ips", "192.0.2.1, fd00::1", ["192.0.2.1", "fd00::1"]),
+        ("cluster_dns", "10.0.0.1\r\n10.0.0.2\r\n", ["10.0.0.1", "10.0.0.2"]),
+        ("cluster_domain", "", "cluster.local"),
+        ("extra_args", "v=2\n--max-pods=5", {"v": 2, "max-pods": 5}),
+        ("extra_config", '{"maxPods": "5", "failSwapOn": "true"}', {"maxPods": 5, "failSwapOn": True}),
+        ("extra_mounts", '{"source": "/a", "destination": "/b"}', [{"source": "/a", "destination": "/b"}]),
+        ("feature_gates", "NodeLogQuery=true", {"NodeLogQuery": True}),
+        ("labels", "a=b, c=d", {"a": "b", "c": "d"}),
+        ("taints", '{"a": "b:NoSchedule", "c": "NoExecute"}', ["a=b:NoSchedule", "c:NoExecute"]),
+    ],
+)
+def test_a_surveys_text_gives_the_clean_spec(name, written, meant):
+    assert spec(**{name: written}) == spec(**{name: meant})
+
+
+@pytest.mark.parametrize("options", [{"version": 1.30}, {"labels": {"release": 1.30}}])
+def test_what_yaml_has_damaged_is_refused(options):
+    assert "quote it" in refusal(**options)

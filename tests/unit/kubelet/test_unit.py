@@ -40,3 +40,15 @@ def test_a_flag_in_either_form():
 
 def test_a_mounts_unit_has_the_name_that_systemd_escape_gives():
     assert mounts.unit_name("/.var/lib-x/ü y") == r"\x2evar-lib\x2dx-\xc3\xbc\x20y.mount"
+
+
+@pytest.mark.parametrize(
+    ("config", "where"),
+    [
+        ("\ufeffhealthzPort: 10999\r\nhealthzBindAddress: '127.0.0.2'\r\n", "127.0.0.2:10999"),
+        ('{"healthzBindAddress":"::","healthzPort":10999}', "[::1]:10999"),
+        ("# healthzPort: 1\nhealthzPort: null\nhealthzBindAddress:\nkind: a\n", "127.0.0.1:10248"),
+    ],
+)
+def test_health_is_asked_where_anyones_config_says(config, where):
+    assert unit.extension("auth", Kubelet(config=config), []).health.url == f"http://{where}/healthz"

@@ -52,6 +52,7 @@ def test_an_intermediate_signs_and_its_root_is_not_let_in(made, tmp_path):
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: "".join(f"    {line}\n\n" for line in text.splitlines()),
         str.rstrip,
+        lambda text: text.replace("\n", " "),
     ],
 )
 def test_pem_as_editors_leave_it_gives_the_clean_result(made, vary):

@@ -8,6 +8,7 @@ import os
 from collections.abc import Container, Mapping
 from typing import Any
 
+from ..._base import yaml_stream
 from ..._base.errors import Failure
 from ..._host import files
 from .config import KIND
@@ -34,11 +35,13 @@ class Reader:
         names = sorted(os.listdir(path)) if os.path.isdir(path) else None
         paths = [path] if names is None else [f"{path}/{name}" for name in names if name.endswith(EXTENSIONS)]
         texts = {each: files.read(each) or "" for each in paths if each not in but and os.path.isfile(each)}
-        if unknown := [text for text in texts.values() if _json(text) is None and digest(text) not in self._parsed]:
+        documents = map(_first_document, texts.values())
+        if unknown := [text for text in documents if _json(text) is None and digest(text) not in self._parsed]:
             raise Unparsed(*unknown)
         return [entry for each, text in texts.items() for entry in self.entries_in(text, each)]
 
     def entries_in(self, text: str, path: str) -> list[Entry]:
+        text = _first_document(text)
         document = _json(text)
         if document is None:
             if digest(text) not in self._parsed:
@@ -57,6 +60,11 @@ def digest(text: str) -> str:
 def veiled(content: bytes, key: str) -> bytes:
     """Its own inverse, for a key that is used once. Ansible prints a module's raw output at -vvv."""
     return bytes(a ^ b for a, b in zip(content, hashlib.shake_256(key.encode()).digest(len(content))))
+
+
+def _first_document(text: str) -> str:
+    """The kubelet reads no further."""
+    return next(iter(yaml_stream.split(text)), "")
 
 
 def _json(text: str) -> Any:
