@@ -3,7 +3,7 @@
 - name: Sign the kubelet's expired certificate again
   boatyard.kube.kubeadm_sign:
     certificates: "{{ __certificates_before.expired_kubelet }}"
-  loop: "{{ kube_control_plane_hosts | default([]) }}"
+  loop: "{{ __certificates_signers }}"
   loop_control:
     break_when: __certificates_signed.signed is defined
   delegate_to: "{{ item }}"
@@ -17,7 +17,7 @@
   block:
     - name: Renew kubeadm's certificates
       boatyard.kube.kubeadm_renew:
-        renew: "{{ certificates_renew }}"
+        renew: "{{ __certificates_renew }}"
         days: "{{ pki_certificate_days | default(omit) }}"
         kubelet: "{{ __certificates_signed.results[-1].signed | default({}) }}"
       register: __certificates_kubeadm

@@ -1,7 +1,12 @@
 ---
+- name: Refuse an unknown choice
+  ansible.builtin.fail:
+    msg: "certificates_renew: '{{ certificates_renew }}' is not one of due, all, none"
+  when: __certificates_renew not in ['due', 'all', 'none']
+
 - name: Install python3-cryptography where kubeadm left it out
   boatyard.kube.kubeadm_prepare:
-  when: certificates_renew != 'none'
+  when: __certificates_renew != 'none'
 
 - name: Read the certificates
   boatyard.kube.pki_info:
@@ -12,7 +17,7 @@
     - name: Renew them as their builder would
       ansible.builtin.include_tasks: "{{ __certificates_before.builder }}.yml"
       when:
-        - certificates_renew != 'none'
+        - __certificates_renew != 'none'
         - __certificates_before.builder != 'nobody'
 
   always:

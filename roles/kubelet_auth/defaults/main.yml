@@ -9,15 +9,14 @@ kubelet_auth_context: ""
 kubelet_auth_dest: ""
 kubelet_auth_interval: 1m
 kubelet_auth_restart: true
-kubelet_auth_api_host: "{{ ansible_facts.boatyard_lead | default(groups.kube_control_plane[0]) | default('') }}"
+kubelet_auth_api_host: "{{ __kubelet_auth_usual_api_host }}"
 kubelet_auth_admin_kubeconfig: /etc/kubernetes/admin.conf
 kubelet_auth_apiserver_user: kube-apiserver-kubelet-client
 kubelet_auth_metrics_readers: []
 kubelet_auth_configmap_readers: []
 kubelet_auth_virtual_name: ""
-kubelet_auth_virtual_directory: /etc/virtual-kubelet/{{ kubelet_auth_virtual_name }}
-kubelet_auth_virtual_sans: >-
-  {{ [hostvars[inventory_hostname].ansible_host | default(inventory_hostname)] if kubelet_auth_virtual_name else [] }}
+kubelet_auth_virtual_directory: "{{ __kubelet_auth_usual_directory }}"
+kubelet_auth_virtual_sans: "{{ __kubelet_auth_usual_sans }}"
 kubelet_auth_virtual_server: ""
 kubelet_auth_virtual_owner: ""
 kubelet_auth_virtual_days: 365

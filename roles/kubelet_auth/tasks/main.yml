@@ -1,4 +1,11 @@
 ---
+- name: Refuse to take a slip for false
+  ansible.builtin.fail:
+    msg: "kubelet_auth_enabled: '{{ kubelet_auth_enabled }}' is neither true nor false"
+  when:
+    - not __kubelet_auth_on
+    - __kubelet_auth_enabled not in ['false', 'no', 'off', '0']
+
 - name: Grant the rights
   boatyard.kube.kubelet_auth_rights:
     holder: "{{ __kubelet_auth_holder }}"
@@ -33,7 +40,7 @@
     interval: "{{ kubelet_auth_interval }}"
     restart: "{{ kubelet_auth_restart }}"
     virtual_name: "{{ kubelet_auth_virtual_name }}"
-    virtual_directory: "{{ kubelet_auth_virtual_directory }}"
+    virtual_directory: "{{ __kubelet_auth_directory }}"
     findings: "{{ __kubelet_auth_rights.findings | default(omit) }}"
   register: kubelet_auth_result
 

@@ -6,13 +6,13 @@
     # Not pki_authority, which would complete and re-own the secrets of a control plane that kubeadm built.
     - name: Read the cluster's CA certificate
       ansible.builtin.slurp:
-        src: "{{ kubelet_auth_virtual_ca_directory }}/ca.crt"
+        src: "{{ __kubelet_auth_ca_directory }}/ca.crt"
       delegate_to: "{{ __kubelet_auth_api_host }}"
       register: __kubelet_auth_ca
 
     - name: Request the certificates that are due
       boatyard.kube.pki_request:
-        directory: "{{ kubelet_auth_virtual_directory }}"
+        directory: "{{ __kubelet_auth_directory }}"
         certificates: "{{ __kubelet_auth_certificates }}"
         authorities:
           ca: "{{ __kubelet_auth_ca.content | b64decode }}"
@@ -20,7 +20,7 @@
 
     - name: Sign them
       boatyard.kube.pki_sign:
-        directory: "{{ kubelet_auth_virtual_ca_directory }}"
+        directory: "{{ __kubelet_auth_ca_directory }}"
         certificates: "{{ __kubelet_auth_certificates }}"
         requests: "{{ __kubelet_auth_due.requests }}"
       delegate_to: "{{ __kubelet_auth_api_host }}"
@@ -29,18 +29,18 @@
 
     - name: Install them
       boatyard.kube.pki_install:
-        directory: "{{ kubelet_auth_virtual_directory }}"
+        directory: "{{ __kubelet_auth_directory }}"
         certificates: "{{ __kubelet_auth_certificates }}"
         signed: "{{ __kubelet_auth_issued.signed }}"
       when: __kubelet_auth_due.requests | length > 0
 
     - name: Write the kubeconfig
       boatyard.kube.kubeconfig:
-        path: "{{ kubelet_auth_virtual_directory }}/kubeconfig"
+        path: "{{ __kubelet_auth_directory }}/kubeconfig"
         server: "{{ kubelet_auth_virtual_server or __kubelet_auth_rights.server }}"
-        ca_file: "{{ kubelet_auth_virtual_directory }}/ca.crt"
-        cert_file: "{{ kubelet_auth_virtual_directory }}/client.crt"
-        key_file: "{{ kubelet_auth_virtual_directory }}/client.key"
+        ca_file: "{{ __kubelet_auth_directory }}/ca.crt"
+        cert_file: "{{ __kubelet_auth_directory }}/client.crt"
+        key_file: "{{ __kubelet_auth_directory }}/client.key"
         user: system:node:{{ kubelet_auth_virtual_name }}
         owner: "{{ kubelet_auth_virtual_owner }}"
         # By path, so that a running virtual kubelet picks up a renewed certificate.

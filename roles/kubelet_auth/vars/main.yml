@@ -1,6 +1,17 @@
 ---
-__kubelet_auth_on: "{{ kubelet_auth_enabled | default(true) | bool }}"
-__kubelet_auth_api_host: "{{ kubelet_auth_api_host or inventory_hostname }}"
+# An empty value, as a survey gives it, stands for the default too.
+__kubelet_auth_usual_api_host: "{{ ansible_facts.boatyard_lead | default(groups.kube_control_plane[0]) | default('') }}"
+__kubelet_auth_usual_directory: /etc/virtual-kubelet/{{ kubelet_auth_virtual_name }}
+__kubelet_auth_usual_sans: >-
+  {{ [hostvars[inventory_hostname].ansible_host | default(inventory_hostname)] if kubelet_auth_virtual_name else [] }}
+__kubelet_auth_api_host: "{{ kubelet_auth_api_host or __kubelet_auth_usual_api_host or inventory_hostname }}"
+__kubelet_auth_directory: "{{ kubelet_auth_virtual_directory or __kubelet_auth_usual_directory }}"
+__kubelet_auth_ca_directory: "{{ kubelet_auth_virtual_ca_directory or '/etc/kubernetes/pki' }}"
+__kubelet_auth_sans: >-
+  {{ __kubelet_auth_usual_sans if kubelet_auth_virtual_sans in ['', none] else kubelet_auth_virtual_sans }}
+
+__kubelet_auth_enabled: "{{ '' if kubelet_auth_enabled | default(none) is none else kubelet_auth_enabled | trim | lower }}"
+__kubelet_auth_on: "{{ __kubelet_auth_enabled in ['', 'true', 'yes', 'on', '1'] }}"
 __kubelet_auth_holder: "{{ [inventory_hostname, kubelet_auth_virtual_name] | select | join('/') }}"
 __kubelet_auth_certificates:
   - name: client
@@ -13,6 +24,6 @@ __kubelet_auth_certificates:
     common_name: system:node:{{ kubelet_auth_virtual_name }}
     organizations: [system:nodes]
     usages: [server]
-    sans: "{{ [kubelet_auth_virtual_name] + kubelet_auth_virtual_sans }}"
+    sans: "{{ [kubelet_auth_virtual_name, __kubelet_auth_sans] | flatten }}"
     owner: "{{ kubelet_auth_virtual_owner }}"
     days: "{{ kubelet_auth_virtual_days }}"

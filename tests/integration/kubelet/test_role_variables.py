@@ -1,0 +1,42 @@
+"""The role kubelet_auth makes a virtual kubelet's identity from the strings of a survey, in a scratch folder."""
+
+import json
+import subprocess
+
+import yaml
+from ansible_collections.boatyard.kube.plugins.module_utils._pki import reading, x509
+
+
+def test_a_surveys_strings_give_a_virtual_kubelet_its_identity(tmp_path):
+    key = x509.new_key("ecdsa-p256")
+    authority = x509.new_authority("cluster", x509.load_key(key), 3650)
+    for name, text in {"ca.key": key, "ca.crt": authority}.items():
+        (tmp_path / name).write_text("\ufeff" + text, newline="\r\n")
+    answers = {
+        "api_host": "",
+        "virtual_name": "edge",
+        "virtual_sans": "192.0.2.7, a.test\r\nb.test\r\n",
+        "virtual_days": "",
+        "virtual_owner": "",
+        "virtual_server": "",
+        "virtual_directory": f"{tmp_path}/edge",
+        "virtual_ca_directory": f"{tmp_path}/",
+    }
+    variables = {f"kubelet_auth_{name}": value for name, value in answers.items()}
+    # The rest of the role needs an API server and systemd.
+    variables["__kubelet_auth_rights"] = {"server": "api.test"}
+    role = {"name": "boatyard.kube.kubelet_auth", "tasks_from": "virtual"}
+    play = {"hosts": "localhost", "gather_facts": False, "tasks": [{"import_role": role}]}
+    (tmp_path / "play.yml").write_text(json.dumps([play]))
+
+    command = ["ansible-playbook", tmp_path / "play.yml", "-e", json.dumps(variables)]
+    done = subprocess.run(command, input="", capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stdout
+    served = reading.load((tmp_path / "edge/server.crt").read_text())
+    start, end = x509.validity(served)
+    assert (reading.sans(served), (end - start).days) == (["edge", "192.0.2.7", "a.test", "b.test"], 365)
+    assert (tmp_path / "edge/ca.crt").read_text() == authority
+    assert yaml.safe_load((tmp_path / "edge/kubeconfig").read_text())["clusters"][0]["cluster"]["server"] == (
+        "https://api.test:6443"
+    )
