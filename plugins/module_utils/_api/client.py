@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote, urlencode, urlsplit
 
-from .._base import pem
+from .._base import tls
 from .._base.errors import Failure
 from .._host.files import Changes
 
@@ -133,10 +133,7 @@ class _Connection(http.client.HTTPConnection):
 
 def _endpoint(access: Access) -> Endpoint:
     try:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.load_verify_locations(access.ca_file)
-        pem.trust_intermediates(context)
-        context.load_cert_chain(access.cert_file, access.key_file)
+        context = tls.verifying(access.ca_file, access.cert_file, access.key_file)
     except OSError as error:
         raise Unreachable(f"cannot load {access.ca_file}, {access.cert_file} or its key: {error}") from error
     return Endpoint(access.server, context)

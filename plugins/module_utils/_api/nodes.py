@@ -12,6 +12,7 @@ from .client import Access, Client, Object, Refused, Unreachable, connect, wait_
 
 # Lists what the inventory set, so that what leaves the inventory can be taken off again.
 ANNOTATION = "boatyard.kube/managed"
+_TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,6 @@ def addresses(access: Access) -> dict[str, str]:
         return {}
     column = [definition["name"] for definition in table["columnDefinitions"]].index("Internal-IP")
     return {row["cells"][0]: row["cells"][column] for row in table["rows"]}
-
-
-_TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 
 
 def ready_condition(node: Object) -> Object:

@@ -14,6 +14,7 @@ from typing import Any
 
 from .._base import values, wire
 from .._base.errors import InvalidInput, Problems
+from .._base.stamps import RFC3339
 from .._host.files import Changes
 from .client import Client, Object, Refused
 
@@ -129,7 +130,7 @@ def _ensure(client: Client, request: Request, changes: Changes) -> Token:
         # Without an id, one that is about to expire is left to the machines that already have it.
         before = next(iter(found), None) if request.id else None
         made = (lambda length: "") if changes.check_mode else _random
-        expiration = (now + timedelta(seconds=request.ttl)).strftime("%Y-%m-%dT%H:%M:%SZ")
+        expiration = (now + timedelta(seconds=request.ttl)).strftime(RFC3339)
         wanted = Token(request.id or made(6), request.secret or made(16), "", expiration, (), ())
     description = request.description or (before.description if before else "")
     wanted = replace(wanted, description=description, groups=request.groups, usages=request.usages)

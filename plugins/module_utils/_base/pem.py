@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import ssl
 
 _BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----([A-Za-z0-9+/=\s]+)-----END \1-----")
+_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]*(?:-----END CERTIFICATE-----\r?\n?)?")
 # ssl has a name for it from Python 3.10.
 _PARTIAL_CHAIN = 0x80000
 
@@ -29,6 +30,11 @@ def blocks(text: str | None) -> list[str]:
 
 def certificates(text: str | None) -> str:
     return "".join(block for block in blocks(text) if block.startswith("-----BEGIN CERTIFICATE-----"))
+
+
+def certificates_as_written(text: str | None) -> list[str]:
+    """With those that are damaged or cut short, so that they can be reported."""
+    return _CERTIFICATE.findall(text or "")
 
 
 def joined(*bundles: str | None) -> str:

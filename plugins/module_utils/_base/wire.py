@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import hashlib
 import json
 import re
 import typing
@@ -18,6 +19,10 @@ _hints = functools.lru_cache(maxsize=None)(typing.get_type_hints)
 
 def dumps(value: Any) -> str:
     return json.dumps(value, default=dataclasses.asdict, sort_keys=True)
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(dumps(value).encode()).hexdigest()
 
 
 def loads(cls: type[T], text: str) -> T:

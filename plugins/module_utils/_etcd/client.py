@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import http.client
 import json
-import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from .._base import paths, pem
+from .._base import paths, tls
 from .._base.errors import Failure
 from .._host import state
 
@@ -96,10 +95,7 @@ def _call(url: str, path: str, body: str | None = None) -> Any:
     if not url:
         raise Trouble("there is no etcd member here")
     try:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.load_verify_locations(paths.certificate("etcd/ca"))
-        pem.trust_intermediates(context)
-        context.load_cert_chain(paths.certificate(IDENTITY), paths.key(IDENTITY))
+        context = tls.verifying(paths.certificate("etcd/ca"), paths.certificate(IDENTITY), paths.key(IDENTITY))
         connection = http.client.HTTPSConnection(urlsplit(url).netloc, timeout=15 if body else 4, context=context)
         try:
             connection.request("POST" if body else "GET", path, body)

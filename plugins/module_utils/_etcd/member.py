@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from .._base import paths
+from .._base.stamps import FOR_NAMES, stamp
 from .._host import component, facts, files, health, systemd, units
 from .._host.component import Component, NotInTurn
 from .._host.files import Changes
@@ -76,7 +76,7 @@ def _enrol(member: Member, changes: Changes) -> None:
     if systemd.status(member.component.unit).installed:
         systemd.control("stop", member.component.unit)
     if os.path.exists(remains := f"{member.data_dir}/member"):
-        os.rename(remains, f"{remains}.left-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}")
+        os.rename(remains, f"{remains}.left-{stamp(layout=FOR_NAMES)}")
     members = membership.admit(member.peer_url, member.others, member.lost)
     names = {member.name if peer.peer_url == member.peer_url else peer.name or f"{peer.id:x}": peer for peer in members}
     # A founding that was cut off before it had a quorum can only be completed, not joined.

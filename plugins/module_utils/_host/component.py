@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import hashlib
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -287,4 +286,4 @@ def _digest(written: list[File], inputs: list[str]) -> str:
     listed = (sorted(glob.glob(f"{glob.escape(path)}/*")) if os.path.isdir(path) else [path] for path in inputs)
     contents = {path: files.read(path) for found in listed for path in found if not os.path.isdir(path)}
     contents.update({file.path: file.content for file in written if not file.live})
-    return hashlib.sha256(wire.dumps(contents).encode()).hexdigest()
+    return wire.digest(contents)

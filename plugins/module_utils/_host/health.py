@@ -6,11 +6,11 @@ import enum
 import http.client
 import os
 import socket
-import ssl
 import time
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from .._base import tls
 from . import commands, systemd
 
 POLL_SECONDS = 0.1
@@ -78,10 +78,7 @@ def _answers(health: Health) -> bool:
         connection = http.client.HTTPConnection(parts.netloc, timeout=3)
         if parts.scheme == "https":
             # Only the status of a local program is read, so its certificate may be anyone's.
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-            if health.cert_file:
-                context.load_cert_chain(health.cert_file, health.key_file)
+            context = tls.unverified(health.cert_file, health.key_file)
             connection = http.client.HTTPSConnection(parts.netloc, timeout=3, context=context)
         try:
             connection.request("GET", f"{parts.path}?{parts.query}".rstrip("?"))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -25,10 +24,8 @@ class Leftover:
 
 def resolved(leftovers: Sequence[Leftover]) -> list[Leftover]:
     """As they are remembered: with the inputs folded into the key."""
-    keys = (wire.dumps([item.key, [files.read(path) for path in item.inputs]]) for item in leftovers)
-    return [
-        replace(item, key=hashlib.sha256(key.encode()).hexdigest(), inputs=[]) for item, key in zip(leftovers, keys)
-    ]
+    keys = (wire.digest([item.key, [files.read(path) for path in item.inputs]]) for item in leftovers)
+    return [replace(item, key=key, inputs=[]) for item, key in zip(leftovers, keys)]
 
 
 def discard(leftovers: Sequence[Leftover]) -> None:

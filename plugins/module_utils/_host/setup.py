@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -69,7 +68,7 @@ def _configure(name: str, written: list[File], calls: list[list[str]], changes: 
 
 def _once(what: str, inputs: object, action: Callable[[], None], changes: Changes, force: bool = False) -> None:
     """Runs `action` until it has once finished for these inputs."""
-    digest = hashlib.sha256(wire.dumps(inputs).encode()).hexdigest()
+    digest = wire.digest(inputs)
     done = File(f"{paths.STATE}/applied/{what.split()[0].lower()}", digest, 0o600)
     if force or files.read(done.path) != digest:
         changes.act(f"apply {what}", action)

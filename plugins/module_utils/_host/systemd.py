@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from . import commands
 
+KUBELET = "kubelet.service"
 LOG_LINES = 15
 _PROPERTIES = "LoadState,ActiveState,SubState,InvocationID,FragmentPath,ActiveEnterTimestampMonotonic"
 

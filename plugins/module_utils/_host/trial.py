@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from collections.abc import Sequence
@@ -47,7 +46,7 @@ def try_all(trials: Sequence[Trial], check_mode: bool) -> None:
     """A binary that check mode has not installed cannot be asked. What has passed is not asked again."""
     problems = Problems()
     for trial in trials:
-        digest = hashlib.sha256(wire.dumps(trial).encode()).hexdigest()
+        digest = wire.digest(trial)
         passed = File(f"{paths.STATE}/applied/flags-{os.path.basename(trial.program)}", digest, 0o600)
         if files.read(passed.path) == digest or not os.path.exists(trial.program):
             continue

@@ -15,7 +15,7 @@ from .._host.component import Component
 from .._host.files import HEADER, File
 from .._host.health import Health
 
-UNIT = "kubelet.service"
+UNIT = systemd.KUBELET
 # Each purpose has a variable at the end of the kubelet's command, and a drop-in that sets it.
 HOOKS = {"providers": "BOATYARD_PROVIDER_ARGS", "auth": "BOATYARD_AUTH_ARGS"}
 # It answers before its container manager has started, and that is where many settings fail.

@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._base.errors import InvalidInput
+from .._base.pem import certificates_as_written
 
 # What kubeadm, this collection and Kubernetes' manual call it.
 _FRONT_PROXY_NAMES = ("front-proxy-ca", "kubernetes-front-proxy-ca")
-_BLOCK = re.compile(r"-----BEGIN CERTIFICATE-----([^-]*)-----END CERTIFICATE-----")
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def parse(text: str) -> list[Authority]:
     """In the order given, without repeats. Text between certificates is dropped."""
     if "PRIVATE KEY-----" in text:
         raise InvalidInput("holds a private key; give only certificates")
-    blocks = _BLOCK.findall(text)
+    blocks = certificates_as_written(text)
     if text.count("-----BEGIN") != len(blocks) or text.count("-----END") != len(blocks):
         raise InvalidInput("has a PEM block that is cut short or is not a certificate")
     if not blocks:
@@ -53,7 +53,7 @@ def parse(text: str) -> list[Authority]:
 def readable(text: str | None) -> list[Authority]:
     """The valid CAs in a text that is only compared with."""
     found = []
-    for block in _BLOCK.findall(text or ""):
+    for block in certificates_as_written(text):
         with suppress(InvalidInput):
             found.append(_authority(0, block))
     return found
@@ -81,7 +81,7 @@ def trusted(text: str, excluded: Collection[str], front_proxy: Collection[str]) 
 def _authority(number: int, block: str) -> Authority:
     store = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        der = base64.b64decode("".join(block.split()), validate=True)
+        der = base64.b64decode("".join(block.split("-----")[2].split()), validate=True)
         store.load_verify_locations(cadata=der)
     except (ValueError, ssl.SSLError):
         raise InvalidInput(f"has a damaged certificate (number {number})") from None

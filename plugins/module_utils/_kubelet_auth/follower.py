@@ -11,12 +11,12 @@ from .._base import paths, wire
 from .._base.errors import Failure
 from .._host import files, systemd
 from .._host.files import Changes, File
+from .._host.systemd import KUBELET
 from . import client_ca
 from .client_ca import ClientCa
 from .request import Request
 
 FORMAT = 1
-KUBELET = "kubelet.service"
 # Names the kubelet process that started before the CA changed, so that a killed refresh is finished by the next.
 STALE = "/run/boatyard-kubelet-auth.stale"
 

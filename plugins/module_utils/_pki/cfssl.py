@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 
 from .._base import addresses
 from .._base.errors import Failure, InvalidInput
+from .._base.stamps import RFC3339
 from .model import Certificate
 
 # `peer` has both usages.
@@ -57,11 +58,11 @@ def read_token(value: object) -> str:
 
 def authority(server: Server) -> str:
     """The certificate of the CA behind the server's label."""
-    from . import x509
+    from . import reading
 
     pem = _certificate_from(server, "info", {"label": server.label}, "for its CA")
-    found = x509.load_certificate(pem)
-    if found is None or not _is_authority(found):
+    found = reading.load(pem)
+    if found is None or not reading.is_authority(found):
         raise Failure(f"{_title(server)} named as its CA what is not a CA's certificate")
     return pem
 
@@ -92,7 +93,7 @@ def sign(server: Server, wanted: Certificate, request_pem: str, authority_pem: s
     found = x509.load_certificate(pem)
     if found is not None and x509.validity(found)[1] > last_day:
         # multirootca takes an end date; `cfssl serve` ignores it, and its answer is then refused.
-        capped = {**request, "NotAfter": f"{last_day:%Y-%m-%dT%H:%M:%SZ}"}
+        capped = {**request, "NotAfter": last_day.strftime(RFC3339)}
         pem = _certificate_from(server, "authsign", _authenticated(server, capped), purpose)
     if fault := _fault(wanted, pem, public_key, issuer):
         raise Failure(f"{_title(server)}, asked {purpose}, gave a certificate that is not the one asked for: {fault}")
@@ -121,14 +122,14 @@ def _requested_key(wanted: Certificate, request_pem: str) -> str:
 
 
 def _fault(wanted: Certificate, pem: str, public_key: str, issuer: Any) -> str:
-    from . import x509
+    from . import reading, x509
 
-    found = x509.load_certificate(pem)
+    found = reading.load(pem)
     if found is None or pem.count("-----BEGIN") != 1:
         return "it is not one PEM certificate"
     if x509.public_pem(found) != public_key:
         return "it is for another key"
-    if _is_authority(found):
+    if reading.is_authority(found):
         return "it is a CA's"
     if reason := x509.misfit(wanted, found, issuer):
         hint = "; the profile must exist, and have exactly the usages asked for" if "usages" in reason else ""
@@ -139,12 +140,6 @@ def _fault(wanted: Certificate, pem: str, public_key: str, issuer: Any) -> str:
     if end > x509.validity(issuer)[1]:
         return "it outlives its CA; shorten the profile's expiry"
     return ""
-
-
-def _is_authority(certificate: Any) -> bool:
-    from cryptography.x509 import BasicConstraints
-
-    return any(isinstance(item.value, BasicConstraints) and item.value.ca for item in certificate.extensions)
 
 
 def _authenticated(server: Server, request: dict[str, Any]) -> dict[str, str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from .._base.stamps import RFC3339
 from .._host import state
 from . import library, places
 from .places import Folders, Place
@@ -46,8 +47,8 @@ def _describe(place: Place) -> dict[str, Any]:
         "sans": reading.sans(found),
         "authority": reading.is_authority(found),
         "fingerprint": reading.fingerprint(found),
-        "not_before": f"{start:%Y-%m-%dT%H:%M:%SZ}",
-        "not_after": f"{end:%Y-%m-%dT%H:%M:%SZ}",
+        "not_before": start.strftime(RFC3339),
+        "not_after": end.strftime(RFC3339),
         "days_left": left.days,
         "last_third": reading.is_in_last_third(found),
     }

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 from .._base import paths
 from .._base.errors import Failure
+from .._base.pem import certificates_as_written
 from .._host import files
 from .._host.files import File
 
@@ -20,8 +21,6 @@ CLIENT, AUTHORITY = "client-certificate-data", "certificate-authority-data"
 KUBELET_CLIENT = "kubelet-client-current.pem"
 _KUBELET_FILES = (KUBELET_CLIENT, "kubelet-server-current.pem", "kubelet.crt")
 
-# One that was cut short matches too, and so is reported as damaged.
-_BLOCK = re.compile(r"-----BEGIN CERTIFICATE-----[^-]*(?:-----END CERTIFICATE-----\r?\n?)?")
 # The same in JSON and in YAML, so no parser is needed, and an edit keeps the layout and the comments.
 _FIELD = re.compile(rf"""^[ \t]*#.*|\b({CLIENT}|{AUTHORITY})["']?\s*:\s*["']?([^\s"',}}]*)""", re.M)
 
@@ -99,7 +98,7 @@ def _matching(folder: str, pattern: str) -> list[str]:
 
 
 def _split(path: str, text: str, field: str) -> list[Place]:
-    return [Place(path, pem, field, index) for index, pem in enumerate(_BLOCK.findall(text) or [""])]
+    return [Place(path, pem, field, index) for index, pem in enumerate(certificates_as_written(text) or [""])]
 
 
 def _decoded(encoded: str) -> str:

@@ -3,14 +3,7 @@
 from __future__ import annotations
 
 from cryptography.hazmat.primitives import hashes
-from cryptography.x509 import (
-    BasicConstraints,
-    Certificate,
-    DuplicateExtension,
-    InvalidVersion,
-    SubjectAlternativeName,
-    UnsupportedGeneralNameType,
-)
+from cryptography.x509 import BasicConstraints, Certificate, SubjectAlternativeName
 
 from . import x509
 
@@ -21,7 +14,7 @@ def load(pem: str) -> Certificate | None:
         found = x509.load_certificate(pem)
         if found is not None:
             _ = found.subject, found.issuer, found.extensions
-    except (ValueError, TypeError, KeyError, DuplicateExtension, InvalidVersion, UnsupportedGeneralNameType):
+    except x509.UNREADABLE:
         return None
     return found
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from .._base import pem, wire
+from .._base.stamps import stamp
 from .model import ROTATION
 
 FORMAT = 1
@@ -28,10 +28,10 @@ class Rotation:
     retired: list[str] = field(default_factory=list)
 
     def begin(self, old: Mapping[str, str], new: Mapping[str, str]) -> Rotation:
-        return replace(self, serial=self.serial + 1, phase=TRUST, since=_now(), old=dict(old), new=dict(new))
+        return replace(self, serial=self.serial + 1, phase=TRUST, since=stamp(), old=dict(old), new=dict(new))
 
     def advance(self) -> Rotation:
-        moved = replace(self, serial=self.serial + 1, since=_now(), phase=PHASES[PHASES.index(self.phase) + 1])
+        moved = replace(self, serial=self.serial + 1, since=stamp(), phase=PHASES[PHASES.index(self.phase) + 1])
         return replace(moved, old={}, new={}, retired=self.retired + self.leaving) if moved.phase == DONE else moved
 
     def applied_to(self, shared: Mapping[str, str]) -> dict[str, str]:
@@ -69,7 +69,3 @@ def recorded_in(shared: Mapping[str, str]) -> Rotation:
 
 def _fingerprints(files: Mapping[str, str]) -> list[str]:
     return pem.fingerprints(pem.joined(*(content for name, content in files.items() if not name.endswith(".key"))))
-
-
-def _now() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())

@@ -26,7 +26,7 @@ BACKDATE = timedelta(minutes=5)
 
 _USAGES = {"server": ExtendedKeyUsageOID.SERVER_AUTH, "client": ExtendedKeyUsageOID.CLIENT_AUTH}
 # Most parts of a certificate are parsed only when they are read.
-_UNREADABLE = (
+UNREADABLE = (
     ValueError,
     KeyError,
     TypeError,
@@ -66,7 +66,7 @@ def load_key(pem: str | None) -> Key | None:
 def load_certificate(pem: str | None) -> x509.Certificate | None:
     try:
         return x509.load_pem_x509_certificate((pem or "").encode())
-    except _UNREADABLE:
+    except UNREADABLE:
         return None
 
 
@@ -114,7 +114,7 @@ def sign(wanted: Certificate, request_pem: str, authority: x509.Certificate, aut
     subject = _name(wanted.common_name, wanted.organizations)
     builder = _builder(subject, authority.subject, public_key, expiry, authority=False)
     builder = builder.add_extension(x509.ExtendedKeyUsage([_USAGES[use] for use in wanted.usages]), critical=False)
-    builder = builder.add_extension(_authority_identifier(authority, authority_key), critical=False)
+    builder = builder.add_extension(authority_identifier(authority, authority_key), critical=False)
     if wanted.sans:
         builder = builder.add_extension(x509.SubjectAlternativeName(_sans(wanted)), critical=False)
     return builder.sign(authority_key, hashes.SHA256()).public_bytes(_PEM).decode()
@@ -125,7 +125,7 @@ def reason_to_reissue(wanted: Certificate, pem: str | None, key: Key | None, aut
     if pem is None:
         return "it does not exist"
     found = load_certificate(pem)
-    with suppress(*_UNREADABLE):
+    with suppress(*UNREADABLE):
         if found is not None:
             return _fault(wanted, found, key, authority)
     return "its file is damaged"
@@ -148,7 +148,7 @@ def _fault(wanted: Certificate, found: x509.Certificate, key: Key | None, author
         # A new one would end on the same day.
         "less than a third of its life is left": ends_with_authority or end - now() > life / 3,
     }
-    return misfit(wanted, found, authority) or _first_unmet(checks)
+    return misfit(wanted, found, authority) or first_unmet(checks)
 
 
 def misfit(wanted: Certificate, found: x509.Certificate, authority: x509.Certificate) -> str:
@@ -160,7 +160,7 @@ def misfit(wanted: Certificate, found: x509.Certificate, authority: x509.Certifi
         "its SANs changed": _extension(found, x509.SubjectAlternativeName) == set(_sans(wanted)),
         "its usages changed": _extension(found, x509.ExtendedKeyUsage) == {_USAGES[use] for use in wanted.usages},
     }
-    return _first_unmet(checks)
+    return first_unmet(checks)
 
 
 def check_authority(certificate: x509.Certificate) -> list[str]:
@@ -180,7 +180,7 @@ def check_authority(certificate: x509.Certificate) -> list[str]:
     return [lack for lack, holds in strict.items() if not holds]
 
 
-def _first_unmet(checks: dict[str, bool]) -> str:
+def first_unmet(checks: dict[str, bool]) -> str:
     return next((reason for reason, holds in checks.items() if not holds), "")
 
 
@@ -212,7 +212,7 @@ def _builder(
     )
 
 
-def _authority_identifier(authority: x509.Certificate, key: Key) -> x509.AuthorityKeyIdentifier:
+def authority_identifier(authority: x509.Certificate, key: Key) -> x509.AuthorityKeyIdentifier:
     try:
         own = authority.extensions.get_extension_for_class(x509.SubjectKeyIdentifier).value
     except x509.ExtensionNotFound:

@@ -3,17 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Collection
 from contextlib import suppress
 
-from .._host import commands, files
-
-
-def mount_points() -> list[str]:
-    """From the kernel's table, since a bind mount has its folder's device number."""
-    rows = (line.split() for line in (files.read("/proc/self/mountinfo") or "").splitlines())
-    return [re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), row[4]) for row in rows]
+from .._host import commands
+from .._host.mount_table import mount_points
 
 
 def below(prefixes: Collection[str]) -> list[str]:

@@ -16,6 +16,7 @@ from .._etcd.member import FIRST_START
 from .._host import commands, component, facts, files, state, systemd, units
 from .._host.component import Component
 from .._host.files import Changes
+from .._host.mount_table import mount_points
 from . import mounts
 
 # A signer may share the host and is no part of the cluster.
@@ -126,7 +127,7 @@ def _kill(process: int) -> None:
 
 
 def _delete(wanted: list[str], changes: Changes, warn: Callable[[str], None]) -> None:
-    mounted = set(mounts.mount_points())
+    mounted = set(mount_points())
     for given in wanted:
         path = os.path.join(os.path.realpath(os.path.dirname(given)), os.path.basename(given))
         if path in mounted:

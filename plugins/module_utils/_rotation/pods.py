@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from .._api.client import Client, Object, wait_until
-from .._api.objects import MANAGER
+from .._api.objects import MANAGER, is_ours
 from .._base.errors import Failure, some
+from .._base.stamps import stamp
 from .._host.files import Changes
 from .config_maps import ROOT_CA
 from .request import Request
@@ -22,14 +23,14 @@ def replace_older(client: Client, published: Mapping[str, str], request: Request
     rolling = {}
     for pod in _older(client, published):
         path = _workload_of(client, pod, workloads)
-        if path and _can_roll(workloads[path]) and (request.roll_pods or _is_ours(workloads[path])):
+        if path and _can_roll(workloads[path]) and (request.roll_pods or is_ours(workloads[path])):
             rolling[pod["metadata"]["uid"]] = path
     if rolling:
         # Times are in whole seconds, and a new pod's must be later than the ConfigMap's.
         time.sleep(1)
     for path in sorted(set(rolling.values())):
-        stamp = {"kubectl.kubernetes.io/restartedAt": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
-        patch = {"spec": {"template": {"metadata": {"annotations": stamp}}}}
+        restarted = {"kubectl.kubernetes.io/restartedAt": stamp()}
+        patch = {"spec": {"template": {"metadata": {"annotations": restarted}}}}
         client.patch(path, "merge-patch+json", patch, {"fieldManager": f"{MANAGER}-rotation"})
         changes.note(f"roll {workloads[path]['kind']} {_name(workloads[path])}")
 
@@ -77,10 +78,6 @@ def _workload_of(client: Client, owned: Object, known: dict[str, Object]) -> str
 def _can_roll(workload: Object) -> bool:
     spec = workload["spec"]
     return not spec.get("paused") and spec.get("updateStrategy", {}).get("type") != "OnDelete"
-
-
-def _is_ours(workload: Object) -> bool:
-    return any(entry["manager"] == MANAGER for entry in workload["metadata"].get("managedFields", []))
 
 
 def _name(found: Object) -> str:

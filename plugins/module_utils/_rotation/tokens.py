@@ -17,10 +17,12 @@ from .._base.errors import Failure, some
 from .._host import files, systemd
 from .._host.component import NotInTurn
 from .._host.files import Changes
+from .._host.mount_table import mount_points
+from .._host.systemd import KUBELET
 from .request import Request
 
 _SECRETS = {"fieldSelector": "type=kubernetes.io/service-account-token"}
-_KUBELET = "kubelet.service"
+_PROJECTED = re.compile(r".*/pods/([^/]+)/volumes/kubernetes\.io~projected/.+")
 # A kubelet that has just started needs this long to fetch new tokens for its pods.
 _PATIENCE_SECONDS = 20
 
@@ -73,7 +75,7 @@ def await_mounted(retiring: list[str], grace: float, timeout: float, changes: Ch
         if not in_turn:
             raise NotInTurn from None
         # It keeps a token for most of an hour, but only in memory.
-        changes.act(f"restart {_KUBELET}", partial(systemd.control, "restart", _KUBELET))
+        changes.act(f"restart {KUBELET}", partial(systemd.control, "restart", KUBELET))
         wait_until(unmet, timeout)
     newest = max((part_of(token, 1).get("iat", 0) for _, token in _mounted()), default=0)
     time.sleep(max(0, min(grace, newest + grace - time.time())))
@@ -91,9 +93,8 @@ def _stored(client: Client, retiring: list[str]) -> list[tuple[str, str]]:
 
 def _mounted() -> list[tuple[str, str]]:
     """Each file of a projected volume, with its pod's UID."""
-    volumes = re.findall(r" (\S+/pods/([^/]+)/volumes/kubernetes\.io~projected/\S+) ", files.read("/proc/mounts") or "")
     found = []
-    for volume, pod in volumes:
-        for folder, _, names in os.walk(f"{volume}/..data/"):
-            found += [(pod, files.read(f"{folder}/{name}") or "") for name in names]
+    for volume in filter(None, map(_PROJECTED.fullmatch, mount_points())):
+        for folder, _, names in os.walk(f"{volume[0]}/..data/"):
+            found += [(volume[1], files.read(f"{folder}/{name}") or "") for name in names]
     return found

@@ -4,16 +4,9 @@ from __future__ import annotations
 
 import os
 from datetime import timedelta
-from typing import Any
 
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.x509 import (
-    AuthorityKeyIdentifier,
-    Certificate,
-    CertificateBuilder,
-    SubjectKeyIdentifier,
-    random_serial_number,
-)
+from cryptography.x509 import AuthorityKeyIdentifier, Certificate, CertificateBuilder, random_serial_number
 
 from ..._base.errors import Failure
 from ..._host import files
@@ -44,7 +37,7 @@ class Issuer:
             "it is not valid yet": start <= x509.now(),
             "less than a third of its life is left": capped or not reading.is_in_last_third(old),
         }
-        return next((reason for reason, holds in checks.items() if not holds), "")
+        return x509.first_unmet(checks)
 
     def successor(self, old: Certificate, days: int | None) -> str:
         authority, key = self._pair()
@@ -62,9 +55,7 @@ class Issuer:
         for extension in old.extensions:
             if not isinstance(extension.value, AuthorityKeyIdentifier):
                 builder = builder.add_extension(extension.value, extension.critical)
-        own: list[Any] = [item.value for item in authority.extensions if isinstance(item.value, SubjectKeyIdentifier)]
-        identifier = own[0] if own else SubjectKeyIdentifier.from_public_key(key.public_key())
-        builder = builder.add_extension(AuthorityKeyIdentifier.from_issuer_subject_key_identifier(identifier), False)
+        builder = builder.add_extension(x509.authority_identifier(authority, key), critical=False)
         return builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode()
 
     def _pair(self) -> tuple[Certificate, x509.Key]:

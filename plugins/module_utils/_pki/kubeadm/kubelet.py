@@ -12,6 +12,7 @@ from cryptography.x509.oid import NameOID
 from ..._base.errors import Failure, Problems
 from ..._host import files, systemd
 from ..._host.files import Changes
+from ..._host.systemd import KUBELET
 from .. import places, reading, x509
 from ..model import CLUSTER_CA
 from ..places import Folders, Place
@@ -50,7 +51,7 @@ def revive(folders: Folders, signed: Mapping[str, str], changes: Changes, proble
         changes.paths.append(place.path)
         changes.act(f"renew {place.path}: it has expired", partial(_install, place, signed[place.path]))
     if reasons or _runs_on_older_files(folders):
-        changes.act("restart kubelet.service", partial(systemd.control, "restart", "kubelet.service"))
+        changes.act(f"restart {KUBELET}", partial(systemd.control, "restart", KUBELET))
     return reasons
 
 
@@ -83,5 +84,5 @@ def _install(place: Place, pem: str) -> None:
 
 def _runs_on_older_files(folders: Folders) -> bool:
     ours = [p.path for p in _clients(folders) if p.field or os.path.realpath(p.path).endswith(f"/{_REVIVED}")]
-    process = processes.of_unit("kubelet.service") if ours else None
+    process = processes.of_unit(KUBELET) if ours else None
     return process is not None and process.is_older_than(ours)

@@ -13,9 +13,9 @@ from functools import partial
 from ..._base.errors import Failure
 from ..._host import systemd
 from ..._host.files import Changes
+from ..._host.systemd import KUBELET
 from .static_pods import StaticPod
 
-KUBELET = "kubelet.service"
 RECOVERY_SECONDS = 20
 # The API server looks at its files once a minute, should it miss the event.
 RELOAD_SECONDS = 75

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..._base import addresses
+from ..._base import addresses, tls
 from ..._base.errors import Failure
 from ..._host import commands, files, health
 from ..._host.health import Health
@@ -90,11 +90,7 @@ class StaticPod:
 
     def _tls(self) -> ssl.SSLContext:
         # The local server's certificate is compared, not trusted.
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        if self._health.cert_file:
-            context.load_cert_chain(self._health.cert_file, self._health.key_file)
-        return context
+        return tls.unverified(self._health.cert_file, self._health.key_file)
 
     def _quorum_remains(self) -> bool:
         where = urlsplit(self._health.url).netloc
@@ -109,9 +105,8 @@ class StaticPod:
     def _another_serves(self) -> bool:
         admin, own = f"{self.kubeconfig_directory}/admin.conf", self.flags["advertise-address"]
         endpoint = re.search(r"""server["']?:\s*["']?(https://[^\s"']+)""", files.read(admin) or "")
-        if endpoint is None or {found[4][0] for found in socket.getaddrinfo(urlsplit(endpoint[1]).hostname, 0)} == {
-            own
-        }:
+        resolved = socket.getaddrinfo(urlsplit(endpoint[1]).hostname, 0) if endpoint else []
+        if {found[4][0] for found in resolved} <= {own}:
             # Clients know only this one.
             return False
         path = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes"

@@ -1,0 +1,14 @@
+"""Moments as text, in UTC."""
+
+from __future__ import annotations
+
+import time
+
+# As Kubernetes' API writes them.
+RFC3339 = "%Y-%m-%dT%H:%M:%SZ"
+FOR_NAMES = "%Y%m%dT%H%M%SZ"
+
+
+def stamp(seconds: float | None = None, layout: str = RFC3339) -> str:
+    """Of now, without `seconds` since the epoch."""
+    return time.strftime(layout, time.gmtime(seconds))
