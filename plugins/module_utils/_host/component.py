@@ -148,8 +148,8 @@ def _run(
         if stale:
             _hand_over(component, changes, warn)
         outcome = Outcome.HEALTHY
-    elif not stale and _still_fine(component, changes.check_mode):
-        outcome = Outcome.HEALTHY if health.is_healthy(component.health) else Outcome.WAITING
+    elif not stale and (present := _without_restart(component, changes.check_mode)):
+        outcome = present
     elif changes.check_mode:
         changes.note(f"restart {component.unit}")
         return
@@ -203,13 +203,17 @@ def _outdated(known: State, kept: list[Leftover]) -> list[Leftover]:
     return [item for item in known.leftovers if item not in current]
 
 
-def _still_fine(component: Component, check_mode: bool) -> bool:
+def _without_restart(component: Component, check_mode: bool) -> Outcome | None:
+    """None if it needs one."""
     if not systemd.status(component.unit).running:
-        return False
-    if health.is_healthy(component.health) or health.is_waiting(component.health):
-        return True
+        return None
+    if health.is_healthy(component.health):
+        return Outcome.HEALTHY
+    if health.is_waiting(component.health):
+        return Outcome.WAITING
     patient = replace(component.health, timeout=PATIENCE_SECONDS, settle=0)
-    return not check_mode and health.watch(component.unit, patient) is Outcome.HEALTHY
+    recovers = not check_mode and health.watch(component.unit, patient) is Outcome.HEALTHY
+    return Outcome.HEALTHY if recovers else None
 
 
 def _restart_or_roll_back(component: Component, known: State, changes: Changes) -> Outcome:
