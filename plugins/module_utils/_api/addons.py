@@ -188,7 +188,9 @@ class _Pruner:
                 found = self._api.find(named)
             except NotYet as away:
                 self._warn(f"{away}, so a later run prunes it")
-                kept[named] = entries[named]
+                # A retired object need not be in the record.
+                if named in entries:
+                    kept[named] = entries[named]
                 continue
             if not found or found["metadata"]["uid"] in self._uids or found["metadata"].get("deletionTimestamp"):
                 continue

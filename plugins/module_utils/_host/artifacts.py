@@ -96,7 +96,7 @@ def _is_installed(artifact: Artifact) -> bool:
         receipt = json.loads(files.read(artifact.receipt) or "")
         whole = all(os.path.getsize(artifact.program(name)) == receipt["sizes"][name] for name in artifact.programs)
         return whole and artifact.sha256 in ("", receipt["sha256"])
-    except (OSError, ValueError, KeyError):
+    except (OSError, ValueError, KeyError, TypeError):
         return False
 
 

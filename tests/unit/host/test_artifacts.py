@@ -80,6 +80,14 @@ def test_a_truncated_program_is_installed_again(mirror, tmp_path):
     assert (tmp_path / "1.0/bin/tool").read_bytes() == b"program"
 
 
+@pytest.mark.parametrize("receipt", ["", "[]", "null"])
+def test_a_receipt_that_cannot_be_read_only_causes_a_download(mirror, tmp_path, receipt):
+    artifact = published(mirror, tmp_path, "tool", b"program")
+    install(mirror, artifact)
+    (tmp_path / "1.0/.tool.json").write_text(receipt)
+    assert install(mirror, artifact)
+
+
 def test_a_wrong_checksum_installs_nothing(mirror, tmp_path):
     with pytest.raises(Failure, match="wrong checksum for maker/tool"):
         install(mirror, replace(published(mirror, tmp_path, "tool", b"program"), sha256=HASH))

@@ -1,3 +1,4 @@
+import base64
 import random
 from pathlib import Path
 
@@ -142,3 +143,15 @@ def test_which_pods_lack_the_new_ca(change, older):
 @pytest.mark.parametrize("text", ["", "-----BEGIN CERTIFICATE-----", "W10.W10.x", "MQ.MQ.x", "é.é"])
 def test_other_files_of_a_volume_are_no_tokens(text):
     assert tokens.part_of(text, 0) == {}
+
+
+def test_a_pod_with_a_token_of_the_old_key_is_found(tmp_path, monkeypatch):
+    volumes = {"old": "a b/pods/one", "new": "a b/pods/two"}
+    volumes = {key: tmp_path / pod / "volumes/kubernetes.io~projected/access" for key, pod in volumes.items()}
+    for key, volume in volumes.items():
+        (volume / "..data").mkdir(parents=True)
+        (volume / "..data/token").write_bytes(base64.urlsafe_b64encode(b'{"kid": "%s"}' % key.encode()) + b".e30.x")
+    monkeypatch.setattr(tokens, "mount_points", lambda: ["/", *map(str, volumes.values())])
+    monkeypatch.setattr(tokens.systemd, "control", lambda *_: None)
+    with pytest.raises(Failure, match="the UIDs one still have"):
+        tokens.await_mounted(["old"], 0, 0, Changes(False), in_turn=True)
