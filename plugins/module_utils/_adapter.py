@@ -29,20 +29,23 @@ class Call:
     warn: Callable[[str], None]
 
 
-class _Module(AnsibleModule):  # type: ignore[misc]
+class _Module(AnsibleModule):
     params: dict[str, Any]
+
+    def __init__(self, argument_spec: Mapping[str, Any], **rules: Any) -> None:
+        self.problems = Problems()
+        AnsibleModule.__init__(self, argument_spec=dict(argument_spec), supports_check_mode=True, **rules)
 
     def _load_params(self) -> None:
         # The only step between reading the parameters and validating them.
-        super()._load_params()
-        self.problems = Problems()
+        AnsibleModule._load_params(self)
         rivals = [name for group in self.mutually_exclusive or () for name in group]
         self.params = parameters.tidied(self.params, self.argument_spec, self.problems, rivals)
 
 
 def run_module(work: Callable[[Call], Mapping[str, Any]], argument_spec: Mapping[str, Any], **rules: Any) -> None:
     """Runs `work` and ends the process with its result. `rules` are AnsibleModule's, such as required_one_of."""
-    module = _Module(argument_spec=dict(argument_spec), supports_check_mode=True, **rules)
+    module = _Module(argument_spec, **rules)
     call = Call(dict(module.params), module.check_mode, module._diff, module.warn)
     try:
         module.problems.raise_if_any()

@@ -1,10 +1,49 @@
-"""The role kubelet_auth makes a virtual kubelet's identity from the strings of a survey, in a scratch folder."""
+"""The roles kubelet_auth and certificates with the strings of a survey, as far as they run in a scratch folder."""
 
 import json
 import subprocess
+from pathlib import Path
 
+import pytest
 import yaml
+from ansible.parsing.dataloader import DataLoader
+from ansible.template import Templar
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import reading, x509
+
+ROLES = Path(__file__).resolve().parents[3] / "roles"
+
+
+@pytest.mark.parametrize(
+    ("role", "given", "name", "meant"),
+    [
+        ("kubelet_auth", {"kubelet_auth_enabled": ""}, "on", True),
+        ("kubelet_auth", {"kubelet_auth_enabled": " Yes"}, "on", True),
+        ("kubelet_auth", {"kubelet_auth_enabled": "false"}, "on", False),
+        ("kubelet_auth", {"kubelet_auth_enabled": False}, "on", False),
+        ("kubelet_auth", {"kubelet_auth_api_host": ""}, "api_host", "cp1"),
+        ("kubelet_auth", {"kubelet_auth_virtual_directory": ""}, "directory", "/etc/virtual-kubelet/edge"),
+        ("kubelet_auth", {"kubelet_auth_virtual_ca_directory": ""}, "ca_directory", "/etc/kubernetes/pki"),
+        ("kubelet_auth", {"kubelet_auth_virtual_sans": ""}, "sans", ["192.0.2.1"]),
+        ("kubelet_auth", {"kubelet_auth_virtual_sans": []}, "sans", []),
+        ("certificates", {"certificates_renew": ""}, "renew", "due"),
+        ("certificates", {"certificates_renew": "None "}, "renew", "none"),
+        ("certificates", {"kube_control_plane_hosts": "cp1, cp-2.test\r\n"}, "signers", ["cp1", "cp-2.test"]),
+        ("certificates", {"kube_control_plane_hosts": ["cp1"]}, "signers", ["cp1"]),
+        ("certificates", {}, "signers", []),
+    ],
+)
+def test_what_a_role_makes_of_an_answer(role, given, name, meant):
+    loader = DataLoader()
+    variables = {
+        "inventory_hostname": "node",
+        "hostvars": {"node": {"ansible_host": "192.0.2.1"}},
+        "groups": {"kube_control_plane": ["cp1"]},
+        "ansible_facts": {},
+    }
+    for part in ("defaults", "vars"):
+        variables.update(loader.load_from_file(f"{ROLES}/{role}/{part}/main.yml", trusted_as_template=True))
+    templar = Templar(loader, {**variables, "kubelet_auth_virtual_name": "edge", **given})
+    assert templar.resolve_variable_expression(f"__{role}_{name}") == meant
 
 
 def test_a_surveys_strings_give_a_virtual_kubelet_its_identity(tmp_path):
