@@ -6,16 +6,14 @@ AWX injects credentials on the controller alone, and a task's `environment` woul
 from __future__ import annotations
 
 import base64
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._base.values import is_unset
 from ..module_utils._images.cluster.connection import with_environment
+from ..module_utils._images.cluster.kubeconfig import FILE_FIELDS, Kubeconfig
 from ..module_utils._images.combination import names_aws_login, with_aws_login
 from ..module_utils._images.options import KUBERNETES_OPTIONS
 
@@ -23,12 +21,6 @@ _AWS_VARIABLES = {
     "access_key": "AWS_ACCESS_KEY_ID",
     "secret_key": "AWS_SECRET_ACCESS_KEY",
     "session_token": "AWS_SESSION_TOKEN",
-}
-# The section and field of a kubeconfig for each option that names a file.
-_FILES = {
-    "ca_cert": ("cluster", "certificate-authority"),
-    "client_cert": ("user", "client-certificate"),
-    "client_key": ("user", "client-key"),
 }
 
 
@@ -53,7 +45,7 @@ def with_controller_credentials(
 
 def _needs_cluster(arguments: Mapping[str, Any], s3: Mapping[str, Any], spec: Mapping[str, Any]) -> bool:
     """A module that is given a store needs it only to discover images or to read a Secret."""
-    discovers = "discover" in spec and str(arguments.get("discover")).lower() not in ("false", "no")
+    discovers = "discover" in spec and str(arguments.get("discover")).lower() not in ("false", "no", "off", "0")
     own = map(arguments.get, ("image_pull_secrets", "definition", "jobs"))
     secrets = (s3.get("secret_name"), s3.get("secretName"), *own)
     return "storage" not in spec or discovers or any(secrets)
@@ -71,7 +63,7 @@ def _kubernetes_options(arguments: Mapping[str, Any], environment: Mapping[str, 
         for name, value in with_environment({}, environment).items()
         if all(is_unset(arguments.get(alias)) for alias in (name, *KUBERNETES_OPTIONS[name].get("aliases", ())))
     }
-    files = {_FILES[name]: options.pop(name) for name in _FILES if name in options}
+    files = {FILE_FIELDS[name]: options.pop(name) for name in FILE_FIELDS if name in options}
     server = options.get("host") or arguments.get("host")
     if "kubeconfig" in options:
         options["kubeconfig"] = _self_contained(options["kubeconfig"])
@@ -95,32 +87,19 @@ def _skeleton(server: str, name: str) -> dict[str, Any]:
     }
 
 
-def _self_contained(paths: str) -> dict[str, Any]:
-    """Merges as kubectl does, where the first file wins, and takes in the files that they name."""
-    merged: dict[str, Any] = {"contexts": [], "clusters": [], "users": []}
-    for path in (Path(os.path.expanduser(part)) for part in paths.split(os.pathsep) if part):
-        try:
-            document = yaml.safe_load(_content(path))
-            for section, field in _FILES.values():
-                for settings in (entry.get(section) or {} for entry in document.get(f"{section}s") or ()):
-                    if settings.get(field):
-                        settings[f"{field}-data"] = _encoded(path.parent / settings.pop(field))
-            for section in ("contexts", "clusters", "users"):
-                known = {entry["name"] for entry in merged[section]}
-                merged[section] += [entry for entry in document.get(section) or () if entry["name"] not in known]
-            merged["current-context"] = merged.get("current-context") or document.get("current-context")
-        except (yaml.YAMLError, AttributeError, TypeError, KeyError):
-            raise InvalidInput(f"K8S_AUTH_KUBECONFIG: {path} is malformed") from None
-    return merged
+def _self_contained(source: str) -> dict[str, Any]:
+    """Takes in the files that it names."""
+    document = Kubeconfig(source).document
+    for section, field in FILE_FIELDS.values():
+        for settings in (entry[section] for entry in document[f"{section}s"]):
+            if settings.get(field):
+                settings[f"{field}-data"] = _encoded(Path(settings.pop(field)))
+    return document
 
 
 def _encoded(path: Path) -> str:
-    return base64.b64encode(_content(path)).decode()
-
-
-def _content(path: Path) -> bytes:
     try:
-        return path.read_bytes()
+        return base64.b64encode(path.read_bytes()).decode()
     except OSError as error:
         shown = "text that is no path" if "\n" in str(path) else path
         raise InvalidInput(f"the controller's K8S_AUTH_ variables name {shown}: {error.strerror}") from None

@@ -204,7 +204,7 @@ def test_unusable_access_names_its_cause_and_no_secret(discover, cluster):
         "answered 401": {"api_key": "private-but-wrong"},
         "cannot reach": {"host": f"127.0.0.1:{free_port()}"},
         "Expected object with name other": {"context": "other"},
-        "is malformed": {"kubeconfig": "users:\n- token: private: ["},
+        "neither YAML nor JSON, at line 2": {"kubeconfig": "users:\n- token: private: ["},
     }
     for cause, options in cases.items():
         with pytest.raises(Failure, match=cause) as failed:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import logging
 import os
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from ..._base.errors import Failure, InvalidInput
-from ..._base.values import boolean
+from ..._base.values import boolean, items
 from ..options import KUBERNETES_OPTIONS
 from ..proxies import proxy_for, split_login
+from .kubeconfig import Kubeconfig
 
 with suppress(ImportError):  # libraries.require reports it
     import urllib3
@@ -77,7 +77,7 @@ def _typed(variable: str, text: str, kind: str) -> Any:
         except InvalidInput as error:
             raise InvalidInput(f"{variable}: {error}") from None
     if kind == "list":
-        return text.split(",")
+        return items(text)
     return os.path.expanduser(text) if kind == "path" else text
 
 
@@ -111,39 +111,25 @@ def _choose_proxy(options: Mapping[str, Any], configuration: Any) -> None:
 
 def _load_kubeconfig(options: Mapping[str, Any], configuration: Any) -> str:
     """Returns the context's namespace. The library's errors may quote credentials, so little of them is passed on."""
-    import yaml
     from kubernetes.config import config_exception, kube_config
 
-    source = options.get("kubeconfig") or os.environ.get("KUBECONFIG") or "~/.kube/config"
-    is_path = isinstance(source, str) and not re.search(r"\n|^\W*\{", source.strip())
-    subject = f"the kubeconfig {source}" if is_path else "the given kubeconfig"
-    if is_path and not any(os.path.isfile(os.path.expanduser(path)) for path in source.split(os.pathsep)):
-        raise InvalidInput(f"{subject} does not exist; set kubeconfig or KUBECONFIG, or host and api_key")
+    source = Kubeconfig(options.get("kubeconfig") or os.environ.get("KUBECONFIG") or "~/.kube/config")
+    subject = source.title
     complaints = _Complaints()
     logging.getLogger().addHandler(complaints)
     try:
-        persister = None
-        if is_path:
-            merger = kube_config.KubeConfigMerger(source)
-            document = merger.config
-            # kubectl takes the first file's current context, and the library the last one's.
-            contexts = (merger.config_files[path].get("current-context") for path in merger.paths)
-            document.value["current-context"] = next(filter(None, contexts), None)
-            persister = merger.save_changes if options.get("persist_config") else None
-        else:
-            document = yaml.safe_load(source) if isinstance(source, str) else source
         loader = kube_config.KubeConfigLoader(
-            document,
+            source.document,
             active_context=options.get("context"),
-            config_base_path=None,
-            config_persister=persister,
+            config_base_path=source.folder,
+            config_persister=source.save_changes if options.get("persist_config") else None,
             temp_file_path=_MEMORY_FOLDER if os.access(_MEMORY_FOLDER, os.W_OK) else None,
         )
         configuration.host = ""
         loader.load_and_set(configuration)
     except config_exception.ConfigException as error:
         raise InvalidInput(f"{subject} cannot be used: {str(error).partition('{')[0]}") from None
-    except (yaml.YAMLError, ValueError, TypeError, AttributeError, KeyError):
+    except (ValueError, TypeError, AttributeError, KeyError):
         raise InvalidInput(f"{subject} is malformed") from None
     finally:
         logging.getLogger().removeHandler(complaints)
