@@ -22,6 +22,7 @@ SHORTEST_PASSPHRASE = 12
 # 128 MiB. They are part of the format, so that a store cannot ask the controller for more.
 _SCRYPT = {"n": 2**17, "r": 8, "p": 1}
 PASSPHRASE, KEY = "passphrase", "key"
+_BOM = "\ufeff"
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def read_secret(given: Mapping[str, Any], prefix: str = "") -> Secret:
     problems, value = Problems(), b""
     with problems.about(prefix + kinds[0]):
         text = values.secret(given[kinds[0]])
-        value = _passphrase(text) if kinds[0] == PASSPHRASE else _key(text.strip())
+        value = _passphrase(text) if kinds[0] == PASSPHRASE else _key(text.lstrip(_BOM).strip())
     problems.raise_if_any()
     return Secret(kinds[0], value)
 
@@ -81,17 +82,27 @@ def unlock(envelope: Mapping[str, Any], secret: Secret) -> tuple[Keys, Contents]
             raise Failure(f"the backup has format {envelope['format']}, from a newer release; upgrade boatyard.kube")
         if envelope["locked_by"] != secret.kind:
             raise Failure(f"the backup was made with a {envelope['locked_by']}, not with a {secret.kind}")
-        keys = Keys(secret, bytes.fromhex(envelope["salt"]))
-        return keys, wire.loads(Contents, cipher.open_text(keys.contents, envelope["contents"]))
+        try:
+            return _opened(envelope, secret)
+        except cipher.Unopenable:
+            if secret.kind != PASSPHRASE:
+                raise
+            # Earlier releases took a file's byte-order mark for a part of the passphrase.
+            return _opened(envelope, Secret(PASSPHRASE, _BOM.encode() + secret.value))
     except cipher.Unopenable:
         raise Failure(f"the {secret.kind} is wrong for this backup, or its record is damaged") from None
     except (KeyError, TypeError, ValueError):
         raise Failure("the backup's record is damaged") from None
 
 
+def _opened(envelope: Mapping[str, Any], secret: Secret) -> tuple[Keys, Contents]:
+    keys = Keys(secret, bytes.fromhex(envelope["salt"]))
+    return keys, wire.loads(Contents, cipher.open_text(keys.contents, envelope["contents"]))
+
+
 def _passphrase(text: str) -> bytes:
     # A file or a YAML block ends in a line break that a prompt does not give, and keyboards compose accents two ways.
-    text = unicodedata.normalize("NFC", text.rstrip("\r\n"))
+    text = unicodedata.normalize("NFC", text.lstrip(_BOM).rstrip("\r\n"))
     if len(text) < SHORTEST_PASSPHRASE:
         raise InvalidInput(f"has fewer than {SHORTEST_PASSPHRASE} characters")
     return text.encode(errors="surrogateescape")

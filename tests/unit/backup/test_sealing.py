@@ -108,7 +108,9 @@ def test_only_abandoned_parcels_are_swept(tmp_path, monkeypatch):
     ("name", "given_secret"),
     [
         ("by-passphrase", {"passphrase": "Fa\u0308hre nach Norden\n"}),
+        ("by-passphrase", {"passphrase": "\ufeffF\xe4hre nach Norden\r\n"}),
         ("by-key", {"key": KEY.hex()}),
+        ("by-key", {"key": f"\ufeff{KEY.hex().upper()}\r\n"}),
         ("by-key", {"key": "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=\n"}),
     ],
 )
@@ -122,6 +124,13 @@ def test_format_1_opens(name, given_secret):
     assert (contents.secrets, contents.versions) == ({"sa.key": "not a real key\n"}, {"etcd": "3.5.16"})
     assert (contents.settings["kube_domain"], contents.snapshot.revision) == ("cluster.local", 4711)
     assert encode(store.record(found.id)) == (SAMPLE / f"exports/{found.id}.json").read_bytes()
+
+
+def test_a_backup_whose_passphrase_began_with_a_byte_order_mark_still_opens():
+    contents = envelope.Contents(snapshot.Snapshot("", 0, 1), {}, {}, {"sa.key": "key"})
+    closed = envelope.close(envelope.Keys(envelope.Secret("passphrase", b"\xef\xbb\xbflong enough, this")), contents)
+
+    assert envelope.unlock(closed, envelope.read_secret({"passphrase": "\ufefflong enough, this"}))[1] == contents
 
 
 @pytest.mark.parametrize(
