@@ -13,11 +13,11 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._base import wire
 from ..module_utils._base.errors import Failure, InvalidInput
+from ..module_utils._images.arguments import tidied
 from ..module_utils._images.restore.nodes.packing import Packed
 from ..module_utils._images.restore.outcome import SKIPPED, Outcome, result
-from ..module_utils._images.sealing import seal
 from ..modules import image_load, image_pack
-from ..plugin_utils._forwarding import with_controller_credentials
+from ..plugin_utils._backups import for_store, succeeded
 from ..plugin_utils._second_host import SecondHost
 
 Result = dict[str, Any]
@@ -49,10 +49,8 @@ class ActionModule(ActionBase):
 
     def _carry_all(self, store: SecondHost) -> dict[str, str]:
         """Every round settles at least one image."""
-        arguments = {name: value for name, value in self._task.args.items() if name not in _OWN_OPTIONS}
-        if not store.is_controller:
-            arguments = with_controller_credentials(arguments, image_pack.ARGUMENT_SPEC, os.environ)
-        arguments = seal(arguments, image_pack.ARGUMENT_SPEC)
+        given = {name: value for name, value in self._task.args.items() if name not in _OWN_OPTIONS}
+        arguments = for_store(store, given, image_pack.ARGUMENT_SPEC)
         holdings = self._on_node()["holdings"]
         while True:
             answer = self._pack(store, {**arguments, "holdings": holdings, "done": list(self._outcomes)})
@@ -75,7 +73,7 @@ class ActionModule(ActionBase):
         answer = store.execute("boatyard.kube.image_pack", {**arguments, **place})
         for warning in answer.get("notes", ()):
             self._display.warning(warning)
-        return {**_succeeded(answer, f"on {self._options['store_host']}: "), **place}
+        return {**succeeded(answer, f"on {self._options['store_host']}: "), **place}
 
     def _send(self, store: SecondHost, path: str) -> str:
         folder = str(self._connection._shell.tmpdir or self._make_tmp_path())
@@ -89,21 +87,16 @@ class ActionModule(ActionBase):
 
     def _on_node(self, **arguments: str | None) -> Result:
         given = {"address": self._options["address"], "snapshotter": self._options["snapshotter"], **arguments}
-        return _succeeded(self._execute_module("boatyard.kube.containerd_images", given, task_vars=self._variables))
+        return succeeded(self._execute_module("boatyard.kube.containerd_images", given, task_vars=self._variables))
 
 
 def _own_options(arguments: Result) -> Result:
     """The store's options are checked by the module that uses them."""
-    checked = ArgumentSpecValidator(_OWN_OPTIONS).validate({k: v for k, v in arguments.items() if k in _OWN_OPTIONS})
+    own = {name: value for name, value in arguments.items() if name in _OWN_OPTIONS}
+    checked = ArgumentSpecValidator(_OWN_OPTIONS).validate(tidied(own, _OWN_OPTIONS))
     if checked.error_messages:
         raise InvalidInput(*checked.error_messages)
     options = dict(checked.validated_parameters)
-    if (options["parcel_mib"] or 0) < 1:
+    if options["parcel_mib"] < 1:
         raise InvalidInput(f"parcel_mib: {options['parcel_mib']} is not a positive number")
     return options
-
-
-def _succeeded(answer: Result, place: str = "") -> Result:
-    if answer.get("failed"):
-        raise Failure(f"{place}{answer.get('msg')} {answer.get('module_stderr', '')}".strip())
-    return answer

@@ -1,4 +1,4 @@
-"""What the actions of backup and restore share: the store's host, and the sealed snapshot's way through here."""
+"""What the actions that reach a store's host share, and the sealed snapshot's way through the controller."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from ansible import constants
 from ..module_utils._backup import parcel
 from ..module_utils._base import values
 from ..module_utils._base.errors import Failure, InvalidInput, Problems
+from ..module_utils._images.arguments import tidied
 from ..module_utils._images.sealing import seal
 from ._forwarding import with_controller_credentials
 from ._planning import PlanningAction, Result
@@ -36,15 +37,16 @@ def flag(args: Mapping[str, Any], name: str, variable: str) -> bool:
 def store_host(action: PlanningAction, args: Mapping[str, Any], prefix: str) -> SecondHost:
     if values.is_unset(args["store"].get("base_path")):
         raise InvalidInput(f"{prefix}base_path: name the folder of the store, or its prefix in the bucket")
-    return SecondHost(action, action.variables, args["store_host"], flag(args, "store_become", f"{prefix}become"))
+    name = "localhost" if values.is_unset(args["store_host"]) else args["store_host"]
+    return SecondHost(action, action.variables, name, flag(args, "store_become", f"{prefix}become"))
 
 
 def for_store(host: SecondHost, options: Mapping[str, Any], spec: Mapping[str, Any]) -> dict[str, Any]:
-    given = {name: value for name, value in options.items() if value not in (None, "", {}, [])}
+    given = {name: value for name, value in tidied(options, spec).items() if value not in ({}, [])}
     return seal(given if host.is_controller else with_controller_credentials(given, spec, os.environ), spec)
 
 
-def succeeded(answer: Result) -> Result:
+def succeeded(answer: Result, place: str = "") -> Result:
     if answer.get("failed"):
-        raise Failure(f"{answer.get('msg')} {answer.get('module_stderr', '')}".strip())
+        raise Failure(f"{place}{answer.get('msg')} {answer.get('module_stderr', '')}".strip())
     return answer

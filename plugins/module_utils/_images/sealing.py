@@ -11,6 +11,8 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from .arguments import by_spelling
+
 _MARKER = "boatyard.kube sealed "
 
 
@@ -35,5 +37,5 @@ def _map_secrets(values: Mapping[str, Any], spec: Mapping[str, Any], change: Cal
             return [mapped(item, option) for item in value]
         return value
 
-    options = {alias: option for name, option in spec.items() for alias in (name, *option.get("aliases", ()))}
+    options = by_spelling(spec)
     return {name: mapped(value, options.get(name, {})) for name, value in values.items()}

@@ -8,9 +8,7 @@ backup_kubeconfig: ""
 backup_base_path: "{{ export_images_base_path | default('') }}"
 backup_storage: "{{ export_images_storage | default({}) }}"
 backup_host: "{{ export_images_host | default('localhost') }}"
-backup_become: >-
-  {{ export_images_become | default(
-       backup_host != 'localhost' and hostvars[backup_host].ansible_become | default(false)) | bool }}
+backup_become: "{{ __backup_host_becomes }}"
 backup_aws: "{{ export_images_aws | default({}) }}"
 backup_retention: "{{ export_images_retention | default('') }}"
 backup_ttl_days_after_finished: "{{ export_images_ttl_days_after_finished | default('') }}"

@@ -4,7 +4,7 @@
     src: "{{ __export_images_admin_conf_path }}"
   delegate_to: "{{ item }}"
   become: true
-  loop: "{{ export_images_control_plane }}"
+  loop: "{{ __export_images_control_plane }}"
   loop_control:
     break_when: __export_images_reads.content is defined
   register: __export_images_reads
@@ -16,6 +16,6 @@
   ansible.builtin.fail:
     msg: >-
       No control-plane host gave {{ __export_images_admin_conf_path }}; set export_images_kubeconfig instead.
-      {{ export_images_control_plane | zip(__export_images_reads.results | map(attribute='msg', default='failed'))
+      {{ __export_images_control_plane | zip(__export_images_reads.results | map(attribute='msg', default='failed'))
          | map('join', ': ') | join('; ') }}
   when: __export_images_admin_conf is falsy

@@ -35,10 +35,10 @@
         docker_config: "{{ export_images_docker_config or omit }}"
         aws: "{{ export_images_aws or omit }}"
         jobs: "{{ export_images_jobs or omit }}"
-      delegate_to: "{{ export_images_host }}"
+      delegate_to: "{{ __export_images_host }}"
       register: export_images_result
       vars:
-        ansible_become: "{{ export_images_become }}"
+        ansible_become: "{{ __export_images_become }}"
         ansible_python_interpreter: "{{ __export_images_python }}"
         # Keeps the credentials out of a temporary file.
         ansible_pipelining: true

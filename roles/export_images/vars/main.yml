@@ -1,4 +1,12 @@
 ---
+# An empty answer of a survey leaves a variable unset.
+__export_images_host: "{{ export_images_host or 'localhost' }}"
+__export_images_host_becomes: >-
+  {{ __export_images_host != 'localhost' and hostvars[__export_images_host].ansible_become | default(false) | bool }}
+__export_images_become: "{{ __export_images_host_becomes if export_images_become == '' else export_images_become }}"
+__export_images_control_plane: >-
+  {{ export_images_control_plane | regex_findall('[^][\s,"]+') if export_images_control_plane is string
+     else export_images_control_plane }}
 __export_images_admin_conf_path: /etc/kubernetes/admin.conf
 __export_images_credential_variables:
   - K8S_AUTH_KUBECONFIG
@@ -12,13 +20,14 @@ __export_images_has_credentials: >-
   {{ ([export_images_kubeconfig, export_images_context]
       + query('ansible.builtin.env', *__export_images_credential_variables)) is any }}
 __export_images_needs_admin_conf: >-
-  {{ export_images_control_plane is truthy and not __export_images_has_credentials
-     and (export_images_discover | bool or export_images_image_pull_secrets is truthy or export_images_jobs is truthy
+  {{ __export_images_control_plane is truthy and not __export_images_has_credentials
+     and (export_images_discover in ['', none] or export_images_discover | bool
+          or export_images_image_pull_secrets is truthy or export_images_jobs is truthy
           or [export_images_storage, export_images_definition] | string is search('secret_?[nN]ame|imagePullSecrets')) }}
 __export_images_admin_conf: >-
   {{ __export_images_reads.results | default([]) | selectattr('content', 'defined') | map(attribute='content')
      | first | default('') | b64decode }}
 # The libraries are installed beside Ansible, whatever interpreter the inventory names for all hosts.
 __export_images_python: >-
-  {{ ansible_playbook_python if export_images_host == 'localhost'
-     else hostvars[export_images_host].ansible_python_interpreter | default('auto_silent') }}
+  {{ ansible_playbook_python if __export_images_host == 'localhost'
+     else hostvars[__export_images_host].ansible_python_interpreter | default('auto_silent') }}

@@ -2,50 +2,50 @@
 - name: Stop without a target
   ansible.builtin.fail:
     msg: Set restore_images_registry to push to a registry, or restore_images_to=nodes to load the nodes' containerd.
-  when: restore_images_to == 'registry' and restore_images_registry is falsy
+  when: __restore_images_to != 'nodes' and (__restore_images_to != 'registry' or restore_images_registry is falsy)
 
 - name: Restore, and report also when images failed
   block:
     - name: Push the images to the registry
       boatyard.kube.image_restore:
-        base_path: "{{ restore_images_base_path }}"
-        storage: "{{ restore_images_storage or omit }}"
+        base_path: "{{ __restore_images_base_path }}"
+        storage: "{{ __restore_images_storage or omit }}"
         kubeconfig: "{{ restore_images_kubeconfig }}"
         context: "{{ restore_images_context }}"
         export: "{{ restore_images_export }}"
         name: "{{ __restore_images_name }}"
         registry: "{{ restore_images_registry }}"
         layout: "{{ restore_images_layout }}"
-        registries: "{{ restore_images_registries }}"
+        registries: "{{ __restore_images_registries }}"
         docker_config: "{{ restore_images_docker_config }}"
-        aws: "{{ restore_images_aws or omit }}"
+        aws: "{{ __restore_images_aws or omit }}"
         max_concurrent_jobs: "{{ restore_images_max_concurrent_jobs }}"
-      delegate_to: "{{ restore_images_host }}"
+      delegate_to: "{{ __restore_images_host }}"
       register: __restore_images_pushed
-      when: restore_images_to == 'registry'
+      when: __restore_images_to == 'registry'
       vars:
-        ansible_become: "{{ restore_images_become }}"
+        ansible_become: "{{ __restore_images_become }}"
         ansible_python_interpreter: "{{ __restore_images_python }}"
         # Keeps the credentials out of a temporary file.
         ansible_pipelining: true
 
     - name: Load the images into containerd
       boatyard.kube.image_load:
-        base_path: "{{ restore_images_base_path }}"
-        storage: "{{ restore_images_storage or omit }}"
+        base_path: "{{ __restore_images_base_path }}"
+        storage: "{{ __restore_images_storage or omit }}"
         kubeconfig: "{{ restore_images_kubeconfig }}"
         context: "{{ restore_images_context }}"
         export: "{{ restore_images_export }}"
         name: "{{ __restore_images_name }}"
-        aws: "{{ restore_images_aws or omit }}"
-        store_host: "{{ restore_images_host }}"
-        store_become: "{{ restore_images_become }}"
+        aws: "{{ __restore_images_aws or omit }}"
+        store_host: "{{ __restore_images_host }}"
+        store_become: "{{ __restore_images_become }}"
         address: "{{ restore_images_containerd_address }}"
         snapshotter: "{{ restore_images_snapshotter }}"
         parcel_mib: "{{ restore_images_parcel_mib }}"
       become: true
       register: __restore_images_loaded
-      when: restore_images_to == 'nodes'
+      when: __restore_images_to == 'nodes'
   always:
     - name: Publish the result
       ansible.builtin.set_stats:
@@ -53,7 +53,7 @@
           restore_images: "{{ {destination: summary} }}"
       when: restore_images_result.export is defined
       vars:
-        destination: "{{ restore_images_registry if restore_images_to == 'registry' else inventory_hostname }}"
+        destination: "{{ restore_images_registry if __restore_images_to == 'registry' else inventory_hostname }}"
         summary:
           export: "{{ restore_images_result.export.id }}"
           total_images: "{{ restore_images_result.total_images }}"

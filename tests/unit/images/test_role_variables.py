@@ -1,0 +1,81 @@
+"""What the roles hand to their modules when a survey leaves answers empty. Ansible renders it, and runs no module."""
+
+import importlib
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible_collections.boatyard.kube.plugins.module_utils._images.arguments import tidied
+
+ROLES = Path(__file__).resolve().parents[3] / "roles"
+STORE = {"export_images_base_path": "images", "export_images_storage": {"target": "S3", "s3": {"bucket": "b"}}}
+FAR_STORE = {**STORE, "export_images_host": "far"}
+# The role, the module that it runs, and what the inventory sets.
+CASES = [
+    ("export_images", "image_export", STORE),
+    ("export_images", "image_export", FAR_STORE),
+    ("restore_images", "image_restore", {**FAR_STORE, "restore_images_registry": "a.io"}),
+    ("restore_images", "image_load", FAR_STORE),
+    ("preload_images", "image_load", {"preload_images_base_path": "images", "preload_images_host": "far"}),
+    ("reconcile_exports", "image_export_reconcile", {"reconcile_exports_destinations": [{"base_path": "/srv"}]}),
+    ("backup", "backup", {**FAR_STORE, "kube_control_plane_hosts": ["far"]}),
+]
+
+
+def read(role, part):
+    path = ROLES / role / part / "main.yml"
+    return yaml.safe_load(path.read_text()) if path.exists() else {}
+
+
+def play(role, module, inventory, answers):
+    action, variables = f"boatyard.kube.{module}", {}
+    for name in ("export_images", role) if role == "reconcile_exports" else (role,):
+        variables |= {**read(name, "defaults"), **read(name, "vars")}
+    [(block, task)] = [(b, t) for b in read(role, "tasks") for t in b.get("block", [b]) if action in t]
+    handed = {"arguments": task[action], "host": task.get("delegate_to", "")}
+    handed["become"] = task.get("vars", {}).get("ansible_become", False)
+    variables |= {**answers, **inventory, **(block.get("vars", {}) if block is not task else {})}
+    tasks = [{"ansible.builtin.debug": {"msg": handed}}]
+    return {"hosts": "localhost", "gather_facts": False, "vars": variables, "tasks": tasks}
+
+
+@pytest.fixture(scope="module")
+def rendered(tmp_path_factory):
+    """For each case, what is handed on with no answer, and with every answer empty."""
+    folder = tmp_path_factory.mktemp("roles")
+    plays = [play(*case, answers) for case in CASES for answers in ({}, dict.fromkeys(read(case[0], "defaults"), ""))]
+    (folder / "plays.json").write_text(json.dumps(plays))
+    (folder / "hosts").write_text("far ansible_become=true\n")
+    command = ["ansible-playbook", "-i", "hosts", "plays.json"]
+    done = subprocess.run(command, cwd=folder, input="", capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    found = [json.loads(text)["msg"] for text in re.findall(r"=> (\{$.*?^\})", done.stdout, re.M | re.S)]
+    return list(zip(found[::2], found[1::2], strict=True))
+
+
+def meaning(module, handed):
+    arguments = handed["arguments"]
+    if module == "backup":
+        module, handed, arguments = "image_export", {**handed, **arguments, "store": None}, arguments["store"]
+    spec = importlib.import_module(f"ansible_collections.boatyard.kube.plugins.modules.{module}").ARGUMENT_SPEC
+    # A mapping without keys says nothing, whether or not Ansible fills them in.
+    given = {name: value for name, value in tidied(arguments, spec).items() if value != {}}
+    checked = ArgumentSpecValidator(spec).validate(given)
+    assert not checked.error_messages
+    return {**handed, "arguments": checked.validated_parameters}
+
+
+@pytest.mark.parametrize("position", range(len(CASES)), ids=[f"{role}-{module}" for role, module, _ in CASES])
+def test_an_empty_answer_is_no_answer(rendered, position):
+    role, module, inventory = CASES[position]
+    unanswered, empty = (meaning(module, handed) for handed in rendered[position])
+
+    assert empty == unanswered
+    place = {**empty["arguments"], **empty}
+    is_far = "far" in (inventory.get("export_images_host"), inventory.get(f"{role}_host"))
+    found = (place.get("store_host") or place["host"], place.get("store_become", place["become"]))
+    assert found == (("far", True) if is_far else ("localhost", False))
