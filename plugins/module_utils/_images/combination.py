@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._base.errors import Problems
-from .options import S3_OPTIONS
+from .options import S3_OPTIONS, target_of
 from .resource.definition import options_from
 
 _AWS_LOGIN = ("access_key", "secret_key", "session_token", "secret_name", "profile")
@@ -19,12 +19,7 @@ def names_aws_login(options: Mapping[str, Any]) -> bool:
 def with_aws_login(storage: Mapping[str, Any] | None, login: Mapping[str, Any]) -> Mapping[str, Any] | None:
     """Only an S3 store that names no login takes this one."""
     s3 = (storage or {}).get("s3")
-    if (
-        not storage
-        or not isinstance(s3, Mapping)
-        or str(storage.get("target")).strip().upper() != "S3"
-        or names_aws_login(s3)
-    ):
+    if not storage or not isinstance(s3, Mapping) or target_of(storage) != "S3" or names_aws_login(s3):
         return storage
     return {**storage, "s3": {**s3, **login}}
 

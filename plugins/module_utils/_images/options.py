@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 # What a definition can give has no default here: Ansible would fill it in, and it would contradict the definition.
@@ -72,3 +73,8 @@ KUBERNETES_OPTIONS: dict[str, Any] = {
     "impersonate_user": {"type": "str"},
     "impersonate_groups": {"type": "list", "elements": "str"},
 }
+
+
+def target_of(storage: Mapping[str, Any] | None) -> str:
+    """FILE or S3, unless it is misspelt."""
+    return str((storage or {}).get("target") or "FILE").strip().upper()

@@ -16,17 +16,18 @@ from .._base.errors import InvalidInput, Problems
 from .cluster.api import Api
 from .cluster.discovery import Filters
 from .cluster.manifest_files import uses_in_files
+from .cluster.names import NAMESPACE, OBJECT_NAME
 from .cluster.secrets import secret_reader
 from .cluster.workloads import SecretHolder, Use
 from .combination import with_aws_login, with_definition
 from .concurrency import check_jobs
 from .jobs.briefing import Delegation
 from .jobs.settings import parse_jobs
-from .options import KUBERNETES_OPTIONS
+from .options import KUBERNETES_OPTIONS, target_of
 from .platforms import parse_platform
 from .reference import Reference, parse_reference
 from .registry.docker_config import DockerConfig, read_docker_config
-from .registry.settings import Registries, parse_address, parse_registries
+from .registry.settings import Registries, parse_registries
 from .retention import Policy, parse_policy
 from .store.backend import Backend
 from .store.location import open_backend
@@ -35,10 +36,8 @@ from .store.s3.settings import parse_prefix, parse_settings
 
 DEFAULT_NAME = "cluster"
 DEFAULT_CONCURRENT_JOBS = 5
-_NAMESPACE = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?")
-_OBJECT_NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?")
 _EXPORT_NAME = re.compile(r"[^\x00-\x1f\x7f]{1,253}")
-_RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.\d+)?(Z|[+-]\d\d:\d\d)")
+_RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.\d+)?(?:Z|([+-]\d\d):?(\d\d))")
 _NOT_FOR_TENANTS = ("manifests", "docker_config", "aws", "backup", "jobs")
 
 Parsed = TypeVar("Parsed")
@@ -131,7 +130,7 @@ def parse_request(params: Mapping[str, Any], api: Api | None = None, ambient: bo
     if params.get("jobs"):
         with problems.about():
             job_settings = parse_jobs(params["jobs"])
-        if str((params.get("storage") or {}).get("target")).strip().upper() != "S3":
+        if target_of(params.get("storage")) != "S3":
             problems.add("jobs: pods cannot share a folder of this host; set storage.target to S3, or drop jobs")
     read_secret = cache(secret_reader(params, api))
     with problems.about():
@@ -140,8 +139,7 @@ def parse_request(params: Mapping[str, Any], api: Api | None = None, ambient: bo
     problems.raise_if_any()
     if job_settings and storage:
         s3 = parse_settings(storage["s3"], os.environ, read_secret)
-        listed = [registries.settings(parse_address(entry["host"]).host) for entry in params.get("registries") or ()]
-        delegation = Delegation(job_settings, s3, parse_prefix(params["base_path"]), listed)
+        delegation = Delegation(job_settings, s3, parse_prefix(params["base_path"]), list(registries))
     return ExportRequest(
         name=name,
         backend=backend,
@@ -184,7 +182,7 @@ def _each(problems: Problems, option: str, parse: Callable[[Any], Parsed], items
 def _filters(params: Mapping[str, Any], problems: Problems) -> Filters:
     for option in ("namespaces", "excluded_namespaces"):
         for namespace in _words(params.get(option)):
-            if not _NAMESPACE.fullmatch(namespace):
+            if not NAMESPACE.fullmatch(namespace):
                 problems.add(f"{option}: {namespace!r} is not the name of a namespace; patterns are not supported")
     words = {option.name: _words(params.get(option.name)) for option in fields(Filters)}
     # Every name contains the empty text. With nothing beside it, it is a survey's way to leave the option unset.
@@ -211,7 +209,7 @@ def _refuse_reach_beyond_tenant(params: Mapping[str, Any], pull_secrets: Iterabl
 def _moment(text: str) -> str:
     if match := _RFC_3339.fullmatch(text.strip().upper()):
         with suppress(ValueError, OverflowError):
-            written = f"{match[1]}T{match[2]}{match[3].replace('Z', '+00:00')}"
+            written = f"{match[1]}T{match[2]}{match[3] or '+00'}:{match[4] or '00'}"
             return timestamp(datetime.fromisoformat(written).timestamp())
     raise InvalidInput(f"{text!r} is not a time with its zone, such as 2026-03-01T02:00:00Z")
 
@@ -227,12 +225,12 @@ def _words(items: Iterable[str] | None) -> tuple[str, ...]:
 
 def _pull_secrets(entry: object) -> list[SecretHolder]:
     if isinstance(entry, Mapping) and entry.keys() <= {"name", "namespace"}:
-        pairs = [(str(entry.get("namespace") or ""), str(entry.get("name") or ""))]
+        pairs = [(values.text(entry.get("namespace") or ""), values.text(entry.get("name") or ""))]
     elif isinstance(entry, str):
         pairs = [(word.rpartition("/")[0], word.rpartition("/")[2]) for word in _words([entry])]
     else:
         raise InvalidInput("an entry is a name, namespace/name, or a dictionary with name and namespace")
     for namespace, name in pairs:
-        if not _OBJECT_NAME.fullmatch(name) or (namespace and not _NAMESPACE.fullmatch(namespace)):
+        if not OBJECT_NAME.fullmatch(name) or (namespace and not NAMESPACE.fullmatch(namespace)):
             raise InvalidInput(f"{f'{namespace}/{name}'.lstrip('/')!r} is not the name of a Secret")
     return [SecretHolder(namespace, "secrets", name) for namespace, name in pairs]

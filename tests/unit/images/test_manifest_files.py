@@ -54,7 +54,8 @@ def test_folders_lists_and_custom_kinds(tmp_path):
         (b"a: \xe9", "neither UTF-8"),
         (b"a: b\npassword: hunter2: {{ x }}", "at line 2; render"),
         (b"a:\n\tb: c", "not tabs"),
-        (b"---\n---\nkind: Pod\nspec: {containers: [{image: 1.5}]}", "document 2 is not"),
+        (b"---\n---\nkind: Pod\nspec: {containers: [{image: 1.30}]}", "document 2: YAML read this as 1.3.*quote it"),
+        (b"---\n---\nkind: Pod\nspec: {containers: web}", "document 2 is not"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -1,4 +1,7 @@
 import importlib.util
+import json
+import ssl
+import subprocess
 import sys
 from email.utils import formatdate
 
@@ -14,6 +17,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.registry imp
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.settings import Address, parse_registries
 from ansible_collections.boatyard.kube.plugins.module_utils._images.request import parse_request
 from ansible_collections.boatyard.kube.plugins.module_utils._images.sealing import seal, unseal
+from ansible_collections.boatyard.kube.plugins.module_utils._images.store.s3.settings import parse_settings
 from ansible_collections.boatyard.kube.plugins.modules.image_export import ARGUMENT_SPEC
 
 
@@ -56,6 +60,56 @@ def test_input_as_surveys_give_it(request_for, monkeypatch, tmp_path):
     assert request.backend.location == f"{tmp_path}/images"
     assert (request.filters.namespaces, request.filters.excludes) == (("a", "b", "c"), ())
     assert [(s.namespace, s.name) for s in request.pull_secrets] == [("", "one"), ("shop", "two"), ("", "three")]
+
+
+@pytest.mark.parametrize("path", ["~/images", "~/images/", "images", "./images//", " images\n"])
+def test_spellings_of_a_folder(request_for, monkeypatch, tmp_path, path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    assert request_for(base_path=path).backend.location == f"{tmp_path}/images"
+
+
+@pytest.mark.parametrize(("target", "path"), [("S3", "images"), ("s3", "/images/"), (" s3", "images//")])
+def test_spellings_of_a_place_in_s3(request_for, target, path):
+    storage = {"target": target, "s3": {"bucket": "b", "endpoint": "127.0.0.1:1", "accessKey": "a", "secretKey": "s"}}
+    assert request_for(base_path=path, storage=storage).backend.location == "s3://b/images"
+
+
+@pytest.mark.parametrize("time", ["2026-03-01T02:00:00Z", "2026-03-01 07:30:00+05:30", "2026-02-28T21:00:00-0500"])
+def test_spellings_of_a_time(request_for, time):
+    assert request_for(created_at=time).created_at == "2026-03-01T02:00:00Z"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_docker_configuration_as_editors_save_it(request_for, tmp_path, encoding):
+    text = json.dumps({"auths": {"a.io": {"auth": "dTpw"}}}, indent=2) + "\n"
+    (tmp_path / "config.json").write_text(text, encoding=encoding, newline="\r\n")
+    for source in (str(tmp_path), f"\ufeff{text}"):
+        [(host, login)] = request_for(docker_config=source).docker_config.logins
+        assert (host, login.username, login.password) == ("a.io", "u", "p")
+
+
+def test_authorities_as_editors_save_them_and_surveys_fold_them(tmp_path):
+    command = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-keyout", "key.pem", "-subj"]
+    parts = [subprocess.check_output([*command, f"/CN={name}"], cwd=tmp_path, text=True) for name in "ab"]
+    joined = "".join(f"\ufeff{part}" for part in parts).replace("\n", "\r\n")
+    (tmp_path / "ca.pem").write_bytes(joined.encode())
+
+    for source in (str(tmp_path / "ca.pem"), joined, "".join(parts).replace("\n", " ")):
+        for_registry = parse_registries([{"host": "a.io", "ca_cert": source}]).settings("a.io").ca_pem
+        for found in (for_registry, parse_settings({"bucket": "b", "ca_cert": source}, {}, None).ca_cert):
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            context.load_verify_locations(**{"cadata" if "BEGIN" in found else "cafile": found})
+            assert set(context.get_ca_certs(binary_form=True)) == set(map(ssl.PEM_cert_to_DER_cert, parts))
+
+
+def test_damage_by_yaml_inside_a_mapping_is_refused(request_for):
+    with pytest.raises(InvalidInput) as refused:
+        request_for(image_pull_secrets=[{"name": 1.30}], job_annotations={"release": 1.30})
+    assert refused.value.problems == tuple(
+        f"{option}: YAML read this as 1.3, not as text; quote it"
+        for option in ("image_pull_secrets", "job_annotations")
+    )
 
 
 def test_an_empty_filter_entry_matches_every_image(request_for):

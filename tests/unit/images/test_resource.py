@@ -34,11 +34,15 @@ KEYS = {"access_key": "a", "secret_key": "s"}
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 
 
-@pytest.mark.parametrize("text", [TEXT, "\ufeff" + TEXT.replace("\n", "\r\n")])
+@pytest.mark.parametrize(
+    "text",
+    [TEXT, "\ufeff" + TEXT.replace("\n", "\r\n"), TEXT.replace("---\n", "\ufeff---\n")],
+    ids=["plain", "windows", "joined"],
+)
 def test_a_definition_gets_its_defaults_and_its_namespaces_secrets(text):
     assert options_from(text) == {
         "name": "nightly",
-        "created_at": "2026-03-01T02:00:00+00:00",
+        "created_at": "2026-03-01T02:00:00Z",
         "base_path": "/images",
         "image_pull_secrets": ["shop/hub"],
         "max_concurrent_jobs": 5,
@@ -61,7 +65,8 @@ def test_a_definition_gets_its_defaults_and_its_namespaces_secrets(text):
         ("name: hub", "name: kube-system/hub", "not the name of a Secret in the object's own namespace"),
         ("secretName: keys", "secretName: 'a,kube-system/keys'", "own namespace"),
         ("kind: Namespace", "kind: ClusterImageExport", "holds 2 objects"),
-        ("spec:", "spec: [", "not valid YAML at line"),
+        ("spec:", "spec: [", "neither YAML nor JSON, at line 8"),
+        ("name: nightly", "name: 1.30", "spec.name: is not text; quote it"),
     ],
 )
 def test_a_bad_definition_names_its_field(old, new, message):

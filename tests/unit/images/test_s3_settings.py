@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 AMBIENT = {"AWS_ACCESS_KEY_ID": "other", "AWS_SECRET_ACCESS_KEY": "other", "AWS_SESSION_TOKEN": "other"}
 
 
-@pytest.mark.parametrize(("path", "prefix"), [("/", ""), ("/a//b/", "a/b/"), ("a", "a/")])
+@pytest.mark.parametrize(("path", "prefix"), [("/", ""), ("/a//b/", "a/b/"), ("a", "a/"), ("~/a", "~/a/")])
 def test_prefixes(path, prefix):
     assert parse_prefix(path) == prefix
 

@@ -7,10 +7,9 @@ from typing import Any
 
 from ..._base.errors import InvalidInput, Problems
 from ..._base.manifest_text import documents_in_file, files_at
-from .workloads import KINDS, Kind, Use, uses_in
+from .workloads import KINDS, POD_TEMPLATE, Kind, Use, uses_in
 
 _KINDS = {kind.name: kind for kind in (*KINDS, Kind("PodTemplate", "", "", ("template", "spec")))}
-_TEMPLATE = ("spec", "template", "spec")
 
 
 def uses_in_files(path: str) -> list[Use]:
@@ -22,6 +21,8 @@ def uses_in_files(path: str) -> list[Use]:
             for position, document in enumerate(documents_in_file(file), 1):
                 try:
                     uses += _uses(document)
+                except InvalidInput as error:
+                    problems.add(f"{file}: an image of document {position}: {error}")
                 except (AttributeError, TypeError, KeyError, RecursionError):
                     problems.add(f"{file}: document {position} is not a well-formed workload")
     problems.raise_if_any()
@@ -52,7 +53,7 @@ def _uses(document: Any, implied_kind: str = "") -> Iterator[Use]:
 
 def _custom_kind(name: str, document: Any) -> Kind | None:
     """Rollouts, Knative Services and many more keep a Pod's template where a Deployment does."""
-    for key in _TEMPLATE:
+    for key in POD_TEMPLATE:
         document = document.get(key) if isinstance(document, dict) else None
     has_containers = isinstance(document, dict) and isinstance(document.get("containers"), list)
-    return Kind(name, "", "", _TEMPLATE) if name and has_containers else None
+    return Kind(name, "", "", POD_TEMPLATE) if name and has_containers else None

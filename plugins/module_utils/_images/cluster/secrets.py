@@ -12,8 +12,9 @@ from ..libraries import require
 from ..options import KUBERNETES_OPTIONS
 from .api import Api, ApiError
 from .connection import connect
+from .names import NAMESPACE, OBJECT_NAME
 
-_SECRET = re.compile(r"(?:([a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?)/)?([a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?)")
+_SECRET = re.compile(f"(?:({NAMESPACE.pattern})/)?({OBJECT_NAME.pattern})")
 
 
 def secret_reader(params: Mapping[str, Any], api: Api | None = None) -> Callable[[str], dict[str, str]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from ..._base import values
 from ..store.record import Workload
 
 
@@ -15,16 +16,16 @@ class Kind(NamedTuple):
     pod_spec_at: tuple[str, ...]
 
 
-_TEMPLATE = ("spec", "template", "spec")
+POD_TEMPLATE = ("spec", "template", "spec")
 KINDS = (
     Kind("Pod", "/api/v1", "pods", ("spec",)),
-    Kind("ReplicationController", "/api/v1", "replicationcontrollers", _TEMPLATE),
-    Kind("Deployment", "/apis/apps/v1", "deployments", _TEMPLATE),
-    Kind("StatefulSet", "/apis/apps/v1", "statefulsets", _TEMPLATE),
-    Kind("DaemonSet", "/apis/apps/v1", "daemonsets", _TEMPLATE),
-    Kind("ReplicaSet", "/apis/apps/v1", "replicasets", _TEMPLATE),
-    Kind("Job", "/apis/batch/v1", "jobs", _TEMPLATE),
-    Kind("CronJob", "/apis/batch/v1", "cronjobs", ("spec", "jobTemplate", *_TEMPLATE)),
+    Kind("ReplicationController", "/api/v1", "replicationcontrollers", POD_TEMPLATE),
+    Kind("Deployment", "/apis/apps/v1", "deployments", POD_TEMPLATE),
+    Kind("StatefulSet", "/apis/apps/v1", "statefulsets", POD_TEMPLATE),
+    Kind("DaemonSet", "/apis/apps/v1", "daemonsets", POD_TEMPLATE),
+    Kind("ReplicaSet", "/apis/apps/v1", "replicasets", POD_TEMPLATE),
+    Kind("Job", "/apis/batch/v1", "jobs", POD_TEMPLATE),
+    Kind("CronJob", "/apis/batch/v1", "cronjobs", ("spec", "jobTemplate", *POD_TEMPLATE)),
 )
 _STATUSES = {
     "initContainers": "initContainerStatuses",
@@ -61,8 +62,8 @@ def uses_in(kind: Kind, item: Mapping[str, Any]) -> Iterator[Use]:
     holders = _secret_holders(kind, workload.namespace, spec)
     for image, image_id in _images(spec, item.get("status") or {}):
         # A template may leave the image for an admission controller to fill in.
-        if image.strip():
-            yield Use(image.strip(), image_id, workload, metadata.get("creationTimestamp") or "", holders)
+        if name := image.strip() if isinstance(image, str) else values.text(image):
+            yield Use(name, image_id, workload, metadata.get("creationTimestamp") or "", holders)
 
 
 def _images(spec: Mapping[str, Any], status: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

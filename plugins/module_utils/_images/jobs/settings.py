@@ -10,6 +10,7 @@ from typing import Any
 
 from ..._base import values
 from ..._base.errors import InvalidInput, Problems
+from ..cluster.names import NAMESPACE, OBJECT_NAME
 from ..reference import parse_reference
 
 JOBS_OPTIONS: dict[str, Any] = {
@@ -28,9 +29,6 @@ JOBS_OPTIONS: dict[str, Any] = {
     "timeout": {"type": "str", "default": "6h"},
     "start_timeout": {"type": "str", "default": "5m"},
 }
-
-_NAMESPACE = re.compile(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?")
-_OBJECT_NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?")
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ def parse_jobs(given: Mapping[str, Any]) -> JobSettings:
     """What only the API server can judge, such as quantities and tolerations, is left to it."""
     readers: dict[str, Callable[[Any], Any]] = {
         "image": _image,
-        "namespace": lambda name: _name(name, _NAMESPACE),
+        "namespace": lambda name: _name(name, NAMESPACE),
         "service_account": _name,
         "image_pull_secrets": lambda names: tuple(map(_name, names)),
         "image_pull_policy": values.text,
@@ -85,7 +83,7 @@ def _image(text: str) -> str:
     return text.strip()
 
 
-def _name(text: str, pattern: re.Pattern[str] = _OBJECT_NAME) -> str:
+def _name(text: str, pattern: re.Pattern[str] = OBJECT_NAME) -> str:
     if not pattern.fullmatch(values.text(text)):
         raise InvalidInput(f"{text!r} is not a name that Kubernetes allows")
     return text.strip()
@@ -96,9 +94,10 @@ def _texts(given: object) -> dict[str, str]:
 
 
 def _variables(given: object) -> dict[str, str]:
-    if not isinstance(given, Mapping) or not all(re.fullmatch(r"\w+", str(name), re.ASCII) for name in given):
+    variables = values.mapping(given)
+    if not all(re.fullmatch(r"\w+", name, re.ASCII) for name in variables):
         raise InvalidInput("it is not a dictionary of variables by their names")
-    return _texts(given)
+    return _texts(variables)
 
 
 def _seconds(text: str) -> int:

@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 import re
 import ssl
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..._base import pem
 from ..._base.errors import InvalidInput, Problems
 from ..reference import DOCKER_HUB, is_host, is_path
 from .credentials import Credential
 
 _DOCKER_HUB_API = "registry-1.docker.io"
-_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,9 @@ class Registry:
 class Registries:
     def __init__(self, entries: Iterable[Registry] = ()) -> None:
         self._by_host = {entry.host: entry for entry in entries}
+
+    def __iter__(self) -> Iterator[Registry]:
+        return iter(self._by_host.values())
 
     def listed(self, host: str) -> Registry | None:
         return self._by_host.get(_canonical(host))
@@ -111,12 +114,12 @@ def _certificates(text_or_path: str) -> str:
             text = Path(subject).read_text(encoding="utf-8", errors="replace")
         except OSError as error:
             raise InvalidInput(f"it is not PEM text, and {subject} cannot be read: {error.strerror}") from error
-    pem = "\n".join(_CERTIFICATE.findall(text))
+    certificates = pem.certificates(text)
     try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=pem)
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=certificates)
     except (ssl.SSLError, ValueError, TypeError) as error:
         raise InvalidInput(f"{subject} holds no valid PEM certificate") from error
-    return pem
+    return certificates
 
 
 def _canonical(host: str) -> str:

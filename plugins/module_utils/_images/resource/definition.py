@@ -8,6 +8,7 @@ from typing import Any
 
 from ..._base import values
 from ..._base.errors import InvalidInput, Problems, suggestion
+from ..._base.manifest_text import documents_in_text
 from . import crd
 
 MAX_TEXT = 1 << 20
@@ -34,16 +35,9 @@ def options_from(definition: object) -> dict[str, Any]:
 
 
 def _parsed(text: str) -> object:
-    import yaml
-
     if len(text) > MAX_TEXT:
         raise InvalidInput("is larger than 1 MiB")
-    try:
-        documents = list(yaml.safe_load_all(text.lstrip("\ufeff")))
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        # The parser's own message quotes the text, which may hold a key.
-        mark = getattr(error, "problem_mark", None)
-        raise InvalidInput("is not valid YAML" + (f" at line {mark.line + 1}" if mark else "")) from None
+    documents = documents_in_text(text)
     found = [document for document in documents if isinstance(document, Mapping) and document.get("kind") == crd.KIND]
     if len(found) != 1:
         raise InvalidInput(f"holds {len(found)} objects of kind {crd.KIND}, not one")

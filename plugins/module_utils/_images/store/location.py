@@ -9,6 +9,7 @@ from typing import Any
 
 from ..._base.errors import InvalidInput
 from ..libraries import require
+from ..options import target_of
 from .backend import Backend
 from .folder import Folder
 from .s3.settings import SecretReader, parse_prefix, parse_settings
@@ -16,11 +17,9 @@ from .s3.settings import SecretReader, parse_prefix, parse_settings
 
 def open_backend(base_path: str, storage: Mapping[str, Any] | None, read_secret: SecretReader | None = None) -> Backend:
     """Validates the options and writes nothing. `read_secret` gives the decoded data of a Kubernetes Secret."""
-    target = (storage or {}).get("target") or "FILE"
-    s3 = (storage or {}).get("s3") or {}
-    kind = target.strip().upper()
+    kind, s3 = target_of(storage), (storage or {}).get("s3") or {}
     if kind not in ("FILE", "S3"):
-        raise InvalidInput(f"storage.target: {target!r} is not a kind of store; use FILE or S3")
+        raise InvalidInput(f"storage.target: {kind!r} is not a kind of store; use FILE or S3")
     if not base_path.strip():
         raise InvalidInput("base_path: it is empty; name the folder of the store, or its prefix in the bucket")
     if "://" in base_path:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from ...._base import values
+from ...._base import pem, values
 from ...._base.errors import InvalidInput, Problems
 from ...options import S3_OPTIONS
 
@@ -112,8 +112,8 @@ def _authorities(text: str) -> str:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         if "-----BEGIN" in text:
-            context.load_verify_locations(cadata=values.pem(text))
-            return values.pem(text)
+            context.load_verify_locations(cadata=pem.certificates(text))
+            return pem.certificates(text)
         context.load_verify_locations(cafile=os.path.expanduser(text))
     except (OSError, ValueError, TypeError) as error:
         raise InvalidInput(f"it is neither PEM certificates nor a readable file of them: {error}") from None
