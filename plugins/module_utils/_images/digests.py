@@ -8,6 +8,9 @@ from collections.abc import Iterable, Iterator
 
 from .errors import ImageError
 
+# How much of one a table shows.
+SHORT_DIGEST = len("sha256:") + 12
+
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}")
 
 

@@ -130,14 +130,20 @@ class _Export:
         if not (request.delegation and self._api and lock):
             earlier = EarlierReferrers(request.name, self._history)
             copier = Copier(self._client, transfer, self._logins, earlier.of, request.referrers)
-            return copier.copy_all(wanted, request.max_concurrent_jobs, partial(self._note_progress, transfer))
+            return copier.copy_all(
+                wanted, request.max_concurrent_jobs, partial(self._note_progress, lambda: transfer.received)
+            )
         briefing = Briefing(
             request.delegation, request.name, request.referrers, sorted(damaged), self._logins, self._ambient
         )
         dispatch = Dispatch(
             self._api, self._store, lock.confirm().holder, briefing, request.job_annotations, self._warn
         )
-        result = dispatch.copy_all(wanted, request.max_concurrent_jobs, self._note_progress_of_jobs)
+        result = dispatch.copy_all(
+            wanted,
+            request.max_concurrent_jobs,
+            lambda done, total, received: self._note_progress(lambda: received, done, total),
+        )
         transfer.fetched.update(newly_stored(result, transfer.present, self._store.blob_sizes()))
         return list(result.outcomes)
 
@@ -149,13 +155,9 @@ class _Export:
                 chunks = iter(partial(stream.read, 2**20), b"")
                 self._store.write_blob(enclosure.backup.digest, enclosure.backup.size, chunks)
 
-    def _note_progress(self, transfer: Transfer, done: int, total: int) -> None:
-        self.describe = lambda: progress_line(done, total, transfer.received)
-        if self._on_progress:
-            self._on_progress(done, total)
-
-    def _note_progress_of_jobs(self, done: int, total: int, received: int) -> None:
-        self.describe = lambda: progress_line(done, total, received)
+    def _note_progress(self, received: Callable[[], int], done: int, total: int) -> None:
+        """The bytes go on growing between two images."""
+        self.describe = lambda: progress_line(done, total, received())
         if self._on_progress:
             self._on_progress(done, total)
 

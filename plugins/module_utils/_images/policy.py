@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
 from .._base import values
 from .._base.errors import Problems
-from .store.record import COMPLETED, EXPORT_ID, Record, UnreadableRecord
+from .store.record import COMPLETED, EXPORT_ID, Record, UnreadableRecord, seconds_of
 
 RETENTION_OPTIONS: dict[str, Any] = {
     "retention": {
@@ -126,7 +125,7 @@ def _expired(record: Record, policy: Policy, now: float) -> bool:
     if policy.ttl_days is None or not record.completed_at:
         return False
     try:
-        finished = datetime.strptime(record.completed_at, "%Y-%m-%dT%H:%M:%SZ").replace(tzinfo=timezone.utc)
+        finished = seconds_of(record.completed_at)
     except (ValueError, TypeError) as error:
         raise UnreadableRecord(f"the record of export {record.id} is damaged: {error}") from error
-    return now - finished.timestamp() >= policy.ttl_days * _DAY
+    return now - finished >= policy.ttl_days * _DAY

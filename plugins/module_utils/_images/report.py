@@ -8,9 +8,9 @@ from typing import Any
 
 from .._base.errors import Failure
 from .._base.table import aligned
+from .digests import SHORT_DIGEST
 from .retention import Pruned
 from .store.record import FailedImage, Record, SavedImage, encode_users
-from .table import SHORT_DIGEST
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Any
 
 from ..._base.errors import Failure
 from ..._base.table import aligned
+from ..digests import SHORT_DIGEST
 from ..store.record import Record
-from ..table import SHORT_DIGEST
 
 PRESENT, SKIPPED, FAILED = "present", "skipped", "failed"
 

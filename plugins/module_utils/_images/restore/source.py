@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..._base.errors import Failure, InvalidInput
+from ..._base.errors import Failure, InvalidInput, some
 from ..cluster.secrets import secret_reader
 from ..combination import with_aws_login
 from ..digests import algorithm_of, digest_of, verified
@@ -15,10 +15,10 @@ from ..errors import ImageError, StoreError
 from ..manifest import Descriptor, Manifest, parse_manifest
 from ..once import Once
 from ..registry.ecr import AWS_OPTIONS
-from ..store.backend import Backend, Missing, read_whole
+from ..store.backend import Backend, Missing
 from ..store.location import open_backend
-from ..store.record import COMPLETED, EXPORT_ID, Record, decode
-from ..store.store import Store, blob_key, record_key
+from ..store.record import COMPLETED, EXPORT_ID, Record
+from ..store.store import Store, blob_key
 
 EXPORT_OPTIONS: dict[str, Any] = {
     "export": {"type": "str"},
@@ -101,11 +101,11 @@ class Source:
             raise InvalidInput(
                 f"export: {export_id!r} is not an id such as 20260301T020000123Z-5f3a9c1e; a series is chosen by name"
             )
-        content = read_whole(self._store.backend, record_key(export_id))
-        if content is None:
+        record = self._store.record(export_id)
+        if record is None:
             newest = ", ".join(self._store.export_ids()[:5]) or "none"
             raise Failure(f"{self._store.backend.location} has no export {export_id}; its newest: {newest}")
-        return decode(content, export_id)
+        return record
 
     def _newest_good(self, name: str | None, warn: Callable[[str], None]) -> Record:
         names: set[str] = set()
@@ -162,8 +162,7 @@ def _warn_if_behind(
     saved = _saved(good)
     for export_id, images in failed.items():
         if lacking := sorted({reference for reference, _ in images - saved}):
-            more = f" and {len(lacking) - 5} more" if len(lacking) > 5 else ""
-            shown = ", ".join(lacking[:5]) + more
+            shown = some(lacking)
             warn(f"restoring export {good.id}; the newer, FAILED {export_id} lists images that it lacks: {shown}")
             return
 

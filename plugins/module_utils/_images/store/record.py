@@ -25,6 +25,7 @@ BACKUP_FORMAT = 2
 COMPLETED = "COMPLETED"
 FAILED = "FAILED"
 EXPORT_ID = re.compile(r"\d{8}T\d{9}Z-[0-9a-f]{8}")
+_TIME = "%Y-%m-%dT%H:%M:%SZ"
 _ID_TIME = "%Y%m%dT%H%M%S%f"
 
 
@@ -112,7 +113,11 @@ class Record:
 
 
 def timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return datetime.fromtimestamp(seconds, timezone.utc).strftime(_TIME)
+
+
+def seconds_of(stamp: str) -> float:
+    return datetime.strptime(stamp, _TIME).replace(tzinfo=timezone.utc).timestamp()
 
 
 def new_id(seconds: float, newest: str | None) -> str:
