@@ -13,8 +13,10 @@ from ansible_collections.boatyard.kube.plugins.modules.image_export import ARGUM
 from tests import lab
 from tests.integration.images.support.cluster import api_server
 from tests.integration.images.support.registry import HTPASSWD, docker_registry, issue_token
-from tests.integration.images.support.scripted import ScriptedRegistry
+from tests.integration.images.support.s3 import minio_server
+from tests.integration.images.support.scripted import APP, ScriptedRegistry
 from tests.integration.images.support.servers import serving
+from tests.integration.images.support.stores import Place
 
 _namespaces = itertools.count()
 
@@ -108,6 +110,42 @@ def start_scripted():
             return scripted
 
         yield start
+
+
+@pytest.fixture
+def scripted(start_scripted):
+    return start_scripted()
+
+
+@pytest.fixture
+def pull(export, scripted):
+    def run(root=APP, entry=None, others=(), **options):
+        name = scripted.add("app:1", root) if root else f"{scripted.host}/app:1"
+        return export(name, registries=[{"host": f"http://{scripted.host}", **(entry or {})}, *others], **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with minio_server(tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(minio):
+    return minio.new_bucket()
+
+
+@pytest.fixture
+def places(tmp_path, bucket):
+    # MinIO lists the uploads of all buckets as one, so the prefix is unique too.
+    return {"folder": Place(str(tmp_path / "store")), "s3": Place(f"in/{bucket.name}", bucket)}
+
+
+@pytest.fixture(params=["folder", "s3"])
+def place(request, places):
+    return places[request.param]
 
 
 @pytest.fixture(scope="session")

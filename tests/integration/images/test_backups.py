@@ -8,12 +8,9 @@ import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._backup import shelf
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 
-from tests.integration.images.support import s3, stores
 from tests.integration.images.support.registry import docker_registry
 from tests.integration.images.support.runs import Run
 from tests.integration.images.support.stores import BIG, exporting, random_image
-
-minio, bucket, places, place = s3.minio, s3.bucket, stores.places, stores.place
 
 
 @pytest.fixture

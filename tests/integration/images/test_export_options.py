@@ -13,8 +13,6 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.store.store 
 from tests.integration.images.support import s3
 from tests.integration.images.support.content import digests, image, index, index_names, snapshot, stored_digests
 
-minio, bucket = s3.minio, s3.bucket
-
 
 @pytest.fixture
 def source(start_scripted):

@@ -3,8 +3,6 @@
 import errno
 import json
 import os
-import random
-import threading
 from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
 
@@ -14,58 +12,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.registry imp
 
 from tests import lab
 from tests.integration.images.support.content import OCI, Blob, digests, image, index, layer, manifest, stored_digests
+from tests.integration.images.support.scripted import APP, BIG, GET_BIG, status
 from tests.integration.images.support.servers import free_port
-
-BIG = layer(random.Random(0).randbytes(3 * 2**20))
-APP = image("app", BIG)
-GET_BIG = f"GET .*{BIG.digest}"
-
-
-@pytest.fixture
-def scripted(start_scripted):
-    return start_scripted()
-
-
-@pytest.fixture
-def pull(export, scripted):
-    def run(root=APP, entry=None, others=(), **options):
-        name = scripted.add("app:1", root) if root else f"{scripted.host}/app:1"
-        return export(name, registries=[{"host": f"http://{scripted.host}", **(entry or {})}, *others], **options)
-
-    return run
-
-
-def status(code, **headers):
-    return lambda request: request.reply(code, headers={name.replace("_", "-"): v for name, v in headers.items()})
-
-
-def test_a_shared_layer_is_fetched_once_and_a_rerun_downloads_nothing(export, scripted):
-    names = [scripted.add(f"app{n}:1", image(str(n), BIG)) for n in range(8)]
-    options = {"registries": [{"host": scripted.host, "plain_http": True}], "referrers": False}
-    export(*names, **options)
-    assert len(scripted.seen(GET_BIG)) == 1
-    scripted.requests.clear()
-    export(*names, **options)
-    assert [method for method, *_ in scripted.requests] == ["HEAD"] * 8
-
-
-def test_images_are_copied_at_once(export, scripted):
-    together = threading.Barrier(3, timeout=30)
-    scripted.on("GET .*/manifests/1", lambda request: (together.wait(), scripted.serve(request)))
-    names = [scripted.add(f"app{n}:1", image(str(n))) for n in range(3)]
-    export(*names, registries=[{"host": f"http://{scripted.host}"}], max_concurrent_jobs=3)
-    assert not together.broken
-
-
-def test_the_next_images_fetch_their_manifests_but_no_layers_before_their_turn(export, scripted):
-    resolved = threading.Barrier(3, timeout=30)
-    scripted.on("GET .*/manifests/1", lambda request: (resolved.wait(), scripted.serve(request)))
-    names = [scripted.add(f"app{n}:1", image(str(n))) for n in range(3)]
-    export(*names, registries=[{"host": f"http://{scripted.host}"}], max_concurrent_jobs=1)
-    assert not resolved.broken
-    repositories = [path.split("/")[2] for _, path, *_ in scripted.requests if "/blobs/" in path]
-    assert len(repositories) == 6
-    assert repositories[::2] == repositories[1::2]
 
 
 @pytest.mark.parametrize("code", [429, 500, 503])
@@ -225,68 +173,6 @@ def test_an_image_gone_from_its_registry_is_kept_but_an_outage_fails(pull, scrip
     scripted.on("", status(503))
     with pytest.raises(Failure, match="answered 503"):
         pull(root=None)
-
-
-def test_the_referrers_api_with_pages_and_referrers_of_referrers(pull, scripted, store):
-    sbom, scan, signature = image("sbom"), image("scan"), image("signature")
-    for referrer in (sbom, scan, signature):
-        scripted.add("unused:1", referrer)
-    scripted.referrers = {APP.digest: [scan], sbom.digest: [signature]}
-    link = {"Link": f'</v2/app/referrers/{APP.digest}?page=2>; rel="next"'}
-    scripted.on(f"referrers/{APP.digest}$", lambda request: request.reply(200, index(sbom).data, link))
-    assert set(pull()["export"]["images"][0]["referrers"]) == {sbom.digest, scan.digest, signature.digest}
-    assert stored_digests(store) == digests(APP, sbom, scan, signature)
-
-
-@pytest.mark.parametrize("code", [400, 401, 404, 406])
-def test_without_the_referrers_api_the_tag_is_read(pull, scripted, store, code):
-    listed = index(image("sbom"))
-    scripted.add(f"app:{APP.digest.replace(':', '-')}", listed)
-    scripted.on("/referrers/", status(code))
-    pull()
-    assert stored_digests(store) == digests(APP, listed)
-
-
-@pytest.mark.parametrize("way", ["api", "list", "cosign"])
-def test_referrers_behind_a_refusal_are_carried_over_until_they_are_gone(pull, scripted, store, warnings, way):
-    signature, stem = image("signature"), APP.digest.replace(":", "-")
-    tag, attached = {
-        "api": ("other", signature),
-        "list": (stem, index(signature)),
-        "cosign": (f"{stem}.sig", signature),
-    }[way]
-    scripted.add(f"app:{tag}", attached)
-    scripted.referrers = {APP.digest: [signature]} if way == "api" else None
-    pull()
-    refusing = True
-    scripted.on(
-        "/referrers/|/manifests/sha256-", lambda request: (status(403) if refusing else scripted.serve)(request)
-    )
-
-    assert not pull(retention={"max_successful": 1})["changed"]
-
-    assert stored_digests(store) == digests(APP, attached)
-    assert "app:1 keeps from an earlier export" in warnings[-1]
-    assert signature.digest in warnings[-1] or attached.digest in warnings[-1]
-    refusing, scripted.referrers = False, {}
-    del scripted.content[f"app:{tag}"]
-    pull(retention={"max_successful": 1})
-    assert stored_digests(store) == digests(APP)
-
-
-def test_a_refusal_warns_also_with_nothing_to_carry_over(pull, scripted, store, warnings):
-    signature = image("signature")
-    scripted.add("other:1", signature)
-    scripted.referrers = {APP.digest: [signature]}
-    scripted.on("/referrers/", status(403), times=1)
-    pull()
-    assert warnings == [f"{scripted.host} refuses to tell all that is attached to images; signatures may be missing"]
-    pull()
-    (store / "blobs" / signature.parts[0].digest.replace(":", "/")).unlink()
-    scripted.on("/referrers/", status(403))
-    assert pull()["export"]["images"][0]["referrers"] == []
-    assert "loses" in warnings[-1]
-    assert signature.digest in warnings[-1]
 
 
 def test_an_unforeseen_error_costs_one_image_and_is_not_quoted(export, scripted, monkeypatch):

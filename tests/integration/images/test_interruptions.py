@@ -9,11 +9,9 @@ import time
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 
-from tests.integration.images.support import s3, stores
+from tests.integration.images.support import s3
 from tests.integration.images.support.runs import Run
 from tests.integration.images.support.stores import BIG, Place, exporting, random_image
-
-minio, bucket, places, place = s3.minio, s3.bucket, stores.places, stores.place
 
 KILLS = int(os.environ.get("SOAK_KILLS", "6"))
 SHORT_LIFE = 8

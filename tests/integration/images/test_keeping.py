@@ -6,11 +6,9 @@ import subprocess
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 
-from tests.integration.images.support import s3, stores
+from tests.integration.images.support import s3
 from tests.integration.images.support.content import image, layer
 from tests.integration.images.support.stores import exporting
-
-minio, bucket, places, place = s3.minio, s3.bucket, stores.places, stores.place
 
 BASE = layer(b"base")
 IMAGES = {"old": image("old", BASE), "new": image("new", BASE), "apart": image("apart")}

@@ -13,7 +13,7 @@ import pytest
 from tests import lab
 from tests.integration.images.support.content import digests, image, index, layer
 from tests.integration.images.support.restoring import blob_path, run_playbook
-from tests.integration.images.support.s3 import SECRET_KEY, bucket, minio  # noqa: F401
+from tests.integration.images.support.s3 import SECRET_KEY
 from tests.integration.images.support.servers import running
 from tests.lab import binaries, releases
 
@@ -88,7 +88,7 @@ def test_a_node_gets_its_platform_under_both_names_and_only_once(node, export, r
 
 
 @pytest.mark.parametrize("node", [releases.CONTAINERD_2], indirect=True)
-def test_check_mode_and_a_filtered_export_in_s3(node, export, registry, bucket):  # noqa: F811
+def test_check_mode_and_a_filtered_export_in_s3(node, export, registry, bucket):
     web, options = registry.push("loaded/web:1", WEB), {"base_path": "images", "storage": bucket.storage()}
     export(web, platforms=[f"linux/{lab.ARCH}"], registries=[registry.entry()], **options)
 

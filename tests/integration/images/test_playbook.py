@@ -15,8 +15,6 @@ from tests.integration.images.support.content import image, index_names
 from tests.integration.images.support.registry import PASSWORD, USERNAME
 from tests.integration.images.support.servers import free_port
 
-minio, bucket = s3.minio, s3.bucket
-
 
 @pytest.fixture
 def play(tmp_path):

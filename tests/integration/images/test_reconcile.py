@@ -22,7 +22,6 @@ from tests.integration.images.support.registry import PASSWORD, USERNAME
 
 ROLES = Path(__file__).resolve().parents[3] / "roles"
 API = "/apis/raczylo.com/v1"
-minio, bucket = s3.minio, s3.bucket
 
 
 class Tenant:

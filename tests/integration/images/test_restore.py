@@ -21,7 +21,7 @@ from tests.integration.images.support.restoring import (
     shared_layout,
     states,
 )
-from tests.integration.images.support.s3 import SECRET_KEY, bucket, minio  # noqa: F401
+from tests.integration.images.support.s3 import SECRET_KEY
 from tests.integration.images.support.servers import free_port
 
 INDEX = f"{OCI}.index.v1+json"
@@ -318,7 +318,7 @@ def test_a_token_that_expires_during_an_upload_is_renewed(back_up, restore, targ
     assert_serves(target, "job:2", JOB)
 
 
-def test_the_playbook_pushes_from_s3_and_shows_no_secret(back_up, registry, htpasswd_registry, bucket, tmp_path):  # noqa: F811
+def test_the_playbook_pushes_from_s3_and_shows_no_secret(back_up, registry, htpasswd_registry, bucket, tmp_path):
     saved = back_up({"web:1": WEB}, storage=bucket.storage(), base_path="images")
     variables = {
         "export_images_base_path": "images",

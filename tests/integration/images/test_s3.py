@@ -16,8 +16,6 @@ from tests.integration.images.support import s3
 from tests.integration.images.support.servers import serving
 from tests.integration.images.support.stores import BIG, Place, exporting, random_image
 
-minio, bucket = s3.minio, s3.bucket
-
 NO_KEYS = {"access_key": None, "secret_key": None}
 ONE_TRY = {"retries": {"total_max_attempts": 1}}
 

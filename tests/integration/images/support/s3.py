@@ -1,4 +1,4 @@
-"""The real MinIO on loopback. Import the fixtures `minio` and `bucket`, or start one with `minio_server`."""
+"""The real MinIO on loopback."""
 
 import itertools
 import os
@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import boto3
-import pytest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -99,14 +98,3 @@ def minio_server(folder: Path, tls: bool = False) -> Iterator[Minio]:
         yield server
     finally:
         server.stop()
-
-
-@pytest.fixture(scope="session")
-def minio(tmp_path_factory):
-    with minio_server(tmp_path_factory.mktemp("minio")) as server:
-        yield server
-
-
-@pytest.fixture
-def bucket(minio):
-    return minio.new_bucket()

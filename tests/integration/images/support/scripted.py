@@ -1,12 +1,21 @@
 """A registry that misbehaves on request, and has the referrers API that docker-registry lacks."""
 
 import json
+import random
 import re
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
-from .content import OCI, Blob, index
+from .content import OCI, Blob, image, index, layer
 from .servers import Handler
+
+BIG = layer(random.Random(0).randbytes(3 * 2**20))
+APP = image("app", BIG)
+GET_BIG = f"GET .*{BIG.digest}"
+
+
+def status(code: int, **headers: str) -> Callable[[Handler], None]:
+    return lambda request: request.reply(code, headers={name.replace("_", "-"): v for name, v in headers.items()})
 
 
 class ScriptedRegistry:

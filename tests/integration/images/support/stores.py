@@ -7,7 +7,6 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
-import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.boatyard.kube.plugins.module_utils._adapter import Call
 from ansible_collections.boatyard.kube.plugins.module_utils._images.store.location import open_backend
@@ -90,14 +89,3 @@ class Place:
     def _needed(self) -> set[str]:
         images = (saved for record in self._records() for saved in record["images"])
         return {f"blobs/{digest.replace(':', '/')}" for saved in images for digest in saved["blobs"]}
-
-
-@pytest.fixture
-def places(tmp_path, bucket):
-    # MinIO lists the uploads of all buckets as one, so the prefix is unique too.
-    return {"folder": Place(str(tmp_path / "store")), "s3": Place(f"in/{bucket.name}", bucket)}
-
-
-@pytest.fixture(params=["folder", "s3"])
-def place(request, places):
-    return places[request.param]
