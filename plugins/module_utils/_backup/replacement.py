@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import pwd
 import shutil
-import time
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from .._base.stamps import FOR_NAMES, stamp
 from .._host import commands, state, systemd
 from .._host.files import Changes, Folder
 from . import cipher, parcel, progress, snapshot
@@ -48,7 +48,7 @@ def switch(order: Order, changes: Changes) -> None:
     if order.data_dir:
         member = f"{order.data_dir}/member"
         if os.path.exists(member):
-            aside = f"{member}.replaced-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}"
+            aside = f"{member}.replaced-{stamp(layout=FOR_NAMES)}"
             changes.act(f"move {member} to {aside}", partial(os.rename, member, aside))
         changes.act(f"put the restored data in {member}", partial(_publish, order.data_dir))
     changes.act("note the switch", partial(progress.save, replace(order.progress, phase=progress.SWITCHED)))

@@ -1,4 +1,8 @@
-"""Reads a task's arguments as surveys and `-e` give them. On the controller, before Ansible converts any of them."""
+"""Reads an image task's arguments as surveys and `-e` give them.
+
+On the controller, unlike `_base.parameters`: a login inside JSON text has to be sealed, and a store in JSON text has to
+get the controller's credentials.
+"""
 
 from __future__ import annotations
 

@@ -14,6 +14,7 @@ from datetime import datetime, timedelta, timezone
 from typing import Any, NamedTuple
 
 from ..._base.errors import InvalidInput
+from ..._base.stamps import RFC3339
 from ..digests import is_digest
 from ..errors import StoreError
 from ..manifest import Descriptor
@@ -25,7 +26,6 @@ BACKUP_FORMAT = 2
 COMPLETED = "COMPLETED"
 FAILED = "FAILED"
 EXPORT_ID = re.compile(r"\d{8}T\d{9}Z-[0-9a-f]{8}")
-_TIME = "%Y-%m-%dT%H:%M:%SZ"
 _ID_TIME = "%Y%m%dT%H%M%S%f"
 
 
@@ -113,11 +113,11 @@ class Record:
 
 
 def timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, timezone.utc).strftime(_TIME)
+    return datetime.fromtimestamp(seconds, timezone.utc).strftime(RFC3339)
 
 
 def seconds_of(stamp: str) -> float:
-    return datetime.strptime(stamp, _TIME).replace(tzinfo=timezone.utc).timestamp()
+    return datetime.strptime(stamp, RFC3339).replace(tzinfo=timezone.utc).timestamp()
 
 
 def new_id(seconds: float, newest: str | None) -> str:
