@@ -3,9 +3,14 @@
 - name: Restore the images
   hosts: >-
     {{ groups | boatyard.kube.hosts_for('nodes') if restore_images_to | default('registry') == 'nodes'
-       else 'localhost' }}
+       else 'localhost:all' if ansible_limit is defined else 'localhost' }}
   gather_facts: false
   tasks:
+    # A limit would leave out localhost. Any host will do, as a push is delegated.
+    - name: Go on with one host
+      ansible.builtin.meta: end_host
+      when: restore_images_to | default('registry') != 'nodes' and inventory_hostname != ansible_play_hosts_all[0]
+
     - name: Stop without nodes
       ansible.builtin.fail:
         msg: >-

@@ -69,6 +69,7 @@ EXAMPLES = """
         url: https://files.example.com/vault-provider
         checksum: "sha256:{{ vault_provider_sha256 }}"
         matchImages: [registry.example.com]
+        args: [puller]
         env:
           VAULT_TOKEN: "{{ vault_token }}"
     probe: [registry.example.com/shop/web]

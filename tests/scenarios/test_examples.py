@@ -4,6 +4,7 @@ import hashlib
 import json
 import secrets
 import shutil
+import subprocess
 from pathlib import Path
 
 import boto3
@@ -11,14 +12,14 @@ import pytest
 
 from tests import examples, lab, userdata_samples
 from tests.examples import CONTROLLER, ROLE
+from tests.lab import export_worker, remote
 
-from .cluster import Run, ask_service, eventually, get, kubectl, ready_nodes, start_workload, sudo
+from .cluster import Run, eventually, get, kubectl, ready_nodes, start_workload, sudo
 
+HOSTS = ["cp1", "node1"]
 PROVIDER = Path(__file__).with_name("provider_program.py")
 SAMPLE_ID = "20260301T020000123Z-5f3a9c1e"
-STEPS = [
-    (where, name) for where, names in examples.ORDER for name in (names.split() if where == ROLE else [names])
-]
+STEPS = [(where, name) for where, names in examples.ORDER for name in (names.split() if where == ROLE else [names])]
 
 
 class Reader:
@@ -40,6 +41,7 @@ class Reader:
             "registry.example.com": lab.REGISTRY,
             "https://files.example.com": lab.FILES_URL,
             "/etc/ssl/example-ca.pem": str(lab.CA_CERT),
+            "VAULT_TOKEN": "PASSWORD",
             "/srv/": f"{self.home}/srv/",
             '"bucket": "backups"': f'"bucket": "{bucket}"',
         }
@@ -80,8 +82,8 @@ class Reader:
         shutil.copy(PROVIDER, self.home / "files/ecr-credential-provider")
         shutil.copy(PROVIDER, lab.FILES_ROOT / "vault-provider")
 
-    def play(self, playbook):
-        command = ("ansible-playbook", "-i", lab.INVENTORY, "-i", "hosts.json", playbook)
+    def play(self, playbook, *arguments):
+        command = ("ansible-playbook", "-i", lab.INVENTORY, "-i", "hosts.json", playbook, *arguments)
         output = self.user.run(*command, **self.environment)
         assert "DEPRECATION" not in output
         assert "no hosts matched" not in output
@@ -93,19 +95,41 @@ class Reader:
         for example, real in {**self.names, SAMPLE_ID: newest.stem}.items():
             text = text.replace(example, real)
         (self.home / "example.yml").write_text(text)
-        return self.play("example.yml")
+        # Only where it is needed, so that the worker's roles have to find the control plane.
+        endpoint = lab.host("cp1").address if "boatyard.kube.userdata" in text else ""
+        return self.play("example.yml", "-e", f"kube_api_endpoint={endpoint}")
 
 
 @pytest.fixture(scope="module")
 def reader(users):
-    lab.up("cp1", "node1")
+    lab.up(*HOSTS)
     return Reader(users["2.22"])
 
 
+def _create_what_examples_name():
+    rights = lab.CHECKOUT / "roles/export_images/files/rbac"
+    kubectl("apply", "-f", "-", input="".join((rights / name).read_text() for name in ("account.yml", "jobs.yml")))
+    for command in (
+        "namespace shop",
+        "namespace payments",
+        f"cronjob -n shop web --schedule=@yearly --image={lab.REGISTRY}/lab/web:1",
+        f"secret generic -n image-export s3 --from-literal=access_key={lab.MINIO_ACCESS_KEY} "
+        f"--from-literal=secret_key={lab.MINIO_SECRET_KEY}",
+        "configmap -n kube-system kubelet-clients --from-file=client-ca-file=/etc/kubernetes/pki/ca.crt",
+        "role -n kube-system kubelet-clients --verb=get --resource=configmaps --resource-name=kubelet-clients",
+        "rolebinding -n kube-system kubelet-clients --role=kubelet-clients --group=system:nodes",
+    ):
+        kubectl("create", *command.split())
+    worker = export_worker.archive(f"{lab.REGISTRY}/boatyard/export-worker:0.1.0")
+    for host in HOSTS:
+        subprocess.run(remote.ssh_command(host, "sudo ctr -n k8s.io images import -"), input=worker, check=True)
+
+
 def built_as_bootstrap_would(reader):
-    assert ready_nodes() == ["cp1", "node1"]
+    assert ready_nodes() == HOSTS
     assert reader.play("boatyard.kube.bootstrap").changed == {}
-    assert start_workload("cp1", "node1").startswith("web-")
+    assert start_workload(*HOSTS).startswith("web-")
+    _create_what_examples_name()
 
 
 def emptied(_):

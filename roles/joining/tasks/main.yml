@@ -1,4 +1,8 @@
 ---
+- name: Read the cluster, unless a role has
+  ansible.builtin.include_role: {name: boatyard.kube.preflight, tasks_from: alone}
+  when: __preflight_survey is undefined
+
 - name: Turn joining on or off
   boatyard.kube.joining:
     plan: joining
