@@ -28,10 +28,15 @@ def _name(value: object) -> str:
 
 def _ssh_keys(value: object) -> list[str]:
     # Not at commas, which a key's options and comment may have.
-    keys = value.splitlines() if isinstance(value, str) and not value.lstrip().startswith("[") else values.items(value)
-    if any("PRIVATE KEY" in values.text(key) for key in keys):
+    given = value.splitlines() if isinstance(value, str) and not value.lstrip().startswith("[") else values.items(value)
+    keys = [values.text(key).lstrip("\ufeff") for key in given]
+    if any("PRIVATE KEY" in key for key in keys):
         raise InvalidInput("one is a private key; give its public half")
-    return list(dict.fromkeys(filter(None, map(values.text, keys))))
+    return list(dict.fromkeys(filter(None, keys)))
+
+
+def _ssh_ca_key(value: object) -> str:
+    return "\n".join(_ssh_keys(value))
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class Machine:
         Kind(kubernetes_version), None, "The version of the kubelet and kube-proxy. By default C(kube_version)."
     )
     ssh_keys: list[str] = option(Kind(_ssh_keys, _RAW), [], "Public keys that log in as the image's default user.")
-    ssh_ca_key: str = option(TEXT, "", "The public key of a CA whose user certificates sshd accepts.")
+    ssh_ca_key: str = option(Kind(_ssh_ca_key), "", "The public key of a CA whose user certificates sshd accepts.")
     ip_family: str = option(one_of(*IP_FAMILIES), "", "The node's addresses. By default as C(kube_service_cidrs).")
     upgrade_packages: bool = option(BOOLEAN, False, "Upgrade the system first. Flatcar ignores it.")
     disable_update_engine: bool = option(BOOLEAN, False, "Keep Flatcar from updating itself.")

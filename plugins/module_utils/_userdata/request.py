@@ -74,7 +74,9 @@ def read_machine(request: object, options: Mapping[str, Any], prefix: str = "") 
     for name, _, problem in (found.partition(": ") for found in own.found):
         problems.add(f"{origin(name)}: {problem}")
     if "kubeconfig" not in given:
-        problems.add(f"{'kubeconfig' if request is None else 'Kubeconfig'}: it is required, with a bootstrap token")
+        problems.add(
+            f"{'kubeconfig' if values.is_unset(request) else 'Kubeconfig'}: it is required, with a bootstrap token"
+        )
     problems.raise_if_any()
     return machine, origin
 

@@ -123,6 +123,18 @@ def test_every_form_of_kubeconfig_and_request_gives_the_same(tmp_path):
     assert set(texts) == {text_of()}
 
 
+@pytest.mark.parametrize("system", ["ubuntu", "flatcar"])
+def test_files_saved_on_windows_give_the_same(system):
+    given = "\ufeff" + json.dumps(request(), indent=2).replace("\n", "\r\n")
+    key = f"\ufeff{SSH_KEY}\r\n"
+    clean = text_of(os=system, ssh_ca_key=SSH_KEY)
+    assert [text_of(given, os=system, ssh_keys=keys, ssh_ca_key=key) for keys in (key, [key])] == [clean, clean]
+
+
+def test_credential_providers_may_be_json_text():
+    assert text_of(credential_providers=json.dumps([PROVIDER])) == text_of(credential_providers=[PROVIDER]) != text_of()
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -179,6 +191,8 @@ def test_a_malformed_value_is_named(changes, message):
         ({"variables": {"kube_version": "1.33.4"}}, "MachineSpec.versions.kubelet: 1.34.3 is newer than 1.33.4"),
         ({"variables": {"kube_pod_cidrs": "10.1.0.0/16"}, "ip_family": "ipv6"}, "ip_family: kube_pod_cidrs has no"),
         ({"credential_providers": [{"preset": "ecr", "src": "ecr"}]}, "cannot reach the src"),
+        ({"given": json.dumps(request()) * 2}, "request: it is not JSON: Extra data"),
+        ({"given": ""}, "kubeconfig: it is required"),
         ({"given": "[" * 100000}, "request: it is not JSON"),
         ({"given": " " * (1 << 20) + "{}"}, "larger than the limit of 1 MiB"),
     ],
