@@ -94,6 +94,8 @@ def _checked(document: object) -> Object:
     named = identity(found)
     if named.type == ("", "Secret"):
         _encode_secret(found)
+    elif named.type == ("", "ConfigMap"):
+        _texts(found.get("data"), "data")
     elif named.type == CRD:
         spec = _mapping(found.get("spec"), "spec")
         _require(spec.get("group"), r"\S+\.\S+", "spec.group", "with a dot")
@@ -111,9 +113,7 @@ def _metadata(given: object) -> Object:
     _require(metadata.get("name"), r"(?!\.\.?$)[^/%\r\n]{1,253}", "metadata.name", "of up to 253 characters, without /")
     _require(metadata.get("namespace", "default"), r"[a-z0-9][a-z0-9-]{0,62}", "metadata.namespace", "of a-z, 0-9, -")
     for part in ("labels", "annotations"):
-        for key, value in _mapping(metadata.get(part), f"metadata.{part}").items():
-            if not isinstance(value, str) and value is not None:
-                raise InvalidInput(f"metadata.{part}: the value of {key} is not text; quote it")
+        _texts(metadata.get(part), f"metadata.{part}")
     if metadata.get("labels", {}).get(MODE_LABEL, MODES[0]) not in MODES:
         raise InvalidInput(f"the label {MODE_LABEL} must be {' or '.join(MODES)}")
     return metadata
@@ -123,9 +123,7 @@ def _encode_secret(secret: Object) -> None:
     """Folds stringData into data: the server would not notice a key that leaves stringData."""
     data = {}
     for part in ("data", "stringData"):
-        for key, value in _mapping(secret.pop(part, None), part).items():
-            if not isinstance(value, str) and value is not None:
-                raise InvalidInput(f"{part}: the value of {key} is not text; quote it")
+        for key, value in _texts(secret.pop(part, None), part).items():
             text = value or ""
             try:
                 raw = base64.b64decode(re.sub("[\r\n]", "", text), validate=True) if part == "data" else text.encode()
@@ -148,6 +146,14 @@ def _mapping(value: object, field: str) -> Object:
     if value is not None and not isinstance(value, dict):
         raise InvalidInput(f"{field} is not a mapping")
     return value or {}
+
+
+def _texts(given: object, field: str) -> Object:
+    found = _mapping(given, field)
+    for key, value in found.items():
+        if not isinstance(value, str) and value is not None:
+            raise InvalidInput(f"{field}: the value of {key} is not text; quote it")
+    return found
 
 
 def _too_large() -> InvalidInput:

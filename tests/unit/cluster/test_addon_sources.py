@@ -24,7 +24,8 @@ def refusals(inventory, **variables):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_every_form_gives_the_same_objects(inventory, tmp_path, encoding):
+def test_every_form_gives_the_same_objects(inventory, tmp_path, monkeypatch, encoding):
+    monkeypatch.setenv("HOME", str(tmp_path))
     one, two = ({**yaml.safe_load(MAP), "metadata": {"name": name, "namespace": "default"}} for name in "ab")
     text = "---\n" + yaml.safe_dump_all([one, None, two])
     (tmp_path / "both.YML").write_text(text, encoding=encoding, newline="\r\n")
@@ -33,7 +34,7 @@ def test_every_form_gives_the_same_objects(inventory, tmp_path, encoding):
     typed = {"apiVersion": "v1", "kind": "ConfigMapList", "items": [{"metadata": {"name": name}} for name in "ab"]}
     listed = {"apiVersion": "v1", "kind": "List", "items": [one, two]}
     forms = [[one, two], "\ufeff" + text, json.dumps([one, two]), typed, listed, [MAP, [two]], str(tmp_path)]
-    for source in [*forms, f"{tmp_path}/both.YML\n"]:
+    for source in [*forms, f"{tmp_path}/both.YML\n", "~/both.YML", "~/"]:
         assert planned(inventory, source) == [one, two]
 
 
@@ -61,6 +62,7 @@ def test_what_the_server_and_its_controllers_write_is_left_out(inventory):
         (MAP.replace("name: a", "name: ../a"), "metadata.name must be"),
         (MAP + "  labels: {a: 1}\n", "the value of a is not text"),
         (MAP + "  labels: {addonmanager.kubernetes.io/mode: reconcile}\n", "must be Reconcile or EnsureExists"),
+        (MAP + "data: {release: 1.30}\n", "data: the value of release is not text; quote it"),
         (MAP + "data: {a: .inf}\n", "JSON cannot hold"),
         (MAP + "data: &a {b: *a}\n", "nested deeper than 100"),
         pytest.param(MAP + "data: " + "[" * 900 + "]" * 900, "nested too deeply", id="deep"),
