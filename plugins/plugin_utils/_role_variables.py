@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from ansible.utils.display import Display
 
 from ..module_utils._base.misspellings import misspelt
+from ..module_utils._cluster import kubespray
 
 _ROLES = Path(__file__).parent.parent.parent / "roles"
 
@@ -19,6 +21,7 @@ def documented() -> set[str]:
     return {name for text in specs for name in re.findall(r"^ {6}([a-z]+_\w+):", text, re.M)}
 
 
-def warn_of_slips(variables: Iterable[str]) -> None:
-    for warning in misspelt(variables, documented()):
+def warn_of_slips(variables: Mapping[str, Any] | tuple[()]) -> None:
+    given = variables or {}
+    for warning in [*misspelt(given, documented()), *kubespray.warnings(given)]:
         Display().warning(warning)

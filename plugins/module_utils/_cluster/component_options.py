@@ -20,7 +20,6 @@ from .._base.options import (
     TEXT,
     TEXTS,
     URL,
-    VERBATIM,
     Kind,
     list_of,
     map_of,
@@ -63,6 +62,10 @@ def _addons(value: object) -> dict[str, Any]:
 
 
 _ADDONS = Kind(_addons, {"type": "dict"})
+
+
+def _corefile(value: object) -> str:
+    return values.verbatim(value).lstrip("\ufeff").replace("\r\n", "\n")
 
 
 def _pem_or_path(value: object) -> str:
@@ -264,7 +267,7 @@ class AddonsOptions:
     coredns_upstreams: list[str] = option(
         list_of(ADDRESS), [], "Where other names are resolved. By default the node's."
     )
-    coredns_corefile: str = option(VERBATIM, "", "A whole Corefile, in place of the generated one.")
+    coredns_corefile: str = option(Kind(_corefile), "", "A whole Corefile, in place of the generated one.")
     coredns_reconcile_mode: str = option(
         one_of("Reconcile", "EnsureExists"), "Reconcile", "V(EnsureExists) leaves your edits in the cluster alone."
     )

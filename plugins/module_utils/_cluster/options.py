@@ -8,7 +8,7 @@ from typing import Any
 
 from .._base import addresses, values
 from .._base.addresses import Network
-from .._base.errors import InvalidInput
+from .._base.errors import InvalidInput, Problems
 from .._base.flags import EXTRA_ARGS
 from .._base.options import (
     BOOLEAN,
@@ -49,9 +49,18 @@ def _word(value: object) -> str:
     return values.text(value)
 
 
+def _image_prefix(value: object) -> str:
+    return _word(values.text(value).removeprefix("https://").rstrip("/"))
+
+
 def _sysctls(value: object) -> dict[str, str]:
-    settings = values.pairs(value).items()
-    return {_word(key): " ".join(values.text(int(v) if isinstance(v, bool) else v).split()) for key, v in settings}
+    problems, settings = Problems(), {}
+    for key, given in values.pairs(value).items():
+        with problems.about(key):
+            switch = {"true": "1", "false": "0"}.get(str(given).lower())
+            settings[_word(key)] = switch or " ".join(values.text(given).split())
+    problems.raise_if_any()
+    return settings
 
 
 API_URL = Kind(addresses.api_url)
@@ -123,7 +132,9 @@ class ClusterOptions:
     artifact_checksums: dict[str, str] = option(
         map_of(Kind(_sha256)), {}, "SHA-256 by C(HOST/PATH) or URL. Other files are checked with their maker's list."
     )
-    image_registry: str = option(WORD, "registry.k8s.io", "Where the sandbox and CoreDNS images come from.")
+    image_registry: str = option(
+        Kind(_image_prefix), "registry.k8s.io", "Where the sandbox and CoreDNS images come from."
+    )
     http_proxy: str = option(PROXY, "", "The proxy for packages, downloads and image pulls.")
     https_proxy: str = option(PROXY, "", "The same for https, by default O(kube_http_proxy).")
     no_proxy: list[str] = option(TEXTS, [], "What to reach directly, besides the cluster's own names and ranges.")

@@ -13,6 +13,7 @@ from .._base.errors import InvalidInput, Problems
 from .._base.options import fields_of, read_options
 from .._base.versions import Version, kubernetes_version
 from . import component_options as component
+from . import kubespray
 from .balancer_options import BalancerOptions
 from .cfssl_options import CfsslOptions
 from .joining_options import JoiningOptions
@@ -129,8 +130,9 @@ class Settings:
 
 
 def read_settings(variables: Mapping[str, Any], problems: Problems) -> Settings:
+    given = kubespray.translated(variables)
     sections: dict[str, Any] = {
-        prefix: read_options(cls, variables, problems, f"{prefix}_") for prefix, cls in SECTIONS.items()
+        prefix: read_options(cls, given, problems, f"{prefix}_") for prefix, cls in SECTIONS.items()
     }
     settings = Settings(**sections)
     _check_ranges(settings, problems)

@@ -98,7 +98,7 @@ def _mirror(mirror: str, by_host: dict[str, Registry]) -> tuple[str, dict[str, A
     own = by_host.get(host) or Registry(host=host)
     url = f"{scheme}://{host}" if scheme else _url(own)
     settings = {"capabilities": ["pull", "resolve"], **_trust(own)}
-    if not prefix:
+    if prefix in ("", "v2"):
         return url, settings
     return f"{url}/v2/{prefix.removeprefix('v2/')}", {**settings, "override_path": True}
 
