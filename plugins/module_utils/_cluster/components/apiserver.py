@@ -16,7 +16,7 @@ from ..._host.kubeconfig import Kubeconfig
 from ..._pki.model import ENCRYPTION_CONFIG, ETCD_CA, FRONT_PROXY_CA, Certificate
 from .. import releases
 from ..site import SUPER_ADMIN, Site
-from . import common, etcd
+from . import common, etcd, rbac
 
 USER = "kube-apiserver"
 _KUBELET_CLIENT = "kube-apiserver-kubelet-client"
@@ -75,11 +75,12 @@ def admin_kubeconfigs(site: Site) -> list[Kubeconfig]:
 
 def rights() -> list[dict[str, Any]]:
     renewal = "system:certificates.k8s.io:certificatesigningrequests:selfnodeclient"
+    kubelet_client = rbac.subject("User", _KUBELET_CLIENT)
     return [
-        common.binding(_ADMINS, "cluster-admin", "Group", _ADMINS),
-        common.binding("boatyard:addon-manager", "cluster-admin", "User", _ADDON_MANAGER.common_name),
-        common.binding("boatyard:apiserver-kubelet-client", "system:kubelet-api-admin", "User", _KUBELET_CLIENT),
-        common.binding("boatyard:node-certificate-renewal", renewal, "Group", "system:nodes"),
+        rbac.binding(_ADMINS, "cluster-admin", rbac.subject("Group", _ADMINS)),
+        rbac.binding("boatyard:addon-manager", "cluster-admin", rbac.subject("User", _ADDON_MANAGER.common_name)),
+        rbac.binding("boatyard:apiserver-kubelet-client", "system:kubelet-api-admin", kubelet_client),
+        rbac.binding("boatyard:node-certificate-renewal", renewal, rbac.subject("Group", "system:nodes")),
     ]
 
 

@@ -20,7 +20,6 @@ from ..options import KubeconfigOptions
 from ..site import Site
 
 LOOPBACK = ["localhost", "127.0.0.1", "::1"]
-RBAC = "rbac.authorization.k8s.io"
 
 # Flags that name a file which the program reads when it starts.
 _FILE_FLAGS = ("-file", "-certificate", "-key", "-certificate-authority", "certfile", "keyfile", "cafile", "config")
@@ -133,22 +132,3 @@ def controller(site: Site, name: str, options: ControllerOptions, own: Mapping[s
 def secure_url(args: list[str]) -> str:
     host = addresses.reachable_at(flags.value_of("bind-address", args) or "0.0.0.0")
     return f"https://{addresses.host_port(host, flags.value_of('secure-port', args))}"
-
-
-def binding(name: str, role: str, kind: str, subject: str) -> dict[str, Any]:
-    who = {"namespace": "kube-system"} if kind == "ServiceAccount" else {"apiGroup": RBAC}
-    return {
-        "apiVersion": f"{RBAC}/v1",
-        "kind": "ClusterRoleBinding",
-        "metadata": {"name": name},
-        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": role},
-        "subjects": [{"kind": kind, "name": subject, **who}],
-    }
-
-
-def reader_role(name: str, resources: Mapping[str, list[str]]) -> dict[str, Any]:
-    """May list and watch `resources`, given by API group."""
-    rules = [
-        {"apiGroups": [group], "resources": kinds, "verbs": ["list", "watch"]} for group, kinds in resources.items()
-    ]
-    return {"apiVersion": f"{RBAC}/v1", "kind": "ClusterRole", "metadata": {"name": name}, "rules": rules}

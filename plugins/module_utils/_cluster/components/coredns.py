@@ -9,7 +9,7 @@ from ..._api.objects import MODE_LABEL
 from ..._base import flags
 from .. import releases
 from ..site import CONTROL_PLANE_ROLE, Site
-from . import common
+from . import common, rbac
 
 _SELECTOR = {"k8s-app": "kube-dns"}
 _PORTS = (("dns", 53, "UDP"), ("dns-tcp", 53, "TCP"), ("metrics", 9153, "TCP"))
@@ -36,8 +36,8 @@ def objects(site: Site) -> list[dict[str, Any]]:
         service["ipFamilyPolicy"] = "PreferDualStack"
     found = [
         _object("v1", "ServiceAccount", "coredns"),
-        common.reader_role("system:coredns", readable),
-        common.binding("system:coredns", "system:coredns", "ServiceAccount", "coredns"),
+        rbac.reader_role("system:coredns", readable),
+        rbac.binding("system:coredns", "system:coredns", rbac.subject("ServiceAccount", "coredns")),
         _object("v1", "ConfigMap", "coredns", data={"Corefile": corefile}),
         _object("apps/v1", "Deployment", "coredns", spec=deployment),
         _object("policy/v1", "PodDisruptionBudget", "coredns", spec=budget),

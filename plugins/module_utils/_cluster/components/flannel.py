@@ -14,7 +14,7 @@ from ..._host.leftovers import Leftover
 from ..._pki.model import Certificate
 from .. import releases
 from ..site import Site
-from . import common
+from . import common, rbac
 
 NAME = "flannel"
 CLIENT = Certificate("flannel-client", "boatyard:flannel", ["client"])
@@ -44,11 +44,8 @@ def kernel_modules(site: Site) -> list[str]:
 def rights() -> list[dict[str, Any]]:
     """It is told its node's name, so it need not read pods. It publishes its annotations through the status."""
     name = CLIENT.common_name
-    rules = [
-        {"apiGroups": [""], "resources": ["nodes"], "verbs": ["get", "list", "watch"]},
-        {"apiGroups": [""], "resources": ["nodes/status"], "verbs": ["patch"]},
-    ]
-    return [{**common.reader_role(name, {}), "rules": rules}, common.binding(name, name, "User", name)]
+    rules = [rbac.rule("", ["nodes"], ["get", "list", "watch"]), rbac.rule("", ["nodes/status"], ["patch"])]
+    return [rbac.role(name, rules), rbac.binding(name, name, rbac.subject("User", name))]
 
 
 def component(site: Site) -> Component:

@@ -19,7 +19,7 @@ from ..._pki.model import CLUSTER_CA, Certificate
 from .. import csr_approver, steps
 from ..csr_approver import SIGNER, Config, Policy
 from ..site import Member, Site
-from . import apiserver, common, network
+from . import apiserver, network, rbac
 
 # The component. It tries the approver's files, and the timer runs for as long as it is active.
 NAME = "boatyard-joining"
@@ -92,28 +92,27 @@ def policy(site: Site) -> Policy:
 
 def rights(site: Site) -> list[dict[str, Any]]:
     """A node renews its client certificate by a right that every cluster has."""
-    groups = [_subject("Group", name) for name in site.settings.joining.token_groups]
+    groups = [rbac.subject("Group", name) for name in site.settings.joining.token_groups]
     first_certificate = "system:certificates.k8s.io:certificatesigningrequests:nodeclient"
     approver, reader, api = _CLIENT.common_name, "boatyard:cluster-info", "certificates.k8s.io"
     approving = [
-        _rule("", "nodes", "list"),
-        _rule(api, "certificatesigningrequests", "list"),
-        _rule(api, "certificatesigningrequests/approval", "update"),
-        _rule(api, "signers", "approve", SIGNER),
+        rbac.rule("", ["nodes"], ["list"]),
+        rbac.rule(api, ["certificatesigningrequests"], ["list"]),
+        rbac.rule(api, ["certificatesigningrequests/approval"], ["update"]),
+        rbac.rule(api, ["signers"], ["approve"], SIGNER),
     ]
-    public, anyone = cluster_info.NAMESPACE, [_subject("User", "system:anonymous")]
+    public, anyone = cluster_info.NAMESPACE, rbac.subject("User", "system:anonymous")
     # kube-proxy and the network of such a node have only its own credential. kube-proxy's rights cover both.
     follows = site.settings.proxy.enabled or site.settings.kube.network in ("routed", "flannel")
+    nodes = [rbac.subject("Group", "system:nodes")] if follows else []
     return [
-        _binding(
-            "boatyard:node-proxier", "system:node-proxier", [_subject("Group", "system:nodes")] if follows else []
-        ),
-        _binding("boatyard:node-bootstrap", "system:node-bootstrapper", groups),
-        _binding("boatyard:node-bootstrap-approval", first_certificate, groups),
-        _object("ClusterRole", approver, rules=approving),
-        _binding(approver, approver, [_subject("User", approver)]),
-        _object("Role", reader, public, rules=[_rule("", "configmaps", "get", cluster_info.NAME, programs.NAME)]),
-        _binding(reader, reader, anyone + groups, public),
+        rbac.binding("boatyard:node-proxier", "system:node-proxier", *nodes),
+        rbac.binding("boatyard:node-bootstrap", "system:node-bootstrapper", *groups),
+        rbac.binding("boatyard:node-bootstrap-approval", first_certificate, *groups),
+        rbac.role(approver, approving),
+        rbac.binding(approver, approver, rbac.subject("User", approver)),
+        rbac.role(reader, [rbac.rule("", ["configmaps"], ["get"], cluster_info.NAME, programs.NAME)], public),
+        rbac.binding(reader, reader, anyone, *groups, namespace=public),
     ]
 
 
@@ -180,25 +179,6 @@ def _units(site: Site) -> list[File]:
         ],
     }
     return [File(f"{paths.UNITS}/{name}", HEADER + "\n".join(lines) + "\n") for name, lines in texts.items()]
-
-
-def _subject(kind: str, name: str) -> dict[str, str]:
-    return {"apiGroup": common.RBAC, "kind": kind, "name": name}
-
-
-def _rule(group: str, resource: str, verb: str, *names: str) -> dict[str, list[str]]:
-    only = {"resourceNames": list(names)} if names else {}
-    return {"apiGroups": [group], "resources": [resource], "verbs": [verb], **only}
-
-
-def _binding(name: str, role: str, subjects: list[dict[str, str]], namespace: str = "") -> dict[str, Any]:
-    kind = "Role" if namespace else "ClusterRole"
-    return _object(f"{kind}Binding", name, namespace, roleRef=_subject(kind, role), subjects=subjects)
-
-
-def _object(kind: str, name: str, namespace: str = "", **content: object) -> dict[str, Any]:
-    metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
-    return {"apiVersion": f"{common.RBAC}/v1", "kind": kind, "metadata": metadata, **content}
 
 
 STEPS: dict[str, steps.Step] = {"joining": steps.spec(_joining)}

@@ -17,7 +17,7 @@ from ..._host.leftovers import Leftover
 from ..._pki.model import Certificate
 from .. import route_keeper, steps
 from ..site import Site
-from . import common, flannel, user_cni
+from . import common, flannel, rbac, user_cni
 
 NAME = "boatyard-routes"
 CNI_CONFIG = f"{paths.CNI_CONFIG}/10-boatyard.conflist"
@@ -53,7 +53,7 @@ def certificates(site: Site) -> list[Certificate]:
 
 def rights() -> list[dict[str, Any]]:
     name = _CLIENT.common_name
-    return [common.reader_role(name, {"": ["nodes"]}), common.binding(name, name, "User", name)]
+    return [rbac.reader_role(name, {"": ["nodes"]}), rbac.binding(name, name, rbac.subject("User", name))]
 
 
 def _manifests(site: Site) -> Manifests:
