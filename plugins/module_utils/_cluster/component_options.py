@@ -31,11 +31,9 @@ from .._base.options import (
 from .._base.versions import Version, at_least, version
 from .._kubelet import node
 from . import cni_config
-from .options import KUBECONFIG, VERBOSITY, WORD, KubeconfigOptions
+from .options import KUBECONFIG, SANS, SECRET, VERBOSITY, WORD, KubeconfigOptions
 
-_SANS = list_of(Kind(addresses.name_or_address))
 _VERSION = Kind(version)
-_SECRET = Kind(values.secret, {"type": "str", "no_log": True})
 _SERVING_CERT = "A serving certificate to use in place of the issued one."
 _SERVING_KEY = "The key of that serving certificate."
 
@@ -96,8 +94,8 @@ class Registry:
     ca_cert: str = option(Kind(_pem_or_path), "", "The registry's CA, as PEM text or a path on the host.")
     validate_certs: bool = option(BOOLEAN, True, "Verify the registry's certificate.")
     username: str = option(TEXT, "", "The login.")
-    password: str = option(_SECRET, "", "The password.")
-    identity_token: str = option(_SECRET, "", "A refresh token, in place of a login.")
+    password: str = option(SECRET, "", "The password.")
+    identity_token: str = option(SECRET, "", "A refresh token, in place of a login.")
 
 
 @dataclass(frozen=True)
@@ -120,7 +118,7 @@ class EtcdOptions(DaemonOptions):
     data_dir: str = option(PATH, "/var/lib/etcd", "Where the data is.")
     client_port: int = option(PORT, 2379, "The port for API servers.")
     peer_port: int = option(PORT, 2380, "The port for other members.")
-    extra_sans: list[str] = option(_SANS, [], "More names and addresses for its certificates.")
+    extra_sans: list[str] = option(SANS, [], "More names and addresses for its certificates.")
 
 
 @dataclass(frozen=True)
@@ -128,7 +126,7 @@ class ApiserverOptions(ProgramOptions):
     advertise_address: str = option(ADDRESS, "", "The address that others use. By default the node's.")
     bind_address: str = option(ADDRESS, "0.0.0.0", "The address to listen on.")
     secure_port: int = option(PORT, 6443, "The port to listen on.")
-    extra_sans: list[str] = option(_SANS, [], "More names and addresses for its certificate.")
+    extra_sans: list[str] = option(SANS, [], "More names and addresses for its certificate.")
     allow_privileged: bool = option(BOOLEAN, True, "Allow privileged containers, which most CNI and CSI drivers need.")
     api_audiences: list[str] = option(TEXTS, [], "The audiences that tokens must have. By default the issuer.")
     authorization_mode: list[str] = option(
@@ -192,6 +190,12 @@ class SchedulerOptions(ControllerOptions):
     secure_port: int = option(PORT, 10259, "The port of its health and metrics endpoints.")
     authentication_kubeconfig: str = option(PATH, "", "For checking who calls those endpoints. By default its own.")
     authorization_kubeconfig: str = option(PATH, "", "For checking their rights. By default its own.")
+
+
+@dataclass(frozen=True)
+class BalancerOptions:
+    port: int = option(PORT, 7445, "Where it listens on 127.0.0.1.")
+    check_seconds: int = option(number(1, 60), 2, "How often it asks each API server whether it is ready.")
 
 
 @dataclass(frozen=True)

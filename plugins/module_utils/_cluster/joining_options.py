@@ -1,3 +1,5 @@
+"""The variables of the role joining."""
+
 from __future__ import annotations
 
 import re
@@ -7,6 +9,7 @@ from .._api import tokens
 from .._base import addresses, values
 from .._base.errors import InvalidInput
 from .._base.options import BOOLEAN, Kind, list_of, number, option
+from .options import CIDRS
 
 
 def _name_pattern(value: object) -> str:
@@ -31,7 +34,7 @@ class JoiningOptions:
         "By default only its node's name.",
     )
     allowed_cidrs: list[addresses.Network] = option(
-        list_of(Kind(addresses.network)),
+        CIDRS,
         [],
         "The ranges that its addresses must lie in. By default the control planes' subnets.",
     )

@@ -66,7 +66,9 @@ def _sysctls(value: object) -> dict[str, str]:
 API_URL = Kind(addresses.api_url)
 VERBOSITY = number(0, 10)
 WORD = Kind(_word)
-_CIDRS = list_of(Kind(addresses.network))
+SECRET = Kind(values.secret, {"type": "str", "no_log": True})
+SANS = list_of(Kind(addresses.name_or_address))
+CIDRS = list_of(Kind(addresses.network))
 PORT_RANGE = Kind(_port_range)
 PROXY = Kind(lambda value: addresses.url(value, "http"))
 
@@ -107,8 +109,8 @@ class ClusterOptions:
         [],
         "Ranges that choose the node's addresses, in order; C(!) excludes. By default, the default route's link.",
     )
-    pod_cidrs: list[Network] = option(_CIDRS, ["10.244.0.0/16"], "The pods' addresses, one range a family.")
-    service_cidrs: list[Network] = option(_CIDRS, ["10.96.0.0/12"], "The Services' addresses, one range a family.")
+    pod_cidrs: list[Network] = option(CIDRS, ["10.244.0.0/16"], "The pods' addresses, one range a family.")
+    service_cidrs: list[Network] = option(CIDRS, ["10.96.0.0/12"], "The Services' addresses, one range a family.")
     node_port_range: str = option(PORT_RANGE, "30000-32767", "The ports of NodePort Services.")
     domain: str = option(Kind(addresses.dns_name), "cluster.local", "The cluster's DNS domain.")
     network: str = option(

@@ -12,8 +12,8 @@ from .._pki.cfssl import read_token
 from .._pki.model import ALGORITHMS, AUTHORITIES, CLUSTER_CA, lifetime_days
 from .._pki.sources import CFSSL_LABELS, PARTS
 from .._rotation.request import CONCERNS
+from .options import SANS, SECRET
 
-_SECRET = Kind(values.secret, {"type": "str", "no_log": True})
 _LIFETIME = Kind(lifetime_days)
 
 
@@ -33,7 +33,7 @@ def _file_name(value: object) -> str:
 @dataclass(frozen=True)
 class SuppliedAuthority:
     cert: str = option(VERBATIM, "", "The CA's certificate in PEM; for an intermediate, with those of its issuers.")
-    key: str = option(_SECRET, "", "Its key in PEM, without a passphrase.")
+    key: str = option(SECRET, "", "Its key in PEM, without a passphrase.")
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class DeclaredCertificate:
     common_name: str = option(TEXT, "", "The subject's CN, which Kubernetes takes as the user.")
     organizations: list[str] = option(TEXTS, [], "The subject's O, which Kubernetes takes as the groups.")
     usages: list[str] = option(list_of(one_of("server", "client")), ["client"], "What it may be used as.")
-    sans: list[str] = option(list_of(Kind(addresses.name_or_address)), [], "DNS names and IP addresses.")
+    sans: list[str] = option(SANS, [], "DNS names and IP addresses.")
     issuer: str = option(one_of(*AUTHORITIES), CLUSTER_CA, "The CA.")
     owner: str = option(TEXT, "", "The key's owner, as C(user) or C(user:group). By default root.")
     lifetime: float | None = option(_LIFETIME, None, "Such as V(12h) or V(30d). By default O(pki_certificate_days).")
@@ -74,10 +74,10 @@ class PkiOptions:
         {},
         "Your own CAs, each with C(cert) and C(key), under the names V(ca), V(etcd/ca) and V(front-proxy-ca).",
     )
-    service_account_key: str = option(_SECRET, "", "Your own key for service-account tokens, in PEM.")
+    service_account_key: str = option(SECRET, "", "Your own key for service-account tokens, in PEM.")
     import_dir: str = option(TEXT, "", "A copy of kubeadm's C(pki) folder on the controller, to take CAs and key from.")
     cfssl_url: str = option(Kind(_https), "", "A cfssl server that signs in place of the control planes.")
-    cfssl_token: str = option(Kind(read_token, _SECRET.spec), "", "Its API token.")
+    cfssl_token: str = option(Kind(read_token, SECRET.spec), "", "Its API token.")
     cfssl_ca_cert: str = option(Kind(values.pem), "", "The CA of its TLS certificate, in PEM. By default the system's.")
     cfssl_labels: dict[str, str] = option(
         map_of(TEXT), CFSSL_LABELS, "Its label for each CA that it holds. The others are the cluster's own."

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import Any, Protocol
 
 from .._api.nodes import Nodes
+from .._api.objects import Manifests
 from .._base.errors import Problems
 from .._host.component import Component
 from .._host.setup import Setup
@@ -112,7 +113,7 @@ STEPS: dict[str, steps.Step] = {
         "kubeconfigs": [asdict(item) for item, _ in pki.kubeconfigs(site)],
         "assume_changed": site.pending,
     },
-    "apiserver_rights": steps.spec(lambda site: steps.manifests(site, apiserver.rights(), True)),
+    "apiserver_rights": steps.spec(lambda site: Manifests(site.admin_access, apiserver.rights())),
     "controller_manager": steps.component(controller_manager.component),
     "scheduler": steps.component(scheduler.component),
     "kubelet": steps.component(kubelet.component),

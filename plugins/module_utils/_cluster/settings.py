@@ -14,7 +14,6 @@ from .._base.options import fields_of, read_options
 from .._base.versions import Version, kubernetes_version
 from . import component_options as component
 from . import kubespray
-from .balancer_options import BalancerOptions
 from .cfssl_options import CfsslOptions
 from .joining_options import JoiningOptions
 from .options import ClusterOptions, HostOptions
@@ -30,7 +29,7 @@ SECTIONS: dict[str, type] = {
     "apiserver": component.ApiserverOptions,
     "controller_manager": component.ControllerManagerOptions,
     "scheduler": component.SchedulerOptions,
-    "balancer": BalancerOptions,
+    "balancer": component.BalancerOptions,
     "kubelet": component.KubeletOptions,
     "proxy": component.ProxyOptions,
     "network": component.NetworkOptions,
@@ -41,6 +40,12 @@ SECTIONS: dict[str, type] = {
     "credential_provider": component.ProviderOptions,
 }
 VARIABLES = frozenset(f"{prefix}_{field.name}" for prefix, cls in SECTIONS.items() for field in fields_of(cls))
+# How many minor versions a kubelet or kube-proxy may be behind the API server.
+NODE_LAG = 3
+
+
+def serves(api: Version, node: Version) -> bool:
+    return api.minor - NODE_LAG <= node.minor <= api.minor
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class Settings:
     apiserver: component.ApiserverOptions
     controller_manager: component.ControllerManagerOptions
     scheduler: component.SchedulerOptions
-    balancer: BalancerOptions
+    balancer: component.BalancerOptions
     kubelet: component.KubeletOptions
     proxy: component.ProxyOptions
     network: component.NetworkOptions
@@ -78,9 +83,9 @@ class Settings:
         with problems.about("kubelet_image"):
             if image:
                 own = kubernetes_version(image.partition("@")[0].rpartition("/")[2].partition(":")[2])
-            if not cluster.minor - 3 <= own.minor <= cluster.minor:
+            if not serves(cluster, own):
                 raise InvalidInput(
-                    f"a kubelet {own} is newer than the cluster's {cluster}, or over 3 minor versions older"
+                    f"a kubelet {own} is newer than the cluster's {cluster}, or over {NODE_LAG} minor versions older"
                 )
         problems.raise_if_any()
         return own

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Optional
 
@@ -81,6 +81,14 @@ class Site:
                 f"the address of {host} is not known: it was not reached, or no preflight role ran first"
             )
         return survey.member
+
+    def surveys_of(self, hosts: Iterable[str]) -> list[Survey]:
+        """Of those that were reached."""
+        return [survey for survey in map(self.survey_of, hosts) if survey]
+
+    def members_of(self, hosts: Iterable[str]) -> list[Member]:
+        """Of those that were reached."""
+        return [survey.member for survey in self.surveys_of(hosts) if survey.member]
 
     @property
     def balances(self) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from .._api.objects import Manifests
 from .._base import wire
 from .._host.component import Component
 from . import lasting
@@ -25,7 +24,3 @@ def component(planner: Callable[[Site], Component]) -> Step:
 
 def completed(site: Site, planned: Component) -> Component:
     return replace(planned, pending=site.pending, records={**planned.records, **lasting.records(site, planned.name)})
-
-
-def manifests(site: Site, objects: list[dict[str, Any]], wanted: bool = True, timeout: float = 0) -> Manifests:
-    return Manifests(site.admin_access, objects if wanted else [], [] if wanted else objects, timeout)

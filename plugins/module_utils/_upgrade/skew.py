@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from .._base.versions import Version
+from .._cluster.settings import NODE_LAG
 
 CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
-# How many minor versions a kubelet or kube-proxy may be behind the API server.
-NODE_LAG = 3
 # Earlier ones can carry stale members into 3.6, which then has no quorum.
 _LAST_STOP_BEFORE_ETCD_3_6 = Version(3, 5, 26)
 

@@ -9,7 +9,7 @@ from typing import Any
 from .._base import values
 from .._base.errors import Problems, suggestion
 from .._cluster.component_options import KubeletOptions
-from .._cluster.settings import VARIABLES, Settings, read_settings
+from .._cluster.settings import NODE_LAG, VARIABLES, Settings, read_settings, serves
 from .._kubelet import defaults, node, tables
 from .machine import IP_FAMILIES, Machine
 
@@ -39,8 +39,10 @@ def settings_for(machine: Machine, origin: Callable[[str], str], variables: Mapp
     base = read_variables({**_assumed(machine, given, warn), **given}, problems)
     problems.raise_if_any()
     release, cluster = machine.kubelet_version or base.kubelet_version, base.kube.version
-    if "kube_version" in given and not cluster.minor - 3 <= release.minor <= cluster.minor:
-        problems.add(f"{origin('kubelet_version')}: {release} is newer than {cluster}, or over 3 minor versions older")
+    if "kube_version" in given and not serves(cluster, release):
+        problems.add(
+            f"{origin('kubelet_version')}: {release} is newer than {cluster}, or over {NODE_LAG} minor versions older"
+        )
     for problem in tables.unknown_gates(machine.kubelet_feature_gates, release):
         problems.add(f"{origin('kubelet_feature_gates')}: {problem}")
     if machine.ip_family and not {*IP_FAMILIES[machine.ip_family]} <= {cidr.version for cidr in base.kube.pod_cidrs}:

@@ -13,7 +13,7 @@ from ..._host.files import Folder
 from ..._host.health import Health
 from ..._pki.model import ETCD_CA, Certificate
 from .. import etcd_checks, releases, steps
-from ..site import Member, Site, Survey
+from ..site import Member, Site
 from . import common
 
 USER = "etcd"
@@ -31,17 +31,13 @@ def certificates(site: Site) -> list[Certificate]:
     ]
 
 
-def _surveys(site: Site, hosts: list[str]) -> list[Survey]:
-    return [survey for survey in map(site.survey_of, hosts) if survey]
-
-
 def _planned(site: Site) -> list[Member]:
     """The inventory's members that were reached."""
-    return [survey.member for survey in _surveys(site, site.settings.etcd_hosts) if survey.member] or [site.member]
+    return site.members_of(site.settings.etcd_hosts) or [site.member]
 
 
 def _running(site: Site) -> list[Peer]:
-    return etcd_checks.members_in(_surveys(site, site.settings.etcd_hosts))
+    return etcd_checks.members_in(site.surveys_of(site.settings.etcd_hosts))
 
 
 def _peer_urls(site: Site) -> list[str]:
@@ -59,11 +55,11 @@ def client_urls(site: Site) -> list[str]:
 
 def member(site: Site) -> etcd_member.Member:
     settings, own = site.settings, site.member
-    founded = etcd_checks.is_founded(_surveys(site, [*settings.etcd_hosts, *settings.kube.control_plane_hosts]))
+    founded = etcd_checks.is_founded(site.surveys_of([*settings.etcd_hosts, *settings.kube.control_plane_hosts]))
     founders = [] if founded else [site.member_of(host) for host in settings.etcd_hosts] or [own]
     emptied = [
         survey.member.etcd_peer_url
-        for survey in _surveys(site, settings.etcd_hosts)
+        for survey in site.surveys_of(settings.etcd_hosts)
         if survey.member and survey.facts and not (survey.facts.etcd_data_dir or survey.etcd)
     ]
     return etcd_member.Member(

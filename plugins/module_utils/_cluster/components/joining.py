@@ -126,7 +126,7 @@ def _joining(site: Site) -> Joining:
 
 
 def _reached(site: Site, hosts: list[str]) -> list[Member]:
-    return [site.member, *(survey.member for survey in map(site.survey_of, hosts) if survey and survey.member)]
+    return [site.member, *site.members_of(hosts)]
 
 
 def _units(site: Site) -> list[File]:

@@ -59,7 +59,7 @@ def rights() -> list[dict[str, Any]]:
 def _manifests(site: Site) -> Manifests:
     others = {"routed": rights(), "flannel": flannel.rights()}
     chosen = others.pop(site.settings.kube.network, [])
-    return Manifests(site.admin_access, chosen, [item for objects in others.values() for item in objects], 0)
+    return Manifests(site.admin_access, chosen, [item for objects in others.values() for item in objects])
 
 
 def _other(site: Site) -> Component:
