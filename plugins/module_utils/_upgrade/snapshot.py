@@ -10,6 +10,7 @@ import time
 
 from .._base import paths
 from .._base.errors import Failure
+from .._base.stamps import FOR_NAMES, stamp
 from .._etcd import client as etcd
 from .._host import commands, state
 from .._host.files import Changes, Folder
@@ -27,7 +28,7 @@ def keep(label: str, most: int, changes: Changes, folder: str = FOLDER) -> str:
         taken = sorted(glob.glob(f"{folder}/*.db"))
         path = recent(taken, label, time.time())
         if not path:
-            path = f"{folder}/{_stamp(time.time())}-{label}.db"
+            path = f"{folder}/{stamp(layout=FOR_NAMES)}-{label}.db"
             changes.folder(Folder(folder, 0o700))
             changes.act(f"save a snapshot of etcd as {path}", lambda: _save(path))
         for old in [other for other in taken if other != path][: -(most - 1)]:
@@ -37,7 +38,7 @@ def keep(label: str, most: int, changes: Changes, folder: str = FOLDER) -> str:
 
 def recent(taken: list[str], label: str, now: float) -> str:
     labelled = (path for path in taken if path.endswith(f"Z-{label}.db"))
-    return next((path for path in labelled if os.path.basename(path) > _stamp(now - RETRY_SECONDS)), "")
+    return next((path for path in labelled if os.path.basename(path) > stamp(now - RETRY_SECONDS, FOR_NAMES)), "")
 
 
 def is_whole(path: str) -> bool:
@@ -74,7 +75,3 @@ def _save(path: str) -> None:
     finally:
         for leftover in glob.glob(f"{partial}*"):
             os.unlink(leftover)
-
-
-def _stamp(moment: float) -> str:
-    return time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(moment))
