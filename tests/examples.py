@@ -22,11 +22,10 @@ ORDER = [
     (NODE, "containerd_images image_pack image_load"),
     (CONTROLLER, "image_export_info image_restore image_prune"),
     (NODE, "kubelet_auth kubelet_auth_rights kubelet_auth_node credential_provider"),
-    (ROLE, "remove_node"),
     (NODE, "pki_rotation pod_tokens"),
-    (ROLE, "rotate_ca backup"),
-    (NODE, "backup_source backup host_reset restore_step restore_plan"),
-    (CONTROLLER, "backup_fetch"),
+    (ROLE, "rotate_ca remove_node backup"),
+    (CONTROLLER, "backup backup_fetch"),
+    (NODE, "backup_source host_reset restore_step restore_plan"),
     (ROLE, "restore"),
 ]
 ON_KUBEADM = "kubeadm_prepare kubeadm_sign kubeadm_renew kubeadm_restart"
@@ -44,7 +43,7 @@ def of_plugins(host, names, **keywords):
         example = yaml.safe_load(_examples(name))
         if "hosts" not in example[0]:
             example = [{"name": name, "hosts": host, "become": host != CONTROLLER, "tasks": example, **keywords}]
-        plays += [*example, {"hosts": "all", "tasks": [{"ansible.builtin.meta": "clear_facts"}]}]
+        plays += [*example, {"hosts": "all", "gather_facts": False, "tasks": [{"meta": "clear_facts"}]}]
     return plays
 
 

@@ -9,12 +9,16 @@ from typing import Any
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.options import argument_spec
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import SECTIONS
+from ansible_collections.boatyard.kube.plugins.module_utils._status.report import StatusOptions
+from ansible_collections.boatyard.kube.plugins.module_utils._upgrade.options import UpgradeOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.issuing import Issue
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.machine import Machine
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.render import Output
 
 ROLES = Path(__file__).resolve().parent.parent / "roles"
 MARK = "    # From here on, written by `make generate` from plugins/module_utils.\n"
+_FORMS = {"bool": "A boolean.", "int": "A whole number.", "float": "A number.", "dict": "A mapping."}
+_CLASSES = {"userdata": (Issue, Machine, Output), "status": (StatusOptions,), "upgrade": (UpgradeOptions,)}
 
 
 class _Dumper(yaml.SafeDumper):
@@ -27,10 +31,24 @@ class _Dumper(yaml.SafeDumper):
 
 def _options(role: str) -> dict[str, object]:
     prefix = "kube" if role == "preflight" else role
-    classes = (Issue, Machine, Output) if prefix == "userdata" else (SECTIONS[prefix],)
+    classes = _CLASSES.get(prefix) or (SECTIONS[prefix],)
     options = {name: spec for cls in classes for name, spec in argument_spec(cls, f"{prefix}_").items()}
     # The role takes these from the cluster and the inventory.
-    return {name: spec for name, spec in options.items() if name not in ("userdata_kubeconfig", "userdata_variables")}
+    taken = ("userdata_kubeconfig", "userdata_variables")
+    return {name: tolerant(spec) for name, spec in options.items() if name not in taken}
+
+
+def tolerant(spec: dict[str, Any]) -> dict[str, Any]:
+    """Ansible checks a role's variables by type before the role can read them, and would refuse a survey's text."""
+    kind, elements = spec["type"], spec.get("elements", "str")
+    if "choices" in spec:
+        form = f"{'Any' if kind == 'list' else 'One'} of {', '.join(f'V({word})' for word in spec['choices'])}."
+    elif kind in _FORMS or elements not in ("str", "raw", "path"):
+        form = _FORMS.get(kind) or f"A list of {'mappings' if elements == 'dict' else 'numbers'}."
+    else:
+        return spec
+    kept = {key: value for key, value in spec.items() if key not in ("elements", "choices")}
+    return {**kept, "description": f"{spec['description']} {form}", "type": "raw"}
 
 
 def generated() -> dict[Path, str]:

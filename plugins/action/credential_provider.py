@@ -14,7 +14,7 @@ import yaml
 from ansible.errors import AnsibleError
 
 from ..module_utils._base import wire
-from ..module_utils._base.errors import Failure, Problems, suggestion
+from ..module_utils._base.errors import Failure, Problems
 from ..module_utils._host.artifacts import upload_name
 from ..module_utils._images.sealing import seal
 from ..module_utils._kubelet.providers.binaries import sha256_of
@@ -23,6 +23,7 @@ from ..module_utils._kubelet.providers.existing import digest, veiled
 from ..module_utils._kubelet.providers.task import Briefing
 from ..modules.credential_provider import ARGUMENT_SPEC
 from ..plugin_utils._planning import PlanningAction, Result
+from ..plugin_utils._specs import refuse_unknown
 
 # The module asks at most for each of three configs and for the programs, unless files change meanwhile.
 MAX_CALLS = 8
@@ -38,10 +39,8 @@ for _tag in ("int", "float", "timestamp"):
 
 class ActionModule(PlanningAction):
     def act(self, args: dict[str, Any]) -> Result:
-        # Refused here, since the module would print a secret that was given under a misspelt name.
         problems = Problems()
-        for name in sorted(args.keys() - ARGUMENT_SPEC.keys()):
-            problems.add(f"unknown option {name!r}{suggestion(name, ARGUMENT_SPEC)}")
+        refuse_unknown(args, ARGUMENT_SPEC, problems)
         sources = {} if args.get("state") == "absent" else sources_in(args.get("providers"))
         local = {src: self._local_file(name, src, problems) for name, src in sources.items()}
         problems.raise_if_any()

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import importlib
 from typing import Any
 
 from ..module_utils._base import values
-from ..module_utils._base.errors import Problems, suggestion
+from ..module_utils._base.errors import Problems
 from ..module_utils._images.sealing import seal
 from ..plugin_utils._newcomers import variables_of
 from ..plugin_utils._planning import PlanningAction, Result
+from ..plugin_utils._specs import refuse_unknown, spec_of
 
 
 class ActionModule(PlanningAction):
     def act(self, args: dict[str, Any]) -> Result:
         module, problems = str(self._task.resolved_action), Problems()
-        spec = importlib.import_module(f"..modules.{module.rpartition('.')[2]}", __package__).ARGUMENT_SPEC
-        # Refused here, since the module would print a secret that was given under a misspelt name.
-        for name in sorted(args.keys() - spec.keys()):
-            problems.add(f"unknown option {name!r}{suggestion(name, spec)}")
+        spec = spec_of(module)
+        refuse_unknown(args, spec, problems)
         if not values.is_unset(groups := args.pop("groups", None)):
             with problems.about("variables"):
                 own = values.mapping(args.get("variables") or {})

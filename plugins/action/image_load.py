@@ -13,7 +13,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._base import wire
 from ..module_utils._base.errors import Failure, InvalidInput
-from ..module_utils._images.arguments import tidied
+from ..module_utils._base.parameters import tidied
 from ..module_utils._images.restore.nodes.packing import Packed
 from ..module_utils._images.restore.outcome import SKIPPED, Outcome, result
 from ..modules import image_load, image_pack

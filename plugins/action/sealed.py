@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 from contextlib import ExitStack
 from typing import Any
 
 from ..module_utils._base.errors import Failure
+from ..module_utils._base.parameters import tidied
 from ..module_utils._images.sealing import seal
 from ..plugin_utils._forwarding import with_controller_credentials
 from ..plugin_utils._packing import QuickAction
 from ..plugin_utils._progress import printing_progress
 from ..plugin_utils._role_variables import warn_of_slips
+from ..plugin_utils._specs import spec_of
 
 
 class ActionModule(QuickAction):
@@ -20,16 +21,16 @@ class ActionModule(QuickAction):
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result: dict[str, Any] = super().run(tmp, task_vars)
-        warn_of_slips(task_vars or ())
+        warn_of_slips(task_vars or {})
         module = str(self._task.resolved_action)
-        spec = importlib.import_module(f"..modules.{module.rpartition('.')[2]}", __package__).ARGUMENT_SPEC
+        spec = spec_of(module)
         in_background = bool(self._task.async_val) and not self._connection.has_native_async
-        arguments = dict(self._task.args)
-        if self._connection.transport != "local":
-            try:
+        try:
+            arguments = tidied(self._task.args, spec)
+            if self._connection.transport != "local":
                 arguments = with_controller_credentials(arguments, spec, os.environ)
-            except Failure as failure:
-                return {**result, "failed": True, "msg": str(failure)}
+        except Failure as failure:
+            return {**result, "failed": True, "msg": str(failure)}
         with ExitStack() as stack:
             if "progress_file" in spec and not (in_background or self._task.no_log or arguments.get("progress_file")):
                 arguments["progress_file"] = stack.enter_context(printing_progress(self._connection))

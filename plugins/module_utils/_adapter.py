@@ -40,7 +40,7 @@ class _Module(AnsibleModule):
         # The only step between reading the parameters and validating them.
         AnsibleModule._load_params(self)
         rivals = [name for group in self.mutually_exclusive or () for name in group]
-        self.params = parameters.tidied(self.params, self.argument_spec, self.problems, rivals)
+        self.params = parameters.for_module(self.params, self.argument_spec, self.problems, rivals)
 
 
 def run_module(work: Callable[[Call], Mapping[str, Any]], argument_spec: Mapping[str, Any], **rules: Any) -> None:

@@ -61,19 +61,21 @@ EXAMPLES = r"""
 - name: Refill a registry from the newest good export
   boatyard.kube.image_restore:
     base_path: /srv/backups/images
+    name: shop
     registry: registry.example.com
     registries:
       - host: registry.example.com
+        ca_cert: /etc/ssl/example-ca.pem
         username: restore
         password: "{{ registry_password }}"
 
-- name: Push one export from S3, with a folder for each source registry
+- name: Push from S3, with a folder for each source registry
   boatyard.kube.image_restore:
     base_path: /images
     storage:
       target: S3
       s3: {bucket: backups, region: eu-west-1}
-    export: 20260301T020000123Z-5f3a9c1e
+    name: release
     registry: registry.example.com/rescue
     layout: host
 """

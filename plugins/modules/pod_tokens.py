@@ -29,6 +29,7 @@ EXAMPLES = """
 - name: Wait until no pod has a token of this key
   boatyard.kube.pod_tokens:
     retiring: [q3Vn0yJm8TfC1sXkPz7aLwR5dHbE2uGiN6oY4cKe9tA]
+    grace: 5
 """
 
 RETURN = """

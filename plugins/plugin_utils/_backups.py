@@ -11,7 +11,7 @@ from ansible import constants
 from ..module_utils._backup import parcel
 from ..module_utils._base import values
 from ..module_utils._base.errors import Failure, InvalidInput, Problems
-from ..module_utils._images.arguments import tidied
+from ..module_utils._base.parameters import tidied
 from ..module_utils._images.sealing import seal
 from ._forwarding import with_controller_credentials
 from ._planning import PlanningAction, Result

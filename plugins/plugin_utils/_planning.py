@@ -14,7 +14,7 @@ from ansible.errors import AnsibleError
 
 from ..module_utils._base import wire
 from ..module_utils._base.errors import Failure, InvalidInput, Problems
-from ..module_utils._cluster import preflight
+from ..module_utils._cluster import kubespray, preflight
 from ..module_utils._cluster.settings import VARIABLES, Settings, read_settings
 from ..module_utils._cluster.site import Site, Survey, local_access, place
 from ..module_utils._host.facts import Facts
@@ -76,7 +76,7 @@ class PlanningAction(QuickAction):
         """Those of the variables that are defined."""
         available = self.variables if variables is None else variables
         templar, given = self._templar.copy_with_new_env(available_variables=available), {}
-        for name in sorted(available.keys() & set(names)):
+        for name in sorted(available.keys() & set(names) - kubespray.left_out(available)):
             try:
                 given[name] = templar.resolve_variable_expression(name)
             except AnsibleError as error:

@@ -21,7 +21,7 @@ def documented() -> set[str]:
     return {name for text in specs for name in re.findall(r"^ {6}([a-z]+_\w+):", text, re.M)}
 
 
-def warn_of_slips(variables: Mapping[str, Any] | tuple[()]) -> None:
+def warn_of_slips(variables: Mapping[str, Any]) -> None:
     given = variables or {}
     for warning in [*misspelt(given, documented()), *kubespray.warnings(given)]:
         Display().warning(warning)

@@ -1,10 +1,11 @@
 """The playbook `certificates` on a one-node cluster that kubeadm built."""
 
+import json
 import re
 
 import pytest
 
-from tests import lab
+from tests import examples, lab
 from tests.scenarios import certificates, cluster, kubeadm
 from tests.scenarios.certificates import differing, digests, served
 from tests.scenarios.cluster import eventually, sudo
@@ -83,3 +84,9 @@ def test_one_run_brings_it_back_when_all_have_expired():
     assert eventually(lambda: cluster.kubectl("logs", "-n", "kube-system", f"etcd-{HOST}", host=HOST))
     assert run().changed == {}
     assert not certificates.KEY.search(cluster.journals([HOST]))
+
+
+def test_the_modules_examples_run(tmp_path):
+    (tmp_path / "examples.yml").write_text(json.dumps(examples.of_plugins(HOST, examples.ON_KUBEADM)))
+    done = cluster.play(tmp_path / "examples.yml", "-l", HOST)
+    assert (done.changed, done.output.count("PLAY [kubeadm_")) == ({}, 4)

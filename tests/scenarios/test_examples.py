@@ -11,10 +11,10 @@ import boto3
 import pytest
 
 from tests import examples, lab, userdata_samples
-from tests.examples import CONTROLLER, ROLE
+from tests.examples import ROLE
 from tests.lab import export_worker, remote
 
-from .cluster import Run, eventually, get, kubectl, ready_nodes, start_workload, sudo
+from .cluster import Run, get, kubectl, ready_nodes, start_workload, sudo
 
 HOSTS = ["cp1", "node1"]
 PROVIDER = Path(__file__).with_name("provider_program.py")
@@ -142,7 +142,7 @@ def removed(_):
 
 def restored(_):
     assert get("deployment", "web")
-    eventually(lambda: ready_nodes() == ["cp1"])
+    assert ready_nodes() == HOSTS
 
 
 AFTER = {"reset": emptied, "addons": built_as_bootstrap_would, "remove_node": removed, "restore": restored}
@@ -158,4 +158,4 @@ def test_an_example_runs(reader, where, names):
         mirrors = {"registries": "{{ export_images_registries }}"}
         defaults = {f"boatyard.kube.{name}": mirrors for name in ("image_export", "image_restore")}
         output = reader.try_out(examples.of_plugins(where, names, module_defaults=defaults)).output
-        assert "skipped=0" in output or where != CONTROLLER
+        assert output.count("PLAY [all]") == len(names.split())

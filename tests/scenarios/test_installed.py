@@ -15,6 +15,14 @@ from .cluster import kubectl, ready_nodes, sudo
 HOSTS = "[kube_control_plane]\ncp1\n\n[kube_node]\ncp1\n"
 EXAMPLE = lab.CHECKOUT / "examples/awx"
 TEMPLATES = yaml.safe_load((EXAMPLE / "vars.yml").read_text())["templates"]
+RESULTS = {
+    "bootstrap": {"version": lab.KUBE_VERSION, "nodes": ["cp1"], "api_url": f"https://{lab.host('cp1').address}:6443"},
+    "upgrade": {"version": lab.KUBE_VERSION, "hosts": ["cp1"]},
+    "cluster_status": {"problems": [], "drift": []},
+    "certificates": {},
+    "backup": {"progress": "COMPLETED"},
+    "export_images": {"progress": "COMPLETED"},
+}
 
 
 @pytest.mark.parametrize("core", ["2.19", "2.22"])
@@ -89,8 +97,6 @@ def test_a_job_template_runs_in_a_fresh_folder_and_home(users, credentials, stor
     events = (json.loads(path.read_text()) for path in job.glob("artifacts/*/job_events/*.json"))
     (results,) = (event["event_data"]["artifact_data"] for event in events if event["event"] == "playbook_on_stats")
     ((name, result),) = results.items()
-    if name == "cluster_status":
-        assert (result["problems"], result["drift"]) == ([], [])
-    else:
-        assert name in template["playbook"]
-        assert result["progress"] == "COMPLETED" if "progress" in result else result
+    assert template["playbook"] == f"playbooks/{name.removeprefix('cluster_')}.yml"
+    assert {key: result.get(key) for key in RESULTS[name]} == RESULTS[name]
+    assert result

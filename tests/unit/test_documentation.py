@@ -8,13 +8,16 @@ from pathlib import Path
 
 import pytest
 import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.plan import STEPS
 from ansible_collections.boatyard.kube.plugins.plugin_utils._role_variables import documented
 
+from tests import examples
 from tools import role_specs
 
 ROOT = Path(__file__).resolve().parents[2]
 MODULES = sorted((ROOT / "plugins/modules").glob("*.py"))
+ROLES = sorted(path.name for path in (ROOT / "roles").iterdir())
 COMPARED = ("type", "elements", "default", "choices", "required", "aliases")
 
 
@@ -58,6 +61,25 @@ def test_a_roles_defaults_are_those_of_its_spec(path):
     stated = {name: option["default"] for name, option in options.items() if "default" in option}
     assert stated == {name: defaults[name] for name in stated}
     assert [name for name, value in defaults.items() if name not in stated and value and "{{" not in str(value)] == []
+
+
+def as_text(value):
+    return "\n".join(value) if isinstance(value, list) and all(isinstance(item, str) for item in value) else str(value)
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_a_roles_spec_lets_a_surveys_text_through(role):
+    spec = yaml.safe_load((ROOT / "roles" / role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]
+    defaults = {name: as_text(option.get("default", "")).upper() for name, option in spec["options"].items()}
+    for answers in (dict.fromkeys(defaults, ""), defaults):
+        assert ArgumentSpecValidator(spec["options"]).validate(answers, True).error_messages == []
+
+
+def test_a_scenario_runs_every_example():
+    steps = [(where == examples.ROLE, name) for where, names in examples.ORDER for name in names.split()]
+    plugins = [name for is_role, name in steps if not is_role] + examples.ON_KUBEADM.split()
+    assert sorted(name for is_role, name in steps if is_role) == ROLES
+    assert sorted(plugins) == sorted(path.stem for path in [*MODULES, *ROOT.glob("plugins/filter/*.py")])
 
 
 def test_the_roles_argument_specs_are_current():

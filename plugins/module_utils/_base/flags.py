@@ -13,6 +13,9 @@ from .options import Kind
 
 def read_extra_args(value: object) -> dict[str, Any]:
     """Flag names without dashes. A list repeats the flag; null removes a default one."""
+    if isinstance(value, str) and value.lstrip().startswith("--"):
+        # As on a command line, where a comma may be part of a value.
+        value = [word for word in re.split(r"[\s,]+(?=--)|[\r\n]+", value.strip(", \r\n")) if word]
     problems, flags = Problems(), {}
     for written, given in values.pairs(value).items():
         name = written.lstrip("-").replace("_", "-")
@@ -20,7 +23,9 @@ def read_extra_args(value: object) -> dict[str, Any]:
             if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.-]*", name):
                 raise InvalidInput("is not a flag's name")
             repeated = given if isinstance(given, list) else [given]
-            flags[name] = None if given is None else [_word(item) for item in repeated]
+            # A fraction is a fine rate, but 1.30 is not the version 1.3.
+            read = values.verbatim if name.endswith("-version") else _word
+            flags[name] = None if given is None else [read(item) for item in repeated]
     problems.raise_if_any()
     return flags
 

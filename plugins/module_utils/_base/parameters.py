@@ -1,51 +1,99 @@
-"""Rewrites a module's parameters from the spellings of surveys and `-e` into those that Ansible's validation takes."""
+"""Rewrites a task's options from the spellings of surveys and `-e` into those that Ansible's validation takes."""
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
+import json
+from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from . import values
 from .errors import InvalidInput, Problems
 
+Spec = Mapping[str, Any]
+
 # Here empty text turns the default off.
 _EMPTY_IS_A_VALUE = ("admin_copy", "apiserver_user", "kubeconfig")
+# An empty entry has a meaning in these.
+_FILTERS = ("includes", "excludes")
 
 
-def tidied(
-    given: Mapping[str, Any], spec: Mapping[str, Any], problems: Problems, rivals: Container[str] = (), prefix: str = ""
-) -> dict[str, Any]:
-    """What cannot be read is left as it is, for that validation to refuse. `rivals` exclude one another."""
-    options = {alias: option for name, option in spec.items() for alias in (name, *option.get("aliases", ()))}
-    result = {}
-    for name, value in given.items():
-        option = options.get(name)
-        if option is None or option.get("type") == "raw":
-            result[name] = value
-        elif not values.is_unset(value):
-            result[name] = _value(value, option, problems, prefix + name)
-        elif name in _EMPTY_IS_A_VALUE or (_is_free_text(option) and name not in rivals):
-            result[name] = value
+def tidied(given: Mapping[str, Any], spec: Spec) -> dict[str, Any]:
+    """For an action that must see what is in JSON text, such as a login to seal. Nothing that is unset stays."""
+    problems = Problems()
+    result = _Reader(problems, lambda name, option: False).options(given, spec)
+    problems.raise_if_any()
     return result
 
 
-def _is_free_text(option: Mapping[str, Any]) -> bool:
-    return option.get("type") in ("str", "path") and not option.get("default") and "choices" not in option
+def for_module(given: Mapping[str, Any], spec: Spec, problems: Problems, rivals: Container[str] = ()) -> dict[str, Any]:
+    """Empty text stays where the module reads it itself, except among `rivals`, which exclude one another."""
+
+    def keeps_empty(name: str, option: Spec) -> bool:
+        free_text = option.get("type") in ("str", "path") and not option.get("default") and "choices" not in option
+        return option.get("type") == "raw" or name in _EMPTY_IS_A_VALUE or (free_text and name not in rivals)
+
+    return _Reader(problems, keeps_empty).options(given, spec)
 
 
-def _value(value: Any, option: Mapping[str, Any], problems: Problems, name: str) -> Any:
-    kind = option.get("type")
-    if kind == "list" and isinstance(value, (str, list)):
-        element = {**option, "type": option.get("elements")}
-        return [_value(item, element, problems, name) for item in values.items(value)]
-    if kind == "dict" and "options" in option:
-        with suppress(InvalidInput):
-            value = values.mapping(value) if isinstance(value, str) else value
-        return tidied(value, option["options"], problems, (), f"{name}.") if isinstance(value, Mapping) else value
-    # Ansible would make "1.3" of 1.30, and "83" of the secret 0123.
-    if kind == "str" and isinstance(value, (int, float) if option.get("no_log") else float):
-        problems.add(f"{name}: YAML did not read this as text; quote it")
-    if kind == "str" and isinstance(value, str):
-        return next((word for word in option.get("choices", ()) if word.lower() == value.strip().lower()), value)
+def by_spelling(spec: Spec) -> dict[str, Any]:
+    return {alias: option for name, option in spec.items() for alias in (name, *option.get("aliases", ()))}
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """What it cannot read is left as it is, for that validation to refuse."""
+
+    problems: Problems
+    keeps_empty: Callable[[str, Spec], bool]
+
+    def options(self, given: Mapping[str, Any], spec: Spec, prefix: str = "") -> dict[str, Any]:
+        known, result = by_spelling(spec), dict(given)
+        for name in [name for name in given if name in known]:
+            option = known[name]
+            if not values.is_unset(given[name]):
+                with self.problems.about(prefix + name):
+                    result[name] = self._value(given[name], option, prefix + name)
+            # For a required one, the module has the better message.
+            if _is_unset(result[name], option) and not (option.get("required") or self.keeps_empty(name, option)):
+                del result[name]
+        return result
+
+    def _value(self, value: Any, option: Spec, path: str) -> Any:
+        kind = option.get("type")
+        if kind == "list":
+            element = {**option, "type": option.get("elements")}
+            return [self._value(item, element, path) for item in _items(value, element["type"], path)]
+        if kind == "dict":
+            value = _decoded(value)
+            return self.options(value, option.get("options", {}), f"{path}.") if isinstance(value, Mapping) else value
+        return _text(value, option) if kind in ("str", "path") else value
+
+
+def _is_unset(value: object, option: Spec) -> bool:
+    needs_keys = any(inner.get("required") for inner in option.get("options", {}).values())
+    return values.is_unset(value) or (needs_keys and value == {})
+
+
+def _items(value: object, elements: str | None, path: str) -> list[Any]:
+    value = _decoded(value)
+    if isinstance(value, str) and elements == "dict" and value.lstrip().startswith("["):
+        raise InvalidInput("is text, and not a list in JSON")
+    return list(value.split(",")) if isinstance(value, str) and path in _FILTERS else values.items(value)
+
+
+def _text(value: object, option: Spec) -> object:
+    if isinstance(value, (bool, float)):
+        # Both refuse it, where Ansible would turn 1.30 into "1.3".
+        return values.secret(value) if option.get("no_log") else values.text(value)
+    if not isinstance(value, str) or option.get("no_log") or values.is_unset(value) or "\n" in value.strip():
+        return value
+    return next((word for word in option.get("choices", ()) if word.lower() == value.strip().lower()), value.strip())
+
+
+def _decoded(value: object) -> object:
+    if isinstance(value, str) and (text := value.lstrip("\ufeff").strip()).startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
     return value

@@ -93,6 +93,9 @@ def items(value: object) -> list[Any]:
     """A list or a single item, the JSON of either, or text separated by commas or lines."""
     value = _decoded(value, "[", "{")
     if isinstance(value, str):
+        # An INI inventory leaves [a, b] as text, and -e also ['a', 'b']. [fd00::1] is an address.
+        if listed := re.fullmatch(r"\[(?![0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*\])([^\[\]{}]*)\]", value.strip()):
+            return [item.strip("'\"") for item in items(listed[1])]
         return [item.strip() for item in re.split(r"[,\r\n]", value) if item.strip()]
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
@@ -133,9 +136,9 @@ def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _decoded(value: object, *openings: str) -> object:
-    if isinstance(value, str) and value.lstrip().startswith(openings):
+    if isinstance(value, str) and value.lstrip("\ufeff").lstrip().startswith(openings):
         try:
-            return json.loads(value)
+            return json.loads(value.lstrip("\ufeff"))
         except (ValueError, RecursionError):
             pass
     return value

@@ -10,17 +10,18 @@ _ARGS, _REGISTRIES = "containerd_extra_args", "containerd_registries"
 
 
 def translated(variables: Mapping[str, Any]) -> dict[str, Any]:
-    found = dict(variables)
-    if _is_toml(found.get(_ARGS)):
-        del found[_ARGS]
+    found = {name: variables[name] for name in variables.keys() - left_out(variables)}
     if _is_by_host(found.get(_REGISTRIES)):
         found[_REGISTRIES] = [{"host": host, "mirror": mirrors} for host, mirrors in found[_REGISTRIES].items()]
     return found
 
 
+def left_out(variables: Mapping[str, Any]) -> set[str]:
+    return {_ARGS} if _is_toml(variables.get(_ARGS)) else set()
+
+
 def warnings(variables: Mapping[str, Any]) -> list[str]:
-    """Of what `translated` leaves out."""
-    if not _is_toml(variables.get(_ARGS)):
+    if not left_out(variables):
         return []
     return [f"{_ARGS} is TOML, as kubespray takes it, and has no effect; move it to containerd_extra_config"]
 

@@ -11,7 +11,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .arguments import by_spelling
+from .._base.parameters import by_spelling
 
 _MARKER = "boatyard.kube sealed "
 

@@ -16,17 +16,18 @@ argument_specs:
     options:
       addons_manifests:
         description: Addons by name. Each is an object, YAML text, a path on the controller, or a list of these.
-        type: dict
+          A mapping.
+        type: raw
       addons_bootstrap:
-        description: 'The same, for RBAC: applied first, and by the administrator.'
-        type: dict
+        description: 'The same, for RBAC: applied first, and by the administrator. A mapping.'
+        type: raw
       addons_prune_data:
-        description: Also prune Namespaces, CRDs, volumes and claims, with all they hold.
-        type: bool
+        description: Also prune Namespaces, CRDs, volumes and claims, with all they hold. A boolean.
+        type: raw
         default: false
       addons_coredns_enabled:
-        description: False removes CoreDNS.
-        type: bool
+        description: False removes CoreDNS. A boolean.
+        type: raw
         default: true
       addons_coredns_version:
         description: By default the one of C(kube_version).
@@ -35,8 +36,8 @@ argument_specs:
         description: The image, in place of the one of that version.
         type: str
       addons_coredns_replicas:
-        description: The number of pods.
-        type: int
+        description: The number of pods. A whole number.
+        type: raw
         default: 2
       addons_coredns_cluster_ip:
         description: The Service's address. By default the tenth of its range.
@@ -49,19 +50,16 @@ argument_specs:
         description: A whole Corefile, in place of the generated one.
         type: str
       addons_coredns_reconcile_mode:
-        description: V(EnsureExists) leaves your edits in the cluster alone.
-        type: str
-        choices:
-          - Reconcile
-          - EnsureExists
+        description: V(EnsureExists) leaves your edits in the cluster alone. One of V(Reconcile), V(EnsureExists).
+        type: raw
         default: Reconcile
       addons_coredns_verbosity:
-        description: From 4, queries are logged. By default C(kube_verbosity).
-        type: int
+        description: From 4, queries are logged. By default C(kube_verbosity). A whole number.
+        type: raw
       addons_coredns_extra_args:
         description: More flags for CoreDNS.
         type: raw
       addons_timeout:
-        description: Seconds to wait for what an object needs, and for Deployments; 0 for none.
-        type: int
+        description: Seconds to wait for what an object needs, and for Deployments; 0 for none. A whole number.
+        type: raw
         default: 300

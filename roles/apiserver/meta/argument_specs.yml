@@ -17,8 +17,8 @@ argument_specs:
     # From here on, written by `make generate` from plugins/module_utils.
     options:
       apiserver_verbosity:
-        description: How much it logs, from 0 to 10. By default C(kube_verbosity).
-        type: int
+        description: How much it logs, from 0 to 10. By default C(kube_verbosity). A whole number.
+        type: raw
       apiserver_extra_args:
         description: More flags. A list repeats a flag, and null removes one.
         type: raw
@@ -33,39 +33,30 @@ argument_specs:
         type: str
         default: 0.0.0.0
       apiserver_secure_port:
-        description: The port to listen on.
-        type: int
+        description: The port to listen on. A whole number.
+        type: raw
         default: 6443
       apiserver_extra_sans:
         description: More names and addresses for its certificate.
         type: list
         elements: str
       apiserver_allow_privileged:
-        description: Allow privileged containers, which most CNI and CSI drivers need.
-        type: bool
+        description: Allow privileged containers, which most CNI and CSI drivers need. A boolean.
+        type: raw
         default: true
       apiserver_api_audiences:
         description: The audiences that tokens must have. By default the issuer.
         type: list
         elements: str
       apiserver_authorization_mode:
-        description: The authorizers, in order.
-        type: list
-        choices:
-          - Node
-          - RBAC
-          - Webhook
-          - ABAC
-          - AlwaysAllow
-          - AlwaysDeny
-        elements: str
+        description: The authorizers, in order. Any of V(Node), V(RBAC), V(Webhook), V(ABAC), V(AlwaysAllow), V(AlwaysDeny).
+        type: raw
         default:
           - Node
           - RBAC
       apiserver_authorization_policy:
-        description: The policies of the ABAC authorizer.
-        type: list
-        elements: dict
+        description: The policies of the ABAC authorizer. A list of mappings.
+        type: raw
       apiserver_webhook_config:
         description: The kubeconfig of the Webhook authorizer.
         type: str
@@ -84,15 +75,9 @@ argument_specs:
         description: API groups to turn on or off.
         type: raw
       apiserver_preferred_address_types:
-        description: Which of a node's addresses reaches its kubelet.
-        type: list
-        choices:
-          - InternalIP
-          - ExternalIP
-          - Hostname
-          - InternalDNS
-          - ExternalDNS
-        elements: str
+        description: Which of a node's addresses reaches its kubelet. Any of V(InternalIP), V(ExternalIP), V(Hostname),
+          V(InternalDNS), V(ExternalDNS).
+        type: raw
         default:
           - InternalIP
           - ExternalIP

@@ -13,7 +13,6 @@ argument_specs:
       - name: Back up the cluster
         hosts: localhost
         vars:
-          kube_control_plane_hosts: "{{ groups.kube_control_plane }}"
           backup_base_path: ~/backups/cluster
           backup_passphrase: "{{ vault_backup_passphrase }}"
         roles: [boatyard.kube.backup]
@@ -40,8 +39,8 @@ argument_specs:
         description: The host that has the folder, or reaches the bucket. It is the controller unless set.
         type: str
       backup_become:
-        description: Whether to be root on that host. By default its own C(ansible_become).
-        type: bool
+        description: Whether to be root on that host. By default its own C(ansible_become). A boolean.
+        type: raw
       backup_aws:
         description: The login for ECR, and for an S3 store that names none.
         type: raw

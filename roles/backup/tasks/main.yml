@@ -1,7 +1,7 @@
 ---
 - name: Read the control planes and the etcd hosts
   boatyard.kube.survey:
-  loop: "{{ (kube_control_plane_hosts + kube_etcd_hosts | default([])) | unique }}"
+  loop: "{{ (__backup_control_planes + __backup_etcd_hosts) | unique }}"
   delegate_to: "{{ item }}"
   delegate_facts: true
   become: true
@@ -15,8 +15,8 @@
       boatyard.kube.backup:
         passphrase: "{{ backup_passphrase }}"
         key: "{{ backup_key }}"
-        control_planes: "{{ kube_control_plane_hosts }}"
-        etcd_hosts: "{{ kube_etcd_hosts | default([]) }}"
+        control_planes: "{{ __backup_control_planes }}"
+        etcd_hosts: "{{ __backup_etcd_hosts }}"
         store_host: "{{ __backup_host }}"
         store_become: "{{ __backup_become }}"
         store:

@@ -10,3 +10,6 @@ __backup_host_becomes: >-
   {{ (export_images_become if export_images_become | default('') != '' else __backup_host != 'localhost'
       and hostvars[__backup_host].ansible_become | default(false)) | bool }}
 __backup_become: "{{ __backup_host_becomes if backup_become == '' else backup_become }}"
+# Without a list, the groups that the playbooks know.
+__backup_control_planes: "{{ kube_control_plane_hosts | default(groups.kube_control_plane) | default([]) }}"
+__backup_etcd_hosts: "{{ kube_etcd_hosts | default([] if kube_control_plane_hosts is defined else groups.etcd) | default([]) }}"

@@ -16,10 +16,10 @@ argument_specs:
     # From here on, written by `make generate` from plugins/module_utils.
     options:
       balancer_port:
-        description: Where it listens on 127.0.0.1.
-        type: int
+        description: Where it listens on 127.0.0.1. A whole number.
+        type: raw
         default: 7445
       balancer_check_seconds:
-        description: How often it asks each API server whether it is ready.
-        type: int
+        description: How often it asks each API server whether it is ready. A whole number.
+        type: raw
         default: 2

@@ -15,7 +15,6 @@ argument_specs:
         roles: [boatyard.kube.certificates]
     options:
       certificates_renew:
-        description: Which certificates to renew. V(none) only lists them.
-        type: str
-        choices: [due, all, none]
+        description: Which certificates to renew. V(none) only lists them. One of V(due), V(all), V(none).
+        type: raw
         default: due

@@ -29,27 +29,22 @@ argument_specs:
         description: The address to listen on. By default all of both families.
         type: str
       cfssl_port:
-        description: The port to listen on.
-        type: int
+        description: The port to listen on. A whole number.
+        type: raw
         default: 8888
       cfssl_extra_sans:
         description: Names and addresses that clients use, besides the host's own.
         type: list
         elements: str
       cfssl_key_algorithm:
-        description: The type of new keys.
-        type: str
-        choices:
-          - ecdsa-p256
-          - rsa-2048
-          - rsa-3072
-          - rsa-4096
+        description: The type of new keys. One of V(ecdsa-p256), V(rsa-2048), V(rsa-3072), V(rsa-4096).
+        type: raw
         default: ecdsa-p256
       cfssl_ca_days:
-        description: The lifetime of new CAs.
-        type: int
+        description: The lifetime of new CAs. A whole number.
+        type: raw
         default: 3650
       cfssl_certificate_days:
-        description: The lifetime of what it signs, and of its own certificate.
-        type: int
+        description: The lifetime of what it signs, and of its own certificate. A whole number.
+        type: raw
         default: 365

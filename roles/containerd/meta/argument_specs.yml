@@ -15,8 +15,8 @@ argument_specs:
     # From here on, written by `make generate` from plugins/module_utils.
     options:
       containerd_verbosity:
-        description: How much it logs, from 0 to 10. By default C(kube_verbosity).
-        type: int
+        description: How much it logs, from 0 to 10. By default C(kube_verbosity). A whole number.
+        type: raw
       containerd_extra_args:
         description: More flags. A list repeats a flag, and null removes one.
         type: raw
@@ -32,8 +32,8 @@ argument_specs:
         description: The pause image. By default the one of C(kube_version).
         type: str
       containerd_registries:
-        description: Mirrors, CAs and logins of registries.
-        type: list
+        description: Mirrors, CAs and logins of registries. A list of mappings.
+        type: raw
         options:
           host:
             description: The registry's host and port, or V(_default) for all others.
@@ -65,14 +65,13 @@ argument_specs:
             description: A refresh token, in place of a login.
             type: str
             no_log: true
-        elements: dict
       containerd_mirror:
         description: A registry that is asked first for every image, as after C(restore).
         type: str
       containerd_restrict_oom_score_adj:
-        description: For hosts without CAP_SYS_RESOURCE, such as containers.
-        type: bool
+        description: For hosts without CAP_SYS_RESOURCE, such as containers. A boolean.
+        type: raw
         default: false
       containerd_extra_config:
-        description: Laid over C(config.toml) at every depth.
-        type: dict
+        description: Laid over C(config.toml) at every depth. A mapping.
+        type: raw

@@ -15,8 +15,8 @@ argument_specs:
     # From here on, written by `make generate` from plugins/module_utils.
     options:
       controller_manager_verbosity:
-        description: How much it logs, from 0 to 10. By default C(kube_verbosity).
-        type: int
+        description: How much it logs, from 0 to 10. By default C(kube_verbosity). A whole number.
+        type: raw
       controller_manager_extra_args:
         description: More flags. A list repeats a flag, and null removes one.
         type: raw
@@ -24,8 +24,8 @@ argument_specs:
         description: Feature gates, laid over C(kube_feature_gates).
         type: raw
       controller_manager_kubeconfig:
-        description: How it reaches the API, laid over C(kube_kubeconfig).
-        type: dict
+        description: How it reaches the API, laid over C(kube_kubeconfig). A mapping.
+        type: raw
         options:
           server:
             description: The API server's URL.
@@ -40,16 +40,16 @@ argument_specs:
             description: The client certificate's key.
             type: str
       controller_manager_enabled:
-        description: False stops and removes it.
-        type: bool
+        description: False stops and removes it. A boolean.
+        type: raw
         default: true
       controller_manager_bind_address:
         description: The address of its health and metrics endpoints.
         type: str
         default: 127.0.0.1
       controller_manager_leader_elect:
-        description: Let only one control plane's copy act at a time.
-        type: bool
+        description: Let only one control plane's copy act at a time. A boolean.
+        type: raw
         default: true
       controller_manager_tls_cert_file:
         description: A serving certificate to use in place of the issued one.
@@ -58,20 +58,20 @@ argument_specs:
         description: The key of that serving certificate.
         type: str
       controller_manager_secure_port:
-        description: The port of its health and metrics endpoints.
-        type: int
+        description: The port of its health and metrics endpoints. A whole number.
+        type: raw
         default: 10257
       controller_manager_allocate_node_cidrs:
-        description: Give each node a part of C(kube_pod_cidrs).
-        type: bool
+        description: Give each node a part of C(kube_pod_cidrs). A boolean.
+        type: raw
         default: true
       controller_manager_node_cidr_mask_size_ipv4:
-        description: The prefix length of a node's IPv4 part.
-        type: int
+        description: The prefix length of a node's IPv4 part. A whole number.
+        type: raw
         default: 24
       controller_manager_node_cidr_mask_size_ipv6:
-        description: The prefix length of a node's IPv6 part.
-        type: int
+        description: The prefix length of a node's IPv6 part. A whole number.
+        type: raw
         default: 64
       controller_manager_root_ca_file:
         description: The CAs that pods verify the API server with.

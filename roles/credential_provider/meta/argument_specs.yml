@@ -24,8 +24,8 @@ argument_specs:
         type: raw
       credential_provider_state:
         description: V(absent) removes the providers that are named, or without any all that the role installed.
-        type: str
-        choices: [present, absent]
+          One of V(present), V(absent).
+        type: raw
         default: present
       credential_provider_kubelet_version:
         description: The version to check for. Empty means the installed kubelet's, else C(kube_version).

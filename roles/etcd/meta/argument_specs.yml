@@ -15,8 +15,8 @@ argument_specs:
     # From here on, written by `make generate` from plugins/module_utils.
     options:
       etcd_verbosity:
-        description: How much it logs, from 0 to 10. By default C(kube_verbosity).
-        type: int
+        description: How much it logs, from 0 to 10. By default C(kube_verbosity). A whole number.
+        type: raw
       etcd_extra_args:
         description: More flags. A list repeats a flag, and null removes one.
         type: raw
@@ -31,12 +31,12 @@ argument_specs:
         type: str
         default: /var/lib/etcd
       etcd_client_port:
-        description: The port for API servers.
-        type: int
+        description: The port for API servers. A whole number.
+        type: raw
         default: 2379
       etcd_peer_port:
-        description: The port for other members.
-        type: int
+        description: The port for other members. A whole number.
+        type: raw
         default: 2380
       etcd_extra_sans:
         description: More names and addresses for its certificates.

@@ -26,8 +26,8 @@ argument_specs:
         type: str
         default: ""
       export_images_storage:
-        description: A folder by default, or S3; see O(boatyard.kube.image_export#module:storage).
-        type: dict
+        description: A folder by default, or S3; see O(boatyard.kube.image_export#module:storage). A mapping.
+        type: raw
         default: {}
       export_images_name:
         description: The series that this export belongs to. Empty means V(cluster).
@@ -38,8 +38,8 @@ argument_specs:
         type: raw
         default: ""
       export_images_job_annotations:
-        description: Texts to note in the record, and the annotations of any Jobs and their pods.
-        type: dict
+        description: Texts to note in the record, and the annotations of any Jobs and their pods. A mapping.
+        type: raw
         default: {}
       export_images_retention:
         description: How many exports to keep, by default all; see O(boatyard.kube.image_export#module:retention).
@@ -50,12 +50,12 @@ argument_specs:
         type: raw
         default: ""
       export_images_remove_newest_good:
-        description: Let retention and TTL remove even the newest good export of a name.
-        type: bool
+        description: Let retention and TTL remove even the newest good export of a name. A boolean.
+        type: raw
         default: false
       export_images_verify:
-        description: Rehash the store first, and fetch damaged blobs again.
-        type: bool
+        description: Rehash the store first, and fetch damaged blobs again. A boolean.
+        type: raw
         default: false
       export_images_host:
         description:
@@ -64,10 +64,9 @@ argument_specs:
         type: str
         default: localhost
       export_images_become:
-        description:
-          - Export with privilege escalation.
-          - The default is false on the controller, and the inventory's C(ansible_become) on another host.
-        type: bool
+        description: Export with privilege escalation. The default is false on the controller, and the inventory's
+          C(ansible_become) on another host. A boolean.
+        type: raw
       export_images_kubeconfig:
         description: A kubeconfig, as a path on O(export_images_host), its text, or a dictionary.
         type: raw
@@ -84,8 +83,9 @@ argument_specs:
         elements: str
         default: []
       export_images_discover:
-        description: Find images in the cluster. If false, only manifests and additional images are exported.
-        type: bool
+        description: Find images in the cluster. If false, only manifests and additional images are exported. A
+          boolean.
+        type: raw
         default: true
       export_images_namespaces:
         description: Look only in these namespaces.
@@ -118,13 +118,12 @@ argument_specs:
         elements: raw
         default: []
       export_images_registries:
-        description: How to reach registries; see O(boatyard.kube.image_export#module:registries).
-        type: list
-        elements: dict
+        description: How to reach registries; see O(boatyard.kube.image_export#module:registries). A list of mappings.
+        type: raw
         default: []
       export_images_referrers:
-        description: Also save signatures, attestations and other referrers.
-        type: bool
+        description: Also save signatures, attestations and other referrers. A boolean.
+        type: raw
         default: true
       export_images_max_concurrent_jobs:
         description: How many images are copied at once, or how many Jobs run at once, from 1 to 100. Empty means 5.
@@ -145,10 +144,10 @@ argument_specs:
         type: raw
         default: ""
       export_images_aws:
-        description: The AWS identity for ECR; see O(boatyard.kube.image_export#module:aws).
-        type: dict
+        description: The AWS identity for ECR; see O(boatyard.kube.image_export#module:aws). A mapping.
+        type: raw
         default: {}
       export_images_jobs:
-        description: Have Jobs in the cluster do the copying; see O(boatyard.kube.image_export#module:jobs).
-        type: dict
+        description: Have Jobs in the cluster do the copying; see O(boatyard.kube.image_export#module:jobs). A mapping.
+        type: raw
         default: {}

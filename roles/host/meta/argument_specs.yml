@@ -26,10 +26,10 @@ argument_specs:
         description: More sysctls, or other values for ours.
         type: raw
       host_disable_swap:
-        description: Turn swap off, now and at every boot.
-        type: bool
+        description: Turn swap off, now and at every boot. A boolean.
+        type: raw
         default: true
       host_manage_firewall:
-        description: Open the cluster's ports in firewalld or ufw, where one is on.
-        type: bool
+        description: Open the cluster's ports in firewalld or ufw, where one is on. A boolean.
+        type: raw
         default: true

@@ -16,8 +16,8 @@ argument_specs:
     # From here on, written by `make generate` from plugins/module_utils.
     options:
       joining_enabled:
-        description: Let nodes join with a bootstrap token. Anyone can then read the API's address and CA.
-        type: bool
+        description: Let nodes join with a bootstrap token. Anyone can then read the API's address and CA. A boolean.
+        type: raw
         default: false
       joining_token_groups:
         description: The groups of the tokens that may join a node.
@@ -35,6 +35,6 @@ argument_specs:
         type: list
         elements: str
       joining_approval_seconds:
-        description: How often requests for serving certificates are reviewed.
-        type: int
+        description: How often requests for serving certificates are reviewed. A whole number.
+        type: raw
         default: 10

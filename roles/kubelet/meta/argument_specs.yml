@@ -15,8 +15,8 @@ argument_specs:
     # From here on, written by `make generate` from plugins/module_utils.
     options:
       kubelet_verbosity:
-        description: How much it logs, from 0 to 10. By default C(kube_verbosity).
-        type: int
+        description: How much it logs, from 0 to 10. By default C(kube_verbosity). A whole number.
+        type: raw
       kubelet_extra_args:
         description: More flags. A list repeats a flag, and null removes one.
         type: raw
@@ -24,8 +24,8 @@ argument_specs:
         description: Feature gates, laid over C(kube_feature_gates).
         type: raw
       kubelet_kubeconfig:
-        description: How it reaches the API, laid over C(kube_kubeconfig).
-        type: dict
+        description: How it reaches the API, laid over C(kube_kubeconfig). A mapping.
+        type: raw
         options:
           server:
             description: The API server's URL.
@@ -48,8 +48,8 @@ argument_specs:
         type: str
         default: 127.0.0.1
       kubelet_healthz_port:
-        description: The port of its health endpoint.
-        type: int
+        description: The port of its health endpoint. A whole number.
+        type: raw
         default: 10248
       kubelet_node_ips:
         description: The node's addresses, in place of C(kube_node_subnets).
@@ -82,12 +82,12 @@ argument_specs:
         type: str
         default: /etc/kubernetes/pki/kubelet.key
       kubelet_register_node:
-        description: Create the Node object.
-        type: bool
+        description: Create the Node object. A boolean.
+        type: raw
         default: true
       kubelet_unschedulable:
-        description: Keep the node cordoned.
-        type: bool
+        description: Keep the node cordoned. A boolean.
+        type: raw
         default: false
       kubelet_labels:
         description: The node's labels.
@@ -99,24 +99,24 @@ argument_specs:
         description: A kubelet image. Its tag gives the kubelet's version, in place of C(kube_version).
         type: str
       kubelet_binary_from_image:
-        description: Take the binary out of O(kubelet_image); do not download it.
-        type: bool
+        description: Take the binary out of O(kubelet_image); do not download it. A boolean.
+        type: raw
         default: false
       kubelet_image_binary_path:
         description: Where the binary is in that image.
         type: str
         default: /usr/local/bin/kubelet
       kubelet_extra_mounts:
-        description: 'Mounts to make before it starts: C(source), C(destination), C(type) and C(options).'
-        type: list
-        elements: dict
+        description: 'Mounts to make before it starts: C(source), C(destination), C(type) and C(options). A list
+          of mappings.'
+        type: raw
       kubelet_cloud_provider_external:
-        description: Leave the node's initialization to a cloud controller.
-        type: bool
+        description: Leave the node's initialization to a cloud controller. A boolean.
+        type: raw
         default: false
       kubelet_manifests:
         description: Static pods, by file name.
         type: raw
       kubelet_extra_config:
-        description: More KubeletConfiguration fields.
-        type: dict
+        description: More KubeletConfiguration fields. A mapping.
+        type: raw

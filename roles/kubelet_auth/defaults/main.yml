@@ -1,5 +1,5 @@
 ---
-# kubelet_auth_enabled has no default here: bootstrap runs this role only where it is defined.
+# kubelet_auth_enabled has no default here: bootstrap runs this role only where it is set.
 kubelet_auth_client_ca_configmap: {}
 kubelet_auth_client_ca_file: ""
 kubelet_auth_client_ca_data: ""

@@ -18,13 +18,13 @@ argument_specs:
         roles: [boatyard.kube.kubelet_auth]
     options:
       kubelet_auth_enabled:
-        description:
-          - V(false) removes all that the role made. Unset, the role applies, and the playbook C(bootstrap) skips it.
-        type: bool
+        description: V(false) removes all that the role made. Unset, the role applies, and the playbook C(bootstrap)
+          skips it. A boolean.
+        type: raw
       kubelet_auth_client_ca_configmap:
-        description:
-          - The first source, with C(name), C(namespace) (default V(kube-system)) and C(key) (default V(client-ca-file)).
-        type: dict
+        description: The first source, with C(name), C(namespace) (default V(kube-system)) and C(key) (default V(client-ca-file)).
+          A mapping.
+        type: raw
         default: {}
       kubelet_auth_client_ca_file:
         description: The second source, a PEM file on the node. With no source at all, the kubeconfig's CA is used.
@@ -58,8 +58,9 @@ argument_specs:
         type: raw
         default: 1m
       kubelet_auth_restart:
-        description: Restart a kubelet older than 1.36 when the CAs change, so that its handshake names the new ones.
-        type: bool
+        description: Restart a kubelet older than 1.36 when the CAs change, so that its handshake names the new
+          ones. A boolean.
+        type: raw
         default: true
       kubelet_auth_api_host:
         description:
@@ -76,13 +77,13 @@ argument_specs:
         default: kube-apiserver-kubelet-client
       kubelet_auth_metrics_readers:
         description: RBAC subjects (C(kind), C(name), C(namespace)) that may read every kubelet's metrics and stats.
-        type: list
-        elements: dict
+          A list of mappings.
+        type: raw
         default: []
       kubelet_auth_configmap_readers:
         description: RBAC subjects that may get the ConfigMap. Empty means C(system:nodes), or the virtual kubelet.
-        type: list
-        elements: dict
+          A list of mappings.
+        type: raw
         default: []
       kubelet_auth_virtual_name:
         description: The node name of a virtual kubelet to serve, in place of the host's kubelet.
@@ -104,8 +105,8 @@ argument_specs:
         type: str
         default: ""
       kubelet_auth_virtual_days:
-        description: The lifetime of its certificates. A run renews them when a third is left.
-        type: int
+        description: The lifetime of its certificates. A run renews them when a third is left. A whole number.
+        type: raw
         default: 365
       kubelet_auth_virtual_cluster_roles:
         description: ClusterRoles that its provider needs beyond a node's rights.

@@ -22,18 +22,18 @@ argument_specs:
         description: 'With C(kube_network=cni), this node''s config: a mapping or JSON.'
         type: raw
       network_mtu:
-        description: The pods' MTU. By default that of the node's link.
-        type: int
+        description: The pods' MTU. By default that of the node's link. A whole number.
+        type: raw
       network_masquerade:
-        description: Give traffic that leaves the pod network the node's address.
-        type: bool
+        description: Give traffic that leaves the pod network the node's address. A boolean.
+        type: raw
         default: true
       network_verbosity:
-        description: From 2, every route is logged. By default C(kube_verbosity).
-        type: int
+        description: From 2, every route is logged. By default C(kube_verbosity). A whole number.
+        type: raw
       network_kubeconfig:
-        description: How the route keeper or flannel reaches the API.
-        type: dict
+        description: How the route keeper or flannel reaches the API. A mapping.
+        type: raw
         options:
           server:
             description: The API server's URL.
@@ -56,12 +56,8 @@ argument_specs:
         type: str
         default: 1.7.1-flannel1
       network_flannel_backend:
-        description: How flannel carries packets between nodes.
-        type: str
-        choices:
-          - vxlan
-          - host-gw
-          - wireguard
+        description: How flannel carries packets between nodes. One of V(vxlan), V(host-gw), V(wireguard).
+        type: raw
         default: vxlan
       network_flannel_extra_args:
         description: More flags for flanneld.

@@ -15,29 +15,24 @@ argument_specs:
     # From here on, written by `make generate` from plugins/module_utils.
     options:
       pki_key_algorithm:
-        description: The type of new keys.
-        type: str
-        choices:
-          - ecdsa-p256
-          - rsa-2048
-          - rsa-3072
-          - rsa-4096
+        description: The type of new keys. One of V(ecdsa-p256), V(rsa-2048), V(rsa-3072), V(rsa-4096).
+        type: raw
         default: ecdsa-p256
       pki_certificate_days:
-        description: The lifetime of certificates.
-        type: int
+        description: The lifetime of certificates. A whole number.
+        type: raw
         default: 365
       pki_ca_days:
-        description: The lifetime of new CAs.
-        type: int
+        description: The lifetime of new CAs. A whole number.
+        type: raw
         default: 3650
       pki_renew_all:
-        description: Reissue every certificate, due or not.
-        type: bool
+        description: Reissue every certificate, due or not. A boolean.
+        type: raw
         default: false
       pki_certificates:
-        description: More certificates for this host.
-        type: list
+        description: More certificates for this host. A list of mappings.
+        type: raw
         options:
           name:
             description: Its path in C(/etc/kubernetes/pki), without C(.crt) or C(.key).
@@ -78,10 +73,9 @@ argument_specs:
           lifetime:
             description: Such as V(12h) or V(30d). By default O(pki_certificate_days).
             type: str
-        elements: dict
       pki_kubeconfigs:
-        description: Short-lived kubeconfigs, kept on the control planes.
-        type: list
+        description: Short-lived kubeconfigs, kept on the control planes. A list of mappings.
+        type: raw
         options:
           name:
             description: It is written to C(/etc/kubernetes/users/NAME.conf).
@@ -101,7 +95,6 @@ argument_specs:
           dest:
             description: A path on the controller to copy it to.
             type: str
-        elements: dict
       pki_authorities:
         description: Your own CAs, each with C(cert) and C(key), under the names V(ca), V(etcd/ca) and V(front-proxy-ca).
         type: raw

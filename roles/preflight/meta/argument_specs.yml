@@ -28,8 +28,8 @@ argument_specs:
         elements: str
       kube_worker:
         description: Whether this host runs workloads; by default, if it is neither control plane nor etcd member.
-          The playbooks set it from the group C(kube_node).
-        type: bool
+          The playbooks set it from the group C(kube_node). A boolean.
+        type: raw
       kube_node_name:
         description: The node's name. By default its inventory name, or its host name if that is an address.
         type: str
@@ -60,13 +60,8 @@ argument_specs:
         default: cluster.local
       kube_network:
         description: The pod network. V(cni) uses C(network_cni_config), and V(none) leaves it to a CNI that you
-          install.
-        type: str
-        choices:
-          - routed
-          - flannel
-          - cni
-          - none
+          install. One of V(routed), V(flannel), V(cni), V(none).
+        type: raw
         default: routed
       kube_api_endpoint:
         description: A stable name or address of the API, with an optional port. By default, a local HAProxy.
@@ -83,15 +78,15 @@ argument_specs:
         description: Feature gates of every Kubernetes component.
         type: raw
       kube_verbosity:
-        description: How much every component logs, from 0 to 10.
-        type: int
+        description: How much every component logs, from 0 to 10. A whole number.
+        type: raw
         default: 0
       kube_extra_args:
         description: More flags for every Kubernetes component.
         type: raw
       kube_kubeconfig:
-        description: The default of every API client's kubeconfig.
-        type: dict
+        description: The default of every API client's kubeconfig. A mapping.
+        type: raw
         options:
           server:
             description: The API server's URL.

@@ -27,8 +27,8 @@ argument_specs:
         type: str
         default: localhost
       preload_images_become:
-        description: Whether to be root on that host. By default its own C(ansible_become).
-        type: bool
+        description: Whether to be root on that host. By default its own C(ansible_become). A boolean.
+        type: raw
       preload_images_aws:
         description: The login for an S3 store that names none.
         type: raw
@@ -42,6 +42,6 @@ argument_specs:
         description: The snapshotter of the kubelet's containers, if it is not C(overlayfs).
         type: str
       preload_images_parcel_mib:
-        description: How much travels at once.
-        type: int
+        description: How much travels at once. A whole number.
+        type: raw
         default: 512

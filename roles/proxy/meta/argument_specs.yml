@@ -15,8 +15,8 @@ argument_specs:
     # From here on, written by `make generate` from plugins/module_utils.
     options:
       proxy_verbosity:
-        description: How much it logs, from 0 to 10. By default C(kube_verbosity).
-        type: int
+        description: How much it logs, from 0 to 10. By default C(kube_verbosity). A whole number.
+        type: raw
       proxy_extra_args:
         description: More flags. A list repeats a flag, and null removes one.
         type: raw
@@ -24,8 +24,8 @@ argument_specs:
         description: Feature gates, laid over C(kube_feature_gates).
         type: raw
       proxy_kubeconfig:
-        description: How it reaches the API, laid over C(kube_kubeconfig).
-        type: dict
+        description: How it reaches the API, laid over C(kube_kubeconfig). A mapping.
+        type: raw
         options:
           server:
             description: The API server's URL.
@@ -40,16 +40,12 @@ argument_specs:
             description: The client certificate's key.
             type: str
       proxy_enabled:
-        description: False stops and removes it, for a network that replaces it.
-        type: bool
+        description: False stops and removes it, for a network that replaces it. A boolean.
+        type: raw
         default: true
       proxy_mode:
-        description: By default nftables, or iptables before Linux 5.13.
-        type: str
-        choices:
-          - nftables
-          - iptables
-          - ipvs
+        description: By default nftables, or iptables before Linux 5.13. One of V(nftables), V(iptables), V(ipvs).
+        type: raw
       proxy_bind_address:
         description: The node's address, as kube-proxy sees it. By default the Node's.
         type: str

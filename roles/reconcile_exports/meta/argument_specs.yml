@@ -17,13 +17,12 @@ argument_specs:
         roles: [boatyard.kube.reconcile_exports]
     options:
       reconcile_exports_destinations:
-        description: Where objects may store images, and with which of the operator's roles.
-        type: list
-        elements: dict
+        description: Where objects may store images, and with which of the operator's roles. A list of mappings.
+        type: raw
         required: true
       reconcile_exports_reach:
-        description: By namespace, the other namespaces whose images its objects may export. V(*) is all.
-        type: dict
+        description: By namespace, the other namespaces whose images its objects may export. V(*) is all. A mapping.
+        type: raw
         default: {}
       reconcile_exports_namespaces:
         description: The namespaces whose objects are run. By default all.
@@ -31,17 +30,16 @@ argument_specs:
         elements: str
         default: []
       reconcile_exports_registries:
-        description: Mirrors and CAs of registries. A login here serves every tenant.
-        type: list
-        elements: dict
+        description: Mirrors and CAs of registries. A login here serves every tenant. A list of mappings.
+        type: raw
         default: []
       reconcile_exports_referrers:
-        description: Save signatures, attestations and other referrers too.
-        type: bool
+        description: Save signatures, attestations and other referrers too. A boolean.
+        type: raw
         default: true
       reconcile_exports_remove_newest_good:
-        description: Lets retention and TTL remove the newest good object and export of a name too.
-        type: bool
+        description: Lets retention and TTL remove the newest good object and export of a name too. A boolean.
+        type: raw
         default: false
       reconcile_exports_host:
         description: The host that does the copying and holds the folders.

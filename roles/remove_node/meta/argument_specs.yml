@@ -20,10 +20,10 @@ argument_specs:
         elements: str
         default: []
       remove_node_timeout:
-        description: Seconds to wait for each node's pods to go.
-        type: int
+        description: Seconds to wait for each node's pods to go. A whole number.
+        type: raw
         default: 300
       remove_node_force:
-        description: Evict pods that no controller will bring back.
-        type: bool
+        description: Evict pods that no controller will bring back. A boolean.
+        type: raw
         default: false

@@ -14,6 +14,6 @@ argument_specs:
         roles: [boatyard.kube.reset]
     options:
       reset_confirm:
-        description: Must be true.
-        type: bool
+        description: Must be true. A boolean.
+        type: raw
         default: false

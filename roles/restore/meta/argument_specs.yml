@@ -37,15 +37,15 @@ argument_specs:
         description: Choose among the backups of this name. Needed if the store has several.
         type: str
       restore_in_place:
-        description: Confirms that the state of the cluster on these hosts is to be given up.
-        type: bool
+        description: Confirms that the state of the cluster on these hosts is to be given up. A boolean.
+        type: raw
         default: false
       restore_registry:
         description: A registry to fill with the images and to make the nodes' mirror, as C([https://]host[:port][/prefix]).
         type: str
       restore_preload:
-        description: Whether to load the images into every node.
-        type: bool
+        description: Whether to load the images into every node. A boolean.
+        type: raw
         default: true
       restore_base_path:
         description: The store's folder, or its prefix in the bucket.
@@ -57,8 +57,8 @@ argument_specs:
         description: The host that has the folder, or reaches the bucket. It is the controller unless set.
         type: str
       restore_become:
-        description: Whether to be root on that host. By default its own C(ansible_become).
-        type: bool
+        description: Whether to be root on that host. By default its own C(ansible_become). A boolean.
+        type: raw
       restore_aws:
         description: The login for ECR, and for an S3 store that names none.
         type: raw

@@ -33,11 +33,11 @@
     registry: "{{ restore_registry }}"
     registries: "{{ restore_registries }}"
     docker_config: "{{ restore_docker_config }}"
-  delegate_to: "{{ restore_host }}"
+  delegate_to: "{{ restore_host or 'localhost' }}"
   run_once: true
   when: restore_registry is truthy and __restore_plan.has_images
   vars:
-    ansible_become: "{{ restore_become }}"
+    ansible_become: "{{ restore_become or false }}"
     ansible_python_interpreter: "{{ __restore_python }}"
 
 - name: Tell the later plays what to do # noqa: var-naming[no-role-prefix]
@@ -46,7 +46,7 @@
     __restore_starts: "{{ __restore_plan.course != 'complete' and not ansible_check_mode }}"
     __restore_completes: "{{ __restore_plan.course == 'complete' or not ansible_check_mode }}"
     containerd_mirror: "{{ __restore_plan.mirror or omit }}"
-    preload_images_base_path: "{{ restore_base_path if restore_preload | bool and __restore_plan.has_images else '' }}"
+    preload_images_base_path: "{{ restore_base_path if __restore_preload and __restore_plan.has_images else '' }}"
     preload_images_storage: "{{ restore_storage }}"
     preload_images_aws: "{{ restore_aws }}"
     preload_images_host: "{{ restore_host }}"

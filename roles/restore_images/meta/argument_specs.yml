@@ -19,24 +19,23 @@ argument_specs:
         roles: [boatyard.kube.restore_images]
     options:
       restore_images_to:
-        description: Push to O(restore_images_registry), or load into the containerd of the play's hosts.
-        type: str
-        choices: [registry, nodes]
+        description: Push to O(restore_images_registry), or load into the containerd of the play's hosts. One of
+          V(registry), V(nodes).
+        type: raw
         default: registry
       restore_images_base_path:
         description: The folder of the store on O(restore_images_host), or its prefix in S3.
         type: str
       restore_images_storage:
-        description: The kind of store; see O(boatyard.kube.image_restore#module:storage).
-        type: dict
+        description: The kind of store; see O(boatyard.kube.image_restore#module:storage). A mapping.
+        type: raw
       restore_images_host:
         description: The host that reads the store, and pushes to the registry. Otherwise the controller.
         type: str
       restore_images_become:
-        description:
-          - Read the store with privilege escalation.
-          - Otherwise false on the controller, and the inventory's C(ansible_become) on another host.
-        type: bool
+        description: Read the store with privilege escalation. Otherwise false on the controller, and the inventory's
+          C(ansible_become) on another host. A boolean.
+        type: raw
       restore_images_kubeconfig:
         description: A kubeconfig, needed only if the store's keys are in a Secret.
         type: raw
@@ -55,23 +54,22 @@ argument_specs:
         type: str
         default: ""
       restore_images_layout:
-        description: How names map to the target; see O(boatyard.kube.image_restore#module:layout).
-        type: str
-        choices: [path, host]
+        description: How names map to the target; see O(boatyard.kube.image_restore#module:layout). One of V(path),
+          V(host).
+        type: raw
         default: path
       restore_images_registries:
-        description: How to reach the target; see O(boatyard.kube.image_restore#module:registries).
-        type: list
-        elements: dict
+        description: How to reach the target; see O(boatyard.kube.image_restore#module:registries). A list of mappings.
+        type: raw
       restore_images_docker_config:
         description: More logins; see O(boatyard.kube.image_restore#module:docker_config).
         type: raw
       restore_images_aws:
-        description: The login for an S3 store and for ECR; see O(boatyard.kube.image_restore#module:aws).
-        type: dict
+        description: The login for an S3 store and for ECR; see O(boatyard.kube.image_restore#module:aws). A mapping.
+        type: raw
       restore_images_max_concurrent_jobs:
-        description: How many images are pushed at once, from 1 to 100.
-        type: int
+        description: How many images are pushed at once, from 1 to 100. A whole number.
+        type: raw
         default: 5
       restore_images_containerd_address:
         description: containerd's socket on the nodes.
@@ -82,6 +80,7 @@ argument_specs:
         type: str
         default: ""
       restore_images_parcel_mib:
-        description: How much is sent to a node at a time, unless it lacks more than this of one image.
-        type: int
+        description: How much is sent to a node at a time, unless it lacks more than this of one image. A whole
+          number.
+        type: raw
         default: 512

@@ -21,7 +21,9 @@
 
     - name: Let the kubelets follow their client CA
       ansible.builtin.include_role: {name: boatyard.kube.kubelet_auth}
-      when: [kubelet_auth_enabled is defined, __preflight_survey.runs is contains 'node']
+      when:
+        - kubelet_auth_enabled | default('') not in ['', none]
+        - __preflight_survey.runs is contains 'node'
 
     - name: Wait until the pods have new tokens
       boatyard.kube.pod_tokens:

@@ -17,8 +17,8 @@ argument_specs:
     # From here on, written by `make generate` from plugins/module_utils.
     options:
       scheduler_verbosity:
-        description: How much it logs, from 0 to 10. By default C(kube_verbosity).
-        type: int
+        description: How much it logs, from 0 to 10. By default C(kube_verbosity). A whole number.
+        type: raw
       scheduler_extra_args:
         description: More flags. A list repeats a flag, and null removes one.
         type: raw
@@ -26,8 +26,8 @@ argument_specs:
         description: Feature gates, laid over C(kube_feature_gates).
         type: raw
       scheduler_kubeconfig:
-        description: How it reaches the API, laid over C(kube_kubeconfig).
-        type: dict
+        description: How it reaches the API, laid over C(kube_kubeconfig). A mapping.
+        type: raw
         options:
           server:
             description: The API server's URL.
@@ -42,16 +42,16 @@ argument_specs:
             description: The client certificate's key.
             type: str
       scheduler_enabled:
-        description: False stops and removes it.
-        type: bool
+        description: False stops and removes it. A boolean.
+        type: raw
         default: true
       scheduler_bind_address:
         description: The address of its health and metrics endpoints.
         type: str
         default: 127.0.0.1
       scheduler_leader_elect:
-        description: Let only one control plane's copy act at a time.
-        type: bool
+        description: Let only one control plane's copy act at a time. A boolean.
+        type: raw
         default: true
       scheduler_tls_cert_file:
         description: A serving certificate to use in place of the issued one.
@@ -60,8 +60,8 @@ argument_specs:
         description: The key of that serving certificate.
         type: str
       scheduler_secure_port:
-        description: The port of its health and metrics endpoints.
-        type: int
+        description: The port of its health and metrics endpoints. A whole number.
+        type: raw
         default: 10259
       scheduler_authentication_kubeconfig:
         description: For checking who calls those endpoints. By default its own.

@@ -13,12 +13,13 @@ argument_specs:
         vars:
           status_strict: true
         roles: [boatyard.kube.status]
+    # From here on, written by `make generate` from plugins/module_utils.
     options:
       status_strict:
-        description: Whether the run fails on any problem or drift.
-        type: bool
+        description: Whether the run fails on any problem or drift. A boolean.
+        type: raw
         default: false
       status_certificate_days:
-        description: A certificate with fewer days left is a problem.
-        type: int
+        description: A certificate with fewer days left is a problem. A whole number.
+        type: raw
         default: 30

@@ -13,28 +13,29 @@ argument_specs:
         hosts: kube_control_plane:kube_node
         become: true
         roles: [boatyard.kube.upgrade]
+    # From here on, written by `make generate` from plugins/module_utils.
     options:
       upgrade_batch:
         description: How many workers move at a time, or a percentage of them.
         type: raw
         default: 1
       upgrade_drain:
-        description: Whether a node is drained before it gets a new kubelet, containerd or runc.
-        type: bool
+        description: Whether a node is drained before it gets a new kubelet, containerd or runc. A boolean.
+        type: raw
         default: true
       upgrade_drain_timeout:
         description: How long a node's pods may take to leave.
         type: str
         default: 10m
       upgrade_drain_force:
-        description: Whether to evict pods that no controller would start again.
-        type: bool
+        description: Whether to evict pods that no controller would start again. A boolean.
+        type: raw
         default: false
       upgrade_snapshots:
-        description: How many snapshots each etcd member keeps.
-        type: int
+        description: How many snapshots each etcd member keeps. A whole number.
+        type: raw
         default: 3
       upgrade_ignore_health:
-        description: Whether to start although units, etcd or nodes are unhealthy.
-        type: bool
+        description: Whether to start although units, etcd or nodes are unhealthy. A boolean.
+        type: raw
         default: false

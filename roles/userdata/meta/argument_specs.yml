@@ -66,24 +66,20 @@ argument_specs:
         description: The public key of a CA whose user certificates sshd accepts.
         type: str
       userdata_ip_family:
-        description: The node's addresses. By default as C(kube_service_cidrs).
-        type: str
-        choices:
-          - IPv4
-          - IPv6
-          - IPv4+IPv6
-          - IPv6+IPv4
+        description: The node's addresses. By default as C(kube_service_cidrs). One of V(IPv4), V(IPv6), V(IPv4+IPv6),
+          V(IPv6+IPv4).
+        type: raw
       userdata_upgrade_packages:
-        description: Upgrade the system first. Flatcar ignores it.
-        type: bool
+        description: Upgrade the system first. Flatcar ignores it. A boolean.
+        type: raw
         default: false
       userdata_disable_update_engine:
-        description: Keep Flatcar from updating itself.
-        type: bool
+        description: Keep Flatcar from updating itself. A boolean.
+        type: raw
         default: false
       userdata_disable_locksmith:
-        description: Keep Flatcar from rebooting after an update.
-        type: bool
+        description: Keep Flatcar from rebooting after an update. A boolean.
+        type: raw
         default: false
       userdata_cloud_provider_name:
         description: The cloud, such as V(aws), which limits the size of the userdata.
@@ -92,8 +88,8 @@ argument_specs:
         description: Only V(external) is left in kubelets; others give a warning.
         type: str
       userdata_external_cloud_provider:
-        description: Leave the node's initialization to a cloud controller.
-        type: bool
+        description: Leave the node's initialization to a cloud controller. A boolean.
+        type: raw
         default: false
       userdata_cloud_config:
         description: The content of C(/etc/kubernetes/cloud-config).
@@ -128,13 +124,13 @@ argument_specs:
         description: As for M(boatyard.kube.credential_provider), without C(src).
         type: raw
       userdata_gzip:
-        description: Compress it. Ignition stays JSON, with the compressed config inside.
-        type: bool
+        description: Compress it. Ignition stays JSON, with the compressed config inside. A boolean.
+        type: raw
         default: false
       userdata_base64:
-        description: Encode it in base64.
-        type: bool
+        description: Encode it in base64. A boolean.
+        type: raw
         default: false
       userdata_max_bytes:
-        description: The limit before base64, in place of the cloud's; 0 for none.
-        type: int
+        description: The limit before base64, in place of the cloud's; 0 for none. A whole number.
+        type: raw

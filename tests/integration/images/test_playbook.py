@@ -7,6 +7,7 @@ import sys
 import threading
 
 import pytest
+import yaml
 
 from tests import lab
 from tests.integration.images.support import s3
@@ -95,11 +96,15 @@ def test_the_admin_kubeconfig_comes_from_any_control_plane_host(play, variables,
 
 def test_a_failed_image_fails_the_play_after_the_table(play, registry, store):
     good = registry.push("play/good:1", image("good"))
+    # As a survey gives them: all of them, and as text.
     variables = {
+        **dict.fromkeys(yaml.safe_load((lab.CHECKOUT / "roles/export_images/defaults/main.yml").read_text()), ""),
         "export_images_base_path": str(store),
+        "export_images_storage": '{"target": "file"}',
         "export_images_discover": "false",
+        "export_images_max_concurrent_jobs": "5",
         "export_images_additional_images": f"{good}\n{registry.host}/play/absent:1",
-        "export_images_registries": [registry.entry()],
+        "export_images_registries": json.dumps([registry.entry()]),
     }
     code, output = play("-e", json.dumps(variables))
     assert code == 2

@@ -5,9 +5,11 @@ import re
 import shutil
 
 import pytest
+import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._images.restore.naming import host_folder
 
+from tests import lab
 from tests.integration.images.support.content import OCI, Blob, image, index, layer, manifest, snapshot
 from tests.integration.images.support.registry import PASSWORD, USERNAME, DockerRegistry, docker_registry
 from tests.integration.images.support.restoring import (
@@ -320,11 +322,13 @@ def test_a_token_that_expires_during_an_upload_is_renewed(back_up, restore, targ
 
 def test_the_playbook_pushes_from_s3_and_shows_no_secret(back_up, registry, htpasswd_registry, bucket, tmp_path):
     saved = back_up({"web:1": WEB}, storage=bucket.storage(), base_path="images")
+    # As a survey gives them: all of them, and as text.
     variables = {
+        **dict.fromkeys(yaml.safe_load((lab.CHECKOUT / "roles/restore_images/defaults/main.yml").read_text()), ""),
         "export_images_base_path": "images",
-        "export_images_storage": bucket.storage(),
+        "export_images_storage": json.dumps(bucket.storage()),
         "restore_images_registry": f"{htpasswd_registry.host}/played",
-        "restore_images_registries": [htpasswd_registry.entry(username=USERNAME, password=PASSWORD)],
+        "restore_images_registries": json.dumps([htpasswd_registry.entry(username=USERNAME, password=PASSWORD)]),
     }
 
     code, output = run_playbook(tmp_path, variables, "-vvv")

@@ -28,6 +28,7 @@ CLUSTER = {
     "kube_api_endpoint": (None, ""),
     "host_disable_swap": (False, "false"),
     "host_manage_firewall": (False, "False"),
+    "host_kernel_modules": (["nbd", "rbd"], "[nbd, rbd]"),
     "host_packages": (["vim", "less"], '["vim", "less"]'),
     "host_sysctls": ({"vm.swappiness": 1}, '{"vm.swappiness": 1}'),
     "joining_enabled": (True, "yes"),
@@ -126,7 +127,7 @@ containerd_registries:
   docker.io: [https://m.example]
 containerd_extra_args: |
   [metrics]
-    address = "127.0.0.1:1338"
+    address = "{{ containerd_metrics_address }}"
 containerd_registries_mirrors: [{prefix: quay.io, mirrors: [{host: https://m.example}]}]
 kube_network_plugin: cilium
 kube_proxy_mode: ipvs

@@ -29,7 +29,7 @@ ROLES = Path(__file__).resolve().parents[3] / "roles"
         ("certificates", {"certificates_renew": "None "}, "renew", "none"),
         ("certificates", {"kube_control_plane_hosts": "cp1, cp-2.test\r\n"}, "signers", ["cp1", "cp-2.test"]),
         ("certificates", {"kube_control_plane_hosts": ["cp1"]}, "signers", ["cp1"]),
-        ("certificates", {}, "signers", []),
+        ("certificates", {}, "signers", ["cp1"]),
     ],
 )
 def test_what_a_role_makes_of_an_answer(role, given, name, meant):

@@ -15,7 +15,7 @@ REQUIRED = {"kubelet_auth_rights": {"holder": "a"}, "pki_request": {"authorities
 def validated(module, **given):
     spec = importlib.import_module(f"ansible_collections.boatyard.kube.plugins.modules.{module}").ARGUMENT_SPEC
     problems = Problems()
-    tidy = parameters.tidied({**REQUIRED.get(module, {}), **given}, spec, problems)
+    tidy = parameters.for_module({**REQUIRED.get(module, {}), **given}, spec, problems)
     result = ArgumentSpecValidator(spec).validate(tidy)
     return result.validated_parameters, problems.found + result.error_messages
 
@@ -60,18 +60,21 @@ def test_so_it_does_inside_an_option(module, name, written, meant):
 
 
 @pytest.mark.parametrize(
-    ("module", "given", "name"),
+    ("module", "given", "problem"),
     [
-        ("bootstrap_token", {"token": 123456.1234567890123456}, "token"),
-        ("pki_authority", {"cfssl_token": 0o1234567}, "cfssl_token"),
-        ("pki_request", {"certificates": [{**LEAF, "common_name": 1.30}]}, "certificates.common_name"),
+        ("bootstrap_token", {"token": 123456.1234567890123456}, "token: is not text; quote it"),
+        (
+            "pki_request",
+            {"certificates": [{**LEAF, "common_name": 1.30}]},
+            "certificates.common_name: YAML read this as 1.3, not as text; quote it",
+        ),
     ],
 )
-def test_what_yaml_has_damaged_is_refused_and_not_shown(module, given, name):
-    assert validated(module, **given)[1] == [f"{name}: YAML did not read this as text; quote it"]
+def test_what_yaml_has_damaged_is_refused_and_not_shown(module, given, problem):
+    assert validated(module, **given)[1] == [problem]
 
 
 def test_empty_text_is_no_rival_of_another_option():
     spec, given = {"token": {"type": "str"}, "id": {"type": "str"}}, {"token": "", "id": "a"}
-    assert parameters.tidied(given, spec, Problems(), rivals=["token", "id"]) == {"id": "a"}
-    assert parameters.tidied(given, spec, Problems()) == given
+    assert parameters.for_module(given, spec, Problems(), rivals=["token", "id"]) == {"id": "a"}
+    assert parameters.for_module(given, spec, Problems()) == given
