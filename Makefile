@@ -45,7 +45,8 @@ scenario:
 	@test -n "$(S)" || { echo "Name one: make scenario S=NAME, of $(SCENARIOS)"; exit 2; }
 	@# Molecule would remember an earlier run as prepared, and boot no hosts.
 	rm -rf .lab/molecule/$(S) .lab/molecule/$(S).log
-	MOLECULE_EPHEMERAL_DIRECTORY="$(CURDIR)/.lab/molecule/$(S)" $(LAB) run molecule test --scenario-name $(S) </dev/null 2>&1
+	LAB_BYTECODE_CACHE=1 MOLECULE_EPHEMERAL_DIRECTORY="$(CURDIR)/.lab/molecule/$(S)" \
+		$(LAB) run molecule test --scenario-name $(S) </dev/null 2>&1
 
 generate:
 	$(ENV) python tools/role_specs.py

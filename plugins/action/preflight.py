@@ -30,7 +30,7 @@ class ActionModule(PlanningAction):
                 return {"changed": False}
             raise
         behind = lacking(settings, surveys, lead)
-        built = all(survey.facts and survey.facts.components for survey in surveys.values())
+        built = all(survey.facts and survey.facts.in_cluster for survey in surveys.values())
         facts = {"boatyard_lead": lead, "boatyard_lack_secrets": behind, "boatyard_built": built}
         member = surveys[lead].member
         api_url = settings.kube.api_endpoint or (member.api_url if member else "")

@@ -1,5 +1,6 @@
 """Creates, boots and stops one host."""
 
+import os
 import signal
 import uuid
 
@@ -33,6 +34,11 @@ def create(target: Host) -> None:
     files.write(etc / "ssh/lab_key", SSH_HOST_KEY.read_text(), 0o600)
     files.write(etc / f"ssh/{SSH_USER}.keys", SSH_KEY.with_suffix(".pub").read_text())
     files.write(etc / "ssh/sshd_config.d/keys.conf", "AuthorizedKeysFile .ssh/authorized_keys /etc/ssh/%u.keys\n")
+    # Never for the benchmarks, whose hosts must cost what real ones do.
+    if os.environ.get("LAB_BYTECODE_CACHE"):
+        for python in rootfs.image().glob("etc/python3.*"):
+            (etc / python.name).mkdir(0o755)
+            files.write(etc / python.name / "sitecustomize.py", (SOURCE / "bytecode_cache.py").read_text())
     draft.rename(DISKS / target.name)
 
 

@@ -138,6 +138,7 @@ def emptied(_):
 
 def removed(_):
     assert ready_nodes() == ["cp1"]
+    assert sudo("node1", "find", "/etc/kubernetes", "-type", "f") == ""
 
 
 def restored(_):

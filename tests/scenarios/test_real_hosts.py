@@ -10,6 +10,8 @@ from tests import lab
 
 from .cluster import HOSTS, ask_service, bootstrap, eventually, get, invocations, put, ready_nodes, start_workload, sudo
 
+MIRROR = lab.MIRROR_URL.replace(str(lab.BRIDGE_IP), lab.SERVICES_NAME)
+
 
 def install(host, *packages):
     sudo(host, "apt-get", "update")
@@ -21,7 +23,7 @@ def install(host, *packages):
 @pytest.fixture(scope="module", autouse=True)
 def hosts():
     install("cp1", "ufw", "tinyproxy")
-    put("cp1", "/etc/tinyproxy/tinyproxy.conf", "Port 8888\nLogLevel Connect\nBasicAuth user secret-word\n")
+    put("cp1", "/etc/tinyproxy/tinyproxy.conf", "Port 8888\nSyslog On\nLogLevel Connect\nBasicAuth user secret-word\n")
     sudo("cp1", "systemctl", "restart", "tinyproxy")
     install("node1", "ufw", "systemd-resolved")
     put("node1", "/etc/systemd/resolved.conf.d/lab.conf", f"[Resolve]\nDNS={lab.BRIDGE_IP}\nFallbackDNS=\n")
@@ -38,6 +40,8 @@ def hosts():
         "node1": {"containerd_version": lab.CONTAINERD_1_VERSION, "proxy_mode": "iptables"},
         "node2": {"kube_http_proxy": f"user:secret-word@{lab.host('cp1').address}:8888"},
     }
+    # By name, since the hosts' own network is never reached through the proxy.
+    variables["node2"]["kube_artifact_mirror"] = MIRROR
     provider = {
         "name": "own",
         "matchImages": ["a.example"],
@@ -53,6 +57,7 @@ def test_a_worker_joins_later_with_limit_and_through_a_proxy():
     run = bootstrap("--limit", "node2", "--diff", "-vvv")
     assert set(run.changed) == {"node2"}
     assert ready_nodes() == list(HOSTS)
+    assert f"GET {MIRROR}/dl.k8s.io/" in sudo("cp1", "journalctl", "--no-pager", "-t", "tinyproxy")
     assert "secret-word" not in run.output
     assert "secret-word" not in sudo("node2", "journalctl", "--all", "--no-pager")
 

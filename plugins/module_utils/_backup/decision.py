@@ -50,7 +50,7 @@ def decide(surveys: Mapping[str, Survey], looks: Mapping[str, Look], asked: str,
     in_use = [
         name
         for name, survey in sorted(surveys.items())
-        if name not in pending and ((survey.facts and survey.facts.components) or looks.get(name, Look()).has_data)
+        if name not in pending and ((survey.facts and survey.facts.in_cluster) or looks.get(name, Look()).has_data)
     ]
     if in_use and not in_place:
         raise InvalidInput(

@@ -31,6 +31,8 @@ _RIVALS = {
     "etcd": ("etcd",),
     "containerd": ("containerd",),
 }
+# It may share a host, and is no part of the cluster.
+SIGNER = "cfssl"
 RESOLVER_FILES = ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf", "/run/NetworkManager/no-stub-resolv.conf")
 
 
@@ -66,6 +68,10 @@ class Facts:
     etcd_data_dir: str = ""
     # A restore has begun to replace that data.
     restoring: bool = False
+
+    @property
+    def in_cluster(self) -> bool:
+        return any(name != SIGNER for name in self.components)
 
 
 def gather() -> Facts:

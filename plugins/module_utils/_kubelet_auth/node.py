@@ -21,7 +21,6 @@ from .cluster import Findings
 from .follower import Record
 from .request import Request, read_request
 
-DEST = f"{paths.KUBERNETES}/kubelet-client-ca.crt"
 FLAGS = ("--anonymous-auth=false", "--authentication-token-webhook=true", "--authorization-mode=Webhook")
 # From this release on, the handshake follows the CA file too.
 RELOADS_FULLY = (1, 36)
@@ -96,7 +95,8 @@ def _target(virtual_name: str | None, folder: str | None) -> Target:
 def _completed(request: Request, target: Target, known: Record, findings: Findings) -> Request:
     if target.kubelet:
         # A stopped kubelet shows no flags.
-        own, dest = target.kubelet.flag("kubeconfig") or known.request.kubeconfig or spec.KUBECONFIG, DEST
+        own = target.kubelet.flag("kubeconfig") or known.request.kubeconfig or spec.KUBECONFIG
+        dest = paths.KUBELET_CLIENT_CA
     else:
         own, dest = f"{target.folder}/kubeconfig", f"{target.folder}/client-ca.crt"
     if request.dest in target.identity_files:

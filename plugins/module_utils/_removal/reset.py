@@ -19,8 +19,6 @@ from .._host.files import Changes
 from .._host.mount_table import mount_points
 from . import mounts
 
-# A signer may share the host and is no part of the cluster.
-_SPARED = "cfssl"
 _CONTAINERD_CONFIG = "/etc/containerd/config.toml"
 # Where the host role leaves files, each of which says that it is ours.
 _SETTINGS = (
@@ -42,7 +40,7 @@ _OF_KUBELET = (
 _OF_CONTAINERD = ("io.containerd.*", "tmpmounts", "containerd.sock*", "runc", "s")
 _OF_RESTORE = ("restoring.json", "restored.json")
 _OF_STATE = ("applied", "kubelet-auth", "providers", "snapshots", "backing-up", *_OF_RESTORE)
-_CREDENTIALS = ("pki", "users", "admin.conf", "super-admin.conf")
+_CREDENTIALS = ("pki", "users", "admin.conf", "super-admin.conf", os.path.basename(paths.KUBELET_CLIENT_CA))
 
 
 def reset(etcd_data_dir: str, changes: Changes, warn: Callable[[str], None]) -> None:
@@ -52,7 +50,7 @@ def reset(etcd_data_dir: str, changes: Changes, warn: Callable[[str], None]) -> 
     if not os.path.exists(paths.RELEASES) and not os.path.exists(paths.STATE):
         return
     with changes.locking(paths.STATE):
-        plans = {name: state.planned(name) for name in state.names() if name != _SPARED}
+        plans = {name: state.planned(name) for name in state.names() if name != facts.SIGNER}
         guests = [name for name, plan in plans.items() if plan.get("guest_of")]
         # Clients before their servers, or they would hold the shutdown up.
         own = sorted(plans.keys() - guests, key=lambda name: (name == "etcd", name == "kube-apiserver", name))
@@ -75,7 +73,7 @@ def reset(etcd_data_dir: str, changes: Changes, warn: Callable[[str], None]) -> 
             component.remove(Component(name), changes)
         _remove_settings(changes)
     releases = [
-        path for path in _within(paths.RELEASES, ["*"]) if os.path.basename(path) not in (_SPARED, "lost+found")
+        path for path in _within(paths.RELEASES, ["*"]) if os.path.basename(path) not in (facts.SIGNER, "lost+found")
     ]
     _delete([*_within(paths.STATE, _OF_STATE), *releases], changes, warn)
     for folder in () if changes.check_mode else (paths.RELEASES, f"{paths.STATE}/components", paths.STATE):
@@ -143,12 +141,12 @@ def _delete(wanted: list[str], changes: Changes, warn: Callable[[str], None]) ->
 
 def _remove_settings(changes: Changes) -> None:
     found = ["/root/.kube/config", *(path for folder in _SETTINGS for path in glob.glob(f"{folder}/*"))]
-    needed = (units.TARGET, f"{_SPARED}.service") if state.exists(_SPARED) else ()
+    needed = (units.TARGET, f"{facts.SIGNER}.service") if state.exists(facts.SIGNER) else ()
     targets = (f"{paths.RELEASES}/", f"{paths.KUBERNETES}/admin.conf")
 
     def is_ours(path: str) -> bool:
         if os.path.islink(path) and os.readlink(path).startswith(targets):
-            return not os.readlink(path).startswith(f"{paths.RELEASES}/{_SPARED}/")
+            return not os.readlink(path).startswith(f"{paths.RELEASES}/{facts.SIGNER}/")
         is_text = os.path.isfile(path) and not path.startswith((paths.COMMANDS, paths.CNI_BIN))
         return is_text and os.path.basename(path) not in needed and files.is_ours(path)
 

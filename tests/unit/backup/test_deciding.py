@@ -77,6 +77,11 @@ def test_a_run_goes_on_from_what_the_hosts_remember(looks, more, mode, backup):
     assert (decision.attempt == "first") == (mode != REPLACE)
 
 
+def test_a_host_that_only_signs_is_empty():
+    surveys = {name: survey(name, {"cfssl": {}}) for name in HOSTS}
+    assert decide(surveys, dict.fromkeys(HOSTS, Look()), "", False).mode == REPLACE
+
+
 @pytest.mark.parametrize(
     ("looks", "more", "cause"),
     [

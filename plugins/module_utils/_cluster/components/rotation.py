@@ -15,7 +15,7 @@ from . import pki
 def _request(site: Site) -> dict[str, Any]:
     options = site.settings.rotate_ca
     surveys = {name: survey for name in site.play_hosts() if (survey := site.survey_of(name))}
-    empty = [name for name, survey in surveys.items() if survey.facts and not survey.facts.components]
+    empty = [name for name, survey in surveys.items() if survey.facts and not survey.facts.in_cluster]
     if empty:
         raise InvalidInput(f"nothing runs on {some(empty)} yet; run bootstrap first")
     request = Request(
