@@ -23,4 +23,6 @@ releases:
         - The playbook ``reconcile_exports`` runs a cluster's ClusterImageExport objects.
         - The roles and modules ``credential_provider`` and ``kubelet_auth`` extend any kubelet, kubeadm's too.
         - An example project and the requirements of an execution environment come with it, for AWX.
+        - Every role runs alone in any playbook, and every playbook publishes its result with ``set_stats``.
+        - Variables and options take a survey's text. A number that YAML may have changed, such as 1.30, must be quoted.
         - The modules ``kubeconfig``, ``kubelet_spec`` and ``pki_*`` work in any playbook.

@@ -58,7 +58,7 @@
       when: preload_images_base_path is defined
     - name: Credential providers
       ansible.builtin.include_role: {name: boatyard.kube.credential_provider}
-      when: credential_provider_providers | default('') not in ['', none]
+      when: credential_provider_providers is defined
     - name: Kubelet
       ansible.builtin.import_role: {name: boatyard.kube.kubelet, rolespec_validate: false}
     - name: Proxy
@@ -70,7 +70,7 @@
     # Last, so that a new cluster is whole even if its ConfigMap is not there yet.
     - name: Kubelet authentication
       ansible.builtin.include_role: {name: boatyard.kube.kubelet_auth}
-      when: kubelet_auth_enabled | default('') not in ['', none]
+      when: kubelet_auth_enabled | default('') != ''
     - name: Hand the results to the caller
       ansible.builtin.set_stats:
         data:

@@ -38,7 +38,7 @@
       ansible.builtin.import_role: {name: boatyard.kube.restore, tasks_from: finish, rolespec_validate: false}
       when: __restore_starts
       vars:
-        __restore_nodes: "{{ kube_control_plane_hosts + groups.kube_node | default([]) }}"
+        __restore_nodes: "{{ query('boatyard.kube.members', 'control_plane') + groups.kube_node | default([]) }}"
 
 - name: Complete the cluster
   ansible.builtin.import_playbook: bootstrap.yml

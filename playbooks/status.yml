@@ -8,4 +8,4 @@
     - name: Status
       ansible.builtin.import_role: {name: boatyard.kube.status, rolespec_validate: false}
       vars:
-        __status_hosts: "{{ kube_control_plane_hosts + groups.kube_node | default([]) + kube_etcd_hosts }}"
+        __status_hosts: "{{ query('boatyard.kube.members', 'control_plane', 'etcd') + groups.kube_node | default([]) }}"

@@ -78,7 +78,7 @@
       ansible.builtin.import_role: {name: boatyard.kube.addons, rolespec_validate: false}
     - name: Kubelet authentication
       ansible.builtin.include_role: {name: boatyard.kube.kubelet_auth}
-      when: kubelet_auth_enabled | default('') not in ['', none]
+      when: kubelet_auth_enabled | default('') != ''
 
 - name: Tidy up
   hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"

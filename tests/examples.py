@@ -18,7 +18,7 @@ ORDER = [
     (NODE, "pki_authority pki_request pki_sign pki_install pki_info pki_report kubeconfig cfssl_keys"),
     (ROLE, "status upgrade certificates userdata userdata_plugins cfssl kubelet_auth credential_provider"),
     (ROLE, "export_images restore_images preload_images reconcile_exports"),
-    (CONTROLLER, "hosts_for kubelet_spec userdata userdata_plugins image_export image_export_reconcile"),
+    (CONTROLLER, "hosts_for members kubelet_spec userdata userdata_plugins image_export image_export_reconcile"),
     (NODE, "containerd_images image_pack image_load"),
     (CONTROLLER, "image_export_info image_restore image_prune"),
     (NODE, "kubelet_auth kubelet_auth_rights kubelet_auth_node credential_provider"),
@@ -48,6 +48,8 @@ def of_plugins(host, names, **keywords):
 
 
 def _examples(name):
-    (path,) = (path for kind in ("modules", "filter") for path in lab.CHECKOUT.glob(f"plugins/{kind}/{name}.py"))
+    (path,) = (
+        path for kind in ("modules", "filter", "lookup") for path in lab.CHECKOUT.glob(f"plugins/{kind}/{name}.py")
+    )
     assigned = (node for node in ast.parse(path.read_text()).body if isinstance(node, ast.Assign))
     return next(node.value.value for node in assigned if node.targets[0].id == "EXAMPLES")

@@ -41,7 +41,7 @@ class ActionModule(PlanningAction):
     def act(self, args: dict[str, Any]) -> Result:
         problems = Problems()
         refuse_unknown(args, ARGUMENT_SPEC, problems)
-        sources = {} if args.get("state") == "absent" else sources_in(args.get("providers"))
+        sources = {} if str(args.get("state")).strip().lower() == "absent" else sources_in(args.get("providers"))
         local = {src: self._local_file(name, src, problems) for name, src in sources.items()}
         problems.raise_if_any()
         briefing = self._briefing({src: sha256_of(path) for src, path in local.items()})

@@ -30,6 +30,7 @@ class ActionModule(PlanningAction):
 
     def act(self, args: dict[str, Any]) -> Result:
         secret, in_place = envelope.read_secret(args, "restore_"), flag(args, "in_place", "restore_in_place")
+        preload = values.is_unset(args.get("preload")) or flag(args, "preload", "restore_preload")
         settings, playing = self.settings(self.own_host, Problems()), list(self.variables["ansible_play_hosts"])
         surveys = {host: survey for host in playing if (survey := self.survey_of(host))}
         looks = self._looks(settings, surveys)
@@ -58,6 +59,7 @@ class ActionModule(PlanningAction):
             "backup": found.id,
             "course": chosen.mode,
             "has_images": found.has_images,
+            "preloads": preload and found.has_images,
             "mirror": self._mirror(values.text(args.get("registry") or ""), settings),
             "ansible_facts": {
                 "boatyard_lead": leader,

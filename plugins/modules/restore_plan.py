@@ -39,6 +39,10 @@ has_images:
   description: Whether the backup saved any image.
   returned: success
   type: bool
+preloads:
+  description: Whether the nodes are to load those images.
+  returned: success
+  type: bool
 mirror:
   description: The value that C(containerd_mirror) is to have; empty to leave it.
   returned: success

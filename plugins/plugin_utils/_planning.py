@@ -6,7 +6,7 @@ import hashlib
 import json
 import multiprocessing
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -19,6 +19,7 @@ from ..module_utils._cluster.settings import VARIABLES, Settings, read_settings
 from ..module_utils._cluster.site import Site, Survey, local_access, place
 from ..module_utils._host.facts import Facts
 from . import _changes
+from ._members import with_groups
 from ._packing import QuickAction
 
 Result = dict[str, Any]
@@ -90,9 +91,7 @@ class PlanningAction(QuickAction):
             # Ansible leaves the delegating host's name there, which variables of the other must not be made from.
             variables = {**variables["ansible_delegated_vars"][host], "inventory_hostname": host}
         given = self.resolved(VARIABLES, problems, variables)
-        if "kube_control_plane_hosts" not in given:
-            given = {**_from_groups(host, self.variables["groups"]), **given}
-        return read_settings(given, problems)
+        return read_settings(with_groups(given, host, self.variables["groups"]), problems)
 
     def take_survey(self, host: str, settings: Settings, problems: Problems) -> Survey:
         access = local_access(settings) if host in settings.kube.control_plane_hosts else None
@@ -151,17 +150,6 @@ class HiddenAction(PlanningAction):
         if result.get("failed"):
             self._display.error(str(result.get("msg")))
         return result
-
-
-def _from_groups(host: str, groups: Mapping[str, list[str]]) -> Result:
-    """What the playbooks would have set, for a role in a play that names no control planes."""
-    if not groups.get("kube_control_plane"):
-        return {}
-    return {
-        "kube_control_plane_hosts": groups["kube_control_plane"],
-        "kube_etcd_hosts": groups.get("etcd"),
-        "kube_worker": host in groups.get("kube_node", ()) or None,
-    }
 
 
 def _run_id() -> str:

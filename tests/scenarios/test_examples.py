@@ -62,6 +62,9 @@ class Reader:
         groups = {
             **{name: {"hosts": {"cp1": None}} for name in ("kube_node", "masters", "signer")},
             "stores": {"hosts": {"backup1": store}},
+            "broken": {
+                "hosts": {"cp9": {"ansible_host": lab.host("node1").address, "ansible_python_interpreter": "/no"}}
+            },
         }
         storage = {"target": "S3", "s3": {"bucket": bucket, "region": "eu-west-1", "useRole": True}}
         pod = {"containers": [{"name": "web", "image": "docker.io/lab/web:1"}]}
@@ -136,6 +139,14 @@ def emptied(_):
     assert sudo("cp1", "systemctl", "is-active", "kubelet", check=False) == "inactive\n"
 
 
+def no_ca_is_made_past_a_broken_control_plane(reader):
+    roles = ["boatyard.kube.balancer", "boatyard.kube.pki"]
+    play = {"hosts": "cp1", "become": True, "vars": {"kube_control_plane_hosts": ["cp1", "cp9"]}, "roles": roles}
+    with pytest.raises(AssertionError, match=r"(?s)balancer : Run the node.*failed: \[cp1 -> cp9"):
+        reader.try_out([play])
+    assert sudo("cp1", "find", "/etc/kubernetes", "-name", "ca.key", check=False) == ""
+
+
 def removed(_):
     assert ready_nodes() == ["cp1"]
     assert sudo("node1", "find", "/etc/kubernetes", "-type", "f") == ""
@@ -146,7 +157,13 @@ def restored(_):
     assert ready_nodes() == HOSTS
 
 
-AFTER = {"reset": emptied, "addons": built_as_bootstrap_would, "remove_node": removed, "restore": restored}
+AFTER = {
+    "reset": emptied,
+    "host": no_ca_is_made_past_a_broken_control_plane,
+    "addons": built_as_bootstrap_would,
+    "remove_node": removed,
+    "restore": restored,
+}
 
 
 @pytest.mark.parametrize(("where", "names"), STEPS, ids=[f"{where}-{names.split()[0]}" for where, names in STEPS])

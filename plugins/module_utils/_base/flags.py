@@ -24,7 +24,8 @@ def read_extra_args(value: object) -> dict[str, Any]:
                 raise InvalidInput("is not a flag's name")
             repeated = given if isinstance(given, list) else [given]
             # A fraction is a fine rate, but 1.30 is not the version 1.3.
-            read = values.verbatim if name.endswith("-version") else _word
+            damaged = name.endswith("-version") and re.fullmatch(r"[0-9]+\.[0-9]", str(given))
+            read = values.verbatim if damaged else _word
             flags[name] = None if given is None else [read(item) for item in repeated]
     problems.raise_if_any()
     return flags

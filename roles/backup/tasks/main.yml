@@ -1,7 +1,7 @@
 ---
 - name: Read the control planes and the etcd hosts
   boatyard.kube.survey:
-  loop: "{{ (__backup_control_planes + __backup_etcd_hosts) | unique }}"
+  loop: "{{ query('boatyard.kube.members', 'control_plane', 'etcd') }}"
   delegate_to: "{{ item }}"
   delegate_facts: true
   become: true
@@ -15,8 +15,8 @@
       boatyard.kube.backup:
         passphrase: "{{ backup_passphrase }}"
         key: "{{ backup_key }}"
-        control_planes: "{{ __backup_control_planes }}"
-        etcd_hosts: "{{ __backup_etcd_hosts }}"
+        control_planes: "{{ query('boatyard.kube.members', 'control_plane') }}"
+        etcd_hosts: "{{ query('boatyard.kube.members', 'etcd') }}"
         store_host: "{{ __backup_host }}"
         store_become: "{{ __backup_become }}"
         store:

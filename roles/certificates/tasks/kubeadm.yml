@@ -3,7 +3,7 @@
 - name: Sign the kubelet's expired certificate again
   boatyard.kube.kubeadm_sign:
     certificates: "{{ __certificates_before.expired_kubelet }}"
-  loop: "{{ __certificates_signers }}"
+  loop: "{{ query('boatyard.kube.members', 'control_plane') }}"
   loop_control:
     break_when: __certificates_signed.signed is defined
   delegate_to: "{{ item }}"

@@ -7,6 +7,8 @@
     bin_dir: "{{ credential_provider_bin_dir }}"
     config_path: "{{ credential_provider_config_path }}"
     probe: "{{ credential_provider_probe or omit }}"
+  # An empty answer of a survey asks for nothing.
+  when: credential_provider_providers | default(none) != '' or credential_provider_state | lower == 'absent'
   register: credential_provider_result
 
 - name: Show the probes

@@ -4,7 +4,7 @@
     msg: "kubelet_auth_enabled: '{{ kubelet_auth_enabled }}' is neither true nor false"
   when:
     - not __kubelet_auth_on
-    - __kubelet_auth_enabled not in ['false', 'no', 'off', '0']
+    - __kubelet_auth_enabled not in ['false', 'no', 'off', '0', 'f', 'n', 'none']
 
 - name: Grant the rights
   boatyard.kube.kubelet_auth_rights:

@@ -10,7 +10,7 @@ __kubelet_auth_ca_directory: "{{ kubelet_auth_virtual_ca_directory or '/etc/kube
 __kubelet_auth_sans: >-
   {{ __kubelet_auth_usual_sans if kubelet_auth_virtual_sans in ['', none] else kubelet_auth_virtual_sans }}
 
-__kubelet_auth_enabled: "{{ '' if kubelet_auth_enabled | default(none) is none else kubelet_auth_enabled | trim | lower }}"
+__kubelet_auth_enabled: "{{ kubelet_auth_enabled | default('') | string | trim | lower }}"
 __kubelet_auth_on: "{{ __kubelet_auth_enabled in ['', 'true', 'yes', 'on', '1'] }}"
 __kubelet_auth_holder: "{{ [inventory_hostname, kubelet_auth_virtual_name] | select | join('/') }}"
 __kubelet_auth_certificates:

@@ -1,7 +1,8 @@
 ---
 - name: Read the cluster, unless a role has
   ansible.builtin.include_role: {name: boatyard.kube.preflight, tasks_from: alone}
-  when: __preflight_survey is undefined
+  # Another role goes on where no control plane can lead. This one would make new CAs.
+  when: __preflight_survey is undefined or (__preflight is defined and __preflight.version is undefined)
   vars: {__preflight_needs_lead: true}
 
 - name: Keep the CAs and shared keys

@@ -2,6 +2,6 @@
 # For a role that needs the other hosts. Problems of other roles must not stop it.
 - name: Read the cluster, if the host belongs to one
   ansible.builtin.include_tasks: main.yml
-  when: kube_control_plane_hosts | default(groups.kube_control_plane) | default([]) is truthy
+  when: query('boatyard.kube.members', 'control_plane') is truthy
   vars:
     __preflight_checks: "{{ 'lead' if __preflight_needs_lead | default(false) else 'none' }}"

@@ -10,6 +10,8 @@
   delegate_to: "{{ item }}"
   delegate_facts: true
   run_once: true
+  register: __preflight_others
+  failed_when: __preflight_others is failed and __preflight_checks | default('all') != 'none'
 
 - name: Check all hosts together
   boatyard.kube.preflight:

@@ -7,12 +7,10 @@ restore_preload: true
 restore_passphrase: "{{ backup_passphrase | default('') if restore_key is falsy else '' }}"
 restore_key: "{{ backup_key | default('') }}"
 restore_name: "{{ backup_name | default('') }}"
-restore_base_path: "{{ backup_base_path | default(export_images_base_path | default('')) }}"
+restore_base_path: ""
 restore_storage: "{{ backup_storage | default(export_images_storage | default({})) }}"
-restore_host: "{{ backup_host | default(export_images_host | default('localhost')) }}"
-restore_become: >-
-  {{ backup_become | default(export_images_become | default(
-       restore_host != 'localhost' and hostvars[restore_host].ansible_become | default(false))) | bool }}
+restore_host: ""
+restore_become: ""
 restore_aws: "{{ backup_aws | default(export_images_aws | default({})) }}"
 restore_registries: "{{ backup_registries | default(export_images_registries | default([])) }}"
 restore_docker_config: "{{ backup_docker_config | default(export_images_docker_config | default('')) }}"

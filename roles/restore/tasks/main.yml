@@ -14,11 +14,12 @@
     backup: "{{ restore_backup }}"
     in_place: "{{ restore_in_place }}"
     registry: "{{ restore_registry }}"
-    store_host: "{{ restore_host }}"
-    store_become: "{{ restore_become }}"
+    preload: "{{ restore_preload }}"
+    store_host: "{{ __restore_host }}"
+    store_become: "{{ __restore_become }}"
     store:
-      base_path: "{{ restore_base_path }}"
-      storage: "{{ restore_storage }}"
+      base_path: "{{ __restore_base_path }}"
+      storage: "{{ __restore_storage }}"
       aws: "{{ restore_aws }}"
       name: "{{ restore_name }}"
   run_once: true
@@ -26,18 +27,18 @@
 
 - name: Fill the registry
   boatyard.kube.image_restore:
-    base_path: "{{ restore_base_path }}"
-    storage: "{{ restore_storage or omit }}"
+    base_path: "{{ __restore_base_path }}"
+    storage: "{{ __restore_storage or omit }}"
     aws: "{{ restore_aws or omit }}"
     export: "{{ __restore_plan.backup }}"
     registry: "{{ restore_registry }}"
     registries: "{{ restore_registries }}"
     docker_config: "{{ restore_docker_config }}"
-  delegate_to: "{{ restore_host or 'localhost' }}"
+  delegate_to: "{{ __restore_host }}"
   run_once: true
   when: restore_registry is truthy and __restore_plan.has_images
   vars:
-    ansible_become: "{{ restore_become or false }}"
+    ansible_become: "{{ __restore_become }}"
     ansible_python_interpreter: "{{ __restore_python }}"
 
 - name: Tell the later plays what to do # noqa: var-naming[no-role-prefix]
@@ -46,11 +47,11 @@
     __restore_starts: "{{ __restore_plan.course != 'complete' and not ansible_check_mode }}"
     __restore_completes: "{{ __restore_plan.course == 'complete' or not ansible_check_mode }}"
     containerd_mirror: "{{ __restore_plan.mirror or omit }}"
-    preload_images_base_path: "{{ restore_base_path if __restore_preload and __restore_plan.has_images else '' }}"
-    preload_images_storage: "{{ restore_storage }}"
+    preload_images_base_path: "{{ __restore_base_path if __restore_plan.preloads else '' }}"
+    preload_images_storage: "{{ __restore_storage }}"
     preload_images_aws: "{{ restore_aws }}"
-    preload_images_host: "{{ restore_host }}"
-    preload_images_become: "{{ restore_become }}"
+    preload_images_host: "{{ __restore_host }}"
+    preload_images_become: "{{ __restore_become }}"
     preload_images_export: "{{ __restore_plan.backup }}"
   # The store's keys are among them.
   no_log: true

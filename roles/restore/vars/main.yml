@@ -1,6 +1,20 @@
 ---
+# An empty answer of a survey leaves a variable unset, which leads to the store that backup writes to.
+__restore_exports_path: "{{ export_images_base_path | default('') }}"
+__restore_backups_path: "{{ backup_base_path | default('') or __restore_exports_path }}"
+__restore_backups_storage: >-
+  {{ export_images_storage | default({})
+     if backup_storage is undefined or (backup_storage == '' and __restore_backups_path == __restore_exports_path)
+     else backup_storage }}
+__restore_base_path: "{{ restore_base_path or __restore_backups_path }}"
+__restore_storage: >-
+  {{ __restore_backups_storage if restore_storage == '' and __restore_base_path == __restore_backups_path
+     else restore_storage }}
+__restore_host: "{{ restore_host or backup_host | default('') or export_images_host | default('') or 'localhost' }}"
+__restore_become: >-
+  {{ [restore_become, backup_become | default(''), export_images_become | default('')] | reject('eq', '') | first
+     | default(__restore_host != 'localhost' and hostvars[__restore_host].ansible_become | default(false)) | bool }}
 # The libraries are installed beside Ansible, whatever interpreter the inventory names for all hosts.
 __restore_python: >-
-  {{ ansible_playbook_python if restore_host in ['', 'localhost']
-     else hostvars[restore_host].ansible_python_interpreter | default('auto_silent') }}
-__restore_preload: "{{ restore_preload in ['', none] or restore_preload | bool }}"
+  {{ ansible_playbook_python if __restore_host == 'localhost'
+     else hostvars[__restore_host].ansible_python_interpreter | default('auto_silent') }}

@@ -22,7 +22,7 @@
     - name: Let the kubelets follow their client CA
       ansible.builtin.include_role: {name: boatyard.kube.kubelet_auth}
       when:
-        - kubelet_auth_enabled | default('') not in ['', none]
+        - kubelet_auth_enabled | default('') != ''
         - __preflight_survey.runs is contains 'node'
 
     - name: Wait until the pods have new tokens

@@ -13,7 +13,7 @@
   when: preload_images_base_path is defined
 - name: Credential providers
   ansible.builtin.include_role: {name: boatyard.kube.credential_provider}
-  when: credential_provider_providers | default('') not in ['', none]
+  when: credential_provider_providers is defined
 - name: Kubelet
   ansible.builtin.import_role: {name: boatyard.kube.kubelet, rolespec_validate: false}
 - name: Proxy

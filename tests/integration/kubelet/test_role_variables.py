@@ -20,6 +20,7 @@ ROLES = Path(__file__).resolve().parents[3] / "roles"
         ("kubelet_auth", {"kubelet_auth_enabled": " Yes"}, "on", True),
         ("kubelet_auth", {"kubelet_auth_enabled": "false"}, "on", False),
         ("kubelet_auth", {"kubelet_auth_enabled": False}, "on", False),
+        ("kubelet_auth", {"kubelet_auth_enabled": None}, "on", False),
         ("kubelet_auth", {"kubelet_auth_api_host": ""}, "api_host", "cp1"),
         ("kubelet_auth", {"kubelet_auth_virtual_directory": ""}, "directory", "/etc/virtual-kubelet/edge"),
         ("kubelet_auth", {"kubelet_auth_virtual_ca_directory": ""}, "ca_directory", "/etc/kubernetes/pki"),
@@ -27,9 +28,6 @@ ROLES = Path(__file__).resolve().parents[3] / "roles"
         ("kubelet_auth", {"kubelet_auth_virtual_sans": []}, "sans", []),
         ("certificates", {"certificates_renew": ""}, "renew", "due"),
         ("certificates", {"certificates_renew": "None "}, "renew", "none"),
-        ("certificates", {"kube_control_plane_hosts": "cp1, cp-2.test\r\n"}, "signers", ["cp1", "cp-2.test"]),
-        ("certificates", {"kube_control_plane_hosts": ["cp1"]}, "signers", ["cp1"]),
-        ("certificates", {}, "signers", ["cp1"]),
     ],
 )
 def test_what_a_role_makes_of_an_answer(role, given, name, meant):

@@ -23,6 +23,7 @@ PEM = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
         (values.items, "['a', 'b']", ["a", "b"]),
         (values.items, "[fd00::1]", ["[fd00::1]"]),
         (values.mapping, '\ufeff{"a": 1}\r\n', {"a": 1}),
+        (flags.read_extra_args, {"emulated-version": 1.33}, {"emulated-version": ["1.33"]}),
         (flags.read_extra_args, "--v=2 --node-labels=a=b,c=d", {"v": ["2"], "node-labels": ["a=b,c=d"]}),
         (flags.read_extra_args, {"goaway-chance": 0.001}, {"goaway-chance": ["0.001"]}),
         (values.pairs, ["A=true", "B = x=y"], {"A": "true", "B": "x=y"}),

@@ -23,6 +23,7 @@ CASES = [
     ("preload_images", "image_load", {"preload_images_base_path": "images", "preload_images_host": "far"}),
     ("reconcile_exports", "image_export_reconcile", {"reconcile_exports_destinations": [{"base_path": "/srv"}]}),
     ("backup", "backup", {**FAR_STORE, "kube_control_plane_hosts": ["far"]}),
+    ("restore", "image_restore", {**FAR_STORE, "restore_registry": "a.io", "__restore_plan": {"backup": "a"}}),
 ]
 
 
@@ -45,16 +46,20 @@ def play(role, module, inventory, answers):
 
 @pytest.fixture(scope="module")
 def rendered(tmp_path_factory):
-    """For each case, what is handed on with no answer, and with every answer empty."""
+    """For each case, what is handed on with no answer, with every answer empty, and with only the storage empty."""
     folder = tmp_path_factory.mktemp("roles")
-    plays = [play(*case, answers) for case in CASES for answers in ({}, dict.fromkeys(read(case[0], "defaults"), ""))]
+    plays = [
+        play(*case, dict.fromkeys(names, ""))
+        for case in CASES
+        for names in ([], read(case[0], "defaults"), [f"{case[0]}_storage"])
+    ]
     (folder / "plays.json").write_text(json.dumps(plays))
     (folder / "hosts").write_text("far ansible_become=true\n")
     command = ["ansible-playbook", "-i", "hosts", "plays.json"]
     done = subprocess.run(command, cwd=folder, input="", capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     found = [json.loads(text)["msg"] for text in re.findall(r"=> (\{$.*?^\})", done.stdout, re.M | re.S)]
-    return list(zip(found[::2], found[1::2], strict=True))
+    return list(zip(found[::3], found[1::3], found[2::3], strict=True))
 
 
 def meaning(module, handed):
@@ -72,9 +77,9 @@ def meaning(module, handed):
 @pytest.mark.parametrize("position", range(len(CASES)), ids=[f"{role}-{module}" for role, module, _ in CASES])
 def test_an_empty_answer_is_no_answer(rendered, position):
     role, module, inventory = CASES[position]
-    unanswered, empty = (meaning(module, handed) for handed in rendered[position])
+    unanswered, empty, without_storage = (meaning(module, handed) for handed in rendered[position])
 
-    assert empty == unanswered
+    assert empty == unanswered == without_storage
     place = {**empty["arguments"], **empty}
     is_far = "far" in (inventory.get("export_images_host"), inventory.get(f"{role}_host"))
     found = (place.get("store_host") or place["host"], place.get("store_become", place["become"]))
