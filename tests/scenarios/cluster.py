@@ -95,6 +95,12 @@ def put(host, path, content):
     sudo(host, "install", "-D", "-m", "644", "/dev/stdin", path, input=content)
 
 
+def install(host, *packages):
+    apt = ("env", "DEBIAN_FRONTEND=noninteractive", "apt-get")
+    sudo(host, *apt, "update")
+    sudo(host, *apt, "install", "-y", "--no-install-recommends", *packages)
+
+
 def kubectl(*argv, host="cp1", **options):
     return sudo(host, "kubectl", "--request-timeout=30s", *argv, **options)
 

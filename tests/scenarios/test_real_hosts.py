@@ -8,16 +8,21 @@ import pytest
 
 from tests import lab
 
-from .cluster import HOSTS, ask_service, bootstrap, eventually, get, invocations, put, ready_nodes, start_workload, sudo
+from .cluster import (
+    HOSTS,
+    ask_service,
+    bootstrap,
+    eventually,
+    get,
+    install,
+    invocations,
+    put,
+    ready_nodes,
+    start_workload,
+    sudo,
+)
 
 MIRROR = lab.MIRROR_URL.replace(str(lab.BRIDGE_IP), lab.SERVICES_NAME)
-
-
-def install(host, *packages):
-    sudo(host, "apt-get", "update")
-    sudo(
-        host, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "--no-install-recommends", *packages
-    )
 
 
 @pytest.fixture(scope="module", autouse=True)

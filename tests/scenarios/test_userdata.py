@@ -44,17 +44,7 @@ def tokens():
 
 
 def install_cloud_init():
-    sudo(MACHINE, "apt-get", "update")
-    sudo(
-        MACHINE,
-        "env",
-        "DEBIAN_FRONTEND=noninteractive",
-        "apt-get",
-        "install",
-        "-y",
-        "--no-install-recommends",
-        "cloud-init",
-    )
+    cluster.install(MACHINE, "cloud-init")
 
 
 @pytest.fixture(scope="module", autouse=True)
