@@ -4,6 +4,8 @@ ALL_SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard extensions/mole
 # The longest first, since they run side by side.
 LONG := default kubelet control_planes membership recovery upgrade installed
 SCENARIOS := $(LONG) $(filter-out $(LONG),$(ALL_SCENARIOS))
+# Spares the cores: hosts keep their bytecode, and a waiting Ansible does not look for results 1,000 times a second.
+THRIFT := LAB_BYTECODE_CACHE=1 ANSIBLE_INTERNAL_POLL_INTERVAL=0.02
 
 .PHONY: demo test check lint unit integration soak bench scenario generate reference dist clean
 .NOTPARALLEL:
@@ -45,7 +47,7 @@ scenario:
 	@test -n "$(S)" || { echo "Name one: make scenario S=NAME, of $(SCENARIOS)"; exit 2; }
 	@# Molecule would remember an earlier run as prepared, and boot no hosts.
 	rm -rf .lab/molecule/$(S) .lab/molecule/$(S).log
-	LAB_BYTECODE_CACHE=1 MOLECULE_EPHEMERAL_DIRECTORY="$(CURDIR)/.lab/molecule/$(S)" \
+	$(THRIFT) MOLECULE_EPHEMERAL_DIRECTORY="$(CURDIR)/.lab/molecule/$(S)" \
 		$(LAB) run molecule test --scenario-name $(S) </dev/null 2>&1
 
 generate:
