@@ -4,6 +4,7 @@ ALL_SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard extensions/mole
 # The longest first, since they run side by side.
 LONG := default kubelet control_planes membership recovery upgrade installed
 SCENARIOS := $(LONG) $(filter-out $(LONG),$(ALL_SCENARIOS))
+SUITES := $(filter-out images __pycache__,$(notdir $(wildcard tests/integration/*))) images
 # Spares the cores: hosts keep their bytecode, and a waiting Ansible does not look for results 1,000 times a second.
 THRIFT := LAB_BYTECODE_CACHE=1 ANSIBLE_INTERNAL_POLL_INTERVAL=0.02
 
@@ -16,8 +17,9 @@ demo:
 	$(ENV) python -m tests.scenarios.demo
 	$(LAB) play boatyard.kube.export_images
 
-test: check
-	$(ENV) python -m tests.scenarios.every $(patsubst %,scenario/%,$(SCENARIOS)) integration
+# The tests of images come last, since their short-lived locks suffer from load.
+test:
+	$(ENV) python -m tests.scenarios.every $(patsubst %,scenario/%,$(SCENARIOS)) $(patsubst %,integration/%,$(SUITES))
 	$(LAB) down
 
 check: lint unit
@@ -34,7 +36,7 @@ unit:
 	$(ENV) pytest -q tests/unit tests/lab/unit
 
 integration:
-	$(ENV) pytest -q tests/integration
+	$(ENV) pytest -q tests/integration/$(S)
 
 soak:
 	SOAK_KILLS=50 $(ENV) pytest -q tests/integration/images/test_interruptions.py

@@ -1,6 +1,6 @@
 """Runs `make` targets side by side, each in a berth of the lab, and prints each one's output when it ends.
 
-A scenario is given as scenario/NAME.
+TARGET/NAME stands for `make TARGET S=NAME`. `make check` comes first, while the lab fetches its software.
 """
 
 import os
@@ -20,7 +20,7 @@ JOBS = int(os.environ.get("LAB_JOBS", "2"))
 def _cause(target, output):
     """Repeated at the very end, which is all that some CI systems show."""
     log = lab.LAB_DIR / "molecule" / f"{target[-1].removeprefix('S=')}.log"
-    lines = (log.read_text() if log.exists() else output).splitlines()
+    lines = (log.read_text() if target[0] == "scenario" and log.exists() else output).splitlines()
     telling = [line for line in lines if re.match(r"E +(\[ERROR\]|fatal|assert|\w+Error)|tests/\S+: in |FAILED", line)]
     return "\n".join(line[:500] for line in (telling or lines)[-20:])
 
@@ -49,7 +49,11 @@ def run_all(targets, jobs):
 
 
 if __name__ == "__main__":
-    lab.start_services()
+    with subprocess.Popen(["make", "--no-print-directory", "check"], cwd=lab.CHECKOUT) as check:
+        lab.start_services()
+    if check.returncode:
+        lab.down()
+        sys.exit("FAILED: check")
     results = run_all([target.replace("/", " S=").split() for target in sys.argv[1:]], min(JOBS, 4))
     print(*(verdict for _, verdict in results), sep="\n")
     sys.exit(any(code for code, _ in results))

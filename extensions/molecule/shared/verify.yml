@@ -5,7 +5,7 @@
   tasks:
     - name: Run the scenario's tests
       ansible.builtin.command:
-        cmd: tools/env pytest -v -x --tb=short --color=no {{ lookup('ansible.builtin.env', 'LAB_TESTS') }}
+        cmd: tools/env pytest -v -x --durations=5 --tb=short --color=no {{ lookup('ansible.builtin.env', 'LAB_TESTS') }}
         chdir: "{{ playbook_dir }}/../../.."
       environment:
         # The tests run playbooks with Ansible's default settings, not molecule's, and read their output.
