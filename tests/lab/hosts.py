@@ -54,6 +54,9 @@ def boot(target: Host) -> None:
         return network.listens(target.address, 22) and remote.ssh(target.name, "true", check=False).returncode == 0
 
     processes.await_ready(target.id, ready)
+    if os.environ.get("LAB_BYTECODE_CACHE"):
+        # Python compiles the cache's own code at its first start, which a test would take for a run's change.
+        remote.ssh(target.name, "sudo", "python3", "-c", "")
 
 
 def shut_down(target: Host) -> None:

@@ -128,7 +128,7 @@ def test_the_rerun_finishes_and_the_service_has_answered_throughout():
     assert len(pollers()) == 2
     for pod in get("pods", "-l", "app=poller")["items"]:
         heard = answers(pod["metadata"]["name"])
-        assert pod["status"]["containerStatuses"][0]["restartCount"] == 0
+        assert pod["status"]["containerStatuses"][0]["restartCount"] == 0, json.dumps(pod["status"])
         assert [line for line in heard if not line.startswith("web-")] == []
         assert len(set(heard)) >= 4, "both replicas were replaced, and the new ones answer"
 

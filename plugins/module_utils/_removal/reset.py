@@ -17,6 +17,7 @@ from .._host import commands, component, facts, files, state, systemd, units
 from .._host.component import Component
 from .._host.files import Changes
 from .._host.mount_table import mount_points
+from .._kubelet.providers import ledger
 from . import mounts
 
 _CONTAINERD_CONFIG = "/etc/containerd/config.toml"
@@ -27,7 +28,7 @@ _SETTINGS = (
 )
 _KUBELETS_OWN = "/etc/systemd/logind.conf.d/99-kubelet.conf"
 # Each of these folders may be shared with others, so only what the programs put there is deleted.
-_OF_KUBELET = (
+_of_kubelet() = (
     "pods",
     "plugins",
     "plugins_registry",
@@ -57,7 +58,7 @@ def reset(etcd_data_dir: str, changes: Changes, warn: Callable[[str], None]) -> 
         for name in own:
             if systemd.status(f"{name}.service").meant_to_run:
                 changes.act(f"stop {name}", partial(systemd.control, "stop", f"{name}.service"))
-        data = [f"{paths.KUBERNETES}/{name}" for name in _CREDENTIALS] + [FIRST_START]
+        data = [f"{paths.KUBERNETES}/{name}" for name in _CREDENTIALS] + [FIRST_START, *_of_providers()]
         if "containerd" in plans or "kubelet" in plans:
             data += _end_pods(
                 plans.get("kubelet", {}).get("records", {}).get("root_dir"), "containerd" in plans, changes
@@ -79,6 +80,14 @@ def reset(etcd_data_dir: str, changes: Changes, warn: Callable[[str], None]) -> 
     for folder in () if changes.check_mode else (paths.RELEASES, f"{paths.STATE}/components", paths.STATE):
         with suppress(OSError):
             os.rmdir(folder)
+
+
+def _of_providers() -> list[str]:
+    """Their config may hold secrets. A program that took the place of someone else's stays."""
+    with suppress(Failure):
+        known = ledger.load(ledger.OF_KUBELET)
+        return [*known.configs, *(path for path in known.binaries if path not in known.replacing)]
+    return []
 
 
 def _end_pods(kubelet_root: str | None, own_runtime: bool, changes: Changes) -> list[str]:

@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..._base import paths
 from ..._host.component import Component, converge
 from ..._host.files import Changes
 from ..spec import ADDED_PROVIDERS, PROVIDER_BIN
@@ -44,7 +43,7 @@ class Installed:
 def install(wanted: Wanted, host: Surroundings, changes: Changes, warn: Callable[[str], None]) -> Installed:
     # Without a kubelet's unit to serve, each config stands alone.
     folder, name = os.path.split(wanted.config_path or ADDED_PROVIDERS)
-    ledger_path = f"{paths.STATE}/providers/ledger.json" if host.kubelet else f"{folder}/.{name}.ledger"
+    ledger_path = ledgers.of_kubelet() if host.kubelet else f"{folder}/.{name}.ledger"
     with ExitStack() as stack:
         if wanted.providers or os.path.exists(ledger_path):
             stack.enter_context(changes.locking(os.path.dirname(ledger_path)))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Optional
 
-from ..._base import wire
+from ..._base import paths, wire
 from ..._host import files
 from ..._host.files import File
 
@@ -31,6 +31,10 @@ class Ledger:
     displaced: list[dict[str, Any]] = field(default_factory=list)
     # YAML files as the controller parsed them, by digest, which saves later runs a round trip.
     parsed: dict[str, Any] = field(default_factory=dict)
+
+
+def of_kubelet() -> str:
+    return f"{paths.STATE}/providers/ledger.json"
 
 
 def load(path: str) -> Ledger:
