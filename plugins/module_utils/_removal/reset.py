@@ -28,7 +28,7 @@ _SETTINGS = (
 )
 _KUBELETS_OWN = "/etc/systemd/logind.conf.d/99-kubelet.conf"
 # Each of these folders may be shared with others, so only what the programs put there is deleted.
-_of_kubelet() = (
+_OF_KUBELET = (
     "pods",
     "plugins",
     "plugins_registry",
@@ -85,7 +85,7 @@ def reset(etcd_data_dir: str, changes: Changes, warn: Callable[[str], None]) -> 
 def _of_providers() -> list[str]:
     """Their config may hold secrets. A program that took the place of someone else's stays."""
     with suppress(Failure):
-        known = ledger.load(ledger.OF_KUBELET)
+        known = ledger.load(ledger.of_kubelet())
         return [*known.configs, *(path for path in known.binaries if path not in known.replacing)]
     return []
 
