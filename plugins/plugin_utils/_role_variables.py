@@ -22,6 +22,5 @@ def documented() -> set[str]:
 
 
 def warn_of_slips(variables: Mapping[str, Any]) -> None:
-    given = variables or {}
-    for warning in [*misspelt(given, documented()), *kubespray.warnings(given)]:
+    for warning in [*misspelt(variables, documented()), *kubespray.warnings(variables)]:
         Display().warning(warning)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Container, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,7 +64,7 @@ class _Reader:
             element = {**option, "type": option.get("elements")}
             return [self._value(item, element, path) for item in _items(value, element["type"], path)]
         if kind == "dict":
-            value = _decoded(value)
+            value = values.decoded(value, "[", "{")
             return self.options(value, option.get("options", {}), f"{path}.") if isinstance(value, Mapping) else value
         return _text(value, option) if kind in ("str", "path") else value
 
@@ -77,7 +75,7 @@ def _is_unset(value: object, option: Spec) -> bool:
 
 
 def _items(value: object, elements: str | None, path: str) -> list[Any]:
-    value = _decoded(value)
+    value = values.decoded(value, "[", "{")
     if isinstance(value, str) and elements == "dict" and value.lstrip().startswith("["):
         raise InvalidInput("is text, and not a list in JSON")
     return list(value.split(",")) if isinstance(value, str) and path in _FILTERS else values.items(value)
@@ -90,10 +88,3 @@ def _text(value: object, option: Spec) -> object:
     if not isinstance(value, str) or option.get("no_log") or values.is_unset(value) or "\n" in value.strip():
         return value
     return next((word for word in option.get("choices", ()) if word.lower() == value.strip().lower()), value.strip())
-
-
-def _decoded(value: object) -> object:
-    if isinstance(value, str) and (text := value.lstrip("\ufeff").strip()).startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(text)
-    return value

@@ -91,7 +91,7 @@ def duration(value: object) -> float:
 
 def items(value: object) -> list[Any]:
     """A list or a single item, the JSON of either, or text separated by commas or lines."""
-    value = _decoded(value, "[", "{")
+    value = decoded(value, "[", "{")
     if isinstance(value, str):
         # An INI inventory leaves [a, b] as text, and -e also ['a', 'b']. [fd00::1] is an address.
         if listed := re.fullmatch(r"\[(?![0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*\])([^\[\]{}]*)\]", value.strip()):
@@ -101,7 +101,7 @@ def items(value: object) -> list[Any]:
 
 
 def mapping(value: object) -> dict[str, Any]:
-    value = _decoded(value, "{")
+    value = decoded(value, "{")
     if not isinstance(value, Mapping):
         raise InvalidInput(f"expected a mapping, got {_type_name(value)}")
     return dict(plain(value))
@@ -109,7 +109,7 @@ def mapping(value: object) -> dict[str, Any]:
 
 def pairs(value: object) -> dict[str, Any]:
     """A mapping, or `key=value` items."""
-    value = _decoded(value, "{")
+    value = decoded(value, "{")
     if isinstance(value, Mapping):
         return mapping(value)
     split = [text(item).partition("=") for item in items(value)]
@@ -135,7 +135,8 @@ def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
-def _decoded(value: object, *openings: str) -> object:
+def decoded(value: object, *openings: str) -> object:
+    """What JSON text with one of these openings stands for. Anything else stays as it is."""
     if isinstance(value, str) and value.lstrip("\ufeff").lstrip().startswith(openings):
         try:
             return json.loads(value.lstrip("\ufeff"))
