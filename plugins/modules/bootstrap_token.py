@@ -102,11 +102,10 @@ ca_cert_hashes:
 from typing import Any
 
 from ..module_utils._adapter import Call, run_module
-from ..module_utils._api import cluster_info, tokens
+from ..module_utils._api import cluster_info, kubeconfig, login, tokens
 from ..module_utils._base import addresses, paths
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._host.files import Changes
-from ..module_utils._kubelet_auth import kubeconfig, login
 
 ARGUMENT_SPEC = {
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},

@@ -10,14 +10,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote
 
+from .._api import kubeconfig, login
 from .._api.client import Client, Refused, Unreachable
+from .._api.kubeconfig import Context
 from .._base import paths
 from .._base.errors import Failure, InvalidInput, suggestion
 from .._host import files
 from .._host.files import Changes, File
-from . import bundle, kubeconfig, login
+from . import bundle
 from .bundle import Authority
-from .kubeconfig import Context
 from .request import ConfigMap, Request
 
 FRONT_PROXY_KEY = "requestheader-client-ca-file"

@@ -7,11 +7,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Optional
 
+from .._api import kubeconfig, login
 from .._api.client import Object
 from .._base import addresses, wire
 from .._base.errors import InvalidInput, Problems
 from .._host.files import Changes
-from . import bundle, client_ca, holding, kubeconfig, login, rights
+from . import bundle, client_ca, holding, rights
 from .client_ca import ClientCa
 from .request import ConfigMap, Request, read_request
 

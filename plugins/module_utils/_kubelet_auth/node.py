@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from .._api import kubeconfig
 from .._api.client import Refused
 from .._base import addresses, paths, values, wire
 from .._base.errors import Failure, InvalidInput, Problems
@@ -15,7 +16,7 @@ from .._host import component
 from .._host.files import Changes, File
 from .._kubelet import spec
 from .._kubelet.unit import Kubelet, extension, find_kubelet
-from . import client_ca, follower, kubeconfig, timer
+from . import client_ca, follower, timer
 from .client_ca import ClientCa
 from .cluster import Findings
 from .follower import Record

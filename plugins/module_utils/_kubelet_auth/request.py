@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Optional
 
+from .._api import kubeconfig
 from .._base import addresses
 from .._base.errors import Problems
-from . import bundle, kubeconfig
+from . import bundle
 
 CONFIGMAP_OPTION = {
     "type": "dict",

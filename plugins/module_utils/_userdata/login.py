@@ -7,9 +7,9 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._base import addresses, pem, values
+from .._api import kubeconfig
+from .._base import addresses, pem, plain_yaml, values
 from .._base.errors import Failure, InvalidInput, Problems
-from .._kubelet_auth import documents, kubeconfig
 
 # The kubelet leaves them out of the kubeconfig that it writes for itself.
 _LOST = ("tls-server-name", "proxy-url")
@@ -68,7 +68,7 @@ def _context(value: object) -> kubeconfig.Context:
 def _with_lists(text: str) -> str:
     """client-go keeps clusters, users and contexts by name."""
     try:
-        config: dict[str, Any] = dict(documents.load(text))
+        config: dict[str, Any] = dict(plain_yaml.load(text))
     except (InvalidInput, ValueError, TypeError):
         return text
     for kind in ("cluster", "user", "context"):

@@ -9,9 +9,10 @@ import sys
 from datetime import timedelta
 
 import pytest
+from ansible_collections.boatyard.kube.plugins.module_utils._api import kubeconfig
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
-from ansible_collections.boatyard.kube.plugins.module_utils._kubelet_auth import bundle, client_ca, kubeconfig, rights
+from ansible_collections.boatyard.kube.plugins.module_utils._kubelet_auth import bundle, client_ca, rights
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet_auth.request import ConfigMap, read_request
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import x509
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import Certificate

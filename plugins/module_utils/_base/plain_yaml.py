@@ -7,7 +7,7 @@ import json
 import re
 from typing import Any
 
-from .._base.errors import InvalidInput
+from .errors import InvalidInput
 
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^']|'')*'"""
 _KEY = re.compile(rf"""({_QUOTED}|[^\s"'\[{{#&*!|>][^#]*?)[ \t]*:(?:[ \t]+|$)""")

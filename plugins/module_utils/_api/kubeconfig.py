@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._base import addresses, pem, yaml_stream
+from .._base import addresses, pem, plain_yaml, yaml_stream
 from .._base.errors import Failure, InvalidInput, suggestion
-from . import documents
 
 SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 LOOKED_IN = "no kubeconfig is given, K8S_AUTH_KUBECONFIG and KUBECONFIG are unset, and this is not a pod"
@@ -81,7 +80,7 @@ def choose(origin: str, texts: Mapping[str, str], chosen: str = "") -> Context:
     known: dict[str, dict[str, Section]] = {"cluster": {}, "user": {}, "context": {}}
     for path, text in [(path, part) for path, whole in texts.items() for part in yaml_stream.split(whole)]:
         try:
-            config = documents.load(text) or {}
+            config = plain_yaml.load(text) or {}
             chosen = chosen or config.get("current-context") or ""
             for kind, sections in known.items():
                 for entry in config.get(f"{kind}s") or []:

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 import yaml
+from ansible_collections.boatyard.kube.plugins.module_utils._base import plain_yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.boatyard.kube.plugins.module_utils._kubelet_auth import documents
 
 BY_HAND = """\
 ---
@@ -55,19 +55,19 @@ FORMS = {
 def test_it_reads_what_pyyaml_reads(form, monkeypatch):
     expected = yaml.safe_load(FORMS[form])
     monkeypatch.setitem(sys.modules, "yaml", None)
-    assert documents.load(FORMS[form]) == expected
+    assert plain_yaml.load(FORMS[form]) == expected
 
 
 def test_anchors_need_pyyaml(monkeypatch):
     text = "a: &x one\nb: *x\n"
-    assert documents.load(text) == {"a": "one", "b": "one"}
+    assert plain_yaml.load(text) == {"a": "one", "b": "one"}
     monkeypatch.setitem(sys.modules, "yaml", None)
     with pytest.raises(InvalidInput, match=r"line 1 .* need PyYAML"):
-        documents.load(text)
+        plain_yaml.load(text)
 
 
 @pytest.mark.parametrize("text", ['a: b\ntoken: "hunter2', "token: [hunter2", "a: b\n  token: hunter2"])
 def test_an_error_does_not_quote_the_file(text):
     with pytest.raises(InvalidInput, match="near line") as raised:
-        documents.load(text)
+        plain_yaml.load(text)
     assert "hunter2" not in str(raised.value)

@@ -9,10 +9,10 @@ import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .._api.client import Client, Endpoint
 from .._base import addresses, pem
 from .._base.errors import Failure, InvalidInput
 from .._host import commands
+from .client import Client, Endpoint
 from .kubeconfig import Context, read_text
 
 _UNSUPPORTED = ("auth-provider", "username", "as")
