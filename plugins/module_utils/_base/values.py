@@ -14,6 +14,7 @@ MAX_DEPTH = 32
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_LISTED_ITEM = r"""(?:'[^']*'|"[^"]*")(?=\s*(?:,|$))|[^\s,][^,\r\n]*"""
 _DURATION_PART = r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h|d)"
 
 
@@ -95,7 +96,7 @@ def items(value: object) -> list[Any]:
     if isinstance(value, str):
         # An INI inventory leaves [a, b] as text, and -e also ['a', 'b']. [fd00::1] is an address.
         if listed := re.fullmatch(r"\[(?![0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*\])([^\[\]{}]*)\]", value.strip()):
-            return [item.strip("'\"") for item in items(listed[1])]
+            return [item.strip().strip("'\"") for item in re.findall(_LISTED_ITEM, listed[1])]
         return [item.strip() for item in re.split(r"[,\r\n]", value) if item.strip()]
     return list(value) if isinstance(value, (list, tuple)) else [value]
 

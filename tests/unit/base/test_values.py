@@ -21,6 +21,7 @@ PEM = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
         (values.items, '{"a": 1, "b": 2}', [{"a": 1, "b": 2}]),
         (values.items, "[a, b]", ["a", "b"]),
         (values.items, "['a', 'b']", ["a", "b"]),
+        (values.items, "['a,b', \"c\", it's]", ["a,b", "c", "it's"]),
         (values.items, "[fd00::1]", ["[fd00::1]"]),
         (values.mapping, '\ufeff{"a": 1}\r\n', {"a": 1}),
         (flags.read_extra_args, {"emulated-version": 1.33}, {"emulated-version": ["1.33"]}),
