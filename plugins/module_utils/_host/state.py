@@ -62,9 +62,8 @@ def records() -> dict[str, dict[str, str]]:
 
 
 def save(name: str, state: State) -> None:
-    text = wire.dumps(state)
-    if files.read(_path(name)) != text:
-        files.store(File(_path(name), text, 0o600))
+    if not is_saved(name, state):
+        files.store(File(_path(name), wire.dumps(state), 0o600))
 
 
 def is_saved(name: str, state: State) -> bool:
