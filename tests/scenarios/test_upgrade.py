@@ -17,7 +17,9 @@ ANCIENT = "/opt/boatyard/kubernetes/1.32.3"
 
 
 def pollers():
-    return [pod["metadata"]["name"] for pod in get("pods", "-l", "app=poller")["items"]]
+    """The status of each one's container."""
+    pods = get("pods", "-l", "app=poller")["items"]
+    return {pod["metadata"]["name"]: pod["status"]["containerStatuses"][0] for pod in pods}
 
 
 def answers(poller):
@@ -46,6 +48,7 @@ def budget(least):
 
 @pytest.fixture(scope="module", autouse=True)
 def old_cluster():
+    """The pollers as they were when they began to count."""
     lab.add_kubernetes(OLD["kube_version"])
     bootstrap(**OLD)
     workload = Path(__file__).with_name("upgrade_workload.yml").read_text()
@@ -56,6 +59,7 @@ def old_cluster():
         eventually(lambda poller=poller: {line[:4] for line in answers(poller)[-10:]} == {"web-"})
         kubectl("exec", poller, "--", "sh", "-c", ": >/tmp/answers")
     sudo("node1", "mkdir", "-p", f"{ANCIENT}/bin")
+    return pollers()
 
 
 def test_status_of_a_sound_cluster_passes_and_another_version_is_drift():
@@ -113,7 +117,7 @@ def test_a_budget_that_allows_nothing_stops_the_run():
     assert (run.ok, cordoned(), restarted(before)) == (False, [held], set())
 
 
-def test_the_rerun_finishes_and_the_service_has_answered_throughout():
+def test_the_rerun_finishes_and_the_service_has_answered_throughout(old_cluster):
     budget(1)
     taken = snapshots()
     kubectl("cordon", "cp1")
@@ -126,9 +130,9 @@ def test_the_rerun_finishes_and_the_service_has_answered_throughout():
     assert sudo("node1", "ls", "/opt/boatyard/kubernetes").split() == ["1.33.4", lab.KUBE_VERSION]
 
     assert len(pollers()) == 2
-    for pod in get("pods", "-l", "app=poller")["items"]:
-        heard = answers(pod["metadata"]["name"])
-        assert pod["status"]["containerStatuses"][0]["restartCount"] == 0, json.dumps(pod["status"])
+    for poller, status in pollers().items():
+        heard = answers(poller)
+        assert status["containerID"] == old_cluster[poller]["containerID"], json.dumps(status)
         assert [line for line in heard if not line.startswith("web-")] == []
         assert len(set(heard)) >= 4, "both replicas were replaced, and the new ones answer"
 

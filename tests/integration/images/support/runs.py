@@ -21,9 +21,9 @@ class Run:
         With a third item, it stops just after.
         """
         order = [module, {**place.options, **options}, freeze_at, lock_life]
-        self.process = subprocess.Popen(
-            [sys.executable, "-m", __name__], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        )
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        # In the shell's session, a stopped process gets SIGHUP when that shell ends.
+        self.process = subprocess.Popen([sys.executable, "-m", __name__], start_new_session=True, **pipes)
         with self.process.stdin:
             json.dump(order, self.process.stdin)
 
