@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 import shutil
 import subprocess
@@ -34,6 +35,7 @@ class Reader:
             "AWS_ENDPOINT_URL": lab.MINIO_URL,
             "ANSIBLE_GATHERING": "explicit",
             "ANSIBLE_PIPELINING": "true",
+            "ANSIBLE_SHOW_CUSTOM_STATS": "true",
         }
         self.names = {
             "registry.example.com/tools/debug:1.4": f"{lab.REGISTRY}/lab/web:1",
@@ -164,12 +166,23 @@ AFTER = {
     "remove_node": removed,
     "restore": restored,
 }
+# Some of what each hands to AWX. The tests of the job templates have the other operations.
+RESULTS = {
+    "reset": {"hosts": HOSTS},
+    "rotate_ca": {"phase": "done", "hosts": HOSTS},
+    "remove_node": {"nodes": ["node1"]},
+    # The example's playbook takes up what its role began.
+    "restore": {"course": "resume"},
+}
 
 
 @pytest.mark.parametrize(("where", "names"), STEPS, ids=[f"{where}-{names.split()[0]}" for where, names in STEPS])
 def test_an_example_runs(reader, where, names):
     if where == ROLE:
-        assert f"TASK [boatyard.kube.{names} : " in reader.try_out(examples.of_role(names)).output
+        output = reader.try_out(examples.of_role(names)).output
+        assert f"TASK [boatyard.kube.{names} : " in output
+        if names in RESULTS:
+            assert RESULTS[names].items() <= json.loads(re.search(r"^\tRUN: (.*)", output, re.M)[1])[names].items()
         AFTER.get(names, lambda _: None)(reader)
     else:
         # The lab's images have public names, which lead nowhere without its mirror.

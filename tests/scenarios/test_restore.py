@@ -90,8 +90,8 @@ def test_every_node_has_the_images_pinned_and_a_rerun_changes_nothing(store):
 def test_a_new_registry_serves_as_the_nodes_mirror(store, tmp_path, request):
     registry = Registry(tmp_path)
     request.addfinalizer(registry.destroy)
-    run = restore(registry=registry.host, registries=[registry.entry], base_path=str(store))
-    assert run.changed == {"localhost": 1}
+    run = restore("--limit", "node1,node2", registry=registry.host, registries=[registry.entry], base_path=str(store))
+    assert run.changed == {"node1": 1}, "a limit leaves out localhost, and one of its hosts stands in"
 
     assert skopeo_digest("--tls-verify=false", f"docker://{registry.host}/lab/web:1") == saved_digests(store)[WEB]
     bootstrap(
