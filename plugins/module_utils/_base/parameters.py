@@ -78,7 +78,9 @@ def _items(value: object, elements: str | None, path: str) -> list[Any]:
     value = values.decoded(value, "[", "{")
     if isinstance(value, str) and elements == "dict" and value.lstrip().startswith("["):
         raise InvalidInput("is text, and not a list in JSON")
-    return list(value.split(",")) if isinstance(value, str) and path in _FILTERS else values.items(value)
+    if isinstance(value, str) and path in _FILTERS and not value.lstrip().startswith("["):
+        return list(value.split(","))
+    return values.items(value)
 
 
 def _text(value: object, option: Spec) -> object:

@@ -49,6 +49,7 @@ def test_every_option_is_unset_when_empty(module, empty):
         (image_export, {"max_concurrent_jobs": "5"}, {"max_concurrent_jobs": 5}),
         (image_export, {"namespaces": "a, b\r\nc,"}, {"namespaces": ["a", "b", "c"]}),
         (image_export, {"includes": '["a", "b"]', "excludes": "[]"}, {"includes": ["a", "b"]}),
+        (image_export, {"includes": "[a, b]", "excludes": "['c']"}, {"includes": ["a", "b"], "excludes": ["c"]}),
         (image_export, {"includes": "web,"}, {"includes": ["web", ""]}),
         (image_export, {"additional_images": "[::1]:5000/a"}, {"additional_images": ["[::1]:5000/a"]}),
         (image_export, {"image_pull_secrets": '[{"name": "a"}]'}, {"image_pull_secrets": [{"name": "a"}]}),
