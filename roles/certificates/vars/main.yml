@@ -1,2 +1,2 @@
 ---
-__certificates_renew: "{{ certificates_renew | default('', true) | trim | lower or 'due' }}"
+__certificates_renew: "{{ ('' if certificates_renew is none else certificates_renew) | trim | lower or 'due' }}"

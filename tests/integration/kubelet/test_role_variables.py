@@ -27,6 +27,7 @@ ROLES = Path(__file__).resolve().parents[3] / "roles"
         ("kubelet_auth", {"kubelet_auth_virtual_sans": ""}, "sans", ["192.0.2.1"]),
         ("kubelet_auth", {"kubelet_auth_virtual_sans": []}, "sans", []),
         ("certificates", {"certificates_renew": ""}, "renew", "due"),
+        ("certificates", {"certificates_renew": False}, "renew", "false"),
         ("certificates", {"certificates_renew": "None "}, "renew", "none"),
     ],
 )
