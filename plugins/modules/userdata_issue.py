@@ -16,7 +16,7 @@ EXAMPLES = """
 - name: Issue userdata
   boatyard.kube.userdata_issue:
   vars:
-    userdata_path: ~/worker.yml
+    userdata_dest: ~/worker.yml
   no_log: true
 """
 

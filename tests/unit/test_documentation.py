@@ -82,6 +82,14 @@ def test_a_scenario_runs_every_example():
     assert sorted(plugins) == sorted(path.stem for path in [*MODULES, *ROOT.glob("plugins/[fl]*/*.py")])
 
 
+def test_examples_set_only_variables_that_exist():
+    plays = [play for role in ROLES for play in examples.of_role(role)]
+    plays += examples.of_plugins("all", " ".join(path.stem for path in MODULES))
+    named = {name for play in plays for part in (play, *play.get("tasks", [])) for name in part.get("vars", {})}
+    prefixes = ("kube_", *(f"{role}_" for role in ROLES))
+    assert {name for name in named if name.startswith(prefixes)} - documented() == set()
+
+
 def test_the_roles_argument_specs_are_current():
     stale = [str(path) for path, content in role_specs.generated().items() if path.read_text() != content]
     assert stale == [], "run `make generate`"

@@ -12,7 +12,7 @@ argument_specs:
         hosts: kube_control_plane
         become: true
         vars:
-          userdata_path: ~/batch.yml
+          userdata_dest: ~/batch.yml
           userdata_os: debian
           userdata_labels: {pool: batch}
         roles: [boatyard.kube.userdata]
