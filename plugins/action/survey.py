@@ -35,5 +35,6 @@ class ActionModule(PlanningAction):
             "changed": False,
             "reached": True,
             "runs": [part for part in ("control_plane", "etcd", "node") if getattr(survey.member, part, None)],
+            "needed": sorted(needed),
             "left_out": sorted(needed.difference(self.variables["ansible_play_hosts_all"])),
         }

@@ -31,8 +31,13 @@ runs:
   returned: when it was reached
   type: list
   elements: str
+needed:
+  description: The control planes and etcd members.
+  returned: success
+  type: list
+  elements: str
 left_out:
-  description: The control planes and etcd members that are not in the play.
+  description: Those of them that are not in the play.
   returned: success
   type: list
   elements: str

@@ -1,6 +1,7 @@
 """A cluster grows from one control plane to three, loses one, replaces it, shrinks, and is taken down."""
 
 import json
+import re
 
 import pytest
 
@@ -61,6 +62,15 @@ def test_it_grows_with_limit_and_with_the_old_control_plane_listed_last():
     assert (sorted(etcd_members()), restarted(before)) == (["cp1", "cp2", "cp3"], set())
     assert get("secret", "early", host="cp3")["data"] == {"word": "c2FtZQ=="}
     assert "node1 would know no working control plane" in remove("cp1", check=False).output
+
+
+@pytest.mark.parametrize(("keywords", "when"), [({"serial": 1}, True), ({}, "inventory_hostname == 'node1'")])
+def test_a_role_alone_finds_the_control_planes_that_its_play_passes_over(keywords, when, tmp_path):
+    roles = [{"role": "boatyard.kube.balancer", "when": when}]
+    plays = [{"hosts": "node1:kube_control_plane", "gather_facts": False, "become": True, "roles": roles, **keywords}]
+    (tmp_path / "play.yml").write_text(json.dumps(plays))
+    output = play(str(tmp_path / "play.yml"), "--check", "--diff").output
+    assert re.findall(r"^\+ +server (\w+) ", output, re.M) == ["cp1", "cp2", "cp3"]
 
 
 def test_a_member_that_lost_its_data_rejoins_and_the_worker_gets_its_balancer():

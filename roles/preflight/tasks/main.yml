@@ -3,10 +3,10 @@
   boatyard.kube.survey:
   register: __preflight_survey
 
-- name: Read the control planes that are not in the play
+- name: Read the control planes that have not run that task
   boatyard.kube.survey:
     optional: true
-  loop: "{{ __preflight_survey.left_out }}"
+  loop: "{{ __preflight_survey.left_out + __preflight_passed_over }}"
   delegate_to: "{{ item }}"
   delegate_facts: true
   run_once: true

@@ -6,6 +6,7 @@ import re
 from urllib.parse import urlsplit
 
 from ..._base import flags, paths, values
+from ..._base.errors import InvalidInput, some
 from ..._host import units
 from ..._host.component import Component
 from ..._host.files import HEADER, File
@@ -58,6 +59,8 @@ def component(site: Site) -> Component:
     if not site.balances:
         return Component(BALANCER)
     options, backends = site.settings.balancer, servers(site)
+    if not backends:
+        raise InvalidInput(f"no control plane ({some(site.settings.kube.control_plane_hosts)}) can be reached")
     config = _SETTINGS.format(socket=_SOCKET, port=options.port, seconds=options.check_seconds)
     config += "".join(f"    server {name} {urlsplit(url).netloc}\n" for name, url in backends.items())
     # Through env, so that SELinux does not confine it to the ports and files of the distribution's own HAProxy.
