@@ -22,6 +22,8 @@ plugin_routing:
       action_plugin: boatyard.kube.planned
     etcd_member:
       action_plugin: boatyard.kube.planned
+    host_reset:
+      action_plugin: boatyard.kube.spellchecked
     host_setup:
       action_plugin: boatyard.kube.planned
     image_export:
@@ -38,6 +40,8 @@ plugin_routing:
       action_plugin: boatyard.kube.planned
     kubeconfig:
       action_plugin: boatyard.kube.planned
+    kubelet_auth_rights:
+      action_plugin: boatyard.kube.spellchecked
     kubelet_spec:
       action_plugin: boatyard.kube.sealed
     manifests:
@@ -46,6 +50,8 @@ plugin_routing:
       action_plugin: boatyard.kube.planned
     pki_authority:
       action_plugin: boatyard.kube.planned
+    pki_info:
+      action_plugin: boatyard.kube.spellchecked
     pki_install:
       action_plugin: boatyard.kube.planned
     pki_request:

@@ -23,6 +23,7 @@ from ..module_utils._kubelet.providers.existing import digest, veiled
 from ..module_utils._kubelet.providers.task import Briefing
 from ..modules.credential_provider import ARGUMENT_SPEC
 from ..plugin_utils._planning import PlanningAction, Result
+from ..plugin_utils._role_variables import warn_of_slips
 from ..plugin_utils._specs import refuse_unknown
 
 # The module asks at most for each of three configs and for the programs, unless files change meanwhile.
@@ -39,6 +40,7 @@ for _tag in ("int", "float", "timestamp"):
 
 class ActionModule(PlanningAction):
     def act(self, args: dict[str, Any]) -> Result:
+        warn_of_slips(self.variables)
         problems = Problems()
         refuse_unknown(args, ARGUMENT_SPEC, problems)
         sources = {} if str(args.get("state")).strip().lower() == "absent" else sources_in(args.get("providers"))

@@ -9,11 +9,13 @@ from ..module_utils._base.errors import Problems
 from ..module_utils._images.sealing import seal
 from ..plugin_utils._newcomers import variables_of
 from ..plugin_utils._planning import PlanningAction, Result
+from ..plugin_utils._role_variables import warn_of_slips
 from ..plugin_utils._specs import refuse_unknown, spec_of
 
 
 class ActionModule(PlanningAction):
     def act(self, args: dict[str, Any]) -> Result:
+        warn_of_slips(self.variables)
         module, problems = str(self._task.resolved_action), Problems()
         spec = spec_of(module)
         refuse_unknown(args, spec, problems)

@@ -18,6 +18,7 @@ from ..module_utils._images.restore.nodes.packing import Packed
 from ..module_utils._images.restore.outcome import SKIPPED, Outcome, result
 from ..modules import image_load, image_pack
 from ..plugin_utils._backups import for_store, succeeded
+from ..plugin_utils._role_variables import warn_of_slips
 from ..plugin_utils._second_host import SecondHost
 
 Result = dict[str, Any]
@@ -30,6 +31,7 @@ class ActionModule(ActionBase):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
         self._variables = task_vars or {}
+        warn_of_slips(self._variables)
         self._outcomes: dict[str, Outcome] = {}
         self._transferred = 0
         try:

@@ -21,6 +21,7 @@ from ..module_utils._host.facts import Facts
 from . import _changes
 from ._members import with_groups
 from ._packing import QuickAction
+from ._role_variables import warn_of_slips
 
 Result = dict[str, Any]
 
@@ -109,6 +110,7 @@ class PlanningAction(QuickAction):
         problems.raise_if_any()
         survey = self.survey_of(host)
         if survey is None:
+            warn_of_slips(self.variables)
             # Its problems may be those of other roles. This task's own come up when its part is planned.
             survey = self.take_survey(host, settings, Problems())
             if host == self.own_host:

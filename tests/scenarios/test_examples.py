@@ -52,6 +52,7 @@ class Reader:
     def _write_files(self, bucket):
         variables = {
             "joining_enabled": True,
+            "kube_verbosty": 1,
             "rotate_ca_roll_pods": True,
             "rotate_ca_token_grace": 1,
             "registry_password": secrets.token_hex(),
@@ -181,6 +182,7 @@ def test_an_example_runs(reader, where, names):
     if where == ROLE:
         output = reader.try_out(examples.of_role(names)).output
         assert f"TASK [boatyard.kube.{names} : " in output
+        assert "did you mean kube_verbosity?" in output
         if names in RESULTS:
             assert RESULTS[names].items() <= json.loads(re.search(r"^\tRUN: (.*)", output, re.M)[1])[names].items()
         AFTER.get(names, lambda _: None)(reader)
