@@ -22,15 +22,15 @@
         store:
           base_path: "{{ __backup_base_path }}"
           storage: "{{ __backup_storage }}"
-          aws: "{{ backup_aws }}"
+          aws: "{{ __backup_aws }}"
           name: "{{ __backup_name }}"
           retention: "{{ backup_retention }}"
           ttl_days_after_finished: "{{ backup_ttl_days_after_finished }}"
           kubeconfig: "{{ backup_kubeconfig }}"
-          registries: "{{ backup_registries }}"
-          docker_config: "{{ backup_docker_config }}"
-          image_pull_secrets: "{{ backup_image_pull_secrets }}"
-          additional_images: "{{ backup_additional_images }}"
+          registries: "{{ __backup_registries }}"
+          docker_config: "{{ __backup_docker_config }}"
+          image_pull_secrets: "{{ __backup_image_pull_secrets }}"
+          additional_images: "{{ __backup_additional_images }}"
           excludes: "{{ backup_excludes }}"
       register: backup_result
   always:

@@ -9,8 +9,8 @@
 
 - name: Open the backup, and check it with all hosts
   boatyard.kube.restore_plan:
-    passphrase: "{{ restore_passphrase }}"
-    key: "{{ restore_key }}"
+    passphrase: "{{ __restore_passphrase }}"
+    key: "{{ __restore_key }}"
     backup: "{{ restore_backup }}"
     in_place: "{{ restore_in_place }}"
     registry: "{{ restore_registry }}"
@@ -20,8 +20,8 @@
     store:
       base_path: "{{ __restore_base_path }}"
       storage: "{{ __restore_storage }}"
-      aws: "{{ restore_aws }}"
-      name: "{{ restore_name }}"
+      aws: "{{ __restore_aws }}"
+      name: "{{ __restore_name }}"
   run_once: true
   register: __restore_plan
 
@@ -29,11 +29,11 @@
   boatyard.kube.image_restore:
     base_path: "{{ __restore_base_path }}"
     storage: "{{ __restore_storage or omit }}"
-    aws: "{{ restore_aws or omit }}"
+    aws: "{{ __restore_aws or omit }}"
     export: "{{ __restore_plan.backup }}"
     registry: "{{ restore_registry }}"
-    registries: "{{ restore_registries }}"
-    docker_config: "{{ restore_docker_config }}"
+    registries: "{{ __restore_registries }}"
+    docker_config: "{{ __restore_docker_config }}"
   delegate_to: "{{ __restore_host }}"
   run_once: true
   when: restore_registry is truthy and __restore_plan.has_images
@@ -49,7 +49,7 @@
     containerd_mirror: "{{ __restore_plan.mirror or omit }}"
     preload_images_base_path: "{{ __restore_base_path if __restore_plan.preloads else '' }}"
     preload_images_storage: "{{ __restore_storage }}"
-    preload_images_aws: "{{ restore_aws }}"
+    preload_images_aws: "{{ __restore_aws }}"
     preload_images_host: "{{ __restore_host }}"
     preload_images_become: "{{ __restore_become }}"
     preload_images_export: "{{ __restore_plan.backup }}"
@@ -67,8 +67,8 @@
     - name: Build each member's data from the snapshot
       boatyard.kube.restore_step:
         step: stage
-        passphrase: "{{ restore_passphrase }}"
-        key: "{{ restore_key }}"
+        passphrase: "{{ __restore_passphrase }}"
+        key: "{{ __restore_key }}"
 
     - name: Stop the control plane and etcd
       boatyard.kube.restore_step:
@@ -81,8 +81,8 @@
 - name: Install the shared secrets
   boatyard.kube.restore_step:
     step: secrets
-    passphrase: "{{ restore_passphrase }}"
-    key: "{{ restore_key }}"
+    passphrase: "{{ __restore_passphrase }}"
+    key: "{{ __restore_key }}"
   when: __restore_plan.course != 'complete'
   # Without them, the next role would make new ones.
   any_errors_fatal: true

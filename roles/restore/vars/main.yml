@@ -10,6 +10,19 @@ __restore_base_path: "{{ restore_base_path or __restore_backups_path }}"
 __restore_storage: >-
   {{ __restore_backups_storage if restore_storage == '' and __restore_base_path == __restore_backups_path
      else restore_storage }}
+__restore_key: "{{ restore_key or ('' if restore_passphrase else backup_key | default('')) }}"
+__restore_passphrase: >-
+  {{ backup_passphrase | default('') if restore_passphrase == '' and not __restore_key else restore_passphrase }}
+__restore_name: "{{ restore_name or backup_name | default('') }}"
+__restore_aws: >-
+  {{ [restore_aws, backup_aws | default(''), export_images_aws | default('')]
+     | reject('eq', '') | first | default('') }}
+__restore_registries: >-
+  {{ [restore_registries, backup_registries | default(''), export_images_registries | default('')]
+     | reject('eq', '') | first | default('') }}
+__restore_docker_config: >-
+  {{ [restore_docker_config, backup_docker_config | default(''), export_images_docker_config | default('')]
+     | reject('eq', '') | first | default('') }}
 __restore_host: "{{ restore_host or backup_host | default('') or export_images_host | default('') or 'localhost' }}"
 __restore_become: >-
   {{ [restore_become, backup_become | default(''), export_images_become | default('')] | reject('eq', '') | first

@@ -14,6 +14,18 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.parameters imp
 ROLES = Path(__file__).resolve().parents[3] / "roles"
 STORE = {"export_images_base_path": "images", "export_images_storage": {"target": "S3", "s3": {"bucket": "b"}}}
 FAR_STORE = {**STORE, "export_images_host": "far"}
+# The other roles inherit these, and an empty answer must not hide them.
+FAR_STORE |= {
+    "export_images_name": "nightly",
+    "export_images_aws": {"profile": "backups"},
+    "export_images_registries": [{"host": "a.io"}],
+    "export_images_docker_config": "/docker.json",
+    "export_images_kubeconfig": "/admin.conf",
+    "export_images_context": "main",
+    "export_images_image_pull_secrets": ["shop/login"],
+    "export_images_additional_images": ["a.io/extra:1"],
+}
+BACKUPS = {**FAR_STORE, "backup_name": "weekly", "backup_aws": ""}
 # The role, the module that it runs, and what the inventory sets.
 CASES = [
     ("export_images", "image_export", STORE),
@@ -24,6 +36,8 @@ CASES = [
     ("reconcile_exports", "image_export_reconcile", {"reconcile_exports_destinations": [{"base_path": "/srv"}]}),
     ("backup", "backup", {**FAR_STORE, "kube_control_plane_hosts": ["far"]}),
     ("restore", "image_restore", {**FAR_STORE, "restore_registry": "a.io", "__restore_plan": {"backup": "a"}}),
+    ("restore", "restore_plan", {**BACKUPS, "backup_passphrase": "four plain words"}),
+    ("restore", "restore_plan", {**BACKUPS, "backup_key": "00" * 32}),
 ]
 
 
@@ -64,8 +78,9 @@ def rendered(tmp_path_factory):
 
 def meaning(module, handed):
     arguments = handed["arguments"]
-    if module == "backup":
-        module, handed, arguments = "image_export", {**handed, **arguments, "store": None}, arguments["store"]
+    if "store" in arguments:
+        own = {name: value for name, value in arguments.items() if name not in ("in_place", "preload")}
+        module, handed, arguments = "image_export", {**handed, **own, "store": None}, arguments["store"]
     spec = importlib.import_module(f"ansible_collections.boatyard.kube.plugins.modules.{module}").ARGUMENT_SPEC
     # A mapping without keys says nothing, whether or not Ansible fills them in.
     given = {name: value for name, value in tidied(arguments, spec).items() if value != {}}
