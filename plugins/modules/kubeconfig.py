@@ -7,73 +7,43 @@ description:
   - Renders a kubeconfig from a server, a CA, a certificate and a key on the host.
   - Every component's kubeconfig is rendered this way.
 options:
-  path:
-    description: The file to write, with mode 0600.
-    type: path
-  server:
-    description: The API server's URL, or its host and an optional port.
-    type: str
-  ca_file:
-    description: The CA certificates that the server is verified with.
-    type: path
-  cert_file:
-    description: The client certificate.
-    type: path
-  key_file:
-    description: The client certificate's key.
-    type: path
-  user:
-    description: The user's name in the file.
-    type: str
-    default: default
-  cluster:
-    description: The cluster's name in the file.
-    type: str
-    default: kubernetes
-  owner:
-    description: The file's owner, as C(user) or C(user:group). By default whoever runs the module.
-    type: str
-    default: ""
-  embed:
-    description: Copy the three files into the kubeconfig. With V(false) it names their paths.
-    type: bool
-    default: true
+  <<: &one_file
+    path:
+      description: The file to write, with mode 0600.
+      type: path
+    server:
+      description: The API server's URL, or its host and an optional port.
+      type: str
+    ca_file:
+      description: The CA certificates that the server is verified with.
+      type: path
+    cert_file:
+      description: The client certificate.
+      type: path
+    key_file:
+      description: The client certificate's key.
+      type: path
+    user:
+      description: The user's name in the file.
+      type: str
+      default: default
+    cluster:
+      description: The cluster's name in the file.
+      type: str
+      default: kubernetes
+    owner:
+      description: The file's owner, as C(user) or C(user:group). By default whoever runs the module.
+      type: str
+      default: ""
+    embed:
+      description: Copy the three files into the kubeconfig. With V(false) it names their paths.
+      type: bool
+      default: true
   kubeconfigs:
     description: Several kubeconfigs in one task, in place of O(path) and its companions.
     type: list
     elements: dict
-    suboptions:
-      path:
-        description: The file to write, with mode 0600.
-        type: path
-      server:
-        description: The API server's URL, or its host and an optional port.
-        type: str
-      ca_file:
-        description: The CA certificates that the server is verified with.
-        type: path
-      cert_file:
-        description: The client certificate.
-        type: path
-      key_file:
-        description: The client certificate's key.
-        type: path
-      user:
-        description: The user's name in the file.
-        type: str
-        default: default
-      cluster:
-        description: The cluster's name in the file.
-        type: str
-        default: kubernetes
-      owner:
-        description: The file's owner, as C(user) or C(user:group). By default whoever runs the module.
-        type: str
-        default: ""
-      embed:
-        description: Copy the three files into the kubeconfig. With V(false) it names their paths.
-        type: bool
-        default: true
+    suboptions: *one_file
   return_content:
     description: Return the text, which may hold the key. Set C(no_log) on the task.
     type: bool
