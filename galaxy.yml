@@ -19,9 +19,12 @@ build_ignore:
   - .*
   - "*/__pycache__"
   - Makefile
+  - admin.conf
   - dist
   - extensions
+  - hosts.ini
   - pyproject.toml
   - requirements-dev.txt
   - tests
   - tools
+  - userdata.txt
