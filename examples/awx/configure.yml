@@ -1,6 +1,7 @@
 ---
-# Run it once, with CONTROLLER_HOST and CONTROLLER_OAUTH_TOKEN set, and -e project_url=URL for your copy of this folder.
-# Make the credentials yourself, under the names in vars.yml.
+# First push the execution environment's image, and make the other three credentials under the names in vars.yml.
+# Then set CONTROLLER_HOST and CONTROLLER_OAUTH_TOKEN, and run this with the variables image, backup_passphrase and
+# project_url, which is that of your copy of this folder.
 - name: Set up AWX
   hosts: localhost
   gather_facts: false
@@ -20,6 +21,20 @@
         injectors:
           extra_vars:
             backup_passphrase: !unsafe "{{ passphrase }}"
+
+    - name: Add the passphrase
+      awx.awx.credential:
+        name: Backup passphrase
+        organization: "{{ organization }}"
+        credential_type: boatyard.kube backup
+        inputs:
+          passphrase: "{{ backup_passphrase }}"
+      no_log: true
+
+    - name: Add the execution environment
+      awx.awx.execution_environment:
+        name: "{{ execution_environment }}"
+        image: "{{ image }}"
 
     - name: Add the project
       awx.awx.project:
