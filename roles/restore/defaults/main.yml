@@ -4,8 +4,8 @@ restore_in_place: false
 restore_registry: ""
 restore_preload: true
 # The rest are those of backup, so that one inventory serves both.
-restore_passphrase: "{{ backup_passphrase | default('') if restore_key is falsy else '' }}"
-restore_key: "{{ backup_key | default('') }}"
+restore_passphrase: ""
+restore_key: ""
 restore_name: "{{ backup_name | default('') }}"
 restore_base_path: ""
 restore_storage: "{{ backup_storage | default(export_images_storage | default({})) }}"

@@ -38,6 +38,7 @@ CASES = [
     ("restore", "image_restore", {**FAR_STORE, "restore_registry": "a.io", "__restore_plan": {"backup": "a"}}),
     ("restore", "restore_plan", {**BACKUPS, "backup_passphrase": "four plain words"}),
     ("restore", "restore_plan", {**BACKUPS, "backup_key": "00" * 32}),
+    ("restore", "restore_plan", {**BACKUPS, "backup_key": "00" * 32, "restore_passphrase": "of an older backup"}),
 ]
 
 
@@ -95,6 +96,9 @@ def test_an_empty_answer_is_no_answer(rendered, position):
     unanswered, empty, without_storage = (meaning(module, handed) for handed in rendered[position])
 
     assert empty == unanswered == without_storage
+    if module == "restore_plan":
+        meant = inventory.get("restore_passphrase") or inventory.get("backup_key") or inventory["backup_passphrase"]
+        assert empty["passphrase"] + empty["key"] == meant
     place = {**empty["arguments"], **empty}
     is_far = "far" in (inventory.get("export_images_host"), inventory.get(f"{role}_host"))
     found = (place.get("store_host") or place["host"], place.get("store_become", place["become"]))
