@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster import releases
 from ansible_collections.boatyard.kube.plugins.plugin_utils._role_variables import documented
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -85,3 +86,9 @@ def test_yaml_parses_and_its_tasks_have_only_their_modules_options(page):
     blocks = re.findall(r"^```yaml\n(.*?)^```", page.read_text(), re.M | re.S)
     for module, arguments in tasks([yaml.safe_load(block) for block in blocks]):
         assert arguments.keys() - options(module) == set(), module
+
+
+def test_the_images_to_carry_over_an_air_gap_are_the_default_ones():
+    rows = re.findall(r"^\| 1\.(\d+).*? \| (\S+) \| v(\S+) \|$", (ROOT / "docs/air-gap.md").read_text(), re.M)
+    listed = {(1, int(minor)): (pause, coredns) for minor, pause, coredns in rows}
+    assert listed == {series: versions[1:] for series, versions in releases._COMPANIONS.items()}
