@@ -17,8 +17,10 @@ class ActionModule(PlanningAction):
     def act(self, args: dict[str, Any]) -> Result:
         _, args = self.validate_argument_spec(ARGUMENT_SPEC)
         settings = self.settings(self.own_host, Problems())
-        playing, control_planes = list(self.variables["ansible_play_hosts"]), settings.kube.control_plane_hosts
-        found = {host: self.survey_of(host) for host in {*playing, *control_planes, *settings.etcd_hosts}}
+        # A cluster is founded by hosts that run together, so another batch does not count.
+        playing = list(self.variables["ansible_play_batch"])
+        known = {*self.variables["ansible_play_hosts"], *settings.kube.control_plane_hosts, *settings.etcd_hosts}
+        found = {host: self.survey_of(host) for host in known}
         surveys = {host: survey for host, survey in found.items() if survey}
         try:
             if args["checks"] == "all":

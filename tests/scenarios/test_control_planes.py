@@ -13,12 +13,19 @@ from .cluster import (
     journals,
     killed,
     kubectl,
+    play,
     ready_nodes,
     restarted_beside_leaders,
     sudo,
 )
 
 HOSTS = ["cp1", "cp2", "cp3"]
+
+
+def test_a_founding_in_batches_is_refused(tmp_path):
+    plays = [{"hosts": "kube_control_plane", "serial": 1, "become": True, "roles": ["boatyard.kube.preflight"]}]
+    (tmp_path / "play.yml").write_text(json.dumps(plays))
+    assert "etcd is founded with all its members" in play(str(tmp_path / "play.yml"), check=False).output
 
 
 def test_a_founding_that_is_killed_is_finished_by_a_rerun_and_no_secret_is_shown():

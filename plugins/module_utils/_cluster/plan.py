@@ -107,7 +107,7 @@ STEPS: dict[str, steps.Step] = {
     "certificates": _certificate_options,
     "containerd": steps.component(containerd.component),
     "etcd": steps.spec(etcd.member),
-    "balancer": steps.component(balancer.component),
+    "balancer": steps.component(balancer.to_run),
     "apiserver": steps.component(apiserver.component),
     "admin_kubeconfigs": lambda site: {
         "kubeconfigs": [asdict(item) for item, _ in pki.kubeconfigs(site)],

@@ -87,7 +87,7 @@ def test_the_balancers_options_reach_it_and_its_clients(three):
 
 def test_a_balancer_is_never_left_without_a_server(three):
     with pytest.raises(InvalidInput, match=r"no control plane \(a, b.*c\) can be reached"):
-        balancer.component(three.add("w"))
+        balancer.to_run(three.add("w"))
 
 
 def test_a_balancer_keeps_the_address_of_a_control_plane_that_is_down(three):

@@ -59,8 +59,6 @@ def component(site: Site) -> Component:
     if not site.balances:
         return Component(BALANCER)
     options, backends = site.settings.balancer, servers(site)
-    if not backends:
-        raise InvalidInput(f"no control plane ({some(site.settings.kube.control_plane_hosts)}) can be reached")
     config = _SETTINGS.format(socket=_SOCKET, port=options.port, seconds=options.check_seconds)
     config += "".join(f"    server {name} {urlsplit(url).netloc}\n" for name, url in backends.items())
     # Through env, so that SELinux does not confine it to the ports and files of the distribution's own HAProxy.
@@ -73,6 +71,13 @@ def component(site: Site) -> Component:
         user=BALANCER,
         records={"servers": flags.joined(backends)},
     )
+
+
+def to_run(site: Site) -> Component:
+    """Other roles plan the component too, and need no server in it."""
+    if site.balances and not servers(site):
+        raise InvalidInput(f"no control plane ({some(site.settings.kube.control_plane_hosts)}) can be reached")
+    return component(site)
 
 
 def _word(host: str) -> str:
