@@ -10,7 +10,7 @@ export_images_ttl_days_after_finished: ""
 export_images_remove_newest_good: false
 export_images_verify: false
 export_images_host: localhost
-export_images_become: "{{ __export_images_host_becomes }}"
+export_images_become: ""
 export_images_kubeconfig: ""
 export_images_context: ""
 export_images_control_plane: []

@@ -35,11 +35,11 @@
         docker_config: "{{ export_images_docker_config or omit }}"
         aws: "{{ export_images_aws or omit }}"
         jobs: "{{ export_images_jobs or omit }}"
-      delegate_to: "{{ __export_images_host }}"
+      delegate_to: "{{ lookup('boatyard.kube.store_setting', 'export_images', 'host') }}"
       register: export_images_result
       vars:
-        ansible_become: "{{ __export_images_become }}"
-        ansible_python_interpreter: "{{ __export_images_python }}"
+        ansible_become: "{{ lookup('boatyard.kube.store_setting', 'export_images', 'become') }}"
+        ansible_python_interpreter: "{{ lookup('boatyard.kube.store_setting', 'export_images', 'python') }}"
         # Keeps the credentials out of a temporary file.
         ansible_pipelining: true
   always:

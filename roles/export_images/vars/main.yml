@@ -1,9 +1,4 @@
 ---
-# An empty answer of a survey leaves a variable unset.
-__export_images_host: "{{ export_images_host or 'localhost' }}"
-__export_images_host_becomes: >-
-  {{ __export_images_host != 'localhost' and hostvars[__export_images_host].ansible_become | default(false) | bool }}
-__export_images_become: "{{ __export_images_host_becomes if export_images_become == '' else export_images_become }}"
 __export_images_control_plane: >-
   {{ export_images_control_plane | regex_findall('[^][\s,"]+') if export_images_control_plane is string
      else export_images_control_plane }}
@@ -27,7 +22,3 @@ __export_images_needs_admin_conf: >-
 __export_images_admin_conf: >-
   {{ __export_images_reads.results | default([]) | selectattr('content', 'defined') | map(attribute='content')
      | first | default('') | b64decode }}
-# The libraries are installed beside Ansible, whatever interpreter the inventory names for all hosts.
-__export_images_python: >-
-  {{ ansible_playbook_python if __export_images_host == 'localhost'
-     else hostvars[__export_images_host].ansible_python_interpreter | default('auto_silent') }}

@@ -1,7 +1,7 @@
 ---
 preload_images_storage: {}
 preload_images_host: localhost
-preload_images_become: "{{ __preload_images_host_becomes }}"
+preload_images_become: ""
 preload_images_aws: {}
 preload_images_export: ""
 preload_images_name: ""

@@ -24,11 +24,11 @@
         remove_newest_good: "{{ reconcile_exports_remove_newest_good }}"
         kubeconfig: "{{ __export_images_admin_conf if __export_images_needs_admin_conf else export_images_kubeconfig }}"
         context: "{{ export_images_context }}"
-      delegate_to: "{{ reconcile_exports_host or 'localhost' }}"
+      delegate_to: "{{ lookup('boatyard.kube.store_setting', 'export_images', 'host') }}"
       register: reconcile_exports_result
       vars:
-        ansible_become: "{{ __export_images_become }}"
-        ansible_python_interpreter: "{{ __export_images_python }}"
+        ansible_become: "{{ lookup('boatyard.kube.store_setting', 'export_images', 'become') }}"
+        ansible_python_interpreter: "{{ lookup('boatyard.kube.store_setting', 'export_images', 'python') }}"
         ansible_pipelining: true
   always:
     - name: Publish the result

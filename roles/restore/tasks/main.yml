@@ -15,31 +15,31 @@
     in_place: "{{ restore_in_place }}"
     registry: "{{ restore_registry }}"
     preload: "{{ restore_preload }}"
-    store_host: "{{ __restore_host }}"
-    store_become: "{{ __restore_become }}"
+    store_host: "{{ lookup('boatyard.kube.store_setting', 'restore', 'host') }}"
+    store_become: "{{ lookup('boatyard.kube.store_setting', 'restore', 'become') }}"
     store:
-      base_path: "{{ __restore_base_path }}"
-      storage: "{{ __restore_storage }}"
-      aws: "{{ __restore_aws }}"
+      base_path: "{{ lookup('boatyard.kube.store_setting', 'restore', 'base_path') }}"
+      storage: "{{ lookup('boatyard.kube.store_setting', 'restore', 'storage') }}"
+      aws: "{{ lookup('boatyard.kube.store_setting', 'restore', 'aws') }}"
       name: "{{ __restore_name }}"
   run_once: true
   register: __restore_plan
 
 - name: Fill the registry
   boatyard.kube.image_restore:
-    base_path: "{{ __restore_base_path }}"
-    storage: "{{ __restore_storage or omit }}"
-    aws: "{{ __restore_aws or omit }}"
+    base_path: "{{ lookup('boatyard.kube.store_setting', 'restore', 'base_path') }}"
+    storage: "{{ lookup('boatyard.kube.store_setting', 'restore', 'storage') or omit }}"
+    aws: "{{ lookup('boatyard.kube.store_setting', 'restore', 'aws') or omit }}"
     export: "{{ __restore_plan.backup }}"
     registry: "{{ restore_registry }}"
-    registries: "{{ __restore_registries }}"
-    docker_config: "{{ __restore_docker_config }}"
-  delegate_to: "{{ __restore_host }}"
+    registries: "{{ lookup('boatyard.kube.store_setting', 'restore', 'registries') }}"
+    docker_config: "{{ lookup('boatyard.kube.store_setting', 'restore', 'docker_config') }}"
+  delegate_to: "{{ lookup('boatyard.kube.store_setting', 'restore', 'host') }}"
   run_once: true
   when: restore_registry is truthy and __restore_plan.has_images
   vars:
-    ansible_become: "{{ __restore_become }}"
-    ansible_python_interpreter: "{{ __restore_python }}"
+    ansible_become: "{{ lookup('boatyard.kube.store_setting', 'restore', 'become') }}"
+    ansible_python_interpreter: "{{ lookup('boatyard.kube.store_setting', 'restore', 'python') }}"
 
 - name: Tell the later plays what to do # noqa: var-naming[no-role-prefix]
   ansible.builtin.set_fact:
@@ -47,11 +47,12 @@
     __restore_starts: "{{ __restore_plan.course != 'complete' and not ansible_check_mode }}"
     __restore_completes: "{{ __restore_plan.course == 'complete' or not ansible_check_mode }}"
     containerd_mirror: "{{ __restore_plan.mirror or omit }}"
-    preload_images_base_path: "{{ __restore_base_path if __restore_plan.preloads else '' }}"
-    preload_images_storage: "{{ __restore_storage }}"
-    preload_images_aws: "{{ __restore_aws }}"
-    preload_images_host: "{{ __restore_host }}"
-    preload_images_become: "{{ __restore_become }}"
+    preload_images_base_path: >-
+      {{ lookup('boatyard.kube.store_setting', 'restore', 'base_path') if __restore_plan.preloads else '' }}
+    preload_images_storage: "{{ lookup('boatyard.kube.store_setting', 'restore', 'storage') }}"
+    preload_images_aws: "{{ lookup('boatyard.kube.store_setting', 'restore', 'aws') }}"
+    preload_images_host: "{{ lookup('boatyard.kube.store_setting', 'restore', 'host') }}"
+    preload_images_become: "{{ lookup('boatyard.kube.store_setting', 'restore', 'become') }}"
     preload_images_export: "{{ __restore_plan.backup }}"
   # The store's keys are among them.
   no_log: true

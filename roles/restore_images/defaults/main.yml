@@ -3,7 +3,7 @@
 restore_images_base_path: "{{ export_images_base_path | default('') }}"
 restore_images_storage: "{{ export_images_storage | default({}) }}"
 restore_images_host: "{{ export_images_host | default('localhost') }}"
-restore_images_become: "{{ __restore_images_host_becomes }}"
+restore_images_become: ""
 restore_images_registries: "{{ export_images_registries | default([]) }}"
 restore_images_kubeconfig: "{{ export_images_kubeconfig | default('') }}"
 restore_images_context: "{{ export_images_context | default('') }}"

@@ -8,38 +8,38 @@
   block:
     - name: Push the images to the registry
       boatyard.kube.image_restore:
-        base_path: "{{ __restore_images_base_path }}"
-        storage: "{{ __restore_images_storage or omit }}"
-        kubeconfig: "{{ __restore_images_kubeconfig }}"
-        context: "{{ __restore_images_context }}"
+        base_path: "{{ lookup('boatyard.kube.store_setting', 'restore_images', 'base_path') }}"
+        storage: "{{ lookup('boatyard.kube.store_setting', 'restore_images', 'storage') or omit }}"
+        kubeconfig: "{{ lookup('boatyard.kube.store_setting', 'restore_images', 'kubeconfig') }}"
+        context: "{{ lookup('boatyard.kube.store_setting', 'restore_images', 'context') }}"
         export: "{{ restore_images_export }}"
         name: "{{ __restore_images_name }}"
         registry: "{{ restore_images_registry }}"
         layout: "{{ restore_images_layout }}"
-        registries: "{{ __restore_images_registries }}"
-        docker_config: "{{ __restore_images_docker_config }}"
-        aws: "{{ __restore_images_aws or omit }}"
+        registries: "{{ lookup('boatyard.kube.store_setting', 'restore_images', 'registries') }}"
+        docker_config: "{{ lookup('boatyard.kube.store_setting', 'restore_images', 'docker_config') }}"
+        aws: "{{ lookup('boatyard.kube.store_setting', 'restore_images', 'aws') or omit }}"
         max_concurrent_jobs: "{{ restore_images_max_concurrent_jobs }}"
-      delegate_to: "{{ __restore_images_host }}"
+      delegate_to: "{{ lookup('boatyard.kube.store_setting', 'restore_images', 'host') }}"
       register: __restore_images_pushed
       when: __restore_images_to == 'registry'
       vars:
-        ansible_become: "{{ __restore_images_become }}"
-        ansible_python_interpreter: "{{ __restore_images_python }}"
+        ansible_become: "{{ lookup('boatyard.kube.store_setting', 'restore_images', 'become') }}"
+        ansible_python_interpreter: "{{ lookup('boatyard.kube.store_setting', 'restore_images', 'python') }}"
         # Keeps the credentials out of a temporary file.
         ansible_pipelining: true
 
     - name: Load the images into containerd
       boatyard.kube.image_load:
-        base_path: "{{ __restore_images_base_path }}"
-        storage: "{{ __restore_images_storage or omit }}"
-        kubeconfig: "{{ __restore_images_kubeconfig }}"
-        context: "{{ __restore_images_context }}"
+        base_path: "{{ lookup('boatyard.kube.store_setting', 'restore_images', 'base_path') }}"
+        storage: "{{ lookup('boatyard.kube.store_setting', 'restore_images', 'storage') or omit }}"
+        kubeconfig: "{{ lookup('boatyard.kube.store_setting', 'restore_images', 'kubeconfig') }}"
+        context: "{{ lookup('boatyard.kube.store_setting', 'restore_images', 'context') }}"
         export: "{{ restore_images_export }}"
         name: "{{ __restore_images_name }}"
-        aws: "{{ __restore_images_aws or omit }}"
-        store_host: "{{ __restore_images_host }}"
-        store_become: "{{ __restore_images_become }}"
+        aws: "{{ lookup('boatyard.kube.store_setting', 'restore_images', 'aws') or omit }}"
+        store_host: "{{ lookup('boatyard.kube.store_setting', 'restore_images', 'host') }}"
+        store_become: "{{ lookup('boatyard.kube.store_setting', 'restore_images', 'become') }}"
         address: "{{ restore_images_containerd_address }}"
         snapshotter: "{{ restore_images_snapshotter }}"
         parcel_mib: "{{ restore_images_parcel_mib }}"

@@ -4,6 +4,7 @@ import importlib
 import json
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -59,21 +60,24 @@ def play(role, module, inventory, answers):
     return {"hosts": "localhost", "gather_facts": False, "vars": variables, "tasks": tasks}
 
 
+def render(folder, plays):
+    (folder / "plays.json").write_text(json.dumps(plays))
+    (folder / "hosts").write_text("far ansible_become=true ansible_python_interpreter=/opt/python\n")
+    command = ["ansible-playbook", "-i", "hosts", "plays.json"]
+    done = subprocess.run(command, cwd=folder, input="", capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return [json.loads(text)["msg"] for text in re.findall(r"=> (\{$.*?^\})", done.stdout, re.M | re.S)]
+
+
 @pytest.fixture(scope="module")
 def rendered(tmp_path_factory):
     """For each case, what is handed on with no answer, with every answer empty, and with only the storage empty."""
-    folder = tmp_path_factory.mktemp("roles")
     plays = [
         play(*case, dict.fromkeys(names, ""))
         for case in CASES
         for names in ([], read(case[0], "defaults"), [f"{case[0]}_storage"])
     ]
-    (folder / "plays.json").write_text(json.dumps(plays))
-    (folder / "hosts").write_text("far ansible_become=true\n")
-    command = ["ansible-playbook", "-i", "hosts", "plays.json"]
-    done = subprocess.run(command, cwd=folder, input="", capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    found = [json.loads(text)["msg"] for text in re.findall(r"=> (\{$.*?^\})", done.stdout, re.M | re.S)]
+    found = render(tmp_path_factory.mktemp("roles"), plays)
     return list(zip(found[::3], found[1::3], found[2::3], strict=True))
 
 
@@ -103,3 +107,32 @@ def test_an_empty_answer_is_no_answer(rendered, position):
     is_far = "far" in (inventory.get("export_images_host"), inventory.get(f"{role}_host"))
     found = (place.get("store_host") or place["host"], place.get("store_become", place["become"]))
     assert found == (("far", True) if is_far else ("localhost", False))
+
+
+def test_an_empty_storage_beside_a_path_of_its_own_is_a_folder(tmp_path):
+    # The role, its module, and the role whose variables are set.
+    cases = [
+        ("restore_images", "image_restore", "restore_images"),
+        ("backup", "backup", "backup"),
+        ("restore", "restore_plan", "restore"),
+        ("restore", "restore_plan", "backup"),
+    ]
+    inventory = {**STORE, "kube_control_plane_hosts": ["far"]}
+    plays = [
+        play(role, module, inventory, {f"{owner}_base_path": "/mnt/copy", f"{owner}_storage": ""})
+        for role, module, owner in cases
+    ]
+    stores = [handed["arguments"].get("store", handed["arguments"]) for handed in render(tmp_path, plays)]
+    assert [(store["base_path"], store.get("storage", "")) for store in stores] == [("/mnt/copy", "")] * len(cases)
+
+
+def test_the_store_s_host_keeps_its_own_interpreter_and_rights(tmp_path):
+    asked = [f"{{{{ lookup('boatyard.kube.store_setting', 'restore', '{name}') }}}}" for name in ("become", "python")]
+    cluster = {"ansible_become": True, "ansible_python_interpreter": "/of/the/cluster"}
+    tasks = [
+        {"ansible.builtin.debug": {"msg": asked}, "vars": {**cluster, "export_images_host": host}}
+        for host in (None, "far", "not-in-the-inventory")
+    ]
+    near, far, unlisted = render(tmp_path, [{"hosts": "localhost", "gather_facts": False, "tasks": tasks}])
+    assert (near[0], Path(near[1]).samefile(sys.executable)) == (False, True)
+    assert (far, unlisted) == ([True, "/opt/python"], [False, "auto_silent"])
