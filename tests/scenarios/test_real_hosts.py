@@ -102,6 +102,16 @@ def test_each_node_runs_its_own_containerd():
     assert [runtime.removeprefix("containerd://")[:2] for runtime in runtimes] == ["2.", "1.", "2."]
 
 
+def test_containerd_1_keeps_every_container_when_restarted_by_hand():
+    def tasks():
+        return sorted(sudo("node1", "ctr", "-n", "k8s.io", "tasks", "list").splitlines()[1:])
+
+    before = tasks()
+    assert len(before) >= 2, "the client and its sandbox"
+    sudo("node1", "systemctl", "restart", "containerd")
+    assert eventually(tasks) == before
+
+
 def test_pods_do_not_get_the_resolver_stub():
     assert "127.0.0.53" in sudo("node1", "cat", "/etc/resolv.conf")
     config = json.loads(sudo("node1", "cat", "/etc/kubernetes/kubelet.yaml"))

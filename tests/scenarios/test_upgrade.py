@@ -1,6 +1,7 @@
 """One cluster goes from 1.33 and containerd 1 to 1.34 and containerd 2. The tests are its story, in order."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -52,9 +53,11 @@ def old_cluster():
     lab.add_kubernetes(OLD["kube_version"])
     bootstrap(**OLD)
     workload = Path(__file__).with_name("upgrade_workload.yml").read_text()
-    eventually(lambda: kubectl("apply", "-f", "-", input=workload))
-    for rollout in (["deployment/web"], ["daemonset/poller"], ["-n", "kube-system", "deployment/coredns"]):
-        eventually(lambda rollout=rollout: kubectl("rollout", "status", "--timeout=20s", *rollout))
+    # The pollers first: on cgroup v1, the first pod of a QoS class is the one that a restart of containerd endangers.
+    for selector, rollout in (("app=poller", "daemonset/poller"), ("app!=poller", "deployment/web")):
+        eventually(partial(kubectl, "apply", "-l", selector, "-f", "-", input=workload))
+        eventually(partial(kubectl, "rollout", "status", "--timeout=20s", rollout))
+    eventually(lambda: kubectl("rollout", "status", "--timeout=20s", "-n", "kube-system", "deployment/coredns"))
     for poller in pollers():
         eventually(lambda poller=poller: {line[:4] for line in answers(poller)[-10:]} == {"web-"})
         kubectl("exec", poller, "--", "sh", "-c", ": >/tmp/answers")

@@ -47,6 +47,7 @@ apiVersion: apps/v1
 kind: DaemonSet
 metadata:
   name: poller
+  labels: {app: poller}
 spec:
   selector:
     matchLabels: {app: poller}

@@ -55,6 +55,7 @@ class Facts:
     addresses: list[Address]
     time: float = 0
     selinux: bool = False
+    cgroup_v1: bool = False
     # The resolver file that pods can use; empty if all name only loopback servers.
     resolv_conf: str = "/etc/resolv.conf"
     listening: list[int] = field(default_factory=list)
@@ -90,6 +91,7 @@ def gather() -> Facts:
         addresses=_addresses(),
         time=time.time(),
         selinux=os.path.exists("/sys/fs/selinux/enforce"),
+        cgroup_v1=os.path.exists("/sys/fs/cgroup/devices/devices.list"),
         resolv_conf=next((path for path in RESOLVER_FILES if serves_pods(files.read(path) or "")), ""),
         listening=_listening_ports(),
         components=state.names(),

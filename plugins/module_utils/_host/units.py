@@ -25,7 +25,7 @@ def service(
     hooks: Sequence[str] = (),
 ) -> File:
     """`hooks` are variables whose words, if a drop-in sets them, follow the command."""
-    words = [*(quote(word).replace("$", "$$") for word in command), *(f"${hook}" for hook in hooks)]
+    words = [*command_words(command), *(f"${hook}" for hook in hooks)]
     confined = [f"User={user}", "NoNewPrivileges=yes", "ProtectSystem=full", "ProtectHome=yes", "PrivateTmp=yes"]
     lines = [
         "[Unit]",
@@ -48,6 +48,10 @@ def service(
         f"WantedBy={TARGET}",
     ]
     return File(f"{paths.UNITS}/{name}.service", HEADER + "\n".join(lines) + "\n")
+
+
+def command_words(command: Sequence[str]) -> list[str]:
+    return [quote(word).replace("$", "$$") for word in command]
 
 
 def quote(word: str) -> str:

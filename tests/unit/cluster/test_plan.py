@@ -176,6 +176,12 @@ def test_a_rocky_host_on_arm_with_selinux_and_an_old_kernel(inventory):
     assert "--proxy-mode=iptables" in plan.STEPS["proxy"](site)["spec"]
 
 
+@pytest.mark.parametrize("cgroup_v1", [True, False])
+def test_containers_are_regrouped_before_containerd_starts_only_on_cgroup_v1(inventory, cgroup_v1):
+    unit = contents(containerd.component(inventory.add("cp", cgroup_v1=cgroup_v1)))
+    assert ("ExecStartPre=" in unit["/etc/systemd/system/containerd.service"]) == cgroup_v1
+
+
 def test_mirrors_keep_their_order_and_use_their_own_entries(inventory):
     registries = [
         {"host": "docker.io", "mirror": ["z.example/hub", "a.example:5000"]},

@@ -20,6 +20,14 @@ from . import common, user_cni
 CONFIG = "/etc/containerd/config.toml"
 HOSTS = "/etc/containerd/certs.d"
 ENVIRONMENT = "/etc/containerd/proxy.env"
+# On cgroup v1, systemd may lift a container's processes from its devices cgroup into the slice above. A starting
+# containerd then finds the container empty and drops it, which restarts the pod. This puts them back first.
+_REGROUP = (
+    "cd /sys/fs/cgroup/devices && [ -d kubepods.slice ] || exit 0; "
+    "for pid in $(find kubepods.slice -path '*.slice/cgroup.procs' -exec cat {} +); do "
+    "scope=$(grep -om1 'kubepods.slice/.*[.]scope$' /proc/$pid/cgroup) && "
+    "mkdir -p $scope && echo $pid >$scope/cgroup.procs; done"
+)
 
 
 def certificates(site: Site) -> list[Certificate]:
@@ -39,6 +47,7 @@ def component(site: Site) -> Component:
         *([f"EnvironmentFile={ENVIRONMENT}"] if proxy else []),
         # Pods outlive a restart of containerd.
         "KillMode=process",
+        *([f"ExecStartPre=-/bin/sh -c {units.command_words([_REGROUP])[0]}"] if site.facts.cgroup_v1 else []),
         "Delegate=yes",
         "LimitNPROC=infinity",
         "LimitCORE=infinity",
