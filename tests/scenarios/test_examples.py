@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import secrets
 import shutil
 import subprocess
@@ -11,7 +10,7 @@ from pathlib import Path
 import boto3
 import pytest
 
-from tests import examples, lab, userdata_samples
+from tests import examples, lab, stats, userdata_samples
 from tests.examples import ROLE
 from tests.lab import export_worker, remote
 
@@ -35,7 +34,7 @@ class Reader:
             "AWS_ENDPOINT_URL": lab.MINIO_URL,
             "ANSIBLE_GATHERING": "explicit",
             "ANSIBLE_PIPELINING": "true",
-            "ANSIBLE_SHOW_CUSTOM_STATS": "true",
+            **stats.SHOWN,
         }
         self.names = {
             "registry.example.com/tools/debug:1.4": f"{lab.REGISTRY}/lab/web:1",
@@ -184,7 +183,7 @@ def test_an_example_runs(reader, where, names):
         assert f"TASK [boatyard.kube.{names} : " in output
         assert "did you mean kube_verbosity?" in output
         if names in RESULTS:
-            assert RESULTS[names].items() <= json.loads(re.search(r"^\tRUN: (.*)", output, re.M)[1])[names].items()
+            assert RESULTS[names].items() <= stats.published(output)[names].items()
         AFTER.get(names, lambda _: None)(reader)
     else:
         # The lab's images have public names, which lead nowhere without its mirror.

@@ -3,6 +3,7 @@
 import json
 import secrets
 import shutil
+from pathlib import Path
 
 import boto3
 import pytest
@@ -23,6 +24,20 @@ RESULTS = {
     "backup": {"progress": "COMPLETED"},
     "export_images": {"progress": "COMPLETED"},
 }
+
+
+def test_a_git_url_and_the_tarball_install_the_same_files(users):
+    """So each core needs to be tried with only one of them."""
+
+    def installed(user):
+        root = user.collections / "ansible_collections/boatyard/kube"
+        found = (path for path in root.rglob("*") if path.is_file() and path.suffix != ".pyc")
+        # The two lists of contents are ansible-galaxy's own.
+        return {path.relative_to(root): path.read_bytes() for path in found if path.stem not in ("FILES", "MANIFEST")}
+
+    from_git, from_tarball = installed(users["2.19"]), installed(users["2.22"])
+    assert Path("playbooks/bootstrap.yml") in from_git
+    assert [name for name in from_git | from_tarball if from_git.get(name) != from_tarball.get(name)] == []
 
 
 @pytest.mark.parametrize("core", ["2.19", "2.22"])

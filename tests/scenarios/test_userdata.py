@@ -2,12 +2,14 @@
 
 import base64
 import json
+import os
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import pytest
 
-from tests import lab, userdata_samples
+from tests import lab, stats, userdata_samples
 from tests.lab import hosts, inventory
 from tests.scenarios import cluster
 from tests.scenarios.certificates import await_heartbeats
@@ -76,11 +78,15 @@ def test_nothing_is_minted_for_a_refusal_or_in_check_mode(dest):
 
 
 def test_the_playbook_writes_it_once_and_shows_no_token(dest):
-    run = issue("-vvv", "--diff", userdata_dest=str(dest))
+    with patch.dict(os.environ, stats.SHOWN):
+        run = issue("-vvv", "--diff", userdata_dest=str(dest))
     (token,) = tokens()
     secret = base64.b64decode(token["data"]["token-secret"]).decode()
     assert (secret in dest.read_text(), secret in run.output) == (True, False)
     assert (stat.S_IMODE(dest.stat().st_mode), run.changed) == (0o600, {"cp1": 1})
+    summary = stats.published(run.output)["userdata_summary"]
+    assert (summary["path"], summary["size"]) == (str(dest), dest.stat().st_size)
+    assert token["metadata"]["name"] == f"bootstrap-token-{summary['token_id']}"
     assert issue(userdata_dest=str(dest)).changed == {}
 
 

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from tests import lab
+from tests import lab, stats
 from tests.integration.images.support.content import digests, image, index, layer
 from tests.integration.images.support.restoring import blob_path, run_playbook
 from tests.integration.images.support.s3 import SECRET_KEY
@@ -63,7 +63,7 @@ def node(request):
 
 
 def transferred(output):
-    return json.loads(output.partition("RUN:")[2].splitlines()[0])["restore_images"]["node"]["bytes_transferred"]
+    return stats.published(output)["restore_images"]["node"]["bytes_transferred"]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import threading
 import pytest
 import yaml
 
-from tests import lab
+from tests import lab, stats
 from tests.integration.images.support import s3
 from tests.integration.images.support.cluster import ADMIN_TOKEN
 from tests.integration.images.support.content import image, index_names
@@ -20,7 +20,7 @@ from tests.integration.images.support.servers import free_port
 @pytest.fixture
 def play(tmp_path):
     def run(*arguments, playbook="boatyard.kube.export_images", on_line=lambda _: None, **environment):
-        environment = {**os.environ, "ANSIBLE_SHOW_CUSTOM_STATS": "1", **environment}
+        environment = {**os.environ, **stats.SHOWN, **environment}
         output = ""
         with subprocess.Popen(
             ["ansible-playbook", playbook, *arguments],
@@ -58,7 +58,7 @@ def test_with_no_inventory_and_relative_paths(play, variables, cluster, tmp_path
 
     assert code == 0, output
     assert "/web:v1  sha256:" in output
-    assert '"progress": "COMPLETED"' in output.partition("CUSTOM STATS")[2]
+    assert stats.published(output)["export_images"]["progress"] == "COMPLETED"
     assert PASSWORD not in output
     assert len(index_names(store)) == 2
     assert "changed=0" in play(*arguments, KUBECONFIG="kubeconfig")[1]

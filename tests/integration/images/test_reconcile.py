@@ -15,7 +15,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.store.locati
 from ansible_collections.boatyard.kube.plugins.module_utils._images.store.store import Store
 from ansible_collections.boatyard.kube.plugins.modules.image_export_reconcile import ARGUMENT_SPEC
 
-from tests import lab
+from tests import lab, stats
 from tests.integration.images.support import s3
 from tests.integration.images.support.content import image
 from tests.integration.images.support.registry import PASSWORD, USERNAME
@@ -89,7 +89,7 @@ def test_the_playbook_installs_the_crd_and_runs_an_object_with_the_shipped_right
             f"@{tmp_path}/variables.json",
             *arguments,
         ]
-        done = subprocess.run(command, input="", capture_output=True, text=True, env=os.environ)
+        done = subprocess.run(command, input="", capture_output=True, text=True, env=os.environ | stats.SHOWN)
         assert done.returncode == 0, done.stdout
         assert token not in done.stdout
         return done.stdout
@@ -98,7 +98,10 @@ def test_the_playbook_installs_the_crd_and_runs_an_object_with_the_shipped_right
         assert "changed=1" in play("--check")
         assert "changed=1" in play()
         tenant.ask("first")
-        assert "first  COMPLETED" in play("-vvv")
+        output = play("-vvv")
+        assert "first  COMPLETED" in output
+        (result,) = stats.published(output)["reconcile_exports"]
+        assert (result["object"], result["outcome"]) == (f"{tenant.namespace}/first", "COMPLETED")
         assert "changed=0" in play()
     finally:
         tenant.kubectl("delete", "clusterrolebinding", "image-export", "image-export-reconcile")

@@ -9,7 +9,7 @@ import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._images.restore.naming import host_folder
 
-from tests import lab
+from tests import lab, stats
 from tests.integration.images.support.content import OCI, Blob, image, index, layer, manifest, snapshot
 from tests.integration.images.support.registry import PASSWORD, USERNAME, DockerRegistry, docker_registry
 from tests.integration.images.support.restoring import (
@@ -336,7 +336,7 @@ def test_the_playbook_pushes_from_s3_and_shows_no_secret(back_up, registry, htpa
     assert code == 0, output
     assert_serves(registry, "played/web:1", WEB)
     assert f"pushed  {htpasswd_registry.host}/played/web:1" in output
-    assert f'"export": "{saved["id"]}"' in output.partition("CUSTOM STATS")[2]
+    assert stats.published(output)["restore_images"][variables["restore_images_registry"]]["export"] == saved["id"]
     assert PASSWORD not in output
     assert SECRET_KEY not in output
     assert "changed=0" in run_playbook(tmp_path, variables)[1]

@@ -16,7 +16,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.pat
 from ansible_collections.boatyard.kube.plugins.module_utils._images.restore.to_registry import restore_to_registry
 from ansible_collections.boatyard.kube.plugins.modules.image_restore import ARGUMENT_SPEC
 
-from tests import lab
+from tests import lab, stats
 
 from .content import DOCKER, OCI, Blob
 from .registry import DockerRegistry
@@ -45,7 +45,7 @@ def run_playbook(folder: Path, variables: dict, *arguments: str, **environment: 
     done = subprocess.run(
         ["ansible-playbook", "boatyard.kube.restore_images", "-e", "@variables.json", *arguments],
         cwd=folder,
-        env={**os.environ, "ANSIBLE_SHOW_CUSTOM_STATS": "1", "ANSIBLE_NOCOLOR": "1", **environment},
+        env={**os.environ, **stats.SHOWN, "ANSIBLE_NOCOLOR": "1", **environment},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
