@@ -51,6 +51,10 @@ def phase():
     return max(map(json.loads, records), key=lambda record: record["serial"])["phase"]
 
 
+def add_node(name):
+    kubectl("create", "-f", "-", input=json.dumps({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}}))
+
+
 def pod_calls_the_api():
     url = "http://127.0.0.1:8001/api/v1/namespaces/default"
     return "Active" in kubectl("exec", "deploy/caller", "--", "wget", "-q", "-O", "-", url)
@@ -113,10 +117,11 @@ def test_it_needs_every_host_and_check_mode_begins_nothing(before):
 
 
 def test_signing_does_not_switch_while_older_pods_or_unknown_nodes_are_there(client):
+    # Before the run: from its first write on, any controller manager that wins the lease publishes the new CA.
+    add_node("stranger")
     killed(ROTATE, "Refresh the API server", "^changed")
     assert phase() == "trust"
     client.authorities = read("ca.crt")
-    kubectl("create", "-f", "-", input='{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "stranger"}}')
     refusal = play(ROTATE, check=False).output
     kubectl("delete", "node", "stranger")
     assert phase() == "trust"
@@ -126,9 +131,14 @@ def test_signing_does_not_switch_while_older_pods_or_unknown_nodes_are_there(cli
     assert "coredns" not in listed
 
 
-def test_an_ordinary_bootstrap_in_between_does_no_harm(client):
+def test_a_node_that_joined_after_the_new_ca_was_published_is_no_obstacle(client):
+    add_node("latecomer")
     killed(ROTATE, "Enter the phase reissue", "Sign them", "^ok", **CONSENT)
+    kubectl("delete", "node", "latecomer")
     assert phase() == "reissue"
+
+
+def test_an_ordinary_bootstrap_in_between_does_no_harm(client):
     bootstrap()
     assert phase() == "reissue"
     assert eventually(pod_calls_the_api)
