@@ -17,12 +17,20 @@ from tests import lab
 JOBS = int(os.environ.get("LAB_JOBS", "2"))
 
 
+def shortened(line):
+    """A failed assertion quotes a whole run on one line, and the run's error comes late in it."""
+    error = line.find("[ERROR]", 200)
+    if len(line) <= 900:
+        return line
+    return f"{line[:200]} ... {line[error : error + 700] if error > 0 else line[-700:]}"
+
+
 def _cause(target, output):
     """Repeated at the very end, which is all that some CI systems show."""
     log = lab.LAB_DIR / "molecule" / f"{target[-1].removeprefix('S=')}.log"
     lines = (log.read_text() if target[0] == "scenario" and log.exists() else output).splitlines()
     telling = [line for line in lines if re.match(r"E +(\[ERROR\]|fatal|assert|\w+Error)|tests/\S+: in |FAILED", line)]
-    return "\n".join(line[:500] for line in (telling or lines)[-20:])
+    return "\n".join(shortened(line) for line in (telling or lines)[-20:])
 
 
 def run_all(targets, jobs):
