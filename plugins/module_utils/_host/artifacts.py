@@ -159,23 +159,24 @@ def _fetch(source: str, downloads: Downloads, into: IO[bytes], limit: int) -> st
 
 def download_url(url: str, into: IO[bytes], limit: int = MAX_DOWNLOAD) -> str:
     """Fills and rewinds `into`, and returns its SHA-256."""
-    import urllib.error
-    import urllib.request
+    # By name: in a thread, a module can be ready before it is an attribute of its package.
+    from urllib.error import HTTPError
+    from urllib.request import Request, build_opener
 
     parts, attempt = urlsplit(url), 1
     login = base64.b64encode(f"{unquote(parts.username or '')}:{unquote(parts.password or '')}".encode()).decode()
     while True:
-        request = urllib.request.Request(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl())
+        request = Request(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl())
         if parts.username:
             request.add_unredirected_header("Authorization", f"Basic {login}")
         try:
-            with urllib.request.build_opener().open(request, timeout=30) as response:
+            with build_opener().open(request, timeout=30) as response:
                 digest = _copy(response, into, shown_url(url), limit)
                 if response.length:
                     raise http.client.IncompleteRead(b"", response.length)
                 return digest
         except (OSError, http.client.HTTPException) as error:
-            final = isinstance(error, urllib.error.HTTPError) and error.code < 500 and error.code != 429
+            final = isinstance(error, HTTPError) and error.code < 500 and error.code != 429
             if final or attempt == ATTEMPTS:
                 raise Failure(f"cannot download {shown_url(url)}: {error}") from error
         time.sleep(attempt)

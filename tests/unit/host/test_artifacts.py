@@ -3,6 +3,7 @@ import http.server
 import io
 import tarfile
 import threading
+import urllib.request
 from dataclasses import replace
 
 import pytest
@@ -70,6 +71,14 @@ def test_a_cut_download_is_retried_and_a_rerun_asks_nothing(mirror, tmp_path):
     assert (tmp_path / "1.0/bin/tool").read_bytes() == b"program"
     mirror.asked.clear()
     assert (install(mirror, artifact), mirror.asked) == (False, [])
+
+
+def test_a_download_goes_on_while_another_thread_is_ending_its_imports(mirror, tmp_path, monkeypatch):
+    # Python lets other threads use a new module before it makes it an attribute of its package.
+    monkeypatch.delattr(urllib, "request")
+    monkeypatch.delattr(urllib, "error")
+    mirror.cuts = [3, None]
+    assert install(mirror, published(mirror, tmp_path, "tool", b"program"))
 
 
 def test_a_truncated_program_is_installed_again(mirror, tmp_path):
