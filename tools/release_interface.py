@@ -1,0 +1,41 @@
+"""Records the interface of a release for the tests: `tools/env python tools/release_interface.py COMMIT`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tools import interface
+
+ROOT = Path(__file__).resolve().parent.parent
+RELEASES = ROOT / "tests/unit/promises/releases"
+
+
+def of_commit(commit: str) -> interface.Interface:
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
+    with tempfile.TemporaryDirectory() as folder:
+        collection = Path(folder, "ansible_collections/boatyard/kube")
+        collection.mkdir(parents=True)
+        subprocess.run(["tar", "-x"], cwd=collection, input=archive, check=True)
+        return interface.read(collection, interface.listed(collection))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("commit", help="the release's commit or tag")
+    command = ["git", "rev-parse", "--verify", "--short=7", f"{parser.parse_args().commit}^{{commit}}"]
+    commit = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True).stdout.strip()
+    if not commit:
+        parser.error("there is no such commit")
+    record = json.dumps(of_commit(commit), indent=1)
+    path = RELEASES / commit / "interface.json"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"{record}\n")
+    print(path.relative_to(ROOT))
+
+
+if __name__ == "__main__":
+    main()
