@@ -11,19 +11,23 @@ from .processes import call
 from .settings import CACHE, CHECKOUT, LabError
 
 
-def _python_3_13() -> Path:
+def _python(version: str, needed_by: str) -> Path:
     def build(folder: Path) -> None:
         with files.locked(CACHE / "work"):
             call(
                 *("micromamba", "create", "--quiet", "--yes", "--root-prefix", f"{CACHE}/conda"),
-                *("--prefix", f"{folder}/env", "--override-channels", "-c", "conda-forge", "python=3.13"),
+                *("--prefix", f"{folder}/env", "--override-channels", "-c", "conda-forge", f"python={version}"),
             )
 
     if shutil.which("micromamba"):
-        return cached("python-3.13", build) / "env/bin/python3.13"
-    if found := shutil.which("python3.13"):
+        return cached(f"python-{version}", build) / f"env/bin/python{version}"
+    if found := shutil.which(f"python{version}"):
         return Path(found)
-    raise LabError("ansible-core 2.22 needs Python 3.13: put python3.13 or micromamba on PATH")
+    raise LabError(f"Python {version} is needed for {needed_by}: put python{version} or micromamba on PATH")
+
+
+def _libraries() -> list[str]:
+    return (CHECKOUT / "requirements.txt").read_text().split()
 
 
 def environment(name: str, base: str | Path, *packages: str) -> Path:
@@ -41,9 +45,14 @@ def environment(name: str, base: str | Path, *packages: str) -> Path:
 
 def controller(core: str) -> Path:
     """With that series of ansible-core, and what the README says to install."""
-    base = sys.executable if core == "2.19" else _python_3_13()
-    libraries = (CHECKOUT / "requirements.txt").read_text().split()
-    return environment(f"ansible-core-{core}", base, f"ansible-core=={core}.*", "ansible-runner", *libraries)
+    base = sys.executable if core == "2.19" else _python("3.13", f"ansible-core {core}")
+    return environment(f"ansible-core-{core}", base, f"ansible-core=={core}.*", "ansible-runner", *_libraries())
+
+
+def oldest_host() -> Path:
+    """Python 3.9, with what modules may import there and what their unit tests need. It has no Ansible."""
+    base = _python("3.9", "the tests of the hosts' code")
+    return environment("host-3.9", base, "pytest", "hypothesis", "tomli", "cryptography", "PyYAML", *_libraries())
 
 
 def packagers() -> Path:

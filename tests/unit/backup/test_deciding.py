@@ -50,7 +50,7 @@ def left(phase, attempt="first", has_data=True):
 
 def decided(looks, healthy=False, asked="", in_place=False):
     surveys = {name: survey(name, etcd_healthy=healthy) for name in HOSTS[: len(looks)]}
-    return decide(surveys, dict(zip(HOSTS, looks, strict=False)), asked, in_place)
+    return decide(surveys, dict(zip(HOSTS, looks)), asked, in_place)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,8 @@ def test_a_misfit_is_named_with_the_backups_values():
 
     assert fitting.found == []
     saved = (SETTINGS.shared()["kube_pod_cidrs"], "1.34.3", "3.5.16")
-    assert all(value in problem for value, problem in zip(saved, misfitting.found, strict=True))
+    assert len(misfitting.found) == len(saved)
+    assert all(value in problem for value, problem in zip(saved, misfitting.found))
 
 
 @pytest.mark.parametrize(

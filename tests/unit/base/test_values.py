@@ -1,11 +1,11 @@
-import tomllib
-
 import pytest
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base import addresses, flags, toml, values, versions, wire
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 from hypothesis import given
 from hypothesis import strategies as st
+
+from tests import toml_reader
 
 PEM = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
 
@@ -104,7 +104,7 @@ DOCUMENTS = st.dictionaries(
 
 @given(DOCUMENTS)
 def test_any_text_survives_toml(document):
-    assert tomllib.loads(toml.dumps(document)) == document
+    assert toml_reader.loads(toml.dumps(document)) == document
 
 
 @given(st.text() | st.text("\x7f\x85\x9f\u2028\ufeff\uffff\U0001f600 a"))

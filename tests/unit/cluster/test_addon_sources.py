@@ -28,7 +28,7 @@ def test_every_form_gives_the_same_objects(inventory, tmp_path, monkeypatch, enc
     monkeypatch.setenv("HOME", str(tmp_path))
     one, two = ({**yaml.safe_load(MAP), "metadata": {"name": name, "namespace": "default"}} for name in "ab")
     text = "---\n" + yaml.safe_dump_all([one, None, two])
-    (tmp_path / "both.YML").write_text(text, encoding=encoding, newline="\r\n")
+    (tmp_path / "both.YML").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     (tmp_path / "empty.yaml").write_text("# Helm rendered nothing here.\n")
     (tmp_path / "README.md").write_text("not a manifest")
     typed = {"apiVersion": "v1", "kind": "ConfigMapList", "items": [{"metadata": {"name": name}} for name in "ab"]}

@@ -14,7 +14,7 @@ RANGES = {4: ("10.244.0.0/16", "10.96.0.0/16"), 6: ("fd00:1::/56", "fd00:2::/108
 
 
 def site_with(inventory, families=(4,), **variables):
-    pods, services = zip(*(RANGES[family] for family in families), strict=True)
+    pods, services = zip(*(RANGES[family] for family in families))
     ranges = {"kube_pod_cidrs": list(pods), "kube_service_cidrs": list(services)}
     return inventory.add("cp", FLANNEL | ranges | variables, addresses=ADDRESSES)
 

@@ -1,7 +1,6 @@
 """However a value is written, it gives what its clean form gives."""
 
 import json
-import tomllib
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Problems
@@ -16,6 +15,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._userdata.issuing im
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.machine import Machine
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.render import Output
 
+from tests import toml_reader
 from tests.userdata_samples import request
 
 KEY = x509.new_key("ecdsa-p256")
@@ -178,7 +178,8 @@ def test_a_ca_from_windows_is_stored_clean(inventory, tmp_path, monkeypatch):
 def test_kubesprays_registries_become_mirrors(inventory, mirrors):
     site = inventory.add("cp", {"containerd_registries": {"docker.io": mirrors}})
     (file,) = containerd.registry_files(site.settings.containerd.registries)
-    assert (file.path.split("/")[-2], [*tomllib.loads(file.content)["host"]]) == ("docker.io", ["https://m.example"])
+    hosts = toml_reader.loads(file.content)["host"]
+    assert (file.path.split("/")[-2], [*hosts]) == ("docker.io", ["https://m.example"])
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,4 @@
 import json
-import tomllib
 from dataclasses import replace
 
 import pytest
@@ -19,6 +18,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._host.component impo
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import x509
 
+from tests import toml_reader
 from tests.unit.cluster.samples import FLANNEL
 
 TOKEN = "ab" * 16
@@ -188,7 +188,7 @@ def test_mirrors_keep_their_order_and_use_their_own_entries(inventory):
         {"host": "a.example:5000", "plain_http": "true", "username": "me", "password": 'a"b'},
     ]
     component = containerd.component(inventory.add("cp", {"containerd_registries": registries}))
-    hosts = tomllib.loads(contents(component)[f"{containerd.HOSTS}/docker.io/hosts.toml"])
+    hosts = toml_reader.loads(contents(component)[f"{containerd.HOSTS}/docker.io/hosts.toml"])
     assert hosts["server"] == "https://registry-1.docker.io"
     assert list(hosts["host"]) == ["https://z.example/v2/hub", "http://a.example:5000"]
     assert [file.path for file in component.files if file.secret] == [containerd.CONFIG]

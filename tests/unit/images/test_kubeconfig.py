@@ -43,7 +43,7 @@ def forwarded(source):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_as_editors_save_it(tmp_path, monkeypatch, text, encoding):
     monkeypatch.setenv("HOME", str(tmp_path))
-    (tmp_path / "config").write_text(text, encoding=encoding, newline="\r\n")
+    (tmp_path / "config").write_bytes(text.replace("\n", "\r\n").encode(encoding))
 
     for source in ("~/config", "\ufeff" + text.replace("\n", "\r\n")):
         assert access(source) == access(forwarded(source)) == CLEAN

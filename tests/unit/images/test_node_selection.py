@@ -12,7 +12,7 @@ from tests.integration.images.support.content import OCI, Blob, digests, image, 
 
 def built_for(platform):
     made = image(platform)
-    fields = dict(zip(("os", "architecture", "variant"), platform.split("/"), strict=False))
+    fields = dict(zip(("os", "architecture", "variant"), platform.split("/")))
     return Blob(made.media_type, made.data, made.parts, {"platform": fields})
 
 

@@ -83,7 +83,7 @@ def test_spellings_of_a_time(request_for, time):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_docker_configuration_as_editors_save_it(request_for, tmp_path, encoding):
     text = json.dumps({"auths": {"a.io": {"auth": "dTpw"}}}, indent=2) + "\n"
-    (tmp_path / "config.json").write_text(text, encoding=encoding, newline="\r\n")
+    (tmp_path / "config.json").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     for source in (str(tmp_path), f"\ufeff{text}"):
         [(host, login)] = request_for(docker_config=source).docker_config.logins
         assert (host, login.username, login.password) == ("a.io", "u", "p")

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
@@ -31,7 +31,7 @@ TENANCY = read_tenancy(
     {"platform": "*", "shop": "shop-test, shop-dev"},
 )
 KEYS = {"access_key": "a", "secret_key": "s"}
-NOW = datetime(2026, 3, 1, tzinfo=UTC)
+NOW = datetime(2026, 3, 1, tzinfo=timezone.utc)
 
 
 @pytest.mark.parametrize(

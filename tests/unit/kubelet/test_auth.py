@@ -99,7 +99,7 @@ def test_a_list_of_kubeconfigs_is_merged_in_the_option_as_in_the_environment(tmp
 
 def test_the_documents_of_a_kubeconfig_are_merged_too(tmp_path):
     text = "".join(f"\ufeff---\n{part}" for part in (OTHERS, CLUSTERS, CONTEXTS, "# the end\n"))
-    (tmp_path / "config").write_text(text, newline="\r\n")
+    (tmp_path / "config").write_bytes(text.replace("\n", "\r\n").encode())
     assert resolve(kubeconfig=f"{tmp_path}/config").pem == ONE
     (tmp_path / "config").write_text(f"{CLUSTERS}---\nusers: [\n")
     with pytest.raises(Failure, match="near line 6"):
@@ -108,7 +108,7 @@ def test_the_documents_of_a_kubeconfig_are_merged_too(tmp_path):
 
 def test_pem_in_a_kubeconfig_comes_out_clean(tmp_path):
     untidy = "\ufeff" + ONE.replace("\n", "\r\n")
-    (tmp_path / "one.crt").write_text(untidy, encoding="utf-16-le", newline="")
+    (tmp_path / "one.crt").write_bytes(untidy.encode("utf-16-le"))
     for cluster in ({"certificate-authority": "one.crt"}, {"certificate-authority-data": encoded(untidy)}):
         context = kubeconfig.find(config(tmp_path / "config", cluster))
         assert context.content(context.cluster, "certificate-authority") == ONE

@@ -5,7 +5,10 @@ import itertools
 import json
 import os
 import shlex
+import threading
+from contextlib import contextmanager
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -21,8 +24,6 @@ from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.providers i
     task,
 )
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.unit import Kubelet
-
-from tests.integration.images.support.servers import serving
 
 PROGRAM = Path(__file__).resolve().parents[2] / "scenarios/provider_program.py"
 SECRET = "correct-horse"
@@ -200,7 +201,7 @@ def test_a_rerun_beside_a_yaml_config_is_one_call_and_follows_its_edits(host):
     ids=["windows", "json", "separators", "two documents"],
 )
 def test_their_config_is_read_as_the_kubelet_reads_it(tmp_path, text):
-    (tmp_path / "config").write_text(text, newline="")
+    (tmp_path / "config").write_bytes(text.encode())
     try:
         entries = existing.Reader({}).entries(f"{tmp_path}/config")
     except existing.Unparsed as asked:
@@ -296,8 +297,25 @@ def test_flags_are_found_in_the_environment_files_of_eks_and_not_in_our_hook():
     assert args == ["kubelet", f"--{FLAGS[0]}=/etc/eks/config.json", "--v=2", "--dir=/a b"]
 
 
+@contextmanager
+def serving(content):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Length", len(content))
+            self.end_headers()
+            self.wfile.write(content)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
 def test_a_download_is_checked_before_anything_is_installed_and_its_query_stays_hidden(host):
-    with serving(lambda request: request.reply(200, PROGRAM.read_bytes())) as address:
+    with serving(PROGRAM.read_bytes()) as address:
         source = {"src": None, "url": f"http://{address}/a?signature={SECRET}"}
         with pytest.raises(Failure, match=f"wrong checksum: http://{address}/a has"):
             host.run([provider("b"), provider("a", **source, checksum="0" * 64)])

@@ -6,7 +6,6 @@ import json
 import random
 import re
 import subprocess
-import tomllib
 
 import pytest
 import yaml
@@ -16,6 +15,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._userdata.plugin imp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests import toml_reader
 from tests.userdata_samples import PROVIDER, SCRIPT, SYSTEMS, TOKEN, files_in, request, text_of, variants
 
 _PIECES = [
@@ -116,7 +116,8 @@ def test_awkward_strings_come_back_unchanged(middle, system):
     assert yaml.safe_load(files["/etc/kubernetes/kubelet.yaml"])["providerID"] == value
     assert yaml.safe_load(files["/etc/kubernetes/bootstrap-kubelet.conf"])["users"][0]["user"]["token"] == value
     assert json.loads(files["/etc/kubernetes/credential-providers.json"])["providers"][0]["args"] == [value]
-    registry = tomllib.loads(files["/etc/containerd/config.toml"])["plugins"]["io.containerd.cri.v1.images"]["registry"]
+    plugins = toml_reader.loads(files["/etc/containerd/config.toml"])["plugins"]
+    registry = plugins["io.containerd.cri.v1.images"]["registry"]
     assert registry["configs"]["example.org"]["auth"]["password"] == value
     assert units.quote(f"--provider-id={value}").replace("$", "$$") in files["/etc/systemd/system/kubelet.service"]
     assert in_shell(files["/etc/containerd/proxy.env"] + 'printf %s "${no_proxy##*,}"') == word
