@@ -85,8 +85,8 @@ class ActionModule(PlanningAction):
 
     def _any_site(self, settings: Settings, surveys: dict[str, Survey]) -> Site:
         survey = surveys[settings.etcd_hosts[0]]
-        assert survey.facts
-        assert survey.member
+        if not survey.facts or not survey.member:
+            raise AssertionError("a survey without problems has facts and a member")
         return Site(settings, survey.facts, survey.member, surveys.get)
 
     def _fetch(self, store: SecondHost, options: dict[str, Any]) -> shelf.Found:

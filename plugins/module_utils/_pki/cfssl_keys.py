@@ -78,8 +78,8 @@ def _serving(keys: ServerKeys, authority_pem: str, authority_key_pem: str, chang
 
     authority, authority_key = x509.load_certificate(authority_pem), x509.load_key(authority_key_pem)
     pem, key_pem = files.read(f"{stem}.crt"), files.read(f"{stem}.key") or ""
-    assert authority is not None
-    assert authority_key is not None
+    if authority is None or authority_key is None:
+        raise AssertionError("the CA was loaded once already")
     reason = x509.reason_to_reissue(wanted, pem, x509.load_key(key_pem), authority)
     if reason and changes.check_mode:
         _foresee(f"{stem}.crt", reason, changes)
@@ -88,7 +88,8 @@ def _serving(keys: ServerKeys, authority_pem: str, authority_key_pem: str, chang
         changes.note(f"issue {stem}.crt: {reason}")
         key_pem = x509.new_key(wanted.algorithm)
         key = x509.load_key(key_pem)
-        assert key is not None
+        if key is None:
+            raise AssertionError("a new key can be loaded")
         pem = x509.sign(wanted, x509.new_request(wanted, key), authority, authority_key)
     changes.write(File(f"{stem}.key", key_pem, 0o640, wanted.owner))
     changes.write(File(f"{stem}.crt", pem or ""))

@@ -12,7 +12,7 @@ from .._base.errors import some
 from .._base.options import BOOLEAN, number, option
 from .._base.table import aligned
 from .._inspection import nodes
-from .._inspection.model import Inspection
+from .._inspection.model import Etcd, Inspection
 from . import findings
 from .findings import Cluster, Finding
 
@@ -36,7 +36,7 @@ def summary(cluster: Cluster, options: StatusOptions) -> dict[str, Any]:
             for name, found in cluster.inspections.items()
         },
         "unread": [name for name, host in cluster.hosts.items() if host.errors and not host.inspection],
-        "etcd": {name: _etcd(found) for name, found in cluster.inspections.items() if found.etcd},
+        "etcd": {name: _etcd(found.etcd, found) for name, found in cluster.inspections.items() if found.etcd},
         "etcd_members": sorted(name or url for url, name in cluster.etcd_members.items()),
         "nearest_expiry": _nearest_expiry(cluster),
         "rotation": cluster.rotation,
@@ -85,11 +85,10 @@ def _node(node: Object, cluster: Cluster) -> dict[str, Any]:
     }
 
 
-def _etcd(found: Inspection) -> dict[str, Any]:
-    assert found.etcd
-    broken = found.etcd.error or found.units["etcd"].trouble
-    state = "unhealthy" if broken else "leader" if found.etcd.leads else "follower"
-    return {"state": state, "version": found.etcd.version, "size": found.etcd.size, "alarms": found.etcd.alarms}
+def _etcd(etcd: Etcd, found: Inspection) -> dict[str, Any]:
+    broken = etcd.error or found.units["etcd"].trouble
+    state = "unhealthy" if broken else "leader" if etcd.leads else "follower"
+    return {"state": state, "version": etcd.version, "size": etcd.size, "alarms": etcd.alarms}
 
 
 def _nearest_expiry(cluster: Cluster) -> dict[str, Any] | None:

@@ -70,7 +70,8 @@ class Containerd:
             watchdog = threading.Timer(_IMPORT_TIMEOUT, process.kill)
             watchdog.start()
             try:
-                assert process.stdin
+                if process.stdin is None:
+                    raise AssertionError("ctr was started with a pipe")
                 with suppress(BrokenPipeError), process.stdin:
                     process.stdin.writelines(stream)
             finally:
