@@ -9,6 +9,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import 
 from tests.integration.images.support import s3
 from tests.integration.images.support.content import image, layer
 from tests.integration.images.support.stores import exporting
+from tests.leaks import assert_hidden
 
 BASE = layer(b"base")
 IMAGES = {"old": image("old", BASE), "new": image("new", BASE), "apart": image("apart")}
@@ -84,4 +85,4 @@ def test_through_ansible_with_the_action_group(place, ids, tmp_path):
     (tmp_path / "play.yml").write_text(json.dumps([play]))
     done = subprocess.run(["ansible-playbook", "-vvv", tmp_path / "play.yml"], input="", capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert s3.SECRET_KEY not in done.stdout + done.stderr
+    assert_hidden(done.stdout + done.stderr, s3.SECRET_KEY)

@@ -16,6 +16,7 @@ from tests.integration.images.support.restoring import blob_path, run_playbook
 from tests.integration.images.support.s3 import SECRET_KEY
 from tests.integration.images.support.servers import running
 from tests.lab import binaries, releases
+from tests.leaks import assert_hidden
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="containerd needs root to unpack images")
 
@@ -100,7 +101,7 @@ def test_check_mode_and_a_filtered_export_in_s3(node, export, registry, bucket):
     assert code == 0, output
     assert node.pinned()[web] == WEB.digest
     assert transferred(output) == transferred(predicted)
-    assert SECRET_KEY not in output
+    assert_hidden(output, SECRET_KEY)
 
 
 @pytest.mark.parametrize("node", [releases.CONTAINERD_2], indirect=True)

@@ -13,6 +13,7 @@ from moto.server import ThreadedMotoServer
 
 from tests.integration.images.support.content import image
 from tests.integration.images.support.registry import PASSWORD, USERNAME
+from tests.leaks import assert_hidden
 
 ECR_HOST = "123456789012.dkr.ecr.eu-west-1.amazonaws.com"
 
@@ -71,7 +72,7 @@ def test_a_broken_helper_is_named_and_not_quoted(export, private, htpasswd_regis
     [warning] = warnings
     assert f"docker-credential-{name}" in warning
     assert cause in warning
-    assert PASSWORD not in warning
+    assert_hidden(warning, PASSWORD)
 
 
 @pytest.mark.parametrize("from_helper", [False, True])

@@ -15,6 +15,7 @@ from tests.integration.images.support.cluster import ADMIN_TOKEN
 from tests.integration.images.support.content import image, index_names
 from tests.integration.images.support.registry import PASSWORD, USERNAME
 from tests.integration.images.support.servers import free_port
+from tests.leaks import assert_hidden
 
 
 @pytest.fixture
@@ -59,7 +60,7 @@ def test_with_no_inventory_and_relative_paths(play, variables, cluster, tmp_path
     assert code == 0, output
     assert "/web:v1  sha256:" in output
     assert stats.published(output)["export_images"]["progress"] == "COMPLETED"
-    assert PASSWORD not in output
+    assert_hidden(output, PASSWORD)
     assert len(index_names(store)) == 2
     assert "changed=0" in play(*arguments, KUBECONFIG="kubeconfig")[1]
 
@@ -136,7 +137,7 @@ def test_short_secrets_do_not_corrupt_the_result(play, cluster, namespace, regis
     code, output = play("-vvv", "-e", "@secret.yml", "--vault-password-file", "vault", playbook="play.yml")
 
     assert code == 0, output
-    assert ADMIN_TOKEN not in output
+    assert_hidden(output, ADMIN_TOKEN)
     result = json.loads((tmp_path / "result.json").read_text())
     assert (result["total_images"], result["images"][0]["reference"]) == (1, name)
 

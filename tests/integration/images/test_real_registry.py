@@ -21,6 +21,7 @@ from tests.integration.images.support.content import (
 )
 from tests.integration.images.support.registry import PASSWORD, USERNAME
 from tests.integration.images.support.servers import free_port
+from tests.leaks import assert_hidden
 
 SHARED_LAYOUT = lab.CHECKOUT.parent / "shared/data/oci-layout"
 
@@ -114,7 +115,7 @@ def test_logins(export, registry, request, kind):
         export(name, registries=[guarded.entry()])
     with pytest.raises(Failure, match=f"answered 401.*login of {USERNAME}") as refused:
         export(name, registries=[guarded.entry(username=USERNAME, password="not-this-one")])
-    assert "not-this-one" not in str(refused.value)
+    assert_hidden(str(refused.value), "not-this-one")
     result = export(name, registries=[guarded.entry(username=USERNAME, password=PASSWORD)])
     assert result["export"]["images"][0]["digest"] == app.digest
 

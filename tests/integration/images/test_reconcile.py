@@ -19,6 +19,7 @@ from tests import lab, stats
 from tests.integration.images.support import s3
 from tests.integration.images.support.content import image
 from tests.integration.images.support.registry import PASSWORD, USERNAME
+from tests.leaks import assert_hidden
 
 ROLES = Path(__file__).resolve().parents[3] / "roles"
 API = "/apis/raczylo.com/v1"
@@ -91,7 +92,7 @@ def test_the_playbook_installs_the_crd_and_runs_an_object_with_the_shipped_right
         ]
         done = subprocess.run(command, input="", capture_output=True, text=True, env=os.environ | stats.SHOWN)
         assert done.returncode == 0, done.stdout
-        assert token not in done.stdout
+        assert_hidden(done.stdout, token)
         return done.stdout
 
     try:
@@ -160,7 +161,7 @@ def test_an_unforeseen_error_fails_one_object_without_its_text(tenant, monkeypat
     with pytest.raises(Failure, match="unexpected ValueError"):
         tenant.reconcile()
     assert [status["progress"] for status in tenant.statuses().values()] == ["FAILED", "COMPLETED"]
-    assert "hunter2" not in str(tenant.statuses())
+    assert_hidden(str(tenant.statuses()), "hunter2")
 
 
 def test_the_export_of_a_failed_try_goes_when_the_object_runs_again(tenant, cluster, registry):

@@ -25,6 +25,7 @@ from tests.integration.images.support.restoring import (
 )
 from tests.integration.images.support.s3 import SECRET_KEY
 from tests.integration.images.support.servers import free_port
+from tests.leaks import assert_hidden
 
 INDEX = f"{OCI}.index.v1+json"
 BASE = layer(b"base" * 700_000)
@@ -137,7 +138,7 @@ def test_logins(back_up, restore, registry, request, kind):
     saved = back_up({"job:2": JOB, "web:1": WEB})
     with pytest.raises(Failure, match=f"answered 401.*tried the login of {USERNAME}") as refusal:
         restore(guarded, f"restored/{kind}", login={"username": USERNAME, "password": "wrong-password"})
-    assert "wrong-password" not in f"{refusal.value} {refusal.value.result}"
+    assert_hidden(f"{refusal.value} {refusal.value.result}", "wrong-password")
 
     config = {"auths": {guarded.host: {"username": USERNAME, "password": PASSWORD}}}
     result = restore(guarded, f"restored/{kind}", docker_config=config)
@@ -337,6 +338,5 @@ def test_the_playbook_pushes_from_s3_and_shows_no_secret(back_up, registry, htpa
     assert_serves(registry, "played/web:1", WEB)
     assert f"pushed  {htpasswd_registry.host}/played/web:1" in output
     assert stats.published(output)["restore_images"][variables["restore_images_registry"]]["export"] == saved["id"]
-    assert PASSWORD not in output
-    assert SECRET_KEY not in output
+    assert_hidden(output, PASSWORD, SECRET_KEY)
     assert "changed=0" in run_playbook(tmp_path, variables)[1]

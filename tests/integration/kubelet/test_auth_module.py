@@ -20,6 +20,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._kubelet_auth.reques
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import x509
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import Certificate
 
+from tests.leaks import assert_hidden
+
 TOKEN = "secret-bearer-token"
 KEY_PEM = x509.new_key("ecdsa-p256")
 KEY = x509.load_key(KEY_PEM)
@@ -189,4 +191,4 @@ def test_the_module_reports_changes_and_shows_no_secret(api, tmp_path):
     done = subprocess.run(command, env=env, input="", capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
     for secret in (TOKEN, KEY_PEM.splitlines()[1], encoded(KEY_PEM)[60:100]):
-        assert secret not in done.stdout + done.stderr
+        assert_hidden(done.stdout + done.stderr, secret)

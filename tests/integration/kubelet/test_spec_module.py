@@ -3,6 +3,8 @@
 import json
 import subprocess
 
+from tests.leaks import assert_hidden
+
 SECRET = "hunter2-of-the-registry"
 
 
@@ -27,10 +29,10 @@ def test_a_secret_comes_back_whole_and_blanks_nothing(tmp_path):
     written = (tmp_path / "out").read_text()
     assert json.loads(written)["spec"]["credentialProviderConfig"]["providers"][0]["env"][0]["value"] == SECRET
     assert "****" not in written
-    assert SECRET not in run.stdout + run.stderr
+    assert_hidden(run.stdout + run.stderr, SECRET)
 
 
 def test_a_refusal_has_all_problems_and_no_secret(tmp_path):
     run = play(tmp_path, with_secret(version=1.3, extra_config={"port": 1}))
     assert "2 problems" in run.stdout
-    assert SECRET not in run.stdout + run.stderr
+    assert_hidden(run.stdout + run.stderr, SECRET)

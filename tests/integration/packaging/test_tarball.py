@@ -2,10 +2,12 @@
 
 import re
 import tarfile
+from pathlib import Path
 
 import pytest
 
-from tests.installed import User, tarball
+from tests import leaks
+from tests.installed import User, git_url, tarball
 from tests.lab import controllers
 
 OFFLINE = ("unshare", "--net")
@@ -26,8 +28,27 @@ def test_it_holds_no_lab_file_or_key(built):
         contents = {member.name: archive.extractfile(member).read() for member in archive if member.isfile()}
     folders = {name.partition("/")[0] for name in contents if "/" in name}
     assert folders == {"changelogs", "docs", "examples", "meta", "playbooks", "plugins", "roles"}
-    assert [name for name, content in contents.items() if re.search(rb"PRIVATE KEY-----\s+\w{20}", content)] == []
+    # Some code looks for a key's last words, which are no key when a quote follows them.
+    texts = {
+        name: content.decode("latin-1").replace(f'"{leaks.PRIVATE_KEY}"', "") for name, content in contents.items()
+    }
+    assert [name for name, text in texts.items() if leaks.found(text)] == []
     assert [name for name in contents if name.endswith(".pyc")] == []
+
+
+def test_a_git_url_and_the_tarball_install_the_same_files(user, tmp_path_factory):
+    """So each core needs to be tried with only one of them."""
+
+    def installed(owner):
+        root = owner.collections / "ansible_collections/boatyard/kube"
+        found = (path for path in root.rglob("*") if path.is_file() and path.suffix != ".pyc")
+        # The two lists of contents are ansible-galaxy's own.
+        return {path.relative_to(root): path.read_bytes() for path in found if path.stem not in ("FILES", "MANIFEST")}
+
+    other = User(controllers.packagers(), tmp_path_factory.mktemp("home"))
+    from_git, from_tarball = installed(other.install(git_url(tmp_path_factory.mktemp("git")))), installed(user)
+    assert Path("playbooks/bootstrap.yml") in from_git
+    assert [name for name in from_git | from_tarball if from_git.get(name) != from_tarball.get(name)] == []
 
 
 def test_galaxys_importer_takes_it(built, user):

@@ -17,6 +17,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import Ce
 
 from tests import lab
 from tests.integration.images.support.servers import free_port, listens, running, serving
+from tests.leaks import assert_hidden
 
 TOKEN = "0123456789abcdef" * 2
 SERVING = Certificate("tls", "cfssl", ["server"], "tls-ca", sans=["127.0.0.1"])
@@ -133,7 +134,7 @@ def test_a_refusal_names_its_cause_and_not_the_token(server, change, cause):
     changed = replace(server, **change)
     with pytest.raises(Failure, match=cause) as refusal:
         issue(changed)
-    assert changed.token not in f"{refusal.value} {changed}"
+    assert_hidden(f"{refusal.value} {changed}", changed.token)
 
 
 def test_only_https_under_a_certified_name_and_through_no_proxy(server, monkeypatch):

@@ -10,6 +10,8 @@ import threading
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.script import FUNCTIONS
 
+from tests import leaks
+
 PROGRAM = b"the program"
 SUM = hashlib.sha256(PROGRAM).hexdigest()
 
@@ -37,7 +39,7 @@ def release(tmp_path):
             code = f"export no_proxy=127.0.0.1; {start}\n{FUNCTIONS}\nrelease out {arguments}"
             done = subprocess.run(["bash"], input=code, cwd=tmp_path, capture_output=True, text=True, check=False)
             server.shutdown()
-        assert "hunter2" not in done.stdout + done.stderr
+        assert leaks.found(done.stdout + done.stderr, "hunter2") == []
         installed = {path.name: path.read_bytes() for path in tmp_path.glob("out/bin/*")}
         return done, installed, server.asked
 
