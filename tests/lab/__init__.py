@@ -3,7 +3,7 @@
 from .binaries import add_kubernetes, containerd_version, tool
 from .credentials import ensure_credentials
 from .images import IMAGES
-from .lifecycle import clean, discard, down, fresh, leftovers, poweroff, reboot, start_services, up
+from .lifecycle import clean, discard, down, fresh, leftovers, load, poweroff, reboot, save, start_services, up
 from .network import inside
 from .registry import fill_registry, wipe_registry
 from .remote import CommandError, play, run, ssh
@@ -93,10 +93,12 @@ __all__ = [
     "host",
     "inside",
     "leftovers",
+    "load",
     "play",
     "poweroff",
     "reboot",
     "run",
+    "save",
     "ssh",
     "start_services",
     "tool",

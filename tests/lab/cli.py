@@ -5,6 +5,8 @@
   reboot [HOST...]       shut down and boot (default: all)
   poweroff [HOST...]     shut down (default: all); `up` boots them again
   discard [HOST...]      throw hosts away (default: all)
+  save NAME              shut all hosts down and keep a copy of their disks
+  load NAME...           throw away all hosts and boot copies of the saved ones
   down                   stop everything; keep the cache and the exports
   clean                  stop everything and remove .lab
   ssh HOST [CMD...]      run a command on a host
@@ -45,6 +47,10 @@ def _dispatch(argv: list[str]) -> int:
             lifecycle.poweroff(*names)
         case ["discard", *names]:
             lifecycle.discard(*names)
+        case ["save", name]:
+            lifecycle.save(name)
+        case ["load", name, *more]:
+            lifecycle.load(name, *more)
         case ["down"]:
             lifecycle.down()
         case ["clean"]:

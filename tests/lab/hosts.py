@@ -14,7 +14,7 @@ def existing() -> list[Host]:
 
 
 def is_running(target: Host) -> bool:
-    return bool(processes.find(target.id))
+    return bool(processes.first(target.id))
 
 
 def create(target: Host) -> None:
@@ -76,8 +76,8 @@ def shut_down(target: Host) -> None:
 
 
 def kill(target: Host) -> None:
-    """Pulls the plug. Ansible's connection goes too, or the next run would wait on a dead one."""
-    processes.kill(lambda: processes.find(target.id, f"ssh-{target.address}"))
+    """Pulls the plug. The shared SSH connections go too, or the next run would wait on a dead one."""
+    processes.kill(lambda: processes.find(target.id, f"ssh-{target.address}", f"ssh-lab-{target.address}"))
     cgroups.remove(target.id)
 
 

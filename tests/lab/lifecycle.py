@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from . import cgroups, files, hosts, inventory, machine, network, processes, rootfs, services
+from . import cgroups, files, hosts, inventory, machine, network, processes, rootfs, services, snapshots
 from .settings import DEFAULT_HOSTS, INVENTORY, LAB_DIR, LOGS, SOCKETS, SOURCE, STATE, Host, LabError, host
 
 
@@ -72,6 +72,25 @@ def fresh(*names: str) -> None:
         _each(hosts.destroy, hosts.existing())
         files.remove(INVENTORY)
         _start(targets)
+
+
+def save(name: str) -> None:
+    """Shuts all hosts down and keeps a copy of their disks, until `down`."""
+    with _exclusive():
+        if not (targets := hosts.existing()):
+            raise LabError("there is no host to save")
+        _each(hosts.shut_down, targets)
+        snapshots.save(name)
+
+
+def load(*names: str) -> None:
+    """Like `fresh`, but boots the hosts of these snapshots from copies of their disks."""
+    with _exclusive():
+        sources = {target: name for name in names for target in snapshots.hosts_in(name)}
+        _each(hosts.destroy, hosts.existing())
+        files.remove(INVENTORY)
+        _each(lambda target: snapshots.restore(sources[target], target), sources)
+        _start(list(sources))
 
 
 def discard(*names: str) -> None:

@@ -41,12 +41,12 @@ def _entered(namespace: Path | None) -> Iterator[int]:
 
 
 def is_up() -> bool:
-    return bool(processes.find(JOB))
+    return bool(processes.first(JOB))
 
 
 def namespace() -> Path:
     """The path to give to `nsenter --net`."""
-    for pid in processes.find(JOB):
+    if pid := processes.first(JOB):
         return Path(f"/proc/{pid}/ns/net")
     raise LabError("the lab is not running: start it with `tests/lab/lab up`")
 
@@ -58,12 +58,15 @@ def inside() -> Iterator[None]:
         yield
 
 
+def is_inside() -> bool:
+    return is_up() and _OWN.samefile(namespace())
+
+
 @contextmanager
 def outside() -> Iterator[None]:
     """The opposite of inside(); does nothing where the caller is not in the lab's network."""
-    holders = [pid for pid in processes.find(JOB) if _OWN.samefile(f"/proc/{pid}/ns/net")]
-    if holders:
-        with _entered(Path(f"/proc/{holders[0]}/fd/0")):
+    if is_inside():
+        with _entered(Path(f"/proc/{processes.first(JOB)}/fd/0")):
             yield
     else:
         yield

@@ -21,6 +21,7 @@ from .settings import LAB_ID, LOGS, SOCKETS, LabError
 MARK = "BOATYARD_LAB_JOB"
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 current_job: ContextVar[str] = ContextVar("current_job", default="step")
+_first_of: dict[str, int | None] = {}
 
 
 def say(message: str) -> None:
@@ -99,6 +100,14 @@ def find(*names: str) -> list[int]:
     return [pid for pid, job in jobs().items() if job in names]
 
 
+def first(job: str) -> int | None:
+    """A process of the job. The last answer is tried first, since reading every process is slow."""
+    known = _first_of.get(job)
+    if known is None or _job_of(known) != job:
+        known = _first_of[job] = next(iter(find(job)), None)
+    return known
+
+
 def send(pids: Iterable[int], number: signal.Signals) -> None:
     for pid in pids:
         with suppress(ProcessLookupError):
@@ -140,7 +149,7 @@ def await_ready(job: str, ready: Callable[[], bool], seconds: float = 120) -> No
 
     def died() -> bool:
         # The mark cannot be read during an exec, so one miss proves nothing.
-        return not wait(lambda: find(job), 1)
+        return not wait(lambda: first(job), 1)
 
     if not wait(lambda: ready() or died(), seconds) or died():
         raise LabError(f"{job} did not start:\n{tail((LOGS / f'{job}.log').read_text(errors='replace'))}")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import network, processes
 from .services import TOOL_LINKS
-from .settings import CHECKOUT, DISKS, INVENTORY, KNOWN_HOSTS, SSH_KEY, SSH_USER, LabError, host
+from .settings import CHECKOUT, DISKS, INVENTORY, KNOWN_HOSTS, SOCKETS, SSH_KEY, SSH_USER, LabError, host
 
 SSH_OPTIONS = (
     *("-F", "/dev/null", "-o", f'UserKnownHostsFile="{KNOWN_HOSTS}"', "-o", "StrictHostKeyChecking=yes"),
@@ -33,7 +33,10 @@ def ssh_command(name: str, *words: str) -> list[str]:
     address, enter = host(name).address, _enter()
     if not (DISKS / name).exists():
         raise LabError(f"there is no host {name}: boot it with `tests/lab/lab up {name}`")
-    options = ("-i", str(SSH_KEY), "-o", "BatchMode=yes", "-o", "ConnectTimeout=10")
+    options: tuple[str, ...] = ("-i", str(SSH_KEY), "-o", "BatchMode=yes", "-o", "ConnectTimeout=10")
+    # A test runs hundreds of commands. Its connection is not Ansible's, so that a playbook still has to make its own.
+    SOCKETS.mkdir(mode=0o700, exist_ok=True)
+    options += ("-o", "ControlMaster=auto", "-o", "ControlPersist=60", "-o", f"ControlPath={SOCKETS}/lab-%h")
     return [*enter, "ssh", *SSH_OPTIONS, *options, "--", f"{SSH_USER}@{address}", *words]
 
 

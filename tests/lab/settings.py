@@ -29,6 +29,7 @@ INVENTORY = LAB_DIR / f"inventory{_SUFFIX}"
 LOGS = LAB_DIR / "logs"
 STATE = LAB_DIR / "state"
 DISKS = STATE / f"hosts{_SUFFIX}"
+SNAPSHOTS = STATE / f"snapshots{_SUFFIX}"
 FILES_ROOT = STATE / "files"
 # Outside the checkout, since a socket's path may be only 108 bytes long.
 SOCKETS = Path("/run") / LAB_ID
