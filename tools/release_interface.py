@@ -8,18 +8,13 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from tools import interface
-
-ROOT = Path(__file__).resolve().parent.parent
-RELEASES = ROOT / "tests/unit/promises/releases"
+from tools import interface, releases
+from tools.releases import RECORDS, ROOT
 
 
 def of_commit(commit: str) -> interface.Interface:
-    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
     with tempfile.TemporaryDirectory() as folder:
-        collection = Path(folder, "ansible_collections/boatyard/kube")
-        collection.mkdir(parents=True)
-        subprocess.run(["tar", "-x"], cwd=collection, input=archive, check=True)
+        collection = releases.export(commit, Path(folder)) / releases.COLLECTION
         return interface.read(collection, interface.listed(collection))
 
 
@@ -31,7 +26,7 @@ def main() -> None:
     if not commit:
         parser.error("there is no such commit")
     record = json.dumps(of_commit(commit), indent=1)
-    path = RELEASES / commit / "interface.json"
+    path = RECORDS / commit / "interface.json"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(f"{record}\n")
     print(path.relative_to(ROOT))
