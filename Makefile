@@ -1,15 +1,16 @@
 ENV := tools/env
 LAB := tests/lab/lab
-ALL_SCENARIOS := $(notdir $(patsubst %/molecule.yml,%,$(wildcard extensions/molecule/*/molecule.yml)))
-# The longest first, since they run side by side.
-LONG := default kubelet control_planes membership recovery upgrade installed
-SCENARIOS := $(LONG) $(filter-out $(LONG),$(ALL_SCENARIOS))
-SUITES := $(filter-out images __pycache__,$(notdir $(wildcard tests/integration/*))) images
 # Spares the cores: hosts keep their bytecode, and a waiting Ansible does not look for results 1,000 times a second.
 THRIFT := LAB_BYTECODE_CACHE=1 ANSIBLE_INTERNAL_POLL_INTERVAL=0.02
+SCENARIOS := $(THRIFT) $(LAB) run pytest -v --tb=short --durations=10 </dev/null
+OTHERS_LOG := .lab/others.log
+STARTED := $(shell date +%s)
+ELAPSED = @echo "make $@ passed in $$(( $$(date +%s) - $(STARTED) )) s"
+# Without bytecode, every Ansible worker would compile the collection again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test check lint unit integration soak bench scenario generate reference dist clean
-.NOTPARALLEL:
+.PHONY: demo test gate-scenarios gate-others test-all check lint sanity unit unit-3.9 integration scenario molecule
+.PHONY: soak bench generate reference dist clean
 
 demo:
 	$(LAB) up cp1 node1 node2
@@ -17,12 +18,28 @@ demo:
 	$(ENV) python -m tests.scenarios.demo
 	$(LAB) play boatyard.kube.export_images
 
-# The tests of images come last, since their short-lived locks suffer from load.
+# A cluster leaves about one core idle, on which the other tests run, one at a time.
 test:
-	$(ENV) python -m tests.scenarios.every $(patsubst %,scenario/%,$(SCENARIOS)) $(patsubst %,integration/%,$(SUITES))
+	$(ENV) true
+	$(MAKE) --no-print-directory --jobs=2 --keep-going gate-scenarios gate-others \
+		|| { grep -E '^(FAILED|ERROR|make.*Error) ' $(OTHERS_LOG); exit 1; }
 	$(LAB) down
+	$(ELAPSED)
 
-check: lint unit
+gate-scenarios:
+	$(SCENARIOS) -m "not extended and not soak" tests/scenarios
+
+gate-others:
+	@mkdir -p .lab
+	@nice -n 5 $(MAKE) --no-print-directory --jobs=1 integration check >$(OTHERS_LOG) 2>&1; \
+		status=$$?; echo; cat $(OTHERS_LOG); exit $$status
+
+test-all:
+	$(SCENARIOS) -m extended tests/scenarios
+	$(MAKE) --no-print-directory test
+	$(ELAPSED)
+
+check: lint unit unit-3.9 sanity
 
 lint:
 	$(ENV) ruff check
@@ -32,25 +49,34 @@ lint:
 	$(ENV) lint-imports --no-cache
 	$(ENV) ansible-lint --offline </dev/null 2>&1
 
+sanity:
+	$(ENV) python tools/sanity.py
+
 unit:
 	$(ENV) pytest -q tests/unit tests/lab/unit
 
+unit-3.9:
+	$(ENV) python -m tests.python39
+
 integration:
-	$(ENV) pytest -q tests/integration/$(S)
+	$(THRIFT) $(ENV) pytest -q --durations=10 tests/integration/$(S)
+
+scenario:
+	@test -n "$(S)" || { echo "Name a file of tests/scenarios: make scenario S=upgrade runs test_upgrade.py"; exit 2; }
+	$(SCENARIOS) tests/scenarios/test_$(S).py
+
+molecule:
+	@# Molecule would remember an earlier run as prepared, and boot no hosts.
+	rm -rf .lab/molecule
+	MOLECULE_EPHEMERAL_DIRECTORY="$(CURDIR)/.lab/molecule" \
+		$(LAB) run molecule test --scenario-name $(or $(S),default) </dev/null 2>&1
 
 soak:
 	SOAK_KILLS=50 $(ENV) pytest -q tests/integration/images/test_interruptions.py
-	$(LAB) run pytest -q tests/scenarios/test_interruptions.py </dev/null
+	$(SCENARIOS) -m soak tests/scenarios
 
 bench:
 	$(ENV) python -m tests.bench $(B)
-
-scenario:
-	@test -n "$(S)" || { echo "Name one: make scenario S=NAME, of $(SCENARIOS)"; exit 2; }
-	@# Molecule would remember an earlier run as prepared, and boot no hosts.
-	rm -rf .lab/molecule/$(S) .lab/molecule/$(S).log
-	$(THRIFT) MOLECULE_EPHEMERAL_DIRECTORY="$(CURDIR)/.lab/molecule/$(S)" \
-		$(LAB) run molecule test --scenario-name $(S) </dev/null 2>&1
 
 generate:
 	$(ENV) python tools/role_specs.py

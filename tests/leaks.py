@@ -26,6 +26,12 @@ def forms(secret):
     return {secret, json.dumps(secret)[1:-1], quote(secret, safe=""), secret.encode().hex()} | once | twice | url_safe
 
 
+def line_of(key):
+    """A line from the secret part of a key in PEM. An RSA key's first lines are also in its certificate."""
+    lines = key.splitlines()
+    return lines[len(lines) // 2]
+
+
 def found(text, *secrets):
     """Those of the secrets that the text holds. Private keys are always looked for."""
     # Base64 is often folded into lines.

@@ -1,5 +1,5 @@
 ---
-# Run under `tests/lab/lab run`, as `make scenario` does. A scenario's hosts and tests are in its molecule.yml.
+# The hosts come from an inventory, so molecule needs no driver. `make molecule S=NAME` gives it the lab's.
 prerun: false
 ansible:
   executor:
@@ -8,8 +8,4 @@ ansible:
       ansible_playbook:
         - --inventory=${ANSIBLE_INVENTORY}
   playbooks:
-    prepare: ../shared/prepare.yml
-    converge: ../shared/converge.yml
-    verify: ../shared/verify.yml
-scenario:
-  test_sequence: [prepare, verify]
+    prepare: ../prepare.yml

@@ -6,7 +6,8 @@ import tempfile
 from functools import partial
 
 from tests import lab
-from tests.scenarios.cluster import HOSTS, bootstrap, kubectl, play, ready_nodes
+from tests.scenarios.cluster import HOSTS, kubectl, ready_nodes
+from tests.scenarios.playbooks import bootstrap, play
 
 from . import kubeadm_script
 from .measure import ROUNDS, Row, Side, compare, timed

@@ -1,7 +1,6 @@
 """What the scenarios of the playbook `certificates` share."""
 
 import json
-import re
 import socket
 import ssl
 import threading
@@ -10,17 +9,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests import lab
-from tests.scenarios import cluster
-from tests.scenarios.cluster import sudo
+from tests.leaks import assert_hidden
+
+from . import cluster
+from .cluster import refusal, sudo
+from .playbooks import play
 
 PKI = "/etc/kubernetes/pki"
-# The start of a key, as text and in base64.
-KEY = re.compile(r"PRIVATE KEY-----|LS0tLS1CRUdJTiB(?:FQyBQUklW|SU0EgUFJJ|QUklWQVRF)")
 
 
 def run(*arguments, **variables):
-    done = cluster.play("boatyard.kube.certificates", *arguments, **variables)
-    assert not KEY.search(done.output)
+    done = play("boatyard.kube.certificates", *arguments, **variables)
+    assert_hidden(done.output)
     return done
 
 
@@ -29,10 +29,6 @@ def digests(*hosts):
     listing = ("find", "/etc/kubernetes", "/root", "-type", "f", "-regex", r".*\(\.crt\|\.key\|\.conf\|kube/config\)")
     lines = ((h, line) for h in hosts for line in sudo(h, *listing, "-exec", "sha256sum", "{}", "+").splitlines())
     return {(host, line.split()[1]): line.split()[0] for host, line in lines}
-
-
-def differing(before, after):
-    return {place for place in before | after if before.get(place) != after.get(place)}
 
 
 def strict_context(host):
@@ -85,15 +81,4 @@ def expire(control_plane, *others):
         sudo(host, "systemctl", "stop", "kubelet")
         sudo(host, "python3", "/run/expire.py", input=json.dumps(pairs))
     lab.reboot(control_plane, *others)
-    assert lab.ssh(control_plane, "sudo", "kubectl", "--request-timeout=3s", "get", "nodes", check=False).returncode
-
-
-def heartbeats(host):
-    leases = cluster.get("leases", "--all-namespaces", host=host)["items"]
-    return {lease["metadata"]["name"]: lease["spec"].get("renewTime") for lease in leases}
-
-
-def await_heartbeats(host, *names):
-    """A node's Ready condition outlasts its kubelet for a while; a lease that moves does not."""
-    before = cluster.eventually(lambda: heartbeats(host))
-    cluster.eventually(lambda: set(names) <= differing(before, heartbeats(host)))
+    refusal(control_plane, "sudo", "kubectl", "--request-timeout=3s", "get", "nodes")

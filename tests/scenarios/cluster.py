@@ -1,19 +1,14 @@
 """What scenarios do to the lab's cluster, and ask of it."""
 
 import json
-import os
 import re
-import signal
-import subprocess
 import time
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
-from tests import lab
-from tests.lab import remote
+from tests import lab, leaks
 
 HOSTS = ("cp1", "node1", "node2")
+_SSH_FAILED = 255
 SERVICE_URL = "http://web.default.svc.cluster.local"
 UNITS = (
     "etcd",
@@ -25,54 +20,6 @@ UNITS = (
     "kube-proxy",
     "boatyard-routes",
 )
-_WRITABLE = ("/etc", "/opt", "/usr", "/root/.kube", "/var/lib/boatyard", "/var/lib/dpkg")
-
-
-@dataclass
-class Run:
-    ok: bool
-    output: str
-
-    @property
-    def changed(self):
-        recap = re.findall(r"^(\S+)\s+: ok=\d+\s+changed=(\d+)", self.output, re.M)
-        assert recap, self.output
-        return {host: int(count) for host, count in recap if int(count)}
-
-
-def play(playbook, *arguments, check=True, **variables):
-    done = lab.play(playbook, *arguments, "-e", json.dumps(variables), check=check)
-    return Run(done.returncode == 0, done.stdout + done.stderr)
-
-
-def bootstrap(*arguments, **variables):
-    return play("boatyard.kube.bootstrap", *arguments, **variables)
-
-
-def killed(playbook, *signs, after=0, arguments=(), **variables):
-    """Kills a run, with all its workers, `after` seconds from when it has printed each of the patterns in turn."""
-    command = remote.run_command(*remote.play_command(playbook, *arguments, "-e", json.dumps(variables)))
-    environment, output, awaited = {**remote.environment(), "PYTHONUNBUFFERED": "1"}, "", list(signs)
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen(command, env=environment, text=True, **pipes) as run:
-        for line in run.stdout:
-            output += line
-            if re.search(awaited[0], line):
-                awaited.pop(0)
-            if not awaited:
-                time.sleep(after)
-                _kill_tree(run.pid)
-                return output
-    raise AssertionError(f"the run ended before {awaited[0]!r}:\n{output}")
-
-
-def _kill_tree(pid):
-    with suppress(OSError):
-        os.kill(pid, signal.SIGSTOP)
-        for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            for child in children.read_text().split():
-                _kill_tree(int(child))
-        os.kill(pid, signal.SIGKILL)
 
 
 def etcd_members(host="cp1"):
@@ -84,11 +31,29 @@ def etcd_members(host="cp1"):
 
 
 def journals(hosts):
-    return "".join(sudo(host, "journalctl", "--no-pager", "-a", "-o", "cat") for host in hosts)
+    texts = [sudo(host, "journalctl", "--no-pager", "-a", "-o", "cat") for host in hosts]
+    assert all("Reached target" in text for text in texts), "a journal does not go back to its host's boot"
+    return "".join(texts)
 
 
 def sudo(host, *argv, **options):
-    return lab.ssh(host, "sudo", *argv, **options).stdout
+    """What a command prints. It must succeed, or an empty answer would prove nothing."""
+    return lab.ssh(host, "sudo", *argv, check=True, **options).stdout
+
+
+def attempt(host, *argv, **options):
+    """For a command that may fail. A host that cannot be reached is an error all the same."""
+    done = lab.ssh(host, *argv, check=False, **options)
+    if done.returncode == _SSH_FAILED:
+        raise lab.CommandError(done.returncode, f"ssh {host}", done.stdout, done.stderr)
+    return done
+
+
+def refusal(host, *argv, **options):
+    """Why a command fails that must fail."""
+    done = attempt(host, *argv, **options)
+    assert done.returncode, done.stdout
+    return done.stderr
 
 
 def put(host, path, content):
@@ -109,17 +74,17 @@ def get(*argv, **options):
     return json.loads(kubectl("get", "-o", "json", *argv, **options))
 
 
-def eventually(attempt, seconds=120):
-    """The first true result of `attempt`, which may fail until then."""
+def eventually(probe, seconds=120):
+    """The first true result of `probe`, which may fail until then."""
     deadline = time.monotonic() + seconds
     while True:
         try:
-            result = attempt()
+            result = probe()
             assert result
         except (AssertionError, lab.CommandError):
             if time.monotonic() > deadline:
                 raise
-            time.sleep(1)
+            time.sleep(0.5)
         else:
             return result
 
@@ -175,7 +140,32 @@ def restarted_beside_leaders(before):
     return {unit for unit in restarted(before) if unit[1] not in ("kube-controller-manager", "kube-scheduler")}
 
 
-def files(hosts=HOSTS):
-    """Every file that a run could write, with its time of change."""
-    listing = ("find", *_WRITABLE, "-xdev", "-printf", "%p %C@\\n")
-    return {(host, line) for host in hosts for line in sudo(host, *listing, check=False).splitlines()}
+def heartbeats(host):
+    leases = get("leases", "--all-namespaces", host=host)["items"]
+    return {lease["metadata"]["name"]: lease["spec"].get("renewTime") for lease in leases}
+
+
+def await_heartbeats(host, *names):
+    """A node's Ready condition outlasts its kubelet for a while; a lease that moves does not."""
+    before = eventually(lambda: heartbeats(host))
+    eventually(lambda: set(names) <= differing(before, heartbeats(host)))
+
+
+def differing(before, after):
+    return {place for place in before | after if before.get(place) != after.get(place)}
+
+
+def containers(host):
+    """The id and the process of each container that containerd runs."""
+    listed = sudo(host, "ctr", "-n", "k8s.io", "tasks", "list").splitlines()[1:]
+    return {tuple(line.split()[:2]) for line in listed if line.endswith("RUNNING")}
+
+
+def control_plane_secrets(host="cp1"):
+    """A line of each private key, which shows also where the key's first line does not, and the encryption key."""
+    pki = "/etc/kubernetes/pki"
+    texts = sudo(host, "find", pki, "-name", "*.key", "-exec", "cat", "{}", ";", "-printf", "\\0")
+    keys = [leaks.line_of(key) for key in texts.split("\0")[:-1]]
+    encryption = json.loads(sudo(host, "cat", f"{pki}/encryption.json"))["resources"][0]["providers"][0]
+    assert keys
+    return [*keys, encryption["secretbox"]["keys"][0]["secret"]]

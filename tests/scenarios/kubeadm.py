@@ -8,7 +8,8 @@ from pathlib import Path
 
 from tests import lab
 from tests.lab import releases
-from tests.scenarios.cluster import eventually, kubectl, put, ready_nodes, sudo
+
+from .cluster import eventually, kubectl, put, ready_nodes, sudo
 
 CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 ETCD_TAG = f"{lab.ETCD_VERSION}-0"
@@ -67,10 +68,8 @@ POD_NETWORK = {
 
 def build(host):
     """Leaves a Ready node that takes pods, and root's kubectl working there."""
-    lab.up(host)
-    if lab.ssh(host, "sudo", "test", "-e", "/root/.kube/config", check=False).returncode:
-        install(host)
-        init(host)
+    install(host)
+    init(host)
     eventually(lambda: ready_nodes(host=host) == [host])
 
 

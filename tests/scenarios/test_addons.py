@@ -8,8 +8,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.scenarios.cluster import bootstrap, eventually, get, journals, kubectl, play
-from tests.scenarios.two_nodes import build_dual_stack
+from tests.leaks import assert_hidden
+
+from . import saved_clusters
+from .cluster import eventually, get, journals, kubectl
+from .playbooks import bootstrap, play
+
+pytestmark = pytest.mark.extended
 
 MODE = "addonmanager.kubernetes.io/mode"
 PASSWORDS = ("first-Xq7vTz", "second-Lm4wRb")
@@ -19,8 +24,8 @@ RBAC = "rbac.authorization.k8s.io/v1"
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _cluster():
-    build_dual_stack()
+def _hosts():
+    saved_clusters.start(saved_clusters.TwoWorkers)
 
 
 def made(version, kind, name, namespace="shop", labels=None, **body):
@@ -62,12 +67,6 @@ def names(kind):
     return {item["metadata"]["name"] for item in get(kind, "-n", "shop")["items"]} - {"kube-root-ca.crt"}
 
 
-def assert_no_password(text):
-    for password in PASSWORDS:
-        assert password not in text
-        assert base64.b64encode(password.encode()).decode() not in text
-
-
 def test_objects_in_any_order_and_form_are_foretold_applied_and_left_alone(tmp_path):
     kubectl("create", "configmap", "theirs", "--from-literal=a=own")
     documents = [
@@ -88,7 +87,7 @@ def test_objects_in_any_order_and_form_are_foretold_applied_and_left_alone(tmp_p
     assert get("widgets", "one", "-n", "shop")["spec"] == {"size": "s"}
     assert get("configmap", "settings", "-n", "shop")["data"] == {"template": "{{ kept }}"}
     assert get("configmap", "theirs")["data"] == {"a": "own", "b": "added"}
-    assert_no_password(foretold.output + done.output)
+    assert_hidden(foretold.output + done.output, *PASSWORDS)
     assert apply(**variables).changed == {}
 
 
@@ -110,7 +109,7 @@ def test_edits_moves_and_a_new_version_of_a_crd():
     assert get("configmap", "settings", "-n", "shop")["data"] == {"a": "given"}
     assert get("configmap", "seed", "-n", "shop")["data"] == {"a": "edited"}
     assert get("secret", "login", "-n", "shop")["data"] == {"password": base64.b64encode(b"second-Lm4wRb").decode()}
-    assert_no_password(foretold.output + done.output)
+    assert_hidden(foretold.output + done.output, *PASSWORDS)
 
 
 def test_what_the_server_refuses_is_reported_at_once_and_nothing_changes():
@@ -125,7 +124,7 @@ def test_what_the_server_refuses_is_reported_at_once_and_nothing_changes():
     for cause in ("spec.ports: Required value", "has no kind ConfigMop in v1", "Secret shop/login is refused"):
         assert cause in run.output
     assert names("configmaps") == {"settings", "seed"}
-    assert_no_password(run.output + journals(["cp1"]))
+    assert_hidden(run.output + journals(["cp1"]), *PASSWORDS)
 
 
 def test_preflight_refuses_doubles_and_files_that_are_missing():

@@ -3,12 +3,24 @@
 import re
 import subprocess
 
+import pytest
+
 from tests import lab
-from tests.scenarios import certificates, cluster, kubeadm
-from tests.scenarios.certificates import PKI, differing, digests, served
-from tests.scenarios.cluster import HOSTS, eventually, sudo
+from tests.leaks import assert_hidden
+
+from . import certificates, cluster, kubeadm, saved_clusters
+from .certificates import PKI, digests, served
+from .cluster import HOSTS, await_heartbeats, control_plane_secrets, differing, eventually, sudo
+from .playbooks import bootstrap
+
+pytestmark = pytest.mark.extended
 
 LIMIT = f"--limit={','.join(HOSTS)}"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _hosts():
+    saved_clusters.start(saved_clusters.TwoWorkers)
 
 
 def run(*arguments, **variables):
@@ -44,7 +56,7 @@ def test_all_are_renewed_while_the_only_api_server_answers():
     restarted = {unit for _, unit in cluster.restarted(started)}
     assert {"kube-controller-manager", "kube-scheduler", "kubelet"} <= restarted
     assert not restarted & {"etcd", "kube-apiserver", "containerd"}
-    assert cluster.bootstrap(LIMIT).changed == {}
+    assert bootstrap(LIMIT).changed == {}
 
 
 def test_kubeadm_and_openssl_accept_them(tmp_path):
@@ -75,7 +87,7 @@ def test_kubeadm_and_openssl_accept_them(tmp_path):
 
 def test_one_added_san_reissues_the_api_servers_certificate_and_nothing_else():
     before, started = digests(*HOSTS), cluster.invocations()
-    cluster.bootstrap(LIMIT, apiserver_extra_sans=["api.example.org"])
+    bootstrap(LIMIT, apiserver_extra_sans=["api.example.org"])
     assert differing(before, digests(*HOSTS)) == {("cp1", f"{PKI}/apiserver.crt")}
     eventually(lambda: ("DNS", "api.example.org") in served("cp1")["subjectAltName"])
     assert cluster.restarted(started) == set()
@@ -85,7 +97,7 @@ def test_one_run_brings_back_a_cluster_whose_leaves_have_all_expired():
     cluster.start_workload()
     certificates.expire(*HOSTS)
     run()
-    certificates.await_heartbeats("cp1", *HOSTS, "kube-controller-manager", "kube-scheduler")
+    await_heartbeats("cp1", *HOSTS, "kube-controller-manager", "kube-scheduler")
     eventually(lambda: cluster.ready_nodes() == sorted(HOSTS))
     eventually(cluster.ask_service)
     assert eventually(lambda: cluster.kubectl("logs", "-n", "kube-system", "deployment/coredns"))
@@ -93,4 +105,4 @@ def test_one_run_brings_back_a_cluster_whose_leaves_have_all_expired():
 
 
 def test_no_journal_holds_a_key():
-    assert [host for host in HOSTS if certificates.KEY.search(cluster.journals([host]))] == []
+    assert_hidden(cluster.journals(HOSTS), *control_plane_secrets())

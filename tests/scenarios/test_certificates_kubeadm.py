@@ -6,24 +6,24 @@ import re
 import pytest
 
 from tests import examples, lab
-from tests.scenarios import certificates, cluster, kubeadm
-from tests.scenarios.certificates import differing, digests, served
-from tests.scenarios.cluster import eventually, sudo
+from tests.leaks import assert_hidden
 
-HOST = "node4"
+from . import certificates, cluster, saved_clusters
+from .certificates import digests, served
+from .cluster import await_heartbeats, differing, eventually, sudo
+from .playbooks import play
+
+pytestmark = pytest.mark.extended
+
+HOST = saved_clusters.Kubeadm.HOST
 CONTROLLERS = {"kube-controller-manager", "kube-scheduler"}
 CLIENT = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 
 
 @pytest.fixture(scope="module", autouse=True)
-def built():
-    try:
-        kubeadm.build(HOST)
-        # After a boot the Node is Ready by its old status, while its pods still start.
-        certificates.await_heartbeats(HOST, HOST, *CONTROLLERS)
-        yield
-    finally:
-        lab.poweroff(HOST)
+def _hosts():
+    saved_clusters.start(saved_clusters.TwoWorkers, saved_clusters.Kubeadm)
+    lab.discard("node1", "node2")
 
 
 def run(*arguments, **variables):
@@ -80,13 +80,13 @@ def test_one_run_brings_it_back_when_all_have_expired():
     done = run("-vvv", "--diff")
     assert len(re.findall(r'^ +"\S+ .* renewed: it has expired",?$', done.output, re.M)) >= 12
     assert sudo(HOST, "cat", CLIENT).partition("END CERTIFICATE")[2] == key
-    certificates.await_heartbeats(HOST, HOST, *CONTROLLERS)
+    await_heartbeats(HOST, HOST, *CONTROLLERS)
     assert eventually(lambda: cluster.kubectl("logs", "-n", "kube-system", f"etcd-{HOST}", host=HOST))
     assert run().changed == {}
-    assert not certificates.KEY.search(cluster.journals([HOST]))
+    assert_hidden(cluster.journals([HOST]))
 
 
 def test_the_modules_examples_run(tmp_path):
     (tmp_path / "examples.yml").write_text(json.dumps(examples.of_plugins(HOST, examples.ON_KUBEADM)))
-    done = cluster.play(tmp_path / "examples.yml", "-l", HOST)
+    done = play(tmp_path / "examples.yml", "-l", HOST)
     assert (done.changed, done.output.count("PLAY [kubeadm_")) == ({}, 4)

@@ -1,49 +1,34 @@
-"""Later runs on a built cluster."""
+"""Later runs on a built cluster restart only what they must, under a running workload."""
 
-import base64
 import json
-import re
-import stat
+
+import pytest
 
 from tests import lab
 
+from . import saved_clusters
 from .cluster import (
     HOSTS,
     ask_service,
-    bootstrap,
     eventually,
-    files,
     get,
     invocations,
     kubectl,
-    play,
     ready_nodes,
     restarted,
-    restarted_beside_leaders,
     running_pod,
     start_workload,
     sudo,
 )
+from .playbooks import bootstrap, play
+
+pytestmark = pytest.mark.extended
 
 
-def secrets():
-    """A telling piece of each of the control plane's secrets, as it is and as a kubeconfig embeds it."""
-    pki = "/etc/kubernetes/pki"
-    keys = [sudo("cp1", "cat", path) for path in sudo("cp1", "find", pki, "-name", "*.key").split()]
-    encryption = json.loads(sudo("cp1", "cat", f"{pki}/encryption.json"))["resources"][0]["providers"][0]
-    pieces = [key.splitlines()[1] for key in keys] + [base64.b64encode(key.encode()).decode()[60:120] for key in keys]
-    return [*pieces, encryption["secretbox"]["keys"][0]["secret"]]
-
-
-def test_a_rerun_changes_and_restarts_nothing():
+@pytest.fixture(scope="module", autouse=True)
+def _hosts():
+    saved_clusters.start(saved_clusters.TwoWorkers)
     start_workload()
-    units, written = invocations(), files()
-    rerun = bootstrap("-vvv")
-    assert rerun.changed == {}
-    assert set(re.findall(r"Using module file \S+/(\w+)\.py", rerun.output)) == {"survey", "rehearsal"}
-    assert bootstrap("--check", "--diff").changed == {}
-    assert restarted(units) == set()
-    assert files() == written
 
 
 def test_a_rerun_still_finds_what_others_have_undone():
@@ -54,35 +39,9 @@ def test_a_rerun_still_finds_what_others_have_undone():
     assert eventually(ask_service)
 
 
-def test_check_mode_foretells_a_change_and_makes_none(tmp_path):
-    change = {
-        "apiserver_extra_sans": ["api.example.org"],
-        "apiserver_verbosity": 1,
-        "kubelet_labels": {"node-role.kubernetes.io/batch": ""},
-        "addons_coredns_replicas": 3,
-        "kube_admin_kubeconfig": str(tmp_path / "new" / "admin.conf"),
-    }
-    units, written = invocations(), files()
-    foretold = bootstrap("--check", "--diff", "-vvv", **change)
-    assert "issue /etc/kubernetes/pki/apiserver.crt: its SANs changed" in foretold.output
-    assert "restart kube-apiserver.service" in foretold.output
-    assert (restarted(units), files(), list(tmp_path.iterdir())) == (set(), written, [])
-    assert get("-n", "kube-system", "deploy/coredns")["spec"]["replicas"] == 2
-
-    done = bootstrap("--diff", "-vvv", **change)
-    assert restarted_beside_leaders(units) == {("cp1", "kube-apiserver")}
-    assert set(re.findall(r"restart (\S+)\.service", done.output)) == {"kube-apiserver"}
-    # Signing and installing are two more tasks than check mode has, and one of them writes.
-    assert done.changed == {**foretold.changed, "cp1": foretold.changed["cp1"] + 1}
-    assert [piece for piece in secrets() if piece in foretold.output + done.output] == []
-
-    saved = tmp_path / "new" / "admin.conf"
-    assert stat.S_IMODE(saved.stat().st_mode) == 0o600
-    listed = lab.run("kubectl", "--kubeconfig", saved, "--cache-dir", tmp_path, "get", "nodes", "--no-headers").stdout
-    assert listed.count("batch") == 3
-
-
 def test_labels_leave_with_the_inventory_and_those_of_others_stay():
+    bootstrap(kubelet_labels={"node-role.kubernetes.io/batch": ""})
+    assert "node-role.kubernetes.io/batch" in get("node", "node1")["metadata"]["labels"]
     kubectl("label", "--overwrite", "node", "node1", "team=blue")
     bootstrap()
     labels = get("node", "node1")["metadata"]["labels"]
@@ -97,14 +56,9 @@ def test_one_scheduler_flag_restarts_the_scheduler_alone():
     assert "--kube-api-qps=77" in sudo("cp1", "ps", "-ww", "-o", "args", "-C", "kube-scheduler")
 
 
-def test_a_flag_that_breaks_a_component_is_reported_and_undone():
-    unit = "/etc/systemd/system/kube-scheduler.service"
-    before = sudo("cp1", "cat", unit)
-    run = bootstrap(check=False, scheduler_extra_args={"config": "/nonexistent.yaml"})
-    assert not run.ok
-    assert "open /nonexistent.yaml: no such file or directory" in run.output
+def test_a_rollback_goes_to_the_last_flags_that_worked():
+    run = bootstrap("--limit", "cp1", check=False, scheduler_extra_args={"config": "/nonexistent.yaml"})
     assert "running again on its previous files" in run.output
-    assert sudo("cp1", "cat", unit) == before
     assert "--kube-api-qps=77" in sudo("cp1", "ps", "-ww", "-o", "args", "-C", "kube-scheduler")
 
 

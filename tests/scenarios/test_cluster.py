@@ -1,23 +1,50 @@
-"""A cluster built with no variable of the user's: it works, and it is secure."""
+"""A cluster built with no variable of the user's works and is secure, and takes a rerun, a rollback and a change."""
 
 import base64
 import json
+import re
 import ssl
+import stat
 import urllib.error
 import urllib.request
 
 import pytest
 
 from tests import lab
+from tests.leaks import PRIVATE_KEY, assert_hidden
 
-from .cluster import HOSTS, ask_service, get, journals, kubectl, ready_nodes, running_pod, start_workload, sudo
+from . import molecule
+from .cluster import (
+    HOSTS,
+    ask_service,
+    attempt,
+    control_plane_secrets,
+    get,
+    invocations,
+    journals,
+    kubectl,
+    ready_nodes,
+    refusal,
+    restarted,
+    restarted_beside_leaders,
+    running_pod,
+    start_workload,
+    sudo,
+)
+from .host_files import files, holding_secrets
+from .playbooks import bootstrap
 
 PKI = "/etc/kubernetes/pki"
 
 
-def etcdctl(*argv, client="etcd/healthcheck-client", **options):
+@pytest.fixture(scope="module", autouse=True)
+def _hosts():
+    molecule.run_scenario("default")
+
+
+def etcdctl(*argv, client="etcd/healthcheck-client"):
     identity = (f"--cacert={PKI}/etcd/ca.crt", f"--cert={PKI}/{client}.crt", f"--key={PKI}/{client}.key")
-    return lab.ssh("cp1", "sudo", "etcdctl", "--command-timeout=2s", *identity, *argv, **options)
+    return attempt("cp1", "sudo", "etcdctl", "--command-timeout=2s", *identity, *argv)
 
 
 def test_all_nodes_are_ready_and_only_the_control_plane_is_tainted():
@@ -68,15 +95,16 @@ def test_secrets_are_encrypted_in_etcd():
 @pytest.mark.parametrize("client", ["super-admin", "front-proxy-client"])
 def test_no_other_authority_opens_etcd(client):
     sudo("cp1", "ls", f"{PKI}/{client}.crt", f"{PKI}/{client}.key")
-    assert etcdctl("member", "list", client=client, check=False).returncode != 0
+    assert "cp1" in etcdctl("member", "list").stdout
+    assert "context deadline exceeded" in etcdctl("member", "list", client=client).stderr
 
 
 def test_a_node_may_not_change_another_or_read_its_secrets():
     as_node = ("sudo", "kubectl", "--kubeconfig=/etc/kubernetes/kubelet.conf")
-    assert "forbidden" in lab.ssh("cp1", *as_node, "label", "node", "node1", "a=b", check=False).stderr
-    assert "forbidden" in lab.ssh("cp1", *as_node, "get", "secret", "canary", check=False).stderr
-    restricted = lab.ssh("cp1", *as_node, "label", "node", "cp1", "node-restriction.kubernetes.io/a=b", check=False)
-    assert "not allowed to modify labels" in restricted.stderr
+    assert "forbidden" in refusal("cp1", *as_node, "label", "node", "node1", "a=b")
+    assert "forbidden" in refusal("cp1", *as_node, "get", "secret", "canary")
+    restricted = refusal("cp1", *as_node, "label", "node", "cp1", "node-restriction.kubernetes.io/a=b")
+    assert "not allowed to modify labels" in restricted
 
 
 def test_the_control_plane_does_not_run_as_root():
@@ -87,11 +115,61 @@ def test_the_control_plane_does_not_run_as_root():
 def test_a_worker_holds_only_its_own_keys_and_no_key_is_readable():
     keys = sudo("node1", "find", PKI, "-name", "*.key*", "-printf", "%P\n").split()
     assert sorted(keys) == ["kube-proxy-client.key", "kubelet-client.key", "kubelet.key", "routes-client.key"]
-    readable = lab.ssh(
-        "cp1", "grep", "-rlE", 'PRIVATE KEY|key-data|"secret"', "/etc/kubernetes", "/var/lib/boatyard", check=False
-    )
-    assert readable.stdout == ""
+    search = ("cp1", ["/etc/kubernetes", "/var/lib/boatyard"], PRIVATE_KEY, "key-data", '"secret"')
+    assert holding_secrets(*search) == []
+    kept = {f"{PKI}/ca.key", f"{PKI}/encryption.json", "/etc/kubernetes/admin.conf"}
+    assert kept <= set(holding_secrets(*search, readable_by_all=False))
 
 
 def test_no_journal_holds_a_key():
-    assert "PRIVATE KEY" not in journals(HOSTS)
+    assert_hidden(journals(HOSTS), *control_plane_secrets())
+
+
+def test_a_rerun_changes_and_restarts_nothing():
+    units, written = invocations(), files()
+    rerun = bootstrap("-vvv")
+    assert rerun.changed == {}
+    assert set(re.findall(r"Using module file \S+/(\w+)\.py", rerun.output)) == {"survey", "rehearsal"}
+    assert bootstrap("--check", "--diff").changed == {}
+    assert restarted(units) == set()
+    assert files() == written
+
+
+def test_a_flag_that_breaks_a_component_is_reported_and_undone():
+    unit = "/etc/systemd/system/kube-scheduler.service"
+    command = ("ps", "-ww", "-o", "args", "-C", "kube-scheduler")
+    before, running = sudo("cp1", "cat", unit), sudo("cp1", *command)
+    run = bootstrap(check=False, scheduler_extra_args={"config": "/nonexistent.yaml"})
+    assert not run.ok
+    assert "open /nonexistent.yaml: no such file or directory" in run.output
+    assert "running again on its previous files" in run.output
+    assert sudo("cp1", "cat", unit) == before
+    assert sudo("cp1", *command) == running
+
+
+def test_check_mode_foretells_a_change_and_makes_none(tmp_path):
+    change = {
+        "apiserver_extra_sans": ["api.example.org"],
+        "apiserver_verbosity": 1,
+        "kubelet_labels": {"node-role.kubernetes.io/batch": ""},
+        "addons_coredns_replicas": 3,
+        "kube_admin_kubeconfig": str(tmp_path / "new" / "admin.conf"),
+    }
+    units, written = invocations(), files()
+    foretold = bootstrap("--check", "--diff", "-vvv", **change)
+    assert "issue /etc/kubernetes/pki/apiserver.crt: its SANs changed" in foretold.output
+    assert "restart kube-apiserver.service" in foretold.output
+    assert (restarted(units), files(), list(tmp_path.iterdir())) == (set(), written, [])
+    assert get("-n", "kube-system", "deploy/coredns")["spec"]["replicas"] == 2
+
+    done = bootstrap("--diff", "-vvv", **change)
+    assert restarted_beside_leaders(units) == {("cp1", "kube-apiserver")}
+    assert set(re.findall(r"restart (\S+)\.service", done.output)) == {"kube-apiserver"}
+    # Signing and installing are two more tasks than check mode has, and one of them writes.
+    assert done.changed == {**foretold.changed, "cp1": foretold.changed["cp1"] + 1}
+    assert_hidden(foretold.output + done.output, *control_plane_secrets())
+
+    saved = tmp_path / "new" / "admin.conf"
+    assert stat.S_IMODE(saved.stat().st_mode) == 0o600
+    listed = lab.run("kubectl", "--kubeconfig", saved, "--cache-dir", tmp_path, "get", "nodes", "--no-headers").stdout
+    assert listed.count("batch") == 3

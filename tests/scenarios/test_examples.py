@@ -14,7 +14,12 @@ from tests import examples, lab, stats, userdata_samples
 from tests.examples import ROLE
 from tests.lab import export_worker, remote
 
-from .cluster import Run, get, kubectl, ready_nodes, start_workload, sudo
+from . import saved_clusters
+from .cluster import attempt, get, kubectl, ready_nodes, start_workload, sudo
+from .host_files import find
+from .playbooks import Run
+
+pytestmark = pytest.mark.extended
 
 HOSTS = ["cp1", "node1"]
 PROVIDER = Path(__file__).with_name("provider_program.py")
@@ -106,9 +111,11 @@ class Reader:
 
 
 @pytest.fixture(scope="module")
-def reader(users):
-    lab.up(*HOSTS)
-    return Reader(users["2.22"])
+def reader(tarball_user):
+    # The first example resets it.
+    saved_clusters.start(saved_clusters.TwoWorkers)
+    lab.discard("node2")
+    return Reader(tarball_user)
 
 
 def _create_what_examples_name():
@@ -138,7 +145,7 @@ def built_as_bootstrap_would(reader):
 
 
 def emptied(_):
-    assert sudo("cp1", "systemctl", "is-active", "kubelet", check=False) == "inactive\n"
+    assert attempt("cp1", "systemctl", "is-active", "kubelet").stdout == "inactive\n"
 
 
 def no_ca_is_made_past_a_broken_control_plane(reader):
@@ -146,7 +153,7 @@ def no_ca_is_made_past_a_broken_control_plane(reader):
     play = {"hosts": "cp1", "become": True, "vars": {"kube_control_plane_hosts": ["cp1", "cp9"]}, "roles": roles}
     with pytest.raises(AssertionError, match=r"(?s)balancer : Run the node.*failed: \[cp1 -> cp9"):
         reader.try_out([play])
-    assert sudo("cp1", "find", "/etc/kubernetes", "-name", "ca.key", check=False) == ""
+    assert find("cp1", ["/etc"], "-name", "ca.key") == []
 
 
 def removed(_):

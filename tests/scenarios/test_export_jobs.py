@@ -1,6 +1,7 @@
 """An export by Jobs, with the shipped rights, in a namespace that enforces the Pod Security level `restricted`."""
 
 import json
+import re
 import secrets
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -16,9 +17,14 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.verification
 
 from tests import lab
 from tests.lab import export_worker, images, remote
+from tests.leaks import assert_hidden
 
-from .cluster import eventually, get, killed, kubectl, play, sudo
-from .gate import PASSWORD, USERNAME, Gate
+from . import saved_clusters
+from .cluster import eventually, get, kubectl, sudo
+from .playbooks import in_background, play
+from .stalling_registry import PASSWORD, USERNAME, StallingRegistry
+
+pytestmark = pytest.mark.extended
 
 NODE, NAMESPACE = "cp1", "image-export-jobs"
 IMAGE = "worker.lab.test/export-worker:1"
@@ -30,6 +36,11 @@ JOBS = {
     "tolerations": [{"operator": "Exists"}],
 }
 RBAC = lab.CHECKOUT / "roles/export_images/files/rbac"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _hosts():
+    saved_clusters.start(saved_clusters.TwoWorkers)
 
 
 @pytest.fixture(scope="module")
@@ -55,24 +66,22 @@ def common(bucket):
     kubeconfig["users"][0]["user"] = {"token": kubectl("create", "token", "-n", "image-export", "image-export").strip()}
     keys = {"access_key": lab.MINIO_ACCESS_KEY, "secret_key": lab.MINIO_SECRET_KEY}
     s3 = {"bucket": bucket.name, "endpoint": lab.MINIO_URL, **keys}
-    yield {"kubeconfig": kubeconfig, "discover": False, "storage": {"target": "S3", "s3": s3}}
-    kubectl("delete", "--wait=false", "-f", "-", input=rights)
-    sudo(NODE, "ctr", "-n", "k8s.io", "images", "remove", IMAGE)
+    return {"kubeconfig": kubeconfig, "discover": False, "storage": {"target": "S3", "s3": s3}}
 
 
 @pytest.fixture
-def gate():
+def registry():
     coredns = json.loads(json.loads((images.built() / "manifests.json").read_text())[images.COREDNS])
-    server = Gate(coredns["layers"][0]["digest"])
+    server = StallingRegistry(coredns["layers"][0]["digest"])
     yield server
     server.close()
 
 
-def through(gate, *names):
+def through(registry, *names):
     return {
-        "additional_images": [f"{gate.host}/{name}" for name in names],
-        "registries": [{"host": gate.host, "plain_http": True}],
-        "docker_config": {"auths": {gate.host: {"username": USERNAME, "password": PASSWORD}}},
+        "additional_images": [f"{registry.host}/{name}" for name in names],
+        "registries": [{"host": registry.host, "plain_http": True}],
+        "docker_config": {"auths": {registry.host: {"username": USERNAME, "password": PASSWORD}}},
     }
 
 
@@ -104,20 +113,20 @@ def lone_worker():
     return found
 
 
-def test_with_a_worker_killed_the_export_equals_a_single_machines(common, bucket, gate, tmp_path):
-    options = {**common, **through(gate, *lab.IMAGES), "base_path": "killed", "max_concurrent_jobs": 2}
+def test_with_a_worker_killed_the_export_equals_a_single_machines(common, bucket, registry, tmp_path):
+    options = {**common, **through(registry, *lab.IMAGES), "base_path": "killed", "max_concurrent_jobs": 2}
     by_jobs = {**options, "jobs": JOBS, "job_annotations": {"example.com/team": "platform"}}
     with ThreadPoolExecutor(1) as background:
         running = background.submit(play, "boatyard.kube.export_images", "-vvv", **variables(by_jobs))
         try:
-            eventually(lambda: running.done() or gate.downloads)
+            eventually(lambda: running.done() or registry.downloads)
             assert not running.done(), running.result().output
             # The other worker finishes and is removed. This one cannot finish.
             job, pod, secret = eventually(lone_worker)
             assert "example.com/team" in job["metadata"]["annotations"].keys() & pod["metadata"]["annotations"].keys()
             assert pod["spec"]["serviceAccountName"] == "worker"
             assert secret["metadata"]["ownerReferences"][0]["uid"] == job["metadata"]["uid"]
-            assert not any(word in json.dumps([job, pod]) for word in (PASSWORD, lab.MINIO_SECRET_KEY))
+            assert_hidden(json.dumps([job, pod]), PASSWORD, lab.MINIO_SECRET_KEY)
             assert "exports" not in folders(bucket, "killed")
 
             container = pod["status"]["containerStatuses"][0]["containerID"].rpartition("/")[2]
@@ -125,13 +134,12 @@ def test_with_a_worker_killed_the_export_equals_a_single_machines(common, bucket
             ended = eventually(lambda: container_state(pod).get("terminated"))
             assert ended["exitCode"] == 137
         finally:
-            gate.opened.set()
+            registry.released.set()
         output = running.result().output
-    assert len(gate.downloads) > 1
-    assert lab.BRIDGE_IP not in gate.clients
+    assert len(registry.downloads) > 1
+    assert lab.BRIDGE_IP not in registry.clients
     assert "progress: " in output
-    assert PASSWORD not in output
-    assert lab.MINIO_SECRET_KEY not in output
+    assert_hidden(output, PASSWORD, lab.MINIO_SECRET_KEY)
     eventually(lambda: not objects())
     assert folders(bucket, "killed") == {"blobs", "exports", "index.json", "oci-layout"}
 
@@ -146,13 +154,15 @@ def test_with_a_worker_killed_the_export_equals_a_single_machines(common, bucket
     assert f'"bytes_transferred": {sum(alone.fetched.values())}' in output
 
 
-def test_a_killed_controllers_worker_stops_and_the_next_run_clears_up(common, bucket, gate):
-    options = {**common, **through(gate, images.COREDNS), "base_path": "orphan", "jobs": JOBS}
-    killed("boatyard.kube.export_images", r"progress: 0 of 1 images, \S+ MiB", **variables(options))
+def test_a_killed_controllers_worker_stops_and_the_next_run_clears_up(common, bucket, registry):
+    options = {**common, **through(registry, images.COREDNS), "base_path": "orphan", "jobs": JOBS}
+    # The download stands still until the registry is released, so the run cannot end meanwhile.
+    with in_background("boatyard.kube.export_images", **variables(options)) as output:
+        eventually(lambda: registry.downloads and re.search(r"progress: 0 of 1 images, \S+ MiB", output()))
     (pod,) = objects("pods")
     # Any run on this machine clears the dead one's lock away, as its expiry would.
     with Store(parse_request(options).backend).lock("exclusive"):
-        gate.opened.set()
+        registry.released.set()
         ended = eventually(lambda: container_state(pod).get("terminated"))
     assert "holds no lock" in ended["message"]
     assert "jobs" in folders(bucket, "orphan")
@@ -161,7 +171,7 @@ def test_a_killed_controllers_worker_stops_and_the_next_run_clears_up(common, bu
     assert export(options, check_mode=True).changed
     assert len(objects("jobs")) == 1
     assert "exports" not in folders(bucket, "orphan")
-    options["additional_images"].append(f"{gate.host}/lab/absent:1")
+    options["additional_images"].append(f"{registry.host}/lab/absent:1")
     record = export(options).record
     assert [image.reference for image in record.images] == options["additional_images"][:1]
     assert [failure.reference for failure in record.failures] == options["additional_images"][1:]

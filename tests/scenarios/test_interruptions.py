@@ -4,7 +4,10 @@ import pytest
 
 from tests import lab
 
-from .cluster import ask_service, bootstrap, etcd_members, eventually, killed, play, ready_nodes, start_workload
+from .cluster import ask_service, etcd_members, eventually, ready_nodes, start_workload
+from .playbooks import bootstrap, killed, play
+
+pytestmark = pytest.mark.soak
 
 HOSTS = ["cp1", "cp2", "node1"]
 BOOTSTRAP = "boatyard.kube.bootstrap"
@@ -12,14 +15,14 @@ BOOTSTRAP = "boatyard.kube.bootstrap"
 MOMENTS = [
     ("Prepare the operating system", 4),
     ("Fetch and check the binaries", 2),
-    ("Keep the CAs", 0.6),
+    ("Keep the CAs and shared keys", 0.6),
     ("Install the shared secrets", 0.4),
     ("Install them", 0.5),
-    ("Run etcd where", 1.2),
+    ("Run etcd where it has data, or found it", 1.2),
     ("Run kube-apiserver", 2),
     ("Run containerd", 1),
     ("Run the kubelet", 1.5),
-    ("addons : ", 0.7),
+    ("Apply the addons", 0.7),
 ]
 
 
@@ -28,9 +31,9 @@ def hosts():
     lab.fresh(*HOSTS)
 
 
-@pytest.mark.parametrize(("task", "after"), MOMENTS)
-def test_a_plain_rerun_finishes_it(task, after):
-    killed(BOOTSTRAP, task, after=after)
+@pytest.mark.parametrize(("task", "seconds"), MOMENTS)
+def test_a_plain_rerun_finishes_it(task, seconds):
+    killed(BOOTSTRAP, task, seconds=seconds)
     bootstrap()
     assert (ready_nodes(), sorted(etcd_members())) == (HOSTS, ["cp1", "cp2"])
     if task == MOMENTS[-1][0]:
@@ -41,6 +44,6 @@ def test_a_plain_rerun_finishes_it(task, after):
 
 
 def test_reset_empties_half_built_hosts():
-    killed(BOOTSTRAP, "Run etcd where", after=1.2)
+    killed(BOOTSTRAP, "Run etcd where it has data, or found it", seconds=1.2)
     assert play("boatyard.kube.reset", reset_confirm=True).changed.keys() == set(HOSTS)
     assert play("boatyard.kube.reset", reset_confirm=True).changed == {}

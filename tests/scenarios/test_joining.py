@@ -1,9 +1,8 @@
-"""An empty host joins the running cluster with nothing but a token. The cluster is left as it was found."""
+"""An empty host joins the running cluster with nothing but a token."""
 
 import base64
 import json
 import ssl
-import time
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -14,17 +13,26 @@ import pytest
 
 from tests import lab
 from tests.lab import hosts, inventory
-from tests.scenarios import kubeadm
-from tests.scenarios.cluster import eventually, get, journals, kubectl, play, put, sudo
+from tests.leaks import assert_hidden
 from tests.serving_requests import signing_request
 
+from . import kubeadm, saved_clusters
+from .cluster import eventually, get, journals, kubectl, put, sudo
+from .playbooks import play
+
+pytestmark = pytest.mark.extended
+
 HERE = Path(__file__).parent
-STARTED = time.time()
 NEWCOMER, APPROVER = "node3", "boatyard-csr-approver"
-GIVEN = "brief1.0123456789abcdef"
+GIVEN = "brief1.q7m2x9k4w1z8p5r3"
 ON = {"joining_enabled": True, "joining_approval_seconds": 2}
 SERVER = f"https://{lab.host('cp1').address}:6443"
 OBJECTS = ("get", "clusterroles,clusterrolebindings,roles,rolebindings,configmaps", "-n", "kube-public", "-o", "name")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _hosts():
+    saved_clusters.start(saved_clusters.TwoWorkers)
 
 
 def joining(*arguments, **variables):
@@ -48,23 +56,13 @@ def prepare_newcomer():
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     objects, handed = kubectl(*OBJECTS), tmp_path_factory.mktemp("joining") / "token.json"
-    requests = set(kubectl("get", "csr", "-o", "name").split())
-    try:
-        with ThreadPoolExecutor() as pool:
-            prepared = pool.submit(prepare_newcomer)
-            output = joining("-vvv", "--diff", **ON).output
-            output += tokens("-vvv", "--diff", into=str(handed), brief_ttl="1s").output
-            prepared.result()
-        authority = sudo("cp1", "cat", "/etc/kubernetes/pki/ca.crt")
-        yield SimpleNamespace(minted=json.loads(handed.read_text()), output=output, objects=objects, ca=authority)
-    finally:
-        hosts.destroy(lab.host(NEWCOMER))
-        inventory.write(hosts.existing())
-        made = set(kubectl("get", "csr", "-o", "name").split()) - requests
-        kubectl("delete", "--ignore-not-found", f"node/{NEWCOMER}", *made)
-        if kubectl(*OBJECTS) != objects:
-            tokens(state="absent")
-            joining("--tags=alone")
+    with ThreadPoolExecutor() as pool:
+        prepared = pool.submit(prepare_newcomer)
+        output = joining("-vvv", "--diff", **ON).output
+        output += tokens("-vvv", "--diff", into=str(handed), brief_ttl="1s").output
+        prepared.result()
+    authority = sudo("cp1", "cat", "/etc/kubernetes/pki/ca.crt")
+    return SimpleNamespace(minted=json.loads(handed.read_text()), output=output, objects=objects, ca=authority)
 
 
 def status_with(token, cluster):
@@ -81,7 +79,7 @@ def status_with(token, cluster):
 
 
 def approvers_log():
-    return sudo("cp1", "journalctl", "-q", "-o", "cat", "-t", APPROVER, f"--since=@{STARTED:.0f}")
+    return sudo("cp1", "journalctl", "-q", "-o", "cat", "-t", APPROVER)
 
 
 def test_kubeadms_discovery_accepts_the_token_its_signature_and_the_pin(cluster):
@@ -182,9 +180,7 @@ def test_a_rerun_changes_nothing(cluster):
 def test_no_token_is_in_the_output_or_a_journal(cluster):
     assert f"bootstrap token {cluster.minted['id']}" in cluster.output
     seen = cluster.output + journals(["cp1", NEWCOMER])
-    for token in (cluster.minted["token"], GIVEN):
-        secret = token.partition(".")[2]
-        assert [form for form in (secret, base64.b64encode(secret.encode()).decode()) if form in seen] == []
+    assert_hidden(seen, *(token.partition(".")[2] for token in (cluster.minted["token"], GIVEN)))
 
 
 def test_turning_it_off_leaves_nothing(cluster):

@@ -7,10 +7,19 @@ import pytest
 
 from tests import lab
 
-from .cluster import bootstrap, eventually, get, invocations, kubectl, ready_nodes, restarted, sudo
+from . import saved_clusters
+from .cluster import eventually, get, invocations, kubectl, ready_nodes, restarted, sudo
+from .playbooks import bootstrap
+
+pytestmark = pytest.mark.extended
 
 NODE = "node1"
 IMAGE = "ghcr.io/siderolabs/kubelet"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _hosts():
+    saved_clusters.start(saved_clusters.TwoWorkers)
 
 
 def apply(**variables):
@@ -95,7 +104,7 @@ def test_mounts_policies_static_pods_labels_and_taints():
     assert apply(**variables).changed == {}
 
     apply()
-    assert lab.ssh(NODE, "findmnt", "/mnt/fast-disk", check=False).returncode == 1
+    assert "/mnt/fast-disk" not in sudo(NODE, "findmnt", "--raw", "--output=TARGET").split()
     assert json.loads(sudo(NODE, "cat", "/var/lib/kubelet/cpu_manager_state"))["policyName"] == "none"
     assert eventually(lambda: [taint["key"] for taint in get("node", NODE)["spec"]["taints"]] == ["theirs"])
     assert eventually(lambda: f"static-{NODE}" not in kubectl("get", "pods"))

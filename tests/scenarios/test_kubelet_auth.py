@@ -1,4 +1,4 @@
-"""Who gets what on a kubelet's port. The tests run in order, and leave the cluster as they found it."""
+"""Who gets what on a kubelet's port."""
 
 import http.client
 import json
@@ -10,10 +10,15 @@ from ansible_collections.boatyard.kube.plugins.module_utils._pki import x509
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import Certificate
 
 from tests import lab
-from tests.scenarios import cluster
-from tests.scenarios.cluster import eventually, kubectl, sudo
 
-NODE, NAMESPACE, UNIT = "node3", "kubelet-auth", "boatyard-kubelet-auth"
+from . import cluster, saved_clusters
+from .cluster import eventually, kubectl, refusal, sudo
+from .host_files import files
+from .playbooks import bootstrap, play
+
+pytestmark = pytest.mark.extended
+
+NODE, NAMESPACE, UNIT = "node2", "kubelet-auth", "boatyard-kubelet-auth"
 BUNDLE = "/etc/kubernetes/kubelet-client-ca.crt"
 VARIABLES = {
     "kubelet_auth_client_ca_configmap": {"namespace": NAMESPACE, "name": "clients", "key": "ca.crt"},
@@ -25,9 +30,14 @@ VARIABLES = {
 }
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _hosts():
+    saved_clusters.start(saved_clusters.TwoWorkers)
+
+
 def role(*arguments, **variables):
     playbook = Path(__file__).with_name("kubelet_auth.yml")
-    return cluster.play(playbook, "--limit", NODE, *arguments, **{**VARIABLES, **variables})
+    return play(playbook, "--limit", NODE, *arguments, **{**VARIABLES, **variables})
 
 
 def publish(text):
@@ -84,14 +94,13 @@ def port(tmp_path_factory):
     for account in ("reader", "nobody"):
         kubectl("create", "serviceaccount", "-n", NAMESPACE, account)
     publish(port.cluster_ca + port.old)
-    yield port
-    kubectl("delete", "namespace", NAMESPACE, "--wait=false")
+    return port
 
 
 def test_check_mode_foresees_the_first_run(port):
-    before = cluster.files([NODE])
+    before = files([NODE])
     foreseen = role("--check", "--diff")
-    assert (cluster.files([NODE]), rights()) == (before, [])
+    assert (files([NODE]), rights()) == (before, [])
     assert "(old)" in foreseen.output
     assert role().changed == foreseen.changed == {NODE: 2}
 
@@ -108,7 +117,7 @@ def test_the_port_asks_who_calls_and_what_they_may_do(port):
 
 def test_a_node_may_read_no_other_configmap(port):
     asked = ("get", "configmap", "-n", NAMESPACE, "kube-root-ca.crt", "--kubeconfig=/etc/kubernetes/kubelet.conf")
-    assert "Forbidden" in lab.ssh("cp1", "sudo", "kubectl", *asked, check=False).stderr
+    assert "Forbidden" in refusal("cp1", "sudo", "kubectl", *asked)
 
 
 def test_the_configmap_is_followed_without_a_run(port):
@@ -130,8 +139,8 @@ def test_an_invalid_update_leaves_the_last_good_ca(port):
 def test_neither_the_role_nor_a_plain_bootstrap_fights_the_timer(port):
     before = started()
     assert role().changed == {}
-    cluster.bootstrap("--limit", NODE)
-    assert cluster.bootstrap("--limit", NODE, kubelet_auth_enabled=True, **VARIABLES).changed == {}
+    bootstrap("--limit", NODE)
+    assert bootstrap("--limit", NODE, kubelet_auth_enabled=True, **VARIABLES).changed == {}
     assert (port.status(client="new"), started()) == (200, before)
 
 

@@ -9,19 +9,21 @@ from tests import lab
 
 from .cluster import (
     ask_service,
-    bootstrap,
     etcd_members,
     eventually,
     get,
     invocations,
     kubectl,
-    play,
     put,
     ready_nodes,
     restarted,
     start_workload,
     sudo,
 )
+from .host_files import existing, find
+from .playbooks import bootstrap, play
+
+pytestmark = pytest.mark.extended
 
 VOLUME_POD = {
     "apiVersion": "v1",
@@ -40,6 +42,11 @@ VOLUME_POD = {
         "volumes": [{"name": "data", "hostPath": {"path": "/srv/volume"}}],
     },
 }
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _hosts():
+    lab.fresh("cp1", "node1")
 
 
 def remove(host, **options):
@@ -143,6 +150,6 @@ def test_nothing_is_left(host):
     assert not [name for name in ("kube", "etcd", "containerd", "pause", "sleep", "coredns") if name in running]
     folders = ("/etc", "/opt", "/usr/local/bin", "/var/lib/boatyard", "/var/lib/containerd", "/var/lib/etcd")
     names = ("-iname", "*kube*", "-o", "-name", "*boatyard*", "-o", "-name", "*.key", "-o", "-name", "*.db")
-    assert sudo(host, "find", *folders, "!", "-type", "d", "(", *names, ")", check=False) == ""
+    assert find(host, existing(host, *folders), "!", "-type", "d", "(", *names, ")") == []
     assert "kube-proxy" not in sudo(host, "nft", "list", "tables")
     assert "cni0" not in sudo(host, "ip", "link")

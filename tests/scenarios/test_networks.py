@@ -9,20 +9,17 @@ from contextlib import contextmanager
 import pytest
 
 from tests import lab
-from tests.scenarios.cluster import (
-    ask_service,
-    bootstrap,
-    eventually,
-    get,
-    kubectl,
-    put,
-    ready_nodes,
-    running_pod,
-    start_workload,
-    sudo,
-)
-from tests.scenarios.two_nodes import DUAL_STACK, NODES, build_dual_stack, configure
 
+from .cluster import ask_service, eventually, get, kubectl, put, ready_nodes, running_pod, start_workload, sudo
+from .playbooks import bootstrap
+
+pytestmark = pytest.mark.extended
+
+NODES = ("cp1", "node1")
+DUAL_STACK = {
+    "kube_pod_cidrs": ["10.244.0.0/16", "fd00:244::/56"],
+    "kube_service_cidrs": ["10.96.0.0/16", "fd00:96::/112"],
+}
 IPV6 = {"kube_pod_cidrs": "fd00:244::/56", "kube_service_cidrs": "fd00:96::/112"}
 ALLOWED = {"kube_allow_changes": ["kube_network"]}
 # Answers one request with the address that it came from.
@@ -34,6 +31,13 @@ client, (peer, *_) = server.accept()
 client.recv(4096)
 client.sendall(f"HTTP/1.0 200 OK\\r\\n\\r\\n{peer}".encode())
 """
+
+
+def configure(variables, **by_host):
+    """Both hosts are workers."""
+    hosts = {name: by_host.get(name, {}) for name in NODES}
+    inventory = {"all": {"vars": variables, "children": {"kube_node": {"hosts": hosts}}}}
+    (lab.INVENTORY / "50-two-nodes.yml").write_text(json.dumps(inventory))
 
 
 def url(address, port):
@@ -94,7 +98,9 @@ def assert_traffic(family):
 
 @pytest.fixture(scope="module")
 def _workload():
-    build_dual_stack()
+    lab.fresh(*NODES)
+    configure(DUAL_STACK)
+    bootstrap()
     start_workload("cp1", "node1")
     kubectl("patch", "service", "web", "-p", '{"spec": {"ipFamilyPolicy": "RequireDualStack"}}')
 

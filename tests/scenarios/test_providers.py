@@ -1,6 +1,5 @@
 """Credential providers against a registry that wants a password: on a node of ours, and on one that kubeadm made."""
 
-import hashlib
 import json
 import time
 from pathlib import Path
@@ -8,28 +7,31 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests import lab
-from tests.integration.images.support.registry import HTPASSWD, PASSWORD, USERNAME
+from tests import lab, leaks
+from tests.integration.images.support.registry import HTPASSWD, PASSWORD
 from tests.integration.images.support.servers import running
 from tests.lab import network, registry
-from tests.scenarios import cluster, kubeadm
-from tests.scenarios.cluster import eventually, put, sudo
+from tests.leaks import assert_hidden
 
-PORT = 5001
-REGISTRY = f"{lab.BRIDGE_IP}:{PORT}"
+from . import cluster, kubeadm, saved_clusters
+from .cluster import eventually, put, sudo
+from .host_files import exists, holding_secrets
+from .playbooks import play
+from .providers import ENTRY, PORT, PROGRAM, REGISTRY, served_as
+
+pytestmark = pytest.mark.extended
+
 IMAGE = f"{REGISTRY}/lab/web:1"
 NAMESPACE = "providers"
-PROGRAM = Path(__file__).with_name("provider_program.py")
-ENTRY = {
-    "name": "lab-provider",
-    "matchImages": [REGISTRY],
-    "args": [USERNAME],
-    "env": [{"name": "PASSWORD", "value": PASSWORD}],
-}
 FROM_FILE = {**ENTRY, "src": str(PROGRAM)}
 BIN_DIR = "/usr/local/lib/kubelet/credentialproviders"
 CONFIG = "/etc/kubernetes/credential-providers.json"
 EKS = "/etc/eks/image-credential-provider"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _hosts():
+    saved_clusters.start(saved_clusters.TwoWorkers, saved_clusters.Kubeadm)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -44,7 +46,6 @@ def private_registry(tmp_path_factory):
         "auth": {"htpasswd": {"realm": "lab", "path": str(folder / "htpasswd")}},
     }
     (folder / "config.yml").write_text(json.dumps(config))
-    lab.fill_registry()
     command = [lab.tool("docker-registry"), "serve", folder / "config.yml"]
     with lab.inside(), running(command, folder / "log", lambda: network.listens(lab.BRIDGE_IP, PORT)):
         yield
@@ -60,8 +61,8 @@ class Node:
         variables = {f"credential_provider_{name}": value for name, value in {"providers": providers, **more}.items()}
         self.variables.write_text(json.dumps(variables))
         playbook = Path(__file__).with_name("providers.yml")
-        run = cluster.play(playbook, "-l", self.name, "-e", f"@{self.variables}", "-vvv", "-D", *arguments, check=check)
-        assert PASSWORD not in run.output
+        run = play(playbook, "-l", self.name, "-e", f"@{self.variables}", "-vvv", "-D", *arguments, check=check)
+        assert_hidden(run.output, PASSWORD)
         return run
 
     def kubectl(self, *argv, **options):
@@ -95,13 +96,12 @@ class Node:
         return sudo(self.name, "python3", "-c", ask).strip() == "ok"
 
     def has(self, path):
-        return lab.ssh(self.name, "sudo", "test", "-e", path, check=False).returncode == 0
+        return exists(self.name, path)
 
     def shows_the_password(self):
-        readable = ("find", "/etc", "/var/lib/boatyard", "/usr/local/lib", "-type", "f", "-perm", "-o+r")
-        # Not as an argument, which sudo would log.
-        found = sudo(self.name, *readable, "-exec", "grep", "-lFf", "-", "{}", "+", input=PASSWORD, check=False)
-        return bool(found) or PASSWORD in sudo(self.name, "journalctl", "--output=export", f"--since=@{self.since}")
+        journal = sudo(self.name, "journalctl", "--output=export", f"--since=@{self.since}")
+        readable = holding_secrets(self.name, ["/etc", "/var/lib/boatyard", "/usr/local/lib"], PASSWORD)
+        return readable + leaks.found(journal, PASSWORD)
 
 
 def prepared(node):
@@ -113,25 +113,12 @@ def prepared(node):
 
 @pytest.fixture(scope="module")
 def ours(tmp_path_factory):
-    node = prepared(Node("node2", "cp1", tmp_path_factory.mktemp("ours")))
-    yield node
-    node.kubectl("delete", "namespace", NAMESPACE, "--wait=false")
+    return prepared(Node("node2", "cp1", tmp_path_factory.mktemp("ours")))
 
 
 @pytest.fixture(scope="module")
 def theirs(tmp_path_factory):
-    try:
-        kubeadm.build("node4")
-        yield prepared(Node("node4", "node4", tmp_path_factory.mktemp("theirs")))
-    finally:
-        lab.poweroff("node4")
-
-
-def served_as(name):
-    """The entry of a provider that is downloaded from the lab's file server."""
-    program = PROGRAM.read_bytes()
-    (lab.FILES_ROOT / name).write_bytes(program)
-    return {**ENTRY, "url": f"{lab.FILES_URL}/{name}", "checksum": hashlib.sha256(program).hexdigest()}
+    return prepared(Node("node4", "node4", tmp_path_factory.mktemp("theirs")))
 
 
 @pytest.fixture

@@ -7,26 +7,31 @@ from pathlib import Path
 import pytest
 
 from tests import lab
+from tests.leaks import assert_hidden
 
 from .cluster import (
     HOSTS,
     ask_service,
-    bootstrap,
     eventually,
     get,
     install,
     invocations,
+    journals,
     put,
     ready_nodes,
     start_workload,
     sudo,
 )
+from .playbooks import bootstrap
+
+pytestmark = pytest.mark.extended
 
 MIRROR = lab.MIRROR_URL.replace(str(lab.BRIDGE_IP), lab.SERVICES_NAME)
 
 
 @pytest.fixture(scope="module", autouse=True)
-def hosts():
+def _hosts():
+    lab.fresh("etcd1", *HOSTS)
     install("cp1", "ufw", "tinyproxy")
     put("cp1", "/etc/tinyproxy/tinyproxy.conf", "Port 8888\nSyslog On\nLogLevel Connect\nBasicAuth user secret-word\n")
     sudo("cp1", "systemctl", "restart", "tinyproxy")
@@ -63,8 +68,7 @@ def test_a_worker_joins_later_with_limit_and_through_a_proxy():
     assert set(run.changed) == {"node2"}
     assert ready_nodes() == list(HOSTS)
     assert f"GET {MIRROR}/dl.k8s.io/" in sudo("cp1", "journalctl", "--no-pager", "-t", "tinyproxy")
-    assert "secret-word" not in run.output
-    assert "secret-word" not in sudo("node2", "journalctl", "--all", "--no-pager")
+    assert_hidden(run.output + journals(["node2"]), "secret-word")
 
 
 def test_etcd_runs_on_a_host_of_its_own_which_holds_no_other_authority():

@@ -9,9 +9,14 @@ from pathlib import Path
 import pytest
 
 from tests import lab
+from tests.leaks import assert_hidden, line_of
 from tests.unit.cluster.samples import FLANNEL
 
-from .cluster import bootstrap, eventually, files, get, journals, kubectl, play, put, ready_nodes, sudo
+from .cluster import eventually, get, journals, kubectl, put, ready_nodes, refusal, sudo
+from .host_files import exists, files
+from .playbooks import bootstrap, play
+
+pytestmark = pytest.mark.extended
 
 HERE = Path(__file__).parent
 PKI, CFSSL = "/etc/kubernetes/pki", "/etc/boatyard-cfssl"
@@ -34,7 +39,7 @@ def assert_works(*nodes):
 def assert_no_secret(output, hosts, *known):
     for text in (output, *(journals([host]) for host in hosts)):
         assert len(text) > 1000
-        assert [secret for secret in ("PRIVATE KEY-----", *known) if secret in text] == []
+        assert_hidden(text, *known)
 
 
 # Unlike kubectl, it makes exactly one call, and presents its certificate whichever CAs the server asks for.
@@ -53,6 +58,12 @@ def status(stem, method, path, body=""):
     return int(sudo("cp1", "python3", "-c", CALL, stem, method, path, body))
 
 
+@pytest.fixture(scope="class")
+def _empty_hosts():
+    lab.fresh("cp1", "node1")
+
+
+@pytest.mark.usefixtures("_empty_hosts")
 class TestCfssl:
     @pytest.fixture
     def signer(self):
@@ -67,14 +78,15 @@ class TestCfssl:
         assert run_cfssl("--check").changed
         refused = run_cfssl(*LOUD, check=False, cfssl_token="c0ffeec0ffee")
         assert "cfssl_token: it could be guessed" in refused.output
-        assert "c0ffeec0ffee" not in refused.output
+        assert_hidden(refused.output, "c0ffeec0ffee")
         assert files(["node1"]) == before
 
     def test_the_server_runs_unprivileged_and_a_rerun_changes_nothing(self):
         assert_no_secret(run_cfssl(*LOUD).output, [], TOKEN)
         assert sudo("node1", "systemctl", "show", "--value", "-p", "User", "cfssl") == "cfssl\n"
-        assert TOKEN not in sudo("node1", "systemctl", "cat", "cfssl")
-        assert lab.ssh("node1", "cat", f"{CFSSL}/policy.json", check=False).returncode != 0
+        assert_hidden(sudo("node1", "systemctl", "cat", "cfssl"), TOKEN)
+        assert exists("node1", f"{CFSSL}/policy.json")
+        assert "Permission denied" in refusal("node1", "cat", f"{CFSSL}/policy.json")
         assert run_cfssl().changed == {}
 
     def test_a_cluster_comes_up_without_any_ca_key(self, signer):
@@ -139,7 +151,7 @@ class TestSupplied:
         assert sudo("cp1", "cat", f"{PKI}/ca.crt") == intermediate
         assert sudo("cp1", "cat", f"{PKI}/ca-chain.crt") == intermediate + root
         sudo("cp1", "openssl", "verify", "-x509_strict", "-CAfile", f"{PKI}/ca-chain.crt", f"{PKI}/apiserver.crt")
-        keys = [path.read_text().splitlines()[2] for path in folder.rglob("*.key")]
+        keys = [line_of(path.read_text()) for path in folder.rglob("*.key")]
         assert_no_secret(run.output, ["cp1"], *keys)
 
     def test_a_rerun_changes_nothing(self, supplied):

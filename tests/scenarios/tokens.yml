@@ -11,7 +11,7 @@
         state: "{{ state | default('present') }}"
     - name: Have a given token
       boatyard.kube.bootstrap_token:
-        token: brief1.0123456789abcdef
+        token: brief1.q7m2x9k4w1z8p5r3
         ttl: "{{ brief_ttl | default('1h') }}"
         state: "{{ state | default('present') }}"
     - name: Hand the random token over

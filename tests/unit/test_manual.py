@@ -92,3 +92,12 @@ def test_the_images_to_carry_over_an_air_gap_are_the_default_ones():
     rows = re.findall(r"^\| 1\.(\d+).*? \| (\S+) \| v(\S+) \|$", (ROOT / "docs/air-gap.md").read_text(), re.M)
     listed = {(1, int(minor)): (pause, coredns) for minor, pause, coredns in rows}
     assert listed == {series: versions[1:] for series, versions in releases._COMPANIONS.items()}
+
+
+def test_the_playbooks_for_molecule_are_those_that_the_tests_run():
+    page = (ROOT / "docs/molecule.md").read_text()
+    settings, *playbooks = map(yaml.safe_load, re.findall(r"^```yaml\n(.*?)^```", page, re.M | re.S))
+    names = ("config", "containerd/converge", "containerd/verify", "default/converge")
+    config, *tested = (yaml.safe_load((ROOT / f"extensions/molecule/{name}.yml").read_text()) for name in names)
+    assert playbooks == tested
+    assert settings["ansible"]["executor"] == config["ansible"]["executor"]

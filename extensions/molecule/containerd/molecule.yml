@@ -1,0 +1,6 @@
+---
+ansible:
+  env:
+    LAB_HOSTS: cp1
+scenario:
+  test_sequence: [prepare, converge, idempotence, verify]

@@ -1,0 +1,67 @@
+"""The clusters that several test files start from. Each is built once a session, and every file gets its own copy."""
+
+from tests import lab
+
+from . import kubeadm, molecule
+from .cluster import HOSTS, await_heartbeats, eventually, get, kubectl, ready_nodes, sudo
+
+CONTROLLERS = ("kube-controller-manager", "kube-scheduler")
+_saved = set()
+
+
+class TwoWorkers:
+    """cp1, node1 and node2, as `bootstrap` builds them with no variable of the user's."""
+
+    @staticmethod
+    def build():
+        molecule.run_scenario("default")
+        assert ready_nodes() == list(HOSTS)
+        eventually(lambda: kubectl("rollout", "status", "--timeout=20s", "-n", "kube-system", "deployment/coredns"))
+
+    @staticmethod
+    def await_started():
+        _await_controllers("cp1", HOSTS)
+        # Until its kubelet reports again, a pod has the status that it had when the disks were saved.
+        booted = sudo("cp1", "date", "--utc", "--reference=/run/lab", "+%FT%TZ").strip()
+
+        def restarted_and_ready():
+            pods = get("pods", "-n", "kube-system")["items"]
+            statuses = [pod["status"]["containerStatuses"][0] for pod in pods]
+            return all(s["ready"] and s["state"].get("running", {}).get("startedAt", "") >= booted for s in statuses)
+
+        eventually(restarted_and_ready)
+        eventually(lambda: ready_nodes() == list(HOSTS))
+
+
+class Kubeadm:
+    """One host, on which kubeadm has made a cluster."""
+
+    HOST = "node4"
+
+    @classmethod
+    def build(cls):
+        lab.fresh(cls.HOST)
+        kubeadm.build(cls.HOST)
+
+    @classmethod
+    def await_started(cls):
+        _await_controllers(cls.HOST, [cls.HOST])
+
+
+def _await_controllers(host, nodes):
+    eventually(lambda: kubectl("get", "--raw", "/readyz", host=host))
+    # They would wait 15 s for the leases of their own last start to expire.
+    kubectl("delete", "leases", "-n", "kube-system", "--ignore-not-found", "--wait=false", *CONTROLLERS, host=host)
+    await_heartbeats(host, *nodes, *CONTROLLERS)
+
+
+def start(*clusters):
+    """Throws all hosts away, and leaves running copies of these clusters."""
+    for cluster in clusters:
+        if cluster not in _saved:
+            cluster.build()
+            lab.save(cluster.__name__)
+            _saved.add(cluster)
+    lab.load(*(cluster.__name__ for cluster in clusters))
+    for cluster in clusters:
+        cluster.await_started()
