@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import time
 
 import pytest
 import yaml
@@ -256,6 +257,25 @@ def test_damage_in_the_store_costs_only_its_images(back_up, restore, target, sto
     assert states(failure.value.result) == ["failed", "failed", "pushed"]
     assert served(target, "flipped/manifests/1") is None
     assert_serves(target, "web:1", WEB)
+
+
+def test_no_index_is_written_while_a_manifest_that_it_names_is(back_up, restore, target, front):
+    """docker-registry empties a manifest's link at each write, and refuses an index that it checks meanwhile."""
+    child = image("child")
+    back_up({"app:all": index(child), **{f"app:tag{number}": child for number in range(5)}})
+    writing, overlaps = set(), []
+
+    def slowly(request):
+        overlaps.extend((request.path, other) for other in list(writing))
+        writing.add(request.path)
+        time.sleep(0.1)
+        writing.remove(request.path)
+        front.forward(request)
+
+    front.on("^PUT .*/manifests/", slowly)
+    restore(front, max_concurrent_jobs=6)
+    assert front.count("^PUT .*/manifests/") >= 6
+    assert overlaps == []
 
 
 def test_a_refused_signature_leaves_its_image_usable(back_up, restore, target, front):

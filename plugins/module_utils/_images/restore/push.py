@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from ..concurrency import transfers_for
@@ -15,7 +16,7 @@ from .blobs import Blobs
 from .naming import Placed
 from .outcome import FAILED, PRESENT, Outcome
 from .referrer_lists import due_list
-from .source import Source
+from .source import Source, Stored
 from .steps import Step, Steps, steps_for
 from .target import Target
 
@@ -100,8 +101,7 @@ class Push:
 
     def _put(self, step: Step, target: Target) -> bool:
         digest = step.stored.digest
-        # docker-registry trips over two writes of one manifest at once.
-        with self._locks.get(digest, threading.Lock):
+        with self._writing(step.stored):
             before = target.digest_under(step.name)
             if before and step.stored.is_named(before):
                 return False
@@ -118,6 +118,16 @@ class Push:
             if due is None:
                 return False
             if not self._check_mode:
-                target.put_manifest(list_tag(subject), due)
+                with self._writing(due):
+                    target.put_manifest(list_tag(subject), due)
         self._written[target.path, due.digest] = len(due.content)
         return True
+
+    @contextmanager
+    def _writing(self, stored: Stored) -> Iterator[None]:
+        """docker-registry refuses a manifest while that, or one that it names, is being written by another request."""
+        with ExitStack() as held:
+            # Every thread takes them in the same order, so none waits for ever.
+            for digest in sorted({stored.digest, *(child.digest for child in stored.manifest.children)}):
+                held.enter_context(self._locks.get(digest, threading.Lock))
+            yield
