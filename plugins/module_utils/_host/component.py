@@ -250,7 +250,9 @@ def _roll_back(component: Component, known: State) -> str:
     _put(component.name, known.good_files, known, Changes(check_mode=False), stale=True)
     if _restart(component, known, known.good_health, known.good_leftovers) not in (Outcome.HEALTHY, Outcome.WAITING):
         return "Its previous files are back, but it fails on those too"
-    known.started_with = _digest(known.good_files, component.inputs)
+    # The plan that failed may read other files than the one that runs again.
+    restored = wire.loads(Component, known.good_plan) if known.good_plan else component
+    known.started_with = _digest(known.good_files, restored.inputs)
     state.save(component.name, known)
     return "It is running again on its previous files"
 

@@ -240,6 +240,15 @@ def test_state_of_format_1_opens_and_a_newer_one_is_refused(host):
         state.load("app")
 
 
+def test_a_rerun_after_a_rollback_restarts_nothing_though_the_failed_plan_read_other_files(host):
+    good = host.component("good", inputs=[f"{host.root}/ca.crt"])
+    host.converge(good)
+    with pytest.raises(Failure, match="running again"):
+        host.converge(host.component("broken", inputs=[f"{host.root}/absent.yaml"]))
+    starts = host.starts
+    assert (host.converge(good)["changed"], host.starts) == (False, starts)
+
+
 def test_a_refresh_restarts_for_a_changed_input_and_on_the_last_plan_that_worked(host):
     authority = host.root / "ca.crt"
     host.converge(host.component("good", inputs=[str(authority)]))
