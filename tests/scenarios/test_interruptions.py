@@ -22,7 +22,7 @@ MOMENTS = [
     ("Run kube-apiserver", 2),
     ("Run containerd", 1),
     ("Run the kubelet", 1.5),
-    ("Apply the addons", 0.7),
+    ("Apply the addons", 0),
 ]
 
 

@@ -15,6 +15,7 @@ from tests.integration.images.support.cluster import ADMIN_TOKEN
 from tests.integration.images.support.content import image, index_names
 from tests.integration.images.support.registry import PASSWORD, USERNAME
 from tests.integration.images.support.servers import free_port
+from tests.leaks import assert_hidden
 
 APPS, BATCH, RBAC = "/apis/apps/v1", "/apis/batch/v1", "/apis/rbac.authorization.k8s.io/v1"
 
@@ -209,4 +210,4 @@ def test_unusable_access_names_its_cause_and_no_secret(discover, cluster):
     for cause, options in cases.items():
         with pytest.raises(Failure, match=cause) as failed:
             discover(**options)
-        assert "private" not in str(failed.value)
+        assert_hidden(str(failed.value), "private")

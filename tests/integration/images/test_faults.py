@@ -14,6 +14,7 @@ from tests import lab
 from tests.integration.images.support.content import OCI, Blob, digests, image, index, layer, manifest, stored_digests
 from tests.integration.images.support.scripted import APP, BIG, GET_BIG, status
 from tests.integration.images.support.servers import free_port
+from tests.leaks import assert_hidden
 
 
 @pytest.mark.parametrize("code", [429, 500, 503])
@@ -113,7 +114,7 @@ def test_the_target_of_a_redirect_cannot_ask_for_credentials(pull, scripted, sta
     with pytest.raises(Failure, match="answered 401") as failed:
         pull(entry={"username": "u", "password": "p"})
     assert not storage.seen("/token")
-    assert "private" not in str(failed.value)
+    assert_hidden(str(failed.value), "private")
 
 
 def test_tls_is_not_given_up_unasked(export, scripted, start_scripted, tls):

@@ -86,7 +86,7 @@ def test_the_admin_kubeconfig_comes_from_any_control_plane_host(play, variables,
     code, output = with_admin_conf("admin.conf")
     assert code == 0, output
     assert "/web:v1  sha256:" in output
-    assert not [secret for secret in (ADMIN_TOKEN, PASSWORD, "certificate-authority-data") if secret in output]
+    assert_hidden(output, ADMIN_TOKEN, PASSWORD, "certificate-authority-data")
     assert "cp4" not in output
 
     code, output = with_admin_conf("absent.conf")
@@ -213,4 +213,4 @@ def test_another_host_gets_the_controllers_credentials_and_shows_progress(
 
     assert code == 0, output
     assert len(bucket.keys("images/exports/")) == 1
-    assert not [secret for secret in (ADMIN_TOKEN, s3.SECRET_KEY) if secret in output]
+    assert_hidden(output, ADMIN_TOKEN, s3.SECRET_KEY)

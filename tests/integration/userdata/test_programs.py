@@ -10,6 +10,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._host.files import C
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata import bundle
 
 from tests import lab
+from tests.leaks import assert_hidden
 from tests.userdata_samples import TOKEN, files_in, request, text_of, variants
 
 NAMES = ("amzn2", "centos", "flatcar", "rhel", "rockylinux", "ubuntu")
@@ -83,7 +84,8 @@ def test_the_module_blanks_nothing_and_writes_once(tmp_path):
         {"boatyard.kube.userdata": {**options, "dns_ips": "a"}},
     ]
     output = play(tmp_path, tasks, "-vvv")
-    assert ("changed=2" in output, "dns_ips: 'a' is not" in output, TOKEN in output) == (True, True, False)
+    assert ("changed=2" in output, "dns_ips: 'a' is not" in output) == (True, True)
+    assert_hidden(output, TOKEN)
     text = (tmp_path / "out").read_text()
     assert gzip.decompress((tmp_path / "gz").read_bytes()).decode() == text
     assert files_in(text)["/etc/kubernetes/cloud-config"][0] == "kubelet {{ 1 + 1 }}"

@@ -7,6 +7,8 @@ import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base import plain_yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 
+from tests.leaks import assert_hidden
+
 BY_HAND = """\
 ---
 # A comment
@@ -70,4 +72,4 @@ def test_anchors_need_pyyaml(monkeypatch):
 def test_an_error_does_not_quote_the_file(text):
     with pytest.raises(InvalidInput, match="near line") as raised:
         plain_yaml.load(text)
-    assert "hunter2" not in str(raised.value)
+    assert_hidden(str(raised.value), "hunter2")

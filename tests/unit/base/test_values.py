@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests import toml_reader
+from tests.leaks import assert_hidden
 
 PEM = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
 
@@ -70,7 +71,7 @@ def test_bad_values_name_their_cause(read, written, message):
 def test_a_bad_url_is_reported_without_its_password():
     with pytest.raises(InvalidInput) as error:
         addresses.url("ftp://me:hunter2@proxy")
-    assert "hunter2" not in str(error.value)
+    assert_hidden(str(error.value), "hunter2")
 
 
 def test_nesting_has_a_limit():

@@ -13,6 +13,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._api.objects import 
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
 
+from tests.leaks import assert_hidden
+
 CRDS = "/apis/apiextensions.k8s.io/v1"
 
 
@@ -165,7 +167,7 @@ def test_a_refusal_does_not_quote_a_secret():
     server.refusals["Secret", "a"] = ['.data.a: Invalid value: "hunter2"']
     with pytest.raises(Failure, match="Secret a/a is refused: status 500, Invalid value") as caught:
         run(server, [NAMESPACE, made("Secret", "a")])
-    assert "hunter2" not in str(caught.value)
+    assert_hidden(str(caught.value), "hunter2")
     assert server.stored == {}
 
 

@@ -6,6 +6,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import 
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import plan
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.components import addons
 
+from tests.leaks import assert_hidden
+
 MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n"
 SECRET = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\n"
 ROLE = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "a"}}
@@ -82,7 +84,7 @@ def test_a_bad_manifest_is_named_and_not_quoted(inventory, source, cause):
     (problem,) = refusals(inventory, addons_manifests={"x": source})
     assert problem.startswith("addons_manifests: x: ")
     assert cause in problem
-    assert "hunter2" not in problem
+    assert_hidden(problem, "hunter2")
 
 
 def test_a_double_is_found_across_both_variables(inventory):
@@ -98,4 +100,4 @@ def test_control_planes_can_compare_their_addons_without_showing_them(inventory)
         for word in ("hunter2", "hunter2", "other")
     )
     assert same == again != other
-    assert "hunter2" not in str(same)
+    assert_hidden(str(same), "hunter2")

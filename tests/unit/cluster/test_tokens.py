@@ -7,6 +7,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import 
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
 from ansible_collections.boatyard.kube.plugins.modules.bootstrap_token import ARGUMENT_SPEC
 
+from tests.leaks import assert_hidden
+
 
 class Secrets:
     """Stands in for the API where a scenario would have to wait, or to win a race."""
@@ -33,7 +35,8 @@ def read(**options):
 def ensure(api, check_mode=False, **options):
     changes = Changes(check_mode)
     token = tokens.ensure(api, read(**options), changes)
-    assert not token.secret or token.secret not in repr([token, changes.result()])
+    if token.secret:
+        assert_hidden(repr([token, changes.result()]), token.secret)
     return token, changes.result()["changed"]
 
 
@@ -94,7 +97,7 @@ def test_a_conflict_is_retried_but_not_for_ever():
 def test_bad_options_are_named_and_no_secret_is_repeated(bad):
     with pytest.raises(InvalidInput, match=f"^{next(iter(bad))}: ") as error:
         read(description="a", **bad)
-    assert "Hidden" not in str(error.value)
+    assert_hidden(str(error.value), "Hidden")
 
 
 def test_a_token_that_no_run_could_find_again_is_refused():

@@ -6,6 +6,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import 
 from ansible_collections.boatyard.kube.plugins.module_utils._host import facts, files, units
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes, File
 
+from tests.leaks import assert_hidden
+
 
 def test_check_mode_reports_what_a_run_does(tmp_path):
     file = File(str(tmp_path / "a" / "b"), "text\n", 0o640)
@@ -24,7 +26,7 @@ def test_a_secret_is_in_no_diff_even_when_it_is_replaced_by_none(tmp_path, new_m
     changes = Changes(False)
     changes.write(File(str(tmp_path / "f"), "hunter2", 0o600))
     changes.write(File(str(tmp_path / "f"), "other", new_mode))
-    assert "hunter2" not in str(changes.result())
+    assert_hidden(str(changes.result()), "hunter2")
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -10,6 +10,8 @@ from ansible_collections.boatyard.kube.plugins.modules import image_pack
 from ansible_collections.boatyard.kube.plugins.modules.image_export import ARGUMENT_SPEC
 from ansible_collections.boatyard.kube.plugins.plugin_utils._forwarding import with_controller_credentials
 
+from tests.leaks import assert_hidden
+
 INJECTED = {
     "K8S_AUTH_HOST": "https://api.invalid",
     "K8S_AUTH_API_KEY": "token",
@@ -32,7 +34,7 @@ def test_the_table_of_ecr_hosts(shared_data):
 def test_a_bad_docker_configuration_is_refused_and_not_quoted(source):
     with pytest.raises(InvalidInput) as refused:
         read_docker_config(source)
-    assert "hunter2" not in str(refused.value)
+    assert_hidden(str(refused.value), "hunter2")
 
 
 def test_what_a_task_sets_is_not_overruled_by_the_controllers_credentials():

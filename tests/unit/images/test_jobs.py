@@ -27,6 +27,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.store.s3.set
 from ansible_collections.boatyard.kube.plugins.module_utils._images.store.store import Store
 from ansible_collections.boatyard.kube.plugins.module_utils._images.wanted import Wanted
 
+from tests.leaks import assert_hidden
+
 RUN = "shared-" + "a" * 32
 DIGEST, OTHER = "sha256:" + "1" * 64, "sha256:" + "2" * 64
 CONTENT = Content(Descriptor(OCI_MANIFEST, DIGEST, 7), {DIGEST: 7})
@@ -51,7 +53,7 @@ def test_every_problem_of_the_option_is_reported_at_once(tmp_path):
         parse_request({"base_path": str(tmp_path), "jobs": jobs})
     assert {problem.partition(":")[0] for problem in refused.value.problems} == {"jobs", *(f"jobs.{o}" for o in jobs)}
     assert "set storage.target to S3" in str(refused.value)
-    assert "secret" not in str(refused.value)
+    assert_hidden(str(refused.value), "secret")
 
 
 def test_a_tenant_may_not_make_jobs(tmp_path):
@@ -101,7 +103,7 @@ def test_the_options_reach_the_job_and_its_pod():
     assert pod["nodeSelector"]["pool"] == "batch"
     assert pod["containers"][0]["resources"] == {"limits": {"memory": "1Gi"}}
     assert pod["containers"][0]["imagePullPolicy"] == "Always"
-    assert "hidden" not in json.dumps(job)
+    assert_hidden(json.dumps(job), "hidden")
     assert manifests.is_worker(Workload("any", "Job", name))
     assert not manifests.is_worker(Workload("any", "Job", "image-export-29000000"))
 

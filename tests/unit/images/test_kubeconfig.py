@@ -10,6 +10,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.kube
 from ansible_collections.boatyard.kube.plugins.modules.image_export import ARGUMENT_SPEC
 from ansible_collections.boatyard.kube.plugins.plugin_utils._forwarding import with_controller_credentials
 
+from tests.leaks import assert_hidden
+
 CLUSTER = {
     "current-context": "web",
     "clusters": [{"name": "web", "cluster": {"server": "https://127.0.0.1:1"}}],
@@ -100,4 +102,4 @@ def test_a_renewed_token_is_saved_in_its_own_file_and_nothing_else_changes(tmp_p
 def test_a_bad_one_is_refused_and_not_quoted(source, cause):
     with pytest.raises(InvalidInput, match=cause) as refused:
         access(source)
-    assert "hunter2" not in str(refused.value)
+    assert_hidden(str(refused.value), "hunter2")

@@ -6,6 +6,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import 
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.manifest_files import uses_in_files
 from ansible_collections.boatyard.kube.plugins.module_utils._images.wanted import select
 
+from tests.leaks import assert_hidden
+
 
 def pod(image, **more):
     return {"kind": "Pod", "spec": {"containers": [{"image": image}]}, **more}
@@ -64,4 +66,4 @@ def test_a_bad_file_is_named_and_not_quoted(tmp_path, content, cause):
         (tmp_path / "bad.yaml").write_bytes(content)
     with pytest.raises(InvalidInput, match=rf"bad\.yaml.*{cause}") as refused:
         images_in(tmp_path / "bad.yaml")
-    assert "hunter2" not in str(refused.value)
+    assert_hidden(str(refused.value), "hunter2")

@@ -20,6 +20,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.sealing impo
 from ansible_collections.boatyard.kube.plugins.module_utils._images.store.s3.settings import parse_settings
 from ansible_collections.boatyard.kube.plugins.modules.image_export import ARGUMENT_SPEC
 
+from tests.leaks import assert_hidden
+
 
 @pytest.fixture
 def request_for(tmp_path):
@@ -169,7 +171,7 @@ def test_places_that_cannot_hold_a_store(request_for, monkeypatch, tmp_path):
 def test_bad_registries(entries, cause):
     with pytest.raises(InvalidInput, match=cause) as refused:
         parse_registries(entries)
-    assert "secret" not in str(refused.value)
+    assert_hidden(str(refused.value), "secret")
 
 
 def test_registry_addresses():

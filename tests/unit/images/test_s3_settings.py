@@ -11,6 +11,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.store.s3.set
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.leaks import assert_hidden
+
 AMBIENT = {"AWS_ACCESS_KEY_ID": "other", "AWS_SECRET_ACCESS_KEY": "other", "AWS_SESSION_TOKEN": "other"}
 
 
@@ -58,7 +60,7 @@ def test_a_secrets_spellings(data):
 def test_bad_settings(s3, cause):
     with pytest.raises(InvalidInput, match=cause) as raised:
         parse_settings({"bucket": "b", **s3}, AMBIENT, lambda _: {"password": "hidden"})
-    assert "hidden" not in str(raised.value)
+    assert_hidden(str(raised.value), "hidden")
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.providers i
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.leaks import assert_hidden
+
 SECRET = "correct-horse"
 ENTRY = {"name": "vault", "matchImages": ["registry.example.com"]}
 TOKEN = {"serviceAccountTokenAudience": "registry", "requireServiceAccount": True, "cacheType": "Token"}
@@ -148,4 +150,4 @@ def test_an_accepted_or_suggested_pattern_matches_some_image(written):
     ],
 )
 def test_no_refusal_quotes_a_secret(providers):
-    assert SECRET not in refusal(providers)
+    assert_hidden(refusal(providers), SECRET)

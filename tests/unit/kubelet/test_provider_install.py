@@ -25,6 +25,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.providers i
 )
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.unit import Kubelet
 
+from tests.leaks import assert_hidden
+
 PROGRAM = Path(__file__).resolve().parents[2] / "scenarios/provider_program.py"
 SECRET = "correct-horse"
 FLAGS = (surroundings.CONFIG_FLAG, surroundings.BIN_DIR_FLAG)
@@ -76,7 +78,7 @@ class Host:
                     (self.uploads / name).write_bytes(PROGRAM.read_bytes())
                 briefing = replace(briefing, uploads=str(self.uploads))
             else:
-                assert SECRET not in json.dumps(result)
+                assert_hidden(json.dumps(result), SECRET)
                 return result
         raise AssertionError("it keeps asking")
 
@@ -285,7 +287,7 @@ def test_the_probe_says_what_is_wrong_with_an_answer(host, script, message):
     files.store(files.File(f"{install.PROVIDER_BIN}/a", f"#!/bin/sh\n{script}\n", 0o755))
     with pytest.raises(Failure, match=message) as raised:
         host.run([provider("a", src=None)], probe=["a.example.com/web"])
-    assert SECRET not in f"{raised.value} {raised.value.result}"
+    assert_hidden(f"{raised.value} {raised.value.result}", SECRET)
 
 
 def test_flags_are_found_in_the_environment_files_of_eks_and_not_in_our_hook():

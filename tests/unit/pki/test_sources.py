@@ -7,6 +7,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._pki import authorit
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import Certificate
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.sources import Sources, read_supplied
 
+from tests.leaks import assert_hidden
+
 CA = ("basicConstraints=critical,CA:TRUE", "keyUsage=critical,keyCertSign")
 
 
@@ -72,6 +74,7 @@ def test_what_cannot_sign_is_refused_without_being_shown(made, cert, key, messag
     with pytest.raises(InvalidInput, match=message) as refusal:
         supplied(made[cert], made[key])
     assert "BEGIN" not in str(refusal.value)
+    assert_hidden(str(refusal.value))
 
 
 def test_one_ca_may_not_serve_twice(made):
