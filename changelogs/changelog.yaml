@@ -26,3 +26,8 @@ releases:
         - Every role runs alone in any playbook, and every playbook publishes its result with ``set_stats``.
         - Variables and options take a survey's text. A number that YAML may have changed, such as 1.30, must be quoted.
         - The modules ``kubeconfig``, ``kubelet_spec`` and ``pki_*`` work in any playbook.
+        - The manual shows how to test a role with molecule.
+      bugfixes:
+        - The run after a rollback does not restart the component again.
+        - A run does not restart a controller that systemd is about to start, as after it has lost its lease.
+        - A restore to docker-registry does not fail now and then when an index names an image that has its own tag.

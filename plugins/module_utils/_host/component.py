@@ -205,8 +205,8 @@ def _outdated(known: State, kept: list[Leftover]) -> list[Leftover]:
 
 def _without_restart(component: Component, check_mode: bool) -> Outcome | None:
     """None if it needs one."""
-    if not systemd.status(component.unit).running:
-        return None
+    if not (status := systemd.status(component.unit)).running:
+        return Outcome.HEALTHY if status.meant_to_run and not check_mode and _comes_back(component) else None
     if health.is_healthy(component.health):
         return Outcome.HEALTHY
     if health.is_waiting(component.health):
@@ -214,6 +214,12 @@ def _without_restart(component: Component, check_mode: bool) -> Outcome | None:
     patient = replace(component.health, timeout=PATIENCE_SECONDS, settle=0)
     recovers = not check_mode and health.watch(component.unit, patient) is Outcome.HEALTHY
     return Outcome.HEALTHY if recovers else None
+
+
+def _comes_back(component: Component) -> bool:
+    """systemd is about to start it again, as when a controller has lost its lease while its API server restarted."""
+    time.sleep(units.RESTART_SECONDS + 1)
+    return health.watch(component.unit, replace(component.health, timeout=PATIENCE_SECONDS)) is Outcome.HEALTHY
 
 
 def _restart_or_roll_back(component: Component, known: State, changes: Changes) -> Outcome:

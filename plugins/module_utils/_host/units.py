@@ -9,6 +9,7 @@ from .._base import paths
 from .files import HEADER, File
 
 TARGET = "kubernetes.target"
+RESTART_SECONDS = 2
 
 TARGET_FILE = File(
     f"{paths.UNITS}/{TARGET}", f"{HEADER}[Unit]\nDescription=Kubernetes\n\n[Install]\nWantedBy=multi-user.target\n"
@@ -39,7 +40,7 @@ def service(
         "ExecStart=" + " \\\n  ".join(words),
         *(f"Environment={hook}=" for hook in hooks),
         "Restart=always",
-        "RestartSec=2",
+        f"RestartSec={RESTART_SECONDS}",
         "LimitNOFILE=1048576",
         *(confined if user else []),
         *settings,

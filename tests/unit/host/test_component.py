@@ -249,6 +249,15 @@ def test_a_rerun_after_a_rollback_restarts_nothing_though_the_failed_plan_read_o
     assert (host.converge(good)["changed"], host.starts) == (False, starts)
 
 
+@pytest.mark.parametrize("comes_back", [True, False])
+def test_a_component_that_systemd_is_about_to_start_is_restarted_only_if_it_stays_down(host, monkeypatch, comes_back):
+    host.converge(host.component("good"))
+    running, host.loaded, starts = host.loaded, ("broken", "for now"), host.starts
+    monkeypatch.setattr("time.sleep", lambda _: comes_back and setattr(host, "loaded", running))
+    changed = host.converge(host.component("good"))["changed"]
+    assert (changed, host.starts - starts, host.loaded) == (not comes_back, int(not comes_back), running)
+
+
 def test_a_refresh_restarts_for_a_changed_input_and_on_the_last_plan_that_worked(host):
     authority = host.root / "ca.crt"
     host.converge(host.component("good", inputs=[str(authority)]))
