@@ -29,5 +29,6 @@ releases:
         - The manual shows how to test a role with molecule.
       bugfixes:
         - The run after a rollback does not restart the component again.
+        - A drain does not time out on a node that died less than a minute before it.
         - A run does not restart a controller that systemd is about to start, as after it has lost its lease.
         - A restore to docker-registry does not fail now and then when an index names an image that has its own tag.

@@ -33,8 +33,7 @@ def drain(client: Client, node: str, timeout: float, changes: Changes, *, force:
         if not changes.check_mode:
             _patch(client, node, {"metadata": {"annotations": {CORDONED: "true"}}, "spec": {"unschedulable": True}})
             pods = to_evict(client, node)
-    # Only a kubelet can confirm that a pod has ended, so on a dead node the eviction itself must do.
-    alive = ready_condition(found).get("status") in ("True", "False")
+    alive = _is_alive(found)
     pods = [pod for pod in pods if alive or not _is_terminating(pod)]
     if not pods:
         return
@@ -46,7 +45,7 @@ def drain(client: Client, node: str, timeout: float, changes: Changes, *, force:
     # A pod that tolerates the cordon may come back, and evicting its successors would never end.
     uids = {pod["metadata"]["uid"] for pod in pods}
     try:
-        wait_until(lambda: _evict_remaining(client, node, uids, alive), timeout)
+        wait_until(lambda: _evict_remaining(client, node, uids), timeout)
     except Failure as error:
         raise Failure(f"{node} is cordoned but not drained: {error}") from error
 
@@ -112,8 +111,10 @@ def _await_controllers(client: Client, node: str, just_cordoned: bool) -> None:
         wait_until(untainted, _CONTROLLERS_SECONDS)
 
 
-def _evict_remaining(client: Client, node: str, uids: set[str], alive: bool) -> list[str]:
+def _evict_remaining(client: Client, node: str, uids: set[str]) -> list[str]:
     try:
+        # A node that has just died still counts as Ready for most of a minute.
+        alive = _is_alive(client.get(f"/api/v1/nodes/{node}"))
         pods = [pod for pod in to_evict(client, node) if pod["metadata"]["uid"] in uids]
         reasons = [
             f"pod {_name(pod)} is still terminating" if _is_terminating(pod) else _evict(client, pod)
@@ -165,6 +166,11 @@ def _patch(client: Client, node: str, patch: Object) -> None:
 
 def _controller(pod: Object) -> str:
     return next((owner["kind"] for owner in pod["metadata"].get("ownerReferences", []) if owner.get("controller")), "")
+
+
+def _is_alive(node: Object | None) -> bool:
+    """Only a kubelet can confirm that a pod has ended, so on a dead node the eviction itself must do."""
+    return node is not None and ready_condition(node).get("status") in ("True", "False")
 
 
 def _is_terminating(pod: Object) -> bool:

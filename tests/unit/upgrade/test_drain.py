@@ -105,6 +105,19 @@ def test_the_pods_of_a_dead_node_are_not_waited_for():
     assert (api.evicted, run(api)) == (["web"], [])
 
 
+def test_a_node_that_is_found_dead_only_during_the_drain_is_not_waited_for():
+    api = Api(pod("web"))
+    api.alive, evict = False, api.call
+
+    def evict_and_notice(*request, **body):
+        evict(*request, **body)
+        api.node["status"]["conditions"][0]["status"] = "Unknown"
+
+    api.call = evict_and_notice
+    run(api)
+    assert api.evicted == ["web"]
+
+
 @pytest.mark.parametrize(("by_hand", "by_inventory"), [(False, False), (True, False), (False, True)])
 def test_only_our_own_cordon_is_lifted(by_hand, by_inventory):
     api = Api(unschedulable=by_hand)
