@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from tests import lab
+from tests.lab.images import PAUSE
 from tests.leaks import assert_hidden
 
 from . import saved_clusters
@@ -17,6 +18,7 @@ from .registries import Registry, saved_digests, skopeo_digest
 pytestmark = pytest.mark.extended
 
 WEB, BUSYBOX = "docker.io/lab/web:1", "docker.io/library/busybox:1.37"
+SANDBOX = f"registry.k8s.io/{PAUSE}"
 IMAGES = {
     "docker.io/lab/web:1": "lab/web:1",
     "docker.io/library/busybox:1.37": "library/busybox:1.37",
@@ -42,7 +44,9 @@ def _hosts():
 def store(tmp_path_factory):
     start_workload()
     folder = tmp_path_factory.mktemp("restore") / "store"
-    play("boatyard.kube.export_images", export_images_base_path=str(folder), export_images_namespaces=["default"])
+    # A node has the sandbox image only if the scheduler happened to give it a pod.
+    wanted = {"export_images_namespaces": ["default"], "export_images_additional_images": [SANDBOX]}
+    play("boatyard.kube.export_images", export_images_base_path=str(folder), **wanted)
     # Other test files still need the registry, so it is gone only for these hosts.
     for host in HOSTS:
         sudo(host, "nft", "-f", "-", input=CUT_OFF)
