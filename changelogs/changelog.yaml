@@ -27,7 +27,10 @@ releases:
         - Variables and options take a survey's text. A number that YAML may have changed, such as 1.30, must be quoted.
         - The modules ``kubeconfig``, ``kubelet_spec`` and ``pki_*`` work in any playbook.
         - The manual shows how to test a role with molecule.
+        - The module ``image_export_info`` returns ``last_success``, and fails if that is older than ``max_age``.
       bugfixes:
+        - An export's age counts from the last run that found its images, so retention keeps what ran until lately.
+        - An export that has lost most of the images of the one before it warns, and retention keeps that one.
         - The run after a rollback does not restart the component again.
         - A drain does not time out on a node that died less than a minute before it.
         - A run does not restart a controller that systemd is about to start, as after it has lost its lease.

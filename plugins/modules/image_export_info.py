@@ -34,6 +34,12 @@ options:
       - It also fails if a record or a pin cannot be read, or if there is no export.
     type: bool
     default: false
+  max_age:
+    description:
+      - Fail if the last good run of a name is older than this, such as V(36h) or V(2d), or if a name never had one.
+      - A run that found the same images as the one before it counts. A store without an export fails.
+      - Backups and other exports of one name must each be recent. Give O(name) if the store has names that have ended.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -44,11 +50,12 @@ EXAMPLES = r"""
       target: S3
       s3: {bucket: backups, region: eu-west-1}
     verify: true
+    max_age: 36h
 """
 
 RETURN = r"""
 exports:
-  description: Newest first.
+  description: The one that a run last wrote or confirmed is first.
   returned: if the store can be read
   type: list
   elements: dict
@@ -78,6 +85,9 @@ exports:
     completed_at:
       description: When it ended, in UTC.
       type: str
+    confirmed_at:
+      description: When a later run last found the same images, in UTC, else null.
+      type: str
     created_at:
       description: As given to the export, else null.
       type: str
@@ -102,6 +112,11 @@ exports:
       description: The C(reference), C(digest) and C(error) of each image that is not saved.
       type: list
       elements: dict
+last_success:
+  description: When the last good run of each name ended, in UTC. Null for a name that has only V(FAILED) exports.
+  returned: with RV(exports)
+  type: dict
+  sample: {nightly: "2026-03-01T02:00:00Z"}
 size:
   description: The bytes of these exports, with each blob counted once.
   returned: with RV(exports)
@@ -124,6 +139,8 @@ unreadable:
 from typing import Any
 
 from ..module_utils._adapter import Call, run_module
+from ..module_utils._base import values
+from ..module_utils._base.errors import Problems
 from ..module_utils._images.catalogue import list_exports
 from ..module_utils._images.cluster.secrets import secret_reader
 from ..module_utils._images.options import KUBERNETES_OPTIONS, STORE_OPTIONS
@@ -134,6 +151,7 @@ from ..module_utils._images.store.store import Store
 ARGUMENT_SPEC: dict[str, Any] = {
     "name": {"type": "str"},
     "verify": {"type": "bool", "default": False},
+    "max_age": {"type": "str"},
     **STORE_OPTIONS,
     **KUBERNETES_OPTIONS,
 }
@@ -141,8 +159,13 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 def describe(call: Call) -> dict[str, Any]:
     params = unseal(call.params, ARGUMENT_SPEC)
+    problems, max_age = Problems(), None
+    if not values.is_unset(params["max_age"]):
+        with problems.about("max_age"):
+            max_age = values.duration(params["max_age"])
+    problems.raise_if_any()
     store = Store(open_backend(params["base_path"] or "", params["storage"], secret_reader(params)))
-    return list_exports(store, params["name"], params["verify"], call.warn)
+    return list_exports(store, params["name"], params["verify"], call.warn, max_age)
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._base.errors import Failure
+from .freshness import last_successes, stale_series
 from .store.record import Record, SavedImage, encode_users
 from .store.store import Store
 from .verification import damaged_blobs
@@ -13,8 +14,10 @@ from .verification import damaged_blobs
 _MAX_LINES = 50
 
 
-def list_exports(store: Store, name: str | None, verify: bool, warn: Callable[[str], None]) -> dict[str, Any]:
-    """With `verify`, raises on any damage, with the result attached."""
+def list_exports(
+    store: Store, name: str | None, verify: bool, warn: Callable[[str], None], max_age: float | None = None
+) -> dict[str, Any]:
+    """Raises, with the result attached, on any damage with `verify`, and on a stale name with `max_age` in seconds."""
     unreadable: list[str] = []
     records = [record for record in store.records(unreadable.append) if not name or record.name == name]
     pins = store.pins(unreadable.append)
@@ -29,6 +32,7 @@ def list_exports(store: Store, name: str | None, verify: bool, warn: Callable[[s
     result = {
         "changed": False,
         "exports": [_export(record, pins, damage if verify else None) for record in records],
+        "last_success": last_successes(records),
         "size": sum(sizes.values()),
         "pins": pins,
         "damaged_blobs": damage,
@@ -40,9 +44,12 @@ def list_exports(store: Store, name: str | None, verify: bool, warn: Callable[[s
     elif damage or unreadable:
         lines = _limited(unreadable) + _affected(records, damage)
         raise Failure("\n- ".join([f"{store.backend.location} is damaged:", *lines]), **result)
-    elif not records:
-        named = f" named {name}" if name else ""
-        raise Failure(f"{store.backend.location} has no export{named} to verify; check base_path and storage", **result)
+    if not records and (verify or max_age is not None):
+        wanted = f"export named {name}" if name else "export"
+        purpose = " to verify" if verify else ""
+        raise Failure(f"{store.backend.location} has no {wanted}{purpose}; check base_path and storage", **result)
+    if max_age is not None and (stale := stale_series(records, max_age, store.backend.now())):
+        raise Failure("\n- ".join([f"{store.backend.location} is older than max_age allows:", *stale]), **result)
     return result
 
 
@@ -61,6 +68,7 @@ def _export(record: Record, pins: Mapping[str, str], damage: Mapping[str, str] |
         "completed_images": len(record.images),
         "started_at": record.started_at,
         "completed_at": record.completed_at,
+        "confirmed_at": record.confirmed_at,
         "created_at": record.created_at,
         "job_annotations": dict(record.job_annotations),
         "size": sum(blobs.values()),

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from .._base.errors import Failure
+from .._base.errors import Failure, some
 from .cluster.api import Api
 from .cluster.connection import connect
 from .cluster.discovery import discover
@@ -32,8 +32,9 @@ from .report import Report, progress_line
 from .request import ExportRequest
 from .retention import prune
 from .settlement import Settlement, settle
+from .shrinkage import images_by_repository, lost_most
 from .store.lock import Lock
-from .store.record import COMPLETED, FailedImage, Record, new_id, timestamp
+from .store.record import COMPLETED, FailedImage, Record, timestamp
 from .store.store import Store
 from .transfer import Transfer
 from .verification import damaged_blobs
@@ -229,21 +230,35 @@ class _Export:
 
     def _conclude(self, draft: Record, lock: Lock | None) -> tuple[Record, bool]:
         """The record that stands for this run, and whether the store changes by it. Check mode has no lock."""
-        series = (record for record in self._history() if record.name == draft.name and not record.backup)
-        good = (record for record in series if record.progress == COMPLETED)
-        newest = None if draft.failures or draft.backup else next(good, None)
-        if newest and newest.images == draft.images:
-            record = replace(newest, images=draft.images)
-            if lock is None:
-                return record, bool(self._store.outdated_files(self._warn))
-            lock.confirm()
-            self._store.backend.sync()
-            return record, self._store.refresh_derived_files(self._warn)
+        good = (record for record in self._history() if record.series == draft.series and record.progress == COMPLETED)
+        previous = None if draft.failures else next(good, None)
+        if previous and not draft.backup and previous.images == draft.images:
+            return replace(previous, images=draft.images), self._confirm(previous.id, lock)
+        if previous:
+            self._warn_if_shrunk(previous, draft)
         if lock is None:
             return draft, True
         lock.confirm()
-        export_id = new_id(lock.renewed_at, next(iter(self._store.export_ids()), None))
-        record = replace(draft, id=export_id, completed_at=timestamp(lock.renewed_at))
+        record = replace(draft, id=self._store.next_id(lock.renewed_at), completed_at=timestamp(lock.renewed_at))
         self._store.commit(record, lock)
         self._store.refresh_derived_files(self._warn)
         return record, True
+
+    def _confirm(self, export_id: str, lock: Lock | None) -> bool:
+        """Whether the store needed a repair. The confirmation, and the order that it gives the index, are no change."""
+        outdated = bool(self._store.outdated_files(self._warn))
+        if lock:
+            lock.confirm()
+            self._store.backend.sync()
+            self._store.confirm(export_id, lock)
+            self._store.refresh_derived_files(self._warn)
+        return outdated
+
+    def _warn_if_shrunk(self, previous: Record, draft: Record) -> None:
+        before, now = images_by_repository(previous), images_by_repository(draft)
+        if lost_most(before, now):
+            self._warn(
+                f"this export has {len(draft.images)} images, and the one before it, {previous.id}, has "
+                f"{len(previous.images)}; it lacks images of {some(sorted(before - now))}. Check the cluster and the "
+                "filters. Retention keeps the earlier export until it is named in `exports` of image_prune"
+            )

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from .._base import values
 from .._base.errors import Problems
+from .shrinkage import images_by_repository, lost_most
 from .store.record import COMPLETED, EXPORT_ID, Record, UnreadableRecord, seconds_of
 
 RETENTION_OPTIONS: dict[str, Any] = {
@@ -25,6 +26,7 @@ RETENTION_OPTIONS: dict[str, Any] = {
 # Not in the argument spec, where a default would contradict a definition.
 _DEFAULT_LIMITS = {"max_successful": 3, "max_failed": 1}
 _DAY = 86400
+_OVERRIDE = "see remove_newest_good"
 
 
 @dataclass(frozen=True)
@@ -57,21 +59,38 @@ class _Series:
     """The exports of one name, met newest first."""
 
     def __init__(self) -> None:
-        self._has_good = False
+        # The good ones so far: their images, and when the last of them was written.
+        self._good: list[Counter[str]] = []
+        self._replaced_at: str | None = None
         self._saved: set[str] = set()
         self._failed: set[str] = set()
 
-    def need_for(self, record: Record) -> str | None:
+    def last_needed_at(self, record: Record) -> str:
+        """The first release noted no confirmations, so its exports may have had one until the next good export."""
+        if record.progress != COMPLETED:
+            return record.completed_at
+        replaced_at, self._replaced_at = self._replaced_at, record.completed_at
+        if replaced_at is None or record.tracks_confirmations or record.confirmed_at or record.backup:
+            return record.last_run_at
+        return replaced_at
+
+    def need_for(self, record: Record, named: bool) -> str | None:
         """Why the newer ones cannot take its place. One mistyped name leaves every image in FAILED exports alone."""
         references = {image.reference for image in record.images}
         last_copies = (references & self._failed) - self._saved
         self._saved |= references
         self._failed.update(failure.reference for failure in record.failures)
-        if record.progress == COMPLETED and not self._has_good:
-            self._has_good = True
-            return f"it is the newest good export of {record.name}"
+        is_largest = False
+        if record.progress == COMPLETED:
+            images = images_by_repository(record)
+            is_largest = all(lost_most(images, newer) for newer in reversed(self._good))
+            self._good.append(images)
+            if len(self._good) == 1:
+                return f"it is the newest good export of {record.name}; {_OVERRIDE}"
         if last_copies:
-            return f"it has the newest copy of {min(last_copies)}, which a newer export failed to save"
+            return f"it has the newest copy of {min(last_copies)}, which a newer export failed to save; {_OVERRIDE}"
+        if is_largest and not named:
+            return "every newer export lacks most of its images; to give it up, name it in `exports` of image_prune"
         return None
 
 
@@ -100,15 +119,16 @@ def judge(newest_first: Iterable[Record], policy: Policy, pins: Mapping[str, str
     series: defaultdict[tuple[str, bool], _Series] = defaultdict(_Series)
     for record in newest_first:
         good, is_backup = record.progress == COMPLETED, record.backup is not None
-        needed = series[record.name, is_backup].need_for(record)
+        named = record.id in policy.exports
+        needed = series[record.series].need_for(record, named)
+        expired = _expired(record.id, series[record.series].last_needed_at(record), policy, now)
         protection = pinned_by(record.id, pins)
         if needed and not policy.remove_newest_good:
-            protection = protection or f"{needed}; see remove_newest_good"
+            protection = protection or needed
         if record.id == policy.own:
             protection = protection or "it is this run's export"
         limit = policy.max_successful if good else policy.max_failed
-        named = record.id in policy.exports
-        outlived = (limit is not None and newer[good, is_backup] >= limit) or _expired(record, policy, now)
+        outlived = (limit is not None and newer[good, is_backup] >= limit) or expired
         due = named or (outlived and policy.backups in (None, is_backup))
         if protection or not named:
             newer[good, is_backup] += 1
@@ -120,12 +140,12 @@ def pinned_by(export_id: str, pins: Mapping[str, str]) -> str | None:
     return f"it is pinned by {', '.join(owners)}" if owners else None
 
 
-def _expired(record: Record, policy: Policy, now: float) -> bool:
+def _expired(export_id: str, since: str, policy: Policy, now: float) -> bool:
     # An export in check mode has no time yet.
-    if policy.ttl_days is None or not record.completed_at:
+    if policy.ttl_days is None or not since:
         return False
     try:
-        finished = seconds_of(record.completed_at)
+        finished = seconds_of(since)
     except (ValueError, TypeError) as error:
-        raise UnreadableRecord(f"the record of export {record.id} is damaged: {error}") from error
+        raise UnreadableRecord(f"the record of export {export_id} is damaged: {error}") from error
     return now - finished >= policy.ttl_days * _DAY

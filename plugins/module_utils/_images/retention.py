@@ -12,7 +12,7 @@ from .policy import RETENTION_OPTIONS, Policy, judge, parse_policy, pinned_by
 from .store.backend import StoreFull, Upload
 from .store.lock import Lock
 from .store.pin import UnreadablePin
-from .store.record import Record, UnreadableRecord
+from .store.record import Record, UnreadableRecord, timestamp
 from .store.store import Store, blob_key, record_key
 
 __all__ = ["RETENTION_OPTIONS", "Policy", "Pruned", "parse_policy", "prune"]
@@ -32,6 +32,8 @@ class Pruned:
     uploads: tuple[Upload, ...] = ()
     # Whether index.json lagged behind the records, as it does after a killed run.
     reindexed: bool = False
+    # The keys of the confirmations whose exports go, or are gone.
+    confirmations: tuple[str, ...] = ()
 
     @property
     def bytes_freed(self) -> int:
@@ -39,7 +41,7 @@ class Pruned:
 
     @property
     def changed(self) -> bool:
-        return bool(self.removed or self.blobs or self.uploads or self.reindexed)
+        return bool(self.removed or self.blobs or self.uploads or self.reindexed or self.confirmations)
 
     def result(self) -> dict[str, Any]:
         return {
@@ -56,7 +58,7 @@ def prune(
 ) -> Pruned:
     """Call it with no lock held.
 
-    For check mode, `pending` is the record that an export would have added, and `released` the owners whose pins
+    For check mode, `pending` is the record that an export would have added or confirmed, and `released` the owners whose pins
     would be gone.
     """
     store.refuse_foreign_layout()
@@ -76,7 +78,10 @@ def prune(
 def _plan(store: Store, policy: Policy, now: float, pending: Record | None, released: Collection[str]) -> Pruned:
     # Listed before the records are read, so that an export that commits meanwhile does not look like litter.
     unneeded = store.blob_sizes()
+    confirmations = store.confirmations()
     removed: list[str] = []
+    staying = set()
+    pending = pending and replace(pending, confirmed_at=timestamp(now))
     spared = {}
     try:
         pins = store.pins(ignored=released)
@@ -84,6 +89,7 @@ def _plan(store: Store, policy: Policy, now: float, pending: Record | None, rele
             if due and not protection:
                 removed.append(record.id)
                 continue
+            staying.add(record.id)
             if due and protection and record.id:
                 spared[record.id] = protection
             for digest in record.blobs:
@@ -95,19 +101,21 @@ def _plan(store: Store, policy: Policy, now: float, pending: Record | None, rele
         # Without a record or an index of ours, these blobs may be another program's.
         return Pruned(uploads=uploads)
     reindexed = not pending and store.index_lags()
-    return Pruned(tuple(sorted(filter(None, removed), reverse=True)), spared, unneeded, uploads, reindexed)
+    obsolete = tuple(confirmation.key for confirmation in confirmations if confirmation.export_id not in staying)
+    return Pruned(tuple(sorted(filter(None, removed), reverse=True)), spared, unneeded, uploads, reindexed, obsolete)
 
 
 def _records(
     store: Store, policy: Policy, pins: Mapping[str, str], pending: Record | None, removed: list[str]
 ) -> Iterator[Record]:
     """An unreadable record that is named for removal joins `removed`; any other raises."""
-    export_ids = store.export_ids()
-    if pending and pending.id not in export_ids:
-        yield replace(pending, id="")
-    for export_id in export_ids:
+    history = store.history()
+    if pending:
+        yield pending if pending.id in history else replace(pending, id="")
+        history.pop(pending.id, None)
+    for export_id, confirmation in history.items():
         try:
-            if record := store.record(export_id):
+            if record := store.record(export_id, confirmation):
                 yield record
         except UnreadableRecord as error:
             if export_id not in policy.exports or pinned_by(export_id, pins):
@@ -127,7 +135,7 @@ def _carry_out(plan: Pruned, store: Store, lock: Lock) -> None:
             # On a full disk there is room for it only afterwards.
             with suppress(StoreFull):
                 store.refresh_derived_files()
-        _delete(store, lock, [blob_key(digest) for digest in plan.blobs])
+        _delete(store, lock, [*map(blob_key, plan.blobs), *plan.confirmations])
         if reindex:
             store.refresh_derived_files()
     except StoreError as error:

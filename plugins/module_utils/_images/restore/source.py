@@ -158,7 +158,6 @@ def _saved(record: Record) -> set[tuple[str, str | None]]:
 def _warn_if_behind(
     good: Record, failed: Mapping[str, set[tuple[str, str | None]]], warn: Callable[[str], None]
 ) -> None:
-    """A run that changes nothing leaves no record, so a newer FAILED one need not be the latest run's."""
     saved = _saved(good)
     for export_id, images in failed.items():
         if lacking := sorted({reference for reference, _ in images - saved}):

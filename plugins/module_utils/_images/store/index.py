@@ -47,8 +47,9 @@ def names_of(image: SavedImage) -> Iterator[tuple[str, Descriptor]]:
             yield f"{reference.repository}:{referrer.tag}", referrer.manifest
 
 
-def fingerprint(export_ids: Iterable[str]) -> str:
-    return digest_of("\n".join(sorted(export_ids)).encode())
+def fingerprint(newest_first: Iterable[str]) -> str:
+    """The order counts, since it decides which digest a tag means."""
+    return digest_of("\n".join(reversed(list(newest_first))).encode())
 
 
 def fingerprint_in(index: bytes | None) -> str | None:

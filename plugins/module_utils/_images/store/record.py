@@ -101,6 +101,19 @@ class Record:
     # What has arrived of the failed images. A prune leaves it, so that the next run need not fetch it again.
     unfinished: Mapping[str, int] = field(default_factory=dict)
     backup: Backup | None = None
+    # False in the records of the first release, whose later runs found the same images and left no sign of it.
+    tracks_confirmations: bool = True
+    # When a later run last found the same images. The store adds it; it is not in the record's file.
+    confirmed_at: str | None = field(default=None, compare=False)
+
+    @property
+    def series(self) -> tuple[str, bool]:
+        """Backups and other exports never take each other's place, even under one name."""
+        return self.name, self.backup is not None
+
+    @property
+    def last_run_at(self) -> str:
+        return self.confirmed_at or self.completed_at
 
     @property
     def progress(self) -> str:
@@ -138,6 +151,7 @@ def encode(record: Record) -> bytes:
         "started_at": record.started_at,
         "completed_at": record.completed_at,
         **_if_set(created_at=record.created_at, job_annotations=dict(record.job_annotations)),
+        **_if_set(tracks_confirmations=record.tracks_confirmations),
         "images": [_encode_image(image) for image in record.images],
         "failures": [
             {"reference": f.reference, "digest": f.digest, "error": f.error, "used_by": encode_users(f.used_by)}
@@ -173,6 +187,7 @@ def decode(content: bytes, export_id: str) -> Record:
             job_annotations=dict(document.get("job_annotations") or {}),
             unfinished=document.get("unfinished") or {},
             backup=_decode_backup(document["backup"]) if document["format"] == BACKUP_FORMAT else None,
+            tracks_confirmations=bool(document.get("tracks_confirmations")),
         )
         if not _are_sizes(record.unfinished):
             raise ValueError("its unfinished blobs are malformed")

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Literal
 
 from ..digests import algorithm_of, digest_of, is_digest, verified
 from ..errors import StoreError
 from .backend import Backend, read_whole, write_whole
+from .confirmation import CONFIRMATIONS, Confirmation, parse_confirmation
 from .index import derive_index, fingerprint, fingerprint_in
 from .lock import Lock, LockLost, LockTimes
 from .pin import PINS, UnreadablePin, decode_pin, encode_pin, is_pin_key, pin_key
-from .record import EXPORT_ID, Record, UnreadableRecord, decode, encode
+from .record import EXPORT_ID, Record, UnreadableRecord, decode, encode, new_id, timestamp
 
 BLOBS = "blobs"
 EXPORTS = "exports"
@@ -52,7 +54,7 @@ class Store:
         return bool(self.export_ids()) or fingerprint_in(read_whole(self.backend, INDEX)) is not None
 
     def index_lags(self) -> bool:
-        return fingerprint_in(read_whole(self.backend, INDEX)) != fingerprint(self.export_ids())
+        return fingerprint_in(read_whole(self.backend, INDEX)) != fingerprint(self.history())
 
     def blob_sizes(self) -> dict[str, int]:
         found = ((entry.key[len(BLOBS) + 1 :].replace("/", ":"), entry.size) for entry in self.backend.list(BLOBS))
@@ -72,15 +74,31 @@ class Store:
         stems = (name.removesuffix(".json") for name in names if name.endswith(".json"))
         return sorted(filter(EXPORT_ID.fullmatch, stems), reverse=True)
 
-    def record(self, export_id: str) -> Record | None:
+    def confirmations(self) -> list[Confirmation]:
+        """For each export, oldest first."""
+        return sorted(filter(None, (parse_confirmation(entry.key) for entry in self.backend.list(CONFIRMATIONS))))
+
+    def history(self) -> dict[str, Confirmation | None]:
+        """The id of each export with its last confirmation. The one that a run last wrote or confirmed is first."""
+        last = {confirmation.export_id: confirmation for confirmation in self.confirmations()}
+        ordered = sorted(self.export_ids(), key=lambda found: last[found].run_id if found in last else found)
+        return {export_id: last.get(export_id) for export_id in reversed(ordered)}
+
+    def next_id(self, seconds: float) -> str:
+        used = [*self.export_ids(), *(confirmation.run_id for confirmation in self.confirmations())]
+        return new_id(seconds, max(used, default=None))
+
+    def record(self, export_id: str, confirmation: Confirmation | None = None) -> Record | None:
         content = read_whole(self.backend, record_key(export_id))
-        return None if content is None else decode(content, export_id)
+        if content is None:
+            return None
+        return replace(decode(content, export_id), confirmed_at=confirmation and timestamp(confirmation.seconds))
 
     def records(self, on_unreadable: OnUnreadable | None = None) -> Iterator[Record]:
-        """Newest first, one in memory at a time. Without `on_unreadable`, a record that cannot be read raises."""
-        for export_id in self.export_ids():
+        """In the order of `history`, one in memory at a time. Without `on_unreadable`, an unreadable one raises."""
+        for export_id, confirmation in self.history().items():
             try:
-                if record := self.record(export_id):
+                if record := self.record(export_id, confirmation):
                     yield record
             except UnreadableRecord as error:
                 if on_unreadable is None:
@@ -105,6 +123,16 @@ class Store:
             raise
         finally:
             self.backend.sync()
+
+    def confirm(self, export_id: str, lock: Lock) -> None:
+        """Notes that this run found the images of an export again."""
+        earlier = [confirmation.key for confirmation in self.confirmations() if confirmation.export_id == export_id]
+        confirmation = Confirmation(export_id, self.next_id(lock.renewed_at), int(lock.renewed_at))
+        self.backend.write(confirmation.key, [b""], 0, lock.confirm())
+        self.backend.sync()
+        # An export's login may have the right to delete only locks. What stays here goes with its export.
+        with suppress(StoreError):
+            self.backend.delete(earlier)
 
     def _absent_blobs(self, record: Record) -> list[str]:
         present = self.blob_sizes()
@@ -152,7 +180,7 @@ class Store:
         """The derived files that differ from what the records say, each with its due content."""
         outdated = {} if read_whole(self.backend, LAYOUT) == _LAYOUT_CONTENT else {LAYOUT: _LAYOUT_CONTENT}
         index = read_whole(self.backend, INDEX)
-        if fingerprint_in(index) != fingerprint(self.export_ids()):
+        if fingerprint_in(index) != fingerprint(self.history()):
             derived = derive_index(self.records(on_unreadable))
             if derived != index:
                 outdated[INDEX] = derived

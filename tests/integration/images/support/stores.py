@@ -76,6 +76,8 @@ class Place:
     def litter(self) -> set[str]:
         """All that no export needs, unfinished uploads included."""
         found = set(self.files()) - self._needed() - {"index.json", "oci-layout", *self.files("exports")}
+        ids = tuple(f"confirmations/v1/{record['id']}_" for record in self._records())
+        found -= {key for key in found if key.startswith(ids)}
         # A lock that was being written stays for an hour.
         found -= {key for key in found if key.startswith("uploads/lock-")}
         if self.bucket:
