@@ -28,7 +28,20 @@ releases:
         - The modules ``kubeconfig``, ``kubelet_spec`` and ``pki_*`` work in any playbook.
         - The manual shows how to test a role with molecule.
         - The module ``image_export_info`` returns ``last_success``, and fails if that is older than ``max_age``.
+        - A backup holds the files that the control plane's flags name, and both playbooks name the volumes it lacks.
+        - The playbook ``bootstrap`` frees a full etcd, and ``etcd_rejoin`` lets a member with damaged data join anew.
+        - One warning lists kubespray's variables that have no effect, each with its equivalent.
       bugfixes:
+        - A backup is made only with keys that fit their certificates and decrypt the snapshot's Secrets.
+        - A backup that was taken under etcd's alarm NOSPACE restores.
+        - A restore accepts an ``encryption.json`` that has gained a key since the backup.
+        - When hosts disagree or a member is cut off, messages blame the minority, and advise no reset.
+        - With ``--limit``, the playbooks that work on a store use the same variables as without.
+        - Preflight refuses a flag that names a missing or unreadable file, and RBAC without the Node authorizer.
+        - The folder of the audit log, or of etcd's log, is made.
+        - The playbooks work under any default strategy, and take no control plane from a fact cache.
+        - A certificate with a short life is no problem in ``status`` until it is due.
+        - A full disk is reported with its path, and lacking rights with a hint at ``become``.
         - An export's age counts from the last run that found its images, so retention keeps what ran until lately.
         - An export that has lost most of the images of the one before it warns, and retention keeps that one.
         - The run after a rollback does not restart the component again.

@@ -3,6 +3,7 @@
 - name: Check and prepare the hosts
   hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"
   gather_facts: false
+  strategy: linear
   become: true
   vars_files: [vars/cluster.yml]
   vars: {__rehearsed: true}
@@ -19,6 +20,7 @@
 - name: Run etcd
   hosts: "{{ groups | boatyard.kube.hosts_for('etcd') }}"
   gather_facts: false
+  strategy: linear
   become: true
   vars_files: [vars/cluster.yml]
   vars: {__rehearsed: true}
@@ -29,6 +31,7 @@
 - name: Run the control plane
   hosts: kube_control_plane
   gather_facts: false
+  strategy: linear
   become: true
   vars_files: [vars/cluster.yml]
   vars: {__rehearsed: true}
@@ -45,6 +48,7 @@
 - name: Run the nodes
   hosts: "{{ groups | boatyard.kube.hosts_for('nodes') }}"
   gather_facts: false
+  strategy: linear
   become: true
   vars_files: [vars/cluster.yml]
   vars: {__rehearsed: true}

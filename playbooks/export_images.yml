@@ -1,12 +1,12 @@
 ---
 - name: Back up the cluster's images
-  # A limit would leave out localhost, and so skip the backup. Any host will do, as all work is delegated.
   hosts: "{{ 'localhost:all' if ansible_limit is defined else 'localhost' }}"
   gather_facts: false
+  strategy: linear
   pre_tasks:
-    - name: Go on with one host
-      ansible.builtin.meta: end_host
-      when: inventory_hostname != ansible_play_hosts_all[0]
+    - name: Stand in for localhost
+      ansible.builtin.import_tasks: tasks/stand_in.yml
+      vars: {__stand_in_roles: [export_images]}
   roles:
     - role: boatyard.kube.export_images
       export_images_control_plane: "{{ groups.kube_control_plane | default([]) }}"

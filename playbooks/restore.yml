@@ -2,6 +2,7 @@
 - name: Open the backup, and put its data and secrets in place
   hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"
   gather_facts: false
+  strategy: linear
   become: true
   vars_files: [vars/cluster.yml]
   tasks:
@@ -11,6 +12,7 @@
 - name: Run the restored etcd
   hosts: "{{ groups | boatyard.kube.hosts_for('etcd') }}"
   gather_facts: false
+  strategy: linear
   become: true
   vars_files: [vars/cluster.yml]
   tasks:
@@ -21,6 +23,7 @@
 - name: Run its API servers
   hosts: kube_control_plane
   gather_facts: false
+  strategy: linear
   become: true
   vars_files: [vars/cluster.yml]
   tasks:
@@ -31,6 +34,7 @@
 - name: Fit the restored state to the hosts
   hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"
   gather_facts: false
+  strategy: linear
   become: true
   vars_files: [vars/cluster.yml]
   tasks:

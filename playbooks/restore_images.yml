@@ -5,11 +5,12 @@
     {{ groups | boatyard.kube.hosts_for('nodes') if restore_images_to | default('registry') | lower == 'nodes'
        else 'localhost:all' if ansible_limit is defined else 'localhost' }}
   gather_facts: false
+  strategy: linear
   tasks:
-    # A limit would leave out localhost. Any host will do, as a push is delegated.
-    - name: Go on with one host
-      ansible.builtin.meta: end_host
-      when: restore_images_to | default('registry') | lower != 'nodes' and inventory_hostname != ansible_play_hosts_all[0]
+    - name: Stand in for localhost
+      ansible.builtin.import_tasks: tasks/stand_in.yml
+      vars: {__stand_in_roles: [restore_images, export_images]}
+      when: restore_images_to | default('registry') | lower != 'nodes'
 
     - name: Stop without nodes
       ansible.builtin.fail:

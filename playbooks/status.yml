@@ -2,6 +2,7 @@
 - name: Report on the cluster
   hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"
   gather_facts: false
+  strategy: linear
   become: true
   vars_files: [vars/cluster.yml]
   tasks:

@@ -3,6 +3,7 @@
 - name: Check and prepare the hosts
   hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"
   gather_facts: false
+  strategy: linear
   become: true
   any_errors_fatal: true
   vars_files: [vars/cluster.yml]
@@ -17,6 +18,7 @@
 - name: Upgrade etcd
   hosts: "{{ groups | boatyard.kube.hosts_for('etcd') }}"
   gather_facts: false
+  strategy: linear
   become: true
   any_errors_fatal: true
   vars_files: [vars/cluster.yml]
@@ -31,6 +33,7 @@
 - name: Upgrade the control plane
   hosts: kube_control_plane
   gather_facts: false
+  strategy: linear
   become: true
   any_errors_fatal: true
   vars_files: [vars/cluster.yml]
@@ -48,6 +51,7 @@
   hosts: kube_control_plane
   serial: 1
   gather_facts: false
+  strategy: linear
   become: true
   any_errors_fatal: true
   vars_files: [vars/cluster.yml]
@@ -60,6 +64,7 @@
   # A play does not see the inventory's variables by itself.
   serial: "{{ hostvars[groups.kube_node.0 | default(groups.all.0)].upgrade_batch | default(1, true) }}"
   gather_facts: false
+  strategy: linear
   become: true
   any_errors_fatal: true
   vars_files: [vars/cluster.yml]
@@ -70,6 +75,7 @@
 - name: Upgrade the addons
   hosts: "{{ groups | boatyard.kube.hosts_for('nodes') }}"
   gather_facts: false
+  strategy: linear
   become: true
   any_errors_fatal: true
   vars_files: [vars/cluster.yml]
@@ -83,6 +89,7 @@
 - name: Tidy up
   hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"
   gather_facts: false
+  strategy: linear
   become: true
   vars_files: [vars/cluster.yml]
   tasks:

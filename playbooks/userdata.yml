@@ -2,6 +2,7 @@
 - name: Issue userdata for machines that join by themselves
   hosts: "{{ groups | boatyard.kube.hosts_for('control_planes') }}"
   gather_facts: false
+  strategy: linear
   become: true
   vars_files: [vars/cluster.yml]
   tasks:

@@ -5,13 +5,16 @@ from __future__ import annotations
 import json
 import os
 from contextlib import closing, suppress
+from dataclasses import asdict
 from typing import Any
 
-from ..module_utils._backup import cipher, envelope, origin, parcel
+from ..module_utils._backup import cipher, control_plane, envelope, origin, parcel, proof, volumes
+from ..module_utils._backup.ciphertexts import Ciphertext
 from ..module_utils._backup.snapshot import Snapshot
 from ..module_utils._base import values, wire
 from ..module_utils._base.errors import Failure, InvalidInput
 from ..module_utils._cluster.preflight import NO_CONTROL_PLANE
+from ..module_utils._cluster.site import Survey
 from ..module_utils._images.request import Enclosure
 from ..module_utils._images.store.record import Backup
 from ..modules import image_export
@@ -34,19 +37,24 @@ class ActionModule(PlanningAction):
         with closing(store_host(self, args, "backup_")) as store:
             chosen = origin.choose(control_planes, etcd_hosts, surveys)
             try:
-                member, taken = self._snapshot(chosen.members, keys.snapshot)
-                held = self._secrets(chosen.control_plane)
+                member, taken, encrypted = self._snapshot(chosen.members, keys.snapshot)
+                answers = self._read_control_planes({host: surveys[host] for host in chosen.key_holders})
+                copies = {host: answer.copy for host, answer in answers.items()}
+                remote = surveys[chosen.control_plane].remote_issuers
+                held = answers[proof.choose(copies, encrypted, remote, self._display.warning)]
                 versions = {**chosen.versions, "etcd": chosen.members[member]}
-                sealed = envelope.close(keys, envelope.Contents(taken, chosen.settings, versions, held["secrets"]))
+                contents = envelope.Contents(taken, chosen.settings, versions, held.copy.secrets, held.copy.files)
+                sealed = envelope.close(keys, contents)
                 path = stopover() if store.is_controller or self._task.check_mode else store.send(stopover())
                 enclosure = Enclosure(Backup(taken.digest, taken.size, sealed), path, chosen.sandbox_images)
-                kubeconfig = args["store"].get("kubeconfig") or held["kubeconfig"]
-                return self._commit(store, {**args["store"], "kubeconfig": kubeconfig, "backup": wire.dumps(enclosure)})
+                kubeconfig = args["store"].get("kubeconfig") or held.kubeconfig
+                options = {**args["store"], "kubeconfig": kubeconfig, "backup": wire.dumps(enclosure)}
+                return {**self._commit(store, options), "uncovered_volumes": self._name_volumes(answers)}
             finally:
                 with suppress(FileNotFoundError):
                     os.unlink(stopover())
 
-    def _snapshot(self, members: dict[str, str], key: bytes) -> tuple[str, Snapshot]:
+    def _snapshot(self, members: dict[str, str], key: bytes) -> tuple[str, Snapshot, list[Ciphertext]]:
         troubles = []
         parcel.sweep_beside(stopover())
         for name, release in members.items():
@@ -61,15 +69,33 @@ class ActionModule(PlanningAction):
                 continue
             for trouble in troubles:
                 self._display.warning(f"the snapshot is from {name}, since there is none from {trouble}")
-            return name, wire.loads(Snapshot, answer["snapshot"])
+            encrypted = json.loads(cipher.open_text(key, answer["ciphertexts"]))
+            return name, wire.loads(Snapshot, answer["snapshot"]), [Ciphertext(**value) for value in encrypted]
         raise Failure("\n- ".join(["no etcd member gave a snapshot:", *troubles]))
 
-    def _secrets(self, name: str) -> dict[str, Any]:
+    def _read_control_planes(self, surveys: dict[str, Survey]) -> dict[str, control_plane.Answer]:
         # At -vvv the connection prints what a module returns.
-        key = os.urandom(cipher.KEY_SIZE)
-        with closing(self._cluster_host(name)) as host:
-            answer = succeeded(host.execute(_SOURCE, {"key": key.hex()}))
-        return dict(json.loads(cipher.open_text(key, answer["sealed"])))
+        key, answers = os.urandom(cipher.KEY_SIZE), {}
+        for name, survey in surveys.items():
+            wanted = sorted({file.path for file in survey.named_files if not file.is_log})
+            request = wire.dumps(control_plane.Request(wanted, survey.access))
+            try:
+                with closing(self._cluster_host(name)) as host:
+                    answer = succeeded(host.execute(_SOURCE, {"key": key.hex(), "request": request}))
+            except Failure as failure:
+                self._display.warning(f"the keys of {name} cannot be read: {failure}")
+                continue
+            answers[name] = wire.loads(control_plane.Answer, cipher.open_text(key, answer["sealed"]))
+            for warning in answers[name].warnings:
+                self._display.warning(f"{name}: {warning}")
+        return answers
+
+    def _name_volumes(self, answers: dict[str, control_plane.Answer]) -> list[dict[str, Any]]:
+        listed = next((answer.volumes for answer in answers.values() if answer.volumes is not None), None)
+        unknown = ["no API server lists the PersistentVolumes; a backup does not hold their data"]
+        for warning in unknown if listed is None else volumes.uncovered(listed):
+            self._display.warning(warning)
+        return [asdict(volume) for volume in listed or ()]
 
     def _commit(self, store: SecondHost, options: dict[str, Any]) -> Result:
         with store.printing_progress() as progress_file:

@@ -14,7 +14,7 @@ from ..module_utils._inspection.model import Inspection
 from ..plugin_utils._inspecting import READING, InspectingAction, Reading
 from ..plugin_utils._planning import Result
 
-_KEPT = ("path", "field", "damaged", "authority", "not_after", "days_left")
+_KEPT = ("path", "field", "damaged", "authority", "not_before", "not_after", "days_left", "last_third")
 
 
 class ActionModule(InspectingAction):

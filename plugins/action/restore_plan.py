@@ -19,6 +19,7 @@ from ..module_utils._pki.holdings import holdings_of
 from ..modules import backup_fetch
 from ..plugin_utils._backups import COURSE, LOOK, flag, for_store, stopover, store_host, succeeded
 from ..plugin_utils._planning import PlanningAction, Result
+from ..plugin_utils._run import of_this_run
 from ..plugin_utils._second_host import SecondHost
 
 # The backup decides on both.
@@ -44,7 +45,9 @@ class ActionModule(PlanningAction):
             fitness.check_settings(contents, settings.shared(), etcd, settings.kube.allow_changes, problems)
             fitness.check_secrets(saved, surveys, problems)
             problems.raise_if_any()
-            foreseen = fitness.as_restored(saved, surveys)
+            # A cluster that is restored already gets no files.
+            files = () if chosen.mode == decision.COMPLETE else contents.files.keys()
+            foreseen = fitness.as_restored(saved, surveys, files)
             leader = preflight.check_cluster(settings, foreseen, playing, _OWN_CHECKS)
             if chosen.mode == decision.REPLACE:
                 self._bring_snapshot(store, args["store"], found, keys.snapshot)
@@ -52,7 +55,8 @@ class ActionModule(PlanningAction):
         newer = fitness.has_newer_secrets(saved, surveys)
         progress = Progress(found.id, chosen.attempt, chosen.members)
         bump = decision.revision_bump(contents.snapshot.revision, time.time())
-        self.remember(COURSE, Course(progress, found.envelope, bump, in_place, not newer))
+        keeps_config = fitness.keeps_encryption_config(saved, surveys)
+        self.remember(COURSE, Course(progress, found.envelope, bump, in_place, not newer, keeps_config))
         self._announce(chosen.mode, found, newer)
         return {
             "changed": False,
@@ -61,10 +65,9 @@ class ActionModule(PlanningAction):
             "has_images": found.has_images,
             "preloads": preload and found.has_images,
             "mirror": self._mirror(values.text(args.get("registry") or ""), settings),
-            "ansible_facts": {
-                "boatyard_lead": leader,
-                "boatyard_lack_secrets": lead.lacking(settings, foreseen, leader),
-            },
+            "ansible_facts": of_this_run(
+                boatyard_lead=leader, boatyard_lack_secrets=lead.lacking(settings, foreseen, leader)
+            ),
         }
 
     def _looks(self, settings: Settings, surveys: dict[str, Survey]) -> dict[str, Look]:

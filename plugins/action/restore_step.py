@@ -16,7 +16,9 @@ from ..module_utils._base.errors import Failure, Problems, some
 from ..module_utils._cluster import releases
 from ..module_utils._cluster.components import etcd, pki
 from ..module_utils._cluster.site import Site
+from ..module_utils._host.named_files import MISSING
 from ..module_utils._kubelet.node import node_name
+from ..module_utils._pki.model import ENCRYPTION_CONFIG
 from ..plugin_utils._backups import COURSE, LOOK, stopover
 from ..plugin_utils._planning import PlanningAction, Result
 
@@ -32,6 +34,7 @@ class ActionModule(PlanningAction):
         member = site.member
         takes_part = {
             "stage": member.etcd,
+            "files": member.control_plane and bool(self._missing_files()),
             "secrets": member.control_plane and course.installs_secrets,
             "start": member.etcd and "etcd" in site.facts.components,
             "rejoin": "kubelet" in site.facts.components,
@@ -43,13 +46,22 @@ class ActionModule(PlanningAction):
         if step in ("stop", "switch"):
             self._require_all(site)
         order = Order(course.progress, site.settings.etcd.data_dir if member.etcd else "", member.name, etcd.USER)
-        if step not in ("stage", "secrets"):
+        if step not in ("stage", "files", "secrets"):
             return self._run(step, order)
         keys, contents = envelope.unlock(course.envelope, envelope.read_secret(args, "restore_"))
         if step == "stage":
             tool = releases.etcd(site).program("etcdutl")
             return self._stage(replace(order, etcdutl=tool, bump=course.bump, key=keys.snapshot.hex()))
-        return self.execute("boatyard.kube.pki_authority", {**pki.shared_options(site), "secrets": contents.secrets})
+        if step == "files":
+            files = {path: contents.files[path] for path in self._missing_files()}
+            return self._run(step, replace(order, files=files))
+        kept = {ENCRYPTION_CONFIG} if course.keeps_encryption_config else set()
+        secrets = {name: content for name, content in contents.secrets.items() if name not in kept}
+        return self.execute("boatyard.kube.pki_authority", {**pki.shared_options(site), "secrets": secrets})
+
+    def _missing_files(self) -> list[str]:
+        survey = self.survey_of(self.target_host)
+        return [file.path for file in survey.named_files if file.fault == MISSING] if survey else []
 
     def _run(self, step: str, spec: object) -> Result:
         return self.execute(_MODULE, {"step": step, "spec": wire.dumps(spec)})

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
 
 from ..module_utils._base.errors import Problems
+from ..module_utils._cluster import kubespray_equivalents
 from ..module_utils._cluster.preflight import NO_CONTROL_PLANE
 from ..module_utils._cluster.site import Survey
 from ..plugin_utils._planning import SURVEY, PlanningAction, Result
@@ -29,6 +31,8 @@ class ActionModule(PlanningAction):
                 return {"changed": False, "reached": False}
         else:
             survey = Survey([NO_CONTROL_PLANE, *problems.found])
+        if self.target_host == self.own_host:
+            survey = replace(survey, ignored=kubespray_equivalents.ignored(self.variables))
         self.remember(SURVEY, survey)
         needed = {*settings.kube.control_plane_hosts, *settings.etcd_hosts}
         return {

@@ -11,7 +11,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.common.respawn import has_respawned, probe_interpreters_for_module, respawn_module
 
 from ._base import parameters
-from ._base.errors import Failure, Problems
+from ._base.errors import Failure, Problems, explained
 
 # The action plugin `planned` replaces `plan` by the other options.
 PLAN_OPTION = {"plan": {"type": "str"}}
@@ -53,7 +53,7 @@ def run_module(work: Callable[[Call], Mapping[str, Any]], argument_spec: Mapping
     except Failure as failure:
         module.fail_json(msg=str(failure), **failure.result)
     except OSError as error:
-        module.fail_json(msg=str(error))
+        module.fail_json(msg=explained(error))
     if not call.diff:
         result.pop("diff", None)
     module.exit_json(**result)

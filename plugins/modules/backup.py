@@ -23,4 +23,9 @@ export:
   description: As M(boatyard.kube.image_export) returns it. Its C(id) is the backup's.
   returned: when the backup is in the store
   type: dict
+uncovered_volumes:
+  description: The C(name), C(claim) and C(nodes) of each PersistentVolume. A backup holds none of their data.
+  returned: with RV(export)
+  type: list
+  elements: dict
 """

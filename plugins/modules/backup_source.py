@@ -16,6 +16,10 @@ options:
   etcd_version:
     description: The release of that member.
     type: str
+  request:
+    description: What to read besides the secrets, as JSON.
+    type: str
+    default: "{}"
 extends_documentation_fragment:
   - boatyard.kube.planned
 """
@@ -31,8 +35,12 @@ snapshot:
   description: Its digest, size and revision, as JSON.
   returned: with O(dest)
   type: str
+ciphertexts:
+  description: The start of each of its encrypted values, sealed.
+  returned: with O(dest)
+  type: str
 sealed:
-  description: The shared secrets and the admin kubeconfig.
+  description: The shared secrets, the files that flags name, the admin kubeconfig and the PersistentVolumes.
   returned: without O(dest)
   type: str
 """
@@ -40,26 +48,26 @@ sealed:
 from typing import Any
 
 from ..module_utils._adapter import Call, prefer_python_with, run_module
-from ..module_utils._backup import cipher, snapshot
+from ..module_utils._backup import cipher, control_plane, snapshot
 from ..module_utils._base import paths, wire
-from ..module_utils._host import files
-from ..module_utils._pki.holdings import read_shared
 
 ARGUMENT_SPEC = {
     "key": {"type": "str", "required": True, "no_log": True},
     "dest": {"type": "path"},
     "etcd_version": {"type": "str"},
+    "request": {"type": "str", "default": "{}"},
 }
 
 
 def work(call: Call) -> dict[str, Any]:
     key, dest = bytes.fromhex(call.params["key"]), call.params["dest"]
     if not dest:
-        held = {"secrets": read_shared(paths.PKI), "kubeconfig": files.read(f"{paths.KUBERNETES}/admin.conf")}
+        held = control_plane.read(wire.loads(control_plane.Request, call.params["request"]))
         return {"sealed": cipher.seal_text(key, wire.dumps(held))}
     programs = f"{paths.RELEASES}/etcd/{call.params['etcd_version']}/bin"
-    taken = snapshot.Snapshot(f"sha256:{0:064}", 0, 0) if call.check_mode else snapshot.take(programs, key, dest)
-    return {"snapshot": wire.dumps(taken)}
+    nothing = snapshot.Snapshot(f"sha256:{0:064}", 0, 0)
+    taken, encrypted = (nothing, []) if call.check_mode else snapshot.take(programs, key, dest)
+    return {"snapshot": wire.dumps(taken), "ciphertexts": cipher.seal_text(key, wire.dumps(encrypted))}
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ options:
     description: Which one.
     type: str
     required: true
-    choices: [look, nodes, stage, stop, switch, start, rejoin, finish]
+    choices: [look, nodes, stage, stop, switch, files, start, rejoin, finish]
 extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.spec
@@ -36,7 +36,8 @@ import json
 from typing import Any
 
 from ..module_utils._adapter import PLANNED_SPEC, Call, prefer_python_with, run_module
-from ..module_utils._backup import progress, replacement, stale_nodes
+from ..module_utils._api.client import Client
+from ..module_utils._backup import progress, replacement, stale_nodes, volumes
 from ..module_utils._base import paths, wire
 from ..module_utils._host.files import Changes
 
@@ -44,6 +45,7 @@ _STEPS = {
     "stage": replacement.stage,
     "stop": replacement.stop,
     "switch": replacement.switch,
+    "files": replacement.put_files,
     "start": replacement.start,
     "rejoin": replacement.rejoin,
     "finish": replacement.finish,
@@ -60,10 +62,17 @@ def work(call: Call) -> dict[str, Any]:
         return changes.result(look=wire.dumps(progress.look(json.loads(spec)["data_dir"])))
     with changes.locking(paths.STATE):
         if step == "nodes":
-            stale_nodes.clear(wire.loads(stale_nodes.Roster, spec), changes)
+            _fit_nodes(wire.loads(stale_nodes.Roster, spec), changes, call)
         else:
             _STEPS[step](wire.loads(replacement.Order, spec), changes)
     return changes.result()
+
+
+def _fit_nodes(roster: stale_nodes.Roster, changes: Changes, call: Call) -> None:
+    kept = stale_nodes.clear(roster, changes)
+    listed = volumes.listed(Client(roster.access))
+    for warning in (*volumes.uncovered(listed), *volumes.stranded(listed, kept)):
+        call.warn(warning)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,10 @@ options:
     description: A host that cannot be reached gives a warning.
     type: bool
     default: false
+  files:
+    description: The files that flags name, as JSON. The controller computes it.
+    type: str
+    default: "[]"
 extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan
@@ -43,6 +47,8 @@ left_out:
   elements: str
 """
 
+import json
+from dataclasses import replace
 from typing import Any
 
 from ..module_utils._adapter import PLANNED_SPEC, Call, run_module
@@ -51,9 +57,14 @@ from ..module_utils._api.client import Access
 from ..module_utils._base import paths, wire
 from ..module_utils._etcd import client as etcd
 from ..module_utils._host.facts import gather
+from ..module_utils._host.named_files import NamedFile, fault_of
 from ..module_utils._pki.holdings import holdings_of, read_shared
 
-ARGUMENT_SPEC = {**PLANNED_SPEC, "optional": {"type": "bool", "default": False}}
+ARGUMENT_SPEC = {
+    **PLANNED_SPEC,
+    "optional": {"type": "bool", "default": False},
+    "files": {"type": "str", "default": "[]"},
+}
 
 
 def work(call: Call) -> dict[str, Any]:
@@ -63,7 +74,9 @@ def work(call: Call) -> dict[str, Any]:
     member = etcd.local()
     members = etcd.members_from([member.peer_url])
     cluster = {"pki": holdings, "registered": registered, "etcd": members, "etcd_healthy": member.is_healthy()}
-    return {"facts": wire.dumps(gather()), "cluster": wire.dumps(cluster)}
+    asked = (NamedFile(**file) for file in json.loads(call.params["files"]))
+    files = [replace(file, fault=fault_of(file)) for file in asked]
+    return {"facts": wire.dumps(gather()), "cluster": wire.dumps(cluster), "files": wire.dumps(files)}
 
 
 if __name__ == "__main__":

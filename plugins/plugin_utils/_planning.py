@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
-import multiprocessing
 import time
 from collections.abc import Iterable
 from dataclasses import asdict, replace
@@ -14,14 +12,16 @@ from ansible.errors import AnsibleError
 
 from ..module_utils._base import wire
 from ..module_utils._base.errors import Failure, InvalidInput, Problems
-from ..module_utils._cluster import kubespray, preflight
+from ..module_utils._cluster import flag_files, kubespray, preflight
 from ..module_utils._cluster.settings import VARIABLES, Settings, read_settings
 from ..module_utils._cluster.site import Site, Survey, local_access, place
 from ..module_utils._host.facts import Facts
+from ..module_utils._host.named_files import NamedFile
 from . import _changes
 from ._members import with_groups
 from ._packing import QuickAction
 from ._role_variables import warn_of_slips
+from ._run import run_id
 
 Result = dict[str, Any]
 
@@ -97,10 +97,12 @@ class PlanningAction(QuickAction):
     def take_survey(self, host: str, settings: Settings, problems: Problems) -> Survey:
         access = local_access(settings) if host in settings.kube.control_plane_hosts else None
         asked = time.time()
-        result = self.require("boatyard.kube.survey", {"spec": wire.dumps(access)})
+        request = {"spec": wire.dumps(access), "files": wire.dumps(flag_files.candidates(settings))}
+        result = self.require("boatyard.kube.survey", request)
+        files = [NamedFile(**file) for file in json.loads(result["files"])]
         facts = wire.loads(Facts, result["facts"])
         skew = facts.time - min(max(facts.time, asked), time.time())
-        survey = preflight.survey(host, settings, facts, skew, problems)
+        survey = preflight.survey(host, settings, facts, skew, problems, files)
         return wire.build(Survey, {**asdict(survey), **json.loads(result["cluster"])})
 
     def site(self, host: str) -> Site:
@@ -134,14 +136,14 @@ class PlanningAction(QuickAction):
         return None if found is None else wire.build(Survey, found)
 
     def remember(self, fact: str, value: object) -> None:
-        self.new_facts[fact] = wire.dumps([_run_id(), value])
+        self.new_facts[fact] = wire.dumps([run_id(), value])
 
     def recall(self, host: str, fact: str) -> Any:
         """Only what this run found: a fact cache may hold the facts of a host that is now unreachable or rebuilt."""
         hostvars = self.variables["hostvars"]
         variables = self.variables if host == self.own_host else hostvars.get(host) or {}
         run, value = json.loads(variables.get("ansible_facts", {}).get(fact, "[null, null]"))
-        return value if run == _run_id() else None
+        return value if run == run_id() else None
 
 
 class HiddenAction(PlanningAction):
@@ -152,8 +154,3 @@ class HiddenAction(PlanningAction):
         if result.get("failed"):
             self._display.error(str(result.get("msg")))
         return result
-
-
-def _run_id() -> str:
-    # Random for each ansible-playbook process, and inherited by its workers.
-    return hashlib.sha256(multiprocessing.current_process().authkey).hexdigest()[:16]

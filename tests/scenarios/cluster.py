@@ -10,6 +10,7 @@ from tests import lab, leaks
 HOSTS = ("cp1", "node1", "node2")
 _SSH_FAILED = 255
 SERVICE_URL = "http://web.default.svc.cluster.local"
+ENCRYPTION_CONFIG = "/etc/kubernetes/pki/encryption.json"
 UNITS = (
     "etcd",
     "kube-apiserver",
@@ -22,11 +23,25 @@ UNITS = (
 )
 
 
+_ETCD_CLIENT = "/etc/kubernetes/pki/etcd/healthcheck-client"
+# As both etcdctl and curl take them.
+ETCD_TLS = (
+    "--cacert",
+    "/etc/kubernetes/pki/etcd/ca.crt",
+    "--cert",
+    f"{_ETCD_CLIENT}.crt",
+    "--key",
+    f"{_ETCD_CLIENT}.key",
+)
+
+
+def etcdctl(host, *argv):
+    return sudo(host, "etcdctl", *ETCD_TLS, *argv)
+
+
 def etcd_members(host="cp1"):
     """The voting members' ids, by name."""
-    pki = "/etc/kubernetes/pki/etcd"
-    tls = (f"--cacert={pki}/ca.crt", f"--cert={pki}/healthcheck-client.crt", f"--key={pki}/healthcheck-client.key")
-    members = json.loads(sudo(host, "etcdctl", *tls, "member", "list", "-w", "json"))["members"]
+    members = json.loads(etcdctl(host, "member", "list", "-w", "json"))["members"]
     return {member["name"]: member["ID"] for member in members if not member.get("isLearner")}
 
 
@@ -159,6 +174,14 @@ def containers(host):
     """The id and the process of each container that containerd runs."""
     listed = sudo(host, "ctr", "-n", "k8s.io", "tasks", "list").splitlines()[1:]
     return {tuple(line.split()[:2]) for line in listed if line.endswith("RUNNING")}
+
+
+def change_encryption_key(host):
+    """Changes one character of the key, and returns a function that puts it back."""
+    good = sudo(host, "cat", ENCRYPTION_CONFIG)
+    key = json.loads(good)["resources"][0]["providers"][0]["secretbox"]["keys"][0]["secret"]
+    sudo(host, "tee", ENCRYPTION_CONFIG, input=good.replace(key, "AB"[key[0] == "A"] + key[1:]))
+    return lambda: sudo(host, "tee", ENCRYPTION_CONFIG, input=good)
 
 
 def control_plane_secrets(host="cp1"):

@@ -27,6 +27,11 @@ class Run:
     output: str
 
     @property
+    def words(self):
+        """The output on one line, since Ansible may wrap a warning."""
+        return " ".join(self.output.split())
+
+    @property
     def changed(self):
         recap = re.findall(r"^(\S+)\s+: ok=\d+\s+changed=(\d+)", self.output, re.M)
         assert recap, self.output

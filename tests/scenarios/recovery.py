@@ -91,3 +91,4 @@ class Drill:
         )
         assert "docker.io/library/busybox:1.37" in pinned
         assert_hidden(run.output + journals([*control_planes, worker]), *self.secrets)
+        return run

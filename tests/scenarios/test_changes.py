@@ -57,7 +57,7 @@ def test_one_scheduler_flag_restarts_the_scheduler_alone():
 
 
 def test_a_rollback_goes_to_the_last_flags_that_worked():
-    run = bootstrap("--limit", "cp1", check=False, scheduler_extra_args={"config": "/nonexistent.yaml"})
+    run = bootstrap("--limit", "cp1", check=False, scheduler_extra_args={"config": "/etc/os-release"})
     assert "running again on its previous files" in run.output
     assert "--kube-api-qps=77" in sudo("cp1", "ps", "-ww", "-o", "args", "-C", "kube-scheduler")
 

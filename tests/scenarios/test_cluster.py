@@ -139,9 +139,9 @@ def test_a_flag_that_breaks_a_component_is_reported_and_undone():
     unit = "/etc/systemd/system/kube-scheduler.service"
     command = ("ps", "-ww", "-o", "args", "-C", "kube-scheduler")
     before, running = sudo("cp1", "cat", unit), sudo("cp1", *command)
-    run = bootstrap(check=False, scheduler_extra_args={"config": "/nonexistent.yaml"})
+    run = bootstrap(check=False, scheduler_extra_args={"config": "/etc/os-release"})
     assert not run.ok
-    assert "open /nonexistent.yaml: no such file or directory" in run.output
+    assert "cannot unmarshal string" in run.output
     assert "running again on its previous files" in run.output
     assert sudo("cp1", "cat", unit) == before
     assert sudo("cp1", *command) == running

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster import kubespray_equivalents
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.plan import STEPS
 from ansible_collections.boatyard.kube.plugins.plugin_utils._role_variables import documented
 
@@ -103,3 +104,14 @@ def test_roles_use_every_part_of_the_plan_and_no_other():
 def test_code_for_hosts_has_the_syntax_of_python_3_9():
     sources = [*MODULES, *(ROOT / "plugins/module_utils").rglob("*.py")]
     assert all(ast.parse(path.read_text(), feature_version=(3, 9)) for path in sources)
+
+
+def test_every_play_pins_the_linear_strategy():
+    plays = [play for path in ROOT.glob("playbooks/*.yml") for play in yaml.safe_load(path.read_text())]
+    assert {play.get("strategy") for play in plays if "hosts" in play} == {"linear"}
+
+
+def test_the_equivalents_of_kubesprays_variables_exist_and_its_names_are_not_ours():
+    advice = kubespray_equivalents._ADVICE
+    offered = {name for text in advice.values() if text.startswith("use ") for name in text[4:].split(" and ")}
+    assert (offered - documented(), advice.keys() & documented()) == (set(), set())

@@ -16,3 +16,5 @@ class Course:
     in_place: bool
     # False where the hosts have rotated since the backup.
     installs_secrets: bool
+    # True where they have added a key to encryption.json since.
+    keeps_encryption_config: bool

@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from .._base import values, wire
 from .._base.errors import Failure, InvalidInput, Problems
+from .._host.named_files import SavedFile
 from . import cipher
 from .snapshot import Snapshot
 
@@ -40,6 +41,8 @@ class Contents:
     versions: dict[str, str]
     # The shared files of the PKI folder.
     secrets: dict[str, str] = field(repr=False)
+    # The user's files that the control plane's flags name, by path. The first release saved none.
+    files: dict[str, SavedFile] = field(default_factory=dict, repr=False)
 
 
 class Keys:

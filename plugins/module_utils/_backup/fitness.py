@@ -8,6 +8,7 @@ from dataclasses import replace
 from .._base.errors import Problems
 from .._base.versions import Version, version
 from .._cluster.site import Survey
+from .._host.named_files import MISSING
 from .._pki.holdings import Holdings
 from .._pki.model import ENCRYPTION_CONFIG
 from .._pki.rotation import DONE
@@ -43,11 +44,24 @@ def check_secrets(saved: Holdings, surveys: Mapping[str, Survey], problems: Prob
             if not (saved.knows(authority, found) or own.knows(authority, saved.authorities[authority]))
         ]
         if survey.member and survey.member.control_plane:
-            comparable = own.digests if own.serial == saved.serial and own.phase == DONE else [ENCRYPTION_CONFIG]
-            both = (file for file in comparable if file in own.digests and file in saved.digests)
+            comparable = own.digests.keys() if own.serial == saved.serial and own.phase == DONE else set()
+            both = sorted((comparable & saved.digests.keys()) - {ENCRYPTION_CONFIG})
             foreign += [file for file in both if own.digests[file] != saved.digests[file]]
         if foreign:
-            problems.add(f"{name} has a {foreign[0]} that the backup does not, so it is another cluster's; reset it")
+            problems.add(
+                f"{name} has a {foreign[0]} that the backup does not: the file was changed, or the host or the backup "
+                "is another cluster's. Check the inventory, restore_name and restore_backup"
+            )
+        elif _differs(saved, survey) and not _has_every_key(saved, survey):
+            problems.add(
+                f"{name} has an {ENCRYPTION_CONFIG} that lacks a key of the backup's. Rename it on every control plane "
+                "and keep it, since later Secrets may need it; the backup's then takes its place"
+            )
+
+
+def keeps_encryption_config(saved: Holdings, surveys: Mapping[str, Survey]) -> bool:
+    """Whether the control planes have added a key since the backup. Their file then reads the backup's Secrets too."""
+    return any(_differs(saved, survey) and _has_every_key(saved, survey) for survey in surveys.values())
 
 
 def has_newer_secrets(saved: Holdings, surveys: Mapping[str, Survey]) -> bool:
@@ -55,15 +69,41 @@ def has_newer_secrets(saved: Holdings, surveys: Mapping[str, Survey]) -> bool:
     return any(survey.pki.serial > saved.serial for survey in surveys.values())
 
 
-def as_restored(saved: Holdings, surveys: Mapping[str, Survey]) -> dict[str, Survey]:
-    """The surveys for the preflight checks: as they will be with the secrets in and the stale Nodes out."""
-    newer = has_newer_secrets(saved, surveys)
-    return {
-        name: replace(
-            survey,
-            facts=survey.facts and replace(survey.facts, restoring=False),
-            pki=saved if survey.member and survey.member.control_plane and not newer else survey.pki,
-            registered={},
-        )
-        for name, survey in surveys.items()
-    }
+def as_restored(saved: Holdings, surveys: Mapping[str, Survey], files: Collection[str] = ()) -> dict[str, Survey]:
+    """The surveys for the preflight checks: as they will be with the secrets and `files` in and the stale Nodes out."""
+    newer, keeps_config = has_newer_secrets(saved, surveys), keeps_encryption_config(saved, surveys)
+    foreseen = {}
+    for name, survey in surveys.items():
+        pki, restored = survey.pki, files if _is_control_plane(survey) else ()
+        if _is_control_plane(survey) and not newer:
+            pki = _with_own_encryption_config(saved, survey.pki) if keeps_config else saved
+        named = [
+            replace(file, fault=f"{MISSING}, and the backup has no copy for this host; put it there")
+            if file.fault == MISSING
+            else file
+            for file in survey.named_files
+            if not (file.fault == MISSING and file.path in restored)
+        ]
+        facts = survey.facts and replace(survey.facts, restoring=False)
+        foreseen[name] = replace(survey, facts=facts, pki=pki, registered={}, named_files=named)
+    return foreseen
+
+
+def _is_control_plane(survey: Survey) -> bool:
+    return survey.member is not None and survey.member.control_plane
+
+
+def _differs(saved: Holdings, survey: Survey) -> bool:
+    wanted = saved.digests.get(ENCRYPTION_CONFIG)
+    return _is_control_plane(survey) and survey.pki.digests.get(ENCRYPTION_CONFIG, wanted) != wanted
+
+
+def _has_every_key(saved: Holdings, survey: Survey) -> bool:
+    return bool(survey.pki.encryption_keys) and set(saved.encryption_keys) <= set(survey.pki.encryption_keys)
+
+
+def _with_own_encryption_config(saved: Holdings, own: Holdings) -> Holdings:
+    """A control plane that has none gets it from one that has, as any new one does."""
+    digests = {name: digest for name, digest in saved.digests.items() if name != ENCRYPTION_CONFIG}
+    digests.update({name: digest for name, digest in own.digests.items() if name == ENCRYPTION_CONFIG})
+    return replace(saved, digests=digests)

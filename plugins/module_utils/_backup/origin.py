@@ -18,6 +18,8 @@ class Origin:
     # The release of each healthy etcd member, by host.
     members: dict[str, str]
     control_plane: str
+    # That one, and then the others that are at the same step of the CAs' rotations.
+    key_holders: list[str]
     settings: dict[str, str]
     versions: dict[str, str]
     sandbox_images: list[str]
@@ -47,4 +49,6 @@ def choose(control_planes: Sequence[str], etcd_hosts: Sequence[str], surveys: Ma
     sandboxes = {found.records.get("containerd", {}).get("sandbox_image", "") for found in facts.values()} - {""}
     if not sandboxes:
         raise Failure("no control plane tells its sandbox image; run bootstrap to its end first")
-    return Origin(members, chosen, settings, versions, sorted(sandboxes))
+    peers = (name for name in facts if name in control_planes and name != chosen and surveys[name].pki.digests)
+    holders = [chosen, *(name for name in peers if surveys[name].pki.serial == surveys[chosen].pki.serial)]
+    return Origin(members, chosen, holders, settings, versions, sorted(sandboxes))

@@ -9,6 +9,8 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
+from .._host.files import writing
+
 NAME = "boatyard-snapshot"
 _ABANDONED_SECONDS = 6 * 3600
 
@@ -17,7 +19,7 @@ def write(path: str, chunks: Iterable[bytes]) -> tuple[str, int]:
     """Returns its digest and size."""
     sweep_beside(path)
     hasher = hashlib.sha256()
-    with open(path, "wb") as stream:
+    with writing(path), open(path, "wb") as stream:
         # It is sealed, and fetched by the login user.
         os.fchmod(stream.fileno(), 0o644)
         for chunk in chunks:

@@ -37,7 +37,8 @@ class Look:
 def look(data_dir: str) -> Look:
     for path in (UNFINISHED, FINISHED):
         if (text := files.read(path)) is not None:
-            return Look(wire.load_stored(Progress, text, path, FORMAT, "delete it"), facts.has_etcd_data(data_dir))
+            remedy = "rename it, and run the playbook restore again before any other"
+            return Look(wire.load_stored(Progress, text, path, FORMAT, remedy), facts.has_etcd_data(data_dir))
     return Look(None, facts.has_etcd_data(data_dir))
 
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from .._base.stamps import FOR_NAMES, stamp
-from .._host import commands, state, systemd
-from .._host.files import Changes, Folder
+from .._host import commands, named_files, state, systemd
+from .._host.files import Changes, Folder, writing
+from .._host.named_files import SavedFile
 from . import cipher, parcel, progress, snapshot
 from .progress import Progress
 
@@ -30,6 +31,7 @@ class Order:
     bump: int = 0
     parcel: str = ""
     key: str = field(default="", repr=False)
+    files: dict[str, SavedFile] = field(default_factory=dict, repr=False)
 
 
 def stage(order: Order, changes: Changes) -> None:
@@ -52,6 +54,11 @@ def switch(order: Order, changes: Changes) -> None:
             changes.act(f"move {member} to {aside}", partial(os.rename, member, aside))
         changes.act(f"put the restored data in {member}", partial(_publish, order.data_dir))
     changes.act("note the switch", partial(progress.save, replace(order.progress, phase=progress.SWITCHED)))
+
+
+def put_files(order: Order, changes: Changes) -> None:
+    for path, saved in order.files.items():
+        named_files.put_back(path, saved, changes)
 
 
 def start(order: Order, changes: Changes) -> None:
@@ -80,7 +87,7 @@ def _build(order: Order) -> None:
     shutil.rmtree(staged, ignore_errors=True)
     parcel.sweep_beside(order.parcel)
     with snapshot.scratch(opened):
-        with open(order.parcel, "rb") as sealed, open(f"{opened}/snapshot.db", "wb") as plain:
+        with writing(opened), open(order.parcel, "rb") as sealed, open(f"{opened}/snapshot.db", "wb") as plain:
             plain.writelines(cipher.opened(bytes.fromhex(order.key), sealed))
         commands.run(
             *(order.etcdutl, "snapshot", "restore", plain.name, f"--data-dir={staged}", f"--name={order.name}"),

@@ -15,7 +15,8 @@ from .._base.errors import Failure
 from .._etcd import client
 from .._host import commands
 from .._host.files import Changes
-from . import cipher, parcel
+from . import cipher, ciphertexts, parcel
+from .ciphertexts import Ciphertext
 
 TIMEOUT_SECONDS = 3600
 _SCRATCH = f"{paths.STATE}/backing-up"
@@ -30,20 +31,19 @@ class Snapshot:
     revision: int
 
 
-def take(programs: str, key: bytes, dest: str) -> Snapshot:
+def take(programs: str, key: bytes, dest: str) -> tuple[Snapshot, list[Ciphertext]]:
     member, plain = client.local(), f"{_SCRATCH}/snapshot.db"
     # A member that is cut off would give an old state.
     if not member.is_healthy():
         raise Failure("its etcd member is not part of a quorum")
-    identity = [f"--cert={paths.certificate(client.IDENTITY)}", f"--key={paths.key(client.IDENTITY)}"]
-    access = [f"--endpoints={member.client_url}", f"--cacert={paths.certificate('etcd/ca')}", *identity]
     with Changes(check_mode=False).locking(paths.STATE), scratch(_SCRATCH):
-        commands.run(f"{programs}/etcdctl", *access, "snapshot", "save", plain, timeout=TIMEOUT_SECONDS)
+        commands.run(f"{programs}/etcdctl", *member.etcdctl_flags, "snapshot", "save", plain, timeout=TIMEOUT_SECONDS)
         status = commands.run(f"{programs}/etcdutl", "snapshot", "status", "-w", "json", plain, timeout=TIMEOUT_SECONDS)
+        encrypted = ciphertexts.of_snapshot(plain)
         with open(plain, "rb") as stream:
             digest, size = parcel.write(dest, cipher.sealed(key, stream))
     verify(key, dest)
-    return Snapshot(digest, size, int(json.loads(status)["revision"]))
+    return Snapshot(digest, size, int(json.loads(status)["revision"])), encrypted
 
 
 def verify(key: bytes, path: str) -> None:

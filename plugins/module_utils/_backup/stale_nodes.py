@@ -8,6 +8,7 @@ from functools import partial
 from .._api.client import Access, Client, Object, Refused
 from .._api.nodes import ANNOTATION
 from .._host.files import Changes
+from .volumes import HOSTNAME_LABEL
 
 KEEP, RENEW, REMOVE = "keep", "renew", "remove"
 _AWAITED = {
@@ -39,16 +40,21 @@ def fate(node: Object, roster: Roster) -> str:
     return KEEP if roster.in_place and not from_inventory else REMOVE
 
 
-def clear(roster: Roster, changes: Changes) -> None:
+def clear(roster: Roster, changes: Changes) -> list[str]:
+    """Returns the names that kept Nodes go by, which are those whose machines may have lived on."""
     client = Client(roster.access)
-    fates = {node["metadata"]["name"]: fate(node, roster) for node in client.items("/api/v1/nodes")}
-    for name, chosen in fates.items():
-        if chosen == REMOVE:
+    kept = []
+    for node in list(client.items("/api/v1/nodes")):
+        name, chosen = node["metadata"]["name"], fate(node, roster)
+        if chosen == KEEP:
+            kept += [name, node["metadata"].get("labels", {}).get(HOSTNAME_LABEL, name)]
+        elif chosen == REMOVE:
             changes.act(f"delete Node {name} with its pods", partial(_remove, client, name))
         elif chosen == RENEW:
             status = {"status": {"addresses": None, "conditions": [_AWAITED]}}
             renew = partial(client.patch, f"/api/v1/nodes/{name}/status", "merge-patch+json", status)
             changes.act(f"clear the status of Node {name}", renew)
+    return kept
 
 
 def _remove(client: Client, name: str) -> None:

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import difflib
+import errno
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 class Failure(Exception):
@@ -47,6 +51,15 @@ class Problems:
     def raise_if_any(self) -> None:
         if self.found:
             raise InvalidInput(*self.found)
+
+
+def explained(error: OSError) -> str:
+    """The system's message, and what to do about the usual ones."""
+    if error.errno in NO_ROOM:
+        return f"{error}; free some space on that disk, and run again"
+    if error.errno in (errno.EACCES, errno.EPERM) and os.geteuid() != 0:
+        return f"{error}; the task does not run as root, so give its play or role `become: true`"
+    return str(error)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

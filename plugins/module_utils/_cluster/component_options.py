@@ -118,6 +118,9 @@ class EtcdOptions(DaemonOptions):
     data_dir: str = option(PATH, "/var/lib/etcd", "Where the data is.")
     client_port: int = option(PORT, 2379, "The port for API servers.")
     peer_port: int = option(PORT, 2380, "The port for other members.")
+    rejoin: list[str] = option(
+        TEXTS, [], "Members, by node name, that join anew if they are unhealthy. Their old data is kept aside."
+    )
     extra_sans: list[str] = option(SANS, [], "More names and addresses for its certificates.")
 
 

@@ -38,5 +38,5 @@ def check(hosts: list[str], surveys: Mapping[str, Survey], playing: Collection[s
     elif missing and joining and not any(surveys[name].problems for name in facts):
         problems.add(
             f"{some(joining)} cannot join etcd while its member {some(missing)} is not reached as an etcd host of the "
-            "inventory; bring that back, or take it out with the playbook remove_node"
+            "inventory; bring that back, or if it is gone for good, take it out with the playbook remove_node"
         )

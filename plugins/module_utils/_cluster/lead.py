@@ -6,7 +6,8 @@ from collections.abc import Collection, Mapping
 
 from .._base import paths
 from .._base.errors import InvalidInput, some
-from .._pki.model import SHARED_FILES, SIGNER
+from .._pki.holdings import Holdings
+from .._pki.model import ENCRYPTION_CONFIG, SHARED_FILES, SIGNER
 from .._pki.rotation import DONE
 from .settings import Settings
 from .site import Survey
@@ -37,12 +38,10 @@ def choose(settings: Settings, surveys: Mapping[str, Survey], playing: Collectio
             f"the cluster has no CAs yet, and they are made only when all control planes ({some(control_planes)}) "
             "are reached and in the run"
         )
-    for name, survey in reached.items():
-        if foreign := _foreign_file(survey, reached[lead], name in control_planes):
-            raise InvalidInput(
-                f"{name} has a {foreign} that {lead} does not, so it belongs to another cluster, "
-                "or that control plane lost its PKI; restore it, or empty the host"
-            )
+    holdings = {name: survey.pki for name, survey in reached.items()}
+    for name, own in holdings.items():
+        if differing := _differing_files(own, holdings[lead], name in control_planes):
+            raise InvalidInput(_disagreement(differing[0], (lead, name), holdings, control_planes))
     return lead
 
 
@@ -53,12 +52,41 @@ def lacking(settings: Settings, surveys: Mapping[str, Survey], lead: str) -> lis
     return [name for name, digests in held.items() if name != lead and (digests != held[lead] or not founded)]
 
 
-def _foreign_file(survey: Survey, lead: Survey, control_plane: bool) -> str:
-    own, theirs = survey.pki, lead.pki
-    for authority, fingerprints in own.authorities.items():
-        if not theirs.knows(authority, fingerprints):
-            return f"{authority}.crt"
+def _differing_files(own: Holdings, theirs: Holdings, control_plane: bool) -> list[str]:
+    found = [f"{name}.crt" for name, fingerprints in own.authorities.items() if not theirs.knows(name, fingerprints)]
     if control_plane and own.serial == theirs.serial and own.phase == DONE:
-        differing = (name for name, digest in own.digests.items() if theirs.digests.get(name, digest) != digest)
-        return next((name for name in differing if name != SIGNER), "")
-    return ""
+        found += [name for name, digest in own.digests.items() if theirs.digests.get(name, digest) != digest]
+    return [name for name in found if name != SIGNER]
+
+
+def _disagreement(
+    file: str, rivals: tuple[str, str], holdings: Mapping[str, Holdings], control_planes: Collection[str]
+) -> str:
+    """Blames only a minority, and advises nothing that loses a key."""
+    is_authority = file.endswith(".crt")
+    holders = [
+        name
+        for name, held in holdings.items()
+        if file.removesuffix(".crt") in held.authorities or (file in held.digests and name in control_planes)
+    ]
+    sides = [
+        [
+            name
+            for name in holders
+            if file not in _differing_files(holdings[name], holdings[rival], {name, rival} <= set(control_planes))
+        ]
+        for rival in rivals
+    ]
+    cause = "belongs to another cluster, or its file was changed" if is_authority else "had its file changed"
+    majorities = [side for side in sides if 2 * len(side) > len(holders)]
+    if len(majorities) != 1:
+        hint = "; the playbook backup tells which of them decrypts the Secrets" if file == ENCRYPTION_CONFIG else ""
+        return (
+            f"{file} differs between {rivals[0]} and {rivals[1]}: one of them {cause}. "
+            f"No majority tells which, so keep both files{hint}"
+        )
+    minority = some([name for name in holders if name not in majorities[0]])
+    return (
+        f"{minority} has another {file} than {some(majorities[0])}, so it {cause}. If it is meant to be in this "
+        f"cluster, keep a copy of {paths.PKI}/{file} from {minority}, and put that of the others in its place"
+    )

@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import ipaddress
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from .._base import addresses
 from .._base.errors import Problems, some
 from .._host.facts import Facts
-from . import etcd_checks, lasting, lead, plan
+from .._host.named_files import NamedFile
+from . import etcd_checks, flag_files, lasting, lead, plan
 from .components import addons, host
 from .settings import Settings
-from .site import Member, Site, Survey, place
+from .site import Member, Site, Survey, local_access, place
 
 # Less than certificates are backdated by, even between a host that is ahead and one that is behind.
 MAX_CLOCK_SKEW_SECONDS = 120
 NO_CONTROL_PLANE = "there is no control plane: put a host in the group kube_control_plane (kube_control_plane_hosts)"
 
 
-def survey(name: str, settings: Settings, facts: Facts, clock_skew: float, problems: Problems) -> Survey:
-    member, changes = None, {}
+def survey(
+    name: str, settings: Settings, facts: Facts, clock_skew: float, problems: Problems, files: Sequence[NamedFile] = ()
+) -> Survey:
+    """`files` are the host's answers about `flag_files.candidates`."""
+    member, changes, named_files = None, {}, []
     with problems.about():
         member = place(name, settings, facts)
     if member:
@@ -28,7 +32,7 @@ def survey(name: str, settings: Settings, facts: Facts, clock_skew: float, probl
         site = Site(settings, facts, member, survey_of=lambda _: alone)
         plan.check(site, problems)
         _check_tenancy(site, problems)
-        changes = lasting.changes(site)
+        changes, named_files = lasting.changes(site), flag_files.of_user(site, files)
         for subnet in map(ipaddress.ip_network, member.subnets):
             for variable in ("pod_cidrs", "service_cidrs"):
                 for cidr in getattr(settings.kube, variable):
@@ -42,7 +46,16 @@ def survey(name: str, settings: Settings, facts: Facts, clock_skew: float, probl
             "so certificates would be refused; set the wrong one (timedatectl set-ntp true)"
         )
     led = addons.shared(settings.addons) if member and member.control_plane else {}
-    return Survey(problems.found, facts, member, {**settings.shared(), **led}, changes=changes)
+    return Survey(
+        problems.found,
+        facts,
+        member,
+        {**settings.shared(), **led},
+        changes=changes,
+        named_files=named_files,
+        access=local_access(settings) if name in settings.kube.control_plane_hosts else None,
+        remote_issuers=list(settings.pki.remote_issuers),
+    )
 
 
 def _check_tenancy(site: Site, problems: Problems) -> None:
@@ -52,7 +65,8 @@ def _check_tenancy(site: Site, problems: Problems) -> None:
     for name, evidence in facts.foreign.items():
         if needed[name]:
             problems.add(
-                f"someone else's {name} is here ({evidence}); remove it, or take the host out of the inventory"
+                f"someone else's {name} is here ({evidence}), and ours cannot run beside it; "
+                "take the host out of the inventory, or first move what it runs elsewhere"
             )
     for port, name in host.listeners(site).items():
         if port in facts.listening and name not in facts.components and name not in facts.foreign:
@@ -79,6 +93,7 @@ def check_cluster(
     members = {name: survey.member for name, survey in sorted(surveys.items()) if survey.member}
     facts = {name: survey.facts for name, survey in sorted(surveys.items()) if survey.facts}
     _check_agreement(surveys, problems)
+    flag_files.check(surveys, playing, problems)
     _check_names(members, facts, surveys, problems)
     if unfinished := [name for name, found in facts.items() if found.restoring]:
         problems.add(f"a restore is unfinished on {some(unfinished)}; run the playbook restore again")

@@ -69,7 +69,10 @@ def decide(settings: Settings, targets: Mapping[str, str], surveys: Mapping[str,
         problems.add("no etcd member would be left that answers")
     elif leaving and not has_quorum(len(working), len(voters)):
         down = [peer.title for peer in voters if peer not in working]
-        problems.add(f"etcd would lose its quorum, since {some(down)} is down; remove that first, or bring it back")
+        problems.add(
+            f"etcd would lose its quorum, since {some(down)} is down or not reached; "
+            "bring that back, or if it is gone for good, remove it first"
+        )
     _check_clients(
         [staying[name] for name in control_planes if name in staying], staying, set(targets), settings, problems
     )

@@ -13,6 +13,7 @@ from .._base import addresses, paths
 from .._base.errors import InvalidInput
 from .._etcd.client import Peer
 from .._host.facts import Facts
+from .._host.named_files import NamedFile
 from .._kubelet import node
 from .._pki.holdings import Holdings
 from .settings import Settings
@@ -57,6 +58,13 @@ class Survey:
     etcd_healthy: bool = False
     # What the host runs with and what the inventory says, by variable, where a change is not survived.
     changes: dict[str, list[str]] = field(default_factory=dict)
+    # The user's own files that its components' flags name.
+    named_files: list[NamedFile] = field(default_factory=list)
+    # On a control plane: how it reaches its API server, and the CAs whose keys a cfssl server has.
+    access: Optional[Access] = None
+    remote_issuers: list[str] = field(default_factory=list)
+    # The variables of kubespray's that it has, and that have no effect.
+    ignored: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

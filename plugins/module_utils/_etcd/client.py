@@ -45,6 +45,11 @@ class Etcd:
     client_url: str
     peer_url: str = ""
 
+    @property
+    def etcdctl_flags(self) -> list[str]:
+        identity = [f"--cert={paths.certificate(IDENTITY)}", f"--key={paths.key(IDENTITY)}"]
+        return [f"--endpoints={self.client_url}", f"--cacert={paths.certificate('etcd/ca')}", *identity]
+
     def members(self) -> list[Peer]:
         """As this member knows them. The peers' port answers without a quorum too."""
         return [

@@ -8,12 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from .._base import paths
+from .._base.errors import Failure
 from .._base.stamps import FOR_NAMES, stamp
 from .._host import component, facts, files, health, systemd, units
 from .._host.component import Component, NotInTurn
 from .._host.files import Changes
-from . import membership
-from .client import Etcd, members_from
+from . import alarms, membership
+from .client import Etcd, Trouble, local, members_from
 
 # Only with this file does a member start without data. It is there for the first start alone, so that a member that
 # loses its data never founds a cluster of its own.
@@ -32,6 +33,11 @@ class Member:
     lost: list[int] = field(default_factory=list)
     # By name, and only if no member has ever had data.
     founders: dict[str, str] = field(default_factory=dict)
+    # The peer URLs of the members that had a quorum when their hosts were surveyed.
+    in_quorum: list[str] = field(default_factory=list)
+    # Whether the user lets it give up its data, if it is unhealthy.
+    rejoin: bool = False
+    etcdctl: str = ""
 
 
 def converge(member: Member, changes: Changes, warn: Callable[[str], None], in_turn: bool, join: bool) -> bool:
@@ -39,9 +45,9 @@ def converge(member: Member, changes: Changes, warn: Callable[[str], None], in_t
     if not member.component.files:
         component.converge(member.component, changes, warn)
         return True
-    if facts.has_etcd_data(member.data_dir) and not _was_expelled(member):
+    if facts.has_etcd_data(member.data_dir) and not _was_expelled(member) and not _is_to_rejoin(member):
         if in_turn and health.is_healthy(member.component.health):
-            membership.require_spare(member.peer_url, members_from([member.peer_url]))
+            membership.require_spare(member.peer_url, members_from([member.peer_url]), member.in_quorum)
     elif member.founders:
         _allow_first_start("new", member.founders, changes)
     elif not join:
@@ -51,7 +57,10 @@ def converge(member: Member, changes: Changes, warn: Callable[[str], None], in_t
     else:
         changes.act("join etcd as a learner", lambda: _enrol(member, changes))
 
-    component.converge(member.component, changes, warn, in_turn)
+    try:
+        component.converge(member.component, changes, warn, in_turn)
+    except Failure as failure:
+        raise Failure(f"{failure}{_offer_to_rejoin(member)}", **failure.result) from failure
     if changes.check_mode:
         changes.unfinished |= os.path.exists(FIRST_START)
     elif facts.has_etcd_data(member.data_dir):
@@ -60,6 +69,40 @@ def converge(member: Member, changes: Changes, warn: Callable[[str], None], in_t
     if any(peer.learner and peer.peer_url == member.peer_url for peer in members_from([member.peer_url])):
         changes.act("promote this etcd learner", lambda: membership.promote(member.peer_url, member.others))
     return True
+
+
+def is_full(member: Member) -> bool:
+    """Whether its cluster has the alarm NOSPACE. A member that does not serve yet cannot tell."""
+    try:
+        return health.is_healthy(member.component.health) and alarms.NOSPACE in alarms.in_status(local().status())
+    except Trouble:
+        return False
+
+
+def free_space(member: Member, changes: Changes, warn: Callable[[str], None]) -> None:
+    if is_full(member):
+        warn("etcd has the alarm NOSPACE and takes no writes; if that comes back, raise quota-backend-bytes")
+        etcdctl = [member.etcdctl, *local().etcdctl_flags]
+        changes.act("compact and defragment etcd, and lift its alarm", lambda: alarms.free_space(etcdctl))
+
+
+def _is_to_rejoin(member: Member) -> bool:
+    if not member.rejoin or health.is_healthy(member.component.health):
+        return False
+    if not membership.others_have_quorum(member.peer_url, members_from(member.others)):
+        raise Failure(f"etcd_rejoin: the others have no quorum without {member.name}, so its data stays where it is")
+    return True
+
+
+def _offer_to_rejoin(member: Member) -> str:
+    """Only when the member stays down and the others are known to hold the cluster's data."""
+    broken = facts.has_etcd_data(member.data_dir) and not health.is_healthy(member.component.health)
+    if not (broken and membership.others_have_quorum(member.peer_url, members_from(member.others))):
+        return ""
+    return (
+        f"\nThe other members have a quorum. If this one's data is damaged, run again with etcd_rejoin={member.name}: "
+        f"it joins anew, and its old data is kept in {member.data_dir}"
+    )
 
 
 def _was_expelled(member: Member) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from .._base.errors import Failure, some
@@ -47,22 +47,40 @@ def expel(peer_url: str, others: list[str]) -> None:
     _settle(step, others, PATIENCE_SECONDS)
 
 
-def require_spare(peer_url: str, members: list[Peer]) -> None:
-    """With one or two members, no restart keeps the quorum, so none is held back."""
+def require_spare(peer_url: str, members: list[Peer], in_quorum: Collection[str] = ()) -> None:
+    """With one or two members, no restart keeps the quorum, so none is held back.
+
+    `in_quorum` are the peer URLs of those that had a quorum when their own hosts were asked.
+    """
     others = [peer for peer in members if peer.peer_url != peer_url and not peer.learner]
     down = [peer.title for peer in others if not Etcd(peer.client_url).is_healthy()]
-    if len(others) > 1 and not has_quorum(len(others) - len(down), len(others) + 1):
+    if len(others) <= 1 or has_quorum(len(others) - len(down), len(others) + 1):
+        return
+    if has_quorum(len(others) - len(down) + 1, len(others) + 1):
         raise Failure(
             f"etcd is not restarted here, since it would lose its quorum without {some(down)}; "
-            "bring that back, or take it out with remove_node"
+            "bring that back, or if it is gone for good, take it out with remove_node"
         )
+    majority = [peer.title for peer in others if peer.peer_url in in_quorum]
+    if has_quorum(len(majority), len(others) + 1):
+        raise Failure(
+            f"this etcd member is cut off: {some(majority)} have a quorum without it; mend this host's network"
+        )
+    raise Failure(
+        f"this etcd member does not reach {some(down)}, and cannot tell whether they are down or it is cut off; "
+        "check the network, and run the playbook status"
+    )
+
+
+def others_have_quorum(peer_url: str, members: list[Peer]) -> bool:
+    voters = [peer for peer in members if not peer.learner]
+    healthy = sum(Etcd(peer.client_url).is_healthy() for peer in voters if peer.peer_url != peer_url)
+    return has_quorum(healthy, len(voters))
 
 
 def require_others(peer_url: str, members: list[Peer]) -> None:
     """Before a member without data is stopped: its process may hold the last copy."""
-    voters = [peer for peer in members if not peer.learner]
-    healthy = sum(Etcd(peer.client_url).is_healthy() for peer in voters if peer.peer_url != peer_url)
-    if not has_quorum(healthy, len(voters)):
+    if not others_have_quorum(peer_url, members):
         raise Failure(
             "etcd runs here though its data is gone, and the others have no quorum without it; "
             "run the playbook backup before it stops, and then restore"

@@ -20,7 +20,7 @@ from typing import IO
 from urllib.parse import quote, unquote, urlsplit
 
 from .._base.addresses import without_password
-from .._base.errors import Failure
+from .._base.errors import NO_ROOM, Failure
 from . import files
 from .files import Changes, File
 
@@ -103,7 +103,7 @@ def _is_installed(artifact: Artifact) -> bool:
 def _install(artifact: Artifact, downloads: Downloads) -> None:
     expected = artifact.sha256 or _published_checksum(artifact, downloads)
     files.make_folders(artifact.folder)
-    with tempfile.TemporaryFile(dir=artifact.folder) as download:
+    with files.writing(artifact.folder), tempfile.TemporaryFile(dir=artifact.folder) as download:
         actual = _fetch(artifact.source, downloads, download, MAX_DOWNLOAD)
         if actual != expected:
             origin = "the configured checksum" if artifact.sha256 else artifact.checksum_source
@@ -120,7 +120,7 @@ def _install(artifact: Artifact, downloads: Downloads) -> None:
 
 
 def _published_checksum(artifact: Artifact, downloads: Downloads) -> str:
-    with tempfile.TemporaryFile() as listing:
+    with files.writing(tempfile.gettempdir()), tempfile.TemporaryFile() as listing:
         _fetch(artifact.checksum_source, downloads, listing, MAX_CHECKSUM_FILE)
         found = checksum_in(listing.read().decode(errors="replace"), posixpath.basename(artifact.source))
     if found is None:
@@ -176,6 +176,8 @@ def download_url(url: str, into: IO[bytes], limit: int = MAX_DOWNLOAD) -> str:
                     raise http.client.IncompleteRead(b"", response.length)
                 return digest
         except (OSError, http.client.HTTPException) as error:
+            if isinstance(error, OSError) and error.errno in NO_ROOM:
+                raise
             final = isinstance(error, HTTPError) and error.code < 500 and error.code != 429
             if final or attempt == ATTEMPTS:
                 raise Failure(f"cannot download {shown_url(url)}: {error}") from error

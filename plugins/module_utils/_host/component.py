@@ -11,7 +11,7 @@ from functools import partial
 
 from .._base import paths, wire
 from .._base.errors import Failure
-from . import files, health, leftovers, state, systemd, units
+from . import files, health, leftovers, named_files, state, systemd, units
 from .artifacts import Downloads, install
 from .files import Changes, File, Folder
 from .health import Health, Outcome
@@ -55,6 +55,8 @@ class Component:
     max_age_days: int = 0
     # What later runs must know of it, as facts.
     records: dict[str, str] = field(default_factory=dict)
+    # Where flags send its logs. Each is made for its user, unless it is in use.
+    log_folders: list[str] = field(default_factory=list)
 
     @property
     def unit(self) -> str:
@@ -90,7 +92,7 @@ def refresh(
 
 def _prepare(component: Component, changes: Changes) -> None:
     if not state.exists(component.name) and (theirs := systemd.status(component.unit)).installed:
-        raise Failure(f"someone else's {component.name} is here ({theirs.path}); remove it first")
+        raise Failure(f"someone else's {component.name} is here ({theirs.path}), and ours cannot run beside it")
     for file in component.files:
         mount = os.path.basename(file.path)
         if mount.endswith(".mount") and not files.is_ours(file.path) and systemd.status(mount).installed:
@@ -102,6 +104,8 @@ def _prepare(component: Component, changes: Changes) -> None:
     ensure_users([component.user], changes)
     for folder in component.folders:
         changes.folder(folder)
+    for path in component.log_folders:
+        named_files.prepare_log_folder(path, component.user, changes)
     for path, target in component.links.items():
         if files.is_ours_to_link(path, paths.RELEASES):
             changes.link(path, target)

@@ -64,6 +64,22 @@ def is_ours_to_link(path: str, into: str) -> bool:
     return not os.path.lexists(path) or (os.path.islink(path) and os.readlink(path).startswith(f"{into}/"))
 
 
+def is_owner(owner: str) -> bool:
+    """Whether this host has that user and group."""
+    return _ids(owner) is not None
+
+
+@contextmanager
+def writing(path: str) -> Iterator[None]:
+    """A failed write names no file, so its error is given this one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = path
+        raise
+
+
 def make_folders(path: str) -> None:
     """Creates what is missing of `path`, readable by all whatever the umask."""
     if path and not os.path.isdir(path):
@@ -79,7 +95,7 @@ def replacing(path: str, mode: int, owner: str = "") -> Iterator[IO[bytes]]:
     ids = _required_ids(owner)
     partial = _partial(path)
     try:
-        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
+        with writing(path), open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
             yield stream
             stream.flush()
             os.fchown(stream.fileno(), *ids)

@@ -58,8 +58,8 @@ def prune(
 ) -> Pruned:
     """Call it with no lock held.
 
-    For check mode, `pending` is the record that an export would have added or confirmed, and `released` the owners whose pins
-    would be gone.
+    For check mode, `pending` is the record that an export would have added or confirmed, and `released` the
+    owners whose pins would be gone.
     """
     store.refuse_foreign_layout()
     plan = _plan(store, policy, store.backend.now(), pending, released)

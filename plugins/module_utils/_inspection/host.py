@@ -13,6 +13,7 @@ from .._api.client import Access, Client, Object, wait_until
 from .._api.nodes import ready_condition
 from .._base import paths, wire
 from .._base.errors import Failure
+from .._etcd import alarms
 from .._etcd import client as etcd
 from .._host import health, state, systemd
 from .._host.artifacts import Downloads
@@ -112,7 +113,7 @@ def _etcd() -> Etcd:
         version=status["version"],
         leads=status.get("leader") == status["header"]["member_id"],
         size=int(status["dbSize"]),
-        alarms=sorted(set(re.findall(r"alarm:(\w+)", " ".join(status.get("errors", []))))),
+        alarms=alarms.in_status(status),
         members={peer.peer_url: peer.name for peer in peers},
         learners=[peer.peer_url for peer in peers if peer.learner],
     )

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from .._base import pem
 from .._host import files
-from .model import AUTHORITIES, CHAIN, ROTATION, SHARED_FILES, SIGNER
+from . import encryption
+from .model import AUTHORITIES, CHAIN, ENCRYPTION_CONFIG, ROTATION, SHARED_FILES, SIGNER
 from .rotation import DONE, recorded_in
 
 
@@ -19,6 +20,8 @@ class Holdings:
     serial: int = 0
     phase: str = DONE
     lineage: list[str] = field(default_factory=list)
+    # The fingerprints of the keys in encryption.json.
+    encryption_keys: list[str] = field(default_factory=list)
 
     def knows(self, authority: str, fingerprints: list[str]) -> bool:
         return bool({*self.authorities.get(authority, []), *self.lineage}.intersection(fingerprints))
@@ -38,4 +41,5 @@ def holdings_of(shared: dict[str, str]) -> Holdings:
         rotation.serial,
         rotation.phase,
         rotation.lineage,
+        encryption.fingerprints(shared.get(ENCRYPTION_CONFIG)),
     )

@@ -70,6 +70,29 @@ def load_certificate(pem: str | None) -> x509.Certificate | None:
         return None
 
 
+def load_public_key(pem: str | None) -> object:
+    try:
+        return serialization.load_pem_public_key((pem or "").encode())
+    except (ValueError, UnsupportedAlgorithm):
+        return None
+
+
+def is_key_of(key_pem: str | None, public: object) -> bool:
+    """Tried with a signature: a key's file also holds the public half, which stays right when the rest is damaged."""
+    key, message = load_key(key_pem), b"boatyard.kube"
+    try:
+        if isinstance(key, rsa.RSAPrivateKey) and isinstance(public, rsa.RSAPublicKey):
+            scheme = padding.PKCS1v15(), hashes.SHA256()
+            public.verify(key.sign(message, *scheme), message, *scheme)
+        elif isinstance(key, ec.EllipticCurvePrivateKey) and isinstance(public, ec.EllipticCurvePublicKey):
+            public.verify(key.sign(message, ec.ECDSA(hashes.SHA256())), message, ec.ECDSA(hashes.SHA256()))
+        else:
+            return False
+    except (InvalidSignature, ValueError):
+        return False
+    return True
+
+
 def algorithm_of(key: Key) -> str:
     return f"rsa-{key.key_size}" if isinstance(key, rsa.RSAPrivateKey) else f"ecdsa-p{key.key_size}"
 

@@ -47,9 +47,10 @@ def _run(module: str, options: Options, changes: Changes, warn: Warn) -> Options
     elif module == "pki_request":
         return _request(options, changes)
     elif module == "etcd_member":
-        if not member.converge(wire.loads(member.Member, spec), changes, warn, in_turn=False, join=False):
+        planned = wire.loads(member.Member, spec)
+        if not member.converge(planned, changes, warn, in_turn=False, join=False) or member.is_full(planned):
             changes.unfinished = True
-        return {"waiting": False}
+        return {"waiting": False, "full": False}
     elif module == "component":
         component.converge(wire.loads(component.Component, spec), changes, warn)
         return {"waiting": False}

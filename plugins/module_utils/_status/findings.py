@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +12,20 @@ from .._api import drain
 from .._api.client import Object
 from .._api.nodes import ANNOTATION, patch_for
 from .._base.errors import some
+from .._base.stamps import RFC3339
 from .._cluster.site import Member, Survey
+from .._etcd import alarms
 from .._inspection import nodes
 from .._inspection.model import DEFINING_UNITS, Inspection
 from .._pki.rotation import DONE
 
 Finding = tuple[str, str]
+# With a shorter life, the default warning of 30 days would come before the last third, in which runs renew.
+_SHORT_LIFE_DAYS = 91
+_ALARM_REMEDIES = {
+    alarms.NOSPACE: "; boatyard.kube.bootstrap frees space and lifts it",
+    alarms.CORRUPT: "; `etcdctl alarm list` names the member whose data differs",
+}
 
 
 @dataclass(frozen=True)
@@ -119,11 +128,21 @@ def nearest_expiry(host: Host) -> dict[str, Any] | None:
 
 def _certificate_problems(host: Host, days: int) -> Iterator[str]:
     yield from (f"the certificate in {entry['path']} is damaged" for entry in host.certificates if entry["damaged"])
-    nearest = nearest_expiry(host)
-    if nearest and nearest["days_left"] < days:
+    ending = (entry for entry in host.certificates if not entry["damaged"] and _ends_soon(entry, days))
+    # A certificate that ends with its CA cannot be renewed for longer, so the CA is the one to name.
+    nearest = min(ending, key=lambda one: (one["not_after"], not one["authority"], bool(one["field"])), default=None)
+    if nearest:
         verb = "expired" if nearest["days_left"] < 0 else "expires"
         playbook = "rotate_ca" if nearest["authority"] else "certificates"
-        yield f"{nearest['path']} {verb} on {nearest['not_after'][:10]}; run boatyard.kube.{playbook}"
+        forced = "" if nearest["authority"] or nearest["last_third"] else " with certificates_renew=all"
+        yield f"{nearest['path']} {verb} on {nearest['not_after'][:10]}; run boatyard.kube.{playbook}{forced}"
+
+
+def _ends_soon(entry: Mapping[str, Any], days: int) -> bool:
+    """One that was made to be short-lived is fine until a run would renew it."""
+    start, end = (datetime.strptime(entry[key], RFC3339) for key in ("not_before", "not_after"))
+    is_short_lived = end - start < timedelta(days=_SHORT_LIFE_DAYS) and not entry["authority"]
+    return entry["days_left"] < days and (entry["last_third"] or not is_short_lived)
 
 
 def _host_problems(found: Inspection) -> Iterator[str]:
@@ -135,7 +154,7 @@ def _host_problems(found: Inspection) -> Iterator[str]:
     if found.api_error and not found.units["kube-apiserver"].trouble:
         yield found.api_error
     if found.etcd:
-        yield from (f"etcd has the alarm {alarm}" for alarm in found.etcd.alarms)
+        yield from (f"etcd has the alarm {alarm}{_ALARM_REMEDIES.get(alarm, '')}" for alarm in found.etcd.alarms)
         yield from (f"the etcd member at {url} has not finished joining" for url in found.etcd.learners)
         if found.etcd.error and not found.units["etcd"].trouble:
             yield found.etcd.error

@@ -6,5 +6,5 @@
 - name: Apply the addons
   boatyard.kube.addons:
     plan: addons
-  delegate_to: "{{ ansible_facts.boatyard_lead | default(inventory_hostname) }}"
+  delegate_to: "{{ lookup('boatyard.kube.preflight_fact', 'boatyard_lead') or inventory_hostname }}"
   run_once: true

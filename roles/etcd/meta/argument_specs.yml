@@ -38,6 +38,10 @@ argument_specs:
         description: The port for other members. A whole number.
         type: raw
         default: 2380
+      etcd_rejoin:
+        description: Members, by node name, that join anew if they are unhealthy. Their old data is kept aside.
+        type: list
+        elements: str
       etcd_extra_sans:
         description: More names and addresses for its certificates.
         type: list

@@ -13,3 +13,11 @@
   boatyard.kube.etcd_member:
     plan: etcd
   when: __etcd_run.waiting
+
+- name: Free space if etcd is full
+  boatyard.kube.etcd_member:
+    plan: etcd
+    free_space: true
+  # A member that waited for the others could not tell yet.
+  when: __etcd_run.full or __etcd_run.waiting
+  throttle: 1

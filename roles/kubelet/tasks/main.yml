@@ -10,6 +10,6 @@
 - name: Label and taint the nodes
   boatyard.kube.nodes:
     plan: nodes
-  delegate_to: "{{ ansible_facts.boatyard_lead | default(inventory_hostname) }}"
+  delegate_to: "{{ lookup('boatyard.kube.preflight_fact', 'boatyard_lead') or inventory_hostname }}"
   run_once: true
-  when: ansible_facts.boatyard_lead is defined
+  when: lookup('boatyard.kube.preflight_fact', 'boatyard_lead') is truthy

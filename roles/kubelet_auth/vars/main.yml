@@ -1,6 +1,7 @@
 ---
 # An empty value, as a survey gives it, stands for the default too.
-__kubelet_auth_usual_api_host: "{{ ansible_facts.boatyard_lead | default(groups.kube_control_plane[0]) | default('') }}"
+__kubelet_auth_usual_api_host: >-
+  {{ lookup('boatyard.kube.preflight_fact', 'boatyard_lead') or groups.kube_control_plane[0] | default('') }}
 __kubelet_auth_usual_directory: /etc/virtual-kubelet/{{ kubelet_auth_virtual_name }}
 __kubelet_auth_usual_sans: >-
   {{ [hostvars[inventory_hostname].ansible_host | default(inventory_hostname)] if kubelet_auth_virtual_name else [] }}

@@ -6,7 +6,7 @@
 - name: Let the network read the nodes
   boatyard.kube.manifests:
     plan: network_rights
-  delegate_to: "{{ ansible_facts.boatyard_lead | default(inventory_hostname) }}"
+  delegate_to: "{{ lookup('boatyard.kube.preflight_fact', 'boatyard_lead') or inventory_hostname }}"
   run_once: true
 
 - name: Remove a network that is not chosen
@@ -20,5 +20,5 @@
 - name: Wait until the nodes are Ready
   boatyard.kube.nodes:
     plan: ready_nodes
-  delegate_to: "{{ ansible_facts.boatyard_lead | default(inventory_hostname) }}"
+  delegate_to: "{{ lookup('boatyard.kube.preflight_fact', 'boatyard_lead') or inventory_hostname }}"
   run_once: true

@@ -8,13 +8,14 @@
 - name: Keep the CAs and shared keys
   boatyard.kube.pki_authority:
     plan: authority
-  delegate_to: "{{ ansible_facts.boatyard_lead | default(inventory_hostname) }}"
+  delegate_to: "{{ lookup('boatyard.kube.preflight_fact', 'boatyard_lead') or inventory_hostname }}"
   run_once: true
   register: __pki_authority
 
 - name: Share them with the control planes that lack them
   ansible.builtin.import_tasks: share.yml
-  when: __pki_receives | default(inventory_hostname in ansible_facts.boatyard_lack_secrets | default([]))
+  when: >-
+    __pki_receives | default(inventory_hostname in lookup('boatyard.kube.preflight_fact', 'boatyard_lack_secrets'))
 
 - name: Request the certificates that are due
   boatyard.kube.pki_request:
@@ -26,7 +27,7 @@
   boatyard.kube.pki_sign:
     plan: signing
     requests: "{{ __pki_due.requests }}"
-  delegate_to: "{{ ansible_facts.boatyard_lead | default(inventory_hostname) }}"
+  delegate_to: "{{ lookup('boatyard.kube.preflight_fact', 'boatyard_lead') or inventory_hostname }}"
   when: __pki_due.requests | length > 0
   register: __pki_issued
 

@@ -79,6 +79,13 @@
       boatyard.kube.restore_step:
         step: switch
 
+- name: Put back the files that flags name
+  boatyard.kube.restore_step:
+    step: files
+    passphrase: "{{ __restore_passphrase }}"
+    key: "{{ __restore_key }}"
+  when: __restore_plan.course != 'complete'
+
 - name: Install the shared secrets
   boatyard.kube.restore_step:
     step: secrets

@@ -5,7 +5,7 @@
 
 - name: Mint a token and write the userdata
   boatyard.kube.userdata_issue:
-  delegate_to: "{{ ansible_facts.boatyard_lead | default(inventory_hostname) }}"
+  delegate_to: "{{ lookup('boatyard.kube.preflight_fact', 'boatyard_lead') or inventory_hostname }}"
   run_once: true
   # At -vvv the connection prints what a module returns.
   no_log: true

@@ -18,7 +18,7 @@ class Connection(ConnectionBase):
     def exec_command(self, cmd, in_data=None, sudoable=True):
         addresses = [Address(self._play_context.remote_addr, 16, "eth0")]
         facts = Facts("host", "x86_64", ["debian"], [6, 12], "/usr/bin/python3", addresses, time.time())
-        return 0, json.dumps({"facts": wire.dumps(facts), "cluster": "{}"}).encode(), b""
+        return 0, json.dumps({"facts": wire.dumps(facts), "cluster": "{}", "files": "[]"}).encode(), b""
 
     def put_file(self, in_path, out_path):
         raise NotImplementedError

@@ -54,7 +54,7 @@ def test_skopeo_and_crane_see_the_source_in_the_store(export, registry, store, t
     assert judge("crane", "manifest", f"{registry.host}/judged/back@{docker.digest}") == docker.data
 
 
-def test_check_mode_predicts_and_a_rerun_changes_nothing(export, registry, store):
+def test_check_mode_predicts_and_a_rerun_only_confirms(export, registry, store):
     name, options = registry.push("rerun/app:1", image("rerun")), {"registries": [registry.entry()]}
 
     predicted = export(name, check_mode=True, **options)
@@ -64,11 +64,13 @@ def test_check_mode_predicts_and_a_rerun_changes_nothing(export, registry, store
     first = export(name, **options)
     assert predicted["export"] == {**first["export"], "id": None, "completed_at": None}
     before = snapshot(store)
-    for check_mode in (True, False):
+    for check_mode, added in ((True, []), (False, [store / "confirmations/v1"])):
         again = export(name, check_mode=check_mode, **options)
         assert (again["changed"], again["export"]["bytes_transferred"]) == (False, 0)
         assert again["export"]["id"] == first["export"]["id"]
-    assert snapshot(store) == before
+        after = snapshot(store)
+        assert before.items() <= after.items()
+        assert [path.parent for path in after.keys() - before.keys()] == added
 
 
 def test_a_moved_tag_is_a_new_export_and_the_old_digest_stays_named(export, registry, store):

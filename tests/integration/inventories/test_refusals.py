@@ -12,6 +12,7 @@ HOSTS = "[kube_control_plane]\ncp1 ansible_host=192.0.2.1\n[kube_node]\nnode1 an
 
 
 def refusal(folder, inventory=HOSTS, **variables):
+    """Its output and its warnings."""
     (folder / "hosts").write_text(inventory)
     stand_ins = {"ansible_connection": "empty_host", "ansible_become": False, "ansible_python_interpreter": "python3"}
     command = ["ansible-playbook", "-i", "hosts", "boatyard.kube.bootstrap", "-e", json.dumps(stand_ins | variables)]
@@ -20,7 +21,7 @@ def refusal(folder, inventory=HOSTS, **variables):
     assert done.returncode != 0
     assert "TASK [boatyard.kube.preflight : " in done.stdout
     assert "TASK [boatyard.kube.host : " not in done.stdout, "that role is the first to change a host"
-    return done.stdout
+    return done.stdout + " ".join(done.stderr.split())
 
 
 def test_all_problems_come_in_one_message(tmp_path):
@@ -39,3 +40,25 @@ def test_a_version_that_is_too_old(tmp_path):
 @pytest.mark.parametrize("inventory", ["[kube_control_plane]\n[kube_node]\nnode1\n", "[masters]\ncp1\n"])
 def test_an_empty_control_plane_group(inventory, tmp_path):
     assert "there is no control plane: put a host in the group kube_control_plane" in refusal(tmp_path, inventory)
+
+
+def test_input_that_has_no_effect_is_named_once(tmp_path):
+    (tmp_path / "group_vars/k8s_cluster").mkdir(parents=True)
+    (tmp_path / "group_vars/all.yml").write_text(
+        "kube_oidc_auth: true\nkube_pods_subnet: 10.233.64.0/18\nmetallb_enabled: false\n"
+        "dns_domain: '{{ 1 | no_such_filter }}'\nkube_proxy_mode: ipvs\nproxy_mode: ipvs\n"
+    )
+    inventory = HOSTS.replace("192.0.2.2", "192.0.2.2 node_labels=a") + "[kube_nodes]\nnode2\n[kube-node]\nnode1\n"
+
+    output = refusal(tmp_path, inventory, etcd_peer_port="x")
+
+    assert output.count("kubespray's have no effect") == 1
+    assert (
+        "dns_domain (use kube_domain); kube_oidc_auth (use apiserver_extra_args); "
+        "kube_pods_subnet (use kube_pod_cidrs); node_labels (use kubelet_labels)"
+    ) in output
+    assert "metallb_enabled" not in output
+    assert "kube_proxy_mode" not in output
+    assert "the group kube_nodes has no effect on node2; did you mean kube_node?" in output
+    assert "the group kube-node" not in output
+    assert "group_vars/k8s_cluster is not read" in output

@@ -21,7 +21,6 @@ ROLES = Path(__file__).resolve().parents[3] / "roles"
         ("kubelet_auth", {"kubelet_auth_enabled": "false"}, "on", False),
         ("kubelet_auth", {"kubelet_auth_enabled": False}, "on", False),
         ("kubelet_auth", {"kubelet_auth_enabled": None}, "on", False),
-        ("kubelet_auth", {"kubelet_auth_api_host": ""}, "api_host", "cp1"),
         ("kubelet_auth", {"kubelet_auth_virtual_directory": ""}, "directory", "/etc/virtual-kubelet/edge"),
         ("kubelet_auth", {"kubelet_auth_virtual_ca_directory": ""}, "ca_directory", "/etc/kubernetes/pki"),
         ("kubelet_auth", {"kubelet_auth_virtual_sans": ""}, "sans", ["192.0.2.1"]),
@@ -36,13 +35,22 @@ def test_what_a_role_makes_of_an_answer(role, given, name, meant):
     variables = {
         "inventory_hostname": "node",
         "hostvars": {"node": {"ansible_host": "192.0.2.1"}},
-        "groups": {"kube_control_plane": ["cp1"]},
-        "ansible_facts": {},
     }
     for part in ("defaults", "vars"):
         variables.update(loader.load_from_file(f"{ROLES}/{role}/{part}/main.yml", trusted_as_template=True))
     templar = Templar(loader, {**variables, "kubelet_auth_virtual_name": "edge", **given})
     assert templar.resolve_variable_expression(f"__{role}_{name}") == meant
+
+
+def test_an_empty_api_host_is_the_first_control_plane(tmp_path):
+    (tmp_path / "hosts").write_text("[kube_control_plane]\ncp1\n")
+    sources = [f"--extra-vars=@{ROLES}/kubelet_auth/{part}/main.yml" for part in ("defaults", "vars")]
+    task = ["-m", "debug", "-a", "var=__kubelet_auth_api_host", "-e", "kubelet_auth_api_host="]
+
+    command = ["ansible", "cp1", "-i", tmp_path / "hosts", *sources, *task]
+    done = subprocess.run(command, input="", capture_output=True, text=True)
+
+    assert '"__kubelet_auth_api_host": "cp1"' in done.stdout, done.stderr
 
 
 def test_a_surveys_strings_give_a_virtual_kubelet_its_identity(tmp_path):

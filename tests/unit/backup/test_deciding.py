@@ -22,11 +22,13 @@ from ansible_collections.boatyard.kube.plugins.module_utils._backup.progress imp
 )
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._base.versions import version
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster import flag_files, lead
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.component_options import Registry
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.components.containerd import registry_files
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import read_settings
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.site import Survey, place
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address, Facts
+from ansible_collections.boatyard.kube.plugins.module_utils._host.named_files import MISSING, NamedFile
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.holdings import Holdings
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import SHARED_FILES
 
@@ -143,6 +145,31 @@ def test_only_the_backups_own_cluster_is_restored_over(held, foreign):
 
     assert [problem.split()[3] for problem in problems.found] == ([foreign] if foreign else [])
     assert fitness.as_restored(SAVED, surveys)["cp1"].pki == (held if held.serial else SAVED)
+    assert "reset" not in str(problems.found)
+
+
+def test_a_key_that_was_added_since_the_backup_stays_and_reaches_an_empty_control_plane():
+    saved = replace(SAVED, encryption_keys=["one"])
+    grown = replace(SAVED, digests={**SAVED.digests, "encryption.json": "grown"}, encryption_keys=["two", "one"])
+    problems, surveys = Problems(), {"cp1": survey("cp1"), "cp2": survey("cp2", pki=grown)}
+
+    fitness.check_secrets(saved, surveys, problems)
+
+    assert (problems.found, fitness.keeps_encryption_config(saved, surveys)) == ([], True)
+    foreseen = fitness.as_restored(saved, surveys)
+    assert lead.choose(SETTINGS, foreseen, HOSTS) == "cp2"
+    assert lead.lacking(SETTINGS, foreseen, "cp2") == ["cp1"]
+
+
+@pytest.mark.parametrize(("files", "refusals"), [([], 1), (["/etc/authn.yaml"], 0)])
+def test_a_file_that_a_flag_names_must_be_on_the_host_or_in_the_backup(files, refusals):
+    named = NamedFile("/etc/authn.yaml", "apiserver_extra_args: authentication-config", fault=MISSING)
+    problems, surveys = Problems(), {"cp1": survey("cp1", named_files=[named])}
+
+    flag_files.check(fitness.as_restored(SAVED, surveys, files), HOSTS, problems)
+
+    assert len(problems.found) == refusals
+    assert all("/etc/authn.yaml does not exist, and the backup has no copy" in line for line in problems.found)
 
 
 def test_a_backup_takes_healthy_members_the_latest_secrets_and_what_runs():

@@ -1,9 +1,10 @@
 import json
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import plan, removal
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.components import balancer, etcd, pki
+from ansible_collections.boatyard.kube.plugins.module_utils._etcd import client, membership
 from ansible_collections.boatyard.kube.plugins.module_utils._etcd.client import Peer
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.holdings import Holdings
@@ -195,3 +196,19 @@ def test_an_etcd_of_the_users_does_not_silently_replace_ours(inventory):
     inventory.add("cp", {"apiserver_etcd_servers": "https://db:2379"}, components=["etcd"])
     with pytest.raises(InvalidInput, match="the cluster's data is in the etcd on cp"):
         inventory.check()
+
+
+@pytest.mark.parametrize(
+    ("answering", "in_quorum", "message"),
+    [
+        ("b", "ab", "it would lose its quorum without c at"),
+        ("", "bc", "this etcd member is cut off: b at .* have a quorum without it"),
+        ("", "", "cannot tell whether they are down or it is cut off"),
+    ],
+)
+def test_only_a_minority_is_ever_offered_for_removal(monkeypatch, answering, in_quorum, message):
+    reached = {peer.client_url for peer in PEERS if peer.name in answering}
+    monkeypatch.setattr(client.Etcd, "is_healthy", lambda member: member.client_url in reached)
+    with pytest.raises(Failure, match=message) as raised:
+        membership.require_spare(PEERS[0].peer_url, PEERS, [peer.peer_url for peer in PEERS if peer.name in in_quorum])
+    assert ("remove_node" in str(raised.value)) == bool(answering)

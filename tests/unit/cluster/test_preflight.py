@@ -68,6 +68,8 @@ def test_refusals(inventory, worker, message):
         ({"etcd_version": "3.6.14"}, "3.5.33 cannot open the data of 3.6.14"),
         ({"variables": {"apiserver_extra_args": {"secure-port": 8443}}}, "set apiserver_secure_port"),
         ({"variables": {"kubelet_extra_config": {"healthzPort": 0}}}, "cannot be turned off"),
+        ({"variables": {"apiserver_authorization_mode": ["RBAC"]}}, "without Node, no kubelet may report"),
+        ({"variables": {"apiserver_extra_args": {"authorization-mode": "RBAC"}}}, "without Node"),
         ({"variables": {"addons_coredns_upstreams": "127.0.0.53"}}, "is CoreDNS itself"),
         ({"variables": {"proxy_extra_args": {"healthz-bind-address": "[::"}}}, "has no valid host"),
     ],
@@ -110,3 +112,34 @@ def test_no_ca_is_made_while_a_control_plane_is_away(inventory):
     inventory.add("a")
     with pytest.raises(InvalidInput, match="no CAs yet"):
         inventory.check()
+
+
+def disagreement(inventory, file, names, odd):
+    inventory.variables = {"kube_control_plane_hosts": names}
+    usual = BUILT["pki"]
+    other = replace(usual, digests={**usual.digests, file: "other"})
+    if file == "ca.crt":
+        other = replace(other, authorities={"ca": ["other"]})
+    for name in names:
+        inventory.add(name, **{**BUILT, "pki": other if name == odd else usual})
+    with pytest.raises(InvalidInput) as raised:
+        inventory.check()
+    message = next(problem for problem in raised.value.problems if file in problem)
+    assert not re.search("empty|reset|remove", message)
+    return message
+
+
+@pytest.mark.parametrize("file", ["encryption.json", "sa.key", "ca.crt"])
+@pytest.mark.parametrize("odd", "abc")
+def test_the_minority_is_blamed_whichever_host_leads(inventory, file, odd):
+    others = ", ".join(name for name in "abc" if name != odd)
+    assert disagreement(inventory, file, list("abc"), odd).startswith(f"{odd} has another {file} than {others},")
+
+
+def test_nobody_is_blamed_without_a_majority(inventory):
+    assert "No majority tells which" in disagreement(inventory, "encryption.json", ["a", "b"], "b")
+
+
+def test_own_bindings_may_stand_in_for_the_node_authorizer(inventory):
+    inventory.add("cp", {"apiserver_authorization_mode": "RBAC", "kube_allow_changes": "apiserver_authorization_mode"})
+    assert inventory.check() == "cp"

@@ -26,8 +26,9 @@ def node(name, *annotations, ready="True", **spec):
     }
 
 
-def certificate(days, authority=False):
+def certificate(days, authority=False, start="2028-01-01", last_third=True):
     dates = {"not_after": f"{2030 + days // 365}-01-01T00:00:00Z", "days_left": days}
+    dates |= {"not_before": f"{start}T00:00:00Z", "last_third": last_third}
     return {"path": f"/{days}.crt", "field": "", "damaged": False, "authority": authority, **dates}
 
 
@@ -49,6 +50,19 @@ def test_a_node_that_joined_by_itself_is_listed_and_is_no_fault(summary):
     assert "cloud  Ready  1.34.3   containerd 2.1.9  (outside the inventory)" in report.lines(found)
 
 
+@pytest.mark.parametrize(("days", "start"), [(29, "2029-12-02"), (0, "2029-12-31")])
+def test_a_short_lived_certificate_is_a_problem_only_once_a_run_would_renew_it(summary, days, start):
+    fresh = certificate(days, start=start, last_third=False)
+    assert summary(certificates=[fresh])["problems"] == []
+    assert len(summary(certificates=[{**fresh, "last_third": True}])["problems"]) == 1
+
+
+def test_a_short_lived_certificate_hides_no_other(summary):
+    fresh = {**certificate(0, start="2029-12-30", last_third=False), "not_after": "2029-12-31T00:00:00Z"}
+    (problem,) = summary(certificates=[fresh, certificate(20)])["problems"]
+    assert "/20.crt expires" in problem
+
+
 @pytest.mark.parametrize("others", [{"w": Host("w")}, {"192.0.2.9": Host("192.0.2.9")}])
 def test_a_node_of_a_host_outside_the_limit_is_no_stranger(summary, others):
     assert summary([node("w", ANNOTATION)], others=others)["ok"]
@@ -63,6 +77,8 @@ def test_a_node_of_a_host_outside_the_limit_is_no_stranger(summary, others):
         ({"etcd": replace(ETCD, leads=False)}, "problems", "etcd has no leader"),
         ({"certificates": [certificate(29)]}, "problems", "expires on 2030-01-01; run boatyard.kube.certificates"),
         ({"certificates": [certificate(-1, True)]}, "problems", "expired on 2029-01-01; run boatyard.kube.rotate_ca"),
+        ({"certificates": [certificate(29, last_third=False)]}, "problems", "with certificates_renew=all"),
+        ({"certificates": [certificate(9), certificate(9, True)]}, "problems", "run boatyard.kube.rotate_ca"),
         ({"certificates": [{"path": "/a", "damaged": True}]}, "problems", "/a is damaged"),
         ({"pki": Holdings(serial=1, phase="trust")}, "problems", "rotation is in its phase trust"),
         ({"nodes": [node("w", ANNOTATION)]}, "drift", "node w: built from the inventory, but no longer in it"),

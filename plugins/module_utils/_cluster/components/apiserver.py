@@ -90,6 +90,7 @@ def component(site: Site) -> Component:
         raise InvalidInput("apiserver_authorization_policy and ABAC in apiserver_authorization_mode need each other")
     if bool(options.webhook_config) != ("Webhook" in options.authorization_mode):
         raise InvalidInput("apiserver_webhook_config and Webhook in apiserver_authorization_mode need each other")
+    _check_authorizers(site)
     for flag in sorted(common.extra_args(site, options).keys() & {"advertise-address", "bind-address", "secure-port"}):
         variable = f"apiserver_{flag.replace('-', '_')}"
         raise InvalidInput(f"apiserver_extra_args: set {variable} in place of {flag}, so that its clients follow")
@@ -103,14 +104,14 @@ def component(site: Site) -> Component:
         needed=1,
     )
     low_port = ["AmbientCapabilities=CAP_NET_BIND_SERVICE"] if options.secure_port < 1024 else []
-    server = common.program(
-        site, USER, args, health, user=USER, after=["etcd.service"], settings=[f"LogsDirectory={USER}", *low_port]
-    )
+    settings = [f"LogsDirectory={USER}", *low_port, *common.log_settings(args)]
+    server = common.program(site, USER, args, health, user=USER, after=["etcd.service"], settings=settings)
     kubectl = releases.kubernetes(site, "kubectl")
     policy = "".join(json.dumps(rule, sort_keys=True) + "\n" for rule in options.authorization_policy)
     return replace(
         server,
         inputs=common.input_files(args, _RELOADED),
+        log_folders=common.log_folders(args),
         rolling=True,
         records={"etcd_servers": flags.value_of("etcd-servers", args)},
         max_age_days=_MAX_AGE_DAYS,
@@ -121,6 +122,18 @@ def component(site: Site) -> Component:
             "/root/.kube/config": f"{paths.KUBERNETES}/{_ADMIN.name}.conf",
         },
     )
+
+
+def _check_authorizers(site: Site) -> None:
+    """RBAC alone gives a kubelet no right, so its node turns NotReady a minute after the run."""
+    options, variable = site.settings.apiserver, "apiserver_authorization_mode"
+    given = flags.render({"authorization-mode": ",".join(options.authorization_mode)}, common.extra_args(site, options))
+    modes = set(filter(None, flags.value_of("authorization-mode", given).split(",")))
+    if modes and modes <= {"RBAC", "AlwaysDeny"} and variable not in site.settings.kube.allow_changes:
+        raise InvalidInput(
+            f"{variable}: without Node, no kubelet may report its node; add it. If bindings of your own give the "
+            "kubelets their rights, name this variable in kube_allow_changes"
+        )
 
 
 def _flags(site: Site) -> dict[str, Any]:

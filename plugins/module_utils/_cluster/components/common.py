@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -48,6 +49,22 @@ def input_files(args: Sequence[str], reloaded: Sequence[str] = ()) -> list[str]:
     spared = {f"--{flag}" for flag in (*reloaded, "log-file", "lock-file")}
     named = {value for flag, value in pairs if flag.endswith(_FILE_FLAGS) and flag not in spared}
     return sorted(path for path in named if path.startswith("/"))
+
+
+def log_files(args: Sequence[str]) -> list[str]:
+    """Those of the API server's audit log and of etcd."""
+    named = [flags.value_of("audit-log-path", list(args)), *flags.value_of("log-outputs", list(args)).split(",")]
+    return [path for path in named if path.startswith("/") and not path.startswith("/dev/")]
+
+
+def log_folders(args: Sequence[str]) -> list[str]:
+    return sorted({os.path.dirname(path) for path in log_files(args)})
+
+
+def log_settings(args: Sequence[str]) -> list[str]:
+    """ProtectSystem makes these places read-only for a unit."""
+    protected = (folder for folder in log_folders(args) if folder.startswith(("/etc/", "/usr/")))
+    return [f"ReadWritePaths={units.quote(folder)}" for folder in protected]
 
 
 def program(

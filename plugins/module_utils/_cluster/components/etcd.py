@@ -70,6 +70,13 @@ def member(site: Site) -> etcd_member.Member:
         others=[url for url in _peer_urls(site) if url != own.etcd_peer_url],
         lost=[peer.id for peer in _running(site) if peer.started and peer.peer_url in emptied],
         founders={founder.name: founder.etcd_peer_url for founder in founders},
+        in_quorum=[
+            survey.member.etcd_peer_url
+            for survey in site.surveys_of(settings.etcd_hosts)
+            if survey.member and survey.etcd_healthy
+        ],
+        rejoin=own.name in settings.etcd.rejoin,
+        etcdctl=releases.etcd(site).program("etcdctl"),
     )
 
 
@@ -108,6 +115,7 @@ def component(site: Site) -> Component:
     settings = [
         "Environment=ETCD_INITIAL_CLUSTER_STATE=existing",
         f"EnvironmentFile=-{etcd_member.FIRST_START}",
+        *common.log_settings(args),
         *("[Unit]", f"RequiresMountsFor={units.quote(options.data_dir)}"),
     ]
     # A member listens only once a quorum has let it in. A learner answers no other kind of read.
@@ -117,6 +125,7 @@ def component(site: Site) -> Component:
         files=[units.service("etcd", [artifact.program("etcd"), *args], user=USER, settings=settings)],
         health=Health(url, *identity, timeout=180, upstreams=peers, needed=voters // 2),
         inputs=common.input_files(args, _RELOADED),
+        log_folders=common.log_folders(args),
         rolling=True,
         folders=[Folder(options.data_dir, 0o700, USER)],
         downloads=releases.downloads(site, artifact),

@@ -16,6 +16,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+from ..._base.errors import NO_ROOM
 from ..errors import StoreError
 from .backend import Entry, Lease, Missing, StoreFull, Upload
 
@@ -23,7 +24,6 @@ UPLOADS = "uploads"
 _CHUNK_SIZE = 2**20
 _UPLOAD = re.compile(rf"{UPLOADS}/(?:(?:shared|exclusive)-[0-9a-f]{{32}}/)?(?P<lock>lock-)?[0-9a-f]{{32}}")
 _LOCK_UPLOAD_LIFE = 3600
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 class Folder:
@@ -104,7 +104,7 @@ class Folder:
             try:
                 os.mkdir(self._path(f"{UPLOADS}/{holder}"))
             except OSError as error:
-                if error.errno not in _NO_ROOM:
+                if error.errno not in NO_ROOM:
                     raise
                 # A full disk must not stop the prune that would cure it.
                 self._without_folder.add(holder)
@@ -145,7 +145,7 @@ class Folder:
             os.rename(path, moved)
         except OSError as error:
             self._refuse_if_revoked(lease, "delete", path)
-            if error.errno not in _NO_ROOM:
+            if error.errno not in NO_ROOM:
                 raise
             return path
         return moved
@@ -171,5 +171,5 @@ class Folder:
         try:
             yield
         except OSError as error:
-            kind = StoreFull if error.errno in _NO_ROOM else StoreError
+            kind = StoreFull if error.errno in NO_ROOM else StoreError
             raise kind(f"cannot {verb} {self._path(key)}: {error.strerror or error}") from error

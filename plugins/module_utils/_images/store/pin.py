@@ -42,5 +42,6 @@ def decode_pin(content: bytes, key: str) -> tuple[str, str]:
             raise ValueError("its owner or its export is malformed")
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise UnreadablePin(f"the pin {key} is damaged ({cause}); release its owner's pin, or delete it") from error
+        remedy = "release its owner's pin or delete it, knowing that a prune may then remove its export"
+        raise UnreadablePin(f"the pin {key} is damaged ({cause}); {remedy}") from error
     return document["owner"], document["export"]

@@ -17,7 +17,8 @@ READER_TOKEN = "token-of-the-reader"
 
 
 class Cluster:
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, etcd_url: str) -> None:
+        self.etcd_url = etcd_url
         self.url = f"https://127.0.0.1:{port}"
         self._http = urllib3.PoolManager(ca_certs=str(lab.CA_CERT), retries=False)
 
@@ -66,7 +67,7 @@ class Cluster:
 
 
 @contextmanager
-def api_server(folder: Path) -> Iterator[Cluster]:
+def api_server(folder: Path, flags: dict | None = None) -> Iterator[Cluster]:
     client, peer, port = free_port(), free_port(), free_port()
     etcd_url, peer_url = f"http://127.0.0.1:{client}", f"http://127.0.0.1:{peer}"
     (folder / "tokens").write_text(f"{ADMIN_TOKEN},admin,1,system:masters\n{READER_TOKEN},reader,2\n")
@@ -95,8 +96,9 @@ def api_server(folder: Path) -> Iterator[Cluster]:
         "service-cluster-ip-range": "10.0.0.0/24",
         "disable-admission-plugins": "ServiceAccount",
         "feature-gates": "ImageVolume=true",
+        **(flags or {}),
     }
-    cluster = Cluster(port)
+    cluster = Cluster(port, etcd_url)
     with (
         running(_command("etcd", etcd), folder / "etcd.log", lambda: listens(client)),
         running(_command("kube-apiserver", server), folder / "apiserver.log", cluster.is_ready),

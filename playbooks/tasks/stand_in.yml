@@ -1,0 +1,12 @@
+---
+# A limit leaves out localhost, and the run would be skipped. Any host can stand in, as all work is delegated.
+- name: Go on with one host
+  ansible.builtin.meta: end_host
+  when: inventory_hostname != ansible_play_hosts_all[0]
+
+- name: Take the variables of localhost, so that a limit changes no setting # noqa: var-naming[no-jinja]
+  ansible.builtin.set_fact:
+    "{{ item }}": "{{ hostvars.localhost[item] }}"
+  loop: "{{ query('boatyard.kube.controller_variables', *__stand_in_roles) }}"
+  # Their values may be the store's keys.
+  no_log: "{{ item is defined }}"

@@ -1,0 +1,95 @@
+"""Finds the user's own files among those that the variables of a host's components name."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import fields
+
+from .._base import flags, paths
+from .._base.errors import InvalidInput, Problems, some
+from .._host.named_files import NamedFile
+from .._kubelet import spec
+from .._pki.model import CHAIN, SHARED_FILES, SIGNER
+from . import plan
+from .components import apiserver, common, controller_manager, etcd, pki
+from .settings import Settings
+from .site import Site, Survey
+
+# Who each component runs as, by the prefix of its variables.
+_USERS = {
+    "etcd": etcd.USER,
+    "apiserver": apiserver.USER,
+    "controller_manager": controller_manager.USER,
+    "scheduler": "kube-scheduler",
+    "kubelet": "",
+    "proxy": "",
+}
+_FILE_OPTIONS = ("_file", "webhook_config", "_kubeconfig")
+# The kubelet starts without the first. The role credential_provider writes the second, in the same run.
+_NOT_NEEDED_YET = ("bootstrap-kubeconfig", "image-credential-provider-config")
+
+
+def candidates(settings: Settings) -> list[NamedFile]:
+    """Of all components, since a host is asked about them before its place in the cluster is known."""
+    return [file for prefix in _USERS for file in _named(settings, prefix)]
+
+
+def of_user(site: Site, answered: Sequence[NamedFile]) -> list[NamedFile]:
+    """Those of `candidates` that this host's components open and that no role writes."""
+    member, settings = site.member, site.settings
+    runs = {
+        "etcd": member.etcd,
+        "apiserver": member.control_plane,
+        "controller_manager": member.control_plane and settings.controller_manager.enabled,
+        "scheduler": member.control_plane and settings.scheduler.enabled,
+        "kubelet": member.node is not None,
+        "proxy": member.node is not None and settings.proxy.enabled,
+    }
+    prefixes = tuple(f"{prefix}_" for prefix, wanted in runs.items() if wanted)
+    opened = [file for file in answered if file.named_by.startswith(prefixes)]
+    # What cannot be planned is reported by the plan's own check.
+    with suppress(InvalidInput):
+        ours = _written_by_roles(site) if opened else set()
+        return [file for file in opened if file.path not in ours and not file.path.startswith(f"{paths.RELEASES}/")]
+    return []
+
+
+def check(surveys: Mapping[str, Survey], playing: Collection[str], problems: Problems) -> None:
+    hosts = defaultdict(list)
+    for name in sorted(surveys.keys() & set(playing)):
+        for file in surveys[name].named_files:
+            if file.fault:
+                hosts[f"{file.named_by}: {file.path} {file.fault}"].append(name)
+    for problem, names in hosts.items():
+        problems.add(f"{some(names)}: {problem}")
+
+
+def _named(settings: Settings, prefix: str) -> Iterator[NamedFile]:
+    options, user = getattr(settings, prefix), _USERS[prefix]
+    for option in fields(options):
+        value = getattr(options, option.name)
+        if option.name.endswith(_FILE_OPTIONS) and value and value != option.metadata["default"]:
+            yield NamedFile(value, f"{prefix}_{option.name}", user)
+    given = options.extra_args if prefix == "etcd" else {**settings.kube.extra_args, **options.extra_args}
+    for flag, value in given.items():
+        args = flags.render({}, {flag: value})
+        for path in common.input_files(args, _NOT_NEEDED_YET):
+            yield NamedFile(path, f"{prefix}_extra_args: {flag}", user)
+        for path in common.log_files(args):
+            yield NamedFile(path, f"{prefix}_extra_args: {flag}", user, is_log=True)
+
+
+def _written_by_roles(site: Site) -> set[str]:
+    components = [part.component(site) for part in plan.parts(site)]
+    kubeconfigs = [config for component in components for config in component.kubeconfigs]
+    kubeconfigs += [config for config, _ in pki.kubeconfigs(site)] if site.member.control_plane else []
+    issued = plan.certificates(site)
+    return {
+        *(f"{paths.PKI}/{name}" for name in (*SHARED_FILES, CHAIN, SIGNER)),
+        *(path for item in issued for path in (paths.certificate(item.name), paths.key(item.name))),
+        *(file.path for component in components for file in component.files),
+        *(config.path for config in kubeconfigs),
+        f"{spec.CERT_DIR}/kubelet-client-current.pem",
+    }

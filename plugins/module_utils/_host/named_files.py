@@ -1,0 +1,109 @@
+"""The user's own files that components' flags name: whether a component can open them, and their copy in a backup."""
+
+from __future__ import annotations
+
+import base64
+import grp
+import os
+import pwd
+import stat
+import subprocess
+from dataclasses import dataclass, field
+
+from .._base.errors import Failure
+from . import files
+from .files import Changes, Folder
+
+MISSING = "does not exist"
+MAX_SAVED_SIZE = 2**20
+# The units of components that do not run as root hide these, with ProtectHome and PrivateTmp.
+_HIDDEN = ("/home/", "/root/", "/run/user/", "/tmp/", "/var/tmp/")
+_NOBODY = 65534
+
+
+@dataclass(frozen=True)
+class NamedFile:
+    path: str
+    # The variable, and the flag in it, that names it.
+    named_by: str
+    # Who the component runs as; empty for root.
+    user: str = ""
+    is_log: bool = False
+    # Why the component could not open it; empty if it can, or until a host was asked.
+    fault: str = ""
+
+
+@dataclass(frozen=True)
+class SavedFile:
+    base64: str = field(repr=False)
+    mode: int
+    owner: str
+
+
+def fault_of(file: NamedFile) -> str:
+    if not file.is_log and not os.path.exists(file.path):
+        return MISSING
+    if not file.user:
+        return ""
+    if file.is_log:
+        return _log_fault(file)
+    if file.path.startswith(_HIDDEN):
+        return f"is in a folder that is hidden from {file.user}; move it to /etc/kubernetes"
+    return "" if _may(file.user, "-r", file.path) else f"cannot be read by the user {file.user}"
+
+
+def prepare_log_folder(folder: str, user: str, changes: Changes) -> None:
+    """One that has files in it may be shared, and stays as it is."""
+    if _is_unused(folder) and not _may(user, "-w", folder):
+        changes.folder(Folder(folder, 0o750, user))
+
+
+def save(path: str) -> SavedFile:
+    status, folder = os.stat(path), os.stat(os.path.dirname(path))
+    if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_SAVED_SIZE:
+        raise Failure(f"{path} is not a file of at most {MAX_SAVED_SIZE // 2**20} MiB")
+    mode, holder = stat.S_IMODE(status.st_mode), status
+    if mode & stat.S_IROTH and not folder.st_mode & stat.S_IXOTH:
+        # Its folder kept others out, and a restore makes folders that everyone can enter.
+        mode, holder = mode & 0o770, folder
+    with open(path, "rb") as stream:
+        return SavedFile(base64.b64encode(stream.read()).decode(), mode, _owner_of(holder))
+
+
+def put_back(path: str, saved: SavedFile, changes: Changes) -> None:
+    """A file that is there may be newer than the backup, and stays."""
+
+    def write() -> None:
+        with files.replacing(path, saved.mode, saved.owner if files.is_owner(saved.owner) else "") as stream:
+            stream.write(base64.b64decode(saved.base64))
+
+    if not os.path.exists(path):
+        changes.act(f"write {path} from the backup", write)
+
+
+def _log_fault(file: NamedFile) -> str:
+    folder = os.path.dirname(file.path)
+    if _is_unused(folder) or _may(file.user, "-w", folder) or _may(file.user, "-w", file.path):
+        return ""
+    return f"is in a folder that has other files and that {file.user} cannot write to; name a folder of its own"
+
+
+def _is_unused(folder: str) -> bool:
+    return not os.path.isdir(folder) or not os.listdir(folder)
+
+
+def _may(user: str, test: str, path: str) -> bool:
+    """Asked as that user, so that groups and ACLs count. One who does not exist yet has the rights of nobody."""
+    try:
+        account = pwd.getpwnam(user)
+        uid, gid, groups = account.pw_uid, account.pw_gid, os.getgrouplist(user, account.pw_gid)
+    except KeyError:
+        uid, gid, groups = _NOBODY, _NOBODY, []
+    return subprocess.run(["test", test, path], user=uid, group=gid, extra_groups=groups, check=False).returncode == 0
+
+
+def _owner_of(status: os.stat_result) -> str:
+    try:
+        return f"{pwd.getpwuid(status.st_uid).pw_name}:{grp.getgrgid(status.st_gid).gr_name}"
+    except KeyError:
+        return ""

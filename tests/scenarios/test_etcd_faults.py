@@ -1,0 +1,46 @@
+"""One of three control planes has a changed key, and then a corrupt WAL."""
+
+import pytest
+
+from tests import lab
+
+from .cluster import change_encryption_key, etcd_members, kubectl, sudo
+from .host_files import find
+from .playbooks import bootstrap, play
+
+pytestmark = pytest.mark.extended
+
+HOSTS = ("cp1", "cp2", "cp3")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _cluster(drill):
+    lab.fresh(*HOSTS)
+    drill.write_inventory(addons_coredns_enabled=False)
+    bootstrap()
+    kubectl("create", "secret", "generic", "till", "--from-literal=code=7391")
+
+
+def test_the_one_changed_key_is_blamed_and_a_backup_takes_a_good_one():
+    put_back = change_encryption_key("cp1")
+
+    assert "cp1 has another encryption.json than cp2, cp3" in bootstrap(check=False).words
+    assert "secrets/default/till; the backup has the good copy of cp2" in play("boatyard.kube.backup").words
+
+    put_back()
+
+
+def test_a_member_with_a_corrupt_wal_is_offered_to_rejoin_and_keeps_its_data():
+    before = etcd_members()
+    sudo("cp3", "systemctl", "stop", "etcd")
+    (wal,) = find("cp3", ["/var/lib/etcd/member/wal"], "-name", "*.wal")
+    sudo("cp3", "dd", "if=/dev/urandom", f"of={wal}", "bs=1024", "seek=8", "count=1", "conv=notrunc")
+
+    run = bootstrap("--limit", "cp3", check=False)
+    assert (run.ok, "run again with etcd_rejoin=cp3" in run.words) == (False, True)
+    bootstrap(etcd_rejoin="cp2,cp3")
+
+    after = etcd_members()
+    assert ({name for name in HOSTS if after[name] != before[name]}, len(after)) == ({"cp3"}, 3)
+    assert len(find("cp3", ["/var/lib/etcd"], "-path", "*/member.left-*/wal/*.wal")) == 1
+    assert "till" in kubectl("get", "secrets", host="cp3")
