@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from typing import Optional
 
 from .._api.client import Access, Client
-from .._base import paths
+from .._base import flags, paths
 from .._base.errors import Failure
-from .._host import files, named_files
+from .._host import files, named_files, units
 from .._pki.holdings import read_shared
 from .._pki.model import ENCRYPTION_CONFIG
 from . import volumes
@@ -50,8 +49,7 @@ def _encryption_path() -> str:
     unit = files.read(f"{paths.UNITS}/kube-apiserver.service")
     if unit is None:
         return f"{paths.PKI}/{ENCRYPTION_CONFIG}"
-    flag = re.search(r'--encryption-provider-config=(.*?)"?(?: \\)?$', unit, re.M)
-    return flag[1] if flag else ""
+    return flags.value_of("encryption-provider-config", units.command_in(unit))
 
 
 def _volumes(access: Access | None) -> list[Volume] | None:

@@ -55,12 +55,25 @@ def command_words(command: Sequence[str]) -> list[str]:
     return [quote(word).replace("$", "$$") for word in command]
 
 
+def command_in(unit: str) -> list[str]:
+    """The command that `service` was given for this text."""
+    lines = re.search(r"^ExecStart=((?:.* \\\n  )*.*)", unit, re.M)
+    return [_unquote(word.replace("$$", "$")) for word in lines[1].split(" \\\n  ")] if lines else []
+
+
 def quote(word: str) -> str:
     """One word of a unit's setting, with nothing left in it for systemd to interpret."""
     if re.fullmatch(r"[A-Za-z0-9_/=:,.+@-]+", word):
         return word
     escaped = re.sub(r'[\\"]', r"\\\g<0>", word).replace("%", "%%")
     return '"' + re.sub(r"[\x00-\x1f\x7f]", lambda match: f"\\x{ord(match[0]):02x}", escaped) + '"'
+
+
+def _unquote(word: str) -> str:
+    if not word.startswith('"'):
+        return word
+    escapes = r"\\x([0-9a-f]{2})|\\(.)|%(%)"
+    return re.sub(escapes, lambda match: match[2] or match[3] or chr(int(match[1], 16)), word[1:-1])
 
 
 def environment_file(path: str, variables: Mapping[str, str]) -> File:

@@ -5,6 +5,8 @@ import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 from ansible_collections.boatyard.kube.plugins.module_utils._host import facts, files, units
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes, File
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.leaks import assert_hidden
 
@@ -51,6 +53,11 @@ def test_an_unknown_owner_is_named(tmp_path):
 def test_a_users_text_stays_one_word_of_the_unit():
     unit = units.service("x", ["/bin/x", '--a=$HOME %h "q" \\ \n[Service]', ";"]).content
     assert 'ExecStart=/bin/x \\\n  "--a=$$HOME %%h \\"q\\" \\\\ \\x0a[Service]" \\\n  ";"\n' in unit
+
+
+@given(st.lists(st.text('ax0 $%"\\\n\té'), min_size=1))
+def test_a_units_command_is_read_as_it_was_given(command):
+    assert units.command_in(units.service("x", command, user="x").content) == command
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,14 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._api import addon_record, programs
-from ansible_collections.boatyard.kube.plugins.module_utils._backup import cipher, envelope, progress, shelf, snapshot
+from ansible_collections.boatyard.kube.plugins.module_utils._backup import (
+    cipher,
+    envelope,
+    progress,
+    proof,
+    shelf,
+    snapshot,
+)
 from ansible_collections.boatyard.kube.plugins.module_utils._base import paths, wire
 from ansible_collections.boatyard.kube.plugins.module_utils._host import artifacts, state
 from ansible_collections.boatyard.kube.plugins.module_utils._host.component import Component
@@ -167,4 +174,5 @@ def test_a_backup(sample):
     assert {name: contents.secrets[name] for name in SHARED_FILES} == {
         name: (sample.parent / "cp1" / PKI / name).read_text() for name in SHARED_FILES
     }
+    assert list(proof.faults(proof.Copy(contents.secrets), [])) == []
     snapshot.verify(keys.snapshot, str(sample / "blobs" / found.backup.digest.replace(":", "/")))
