@@ -16,6 +16,7 @@ HOSTS = ("cp1", "cp2", "cp3")
 @pytest.fixture(scope="module", autouse=True)
 def _cluster(drill):
     lab.fresh(*HOSTS)
+    drill.origin.fill({})
     drill.write_inventory(addons_coredns_enabled=False)
     bootstrap()
     kubectl("create", "secret", "generic", "till", "--from-literal=code=7391")
