@@ -41,6 +41,9 @@ def current_values(path: str, most: int) -> dict[str, bytes]:
         first = page * page_size if page else buckets[b"key"] + _BUCKET.size
         # They come in the order of their revisions, so the last one of a key is its present state.
         for revision, start, size in _entries(data, page_size, first):
+            # A restore raises the revision with an entry that has no content.
+            if not size:
+                continue
             fields = _fields(data[start : start + size])
             key = fields[_KEY].decode(errors="replace")
             found[key] = fields.get(_VALUE, b"")[:most]

@@ -103,6 +103,17 @@ def test_a_snapshot_is_read_as_etcd_reads_it(tmp_path, writes):
     assert database.current_values(str(tmp_path / "snapshot.db"), 500) == expected
 
 
+def test_a_snapshot_of_a_restored_database_is_read(tmp_path):
+    with etcd(tmp_path) as url:
+        etcdctl(url, "put", "/key", "value")
+        etcdctl(url, "snapshot", "save", tmp_path / "snapshot.db")
+    restore = [lab.tool("etcdutl"), "snapshot", "restore", tmp_path / "snapshot.db", f"--data-dir={tmp_path}/new/data"]
+    subprocess.run([*restore, "--bump-revision=1000", "--mark-compacted"], capture_output=True, check=True)
+    with etcd(tmp_path / "new") as url:
+        etcdctl(url, "snapshot", "save", tmp_path / "second.db")
+    assert database.current_values(str(tmp_path / "second.db"), 500) == {"/key": b"value"}
+
+
 def fill(url, keys):
     with suppress(subprocess.CalledProcessError):
         for key in keys:
