@@ -54,6 +54,9 @@ def run_module(work: Callable[[Call], Mapping[str, Any]], argument_spec: Mapping
         module.fail_json(msg=str(failure), **failure.result)
     except OSError as error:
         module.fail_json(msg=explained(error))
+    except Exception as error:
+        # Ansible would return no message, and an action that called this module would have no cause to give.
+        module.fail_json(msg=f"a bug in boatyard.kube ({type(error).__name__}: {error})", exception=error)
     if not call.diff:
         result.pop("diff", None)
     module.exit_json(**result)
