@@ -1,10 +1,22 @@
-"""One of three control planes has a changed key, and then a corrupt WAL."""
+"""One of three control planes has a changed key, is cut off, and then has a corrupt WAL."""
 
 import pytest
 
 from tests import lab
 
-from .cluster import change_encryption_key, etcd_members, kubectl, sudo
+from .cluster import (
+    ETCD_TLS,
+    attempt,
+    change_encryption_key,
+    etcd_members,
+    etcdctl,
+    eventually,
+    invocations,
+    kubectl,
+    restarted,
+    sudo,
+)
+from .faults import partitioned
 from .host_files import find
 from .playbooks import bootstrap, play
 
@@ -29,6 +41,20 @@ def test_the_one_changed_key_is_blamed_and_a_backup_takes_a_good_one():
     assert "secrets/default/till; the backup has the good copy of cp2" in play("boatyard.kube.backup").words
 
     put_back()
+
+
+def test_a_member_that_is_cut_off_is_told_so_and_nobody_is_advised_to_remove_the_others():
+    units, members = invocations(HOSTS), etcd_members()
+    with partitioned("cp3", "cp1", "cp2"):
+        eventually(lambda: attempt("cp3", "sudo", "etcdctl", *ETCD_TLS, "--command-timeout=2s", "get", "a").returncode)
+        eventually(lambda: etcdctl("cp1", "get", "a") == "")
+        run = bootstrap("--limit", "cp3", check=False, etcd_verbosity=5)
+
+    assert "this etcd member is cut off: cp1, cp2 have a quorum without it" in run.words
+    assert ("remove_node" in run.words, "reset" in run.words) == (False, False)
+    assert not any(unit == "etcd" for _, unit in restarted(units))
+    assert eventually(lambda: etcd_members("cp3")) == members
+    eventually(lambda: kubectl("get", "--raw", "/readyz", host="cp3"))
 
 
 def test_a_member_with_a_corrupt_wal_is_offered_to_rejoin_and_keeps_its_data():
