@@ -31,7 +31,12 @@ releases:
         - A backup holds the files that the control plane's flags name, and both playbooks name the volumes it lacks.
         - The playbook ``bootstrap`` frees a full etcd, and ``etcd_rejoin`` lets a member with damaged data join anew.
         - One warning lists kubespray's variables that have no effect, each with its equivalent.
+        - The playbooks ``bootstrap``, ``upgrade`` and ``status`` check on each node that a Service and DNS answer.
+        - After a change to containerd, the kubelet or the network, a run sees a pod start on the node.
+        - The rules of Services and host ports come back by themselves after a flush of the firewall.
       bugfixes:
+        - A deleted Node registers again, and its bridge and pods follow its new range.
+        - A run does not believe a Ready condition from before the API server changed.
         - A backup is made only with keys that fit their certificates and decrypt the snapshot's Secrets.
         - A backup that was taken under etcd's alarm NOSPACE restores.
         - A restore accepts an ``encryption.json`` that has gained a key since the backup.

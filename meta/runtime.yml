@@ -46,6 +46,8 @@ plugin_routing:
       action_plugin: boatyard.kube.sealed
     manifests:
       action_plugin: boatyard.kube.planned
+    node_check:
+      action_plugin: boatyard.kube.planned
     nodes:
       action_plugin: boatyard.kube.planned
     pki_authority:
@@ -61,6 +63,8 @@ plugin_routing:
     pki_sign:
       action_plugin: boatyard.kube.planned
     pod_tokens:
+      action_plugin: boatyard.kube.planned
+    ready_nodes:
       action_plugin: boatyard.kube.planned
     userdata:
       action_plugin: boatyard.kube.for_newcomers

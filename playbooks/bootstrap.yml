@@ -71,6 +71,8 @@
       ansible.builtin.import_role: {name: boatyard.kube.network, rolespec_validate: false}
     - name: Addons
       ansible.builtin.import_role: {name: boatyard.kube.addons, rolespec_validate: false}
+    - name: Check the network
+      ansible.builtin.import_role: {name: boatyard.kube.network, tasks_from: check, rolespec_validate: false}
     # Last, so that a new cluster is whole even if its ConfigMap is not there yet.
     - name: Kubelet authentication
       ansible.builtin.include_role: {name: boatyard.kube.kubelet_auth}

@@ -82,6 +82,8 @@
   tasks:
     - name: Addons
       ansible.builtin.import_role: {name: boatyard.kube.addons, rolespec_validate: false}
+    - name: Check the network
+      ansible.builtin.import_role: {name: boatyard.kube.network, tasks_from: check, rolespec_validate: false}
     - name: Kubelet authentication
       ansible.builtin.include_role: {name: boatyard.kube.kubelet_auth}
       when: kubelet_auth_enabled | default('') != ''

@@ -13,7 +13,7 @@ ORDER = [
     (ROLE, "preflight host pki etcd apiserver controller_manager scheduler joining"),
     (ROLE, "balancer containerd kubelet proxy network addons"),
     (NODE, "survey preflight rehearsal artifacts host_setup etcd_member component component_refresh joining"),
-    (NODE, "manifests nodes addons bootstrap_token save_kubeconfig userdata_issue departure"),
+    (NODE, "manifests nodes ready_nodes addons node_check bootstrap_token save_kubeconfig userdata_issue departure"),
     (NODE, "inspect_host status_report upgrade_check upgrade_snapshot upgrade_node prune_releases"),
     (NODE, "pki_authority pki_request pki_sign pki_install pki_info pki_report kubeconfig cfssl_keys"),
     (ROLE, "status upgrade certificates userdata userdata_plugins cfssl kubelet_auth credential_provider"),

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..module_utils._base import wire
 from ..module_utils._base.errors import Failure, Problems
-from ..module_utils._cluster import plan
+from ..module_utils._cluster import node_checks, plan
 from ..module_utils._cluster.site import local_access
 from ..module_utils._inspection.host import Request
 from ..module_utils._inspection.model import Inspection
@@ -31,13 +31,14 @@ class ActionModule(InspectingAction):
         return {"changed": False}
 
     def _inspect(self, host: str, patience: float) -> Reading:
-        components, errors = [], []
+        components, errors, node = [], [], None
         try:
             site = self.site(host)
             components = [part.component(site) for part in plan.parts(site)]
+            node = node_checks.from_node(site)
         except Failure:
             errors.append("its variables have problems, so it was not compared with them")
-        request = Request(components, local_access(self.settings(host, Problems())), patience)
+        request = Request(components, local_access(self.settings(host, Problems())), patience, node)
         result = self.execute("boatyard.kube.inspect_host", {"spec": wire.dumps(request)})
         if result.get("failed"):
             return Reading(errors=[*errors, f"it cannot be read: {result.get('msg')}"])

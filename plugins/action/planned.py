@@ -11,7 +11,7 @@ from ..module_utils._cluster.plan import STEPS, is_idle
 from ..module_utils._cluster.site import Site
 from ..module_utils._host.artifacts import upload_name
 from ..plugin_utils import _changes
-from ..plugin_utils._planning import PENDING, REHEARSAL, PlanningAction, Result
+from ..plugin_utils._planning import CHANGED_AT, PENDING, REHEARSAL, PlanningAction, Result
 from ..plugin_utils._turns import in_turn
 
 _NOTHING: Result = {"changed": False, "actions": [], "paths": []}
@@ -35,6 +35,8 @@ class ActionModule(PlanningAction):
         if "wanted" in result:
             site = replace(site, uploads=self._upload(site, part, result["wanted"]))
             result = self._execute_in_turn(module, {**STEPS[part](site), **args})
+        if "changed_at" in result and not self._task.delegate_to:
+            self.remember(CHANGED_AT, result["changed_at"])
         if self._task.check_mode and not self._task.delegate_to and result.get("paths"):
             self.remember(PENDING, sorted({*site.pending, *result["paths"]}))
         return result

@@ -24,6 +24,10 @@ waiting:
   description: Whether it runs, but cannot be healthy until something that it depends on does.
   returned: success
   type: bool
+changed_at:
+  description: When each of the host's components last changed, in seconds since the epoch.
+  returned: when the host was called
+  type: dict
 actions:
   description: What was done besides writing files.
   returned: success
@@ -40,6 +44,7 @@ from typing import Any
 
 from ..module_utils._adapter import PLANNED_SPEC, TURN_OPTION, Call, run_module
 from ..module_utils._base import wire
+from ..module_utils._host import state
 from ..module_utils._host.component import Component, NotInTurn, converge
 from ..module_utils._host.files import Changes
 
@@ -55,7 +60,7 @@ def work(call: Call) -> dict[str, Any]:
         return changes.result(needs_turn=True)
     for wait in waits:
         call.warn(wait)
-    return changes.result(waiting=bool(waits))
+    return changes.result(waiting=bool(waits), changed_at=state.changed_at())
 
 
 if __name__ == "__main__":

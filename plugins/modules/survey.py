@@ -69,11 +69,17 @@ ARGUMENT_SPEC = {
 
 def work(call: Call) -> dict[str, Any]:
     access = wire.loads(Access, call.params["spec"])
-    registered = nodes.addresses(access) if access else {}
+    registered = nodes.addresses(access) if access else None
     holdings = holdings_of(read_shared(paths.PKI))
     member = etcd.local()
     members = etcd.members_from([member.peer_url])
-    cluster = {"pki": holdings, "registered": registered, "etcd": members, "etcd_healthy": member.is_healthy()}
+    cluster = {
+        "pki": holdings,
+        "registered": registered or {},
+        "lists_nodes": registered is not None,
+        "etcd": members,
+        "etcd_healthy": member.is_healthy(),
+    }
     asked = (NamedFile(**file) for file in json.loads(call.params["files"]))
     files = [replace(file, fault=fault_of(file)) for file in asked]
     return {"facts": wire.dumps(gather()), "cluster": wire.dumps(cluster), "files": wire.dumps(files)}

@@ -26,6 +26,7 @@ from ._run import run_id
 Result = dict[str, Any]
 
 SURVEY, PENDING, REHEARSAL = "boatyard_survey", "boatyard_pending", "boatyard_rehearsal"
+CHANGED_AT = "boatyard_changed_at"
 
 
 class ModuleFailed(Exception):
@@ -129,6 +130,7 @@ class PlanningAction(QuickAction):
             survey_of=lambda name: own if name == host else self.survey_of(name),
             play_hosts=lambda: list(self.variables["ansible_play_batch"]),
             pending=self.recall(host, PENDING) or [],
+            changed_since_survey=lambda name: self.recall(name, CHANGED_AT) or {},
         )
 
     def survey_of(self, host: str) -> Survey | None:

@@ -20,6 +20,7 @@ UNITS = (
     "kubelet",
     "kube-proxy",
     "boatyard-routes",
+    "boatyard-netfilter",
 )
 
 

@@ -79,6 +79,14 @@ class Client:
     def patch(self, path: str, kind: str, body: Object, query: Mapping[str, str] | None = None) -> Object:
         return self.call("PATCH", path, query, body, {"Content-Type": f"application/{kind}"})
 
+    def delete(self, path: str, query: Mapping[str, str] | None = None) -> None:
+        """What is gone already is no error."""
+        try:
+            self.call("DELETE", path, query)
+        except Refused as error:
+            if error.status != 404:
+                raise
+
     def call(
         self,
         method: str,

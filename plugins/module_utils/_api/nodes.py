@@ -28,27 +28,25 @@ class Nodes:
     access: Access
     nodes: list[Node]
     timeout: float
-    # Only wait until they are Ready.
-    await_ready: bool = False
 
 
 def converge(wanted: Nodes, changes: Changes) -> None:
     client = connect(wanted.access, changes.check_mode) if wanted.nodes else None
     if client:
         remaining = {node.name for node in wanted.nodes}
-        wait_unless_checking(partial(_unready, client, remaining, wanted.await_ready), wanted.timeout, changes)
+        wait_unless_checking(partial(_unregistered, client, remaining), wanted.timeout, changes)
     elif wanted.nodes:
         changes.unfinished = True
-    for node in () if wanted.await_ready else wanted.nodes:
+    for node in wanted.nodes:
         _update(client, node, changes)
 
 
-def addresses(access: Access) -> dict[str, str]:
-    """Each registered node's address; nothing while there is no cluster. A table is a hundredth of the full list."""
+def addresses(access: Access) -> dict[str, str] | None:
+    """Each registered node's address; None if the server does not answer. A table is a hundredth of the full list."""
     try:
         table = Client(access, attempts=1).get("/api/v1/nodes", {"includeObject": "None"}, _TABLE) or {}
     except (Unreachable, Refused):
-        return {}
+        return None
     column = [definition["name"] for definition in table["columnDefinitions"]].index("Internal-IP")
     return {row["cells"][0]: row["cells"][column] for row in table["rows"]}
 
@@ -105,18 +103,11 @@ def _update(client: Client | None, node: Node, changes: Changes) -> None:
         return
 
 
-def _unready(client: Client, remaining: set[str], await_ready: bool) -> list[str]:
-    reasons = []
-    for name in sorted(remaining):
-        found = client.get(f"/api/v1/nodes/{name}")
-        ready = ready_condition(found or {})
-        if found is None:
-            reasons.append(f"the kubelet of {name} has not registered; see `journalctl -u kubelet` there")
-        elif await_ready and ready.get("status") != "True":
-            reasons.append(f"node {name} is not Ready: {ready.get('message', 'it reports nothing')}")
-        else:
-            remaining.remove(name)
-    return reasons
+def _unregistered(client: Client, remaining: set[str]) -> list[str]:
+    remaining -= {name for name in remaining if client.get(f"/api/v1/nodes/{name}")}
+    return [
+        f"the kubelet of {name} has not registered; see `journalctl -u kubelet` there" for name in sorted(remaining)
+    ]
 
 
 def _identity(taint: dict[str, str]) -> str:

@@ -116,7 +116,9 @@ def ensure(client: Client, request: Request, changes: Changes) -> Token:
 def remove(client: Client, request: Request, changes: Changes) -> None:
     for stored in _matching(client, request):
         name = stored["metadata"]["name"]
-        changes.act(f"delete bootstrap token {name.removeprefix(_PREFIX)}", partial(_delete, client, name))
+        changes.act(
+            f"delete bootstrap token {name.removeprefix(_PREFIX)}", partial(client.delete, f"{_SECRETS}/{name}")
+        )
 
 
 def _ensure(client: Client, request: Request, changes: Changes) -> Token:
@@ -198,14 +200,6 @@ def _store(client: Client, token: Token, stored: Object | None) -> None:
         "data": {key: base64.b64encode(text.encode()).decode() for key, text in data.items() if text},
     }
     client.call("PUT" if stored else "POST", f"{_SECRETS}/{name}" if stored else _SECRETS, body=secret)
-
-
-def _delete(client: Client, name: str) -> None:
-    try:
-        client.call("DELETE", f"{_SECRETS}/{name}")
-    except Refused as error:
-        if error.status != 404:
-            raise
 
 
 def _shown(token: Token, renewed: bool) -> str:

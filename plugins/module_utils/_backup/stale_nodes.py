@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import partial
 
-from .._api.client import Access, Client, Object, Refused
+from .._api.client import Access, Client, Object
 from .._api.nodes import ANNOTATION
 from .._host.files import Changes
 from .volumes import HOSTNAME_LABEL
 
 KEEP, RENEW, REMOVE = "keep", "renew", "remove"
+_AT_ONCE = {"gracePeriodSeconds": "0"}
 _AWAITED = {
     "type": "Ready",
     "status": "Unknown",
@@ -60,17 +61,9 @@ def clear(roster: Roster, changes: Changes) -> list[str]:
 def _remove(client: Client, name: str) -> None:
     """The Node goes last, so that the next run finds what a killed one left."""
     for pod in list(client.items("/api/v1/pods", {"fieldSelector": f"spec.nodeName={name}"})):
-        _delete(client, f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}")
-    _delete(client, f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{name}")
-    _delete(client, f"/apis/storage.k8s.io/v1/csinodes/{name}")
+        client.delete(f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}", _AT_ONCE)
+    client.delete(f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{name}", _AT_ONCE)
+    client.delete(f"/apis/storage.k8s.io/v1/csinodes/{name}", _AT_ONCE)
     # Their controllers cannot run before there are nodes.
     client.patch(f"/api/v1/nodes/{name}", "merge-patch+json", {"metadata": {"finalizers": None}})
-    _delete(client, f"/api/v1/nodes/{name}")
-
-
-def _delete(client: Client, path: str) -> None:
-    try:
-        client.call("DELETE", path, {"gracePeriodSeconds": "0"})
-    except Refused as refusal:
-        if refusal.status != 404:
-            raise
+    client.delete(f"/api/v1/nodes/{name}", _AT_ONCE)

@@ -249,6 +249,9 @@ class NetworkOptions:
     )
     mtu: int | None = option(number(576, 65535), None, "The pods' MTU. By default that of the node's link.")
     masquerade: bool = option(BOOLEAN, True, "Give traffic that leaves the pod network the node's address.")
+    checks: bool = option(
+        BOOLEAN, True, "Check that a Service and DNS answer on the node, and that a pod starts there."
+    )
     verbosity: int | None = option(VERBOSITY, None, "From 2, every route is logged. By default C(kube_verbosity).")
     kubeconfig: KubeconfigOptions = option(KUBECONFIG, {}, "How the route keeper or flannel reaches the API.")
     flannel_version: Version = option(_VERSION, "0.28.4", "The release of flannel.")

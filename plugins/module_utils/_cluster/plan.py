@@ -13,7 +13,7 @@ from .._host.component import Component
 from .._host.setup import Setup
 from .._host.trial import Preparation
 from .._pki.model import Certificate, read_certificates
-from . import releases, steps
+from . import node_checks, releases, steps
 from .components import (
     addons,
     apiserver,
@@ -25,6 +25,7 @@ from .components import (
     host,
     joining,
     kubelet,
+    netfilter,
     network,
     pki,
     proxy,
@@ -32,8 +33,6 @@ from .components import (
     scheduler,
 )
 from .site import BALANCER, Site
-
-NODE_TIMEOUT_SECONDS = 180
 
 
 class Part(Protocol):
@@ -45,7 +44,7 @@ def parts(site: Site) -> list[Part]:
     member = site.member
     found: list[Part] = [etcd] if member.etcd else []
     found += [apiserver, controller_manager, scheduler, joining] if member.control_plane else []
-    found += [balancer, containerd, kubelet, proxy, network] if member.node else []
+    found += [balancer, containerd, kubelet, proxy, network, netfilter] if member.node else []
     return found
 
 
@@ -88,12 +87,10 @@ def check(site: Site, problems: Problems) -> None:
             kubelet.check_credential_providers(site)
 
 
-def _nodes(site: Site, await_ready: bool) -> Nodes:
+def _nodes(site: Site) -> Nodes:
     members = [site.member_of(name) for name in site.play_hosts()]
-    # Without a network of ours, nodes become Ready only once the user has installed one.
-    expected = site.settings.kube.network != "none" or not await_ready
-    nodes = [member.node for member in members if member.node and member.registers and expected]
-    return Nodes(site.admin_access, nodes, NODE_TIMEOUT_SECONDS, await_ready)
+    nodes = [member.node for member in members if member.node and member.registers]
+    return Nodes(site.admin_access, nodes, node_checks.TIMEOUT_SECONDS)
 
 
 STEPS: dict[str, steps.Step] = {
@@ -116,11 +113,11 @@ STEPS: dict[str, steps.Step] = {
     "apiserver_rights": steps.spec(lambda site: Manifests(site.admin_access, apiserver.rights())),
     "controller_manager": steps.component(controller_manager.component),
     "scheduler": steps.component(scheduler.component),
-    "kubelet": steps.component(kubelet.component),
-    "nodes": steps.spec(lambda site: _nodes(site, await_ready=False)),
+    "nodes": steps.spec(_nodes),
     "proxy": steps.component(proxy.component),
     **network.STEPS,
-    "ready_nodes": steps.spec(lambda site: _nodes(site, await_ready=True)),
+    "netfilter": steps.component(netfilter.component),
+    **node_checks.STEPS,
     **addons.STEPS,
     **joining.STEPS,
     **cfssl.STEPS,
@@ -138,9 +135,10 @@ def rehearsed(site: Site, leads: bool) -> dict[str, str]:
         found.update(admin_kubeconfigs="kubeconfig", apiserver_rights="manifests", joining="joining")
     if member.node:
         found.update(dict.fromkeys(("balancer", "containerd", "kubelet", "proxy", "network"), "component"))
+        found.update(netfilter="component", node_check="node_check")
     if leads:
         found.update(authority="pki_authority", network_rights="manifests", addons="addons")
-        found.update(nodes="nodes", ready_nodes="nodes")
+        found.update(nodes="nodes", ready_nodes="ready_nodes")
     return {step: module for step, module in found.items() if not is_idle(step, site)}
 
 
@@ -152,5 +150,6 @@ def is_idle(step: str, site: Site) -> bool:
 _IDLE: dict[str, Callable[[Site], bool]] = {
     "other_network": network.has_no_other,
     "joining": joining.is_untouched,
+    "node_check": lambda site: node_checks.from_node(site) is None,
     "balancer": lambda site: not site.balances and BALANCER not in site.facts.components,
 }

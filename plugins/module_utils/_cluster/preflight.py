@@ -10,7 +10,7 @@ from .._base import addresses
 from .._base.errors import Problems, some
 from .._host.facts import Facts
 from .._host.named_files import NamedFile
-from . import etcd_checks, flag_files, lasting, lead, plan
+from . import etcd_checks, flag_files, lasting, lead, plan, releases
 from .components import addons, host
 from .settings import Settings
 from .site import Member, Site, Survey, local_access, place
@@ -24,7 +24,7 @@ def survey(
     name: str, settings: Settings, facts: Facts, clock_skew: float, problems: Problems, files: Sequence[NamedFile] = ()
 ) -> Survey:
     """`files` are the host's answers about `flag_files.candidates`."""
-    member, changes, named_files = None, {}, []
+    member, changes, named_files, trial_image = None, {}, [], ""
     with problems.about():
         member = place(name, settings, facts)
     if member:
@@ -33,6 +33,7 @@ def survey(
         plan.check(site, problems)
         _check_tenancy(site, problems)
         changes, named_files = lasting.changes(site), flag_files.of_user(site, files)
+        trial_image = releases.sandbox_image(site) if settings.network.checks else ""
         for subnet in map(ipaddress.ip_network, member.subnets):
             for variable in ("pod_cidrs", "service_cidrs"):
                 for cidr in getattr(settings.kube, variable):
@@ -55,6 +56,7 @@ def survey(
         named_files=named_files,
         access=local_access(settings) if name in settings.kube.control_plane_hosts else None,
         remote_issuers=list(settings.pki.remote_issuers),
+        trial_image=trial_image,
     )
 
 

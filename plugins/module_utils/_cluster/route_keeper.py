@@ -23,6 +23,7 @@ from urllib.parse import urlencode, urlsplit
 PROTOCOL = "177"
 # How soon routes come back that a network manager or a link's restart has flushed.
 RESYNC_SECONDS = 20
+BRIDGE = "cni0"
 MULTICAST = {"ip": "224.0.0.0/4", "ip6": "ff00::/8"}
 
 # A node's pod ranges, each with the node's address of that family.
@@ -62,6 +63,13 @@ def route_commands(wanted: Routes, present: Routes) -> list[str]:
     return removals + [f"route replace {cidr} via {gateway} proto {PROTOCOL}" for cidr, gateway in changed.items()]
 
 
+def former_addresses(links: list[dict[str, Any]], own: list[str]) -> list[str]:
+    """The bridge's addresses outside the node's ranges. No pod starts beside one, and its route hides another node."""
+    held = [entry for link in links if link.get("ifname") == BRIDGE for entry in link["addr_info"]]
+    addresses = [f"{entry['local']}/{entry['prefixlen']}" for entry in held if entry["scope"] == "global"]
+    return [address for address in addresses if str(ipaddress.ip_interface(address).network) not in own]
+
+
 def cni_config(cidrs: list[str], mtu: int) -> str:
     ipam = {
         "type": "host-local",
@@ -71,7 +79,7 @@ def cni_config(cidrs: list[str], mtu: int) -> str:
     }
     bridge = {
         "type": "bridge",
-        "bridge": "cni0",
+        "bridge": BRIDGE,
         "isDefaultGateway": True,
         "hairpinMode": True,
         "mtu": mtu,
@@ -117,6 +125,11 @@ class Keeper:
 
     def sync(self) -> None:
         config = self.config
+        own = list(self.nodes.get(config.node, {}))
+        bridges = json.loads(_run(["ip", "-j", "address", "show", "type", "bridge"]) or "[]")
+        for address in former_addresses(bridges, own) if own else ():
+            _run(["ip", "address", "del", address, "dev", BRIDGE])
+            print(f"took the former address {address} off {BRIDGE}")
         others = {
             cidr: via for name, routes in self.nodes.items() if name != config.node for cidr, via in routes.items()
         }
@@ -128,7 +141,6 @@ class Keeper:
             if config.verbose:
                 print(*commands, sep="\n")
         natted = _run(["nft", "-f", "-"], nat_rules(config.cluster_cidrs if config.masquerade else [])) is not None
-        own = list(self.nodes.get(config.node, {}))
         if not own:
             print(f"node {config.node} has no pod range yet; the controller manager gives it one of kube_pod_cidrs")
             return

@@ -53,6 +53,7 @@ class Survey:
     pki: Holdings = field(default_factory=Holdings)
     # From a running API server: each Node's address.
     registered: dict[str, str] = field(default_factory=dict)
+    lists_nodes: bool = False
     # From a running etcd member: all members, and whether it is part of a quorum.
     etcd: list[Peer] = field(default_factory=list)
     etcd_healthy: bool = False
@@ -65,6 +66,8 @@ class Survey:
     remote_issuers: list[str] = field(default_factory=list)
     # The variables of kubespray's that it has, and that have no effect.
     ignored: list[str] = field(default_factory=list)
+    # The image of the pod that is tried on its node after a change; empty for none.
+    trial_image: str = ""
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,12 @@ class Site:
     uploads: str = ""
     # It is in no inventory, and gets its one credential with a bootstrap token.
     joins: bool = False
+    # What this run's tasks have reported of a host's `Facts.changed_at` since its survey.
+    changed_since_survey: Callable[[str], dict[str, float]] = field(default=lambda _: {})
+
+    def changed_at(self, host: str) -> dict[str, float]:
+        survey = self.survey_of(host)
+        return {**(survey.facts.changed_at if survey and survey.facts else {}), **self.changed_since_survey(host)}
 
     def member_of(self, host: str) -> Member:
         survey = self.survey_of(host)

@@ -57,6 +57,8 @@ class Component:
     records: dict[str, str] = field(default_factory=dict)
     # Where flags send its logs. Each is made for its user, unless it is in use.
     log_folders: list[str] = field(default_factory=list)
+    # Why this run restarts it even though none of its files has changed.
+    restart_reason: str = ""
 
     @property
     def unit(self) -> str:
@@ -138,6 +140,9 @@ def _run(
     stale = edited or known.started_with != digest or any(path in foreseen for path in component.inputs)
     if component.max_age_days and systemd.status(component.unit).age > component.max_age_days * 86400:
         stale = True
+    if component.restart_reason:
+        changes.note(component.restart_reason)
+        stale = True
     if not (in_turn or changes.check_mode) and known.good_files and (stale or not _is_up(component)):
         raise NotInTurn
 
@@ -146,7 +151,8 @@ def _run(
     for item in _outdated(known, component.leftovers) if stale else ():
         changes.note(f"discard {', '.join(item.paths + item.units)}")
 
-    known.plan = wire.dumps(replace(component, downloads=Downloads(), trials=[], image_files=[], pending=[]))
+    lasting = replace(component, downloads=Downloads(), trials=[], image_files=[], pending=[], restart_reason="")
+    known.plan = wire.dumps(lasting)
     _put(component.name, wanted, known, changes, stale)
     if unjudged:
         if stale:

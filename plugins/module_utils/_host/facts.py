@@ -64,6 +64,8 @@ class Facts:
     foreign: dict[str, str] = field(default_factory=dict)
     # What each component was last healthy with.
     records: dict[str, dict[str, str]] = field(default_factory=dict)
+    # When each component's plan or files last changed, in seconds since the epoch.
+    changed_at: dict[str, float] = field(default_factory=dict)
     # The release and the folder of the etcd member here, while that holds data.
     etcd_version: str = ""
     etcd_data_dir: str = ""
@@ -98,6 +100,7 @@ def gather() -> Facts:
         foreign=foreign(),
         restoring=os.path.exists(f"{paths.STATE}/restoring.json"),
         records=state.records(),
+        changed_at=state.changed_at(),
         etcd_version=_found(r"/etcd/([^/]+)/bin/etcd", etcd) if has_data else "",
         etcd_data_dir=data_dir if has_data else "",
     )

@@ -61,6 +61,11 @@ def records() -> dict[str, dict[str, str]]:
     return {name: json.loads(plan).get("records", {}) for name, plan in plans.items() if plan}
 
 
+def changed_at() -> dict[str, float]:
+    """A component's state is written only when something about it has changed."""
+    return {name: os.path.getmtime(_path(name)) for name in names()}
+
+
 def save(name: str, state: State) -> None:
     if not is_saved(name, state):
         files.store(File(_path(name), wire.dumps(state), 0o600))

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Optional
 
+from .._api import node_check
 from .._api.client import Access, Client, Object, wait_until
 from .._api.nodes import ready_condition
 from .._base import paths, wire
@@ -29,6 +30,7 @@ class Request:
     access: Optional[Access] = None
     # How long to wait for units to become healthy, after the work of a killed run has ended.
     patience: float = 0
+    node: Optional[node_check.NodeCheck] = None
 
 
 def inspect(request: Request) -> Inspection:
@@ -41,6 +43,7 @@ def inspect(request: Request) -> Inspection:
         units,
         missing=[name for name, component in planned.items() if component.files and name not in units],
         etcd=_etcd() if "etcd" in units else None,
+        node_problems=node_check.problems(request.node) if request.node and "kubelet" in units else [],
     )
     if request.access is None or "kube-apiserver" not in units:
         return found

@@ -52,6 +52,8 @@ class Inspection:
     # From a control plane whose API server answers: the Nodes, cut down to what is judged.
     nodes: Optional[list[dict[str, Any]]] = None
     api_error: str = ""
+    # As the node sees it: of its kubelet's access, of Services and of DNS.
+    node_problems: list[str] = field(default_factory=list)
 
     @property
     def unfinished(self) -> bool:

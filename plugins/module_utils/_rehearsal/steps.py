@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .._api import addons, joining, nodes, objects
+from .._api import addons, joining, node_check, nodes, objects, readiness
 from .._base import paths, wire
 from .._base.errors import Failure
 from .._etcd import member
@@ -63,6 +63,10 @@ def _run(module: str, options: Options, changes: Changes, warn: Warn) -> Options
         joining.converge(wire.loads(joining.Joining, spec), changes, warn)
     elif module == "nodes":
         nodes.converge(wire.loads(nodes.Nodes, spec), changes)
+    elif module == "ready_nodes":
+        readiness.converge(wire.loads(readiness.Readiness, spec), changes, warn)
+    elif module == "node_check":
+        node_check.converge(wire.loads(node_check.NodeCheck, spec), changes, warn)
     elif module == "addons":
         addons.converge(wire.loads(addons.Addons, spec), changes, warn)
     else:

@@ -151,6 +151,7 @@ def _host_problems(found: Inspection) -> Iterator[str]:
             yield f"{name} {unit.trouble}; see `journalctl -u {name}`"
         if unit.unfinished:
             yield f"a run did not finish with {name}; run it again"
+    yield from found.node_problems
     if found.api_error and not found.units["kube-apiserver"].trouble:
         yield found.api_error
     if found.etcd:

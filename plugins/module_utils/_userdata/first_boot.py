@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from .._base import paths, wire
 from .._base.errors import InvalidInput, Problems
-from .._cluster.components import containerd, host, kubelet, network, proxy
+from .._cluster.components import containerd, host, joining, kubelet, netfilter, network, proxy
 from .._cluster.settings import Settings
 from .._cluster.site import Member, Site, node_of
 from .._host import kernel, units
@@ -41,7 +41,7 @@ WantedBy=multi-user.target
 """
 # The oldest kernel of the systems that are supported.
 _KERNEL = [5, 14]
-_PARTS = (containerd.component, kubelet.component, proxy.component, network.component)
+_PARTS = (containerd.component, kubelet.component, proxy.component, network.component, netfilter.component)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def plan(machine: Machine, settings: Settings) -> FirstBoot:
     bin_dir = f"{paths.RELEASES}/credential-providers" if machine.os.is_flatcar else spec.PROVIDER_BIN
     written = [
         *_access(machine.kubeconfig, running),
-        *(file for component in running for file in component.files if file.path != network.PROGRAM),
+        *(file for component in running for file in component.files if file.path not in joining.published_programs()),
         *_provider_files(providers, bin_dir),
         *_system_files(machine, setup, settings, blanks),
     ]

@@ -10,7 +10,7 @@ from shlex import join, quote
 
 from .._api import programs
 from .._base import addresses, paths
-from .._cluster.components import network
+from .._cluster.components import joining, network
 from .._cluster.site import Site
 from .._host import firewall, kernel, selinux, units
 from .._host.component import Component
@@ -146,7 +146,7 @@ def _downloads(work: Work) -> Iterator[str]:
         else:
             yield f"[ -x {path} ] || fail the image lacks {path}"
     if network.is_routed(work.site):
-        yield from _route_keeper(work.machine.kubeconfig)
+        yield from _programs(work.machine.kubeconfig)
     yield f"cd /; rm -r {scratch}"
     linked = defaultdict(list)
     for path, target in (link for component in work.components for link in component.links.items()):
@@ -156,15 +156,17 @@ def _downloads(work: Work) -> Iterator[str]:
     yield from (f"ln -sft {folder} {join(targets)}" for folder, targets in linked.items())
 
 
-def _route_keeper(login: Login) -> Iterator[str]:
-    """With it, the userdata would be too large for AWS."""
-    key, url = programs.key(network.keeper_text()), quote(login.server + programs.PATH)
+def _programs(login: Login) -> Iterator[str]:
+    """With them, the userdata would be too large for AWS."""
+    url = quote(login.server + programs.PATH)
     header = quote(f"Authorization: Bearer {login.token}")
     pick = quote('import json,sys;print(end=json.load(sys.stdin)["data"][sys.argv[1]])')
     yield f"program() {{ curl -fsSg -m 60 --noproxy '*' --cacert {paths.CLUSTER_CA} -H @- {url} <<<{header} |"
-    yield f' python3 -c {pick} $1 >got && [ "$(sha256sum <got)" = "$1  -" ]; }}'
-    yield f"retry program {key} || fail 'no route keeper: the token is refused, or bootstrap has not enabled joining'"
-    yield f"install -Dm644 got {network.PROGRAM}"
+    yield f' python3 -c {pick} $1 >got && [ "$(sha256sum <got)" = "$1  -" ] && install -Dm644 got $2; }}'
+    fetches = [f"retry program {programs.key(text)} {path}" for path, text in joining.published_programs().items()]
+    yield (
+        " && ".join(fetches) + " || fail 'no route keeper: the token is refused, or bootstrap has not enabled joining'"
+    )
 
 
 def _system(work: Work) -> Iterator[str]:

@@ -28,6 +28,10 @@ argument_specs:
         description: Give traffic that leaves the pod network the node's address. A boolean.
         type: raw
         default: true
+      network_checks:
+        description: Check that a Service and DNS answer on the node, and that a pod starts there. A boolean.
+        type: raw
+        default: true
       network_verbosity:
         description: From 2, every route is logged. By default C(kube_verbosity). A whole number.
         type: raw

@@ -17,8 +17,12 @@
   boatyard.kube.component:
     plan: network
 
+- name: Keep the rules of Services and host ports
+  boatyard.kube.component:
+    plan: netfilter
+
 - name: Wait until the nodes are Ready
-  boatyard.kube.nodes:
+  boatyard.kube.ready_nodes:
     plan: ready_nodes
   delegate_to: "{{ lookup('boatyard.kube.preflight_fact', 'boatyard_lead') or inventory_hostname }}"
   run_once: true

@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[3]
 
 
 def test_each_step_is_rehearsed_with_the_module_of_its_task(inventory):
-    tasks = "".join(path.read_text() for path in ROOT.glob("roles/*/tasks/main.yml"))
+    tasks = "".join(path.read_text() for path in ROOT.glob("roles/*/tasks/*.yml"))
     modules = {step: module for module, step in re.findall(r"boatyard\.kube\.(\w+):\n +plan: (\w+)", tasks)}
     rehearsed = plan.rehearsed(inventory.add("cp", {"joining_enabled": True}), leads=True)
     assert rehearsed.items() <= modules.items()

@@ -102,6 +102,8 @@ def _cni_config(site: Site) -> dict[str, Any]:
     mtu = site.settings.network.mtu
     # Left to itself, the plugin masquerades whenever flanneld does not.
     bridge = {"hairpinMode": True, "isDefaultGateway": True, "ipMasq": False, **({"mtu": mtu} if mtu else {})}
+    # A Node that registers again may be given another range than the bridge has.
+    bridge["forceAddress"] = True
     plugins = [{"type": "flannel", "delegate": bridge}, {"type": "portmap", "capabilities": {"portMappings": True}}]
     return {"cniVersion": "1.0.0", "name": "flannel", "plugins": plugins}
 

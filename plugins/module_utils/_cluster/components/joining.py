@@ -19,7 +19,7 @@ from ..._pki.model import CLUSTER_CA, Certificate
 from .. import csr_approver, steps
 from ..csr_approver import SIGNER, Config, Policy
 from ..site import Member, Site
-from . import apiserver, network, rbac
+from . import apiserver, netfilter, network, rbac
 
 # The component. It tries the approver's files, and the timer runs for as long as it is active.
 NAME = "boatyard-joining"
@@ -38,6 +38,11 @@ _APPROVERS_OWN = Leftover(
 
 def certificates(site: Site) -> list[Certificate]:
     return [_CLIENT] if site.settings.joining.enabled else []
+
+
+def published_programs() -> dict[str, str]:
+    """The text of each program that a joining node takes from the cluster, by its path there."""
+    return {network.PROGRAM: network.keeper_text(), netfilter.PROGRAM: netfilter.keeper_text()}
 
 
 def is_untouched(site: Site) -> bool:
@@ -122,7 +127,7 @@ def _joining(site: Site) -> Joining:
     # The same from every control plane, or they would undo each other's cluster-info.
     server = kube.api_endpoint or min(member.api_url for member in _reached(site, kube.control_plane_hosts))
     enabled = site.settings.joining.enabled
-    return Joining(enabled, site.admin_access, server, rights(site), approver, [network.keeper_text()])
+    return Joining(enabled, site.admin_access, server, rights(site), approver, list(published_programs().values()))
 
 
 def _reached(site: Site, hosts: list[str]) -> list[Member]:

@@ -14,6 +14,7 @@ from ..._host.component import Component
 from ..._host.files import File, Folder
 from ..._host.health import Health
 from ..._host.image_file import ImageFile
+from ..._host.kubeconfig import Kubeconfig
 from ..._host.leftovers import Leftover
 from ..._kubelet import mounts, spec, unit
 from ..._kubelet.providers.declared import check_providers, names_in
@@ -33,6 +34,10 @@ def certificates(site: Site) -> list[Certificate]:
         Certificate("kubelet-client", f"system:node:{name}", ["client"], organizations=nodes),
         Certificate("kubelet", f"system:node:{name}", ["server"], organizations=nodes, sans=[name, *site.member.ips]),
     ]
+
+
+def kubeconfig_of(site: Site) -> Kubeconfig:
+    return common.client_config(site, site.settings.kubelet.kubeconfig, certificates(site)[0])
 
 
 def kubelet_spec(site: Site) -> dict[str, Any]:
@@ -83,7 +88,7 @@ def component(site: Site) -> Component:
         raise InvalidInput("the kubelet's health endpoint cannot be turned off: a restart is judged by it")
     url = f"http://{addresses.host_port(host, port)}/healthz"
     named = [path for path in common.input_files(args) if path not in (spec.CONFIG, spec.KUBECONFIG)]
-    kubeconfig = common.client_config(site, options.kubeconfig, certificates(site)[0])
+    kubeconfig = kubeconfig_of(site)
     download, from_image = releases.kubernetes(site, "kubelet"), _from_image(site)
     binary = from_image[0].path if from_image else download.program("kubelet")
     mounted = {mounts.unit_name(mount["destination"]): mounts.unit_file(mount) for mount in rendered["extraMounts"]}

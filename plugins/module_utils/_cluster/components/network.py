@@ -121,5 +121,4 @@ def component(site: Site) -> Component:
 STEPS = {
     "network_rights": steps.spec(_manifests),
     "other_network": steps.component(_other),
-    "network": steps.component(component),
 }
