@@ -1,23 +1,38 @@
-"""Faults that last for a block."""
+"""Faults that end again: lost packets, refused connections and full disks."""
 
+import time
 from contextlib import contextmanager
 
 from tests import lab
 
-from .cluster import sudo
+from .cluster import eventually, sudo
+
+_DELETE = "nft delete table inet fault"
+
+
+def _table(hooks, rules):
+    body = "".join(f"{rule}\n" for rule in rules)
+    chains = "".join(f"chain {hook} {{\ntype filter hook {hook} priority raw;\n{body}}}\n" for hook in hooks)
+    return f"table inet fault {{\n{chains}}}\n"
 
 
 @contextmanager
 def dropping(host, *matches):
     """The host drops the packets that fit one of these expressions of nftables, in whichever direction they go."""
-    rules = "".join(f"{match} drop\n" for match in matches)
-    hooks = ("prerouting", "output")
-    chains = "".join(f"chain {hook} {{\ntype filter hook {hook} priority raw;\n{rules}}}\n" for hook in hooks)
-    sudo(host, "nft", "-f", "-", input=f"table inet fault {{\n{chains}}}\n")
+    sudo(host, "nft", "-f", "-", input=_table(("prerouting", "output"), [f"{match} drop" for match in matches]))
     try:
         yield
     finally:
-        sudo(host, "nft", "delete", "table", "inet", "fault")
+        sudo(host, *_DELETE.split())
+
+
+def refuse_ssh(host, seconds):
+    """Ansible's connections break, and new ones are refused. The host ends that itself, since nobody can ask it to."""
+    sudo(host, "tee", "/run/fault.nft", input=_table(("input",), ["tcp dport 22 reject with tcp reset"]))
+    script = f"sleep 0.3; nft -f /run/fault.nft && sleep {seconds} && {_DELETE} && rm /run/fault.nft"
+    sudo(host, "systemd-run", "sh", "-c", script)
+    time.sleep(seconds + 0.5)
+    eventually(lambda: sudo(host, "test", "!", "-e", "/run/fault.nft") == "", 20)
 
 
 def partitioned(host, *others):

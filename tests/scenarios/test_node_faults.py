@@ -64,6 +64,9 @@ def test_flushed_rules_come_back_within_a_minute_with_no_run(flush):
     sudo("node1", *flush.split())
     assert not host_port_answers()
     sudo("node1", "systemctl", "start", "boatyard-netfilter")
+    eventually(lambda: host_port_answers() and ask_service(), 60)
+
+    sudo("node1", *flush.split())
 
     eventually(lambda: host_port_answers() and ask_service(), 60)
 

@@ -8,7 +8,7 @@ import os
 import random
 import subprocess
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -30,6 +30,8 @@ SEED = int(os.environ.get("SOAK_SEED", "1"))
 BOOTSTRAP = "boatyard.kube.bootstrap"
 # The slower a playbook, the fewer its rounds.
 ROUNDS = {BOOTSTRAP: 40, BACKUP: 40, RESTORE: 10, ROTATE: 10}
+# A little less than a run takes.
+SECONDS = {BOOTSTRAP: 18, BACKUP: 4, RESTORE: 25, ROTATE: 80}
 TASKS = {
     BOOTSTRAP: ["Prepare the operating system", "Run kube-apiserver", "Run the kubelet", "Run the network"],
     BACKUP: ["Save the snapshot, the secrets and the images"],
@@ -68,12 +70,17 @@ class Round:
     store: str
     variables: dict = field(default_factory=dict)
 
+    def moment(self):
+        """In seconds from a run's start."""
+        return self.choices.uniform(1, SECONDS[self.playbook])
+
     def run(self):
         return play(self.playbook, check=False, **self.variables)
 
-    def finish(self):
+    def finish(self, *runs):
+        """`runs` are those that met the fault. A killed one is not among them."""
         play(self.playbook, **self.variables)
-        return "healed"
+        return "survived" if runs and all(run.ok for run in runs) else "healed by a rerun"
 
 
 def kill(round_):
@@ -88,26 +95,29 @@ def full_disk(round_):
     with faults.full(partial(sudo, host) if host else on_controller, folder):
         run = round_.run()
     assert run.ok or "no space left" in run.words.lower(), run.output
-    return round_.finish()
+    return round_.finish(run)
 
 
 def partition(round_):
+    # A backup needs neither the worker nor the way to it.
+    cut = round_.choices.choice(["cp1"] if round_.playbook == BACKUP else ["cp1", "node1", "between the hosts"])
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(round_.run)
-        time.sleep(round_.choices.uniform(0, 10))
-        with faults.partitioned("node1", "cp1"):
-            time.sleep(round_.choices.uniform(5, 25))
-        running.result()
-    return round_.finish()
+        time.sleep(round_.moment())
+        if cut in ("cp1", "node1"):
+            faults.refuse_ssh(cut, round_.choices.randint(1, 6))
+        else:
+            with faults.partitioned("node1", "cp1"):
+                wait([running], round_.choices.uniform(5, 25))
+    return round_.finish(running.result())
 
 
 def two_at_once(round_):
     with ThreadPoolExecutor(2) as pool:
         first = pool.submit(round_.run)
-        time.sleep(round_.choices.uniform(0, 5))
+        time.sleep(round_.moment() / 2)
         second = pool.submit(round_.run)
-        first.result(), second.result()
-    return round_.finish()
+    return round_.finish(first.result(), second.result())
 
 
 def damaged_file(round_):
@@ -121,7 +131,7 @@ def damaged_file(round_):
     if run.ok:
         assert exists(host, path)
         assert int(sudo(host, "stat", "--format=%s", path)) > 100, f"{path} on {host} is still damaged"
-        return "healed"
+        return "healed by a rerun"
     assert os.path.basename(path) in run.words, f"{path} on {host} is not named:\n{run.output[-3000:]}"
     sudo(host, "cp", "--archive", "/root/undamaged", path)
     round_.finish()
@@ -184,6 +194,9 @@ def test_a_rerun_heals_it_or_names_the_cause(drill, counts, tmp_path, number, pl
     elif playbook == RESTORE:
         play(BACKUP)
         kubectl("create", "configmap", "after-the-backup")
+        # Without etcd, the others would take over a minute to stop.
+        for unit in ("kube-scheduler", "kube-controller-manager", "kube-apiserver", "etcd"):
+            sudo("cp1", "systemctl", "stop", unit)
         round_.variables = {"restore_in_place": True, "restore_preload": False}
     elif playbook == ROTATE:
         round_.variables = CONSENT

@@ -12,6 +12,7 @@ _NAMESPACE = "kube-system"
 _PODS = f"/api/v1/namespaces/{_NAMESPACE}/pods"
 # On a new cluster, the namespace's ServiceAccount may be still to come.
 _REFUSALS_ALLOWED = 20
+_COMBINED = "(combined from similar events): "
 
 
 def start_on(client: Client, images: Mapping[str, str], timeout: float, warn: Callable[[str], None]) -> set[str]:
@@ -98,5 +99,5 @@ class _Trial:
     def _cause(self, pod: Object) -> str:
         selector = f"involvedObject.uid={pod.get('metadata', {}).get('uid')},type=Warning"
         events = list(self._client.items(f"/api/v1/namespaces/{_NAMESPACE}/events", {"fieldSelector": selector}))
-        said = events[-1]["message"] if events else pod.get("status", {}).get("message")
+        said = events[-1]["message"].removeprefix(_COMBINED) if events else pod.get("status", {}).get("message")
         return said or "its kubelet gives no cause; see `journalctl -u kubelet -u containerd` there"
