@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+import re
 import urllib.request
 from contextlib import suppress
 
@@ -10,13 +11,25 @@ import pytest
 from tests import lab
 
 from . import saved_clusters
-from .cluster import ask_service, eventually, get, invocations, kubectl, restarted, running_pod, start_workload, sudo
+from .cluster import (
+    ask_service,
+    attempt,
+    eventually,
+    get,
+    invocations,
+    kubectl,
+    restarted,
+    running_pod,
+    start_workload,
+    sudo,
+)
 from .faults import dropping
 from .playbooks import bootstrap, killed, play
 
 pytestmark = pytest.mark.extended
 
 STATUS, HOST_PORT = "boatyard.kube.status", 18080
+CONNECT_TO_THE_API = ("timeout", "2", "bash", "-c", ": >/dev/tcp/10.96.0.1/443")
 BARE_POD = {
     "apiVersion": "v1",
     "kind": "Pod",
@@ -79,6 +92,34 @@ def test_rules_that_went_unnoticed_are_a_problem_and_bootstrap_brings_them_back(
     assert (bootstrap("--check").changed, restarted(units)) == ({"node1": 1}, set())
     assert (bootstrap().changed, restarted(units)) == ({"node1": 1}, {("node1", "kube-proxy")})
     assert ask_service()
+
+
+def chain_of_the_api_server():
+    """Its name and its rules, on node1."""
+    rules = sudo("node1", "nft", "list", "table", "ip", "kube-proxy")
+    name, body = re.search(r"chain (endpoint-\w+-default/kubernetes/\S+) \{([^}]*)", rules).groups()
+    return name, body.strip()
+
+
+def test_a_kube_proxy_that_was_down_while_an_endpoint_came_back_serves_it():
+    sudo("cp1", "systemctl", "stop", "kube-apiserver")
+    eventually(lambda: not chain_of_the_api_server()[1], 20)
+    sudo("node1", "systemctl", "stop", "kube-proxy")
+    sudo("cp1", "systemctl", "start", "kube-apiserver")
+    eventually(lambda: get("endpointslice", "kubernetes").get("endpoints"))
+
+    sudo("node1", "systemctl", "start", "kube-proxy")
+
+    eventually(lambda: sudo("node1", *CONNECT_TO_THE_API) == "", 20)
+
+
+def test_a_restart_mends_a_kube_proxy_that_uses_an_empty_chain_already():
+    sudo("node1", "nft", "flush", "chain", "ip", "kube-proxy", chain_of_the_api_server()[0])
+    assert attempt("node1", *CONNECT_TO_THE_API).returncode
+
+    sudo("node1", "systemctl", "restart", "kube-proxy")
+
+    eventually(lambda: sudo("node1", *CONNECT_TO_THE_API) == "", 20)
 
 
 def test_dns_that_does_not_answer_is_a_problem_and_fails_that_node_alone():

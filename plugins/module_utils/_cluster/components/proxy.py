@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..._base import addresses, flags, paths
+from ..._host import units
 from ..._host.component import Component
 from ..._host.health import Health
 from ..._host.leftovers import Leftover
@@ -17,6 +18,13 @@ HEALTH_PORT = 10256
 _CLIENT = Certificate("kube-proxy-client", "system:kube-proxy", ["client"])
 # The same path in every release, or an upgrade would take the rules for another program's and drop them.
 _CURRENT = f"{paths.RELEASES}/proxy/kube-proxy"
+# kube-proxy empties the chain of an endpoint that has gone, and deletes it later. If it restarts in between and the
+# endpoint is back, it takes the empty chain for a finished one. Once a rule points at that chain, the table has to go.
+_DELETE_EMPTY_CHAINS = (
+    "for f in ip ip6; do nft list table $f kube-proxy 2>/dev/null"
+    r' | sed -n "/^\tchain endpoint-/{N;s/ {\n\t}//;T;s/\tchain/delete chain $f kube-proxy/p}"'
+    " | nft -f - || nft delete table $f kube-proxy; done"
+)
 
 
 def certificates(site: Site) -> list[Certificate]:
@@ -46,8 +54,10 @@ def component(site: Site) -> Component:
     host, port = addresses.reachable_at(addresses.host_of(listening)), listening.rpartition(":")[2]
     # /healthz also fails while the node is being deleted.
     health = Health(f"http://{addresses.host_port(host, port if port.isdigit() else HEALTH_PORT)}/livez", settle=1)
+    before_start = " ".join(units.command_words(["/bin/sh", "-c", _DELETE_EMPTY_CHAINS]))
+    settings = [f"ExecStartPre=-{before_start}"] if mode(site) == "nftables" else []
     return replace(
-        common.program(site, "kube-proxy", args, health, kubeconfig=kubeconfig),
+        common.program(site, "kube-proxy", args, health, kubeconfig=kubeconfig, settings=settings),
         links={_CURRENT: releases.kubernetes(site, "kube-proxy").program("kube-proxy")},
         # Its rules outlive it, and would send Services' traffic to pods that are long gone.
         leftovers=[Leftover(mode(site), commands=[[_CURRENT, "--cleanup"]])],
