@@ -156,6 +156,7 @@ def _listening_ports() -> list[int]:
 
 
 def foreign() -> dict[str, str]:
+    state.refuse_lost()
     found = {}
     unclaimed = [name for name in _RIVALS if not state.exists(name)]
     for name in unclaimed:

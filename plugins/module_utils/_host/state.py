@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._base import paths, wire
-from . import files
+from .._base.errors import Failure
+from . import files, units
 from .files import File
 from .health import Health
 from .leftovers import Leftover
@@ -42,6 +43,14 @@ def exists(name: str) -> bool:
 
 def names() -> list[str]:
     return sorted(os.path.basename(path)[: -len(".json")] for path in glob.glob(_path("*")))
+
+
+def refuse_lost() -> None:
+    """Without its state, a unit of ours would pass for someone else's, or be left running by a reset."""
+    for link in sorted(glob.glob(f"{paths.UNITS}/{units.TARGET}.wants/*.service")):
+        name = os.path.basename(link).removesuffix(".service")
+        if files.is_ours(link) and not exists(name):
+            raise Failure(f'{_path(name)} is missing; put it back, or create it with {{"format": 1}}, and run again')
 
 
 def load(name: str) -> State:

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base import paths
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
-from ansible_collections.boatyard.kube.plugins.module_utils._host import files, health, state, systemd, units
+from ansible_collections.boatyard.kube.plugins.module_utils._host import facts, files, health, state, systemd, units
 from ansible_collections.boatyard.kube.plugins.module_utils._host.component import (
     Component,
     NotInTurn,
@@ -219,6 +219,14 @@ def test_someone_elses_unit_is_left_alone(host):
     with pytest.raises(Failure, match="someone else's app"):
         host.converge(host.component("ours"))
     assert not (host.root / "first").exists()
+
+
+def test_a_unit_of_ours_whose_state_is_lost_is_not_called_someone_elses(host):
+    host.converge(Component("app", [units.service("app", ["/bin/true"])]))
+    state.refuse_lost()
+    state.forget("app")
+    with pytest.raises(Failure, match=r"components/app\.json is missing; put it back"):
+        facts.foreign()
 
 
 def test_a_disabled_component_is_removed_once(host):
