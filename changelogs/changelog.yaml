@@ -36,6 +36,7 @@ releases:
         - The rules of Services and host ports come back by themselves after a flush of the firewall.
       bugfixes:
         - A Service no longer stays dead on a node whose kube-proxy restarted while one of its endpoints came back.
+        - A component's missing state and a damaged key of etcd are named as the cause.
         - A deleted Node registers again, and its bridge and pods follow its new range.
         - A run does not believe a Ready condition from before the API server changed.
         - A backup is made only with keys that fit their certificates and decrypt the snapshot's Secrets.

@@ -79,6 +79,7 @@ def work(call: Call) -> dict[str, Any]:
         "lists_nodes": registered is not None,
         "etcd": members,
         "etcd_healthy": member.is_healthy(),
+        "etcd_credential_fault": etcd.credential_fault(),
     }
     asked = (NamedFile(**file) for file in json.loads(call.params["files"]))
     files = [replace(file, fault=fault_of(file)) for file in asked]

@@ -58,6 +58,15 @@ def test_a_key_with_one_wrong_character_makes_no_backup(drill):
     assert not drill.store.exists()
 
 
+def test_a_damaged_key_of_etcd_is_not_taken_for_a_lost_quorum():
+    key = "/etc/kubernetes/pki/etcd/server.key"
+    sudo("cp1", "truncate", "--size=100", key)
+
+    assert f"{key} are missing, damaged or no pair; boatyard.kube.bootstrap" in play(BACKUP, check=False).words
+
+    bootstrap("--limit", "cp1")
+
+
 def test_a_flag_that_names_a_missing_file_is_refused_and_a_log_gets_its_folder(drill):
     play(BACKUP)
     drill.write_inventory(apiserver_extra_args=FLAGS)

@@ -29,6 +29,9 @@ def choose(control_planes: Sequence[str], etcd_hosts: Sequence[str], surveys: Ma
     facts = {name: survey.facts for name, survey in sorted(surveys.items()) if survey.facts}
     members = {name: found.etcd_version for name, found in facts.items() if surveys[name].etcd_healthy}
     if not members:
+        for name in facts:
+            if fault := surveys[name].etcd_credential_fault:
+                raise Failure(f"etcd cannot be asked on {name}: {fault}")
         raise Failure(
             f"no etcd member that is part of a quorum was reached on {some(etcd_hosts or control_planes)}; "
             "a backup needs a running cluster that bootstrap built, with an etcd of its own"

@@ -57,6 +57,7 @@ class Survey:
     # From a running etcd member: all members, and whether it is part of a quorum.
     etcd: list[Peer] = field(default_factory=list)
     etcd_healthy: bool = False
+    etcd_credential_fault: str = ""
     # What the host runs with and what the inventory says, by variable, where a change is not survived.
     changes: dict[str, list[str]] = field(default_factory=dict)
     # The user's own files that its components' flags name.

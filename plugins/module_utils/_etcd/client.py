@@ -83,6 +83,17 @@ def local() -> Etcd:
     return Etcd(records.get("client_url", ""), records.get("peer_url", ""))
 
 
+def credential_fault() -> str:
+    """etcd reads its keys for each connection, so a damaged one looks like a lost quorum. Empty without a member."""
+    for name in ("etcd/server", "etcd/peer", IDENTITY) if state.exists("etcd") else ():
+        pair = paths.certificate(name), paths.key(name)
+        try:
+            tls.unverified(*pair)
+        except OSError:
+            return f"{' and '.join(pair)} are missing, damaged or no pair; boatyard.kube.bootstrap issues them again"
+    return ""
+
+
 def members_from(peer_urls: list[str]) -> list[Peer]:
     """The list of a member that is part of a quorum, or else of any that answers; empty if none does."""
     found: list[Peer] = []

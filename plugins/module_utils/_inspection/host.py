@@ -110,7 +110,7 @@ def _etcd() -> Etcd:
     try:
         status, peers = member.status(), member.members()
     except etcd.Trouble as error:
-        return Etcd(error=str(error))
+        return Etcd(error=etcd.credential_fault() or str(error))
     return Etcd(
         "" if member.is_healthy() else "etcd is not part of a quorum that can serve",
         version=status["version"],
