@@ -29,7 +29,7 @@ from .playbooks import bootstrap, killed, play
 pytestmark = pytest.mark.extended
 
 STATUS, HOST_PORT = "boatyard.kube.status", 18080
-CONNECT_TO_THE_API = ("timeout", "2", "bash", "-c", ": >/dev/tcp/10.96.0.1/443")
+MANUAL_IP = "10.96.0.99"
 BARE_POD = {
     "apiVersion": "v1",
     "kind": "Pod",
@@ -94,32 +94,47 @@ def test_rules_that_went_unnoticed_are_a_problem_and_bootstrap_brings_them_back(
     assert ask_service()
 
 
-def chain_of_the_api_server():
+def point_the_service_at(*addresses):
+    """The Service `manual` has no selector, so its endpoints change only here."""
+    service = {"apiVersion": "v1", "kind": "Service", "spec": {"clusterIP": MANUAL_IP, "ports": [{"port": 443}]}}
+    endpoints = [{"addresses": [address]} for address in addresses]
+    slice_ = {"apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "addressType": "IPv4"}
+    metadata = {"name": "manual", "labels": {"kubernetes.io/service-name": "manual"}}
+    for wanted in (service, {**slice_, "ports": [{"port": 6443}], "endpoints": endpoints}):
+        kubectl("apply", "-f", "-", input=json.dumps({**wanted, "metadata": metadata}))
+
+
+def service_answers():
+    return not attempt("node1", "timeout", "2", "bash", "-c", f": >/dev/tcp/{MANUAL_IP}/443").returncode
+
+
+def chain_of_the_endpoint():
     """Its name and its rules, on node1."""
     rules = sudo("node1", "nft", "list", "table", "ip", "kube-proxy")
-    name, body = re.search(r"chain (endpoint-\w+-default/kubernetes/\S+) \{([^}]*)", rules).groups()
+    name, body = re.search(r"chain (endpoint-\w+-default/manual/\S+) \{([^}]*)", rules).groups()
     return name, body.strip()
 
 
 def test_a_kube_proxy_that_was_down_while_an_endpoint_came_back_serves_it():
-    sudo("cp1", "systemctl", "stop", "kube-apiserver")
-    eventually(lambda: not chain_of_the_api_server()[1], 20)
+    point_the_service_at(lab.host("cp1").address)
+    eventually(service_answers, 20)
+    point_the_service_at()
+    eventually(lambda: not chain_of_the_endpoint()[1], 20)
     sudo("node1", "systemctl", "stop", "kube-proxy")
-    sudo("cp1", "systemctl", "start", "kube-apiserver")
-    eventually(lambda: get("endpointslice", "kubernetes").get("endpoints"))
+    point_the_service_at(lab.host("cp1").address)
 
     sudo("node1", "systemctl", "start", "kube-proxy")
 
-    eventually(lambda: sudo("node1", *CONNECT_TO_THE_API) == "", 20)
+    eventually(service_answers, 20)
 
 
 def test_a_restart_mends_a_kube_proxy_that_uses_an_empty_chain_already():
-    sudo("node1", "nft", "flush", "chain", "ip", "kube-proxy", chain_of_the_api_server()[0])
-    assert attempt("node1", *CONNECT_TO_THE_API).returncode
+    sudo("node1", "nft", "flush", "chain", "ip", "kube-proxy", chain_of_the_endpoint()[0])
+    assert not service_answers()
 
     sudo("node1", "systemctl", "restart", "kube-proxy")
 
-    eventually(lambda: sudo("node1", *CONNECT_TO_THE_API) == "", 20)
+    eventually(service_answers, 20)
 
 
 def test_dns_that_does_not_answer_is_a_problem_and_fails_that_node_alone():

@@ -79,8 +79,10 @@ class Round:
 
     def finish(self, *runs):
         """`runs` are those that met the fault. A killed one is not among them."""
-        play(self.playbook, **self.variables)
-        return "survived" if runs and all(run.ok for run in runs) else "healed by a rerun"
+        survived = runs and all(run.ok for run in runs)
+        # A rotation that has ended would begin anew.
+        play(BOOTSTRAP if survived and self.playbook == ROTATE else self.playbook, **self.variables)
+        return "survived" if survived else "healed by a rerun"
 
 
 def kill(round_):

@@ -43,7 +43,7 @@ def problems(check: NodeCheck) -> list[str]:
     except Failure as failure:
         return [str(failure)]
     names = some([stranded_pods.name_of(pod) for pod in stranded])
-    found = [f"the pods {names} have addresses of the node's former range; delete them"] if stranded else []
+    found = [f"the pods {names} have addresses of the node's former range; replace them"] if stranded else []
     if not _is_routable(check):
         return found
     if fault := _retried(partial(_service_fault, check)):
