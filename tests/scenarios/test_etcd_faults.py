@@ -1,5 +1,7 @@
 """One of three control planes has a changed key, is cut off, and then has a corrupt WAL."""
 
+import re
+
 import pytest
 
 from tests import lab
@@ -50,7 +52,7 @@ def test_a_member_that_is_cut_off_is_told_so_and_nobody_is_advised_to_remove_the
         eventually(lambda: etcdctl("cp1", "get", "a") == "")
         run = bootstrap("--limit", "cp3", check=False, etcd_verbosity=5)
 
-    assert "this etcd member is cut off: cp1, cp2 have a quorum without it" in run.words
+    assert re.search(r"this etcd member is cut off: cp1 at \S+, cp2 at \S+ have a quorum without it", run.words)
     assert ("remove_node" in run.words, "reset" in run.words) == (False, False)
     assert not any(unit == "etcd" for _, unit in restarted(units))
     assert eventually(lambda: etcd_members("cp3")) == members
