@@ -47,6 +47,8 @@ def decide(surveys: Mapping[str, Survey], looks: Mapping[str, Look], asked: str,
             f"etcd has its quorum on {some(healthy)}, so a restore would throw away a working cluster's state. "
             "To go back all the same, stop etcd on all its hosts and set restore_in_place=true"
         )
+    if not pending:
+        _refuse_unknown_quorum(surveys)
     in_use = [
         name
         for name, survey in sorted(surveys.items())
@@ -65,6 +67,17 @@ def revision_bump(revision: int, now: float) -> int:
     """Clients must never see a revision again. A fixed bump would repeat them when a backup is restored twice."""
     by_clock = int(now * _REVISIONS_A_SECOND) - revision
     return by_clock if by_clock > 0 else 10**9
+
+
+def _refuse_unknown_quorum(surveys: Mapping[str, Survey]) -> None:
+    """A member that runs but cannot be asked may be serving a working cluster."""
+    for name, survey in sorted(surveys.items()):
+        running = survey.facts and survey.member and survey.member.etcd_client_port in survey.facts.listening
+        if running and survey.etcd_credential_fault:
+            raise InvalidInput(
+                f"etcd runs on {name}, and may have its quorum, but cannot be asked: {survey.etcd_credential_fault}. "
+                "To restore all the same, stop etcd on all its hosts and set restore_in_place=true"
+            )
 
 
 def _holds(look: Look, progress: Progress) -> bool:

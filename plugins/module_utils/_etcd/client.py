@@ -13,7 +13,7 @@ from .._base import paths, tls
 from .._base.errors import Failure
 from .._host import state
 
-IDENTITY = "etcd/healthcheck-client"
+SERVER, PEER, IDENTITY = "etcd/server", "etcd/peer", "etcd/healthcheck-client"
 
 
 class Trouble(Failure):
@@ -85,7 +85,7 @@ def local() -> Etcd:
 
 def credential_fault() -> str:
     """etcd reads its keys for each connection, so a damaged one looks like a lost quorum. Empty without a member."""
-    for name in ("etcd/server", "etcd/peer", IDENTITY) if state.exists("etcd") else ():
+    for name in (SERVER, PEER, IDENTITY) if state.exists("etcd") else ():
         pair = paths.certificate(name), paths.key(name)
         try:
             tls.unverified(*pair)

@@ -80,6 +80,7 @@ class Facts:
 def gather() -> Facts:
     if not os.path.isdir("/run/systemd/system"):
         raise Failure("this host does not run systemd, which every component needs")
+    state.refuse_lost()
     release = files.read("/etc/os-release") or ""
     etcd = (files.read(f"{paths.UNITS}/etcd.service") or "") if state.exists("etcd") else ""
     data_dir = _found(r'--data-dir=(.*?)"?(?: \\)?$', etcd)
@@ -156,7 +157,6 @@ def _listening_ports() -> list[int]:
 
 
 def foreign() -> dict[str, str]:
-    state.refuse_lost()
     found = {}
     unclaimed = [name for name in _RIVALS if not state.exists(name)]
     for name in unclaimed:

@@ -46,6 +46,7 @@ _CREDENTIALS = ("pki", "users", "admin.conf", "super-admin.conf", os.path.basena
 
 def reset(etcd_data_dir: str, changes: Changes, warn: Callable[[str], None]) -> None:
     """`etcd_data_dir` is where a restore has put data that etcd has not yet been planned with."""
+    state.refuse_lost()
     if refusal := facts.refusal_to_reset(facts.foreign()):
         raise Failure(refusal)
     if not os.path.exists(paths.RELEASES) and not os.path.exists(paths.STATE):

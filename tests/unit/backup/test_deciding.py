@@ -212,3 +212,12 @@ def test_the_filled_registry_is_asked_first_for_every_other():
     assert 0 < written["docker.io"].find("http://new.example") < written["docker.io"].find("https://old.example")
     assert '[host."http://new.example"]' in written["_default"]
     assert "[host." not in written["new.example"]
+
+
+def test_a_running_member_with_a_damaged_key_is_not_taken_for_a_lost_one():
+    stopped = survey("cp1", {"etcd": {}}, etcd_credential_fault="server.key is damaged")
+    running = replace(stopped, facts=replace(stopped.facts, listening=[2379]))
+    looks = {"cp1": Look(None, True)}
+    assert decide({"cp1": stopped}, looks, "", in_place=True).mode == REPLACE
+    with pytest.raises(Failure, match=r"etcd runs on cp1, .* server\.key is damaged"):
+        decide({"cp1": running}, looks, "", in_place=True)

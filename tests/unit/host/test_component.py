@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base import paths
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
-from ansible_collections.boatyard.kube.plugins.module_utils._host import facts, files, health, state, systemd, units
+from ansible_collections.boatyard.kube.plugins.module_utils._host import files, health, state, systemd, units
 from ansible_collections.boatyard.kube.plugins.module_utils._host.component import (
     Component,
     NotInTurn,
@@ -226,7 +226,7 @@ def test_a_unit_of_ours_whose_state_is_lost_is_not_called_someone_elses(host):
     state.refuse_lost()
     state.forget("app")
     with pytest.raises(Failure, match=r"components/app\.json is missing; put it back"):
-        facts.foreign()
+        state.refuse_lost()
 
 
 def test_a_disabled_component_is_removed_once(host):

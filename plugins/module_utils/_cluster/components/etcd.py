@@ -6,7 +6,7 @@ from ..._base import addresses, flags, paths
 from ..._base.errors import InvalidInput
 from ..._base.versions import Version, version
 from ..._etcd import member as etcd_member
-from ..._etcd.client import IDENTITY, Peer
+from ..._etcd.client import IDENTITY, PEER, SERVER, Peer
 from ..._host import units
 from ..._host.component import Component
 from ..._host.files import Folder
@@ -25,8 +25,8 @@ def certificates(site: Site) -> list[Certificate]:
     name, both = site.member.name, ["server", "client"]
     sans = [name, *site.member.ips, *common.LOOPBACK, *site.settings.etcd.extra_sans]
     return [
-        Certificate("etcd/server", name, both, ETCD_CA, sans=sans, owner=USER),
-        Certificate("etcd/peer", name, both, ETCD_CA, sans=sans, owner=USER),
+        Certificate(SERVER, name, both, ETCD_CA, sans=sans, owner=USER),
+        Certificate(PEER, name, both, ETCD_CA, sans=sans, owner=USER),
         Certificate(IDENTITY, "kube-etcd-healthcheck-client", ["client"], ETCD_CA),
     ]
 
@@ -91,19 +91,19 @@ def component(site: Site) -> Component:
     local, public = (f"https://{addresses.host_port(ip, options.client_port)}" for ip in ("127.0.0.1", member.ips[0]))
     own = {
         "advertise-client-urls": public,
-        "cert-file": paths.certificate("etcd/server"),
+        "cert-file": paths.certificate(SERVER),
         "client-cert-auth": True,
         "data-dir": options.data_dir,
         "feature-gates": flags.joined(options.feature_gates),
         "initial-advertise-peer-urls": member.etcd_peer_url,
-        "key-file": paths.key("etcd/server"),
+        "key-file": paths.key(SERVER),
         "listen-client-urls": f"{local},{public}",
         "listen-peer-urls": member.etcd_peer_url,
         "log-level": "debug" if common.verbosity(site, options.verbosity) >= 4 else "info",
         "name": member.name,
-        "peer-cert-file": paths.certificate("etcd/peer"),
+        "peer-cert-file": paths.certificate(PEER),
         "peer-client-cert-auth": True,
-        "peer-key-file": paths.key("etcd/peer"),
+        "peer-key-file": paths.key(PEER),
         "peer-trusted-ca-file": paths.certificate(ETCD_CA),
         "snapshot-count": 10000,
         "trusted-ca-file": paths.certificate(ETCD_CA),
