@@ -1,6 +1,8 @@
 """A backup proves its keys, and one of a full etcd with a file of the user's and a local volume restores."""
 
+import base64
 import json
+import os
 
 import pytest
 
@@ -67,6 +69,18 @@ def test_a_damaged_key_of_etcd_is_not_taken_for_a_lost_quorum():
     bootstrap("--limit", "cp1")
 
 
+@pytest.mark.parametrize("component", ["kube-apiserver", "etcd"])
+def test_a_lost_state_file_is_named_with_a_remedy_that_works(component):
+    path = f"/var/lib/boatyard/components/{component}.json"
+    sudo("cp1", "rm", path)
+    assert f"{path} is missing; put it back, or create it" in bootstrap("--limit", "cp1", check=False).words
+
+    put("cp1", path, '{"format": 1}')
+
+    bootstrap("--limit", "cp1")
+    assert "till" in kubectl("get", "secrets")
+
+
 def test_a_flag_that_names_a_missing_file_is_refused_and_a_log_gets_its_folder(drill):
     play(BACKUP)
     drill.write_inventory(apiserver_extra_args=FLAGS)
@@ -112,3 +126,18 @@ def test_a_backup_without_the_files_is_refused_and_one_with_them_restores(drill)
     assert json.loads(sudo("cp2", "cat", AUTHN)) == FILES[AUTHN]
     assert etcdctl("cp2", "alarm", "list") == ""
     eventually(lambda: kubectl("create", "configmap", "after-the-restore", host="cp2"))
+
+
+def test_a_cluster_that_has_gained_a_key_since_its_backup_is_restored_and_keeps_the_key():
+    config = json.loads(sudo("cp2", "cat", ENCRYPTION_CONFIG))
+    added = {"name": "added", "secret": base64.b64encode(os.urandom(32)).decode()}
+    config["resources"][0]["providers"][0]["secretbox"]["keys"].insert(0, added)
+    sudo("cp2", "tee", ENCRYPTION_CONFIG, input=json.dumps(config))
+    for unit in ("kube-scheduler", "kube-controller-manager", "kube-apiserver", "etcd"):
+        sudo("cp2", "systemctl", "stop", unit)
+
+    play(RESTORE, restore_in_place=True, restore_preload=False)
+
+    assert json.loads(sudo("cp2", "cat", ENCRYPTION_CONFIG)) == config
+    assert "till" in kubectl("get", "secrets", host="cp2")
+    assert "after-the-restore" not in kubectl("get", "configmaps", host="cp2")
