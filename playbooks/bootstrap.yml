@@ -11,7 +11,7 @@
     - name: Preflight
       ansible.builtin.import_role: {name: boatyard.kube.preflight, rolespec_validate: false}
     - name: Find the steps that have nothing to do
-      boatyard.kube.rehearsal:
+      boatyard.kube.internal.dry_run:
     - name: Host
       ansible.builtin.import_role: {name: boatyard.kube.host, rolespec_validate: false}
     - name: Pki

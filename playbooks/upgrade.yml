@@ -24,7 +24,7 @@
   vars_files: [vars/cluster.yml]
   tasks:
     - name: Take a snapshot of etcd
-      boatyard.kube.upgrade_snapshot:
+      boatyard.kube.internal.upgrade_snapshot:
       # It reads the whole database.
       throttle: 1
     - name: Etcd
@@ -96,7 +96,7 @@
   vars_files: [vars/cluster.yml]
   tasks:
     - name: Remove old releases
-      boatyard.kube.prune_releases:
+      boatyard.kube.internal.prune_releases:
     - name: Hand the results to the caller
       ansible.builtin.set_stats:
         data:

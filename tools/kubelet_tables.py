@@ -16,7 +16,7 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby
 from pathlib import Path
 
-from ansible_collections.boatyard.kube.plugins.module_utils._kubelet import measured
+from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.versions import measured
 
 from tests.lab import binaries, releases
 

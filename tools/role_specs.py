@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.options import argument_spec
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import SECTIONS
-from ansible_collections.boatyard.kube.plugins.module_utils._status.report import StatusOptions
-from ansible_collections.boatyard.kube.plugins.module_utils._upgrade.options import UpgradeOptions
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.report import StatusOptions
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade.checks import UpgradeOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.issuing import Issue
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.machine import Machine
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.render import Output

@@ -13,17 +13,17 @@ from typing import Any
 import yaml
 from ansible.errors import AnsibleError
 
-from ..module_utils._base import wire
+from ..module_utils._base import codec
 from ..module_utils._base.errors import Failure, Problems
+from ..module_utils._base.no_log import seal
 from ..module_utils._host.artifacts import upload_name
-from ..module_utils._images.sealing import seal
 from ..module_utils._kubelet.providers.binaries import sha256_of
 from ..module_utils._kubelet.providers.declared import sources_in
-from ..module_utils._kubelet.providers.existing import digest, veiled
+from ..module_utils._kubelet.providers.existing_config import digest, veiled
 from ..module_utils._kubelet.providers.task import Briefing
 from ..modules.credential_provider import ARGUMENT_SPEC
 from ..plugin_utils._planning import PlanningAction, Result
-from ..plugin_utils._role_variables import warn_of_slips
+from ..plugin_utils._role_variables import warn_of_typos
 from ..plugin_utils._specs import refuse_unknown
 
 # The module asks at most for each of three configs and for the programs, unless files change meanwhile.
@@ -40,7 +40,7 @@ for _tag in ("int", "float", "timestamp"):
 
 class ActionModule(PlanningAction):
     def act(self, args: dict[str, Any]) -> Result:
-        warn_of_slips(self.variables)
+        warn_of_typos(self.variables)
         problems = Problems()
         refuse_unknown(args, ARGUMENT_SPEC, problems)
         sources = {} if str(args.get("state")).strip().lower() == "absent" else sources_in(args.get("providers"))
@@ -50,7 +50,7 @@ class ActionModule(PlanningAction):
         try:
             for _ in range(MAX_CALLS):
                 briefing = replace(briefing, veil=secrets.token_hex())
-                arguments = seal({**args, "briefing": wire.dumps(briefing)}, ARGUMENT_SPEC)
+                arguments = seal({**args, "briefing": codec.dumps(briefing)}, ARGUMENT_SPEC)
                 result = self.execute("boatyard.kube.credential_provider", arguments)
                 if "unparsed" in result:
                     texts = json.loads(veiled(base64.b64decode(result["unparsed"]), briefing.veil))

@@ -11,15 +11,16 @@ from ansible import constants
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._base import wire
+from ..module_utils._base import codec
 from ..module_utils._base.errors import Failure, InvalidInput
-from ..module_utils._base.parameters import tidied
-from ..module_utils._images.restore.nodes.packing import Packed
+from ..module_utils._base.task_options import tidied
+from ..module_utils._images.load.packing import Packed
 from ..module_utils._images.restore.outcome import SKIPPED, Outcome, result
-from ..modules import image_load, image_pack
-from ..plugin_utils._backups import for_store, succeeded
-from ..plugin_utils._role_variables import warn_of_slips
-from ..plugin_utils._second_host import SecondHost
+from ..modules import image_load
+from ..modules.internal import image_pack
+from ..plugin_utils._delegated_host import DelegatedHost
+from ..plugin_utils._role_variables import warn_of_typos
+from ..plugin_utils._store_host import for_store, succeeded
 
 Result = dict[str, Any]
 _OWN_OPTIONS = image_load.OWN_OPTIONS
@@ -31,12 +32,12 @@ class ActionModule(ActionBase):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
         self._variables = task_vars or {}
-        warn_of_slips(self._variables)
+        warn_of_typos(self._variables)
         self._outcomes: dict[str, Outcome] = {}
         self._transferred = 0
         try:
             self._options = _own_options(self._task.args)
-            store = SecondHost(self, self._variables, self._options["store_host"], self._options["store_become"])
+            store = DelegatedHost(self, self._variables, self._options["store_host"], self._options["store_become"])
             with closing(store):
                 export = self._carry_all(store)
             outcomes = [self._outcomes[position] for position in sorted(self._outcomes, key=int)]
@@ -49,7 +50,7 @@ class ActionModule(ActionBase):
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
-    def _carry_all(self, store: SecondHost) -> dict[str, str]:
+    def _carry_all(self, store: DelegatedHost) -> dict[str, str]:
         """Every round settles at least one image."""
         given = {name: value for name, value in self._task.args.items() if name not in _OWN_OPTIONS}
         arguments = for_store(store, given, image_pack.ARGUMENT_SPEC)
@@ -58,38 +59,40 @@ class ActionModule(ActionBase):
             answer = self._pack(store, {**arguments, "holdings": holdings, "done": list(self._outcomes)})
             # An export that ends meanwhile must not take over.
             arguments["export"] = answer["export"]["id"]
-            packed = wire.loads(Packed, answer["packed"])
+            packed = codec.loads(Packed, answer["packed"])
             self._outcomes.update(packed.settled)
             self._transferred += packed.bytes_due
             if packed.parcel.loads:
                 path = self._send(store, answer["dest"]) if packed.parcel.offsets else None
-                loaded = self._on_node(parcel=wire.dumps(packed.parcel), src=path)
+                loaded = self._on_node(parcel=codec.dumps(packed.parcel), src=path)
                 self._outcomes.update(zip(packed.positions, (Outcome(**fields) for fields in loaded["images"])))
                 self._transferred += packed.parcel.size
                 holdings = loaded["holdings"]
             if len(self._outcomes) == answer["total_images"]:
                 return dict(answer["export"])
 
-    def _pack(self, store: SecondHost, arguments: Result) -> Result:
+    def _pack(self, store: DelegatedHost, arguments: Result) -> Result:
         place = {"dest": os.path.join(store.temporary_folder(), "parcel"), "limit": self._options["parcel_mib"] << 20}
-        answer = store.execute("boatyard.kube.image_pack", {**arguments, **place})
+        answer = store.execute("boatyard.kube.internal.image_pack", {**arguments, **place})
         for warning in answer.get("notes", ()):
             self._display.warning(warning)
         return {**succeeded(answer, f"on {self._options['store_host']}: "), **place}
 
-    def _send(self, store: SecondHost, path: str) -> str:
+    def _send(self, store: DelegatedHost, path: str) -> str:
         folder = str(self._connection._shell.tmpdir or self._make_tmp_path())
         remote = os.path.join(folder, "parcel")
-        with tempfile.TemporaryDirectory(dir=vars(constants)["DEFAULT_LOCAL_TMP"]) as stopover:
+        with tempfile.TemporaryDirectory(dir=vars(constants)["DEFAULT_LOCAL_TMP"]) as staging_path:
             if not store.is_controller:
-                store.fetch(path, f"{stopover}/parcel")
-            self._transfer_file(path if store.is_controller else f"{stopover}/parcel", remote)
+                store.fetch(path, f"{staging_path}/parcel")
+            self._transfer_file(path if store.is_controller else f"{staging_path}/parcel", remote)
         self._fixup_perms2([folder, remote], execute=False)
         return remote
 
     def _on_node(self, **arguments: str | None) -> Result:
         given = {"address": self._options["address"], "snapshotter": self._options["snapshotter"], **arguments}
-        return succeeded(self._execute_module("boatyard.kube.containerd_images", given, task_vars=self._variables))
+        return succeeded(
+            self._execute_module("boatyard.kube.internal.containerd_images", given, task_vars=self._variables)
+        )
 
 
 def _own_options(arguments: Result) -> Result:

@@ -8,10 +8,10 @@ from typing import Any
 
 from ..module_utils._base.errors import Failure, InvalidInput, suggestion
 from ..module_utils._cluster.plan import STEPS, is_idle
-from ..module_utils._cluster.site import Site
+from ..module_utils._components.common.context import HostContext
 from ..module_utils._host.artifacts import upload_name
 from ..plugin_utils import _changes
-from ..plugin_utils._planning import CHANGED_AT, PENDING, REHEARSAL, PlanningAction, Result
+from ..plugin_utils._planning import CHANGED_AT, DRY_RUN, PENDING, PlanningAction, Result
 from ..plugin_utils._turns import in_turn
 
 _NOTHING: Result = {"changed": False, "actions": [], "paths": []}
@@ -28,23 +28,23 @@ class ActionModule(PlanningAction):
         host = self.own_host if part == "signing" else self.target_host
         if (known := self._rehearsed(host, part, args)) is not None:
             return {**_NOTHING, **known}
-        site = self.site(host)
-        if is_idle(part, site):
+        context = self.context(host)
+        if is_idle(part, context):
             return dict(_NOTHING)
-        result = self._execute_in_turn(module, {**STEPS[part](site), **args})
+        result = self._execute_in_turn(module, {**STEPS[part](context), **args})
         if "wanted" in result:
-            site = replace(site, uploads=self._upload(site, part, result["wanted"]))
-            result = self._execute_in_turn(module, {**STEPS[part](site), **args})
+            context = replace(context, uploads=self._upload(context, part, result["wanted"]))
+            result = self._execute_in_turn(module, {**STEPS[part](context), **args})
         if "changed_at" in result and not self._task.delegate_to:
             self.remember(CHANGED_AT, result["changed_at"])
         if self._task.check_mode and not self._task.delegate_to and result.get("paths"):
-            self.remember(PENDING, sorted({*site.pending, *result["paths"]}))
+            self.remember(PENDING, sorted({*context.pending, *result["paths"]}))
         return result
 
     def _rehearsed(self, host: str, part: str, args: dict[str, Any]) -> Result | None:
         """The step's result, if it had nothing to do at the rehearsal and no task has changed any host since."""
         # Only a play without other people's tasks can know that.
-        found = self.variables.get("__rehearsed") and self.recall(host, REHEARSAL)
+        found = self.variables.get("__rehearsed") and self.recall(host, DRY_RUN)
         if not found or part not in found["settled"] or found["changes"] != _changes.count():
             return None
         result = dict(found["settled"][part])
@@ -56,10 +56,10 @@ class ActionModule(PlanningAction):
             return in_turn(self._task._uuid, self.own_host, lambda: self.execute(module, {**args, "in_turn": True}))
         return result
 
-    def _upload(self, site: Site, part: str, sources: list[str]) -> str:
-        folder = os.path.realpath(os.path.expanduser(site.settings.kube.artifact_dir))
+    def _upload(self, context: HostContext, part: str, sources: list[str]) -> str:
+        folder = os.path.realpath(os.path.expanduser(context.settings.kube.artifact_dir))
         # The host names what it lacks, and must not get to name anything else on the controller.
-        planned = STEPS[part](site)["spec"]
+        planned = STEPS[part](context)["spec"]
         local = {source: f"{folder}/{source}" for source in sources if f'source": "{source}"' in planned}
         missing = [path for path in local.values() if not os.path.isfile(path)]
         if missing:

@@ -35,7 +35,7 @@ from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._base import values
-from ..plugin_utils._members import with_groups
+from ..plugin_utils._inventory import with_groups
 
 _VARIABLES = {"control_plane": "kube_control_plane_hosts", "etcd": "kube_etcd_hosts"}
 

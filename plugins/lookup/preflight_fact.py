@@ -9,7 +9,7 @@ description:
   - With a fact cache, C(ansible_facts) may hold what an earlier run found, such as a control plane that is gone.
 options:
   _terms:
-    description: The names of facts of M(boatyard.kube.preflight).
+    description: The names of facts of M(boatyard.kube.internal.preflight).
     type: list
     elements: str
     required: true

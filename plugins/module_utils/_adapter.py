@@ -10,7 +10,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.common.respawn import has_respawned, probe_interpreters_for_module, respawn_module
 
-from ._base import parameters
+from ._base import task_options
 from ._base.errors import Failure, Problems, explained
 
 # The action plugin `planned` replaces `plan` by the other options.
@@ -40,7 +40,7 @@ class _Module(AnsibleModule):
         # The only step between reading the parameters and validating them.
         AnsibleModule._load_params(self)
         rivals = [name for group in self.mutually_exclusive or () for name in group]
-        self.params = parameters.for_module(self.params, self.argument_spec, self.problems, rivals)
+        self.params = task_options.for_module(self.params, self.argument_spec, self.problems, rivals)
 
 
 def run_module(work: Callable[[Call], Mapping[str, Any]], argument_spec: Mapping[str, Any], **rules: Any) -> None:

@@ -102,10 +102,11 @@ ca_cert_hashes:
 from typing import Any
 
 from ..module_utils._adapter import Call, run_module
-from ..module_utils._api import cluster_info, kubeconfig, login, tokens
 from ..module_utils._base import addresses, paths
 from ..module_utils._base.errors import InvalidInput
 from ..module_utils._host.files import Changes
+from ..module_utils._joining import bootstrap_tokens, cluster_info
+from ..module_utils._k8s import kubeconfig, login
 
 ARGUMENT_SPEC = {
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
@@ -114,25 +115,30 @@ ARGUMENT_SPEC = {
     "description": {"type": "str"},
     "ttl": {"type": "str", "default": "24h"},
     "min_remaining": {"type": "str", "default": "0s"},
-    "groups": {"type": "list", "elements": "str", "default": [tokens.NODE_GROUP]},
-    "usages": {"type": "list", "elements": "str", "choices": list(tokens.USAGES), "default": list(tokens.USAGES)},
+    "groups": {"type": "list", "elements": "str", "default": [bootstrap_tokens.NODE_GROUP]},
+    "usages": {
+        "type": "list",
+        "elements": "str",
+        "choices": list(bootstrap_tokens.USAGES),
+        "default": list(bootstrap_tokens.USAGES),
+    },
     "return_token": {"type": "bool", "default": False},
     "kubeconfig": {"type": "path", "default": f"{paths.KUBERNETES}/admin.conf"},
 }
 
 
 def work(call: Call) -> dict[str, Any]:
-    request, changes = tokens.read_request(call.params), Changes(call.check_mode)
+    request, changes = bootstrap_tokens.read_request(call.params), Changes(call.check_mode)
     context = kubeconfig.find(call.params["kubeconfig"])
     if context is None:
         raise InvalidInput(kubeconfig.LOOKED_IN)
     client = login.client(context)
     if call.params["state"] == "absent":
-        tokens.remove(client, request, changes)
+        bootstrap_tokens.remove(client, request, changes)
         return changes.result()
     if "signing" in request.usages and client.get(cluster_info.PATH) is None:
         call.warn("the cluster has no cluster-info, so nodes may be unable to join; set joining_enabled")
-    token = tokens.ensure(client, request, changes)
+    token = bootstrap_tokens.ensure(client, request, changes)
     authorities = context.content(context.cluster, "certificate-authority")
     return changes.result(
         id=token.id,

@@ -129,9 +129,9 @@ probes:
 from typing import Any
 
 from ..module_utils._adapter import Call, run_module
-from ..module_utils._base import wire
-from ..module_utils._images.sealing import unseal
-from ..module_utils._kubelet.providers.surroundings import look_around
+from ..module_utils._base import codec
+from ..module_utils._base.no_log import unseal
+from ..module_utils._kubelet.providers.host_config import read_host_config
 from ..module_utils._kubelet.providers.task import Briefing, run
 
 ARGUMENT_SPEC: dict[str, Any] = {
@@ -147,7 +147,9 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 def work(call: Call) -> dict[str, Any]:
     params = unseal(call.params, ARGUMENT_SPEC)
-    return run(params, wire.loads(Briefing, params["briefing"] or "{}"), look_around(), call.check_mode, call.warn)
+    return run(
+        params, codec.loads(Briefing, params["briefing"] or "{}"), read_host_config(), call.check_mode, call.warn
+    )
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ from typing import Any
 
 from ..module_utils._adapter import Call, run_module
 from ..module_utils._host.files import Changes
-from ..module_utils._removal.reset import reset
+from ..module_utils._operations.remove.reset import reset
 
 ARGUMENT_SPEC = {"etcd_data_dir": {"type": "path", "default": "/var/lib/etcd"}}
 

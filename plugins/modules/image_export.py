@@ -138,7 +138,7 @@ options:
         description: A profile of the AWS configuration on the task's host.
         type: str
   backup:
-    description: Set by M(boatyard.kube.backup). Never set it; its form is private.
+    description: Set by M(boatyard.kube.internal.backup). Never set it; its form is private.
     type: str
   progress_file:
     description:
@@ -383,14 +383,15 @@ table:
 from typing import Any
 
 from ..module_utils._adapter import Call, run_module
-from ..module_utils._backup import parcel
+from ..module_utils._base.no_log import unseal
 from ..module_utils._images.export import export_images
 from ..module_utils._images.jobs.settings import JOBS_OPTIONS
-from ..module_utils._images.options import KUBERNETES_OPTIONS, REGISTRY_OPTIONS, STORE_OPTIONS
+from ..module_utils._images.options import KUBERNETES_OPTIONS, REGISTRY_OPTIONS
 from ..module_utils._images.registry.ecr import AWS_OPTIONS
 from ..module_utils._images.request import parse_request
-from ..module_utils._images.retention import RETENTION_OPTIONS
-from ..module_utils._images.sealing import unseal
+from ..module_utils._operations.backup import snapshot_file
+from ..module_utils._store.options import STORE_OPTIONS
+from ..module_utils._store.pruning import RETENTION_OPTIONS
 
 ARGUMENT_SPEC: dict[str, Any] = {
     **STORE_OPTIONS,
@@ -425,8 +426,8 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 def export(call: Call) -> dict[str, Any]:
     request = parse_request(unseal(call.params, ARGUMENT_SPEC))
-    if request.enclosure:
-        parcel.sweep_beside(request.enclosure.path)
+    if request.attachment:
+        snapshot_file.sweep_beside(request.attachment.path)
     return export_images(request, call.check_mode, call.warn).result()
 
 

@@ -141,12 +141,13 @@ from typing import Any
 from ..module_utils._adapter import Call, run_module
 from ..module_utils._base import values
 from ..module_utils._base.errors import Problems
-from ..module_utils._images.catalogue import list_exports
+from ..module_utils._base.no_log import unseal
 from ..module_utils._images.cluster.secrets import secret_reader
-from ..module_utils._images.options import KUBERNETES_OPTIONS, STORE_OPTIONS
-from ..module_utils._images.sealing import unseal
-from ..module_utils._images.store.location import open_backend
-from ..module_utils._images.store.store import Store
+from ..module_utils._images.options import KUBERNETES_OPTIONS
+from ..module_utils._store.catalog import list_exports
+from ..module_utils._store.location import open_backend
+from ..module_utils._store.options import STORE_OPTIONS
+from ..module_utils._store.store import Store
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "name": {"type": "str"},

@@ -122,9 +122,9 @@ table:
 from typing import Any
 
 from ..module_utils._adapter import Call, run_module
+from ..module_utils._base.no_log import unseal
+from ..module_utils._images.custom_resource.reconcile import Reconciler
 from ..module_utils._images.options import KUBERNETES_OPTIONS, REGISTRY_OPTIONS
-from ..module_utils._images.resource.reconcile import Reconciler
-from ..module_utils._images.sealing import unseal
 
 _NAMES = {"type": "list", "elements": "str", "default": []}
 _DESTINATION = {

@@ -112,8 +112,9 @@ table:
 
 from typing import Any
 
-from ..module_utils._images.options import KUBERNETES_OPTIONS, STORE_OPTIONS
+from ..module_utils._images.options import KUBERNETES_OPTIONS
 from ..module_utils._images.restore.source import EXPORT_OPTIONS
+from ..module_utils._store.options import STORE_OPTIONS
 
 # The action plugin of this name does the work. It passes the other options on to image_pack.
 OWN_OPTIONS: dict[str, Any] = {

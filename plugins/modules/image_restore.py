@@ -130,11 +130,12 @@ table:
 from typing import Any
 
 from ..module_utils._adapter import Call, run_module
-from ..module_utils._images.options import KUBERNETES_OPTIONS, REGISTRY_OPTIONS, STORE_OPTIONS
+from ..module_utils._base.no_log import unseal
+from ..module_utils._images.options import KUBERNETES_OPTIONS, REGISTRY_OPTIONS
 from ..module_utils._images.restore.naming import LAYOUTS
 from ..module_utils._images.restore.source import EXPORT_OPTIONS
 from ..module_utils._images.restore.to_registry import restore_to_registry
-from ..module_utils._images.sealing import unseal
+from ..module_utils._store.options import STORE_OPTIONS
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "registry": {"type": "str", "required": True},

@@ -28,13 +28,13 @@ from typing import Any
 from ..module_utils._adapter import Call, prefer_python_with, run_module
 from ..module_utils._host import commands, packages
 from ..module_utils._host.files import Changes
-from ..module_utils._pki import inspection, library
-from ..module_utils._pki.places import Folders
+from ..module_utils._pki import info, library
+from ..module_utils._pki.locations import Folders
 
 
 def work(call: Call) -> dict[str, Any]:
     changes = Changes(call.check_mode)
-    if not library.is_available() and inspection.builder(Folders()) == "kubeadm":
+    if not library.is_available() and info.builder(Folders()) == "kubeadm":
         manager = "apt" if commands.exists("apt-get") else "dnf"
         if commands.exists(manager):
             packages.ensure(manager, ["python3-cryptography"], {}, changes)

@@ -54,7 +54,7 @@ from ..module_utils._adapter import Call, prefer_python_with, run_module
 from ..module_utils._base.errors import Failure, InvalidInput, Problems
 from ..module_utils._host.files import Changes
 from ..module_utils._pki import library
-from ..module_utils._pki.places import FOLDER_OPTIONS, Folders
+from ..module_utils._pki.locations import FOLDER_OPTIONS, Folders
 
 ARGUMENT_SPEC = {
     **FOLDER_OPTIONS,
@@ -67,7 +67,7 @@ ARGUMENT_SPEC = {
 
 def work(call: Call) -> dict[str, Any]:
     library.require()
-    from ..module_utils._pki.kubeadm import kubelet, renewal
+    from ..module_utils._kubeadm import kubelet, renewal
 
     params, changes, problems = call.params, Changes(call.check_mode), Problems()
     if params["days"] is not None and not 1 <= params["days"] <= 36500:

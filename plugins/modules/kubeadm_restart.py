@@ -39,8 +39,8 @@ from typing import Any
 
 from ..module_utils._adapter import Call, run_module
 from ..module_utils._host.files import Changes
-from ..module_utils._pki.kubeadm import restart, static_pods
-from ..module_utils._pki.places import FOLDER_OPTIONS
+from ..module_utils._kubeadm import restart, static_pods
+from ..module_utils._pki.locations import FOLDER_OPTIONS
 
 ARGUMENT_SPEC = {
     "kubeconfig_directory": FOLDER_OPTIONS["kubeconfig_directory"],

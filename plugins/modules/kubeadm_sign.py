@@ -40,14 +40,14 @@ from typing import Any
 
 from ..module_utils._adapter import Call, prefer_python_with, run_module
 from ..module_utils._pki import library
-from ..module_utils._pki.places import FOLDER_OPTIONS
+from ..module_utils._pki.locations import FOLDER_OPTIONS
 
 ARGUMENT_SPEC = {"directory": FOLDER_OPTIONS["directory"], "certificates": {"type": "dict", "required": True}}
 
 
 def work(call: Call) -> dict[str, Any]:
     library.require()
-    from ..module_utils._pki.kubeadm import kubelet
+    from ..module_utils._kubeadm import kubelet
 
     return {"changed": False, "signed": kubelet.sign(call.params["directory"], call.params["certificates"])}
 

@@ -55,8 +55,8 @@ from typing import Any
 from ..module_utils._adapter import Call, run_module
 from ..module_utils._base.errors import Problems
 from ..module_utils._host.files import Changes
-from ..module_utils._kubelet_auth import client_ca
-from ..module_utils._kubelet_auth.request import SOURCE_OPTIONS, read_request
+from ..module_utils._kubelet.auth import client_ca
+from ..module_utils._kubelet.auth.request import SOURCE_OPTIONS, read_request
 
 ARGUMENT_SPEC = SOURCE_OPTIONS
 

@@ -65,8 +65,8 @@ from typing import Any
 
 from ..module_utils._adapter import Call, run_module
 from ..module_utils._host.files import Changes
-from ..module_utils._kubelet_auth.node import converge
-from ..module_utils._kubelet_auth.request import SOURCE_OPTIONS
+from ..module_utils._kubelet.auth.node import converge
+from ..module_utils._kubelet.auth.request import SOURCE_OPTIONS
 
 ARGUMENT_SPEC = {
     **SOURCE_OPTIONS,

@@ -96,8 +96,8 @@ from typing import Any
 
 from ..module_utils._adapter import Call, run_module
 from ..module_utils._host.files import Changes
-from ..module_utils._kubelet_auth.cluster import converge
-from ..module_utils._kubelet_auth.request import SOURCE_OPTIONS
+from ..module_utils._kubelet.auth.cluster import converge
+from ..module_utils._kubelet.auth.request import SOURCE_OPTIONS
 
 _SUBJECT = {
     "kind": {"type": "str", "choices": ["User", "Group", "ServiceAccount"], "required": True},

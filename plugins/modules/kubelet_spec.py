@@ -127,8 +127,8 @@ from typing import Any
 
 from ..module_utils._adapter import Call, run_module
 from ..module_utils._base.errors import Problems
+from ..module_utils._base.no_log import unseal
 from ..module_utils._base.options import fields_of, read_options
-from ..module_utils._images.sealing import unseal
 from ..module_utils._kubelet.spec import ANY_VERSION, Placement, Request, render
 
 # Raw, because Ansible's own conversion would turn a version 1.30 into "1.3" without a word.

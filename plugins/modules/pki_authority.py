@@ -51,8 +51,8 @@ from ..module_utils._base.errors import InvalidInput
 from ..module_utils._host.files import Changes
 from ..module_utils._pki import sources
 from ..module_utils._pki.authority import adopt, ensure_shared
-from ..module_utils._pki.holdings import read_shared
 from ..module_utils._pki.model import DIRECTORY_OPTION
+from ..module_utils._pki.shared_files import read_shared
 
 ARGUMENT_SPEC = {
     **PLAN_OPTION,

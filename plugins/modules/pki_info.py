@@ -53,17 +53,17 @@ expired_kubelet:
 from typing import Any
 
 from ..module_utils._adapter import Call, prefer_python_with, run_module
-from ..module_utils._pki import inspection
-from ..module_utils._pki.places import FOLDER_OPTIONS, Folders
+from ..module_utils._pki import info
+from ..module_utils._pki.locations import FOLDER_OPTIONS, Folders
 
 ARGUMENT_SPEC = FOLDER_OPTIONS
 
 
 def work(call: Call) -> dict[str, Any]:
     folders, expired = Folders(**call.params), {}
-    builder, certificates = inspection.builder(folders), inspection.describe_all(folders)
+    builder, certificates = info.builder(folders), info.describe_all(folders)
     if builder == "kubeadm" and certificates:
-        from ..module_utils._pki.kubeadm import kubelet
+        from ..module_utils._kubeadm import kubelet
 
         expired = kubelet.expired(folders)
     return {"changed": False, "builder": builder, "certificates": certificates, "expired_kubelet": expired}

@@ -55,7 +55,7 @@ from typing import Any
 
 from ..module_utils._adapter import PLAN_OPTION, Call, prefer_python_with, run_module
 from ..module_utils._host.files import Changes
-from ..module_utils._pki.leaves import install
+from ..module_utils._pki.host_certificates import install
 from ..module_utils._pki.model import CERTIFICATES_OPTION, DIRECTORY_OPTION, read_certificates
 
 ARGUMENT_SPEC = {**PLAN_OPTION, **DIRECTORY_OPTION, **CERTIFICATES_OPTION, "signed": {"type": "dict", "required": True}}

@@ -59,7 +59,7 @@ from typing import Any
 
 from ..module_utils._adapter import PLAN_OPTION, Call, prefer_python_with, run_module
 from ..module_utils._host.files import Changes
-from ..module_utils._pki.leaves import request
+from ..module_utils._pki.host_certificates import request
 from ..module_utils._pki.model import CERTIFICATES_OPTION, DIRECTORY_OPTION, read_certificates
 
 ARGUMENT_SPEC = {

@@ -144,9 +144,9 @@ size:
 from typing import Any
 
 from ..module_utils._adapter import Call, run_module
+from ..module_utils._base.no_log import unseal
 from ..module_utils._base.options import fields_of
 from ..module_utils._host.files import Changes
-from ..module_utils._images.sealing import unseal
 from ..module_utils._userdata.machine import Machine
 from ..module_utils._userdata.render import Output, render, save
 

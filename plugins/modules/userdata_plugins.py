@@ -43,9 +43,9 @@ from typing import Any
 
 from ..module_utils._adapter import Call, run_module
 from ..module_utils._base import values
+from ..module_utils._base.no_log import unseal
 from ..module_utils._host.files import Changes
-from ..module_utils._images.sealing import unseal
-from ..module_utils._userdata.bundle import install
+from ..module_utils._userdata.plugin_archives import install
 
 ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     "dest": {"type": "path", "required": True},

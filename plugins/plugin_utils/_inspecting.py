@@ -5,28 +5,28 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Optional, TypeVar
 
-from ..module_utils._base import wire
+from ..module_utils._base import codec
 from ..module_utils._base.errors import Problems
 from ..module_utils._base.options import fields_of, read_options
-from ..module_utils._inspection.model import Inspection
+from ..module_utils._operations.status.inspection import Inspection
 from ._planning import PlanningAction
 
 T = TypeVar("T")
 
-READING, SNAPSHOT = "boatyard_reading", "boatyard_snapshot"
+INSPECTION_RESULT, SNAPSHOT = "boatyard_reading", "boatyard_snapshot"
 
 
 @dataclass(frozen=True)
-class Reading:
+class InspectionResult:
     inspection: Optional[Inspection] = None
     certificates: list[dict[str, Any]] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
 
 class InspectingAction(PlanningAction):
-    def reading_of(self, host: str) -> Reading | None:
-        found = self.recall(host, READING)
-        return None if found is None else wire.build(Reading, found)
+    def result_of(self, host: str) -> InspectionResult | None:
+        found = self.recall(host, INSPECTION_RESULT)
+        return None if found is None else codec.build(InspectionResult, found)
 
     def options(self, cls: type[T], prefix: str) -> T:
         problems = Problems()

@@ -10,22 +10,22 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils._base import wire
+from ..module_utils._base import codec
 from ..module_utils._base.errors import Failure, InvalidInput, Problems
 from ..module_utils._cluster import flag_files, kubespray, preflight
 from ..module_utils._cluster.settings import VARIABLES, Settings, read_settings
-from ..module_utils._cluster.site import Site, Survey, local_access, place
+from ..module_utils._components.common.context import HostContext, HostState, local_access, place
 from ..module_utils._host.facts import Facts
 from ..module_utils._host.named_files import NamedFile
 from . import _changes
-from ._members import with_groups
+from ._inventory import with_groups
 from ._packing import QuickAction
-from ._role_variables import warn_of_slips
+from ._role_variables import warn_of_typos
 from ._run import run_id
 
 Result = dict[str, Any]
 
-SURVEY, PENDING, REHEARSAL = "boatyard_survey", "boatyard_pending", "boatyard_rehearsal"
+HOST_STATE, PENDING, DRY_RUN = "boatyard_survey", "boatyard_pending", "boatyard_rehearsal"
 CHANGED_AT = "boatyard_changed_at"
 
 
@@ -95,50 +95,50 @@ class PlanningAction(QuickAction):
         given = self.resolved(VARIABLES, problems, variables)
         return read_settings(with_groups(given, host, self.variables["groups"]), problems)
 
-    def take_survey(self, host: str, settings: Settings, problems: Problems) -> Survey:
+    def read_host_state(self, host: str, settings: Settings, problems: Problems) -> HostState:
         access = local_access(settings) if host in settings.kube.control_plane_hosts else None
         asked = time.time()
-        request = {"spec": wire.dumps(access), "files": wire.dumps(flag_files.candidates(settings))}
-        result = self.require("boatyard.kube.survey", request)
+        request = {"spec": codec.dumps(access), "files": codec.dumps(flag_files.candidates(settings))}
+        result = self.require("boatyard.kube.internal.host_state", request)
         files = [NamedFile(**file) for file in json.loads(result["files"])]
-        facts = wire.loads(Facts, result["facts"])
+        facts = codec.loads(Facts, result["facts"])
         skew = facts.time - min(max(facts.time, asked), time.time())
-        survey = preflight.survey(host, settings, facts, skew, problems, files)
-        return wire.build(Survey, {**asdict(survey), **json.loads(result["cluster"])})
+        host_state = preflight.host_state(host, settings, facts, skew, problems, files)
+        return codec.build(HostState, {**asdict(host_state), **json.loads(result["cluster"])})
 
-    def site(self, host: str) -> Site:
+    def context(self, host: str) -> HostContext:
         """A role that runs without the preflight role surveys its own host."""
         problems = Problems()
         settings = self.settings(host, problems)
         problems.raise_if_any()
-        survey = self.survey_of(host)
-        if survey is None:
-            warn_of_slips(self.variables)
+        host_state = self.state_of(host)
+        if host_state is None:
+            warn_of_typos(self.variables)
             # Its problems may be those of other roles. This task's own come up when its part is planned.
-            survey = self.take_survey(host, settings, Problems())
+            host_state = self.read_host_state(host, settings, Problems())
             if host == self.own_host:
-                self.remember(SURVEY, survey)
-        if survey.facts is None:
-            raise InvalidInput(*survey.problems)
+                self.remember(HOST_STATE, host_state)
+        if host_state.facts is None:
+            raise InvalidInput(*host_state.problems)
         # Placed again: a role may be given variables that the survey did not see.
-        member = place(host, settings, survey.facts)
-        own = replace(survey, member=member)
-        return Site(
+        member = place(host, settings, host_state.facts)
+        own = replace(host_state, member=member)
+        return HostContext(
             settings,
-            survey.facts,
+            host_state.facts,
             member,
-            survey_of=lambda name: own if name == host else self.survey_of(name),
+            state_of=lambda name: own if name == host else self.state_of(name),
             play_hosts=lambda: list(self.variables["ansible_play_batch"]),
             pending=self.recall(host, PENDING) or [],
-            changed_since_survey=lambda name: self.recall(name, CHANGED_AT) or {},
+            changed_in_this_run=lambda name: self.recall(name, CHANGED_AT) or {},
         )
 
-    def survey_of(self, host: str) -> Survey | None:
-        found = self.recall(host, SURVEY)
-        return None if found is None else wire.build(Survey, found)
+    def state_of(self, host: str) -> HostState | None:
+        found = self.recall(host, HOST_STATE)
+        return None if found is None else codec.build(HostState, found)
 
     def remember(self, fact: str, value: object) -> None:
-        self.new_facts[fact] = wire.dumps([run_id(), value])
+        self.new_facts[fact] = codec.dumps([run_id(), value])
 
     def recall(self, host: str, fact: str) -> Any:
         """Only what this run found: a fact cache may hold the facts of a host that is now unreachable or rebuilt."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils._base.misspellings import misspelt
+from ..module_utils._base.typos import misspelt
 from ..module_utils._cluster import kubespray
 
 _ROLES = Path(__file__).parent.parent.parent / "roles"
@@ -21,6 +21,6 @@ def documented() -> set[str]:
     return {name for text in specs for name in re.findall(r"^ {6}([a-z]+_\w+):", text, re.M)}
 
 
-def warn_of_slips(variables: Mapping[str, Any]) -> None:
+def warn_of_typos(variables: Mapping[str, Any]) -> None:
     for warning in [*misspelt(variables, documented()), *kubespray.warnings(variables)]:
         Display().warning(warning)

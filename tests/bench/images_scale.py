@@ -13,10 +13,10 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
-from ansible_collections.boatyard.kube.plugins.module_utils._images.manifest import Descriptor
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store import record as records
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.folder import Folder
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.store import Store, blob_key, record_key
+from ansible_collections.boatyard.kube.plugins.module_utils._oci.manifest import Descriptor
+from ansible_collections.boatyard.kube.plugins.module_utils._store import record as records
+from ansible_collections.boatyard.kube.plugins.module_utils._store.folder import Folder
+from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store, blob_key, record_key
 
 from tests.integration.images.support import content
 from tests.integration.images.support.servers import Handler, serving

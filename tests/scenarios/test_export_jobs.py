@@ -12,8 +12,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import 
 from ansible_collections.boatyard.kube.plugins.module_utils._images.export import export_images
 from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs import manifests
 from ansible_collections.boatyard.kube.plugins.module_utils._images.request import parse_request
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.store import Store
-from ansible_collections.boatyard.kube.plugins.module_utils._images.verification import damaged_blobs
+from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store
+from ansible_collections.boatyard.kube.plugins.module_utils._store.verification import damaged_blobs
 
 from tests import lab
 from tests.lab import export_worker, images, remote

@@ -13,7 +13,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._backup import cipher, ciphertexts, envelope, proof
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.backup import (
+    cipher,
+    ciphertexts,
+    envelope,
+    proof,
+)
 
 from tests import lab
 

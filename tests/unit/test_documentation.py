@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster import kubespray_equivalents
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster import kubespray
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.plan import STEPS
 from ansible_collections.boatyard.kube.plugins.plugin_utils._role_variables import documented
 
@@ -112,6 +112,6 @@ def test_every_play_pins_the_linear_strategy():
 
 
 def test_the_equivalents_of_kubesprays_variables_exist_and_its_names_are_not_ours():
-    advice = kubespray_equivalents._ADVICE
+    advice = kubespray._ADVICE
     offered = {name for text in advice.values() if text.startswith("use ") for name in text[4:].split(" and ")}
     assert (offered - documented(), advice.keys() & documented()) == (set(), set())

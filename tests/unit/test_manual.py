@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster import releases
+from ansible_collections.boatyard.kube.plugins.module_utils._components.common import releases
 from ansible_collections.boatyard.kube.plugins.plugin_utils._role_variables import documented
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -9,13 +9,14 @@ from dataclasses import fields
 
 from .._base import flags, paths
 from .._base.errors import InvalidInput, Problems, some
+from .._components import apiserver, controller_manager, etcd, pki
+from .._components.common import programs
+from .._components.common.context import HostContext, HostState
 from .._host.named_files import NamedFile
 from .._kubelet import spec
 from .._pki.model import CHAIN, SHARED_FILES, SIGNER
 from . import plan
-from .components import apiserver, common, controller_manager, etcd, pki
 from .settings import Settings
-from .site import Site, Survey
 
 # Who each component runs as, by the prefix of its variables.
 _USERS = {
@@ -36,9 +37,9 @@ def candidates(settings: Settings) -> list[NamedFile]:
     return [file for prefix in _USERS for file in _named(settings, prefix)]
 
 
-def of_user(site: Site, answered: Sequence[NamedFile]) -> list[NamedFile]:
+def of_user(context: HostContext, answered: Sequence[NamedFile]) -> list[NamedFile]:
     """Those of `candidates` that this host's components open and that no role writes."""
-    member, settings = site.member, site.settings
+    member, settings = context.member, context.settings
     runs = {
         "etcd": member.etcd,
         "apiserver": member.control_plane,
@@ -51,15 +52,15 @@ def of_user(site: Site, answered: Sequence[NamedFile]) -> list[NamedFile]:
     opened = [file for file in answered if file.named_by.startswith(prefixes)]
     # What cannot be planned is reported by the plan's own check.
     with suppress(InvalidInput):
-        ours = _written_by_roles(site) if opened else set()
+        ours = _written_by_roles(context) if opened else set()
         return [file for file in opened if file.path not in ours and not file.path.startswith(f"{paths.RELEASES}/")]
     return []
 
 
-def check(surveys: Mapping[str, Survey], playing: Collection[str], problems: Problems) -> None:
+def check(host_states: Mapping[str, HostState], playing: Collection[str], problems: Problems) -> None:
     hosts = defaultdict(list)
-    for name in sorted(surveys.keys() & set(playing)):
-        for file in surveys[name].named_files:
+    for name in sorted(host_states.keys() & set(playing)):
+        for file in host_states[name].named_files:
             if file.fault:
                 hosts[f"{file.named_by}: {file.path} {file.fault}"].append(name)
     for problem, names in hosts.items():
@@ -75,17 +76,17 @@ def _named(settings: Settings, prefix: str) -> Iterator[NamedFile]:
     given = options.extra_args if prefix == "etcd" else {**settings.kube.extra_args, **options.extra_args}
     for flag, value in given.items():
         args = flags.render({}, {flag: value})
-        for path in common.input_files(args, _NOT_NEEDED_YET):
+        for path in programs.input_files(args, _NOT_NEEDED_YET):
             yield NamedFile(path, f"{prefix}_extra_args: {flag}", user)
-        for path in common.log_files(args):
+        for path in programs.log_files(args):
             yield NamedFile(path, f"{prefix}_extra_args: {flag}", user, is_log=True)
 
 
-def _written_by_roles(site: Site) -> set[str]:
-    components = [part.component(site) for part in plan.parts(site)]
+def _written_by_roles(context: HostContext) -> set[str]:
+    components = [part.component(context) for part in plan.parts(context)]
     kubeconfigs = [config for component in components for config in component.kubeconfigs]
-    kubeconfigs += [config for config, _ in pki.kubeconfigs(site)] if site.member.control_plane else []
-    issued = plan.certificates(site)
+    kubeconfigs += [config for config, _ in pki.kubeconfigs(context)] if context.member.control_plane else []
+    issued = plan.certificates(context)
     return {
         *(f"{paths.PKI}/{name}" for name in (*SHARED_FILES, CHAIN, SIGNER)),
         *(path for item in issued for path in (paths.certificate(item.name), paths.key(item.name))),

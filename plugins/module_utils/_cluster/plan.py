@@ -6,15 +6,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any, Protocol
 
-from .._api.nodes import Nodes
-from .._api.objects import Manifests
 from .._base.errors import Problems
-from .._host.component import Component
-from .._host.setup import Setup
-from .._host.trial import Preparation
-from .._pki.model import Certificate, read_certificates
-from . import node_checks, releases, steps
-from .components import (
+from .._components import (
     addons,
     apiserver,
     balancer,
@@ -22,101 +15,111 @@ from .components import (
     containerd,
     controller_manager,
     etcd,
-    host,
     joining,
     kubelet,
     netfilter,
     network,
+    node_checks,
     pki,
     proxy,
     rotation,
     scheduler,
 )
-from .site import BALANCER, Site
+from .._components.common import definition, releases
+from .._components.common.context import BALANCER, HostContext
+from .._host.component import Component
+from .._host.flag_check import Preparation
+from .._host.setup import Setup
+from .._k8s.apply import Manifests
+from .._nodes.nodes import Nodes
+from .._pki.model import Certificate, read_certificates
+from . import host_setup
 
 
 class Part(Protocol):
-    def certificates(self, site: Site) -> list[Certificate]: ...
-    def component(self, site: Site) -> Component: ...
+    def certificates(self, context: HostContext) -> list[Certificate]: ...
+    def component(self, context: HostContext) -> Component: ...
 
 
-def parts(site: Site) -> list[Part]:
-    member = site.member
+def parts(context: HostContext) -> list[Part]:
+    member = context.member
     found: list[Part] = [etcd] if member.etcd else []
     found += [apiserver, controller_manager, scheduler, joining] if member.control_plane else []
     found += [balancer, containerd, kubelet, proxy, network, netfilter] if member.node else []
     return found
 
 
-def certificates(site: Site) -> list[Certificate]:
-    return pki.with_declared(site, _components_certificates(site))
+def certificates(context: HostContext) -> list[Certificate]:
+    return pki.with_declared(context, _components_certificates(context))
 
 
-def _components_certificates(site: Site) -> list[Certificate]:
-    return [certificate for part in parts(site) for certificate in part.certificates(site)]
+def _components_certificates(context: HostContext) -> list[Certificate]:
+    return [certificate for part in parts(context) for certificate in part.certificates(context)]
 
 
-def _certificate_options(site: Site) -> dict[str, Any]:
-    return {"certificates": [asdict(item) for item in certificates(site)]}
+def _certificate_options(context: HostContext) -> dict[str, Any]:
+    return {"certificates": [asdict(item) for item in certificates(context)]}
 
 
-def setup(site: Site) -> Setup:
-    owners = {certificate.owner for certificate in _components_certificates(site)}
-    return host.setup(site, sorted(owners | ({controller_manager.USER} if site.member.control_plane else set())))
+def setup(context: HostContext) -> Setup:
+    owners = {certificate.owner for certificate in _components_certificates(context)}
+    return host_setup.setup(
+        context, sorted(owners | ({controller_manager.USER} if context.member.control_plane else set()))
+    )
 
 
-def preparation(site: Site) -> Preparation:
-    components = [part.component(site) for part in parts(site)]
+def preparation(context: HostContext) -> Preparation:
+    components = [part.component(context) for part in parts(context)]
     artifacts = [artifact for component in components for artifact in component.downloads.artifacts]
-    trials = [trial for component in components for trial in component.trials]
-    return Preparation(releases.downloads(site, *artifacts), trials, host.package_manager(site))
+    flag_checks = [trial for component in components for trial in component.flag_checks]
+    return Preparation(releases.downloads(context, *artifacts), flag_checks, host_setup.package_manager(context))
 
 
-def check(site: Site, problems: Problems) -> None:
+def check(context: HostContext, problems: Problems) -> None:
     """Plans everything once, so that whatever a later task would refuse is refused now."""
-    for planner in [setup, *(part.component for part in parts(site))]:
+    for planner in [setup, *(part.component for part in parts(context))]:
         with problems.about():
-            planner(site)
-    pki.check(site, problems)
-    if site.member.control_plane:
-        addons.check(site, problems)
+            planner(context)
+    pki.check(context, problems)
+    if context.member.control_plane:
+        addons.check(context, problems)
     with problems.about("pki_certificates or pki_kubeconfigs"):
-        read_certificates(_certificate_options(site)["certificates"])
-    if site.member.node and site.settings.credential_provider.providers:
+        read_certificates(_certificate_options(context)["certificates"])
+    if context.member.node and context.settings.credential_provider.providers:
         with problems.about("credential_provider_providers"):
-            kubelet.check_credential_providers(site)
+            kubelet.check_credential_providers(context)
 
 
-def _nodes(site: Site) -> Nodes:
-    members = [site.member_of(name) for name in site.play_hosts()]
+def _nodes(context: HostContext) -> Nodes:
+    members = [context.member_of(name) for name in context.play_hosts()]
     nodes = [member.node for member in members if member.node and member.registers]
-    return Nodes(site.admin_access, nodes, node_checks.TIMEOUT_SECONDS)
+    return Nodes(context.admin_access, nodes, node_checks.TIMEOUT_SECONDS)
 
 
-STEPS: dict[str, steps.Step] = {
-    "downloads": steps.spec(preparation),
-    "host": steps.spec(setup),
+STEPS: dict[str, definition.Step] = {
+    "downloads": definition.spec(preparation),
+    "host": definition.spec(setup),
     "authority": pki.authority_options,
     "shared": pki.shared_options,
-    "requests": lambda site: {**_certificate_options(site), "renew": site.settings.pki.renew_all},
-    "signing": lambda site: {**_certificate_options(site), **pki.cfssl_options(site.settings.pki)},
-    "refresh": lambda site: {"assume_changed": site.pending},
+    "requests": lambda context: {**_certificate_options(context), "renew": context.settings.pki.renew_all},
+    "signing": lambda context: {**_certificate_options(context), **pki.cfssl_options(context.settings.pki)},
+    "refresh": lambda context: {"assume_changed": context.pending},
     "certificates": _certificate_options,
-    "containerd": steps.component(containerd.component),
-    "etcd": steps.spec(etcd.member),
-    "balancer": steps.component(balancer.to_run),
-    "apiserver": steps.component(apiserver.component),
-    "admin_kubeconfigs": lambda site: {
-        "kubeconfigs": [asdict(item) for item, _ in pki.kubeconfigs(site)],
-        "assume_changed": site.pending,
+    "containerd": definition.component(containerd.component),
+    "etcd": definition.spec(etcd.member),
+    "balancer": definition.component(balancer.to_run),
+    "apiserver": definition.component(apiserver.component),
+    "admin_kubeconfigs": lambda context: {
+        "kubeconfigs": [asdict(item) for item, _ in pki.kubeconfigs(context)],
+        "assume_changed": context.pending,
     },
-    "apiserver_rights": steps.spec(lambda site: Manifests(site.admin_access, apiserver.rights())),
-    "controller_manager": steps.component(controller_manager.component),
-    "scheduler": steps.component(scheduler.component),
-    "nodes": steps.spec(_nodes),
-    "proxy": steps.component(proxy.component),
+    "apiserver_rights": definition.spec(lambda context: Manifests(context.admin_access, apiserver.rights())),
+    "controller_manager": definition.component(controller_manager.component),
+    "scheduler": definition.component(scheduler.component),
+    "nodes": definition.spec(_nodes),
+    "proxy": definition.component(proxy.component),
     **network.STEPS,
-    "netfilter": steps.component(netfilter.component),
+    "netfilter": definition.component(netfilter.component),
     **node_checks.STEPS,
     **addons.STEPS,
     **joining.STEPS,
@@ -125,9 +128,9 @@ STEPS: dict[str, steps.Step] = {
 }
 
 
-def rehearsed(site: Site, leads: bool) -> dict[str, str]:
+def rehearsed(context: HostContext, leads: bool) -> dict[str, str]:
     """The steps that `bootstrap` always runs on this host, each with its module."""
-    member, found = site.member, {"downloads": "artifacts", "host": "host_setup", "requests": "pki_request"}
+    member, found = context.member, {"downloads": "artifacts", "host": "host_setup", "requests": "pki_request"}
     if member.etcd:
         found["etcd"] = "etcd_member"
     if member.control_plane:
@@ -139,17 +142,17 @@ def rehearsed(site: Site, leads: bool) -> dict[str, str]:
     if leads:
         found.update(authority="pki_authority", network_rights="manifests", addons="addons")
         found.update(nodes="nodes", ready_nodes="ready_nodes")
-    return {step: module for step, module in found.items() if not is_idle(step, site)}
+    return {step: module for step, module in found.items() if not is_idle(step, context)}
 
 
-def is_idle(step: str, site: Site) -> bool:
-    return step in _IDLE and _IDLE[step](site)
+def is_idle(step: str, context: HostContext) -> bool:
+    return step in _IDLE and _IDLE[step](context)
 
 
 # When a step has nothing to do, which spares the round trip to the host.
-_IDLE: dict[str, Callable[[Site], bool]] = {
+_IDLE: dict[str, Callable[[HostContext], bool]] = {
     "other_network": network.has_no_other,
     "joining": joining.is_untouched,
-    "node_check": lambda site: node_checks.from_node(site) is None,
-    "balancer": lambda site: not site.balances and BALANCER not in site.facts.components,
+    "node_check": lambda context: node_checks.from_node(context) is None,
+    "balancer": lambda context: not context.balances and BALANCER not in context.facts.components,
 }

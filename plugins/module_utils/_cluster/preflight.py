@@ -8,32 +8,33 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from .._base import addresses
 from .._base.errors import Problems, some
+from .._components import addons
+from .._components.common import etcd_checks, immutable_settings, releases
+from .._components.common.context import HostContext, HostState, Member, local_access, place
 from .._host.facts import Facts
 from .._host.named_files import NamedFile
-from . import etcd_checks, flag_files, lasting, lead, plan, releases
-from .components import addons, host
+from . import flag_files, host_setup, plan, primary
 from .settings import Settings
-from .site import Member, Site, Survey, local_access, place
 
 # Less than certificates are backdated by, even between a host that is ahead and one that is behind.
 MAX_CLOCK_SKEW_SECONDS = 120
 NO_CONTROL_PLANE = "there is no control plane: put a host in the group kube_control_plane (kube_control_plane_hosts)"
 
 
-def survey(
+def host_state(
     name: str, settings: Settings, facts: Facts, clock_skew: float, problems: Problems, files: Sequence[NamedFile] = ()
-) -> Survey:
+) -> HostState:
     """`files` are the host's answers about `flag_files.candidates`."""
-    member, changes, named_files, trial_image = None, {}, [], ""
+    member, changes, named_files, check_image = None, {}, [], ""
     with problems.about():
         member = place(name, settings, facts)
     if member:
-        alone = Survey(facts=facts, member=member)
-        site = Site(settings, facts, member, survey_of=lambda _: alone)
-        plan.check(site, problems)
-        _check_tenancy(site, problems)
-        changes, named_files = lasting.changes(site), flag_files.of_user(site, files)
-        trial_image = releases.sandbox_image(site) if settings.network.checks else ""
+        alone = HostState(facts=facts, member=member)
+        context = HostContext(settings, facts, member, state_of=lambda _: alone)
+        plan.check(context, problems)
+        _check_tenancy(context, problems)
+        changes, named_files = immutable_settings.changes(context), flag_files.of_user(context, files)
+        check_image = releases.sandbox_image(context) if settings.network.checks else ""
         for subnet in map(ipaddress.ip_network, member.subnets):
             for variable in ("pod_cidrs", "service_cidrs"):
                 for cidr in getattr(settings.kube, variable):
@@ -47,7 +48,7 @@ def survey(
             "so certificates would be refused; set the wrong one (timedatectl set-ntp true)"
         )
     led = addons.shared(settings.addons) if member and member.control_plane else {}
-    return Survey(
+    return HostState(
         problems.found,
         facts,
         member,
@@ -56,12 +57,12 @@ def survey(
         named_files=named_files,
         access=local_access(settings) if name in settings.kube.control_plane_hosts else None,
         remote_issuers=list(settings.pki.remote_issuers),
-        trial_image=trial_image,
+        check_image=check_image,
     )
 
 
-def _check_tenancy(site: Site, problems: Problems) -> None:
-    member, facts = site.member, site.facts
+def _check_tenancy(context: HostContext, problems: Problems) -> None:
+    member, facts = context.member, context.facts
     # Any kubelet is refused, also on a host that would only run etcd: its cluster shares /etc/kubernetes.
     needed = {"kubelet": True, "etcd": member.etcd, "containerd": member.node is not None}
     for name, evidence in facts.foreign.items():
@@ -70,13 +71,13 @@ def _check_tenancy(site: Site, problems: Problems) -> None:
                 f"someone else's {name} is here ({evidence}), and ours cannot run beside it; "
                 "take the host out of the inventory, or first move what it runs elsewhere"
             )
-    for port, name in host.listeners(site).items():
+    for port, name in host_setup.listeners(context).items():
         if port in facts.listening and name not in facts.components and name not in facts.foreign:
             problems.add(f"another program listens on port {port}, which {name} needs; stop it")
 
 
 def check_cluster(
-    settings: Settings, surveys: Mapping[str, Survey], in_play: Iterable[str], allow: Collection[str] = ()
+    settings: Settings, host_states: Mapping[str, HostState], in_play: Iterable[str], allow: Collection[str] = ()
 ) -> str:
     """Returns the control plane that signs and makes API calls in this run. `surveys` has the hosts that answered.
 
@@ -84,23 +85,23 @@ def check_cluster(
     """
     problems, playing = Problems(), set(in_play)
     reporters = defaultdict(list)
-    for name in sorted(playing & surveys.keys()):
-        for problem in surveys[name].problems:
+    for name in sorted(playing & host_states.keys()):
+        for problem in host_states[name].problems:
             reporters[problem].append(name)
     for problem, names in reporters.items():
         problems.add(
             problem if len(names) == len(playing) > 1 or problem == NO_CONTROL_PLANE else f"{some(names)}: {problem}"
         )
 
-    members = {name: survey.member for name, survey in sorted(surveys.items()) if survey.member}
-    facts = {name: survey.facts for name, survey in sorted(surveys.items()) if survey.facts}
-    _check_agreement(surveys, problems)
-    flag_files.check(surveys, playing, problems)
-    _check_names(members, facts, surveys, problems)
+    members = {name: host_state.member for name, host_state in sorted(host_states.items()) if host_state.member}
+    facts = {name: host_state.facts for name, host_state in sorted(host_states.items()) if host_state.facts}
+    _check_agreement(host_states, problems)
+    flag_files.check(host_states, playing, problems)
+    _check_names(members, facts, host_states, problems)
     if unfinished := [name for name, found in facts.items() if found.restoring]:
         problems.add(f"a restore is unfinished on {some(unfinished)}; run the playbook restore again")
     allowed = [*allow, *settings.kube.allow_changes]
-    lasting.check(surveys, allowed, problems)
+    immutable_settings.check(host_states, allowed, problems)
     running = [name for name, found in facts.items() if "etcd" in found.components]
     if running and settings.apiserver.etcd_servers and "apiserver_etcd_servers" not in allowed:
         problems.add(
@@ -108,23 +109,23 @@ def check_cluster(
             "move the data, and then name this variable in kube_allow_changes"
         )
     if settings.etcd_hosts and "etcd" not in allow:
-        etcd_checks.check(settings.etcd_hosts, surveys, playing, problems)
+        etcd_checks.check(settings.etcd_hosts, host_states, playing, problems)
     network = settings.kube.network
     if network == "routed" or (network == "flannel" and settings.network.flannel_backend == "host-gw"):
         _check_link({name: member for name, member in members.items() if member.node}, facts, problems)
     chosen = ""
     if settings.kube.control_plane_hosts:
         with problems.about():
-            chosen = lead.choose(settings, surveys, playing)
+            chosen = primary.choose(settings, host_states, playing)
     problems.raise_if_any()
     return chosen
 
 
-def _check_agreement(surveys: Mapping[str, Survey], problems: Problems) -> None:
+def _check_agreement(host_states: Mapping[str, HostState], problems: Problems) -> None:
     holders: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for name, survey in sorted(surveys.items()):
+    for name, host_state in sorted(host_states.items()):
         # A value that could not be read stands at its default, which would be one more disagreement.
-        for variable, value in survey.shared.items() if not survey.problems else ():
+        for variable, value in host_state.shared.items() if not host_state.problems else ():
             holders[variable][value].append(name)
     for variable, by_value in holders.items():
         if len(by_value) > 1:
@@ -133,10 +134,10 @@ def _check_agreement(surveys: Mapping[str, Survey], problems: Problems) -> None:
 
 
 def _check_names(
-    members: Mapping[str, Member], facts: Mapping[str, Facts], surveys: Mapping[str, Survey], problems: Problems
+    members: Mapping[str, Member], facts: Mapping[str, Facts], host_states: Mapping[str, HostState], problems: Problems
 ) -> None:
     by_name, by_address = defaultdict(list), defaultdict(list)
-    registered = {node: ip for survey in surveys.values() for node, ip in survey.registered.items()}
+    registered = {node: ip for host_state in host_states.values() for node, ip in host_state.registered.items()}
     for name, member in members.items():
         by_name[member.name].append(name)
         by_address[member.ips[0]].append(name)

@@ -12,32 +12,32 @@ from .._base import addresses
 from .._base.errors import InvalidInput, Problems
 from .._base.options import fields_of, read_options
 from .._base.versions import Version, kubernetes_version
-from . import component_options as component
+from .._components.cfssl import CfsslOptions
+from .._components.common import options
+from .._components.common.cluster_options import ClusterOptions, HostOptions
+from .._components.joining import JoiningOptions
+from .._components.pki import PkiOptions, RotationOptions
 from . import kubespray
-from .cfssl_options import CfsslOptions
-from .joining_options import JoiningOptions
-from .options import ClusterOptions, HostOptions
-from .pki_options import PkiOptions, RotationOptions
 
 # Each prefix of variables; all but `kube` are also the name of a role.
 SECTIONS: dict[str, type] = {
     "kube": ClusterOptions,
     "host": HostOptions,
     "pki": PkiOptions,
-    "containerd": component.ContainerdOptions,
-    "etcd": component.EtcdOptions,
-    "apiserver": component.ApiserverOptions,
-    "controller_manager": component.ControllerManagerOptions,
-    "scheduler": component.SchedulerOptions,
-    "balancer": component.BalancerOptions,
-    "kubelet": component.KubeletOptions,
-    "proxy": component.ProxyOptions,
-    "network": component.NetworkOptions,
-    "addons": component.AddonsOptions,
+    "containerd": options.ContainerdOptions,
+    "etcd": options.EtcdOptions,
+    "apiserver": options.ApiserverOptions,
+    "controller_manager": options.ControllerManagerOptions,
+    "scheduler": options.SchedulerOptions,
+    "balancer": options.BalancerOptions,
+    "kubelet": options.KubeletOptions,
+    "proxy": options.ProxyOptions,
+    "network": options.NetworkOptions,
+    "addons": options.AddonsOptions,
     "rotate_ca": RotationOptions,
     "joining": JoiningOptions,
     "cfssl": CfsslOptions,
-    "credential_provider": component.ProviderOptions,
+    "credential_provider": options.ProviderOptions,
 }
 VARIABLES = frozenset(f"{prefix}_{field.name}" for prefix, cls in SECTIONS.items() for field in fields_of(cls))
 # How many minor versions a kubelet or kube-proxy may be behind the API server.
@@ -53,20 +53,20 @@ class Settings:
     kube: ClusterOptions
     host: HostOptions
     pki: PkiOptions
-    containerd: component.ContainerdOptions
-    etcd: component.EtcdOptions
-    apiserver: component.ApiserverOptions
-    controller_manager: component.ControllerManagerOptions
-    scheduler: component.SchedulerOptions
-    balancer: component.BalancerOptions
-    kubelet: component.KubeletOptions
-    proxy: component.ProxyOptions
-    network: component.NetworkOptions
-    addons: component.AddonsOptions
+    containerd: options.ContainerdOptions
+    etcd: options.EtcdOptions
+    apiserver: options.ApiserverOptions
+    controller_manager: options.ControllerManagerOptions
+    scheduler: options.SchedulerOptions
+    balancer: options.BalancerOptions
+    kubelet: options.KubeletOptions
+    proxy: options.ProxyOptions
+    network: options.NetworkOptions
+    addons: options.AddonsOptions
     rotate_ca: RotationOptions
     joining: JoiningOptions
     cfssl: CfsslOptions
-    credential_provider: component.ProviderOptions
+    credential_provider: options.ProviderOptions
 
     @property
     def etcd_hosts(self) -> list[str]:

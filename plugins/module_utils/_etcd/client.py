@@ -16,7 +16,7 @@ from .._host import state
 SERVER, PEER, IDENTITY = "etcd/server", "etcd/peer", "etcd/healthcheck-client"
 
 
-class Trouble(Failure):
+class EtcdError(Failure):
     pass
 
 
@@ -71,7 +71,7 @@ class Etcd:
         try:
             # A full database takes no writes, but its members still vote.
             return bool(_call(self.client_url, "/health?exclude=NOSPACE")["health"] == "true")
-        except Trouble:
+        except EtcdError:
             return False
 
     def ask(self, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -100,7 +100,7 @@ def members_from(peer_urls: list[str]) -> list[Peer]:
     for url in peer_urls:
         try:
             found = Etcd("", url).members()
-        except Trouble:
+        except EtcdError:
             continue
         if any(peer.peer_url == url and peer.started and Etcd(peer.client_url).is_healthy() for peer in found):
             break
@@ -109,7 +109,7 @@ def members_from(peer_urls: list[str]) -> list[Peer]:
 
 def _call(url: str, path: str, body: str | None = None) -> Any:
     if not url:
-        raise Trouble("there is no etcd member here")
+        raise EtcdError("there is no etcd member here")
     try:
         context = tls.verifying(paths.certificate("etcd/ca"), paths.certificate(IDENTITY), paths.key(IDENTITY))
         connection = http.client.HTTPSConnection(urlsplit(url).netloc, timeout=15 if body else 4, context=context)
@@ -120,7 +120,7 @@ def _call(url: str, path: str, body: str | None = None) -> Any:
         finally:
             connection.close()
     except (OSError, http.client.HTTPException, ValueError) as error:
-        raise Trouble(f"etcd at {url} does not answer: {error}") from error
+        raise EtcdError(f"etcd at {url} does not answer: {error}") from error
     if response.status != 200:
-        raise Trouble(f"etcd at {url} says: {answer.get('message') or answer.get('reason')}")
+        raise EtcdError(f"etcd at {url} says: {answer.get('message') or answer.get('reason')}")
     return answer

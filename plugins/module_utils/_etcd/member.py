@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 
 from .._base import paths
 from .._base.errors import Failure
-from .._base.stamps import FOR_NAMES, stamp
+from .._base.formatting import FOR_NAMES, stamp
 from .._host import component, facts, files, health, systemd, units
 from .._host.component import Component, NotInTurn
 from .._host.files import Changes
 from . import alarms, membership
-from .client import Etcd, Trouble, local, members_from
+from .client import Etcd, EtcdError, local, members_from
 
 # Only with this file does a member start without data. It is there for the first start alone, so that a member that
 # loses its data never founds a cluster of its own.
@@ -75,7 +75,7 @@ def is_full(member: Member) -> bool:
     """Whether its cluster has the alarm NOSPACE. A member that does not serve yet cannot tell."""
     try:
         return health.is_healthy(member.component.health) and alarms.NOSPACE in alarms.in_status(local().status())
-    except Trouble:
+    except EtcdError:
         return False
 
 

@@ -7,11 +7,11 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from .._base.errors import Failure, some
-from .client import Etcd, Peer, Trouble, members_from
+from .client import Etcd, EtcdError, Peer, members_from
 
 # etcd refuses a change until all members have been connected for some seconds, and a promotion until the learner
 # has caught up.
-PATIENCE_SECONDS, CATCH_UP_SECONDS = 60, 900
+RECOVERY_SECONDS, CATCH_UP_SECONDS = 60, 900
 
 # The path and the body of the next request; None when all is done.
 Step = Callable[[list[Peer]], "tuple[str, dict[str, Any]] | None"]
@@ -28,7 +28,7 @@ def admit(peer_url: str, others: list[str], lost: list[int]) -> list[Peer]:
         stale = own or next((peer for peer in members if peer.id in lost or (peer.learner and not peer.started)), None)
         return ("remove", {"ID": str(stale.id)}) if stale else ("add", {"peerURLs": [peer_url], "isLearner": True})
 
-    return _settle(step, others, PATIENCE_SECONDS)
+    return _settle(step, others, RECOVERY_SECONDS)
 
 
 def promote(peer_url: str, others: list[str]) -> None:
@@ -44,7 +44,7 @@ def expel(peer_url: str, others: list[str]) -> None:
         own = _find(members, peer_url)
         return ("remove", {"ID": str(own.id)}) if own else None
 
-    _settle(step, others, PATIENCE_SECONDS)
+    _settle(step, others, RECOVERY_SECONDS)
 
 
 def require_spare(peer_url: str, members: list[Peer], in_quorum: Collection[str] = ()) -> None:
@@ -113,6 +113,6 @@ def _settle(step: Step, others: list[str], patience: float) -> list[Peer]:
         try:
             if voter := next((voter for voter in voters if voter.is_healthy()), None):
                 voter.ask(f"cluster/member/{request[0]}", request[1])
-        except Trouble as error:
+        except EtcdError as error:
             trouble = str(error)
         time.sleep(0.5)

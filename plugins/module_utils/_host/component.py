@@ -9,21 +9,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from .._base import paths, wire
+from .._base import codec, paths
 from .._base.errors import Failure
-from . import files, health, leftovers, named_files, state, systemd, units
+from . import files, health, named_files, stale_state, state, systemd, units
 from .artifacts import Downloads, install
 from .files import Changes, File, Folder
+from .flag_check import FlagCheck, check_all
 from .health import Health, Outcome
 from .image_file import ImageFile, extract
 from .kubeconfig import Kubeconfig
-from .leftovers import Leftover
+from .stale_state import StaleState
 from .state import State
-from .trial import Trial, try_all
 from .users import ensure_users
 
 # How long an unchanged component may be unhealthy before it is restarted.
-PATIENCE_SECONDS = 15
+RECOVERY_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,11 @@ class Component:
     epoch: str = ""
     # In check mode, the paths that earlier tasks would have written.
     pending: list[str] = field(default_factory=list)
-    trials: list[Trial] = field(default_factory=list)
+    flag_checks: list[FlagCheck] = field(default_factory=list, metadata={"key": "trials"})
     image_files: list[ImageFile] = field(default_factory=list)
-    leftovers: list[Leftover] = field(default_factory=list)
+    stale_states: list[StaleState] = field(default_factory=list, metadata={"key": "leftovers"})
     # The unit that it only adds files to. That unit is restarted if it runs, and never started or stopped.
-    guest_of: str = ""
+    drop_in_for: str = field(default="", metadata={"key": "guest_of"})
     # Other hosts run it too, and only one may restart at a time.
     rolling: bool = False
     # It is restarted when it has run for longer; 0 for never.
@@ -62,7 +62,7 @@ class Component:
 
     @property
     def unit(self) -> str:
-        return self.guest_of or f"{self.name}.service"
+        return self.drop_in_for or f"{self.name}.service"
 
 
 class NotInTurn(Exception):
@@ -71,7 +71,7 @@ class NotInTurn(Exception):
 
 def converge(component: Component, changes: Changes, warn: Callable[[str], None], in_turn: bool = True) -> None:
     with changes.locking(paths.STATE):
-        if component.guest_of:
+        if component.drop_in_for:
             _visit(component, changes, warn)
         elif component.files:
             _prepare(component, changes)
@@ -87,8 +87,8 @@ def refresh(
     with changes.locking(paths.STATE):
         for name in state.names() if names is None else names:
             known = state.load(name)
-            component = wire.loads(Component, known.plan) if known.plan else None
-            if component and not component.guest_of and (names or component.kubeconfigs):
+            component = codec.loads(Component, known.plan) if known.plan else None
+            if component and not component.drop_in_for and (names or component.kubeconfigs):
                 _run(replace(component, pending=list(pending)), known, changes, warn, in_turn)
 
 
@@ -102,7 +102,7 @@ def _prepare(component: Component, changes: Changes) -> None:
     install(component.downloads, changes)
     for wanted in component.image_files:
         extract(wanted, changes)
-    try_all(component.trials, changes.check_mode)
+    check_all(component.flag_checks, changes.check_mode)
     ensure_users([component.user], changes)
     for folder in component.folders:
         changes.folder(folder)
@@ -147,12 +147,12 @@ def _run(
         raise NotInTurn
 
     # A guest is not to blame for a unit that was down already, such as kubeadm's kubelet before it joins.
-    unjudged = component.guest_of and not (stale and _is_up(component))
-    for item in _outdated(known, component.leftovers) if stale else ():
+    unjudged = component.drop_in_for and not (stale and _is_up(component))
+    for item in _outdated(known, component.stale_states) if stale else ():
         changes.note(f"discard {', '.join(item.paths + item.units)}")
 
-    lasting = replace(component, downloads=Downloads(), trials=[], image_files=[], pending=[], restart_reason="")
-    known.plan = wire.dumps(lasting)
+    lasting = replace(component, downloads=Downloads(), flag_checks=[], image_files=[], pending=[], restart_reason="")
+    known.plan = codec.dumps(lasting)
     _put(component.name, wanted, known, changes, stale)
     if unjudged:
         if stale:
@@ -169,7 +169,7 @@ def _run(
 
     if outcome is Outcome.HEALTHY:
         known.good_files, known.good_health, known.good_epoch = wanted, component.health, component.epoch
-        known.good_leftovers, known.good_plan = component.leftovers, known.plan
+        known.good_stale_states, known.good_plan = component.stale_states, known.plan
     else:
         warn(f"{component.name} is waiting for {', '.join(component.health.upstreams)}")
     known.started_with = digest
@@ -200,17 +200,17 @@ def _is_up(component: Component) -> bool:
     return systemd.status(component.unit).running and health.is_healthy(component.health)
 
 
-def _hand_over(guest: Component, changes: Changes, warn: Callable[[str], None]) -> None:
+def _hand_over(drop_in: Component, changes: Changes, warn: Callable[[str], None]) -> None:
     if not changes.check_mode:
         systemd.control("daemon-reload")
-    if systemd.status(guest.unit).meant_to_run:
-        warn(f"{guest.unit} was not healthy before, so the change is made without being tried out")
-        changes.act(f"restart {guest.unit}", partial(systemd.control, "restart", "--no-block", guest.unit))
+    if systemd.status(drop_in.unit).meant_to_run:
+        warn(f"{drop_in.unit} was not healthy before, so the change is made without being tried out")
+        changes.act(f"restart {drop_in.unit}", partial(systemd.control, "restart", "--no-block", drop_in.unit))
 
 
-def _outdated(known: State, kept: list[Leftover]) -> list[Leftover]:
-    current = leftovers.resolved(kept)
-    return [item for item in known.leftovers if item not in current]
+def _outdated(known: State, kept: list[StaleState]) -> list[StaleState]:
+    current = stale_state.resolved(kept)
+    return [item for item in known.stale_states if item not in current]
 
 
 def _without_restart(component: Component, check_mode: bool) -> Outcome | None:
@@ -221,7 +221,7 @@ def _without_restart(component: Component, check_mode: bool) -> Outcome | None:
         return Outcome.HEALTHY
     if health.is_waiting(component.health):
         return Outcome.WAITING
-    patient = replace(component.health, timeout=PATIENCE_SECONDS, settle=0)
+    patient = replace(component.health, timeout=RECOVERY_SECONDS, settle=0)
     recovers = not check_mode and health.watch(component.unit, patient) is Outcome.HEALTHY
     return Outcome.HEALTHY if recovers else None
 
@@ -229,20 +229,20 @@ def _without_restart(component: Component, check_mode: bool) -> Outcome | None:
 def _comes_back(component: Component) -> bool:
     """systemd is about to start it again, as when a controller has lost its lease while its API server restarted."""
     time.sleep(units.RESTART_SECONDS + 1)
-    return health.watch(component.unit, replace(component.health, timeout=PATIENCE_SECONDS)) is Outcome.HEALTHY
+    return health.watch(component.unit, replace(component.health, timeout=RECOVERY_SECONDS)) is Outcome.HEALTHY
 
 
 def _restart_or_roll_back(component: Component, known: State, changes: Changes) -> Outcome:
     since = time.time()
     check = component.health if _can_go_back(component, known) else replace(component.health, settle=0)
-    outcome = _restart(component, known, check, component.leftovers)
+    outcome = _restart(component, known, check, component.stale_states)
     # Waiting for a server that the last good files did not name is the new files' fault.
     waits_as_before = not known.good_files or known.good_health.upstreams == check.upstreams
     if outcome is Outcome.HEALTHY and not waits_as_before and health.is_waiting(check):
         # The kubelet calls itself healthy without an API server.
         outcome = Outcome.WAITING
     if outcome is Outcome.HEALTHY or (outcome is Outcome.WAITING and waits_as_before):
-        if not component.guest_of:
+        if not component.drop_in_for:
             systemd.control("start", "--no-block", units.TARGET)
         return outcome
 
@@ -254,7 +254,7 @@ def _restart_or_roll_back(component: Component, known: State, changes: Changes) 
 
 def _can_go_back(component: Component, known: State) -> bool:
     # For a guest, having no files is a state to go back to.
-    return bool(known.good_files or component.guest_of)
+    return bool(known.good_files or component.drop_in_for)
 
 
 def _roll_back(component: Component, known: State) -> str:
@@ -264,21 +264,21 @@ def _roll_back(component: Component, known: State) -> str:
         return f"The move from {known.good_epoch} to {component.epoch} cannot be undone, so the new files stay"
     known.plan = known.good_plan
     _put(component.name, known.good_files, known, Changes(check_mode=False), stale=True)
-    if _restart(component, known, known.good_health, known.good_leftovers) not in (Outcome.HEALTHY, Outcome.WAITING):
+    if _restart(component, known, known.good_health, known.good_stale_states) not in (Outcome.HEALTHY, Outcome.WAITING):
         return "Its previous files are back, but it fails on those too"
     # The plan that failed may read other files than the one that runs again.
-    restored = wire.loads(Component, known.good_plan) if known.good_plan else component
+    restored = codec.loads(Component, known.good_plan) if known.good_plan else component
     known.started_with = _digest(known.good_files, restored.inputs)
     state.save(component.name, known)
     return "It is running again on its previous files"
 
 
-def _restart(component: Component, known: State, check: Health, kept: list[Leftover]) -> Outcome:
+def _restart(component: Component, known: State, check: Health, kept: list[StaleState]) -> Outcome:
     if outdated := _outdated(known, kept):
         # Stopped first, or it would write them again.
         systemd.control("stop", component.unit)
-        leftovers.discard(outdated)
-    known.leftovers = leftovers.resolved(kept)
+        stale_state.discard(outdated)
+    known.stale_states = stale_state.resolved(kept)
     state.save(component.name, known)
     systemd.control("daemon-reload")
     try:
@@ -293,7 +293,7 @@ def remove(component: Component, changes: Changes) -> None:
         changes.act(f"stop {component.unit}", partial(systemd.control, "stop", component.unit))
     known = state.load(component.name)
     if not changes.check_mode:
-        leftovers.discard(known.leftovers)
+        stale_state.discard(known.stale_states)
     for path in [_enabling_link(component), *known.owned]:
         changes.remove(path)
     changes.act("reload systemd", partial(systemd.control, "daemon-reload"))
@@ -308,4 +308,4 @@ def _digest(written: list[File], inputs: list[str]) -> str:
     listed = (sorted(glob.glob(f"{glob.escape(path)}/*")) if os.path.isdir(path) else [path] for path in inputs)
     contents = {path: files.read(path) for found in listed for path in found if not os.path.isdir(path)}
     contents.update({file.path: file.content for file in written if not file.live})
-    return wire.digest(contents)
+    return codec.digest(contents)

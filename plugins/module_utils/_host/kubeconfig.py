@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._base import addresses, values, wire
+from .._base import addresses, codec, values
 from .._base.errors import Failure, Problems
 from . import files
 from .files import File
@@ -48,7 +48,7 @@ class Kubeconfig:
             "contexts": [{"name": context, "context": {"cluster": self.cluster, "user": self.user}}],
             "current-context": context,
         }
-        return File(self.path, wire.document(config), 0o600, self.owner)
+        return File(self.path, codec.document(config), 0o600, self.owner)
 
 
 def from_options(options: Mapping[str, Any]) -> Kubeconfig:
@@ -59,7 +59,7 @@ def from_options(options: Mapping[str, Any]) -> Kubeconfig:
     with problems.about("server"):
         server = options["server"] and addresses.api_url(options["server"])
     problems.raise_if_any()
-    return wire.build(Kubeconfig, {**options, "server": server})
+    return codec.build(Kubeconfig, {**options, "server": server})
 
 
 def _encoded(path: str, content: str | None) -> str:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from .._base import paths, wire
+from .._base import codec, paths
 from . import commands, files, firewall, kernel, packages, selinux, systemd
 from .files import HEADER, Changes, File
 from .users import ensure_users
@@ -68,7 +68,7 @@ def _configure(name: str, written: list[File], calls: list[list[str]], changes: 
 
 def _once(what: str, inputs: object, action: Callable[[], None], changes: Changes, force: bool = False) -> None:
     """Runs `action` until it has once finished for these inputs."""
-    digest = wire.digest(inputs)
+    digest = codec.digest(inputs)
     done = File(f"{paths.STATE}/applied/{what.split()[0].lower()}", digest, 0o600)
     if force or files.read(done.path) != digest:
         changes.act(f"apply {what}", action)

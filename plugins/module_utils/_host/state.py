@@ -8,12 +8,12 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._base import paths, wire
+from .._base import codec, paths
 from .._base.errors import Failure
 from . import files, units
 from .files import File
 from .health import Health
-from .leftovers import Leftover
+from .stale_state import StaleState
 
 FORMAT = 1
 
@@ -29,9 +29,9 @@ class State:
     good_files: list[File] = field(default_factory=list)
     good_health: Health = field(default_factory=Health)
     good_epoch: str = ""
-    good_leftovers: list[Leftover] = field(default_factory=list)
+    good_stale_states: list[StaleState] = field(default_factory=list, metadata={"key": "good_leftovers"})
     # What the program's own state on disk was made for.
-    leftovers: list[Leftover] = field(default_factory=list)
+    stale_states: list[StaleState] = field(default_factory=list, metadata={"key": "leftovers"})
     # The component as JSON, last planned and last healthy, for a restart that applies nothing new.
     plan: str = ""
     good_plan: str = ""
@@ -57,7 +57,7 @@ def load(name: str) -> State:
     text = files.read(_path(name))
     if text is None:
         return State()
-    return wire.load_stored(State, text, _path(name), FORMAT, 'replace its content by {"format": 1} and run again')
+    return codec.load_stored(State, text, _path(name), FORMAT, 'replace its content by {"format": 1} and run again')
 
 
 def planned(name: str) -> dict[str, Any]:
@@ -77,11 +77,11 @@ def changed_at() -> dict[str, float]:
 
 def save(name: str, state: State) -> None:
     if not is_saved(name, state):
-        files.store(File(_path(name), wire.dumps(state), 0o600))
+        files.store(File(_path(name), codec.dumps(state), 0o600))
 
 
 def is_saved(name: str, state: State) -> bool:
-    return files.read(_path(name)) == wire.dumps(state)
+    return files.read(_path(name)) == codec.dumps(state)
 
 
 def forget(name: str) -> None:

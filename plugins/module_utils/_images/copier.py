@@ -8,17 +8,18 @@ from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from functools import partial
 
+from .._oci.errors import ImageError, NotFound, confined
+from .._oci.manifest import Served
+from .._store.record import Content, Referrer
 from .concurrency import transfers_for
-from .errors import ImageError, NotFound, confined
 from .image_copy import ImageCopy
+from .image_list import Wanted
 from .registry.client import Client, from_first
 from .registry.credentials import Login
 from .registry.referrers import ReferrerFinder
-from .registry.repository import Repository, Served
+from .registry.repository import Repository
 from .registry.transport import host_of
-from .store.record import Content, Referrer
 from .transfer import Transfer
-from .wanted import Wanted
 
 # Is given the number of images that are done, failed ones too, and the number of all.
 OnProgress = Callable[[int, int], None]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from .once import Once
-from .reference import parse_reference
-from .store.record import Record, Referrer
+from .._oci.reference import parse_reference
+from .._store.record import Record, Referrer
+from .concurrency import Once
 
 _ByImage = dict[tuple[str, str], tuple[Referrer, ...]]
 

@@ -9,6 +9,15 @@ from functools import partial
 from itertools import chain
 
 from .._base.errors import Failure, some
+from .._base.libraries import require
+from .._oci.errors import StoreError
+from .._oci.reference import parse_reference
+from .._store.lock import Lock
+from .._store.pruning import prune
+from .._store.record import COMPLETED, FailedImage, Record, timestamp
+from .._store.retention import images_by_repository, lost_most
+from .._store.store import Store
+from .._store.verification import damaged_blobs
 from .cluster.api import Api
 from .cluster.connection import connect
 from .cluster.discovery import discover
@@ -17,40 +26,31 @@ from .cluster.workloads import SecretHolder
 from .concurrency import transfers_for
 from .copier import Copier, OnProgress, Outcome
 from .earlier_referrers import EarlierReferrers
-from .errors import StoreError
-from .jobs.briefing import Briefing
+from .image_list import Wanted, select
 from .jobs.dispatch import Dispatch, newly_stored
 from .jobs.manifests import is_worker
-from .libraries import require
+from .jobs.worker_config import WorkerConfig
 from .progress import progress_in
-from .reference import parse_reference
-from .registry.ambient import AmbientLogins
 from .registry.client import Client
 from .registry.credentials import Login
-from .registry.patience import Patience
+from .registry.local_logins import LocalLogins
+from .registry.timeouts import Timeouts
 from .report import Report, progress_line
 from .request import ExportRequest
-from .retention import prune
-from .settlement import Settlement, settle
-from .shrinkage import images_by_repository, lost_most
-from .store.lock import Lock
-from .store.record import COMPLETED, FailedImage, Record, timestamp
-from .store.store import Store
+from .results import Results, settle
 from .transfer import Transfer
-from .verification import damaged_blobs
-from .wanted import Wanted, select
 
 
 def export_images(
     request: ExportRequest,
     check_mode: bool,
     warn: Callable[[str], None],
-    patience: Patience | None = None,
+    patience: Timeouts | None = None,
     on_progress: OnProgress | None = None,
 ) -> Report:
     """Returns also when images or the pruning failed; raises when there can be no export at all."""
     require("urllib3", *(["kubernetes"] if request.needs_cluster else []))
-    export = _Export(request, check_mode, warn, patience or Patience(), on_progress)
+    export = _Export(request, check_mode, warn, patience or Timeouts(), on_progress)
     with progress_in(request.progress_file, lambda: export.describe()):
         return export.apply_retention(export.run())
 
@@ -61,7 +61,7 @@ class _Export:
         request: ExportRequest,
         check_mode: bool,
         warn: Callable[[str], None],
-        patience: Patience,
+        patience: Timeouts,
         on_progress: OnProgress | None,
     ) -> None:
         self._request = request
@@ -69,9 +69,9 @@ class _Export:
         self._warn = warn
         self._on_progress = on_progress
         self._store = Store(request.backend)
-        self._ambient = AmbientLogins(request.docker_config, request.aws) if request.ambient else None
+        self._local_logins = LocalLogins(request.docker_config, request.aws) if request.ambient else None
         connections = 2 * transfers_for(request.max_concurrent_jobs)
-        self._client = Client(request.registries, patience, connections, self._ambient)
+        self._client = Client(request.registries, patience, connections, self._local_logins)
         self._api = (request.api or Api(connect(request.kubernetes))) if request.needs_cluster else None
         self._secrets = PullSecrets(self._api) if self._api else None
         self._named_logins: list[Login] = []
@@ -91,20 +91,20 @@ class _Export:
             outcomes = self._copy(wanted, transfer, damaged, lock)
             for warning in dict.fromkeys(warning for outcome in outcomes for warning in outcome.warnings):
                 self._warn(warning)
-            steady = list(map(parse_reference, request.enclosure.sandbox_images if request.enclosure else ()))
-            settlement = settle(outcomes, self._history(), transfer.holds, steady)
-            self._warn_about(settlement, damaged - transfer.fetched.keys())
+            steady = list(map(parse_reference, request.attachment.sandbox_images if request.attachment else ()))
+            results = settle(outcomes, self._history(), transfer.holds, steady)
+            self._warn_about(results, damaged - transfer.fetched.keys())
             self._store_snapshot()
-            record, changed = self._conclude(self._draft(started_at, settlement, malformed), lock)
+            record, changed = self._conclude(self._draft(started_at, results, malformed), lock)
             if lock and request.pin:
                 lock.confirm()
                 changed |= self._store.pin(request.pin, record.id)
         repaired = damaged & transfer.fetched.keys()
-        return Report(record, changed or bool(transfer.fetched), transfer.fetched, settlement.kept.keys(), repaired)
+        return Report(record, changed or bool(transfer.fetched), transfer.fetched, results.kept.keys(), repaired)
 
     def apply_retention(self, report: Report) -> Report:
         """Only once the shared lock is released, for which a prune would wait."""
-        is_backup = self._request.enclosure is not None
+        is_backup = self._request.attachment is not None
         # The snapshot of a killed backup is of no use to the next, so it goes even without a policy.
         if not (self._request.policy or is_backup):
             return report
@@ -134,11 +134,11 @@ class _Export:
             return copier.copy_all(
                 wanted, request.max_concurrent_jobs, partial(self._note_progress, lambda: transfer.received)
             )
-        briefing = Briefing(
-            request.delegation, request.name, request.referrers, sorted(damaged), self._logins, self._ambient
+        worker_config = WorkerConfig(
+            request.delegation, request.name, request.referrers, sorted(damaged), self._logins, self._local_logins
         )
         dispatch = Dispatch(
-            self._api, self._store, lock.confirm().holder, briefing, request.job_annotations, self._warn
+            self._api, self._store, lock.confirm().holder, worker_config, request.job_annotations, self._warn
         )
         result = dispatch.copy_all(
             wanted,
@@ -149,12 +149,12 @@ class _Export:
         return list(result.outcomes)
 
     def _store_snapshot(self) -> None:
-        enclosure = self._request.enclosure
-        if enclosure and not self._check_mode:
+        attachment = self._request.attachment
+        if attachment and not self._check_mode:
             self.describe = lambda: "storing the snapshot"
-            with open(enclosure.path, "rb") as stream:
+            with open(attachment.path, "rb") as stream:
                 chunks = iter(partial(stream.read, 2**20), b"")
-                self._store.write_blob(enclosure.backup.digest, enclosure.backup.size, chunks)
+                self._store.write_blob(attachment.backup.digest, attachment.backup.size, chunks)
 
     def _note_progress(self, received: Callable[[], int], done: int, total: int) -> None:
         """The bytes go on growing between two images."""
@@ -162,18 +162,18 @@ class _Export:
         if self._on_progress:
             self._on_progress(done, total)
 
-    def _draft(self, started_at: str, settlement: Settlement, malformed: list[FailedImage]) -> Record:
+    def _draft(self, started_at: str, results: Results, malformed: list[FailedImage]) -> Record:
         return Record(
             id="",
             name=self._request.name,
             started_at=started_at,
             completed_at="",
-            images=tuple(settlement.images),
-            failures=tuple(sorted([*malformed, *settlement.failures], key=lambda f: (f.reference, f.digest or ""))),
+            images=tuple(results.images),
+            failures=tuple(sorted([*malformed, *results.failures], key=lambda f: (f.reference, f.digest or ""))),
             created_at=self._request.created_at,
             job_annotations=self._request.job_annotations,
-            unfinished=settlement.unfinished,
-            backup=self._request.enclosure.backup if self._request.enclosure else None,
+            unfinished=results.unfinished,
+            backup=self._request.attachment.backup if self._request.attachment else None,
         )
 
     def _find_images(self) -> tuple[list[Wanted], list[FailedImage]]:
@@ -212,10 +212,10 @@ class _Export:
     def _history(self) -> Iterator[Record]:
         return self._store.records(on_unreadable=self._warn)
 
-    def _warn_about(self, settlement: Settlement, still_damaged: Collection[str]) -> None:
-        for (reference, digest), cause in settlement.kept.items():
+    def _warn_about(self, results: Results, still_damaged: Collection[str]) -> None:
+        for (reference, digest), cause in results.kept.items():
             self._warn(f"{reference} is kept from an earlier export, as {digest}: {cause}")
-        for image in settlement.images:
+        for image in results.images:
             if image.content.absent:
                 absent = ", ".join(image.content.absent)
                 self._warn(f"{image.reference} is saved without optional parts that its registry lacks: {absent}")
@@ -224,8 +224,8 @@ class _Export:
                 f"damaged blobs that this export did not fetch again: {len(still_damaged)}; "
                 "image_export_info with verify names the exports that they affect"
             )
-        if settlement.failures or settlement.kept:
-            for problem in chain(*(source.problems for source in (self._secrets, self._ambient) if source)):
+        if results.failures or results.kept:
+            for problem in chain(*(source.problems for source in (self._secrets, self._local_logins) if source)):
                 self._warn(problem)
 
     def _conclude(self, draft: Record, lock: Lock | None) -> tuple[Record, bool]:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._base.errors import Failure
-from .._base.table import aligned
-from .digests import SHORT_DIGEST
-from .retention import Pruned
-from .store.record import FailedImage, Record, SavedImage, encode_users
+from .._base.formatting import aligned
+from .._oci.digests import SHORT_DIGEST
+from .._store.pruning import Pruned
+from .._store.record import FailedImage, Record, SavedImage, encode_users
 
 
 @dataclass(frozen=True)

@@ -11,28 +11,29 @@ from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
 
-from .._base import values, wire
+from .._base import codec, values
 from .._base.errors import InvalidInput, Problems
+from .._k8s.kinds import NAMESPACE_NAME, OBJECT_NAME
+from .._oci.platforms import parse_platform
+from .._oci.reference import Reference, parse_reference
+from .._store.backend import Backend
+from .._store.location import open_backend
+from .._store.options import target_of
+from .._store.pruning import Policy, parse_policy
+from .._store.record import Backup, timestamp
+from .._store.s3.settings import parse_prefix, parse_settings
 from .cluster.api import Api
 from .cluster.discovery import Filters
 from .cluster.manifest_files import uses_in_files
-from .cluster.names import NAMESPACE, OBJECT_NAME
 from .cluster.secrets import secret_reader
 from .cluster.workloads import SecretHolder, Use
-from .combination import with_aws_login, with_definition
 from .concurrency import check_jobs
-from .jobs.briefing import Delegation
 from .jobs.settings import parse_jobs
-from .options import KUBERNETES_OPTIONS, target_of
-from .platforms import parse_platform
-from .reference import Reference, parse_reference
+from .jobs.worker_config import Delegation
+from .merged_options import with_aws_login, with_definition
+from .options import KUBERNETES_OPTIONS
 from .registry.docker_config import DockerConfig, read_docker_config
 from .registry.settings import Registries, parse_registries
-from .retention import Policy, parse_policy
-from .store.backend import Backend
-from .store.location import open_backend
-from .store.record import Backup, timestamp
-from .store.s3.settings import parse_prefix, parse_settings
 
 DEFAULT_NAME = "cluster"
 DEFAULT_CONCURRENT_JOBS = 5
@@ -44,7 +45,7 @@ Parsed = TypeVar("Parsed")
 
 
 @dataclass(frozen=True)
-class Enclosure:
+class BackupAttachment:
     """A backup that is to be committed with the images."""
 
     backup: Backup
@@ -83,7 +84,7 @@ class ExportRequest:
     ambient: bool = True
     # The owner for whom the resulting export is pinned against pruning.
     pin: str | None = None
-    enclosure: Enclosure | None = None
+    attachment: BackupAttachment | None = None
     # Set if Jobs are to do the copying.
     delegation: Delegation | None = None
 
@@ -104,8 +105,8 @@ def parse_request(params: Mapping[str, Any], api: Api | None = None, ambient: bo
         check_jobs(jobs)
     discover = _given(params, "discover", True)
     paths = [path for item in params.get("manifests") or () for path in _lines(item)]
-    enclosure = wire.loads(Enclosure, params["backup"]) if params.get("backup") else None
-    images = _words([*(params.get("additional_images") or ()), *(enclosure.sandbox_images if enclosure else ())])
+    attachment = codec.loads(BackupAttachment, params["backup"]) if params.get("backup") else None
+    images = _words([*(params.get("additional_images") or ()), *(attachment.sandbox_images if attachment else ())])
     if not (discover or images or paths):
         problems.add("additional_images: it is empty and discover is false, so there is nothing to export")
     filters = _filters(params, problems)
@@ -162,7 +163,7 @@ def parse_request(params: Mapping[str, Any], api: Api | None = None, ambient: bo
         aws=params.get("aws") or {},
         api=api,
         ambient=ambient,
-        enclosure=enclosure,
+        attachment=attachment,
         delegation=delegation,
     )
 
@@ -182,7 +183,7 @@ def _each(problems: Problems, option: str, parse: Callable[[Any], Parsed], items
 def _filters(params: Mapping[str, Any], problems: Problems) -> Filters:
     for option in ("namespaces", "excluded_namespaces"):
         for namespace in _words(params.get(option)):
-            if not NAMESPACE.fullmatch(namespace):
+            if not NAMESPACE_NAME.fullmatch(namespace):
                 problems.add(f"{option}: {namespace!r} is not the name of a namespace; patterns are not supported")
     words = {option.name: _words(params.get(option.name)) for option in fields(Filters)}
     # Every name contains the empty text. With nothing beside it, it is a survey's way to leave the option unset.
@@ -231,6 +232,6 @@ def _pull_secrets(entry: object) -> list[SecretHolder]:
     else:
         raise InvalidInput("an entry is a name, namespace/name, or a dictionary with name and namespace")
     for namespace, name in pairs:
-        if not OBJECT_NAME.fullmatch(name) or (namespace and not NAMESPACE.fullmatch(namespace)):
+        if not OBJECT_NAME.fullmatch(name) or (namespace and not NAMESPACE_NAME.fullmatch(namespace)):
             raise InvalidInput(f"{f'{namespace}/{name}'.lstrip('/')!r} is not the name of a Secret")
     return [SecretHolder(namespace, "secrets", name) for namespace, name in pairs]

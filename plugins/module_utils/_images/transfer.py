@@ -6,12 +6,12 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 
-from .errors import ImageError
-from .manifest import MAX_MANIFEST_SIZE, Descriptor, Manifest, parse_manifest
-from .once import Once
+from .._oci.errors import ImageError
+from .._oci.manifest import MAX_MANIFEST_SIZE, Descriptor, Manifest, Served, parse_manifest
+from .._store.store import Store
+from .concurrency import Once
 from .registry.client import from_first
-from .registry.repository import Repository, Served
-from .store.store import Store
+from .registry.repository import Repository
 
 
 class Transfer:

@@ -9,7 +9,8 @@ from typing import Any
 from .._base import values
 from .._base.errors import InvalidInput, Problems
 from .._base.versions import Version
-from . import announced, node, protected, readers, schema, tables
+from . import field_types, node, protected, schema
+from .versions import announced, tables
 
 # The flags whose value is a list of pairs: the sign within a pair, and the field that the flag stands for.
 _PAIRS = {
@@ -87,10 +88,10 @@ def _check_types(words: list[str], kind: str | None) -> None:
             raise InvalidInput(f"{word!r} is neither true nor false")
         if kind == "int":
             values.integer(word, -schema.INT64, schema.INT64)
-        if kind == "duration" and "d" in word and (hours := readers.duration(word)):
+        if kind == "duration" and "d" in word and (hours := field_types.duration(word)):
             raise InvalidInput(f"{word!r} counts days, which a flag cannot; write {hours}")
         if kind == "duration":
-            readers.duration(word[1:] if word.startswith("-") else word)
+            field_types.duration(word[1:] if word.startswith("-") else word)
 
 
 def read_pairs(words: list[str], sign: str) -> dict[str, str]:

@@ -7,20 +7,20 @@ import re
 from .._base import addresses, values
 from .._base.errors import InvalidInput
 from .._base.versions import Version
-from . import node, readers
-from .readers import Reader, choice, integer, list_of, map_of, simple, since, struct
+from . import field_types, node
+from .field_types import Reader, choice, integer, list_of, map_of, simple, since, struct
 
 
 def _threshold(value: object) -> str:
-    if readers.word(value).endswith("%"):
-        return readers.percentage(value)
-    if not re.match(r"\+?[0.]*[1-9]", readers.quantity(value)):
+    if field_types.word(value).endswith("%"):
+        return field_types.percentage(value)
+    if not re.match(r"\+?[0.]*[1-9]", field_types.quantity(value)):
         raise InvalidInput(f"{value!r} is not above zero; 0% turns a threshold off")
-    return readers.quantity(value)
+    return field_types.quantity(value)
 
 
 def _reclaim(value: object) -> str:
-    return readers.percentage(value) if readers.word(value).endswith("%") else readers.quantity(value)
+    return field_types.percentage(value) if field_types.word(value).endswith("%") else field_types.quantity(value)
 
 
 def _cpu_set(value: object) -> str:
@@ -31,7 +31,7 @@ def _cpu_set(value: object) -> str:
 
 def _flush_frequency(value: object) -> object:
     """A duration, or nanoseconds."""
-    return values.integer(value, 0, 2**63 - 1) if isinstance(value, int) else readers.duration(value)
+    return values.integer(value, 0, 2**63 - 1) if isinstance(value, int) else field_types.duration(value)
 
 
 def _enforced(value: object, version: Version) -> object:
@@ -46,7 +46,7 @@ def _all(names: str, reader: Reader) -> dict[str, Reader]:
 
 
 BOOLEAN, TEXT, ADDRESS = simple(values.boolean), simple(values.verbatim), simple(addresses.address)
-DURATION, QUANTITY = simple(readers.duration), simple(readers.quantity)
+DURATION, QUANTITY = simple(field_types.duration), simple(field_types.quantity)
 INT64 = 2**63 - 1
 
 SIGNAL = choice(
@@ -102,7 +102,7 @@ FIELDS: dict[str, Reader] = {
     **_all("address healthzBindAddress", ADDRESS),
     **_all("allowedUnsafeSysctls tlsCipherSuites", list_of(TEXT)),
     **_all("containerLogMaxWorkers maxParallelImagePulls", integer(1)),
-    **_all("cpuManagerPolicyOptions topologyManagerPolicyOptions", map_of(simple(readers.word))),
+    **_all("cpuManagerPolicyOptions topologyManagerPolicyOptions", map_of(simple(field_types.word))),
     **_all("evictionHard evictionSoft", THRESHOLDS),
     **_all("healthzPort readOnlyPort", integer(0, 65535)),
     **_all("imageGCHighThresholdPercent imageGCLowThresholdPercent", integer(0, 100)),
@@ -129,13 +129,13 @@ FIELDS: dict[str, Reader] = {
     "memoryManagerPolicy": choice("None", "Static"),
     "memoryReservationPolicy": since(36, choice("None", "TieredReservation")),
     "memorySwap": struct({"swapBehavior": choice("NoSwap", "LimitedSwap", "")}),
-    "memoryThrottlingFactor": simple(readers.fraction),
+    "memoryThrottlingFactor": simple(field_types.fraction),
     "mergeDefaultEvictionSettings": since(33, BOOLEAN),
     "nodeStatusMaxImages": integer(-1),
     "oomScoreAdj": integer(-1000, 1000),
     "podPidsLimit": integer(-1, INT64),
     "preloadedImagesVerificationAllowlist": since(33, list_of(TEXT)),
-    "qosReserved": map_of(simple(readers.percentage), choice("memory")),
+    "qosReserved": map_of(simple(field_types.percentage), choice("memory")),
     "registerWithTaints": list_of(struct(_TAINT, "key", "effect")),
     "reservedMemory": list_of(struct({"numaNode": integer(), "limits": map_of(QUANTITY)}, "limits")),
     "reservedSystemCPUs": simple(_cpu_set),

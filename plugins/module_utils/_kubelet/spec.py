@@ -12,8 +12,10 @@ from .._base.addresses import Network
 from .._base.errors import InvalidInput, Problems
 from .._base.options import ADDRESS, BOOLEAN, GATES, MAPPING, TEXT, Kind, list_of, option
 from .._base.versions import Version, kubernetes_version
-from . import arguments, coherence, defaults, image_tag, node, oci_mounts, protected, readers, schema, tables
+from . import arguments, conflicts, defaults, field_types, node, protected, schema
+from . import mounts as oci_mounts
 from .providers.config import checked_config
+from .versions import image_tag, tables
 
 IMAGE_REPOSITORY = "ghcr.io/siderolabs/kubelet"
 CONFIG = f"{paths.KUBERNETES}/kubelet.yaml"
@@ -105,11 +107,11 @@ def render(request: Request, placement: Placement, prefix: str = "") -> dict[str
         base = {"clusterDNS": dns, "clusterDomain": request.cluster_domain}
         base.update(defaults.adjustable(version, placement.control_plane, given, gates))
         config = _config(request, base, fixed, given)
-        for problem in coherence.missing_gates(given, gates, version):
+        for problem in conflicts.missing_gates(given, gates, version):
             found.add(problem)
         # A field that was refused is absent, which would make a conflict seem to be there.
         if not found.found:
-            found.found.extend(coherence.conflicts({**config, **from_flags}, extra_args))
+            found.found.extend(conflicts.conflicts({**config, **from_flags}, extra_args))
     with about("credential_provider_config"):
         if request.credential_provider_config:
             providers = checked_config(request.credential_provider_config, version, gates)
@@ -185,7 +187,7 @@ def _extra_config(request: Request, version: Version, problems: Problems) -> dic
             problems.add(refusal)
         else:
             allowed[key] = value
-    given = readers.read_fields(schema.FIELDS, allowed, version, problems)
+    given = field_types.read_fields(schema.FIELDS, allowed, version, problems)
     _check_gates(given.get("featureGates", {}), version, problems, "featureGates: ")
     return given
 

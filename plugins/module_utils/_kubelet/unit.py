@@ -85,7 +85,7 @@ def extension(
         files=[*files, *([drop_in] if args else [])],
         health=_health(kubelet),
         inputs=list(inputs),
-        guest_of=UNIT,
+        drop_in_for=UNIT,
     )
 
 

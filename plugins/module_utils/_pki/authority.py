@@ -6,12 +6,12 @@ import base64
 import os
 from collections.abc import Callable, Mapping
 
-from .._base import pem, wire
+from .._base import codec, pem
 from .._base.errors import Failure
 from .._host.files import Changes, File
-from . import rotation
-from .holdings import holdings_of, read_shared
 from .model import AUTHORITIES, CHAIN, CLUSTER_CA, ENCRYPTION_CONFIG, ROTATION, SHARED_FILES, SIGNER
+from .rotation import rotation_record
+from .shared_files import describe_shared_files, read_shared
 from .sources import PARTS, Sources, public_file, require_separate
 
 # Issued before any API server starts, and by no other tool.
@@ -24,7 +24,7 @@ def ensure_shared(
     """Completes the folder. Returns each CA's bundle."""
     with changes.locking(folder):
         shared = read_shared(folder)
-        shared = rotation.recorded_in(shared).applied_to(shared)
+        shared = rotation_record.recorded_in(shared).applied_to(shared)
         lost = [name for name in (*map(public_file, PARTS), ENCRYPTION_CONFIG) if name not in shared]
         if lost and os.path.exists(f"{folder}/{_SIGN_OF_USE}"):
             raise Failure(f"{folder} has lost {', '.join(lost)}; restore from a backup, as new ones would not fit")
@@ -45,10 +45,10 @@ def adopt(folder: str, given: Mapping[str, str], owners: Mapping[str, str], chan
     """Takes over another control plane's files."""
     with changes.locking(folder):
         shared = read_shared(folder)
-        own, theirs = holdings_of(shared), holdings_of(dict(given))
+        own, theirs = describe_shared_files(shared), describe_shared_files(dict(given))
         related = all(theirs.knows(name, found) for name, found in own.authorities.items())
         rotated = related and own.serial < theirs.serial
-        shared = rotation.recorded_in(shared).applied_to(shared)
+        shared = rotation_record.recorded_in(shared).applied_to(shared)
         for name, content in given.items():
             replaceable = name == SIGNER or (rotated and name != ENCRYPTION_CONFIG)
             if name not in (*SHARED_FILES, CHAIN, SIGNER, ROTATION) or not (
@@ -59,12 +59,12 @@ def adopt(folder: str, given: Mapping[str, str], owners: Mapping[str, str], chan
 
 
 def store(folder: str, shared: Mapping[str, str], owners: Mapping[str, str], changes: Changes) -> dict[str, str]:
-    record, bundle = rotation.recorded_in(shared), shared.get(f"{CLUSTER_CA}.crt")
+    record, bundle = rotation_record.recorded_in(shared), shared.get(f"{CLUSTER_CA}.crt")
     # The controller manager takes exactly one certificate to sign with.
     wanted = {CHAIN: bundle, **shared, SIGNER: "".join(pem.blocks(bundle)[:1])} if bundle else shared
     # A record in progress lets the next run finish these writes. One that is done vouches for them.
     names = [CHAIN, *SHARED_FILES, SIGNER]
-    for name in [*names, ROTATION] if record.phase == rotation.DONE else [ROTATION, *names]:
+    for name in [*names, ROTATION] if record.phase == rotation_record.DONE else [ROTATION, *names]:
         if name in wanted:
             owner = owners.get(name, "")
             mode = 0o644 if name.endswith((".crt", ".pub")) else 0o640 if ":" in owner else 0o600
@@ -90,6 +90,6 @@ def _encryption_config() -> str:
     # secretbox authenticates, unlike aescbc, and needs no rotation by count of writes, unlike aesgcm.
     secretbox = {"keys": [{"name": "key1", "secret": base64.b64encode(os.urandom(32)).decode()}]}
     resources = [{"resources": ["secrets"], "providers": [{"secretbox": secretbox}, {"identity": {}}]}]
-    return wire.document(
+    return codec.document(
         {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "EncryptionConfiguration", "resources": resources}
     )

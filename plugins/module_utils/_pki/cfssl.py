@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 from .._base import addresses
 from .._base.errors import Failure, InvalidInput
-from .._base.stamps import RFC3339
+from .._base.formatting import RFC3339
 from .model import Certificate
 
 # `peer` has both usages.
@@ -58,11 +58,11 @@ def read_token(value: object) -> str:
 
 def authority(server: Server) -> str:
     """The certificate of the CA behind the server's label."""
-    from . import reading
+    from . import parsing
 
     pem = _certificate_from(server, "info", {"label": server.label}, "for its CA")
-    found = reading.load(pem)
-    if found is None or not reading.is_authority(found):
+    found = parsing.load(pem)
+    if found is None or not parsing.is_authority(found):
         raise Failure(f"{_title(server)} named as its CA what is not a CA's certificate")
     return pem
 
@@ -122,14 +122,14 @@ def _requested_key(wanted: Certificate, request_pem: str) -> str:
 
 
 def _fault(wanted: Certificate, pem: str, public_key: str, issuer: Any) -> str:
-    from . import reading, x509
+    from . import parsing, x509
 
-    found = reading.load(pem)
+    found = parsing.load(pem)
     if found is None or pem.count("-----BEGIN") != 1:
         return "it is not one PEM certificate"
     if x509.public_pem(found) != public_key:
         return "it is for another key"
-    if reading.is_authority(found):
+    if parsing.is_authority(found):
         return "it is a CA's"
     if reason := x509.misfit(wanted, found, issuer):
         hint = "; the profile must exist, and have exactly the usages asked for" if "usages" in reason else ""

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._base import paths
-from .._base.table import aligned
-from .places import AUTHORITY, Folders
+from .._base.formatting import aligned
+from .locations import AUTHORITY, Folders
 
 Entry = Mapping[str, Any]
 

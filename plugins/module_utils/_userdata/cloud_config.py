@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from .._host.files import File
+from .compression import packed
 from .first_boot import UNIT, FirstBoot
 from .machine import Machine
-from .packing import packed
 
 
 def text(machine: Machine, boot: FirstBoot) -> str:

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from .._base import paths, wire
+from .._base import codec, paths
 from .._base.errors import InvalidInput, Problems
-from .._cluster.components import containerd, host, joining, kubelet, netfilter, network, proxy
+from .._cluster import host_setup
 from .._cluster.settings import Settings
-from .._cluster.site import Member, Site, node_of
+from .._components import containerd, joining, kubelet, netfilter, network, proxy
+from .._components.common.context import HostContext, Member, node_of
 from .._host import kernel, units
 from .._host.component import Component
 from .._host.facts import Facts
@@ -21,9 +22,9 @@ from .._kubelet import spec, unit
 from .._kubelet.providers.config import config_of
 from .._kubelet.providers.declared import Provider, read_providers
 from . import script
-from .blanks import Blanks
 from .login import Login
 from .machine import IP_FAMILIES, Machine
+from .placeholders import Placeholders
 
 UNIT = "boatyard-join.service"
 _SCRIPT = f"{paths.RELEASES}/join.sh"
@@ -51,13 +52,13 @@ class FirstBoot:
 
 
 def plan(machine: Machine, settings: Settings) -> FirstBoot:
-    problems, blanks = Problems(), Blanks.apart_from(repr([machine, machine.kubeconfig.token, settings]))
-    site, components, providers = _site(machine, settings, blanks), [], list[Provider]()
+    problems, placeholders = Problems(), Placeholders.apart_from(repr([machine, machine.kubeconfig.token, settings]))
+    context, components, providers = _context(machine, settings, placeholders), [], list[Provider]()
     with problems.about():
-        setup = host.setup(site, [])
+        setup = host_setup.setup(context, [])
     for part in _PARTS:
         with problems.about():
-            components.append(part(site))
+            components.append(part(context))
     with problems.about("credential providers"):
         providers = _providers(machine, settings)
     problems.raise_if_any()
@@ -68,21 +69,21 @@ def plan(machine: Machine, settings: Settings) -> FirstBoot:
         *_access(machine.kubeconfig, running),
         *(file for component in running for file in component.files if file.path not in joining.published_programs()),
         *_provider_files(providers, bin_dir),
-        *_system_files(machine, setup, settings, blanks),
+        *_system_files(machine, setup, settings, placeholders),
     ]
     # The header speaks of runs, and none will come.
     files = [replace(file, content=file.content.removeprefix(HEADER)) for file in written]
-    work = script.Work(machine, site, setup, running, _arm_sums(site), providers, bin_dir, blanks, files)
+    work = script.Work(machine, context, setup, running, _arm_sums(context), providers, bin_dir, placeholders, files)
     return FirstBoot([*files, File(_SCRIPT, script.text(work), 0o700)], File(f"{paths.UNITS}/{UNIT}", _UNIT_TEXT))
 
 
-def _site(machine: Machine, settings: Settings, blanks: Blanks) -> Site:
-    name = machine.own_name or settings.kube.node_name or blanks.name
+def _context(machine: Machine, settings: Settings, placeholders: Placeholders) -> HostContext:
+    name = machine.own_name or settings.kube.node_name or placeholders.name
     families = IP_FAMILIES.get(machine.ip_family) or [cidr.version for cidr in settings.kube.service_cidrs]
     member = Member(
         name=name,
-        ips=settings.kubelet.node_ips or [blanks.address(family) for family in families],
-        link=blanks.link,
+        ips=settings.kubelet.node_ips or [placeholders.address(family) for family in families],
+        link=placeholders.link,
         subnets=[str(subnet) for selects, subnet in settings.kube.node_subnets if selects],
         control_plane=False,
         etcd=False,
@@ -94,14 +95,21 @@ def _site(machine: Machine, settings: Settings, blanks: Blanks) -> Site:
     )
     family = machine.os.family or "debian"
     facts = Facts(
-        name, "x86_64", [family], _KERNEL, "/usr/bin/python3", [], selinux=family == "rhel", resolv_conf=blanks.resolver
+        name,
+        "x86_64",
+        [family],
+        _KERNEL,
+        "/usr/bin/python3",
+        [],
+        selinux=family == "rhel",
+        resolv_conf=placeholders.resolver,
     )
-    return Site(settings, facts, member, survey_of=lambda _: None, joins=True)
+    return HostContext(settings, facts, member, state_of=lambda _: None, joins=True)
 
 
-def _arm_sums(site: Site) -> dict[str, str]:
+def _arm_sums(context: HostContext) -> dict[str, str]:
     """A missing sum of flannel stops only a machine that needs it."""
-    arm, sums = replace(site, facts=replace(site.facts, machine="arm64")), {}
+    arm, sums = replace(context, facts=replace(context.facts, machine="arm64")), {}
     for part in _PARTS:
         with suppress(InvalidInput):
             sums.update({item.programs[0]: item.sha256 for item in part(arm).downloads.artifacts})
@@ -142,12 +150,12 @@ def _access(login: Login, components: Sequence[Component]) -> list[File]:
     ]
 
 
-def _system_files(machine: Machine, setup: Setup, settings: Settings, blanks: Blanks) -> list[File]:
+def _system_files(machine: Machine, setup: Setup, settings: Settings, placeholders: Placeholders) -> list[File]:
     # A new machine has no reservations of its own to keep.
     reserved = {"net.ipv4.ip_local_reserved_ports": settings.kube.node_port_range}
     wanted = {**{name: str(floor) for name, floor in setup.sysctl_floors.items()}, **reserved, **setup.sysctls}
     # With slashes, since the link's name may have a dot.
-    sysctls = {name.replace(".", "/") if blanks.link in name else name: value for name, value in wanted.items()}
+    sysctls = {name.replace(".", "/") if placeholders.link in name else name: value for name, value in wanted.items()}
     files = [units.TARGET_FILE, kernel.modules_file(setup.modules), kernel.sysctl_file(sysctls)]
     if setup.disable_swap:
         files.append(kernel.SWAP_FILE)
@@ -160,4 +168,4 @@ def _system_files(machine: Machine, setup: Setup, settings: Settings, blanks: Bl
 
 
 def _compact(document: object) -> str:
-    return wire.document(document, compact=True)
+    return codec.document(document, compact=True)

@@ -6,9 +6,9 @@ import json
 from urllib.parse import quote
 
 from .._host.files import File
+from .compression import packed
 from .first_boot import UNIT, FirstBoot
 from .machine import Machine
-from .packing import packed
 
 _VERSION = "3.3.0"
 # Flatcar's own runtimes, whose units and binaries would be mixed with ours.

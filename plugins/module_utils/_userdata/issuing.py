@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from .._base import addresses, values
 from .._base.errors import InvalidInput, Problems
 from .._base.options import TEXT, TEXTS, Kind, option
-from .._cluster.components import joining
-from .._cluster.site import Site
+from .._components import joining
+from .._components.common.context import HostContext
 
 # Stands in until all else has proved right, and in check mode.
 NO_TOKEN = "000000.0000000000000000"
@@ -54,11 +54,11 @@ class Issue:
         return f"userdata for {self.machine_deployment or ', '.join(self.groups)}"
 
 
-def check_cluster(site: Site, problems: Problems) -> None:
-    if not site.settings.kube.api_endpoint:
+def check_cluster(context: HostContext, problems: Problems) -> None:
+    if not context.settings.kube.api_endpoint:
         problems.add(
             "kube_api_endpoint: a machine outside the inventory needs a stable API endpoint, since no run tells it "
             "when control planes change; set a load balancer's or a fixed name or address, and run bootstrap"
         )
-    if not site.settings.joining.enabled or joining.NAME not in site.facts.components:
+    if not context.settings.joining.enabled or joining.NAME not in context.facts.components:
         problems.add("joining_enabled: the cluster lets no machine join; set it to true, and run bootstrap")

@@ -7,9 +7,9 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._api import kubeconfig
 from .._base import addresses, pem, plain_yaml, values
 from .._base.errors import Failure, InvalidInput, Problems
+from .._k8s import kubeconfig
 
 # The kubelet leaves them out of the kubeconfig that it writes for itself.
 _LOST = ("tls-server-name", "proxy-url")

@@ -15,10 +15,10 @@ from .._base.options import BOOLEAN, MAPPING, number, option, read_options
 from .._host import files
 from .._host.files import Changes
 from . import cloud_config, first_boot, ignition
+from .compression import gzipped
 from .machine import MACHINE_NAME, Machine
-from .overlay import Warn, settings_for
-from .packing import gzipped
 from .request import read_machine
+from .variables import Warn, settings_for
 
 # In bytes before base64. OpenStack counts 65,535 after it.
 LIMITS = {

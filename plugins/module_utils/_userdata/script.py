@@ -8,19 +8,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from shlex import join, quote
 
-from .._api import programs
 from .._base import addresses, paths
-from .._cluster.components import joining, network
-from .._cluster.site import Site
+from .._components import joining, network
+from .._components.common.context import HostContext
 from .._host import firewall, kernel, selinux, units
 from .._host.component import Component
 from .._host.facts import RESOLVER_FILES
 from .._host.files import HEADER, File
 from .._host.setup import Setup, unmanaged_links
+from .._joining import published_agents
 from .._kubelet.providers.declared import Provider
-from .blanks import Blanks
 from .login import Login
 from .machine import Machine
+from .placeholders import Placeholders
 
 DONE = f"{paths.STATE}/joined"
 
@@ -64,14 +64,14 @@ _APT = "apt-get -qy -o DPkg::Lock::Timeout=600 -o DPkg::Options::=--force-confol
 @dataclass(frozen=True)
 class Work:
     machine: Machine
-    site: Site
+    context: HostContext
     setup: Setup
     components: list[Component]
     # By each download's first program.
     arm_sums: dict[str, str]
     providers: list[Provider]
     provider_dir: str
-    blanks: Blanks
+    placeholders: Placeholders
     # Those that are there before it runs.
     files: list[File]
 
@@ -83,28 +83,28 @@ def text(work: Work) -> str:
 
 
 def _learn(work: Work) -> Iterator[str]:
-    blanks, member = work.blanks, work.site.member
-    filled = {blanks.link: "link", blanks.resolver: "resolver"}
+    placeholders, member = work.placeholders, work.context.member
+    filled = {placeholders.link: "link", placeholders.resolver: "resolver"}
     # In reverse, so that `link` ends as that of the first address.
     for ip in reversed(member.ips):
         family = addresses.family(ip)
-        ranges = _ranges(work.site, family) if blanks.mark in ip else [ip]
+        ranges = _ranges(work.context, family) if placeholders.mark in ip else [ip]
         yield f"own=$(retry address {family} {join(ranges)}) || fail 'no IPv{family} address fits'"
         yield f'read -r ip{family} link <<<"$own"'
-        filled[blanks.address(family)] = f"ip{family}"
+        filled[placeholders.address(family)] = f"ip{family}"
     yield f"resolver=$(grep -sLE '^\\s*nameserver\\s+(127\\.|::1\\s*$)' {join(RESOLVER_FILES)} | head -1) || true"
     yield f"resolver=${{resolver:-{RESOLVER_FILES[0]}}}"
-    if member.name == blanks.name:
+    if member.name == placeholders.name:
         source = "hostname -f" if work.machine.cloud == "aws" else "uname -n"
         yield f"name=$({source} | tr A-Z_ a-z- | tr -cd a-z0-9.-)"
-        filled[blanks.name] = "name"
+        filled[placeholders.name] = "name"
     edits = ";".join(f"s|{blank}|${variable}|g" for blank, variable in filled.items())
     yield f'fill() {{ sed -i "{edits}" "$@"; }}'
-    yield f"fill {join(file.path for file in work.files if blanks.mark in file.content)}"
+    yield f"fill {join(file.path for file in work.files if placeholders.mark in file.content)}"
 
 
-def _ranges(site: Site, family: int) -> list[str]:
-    given = site.settings.kube.node_subnets
+def _ranges(context: HostContext, family: int) -> list[str]:
+    given = context.settings.kube.node_subnets
     own = [("" if selects else "!") + str(subnet) for selects, subnet in given if subnet.version == family]
     return own if any(selects for selects, _ in given) else ["0.0.0.0/0" if family == 4 else "::/0", *own]
 
@@ -114,7 +114,7 @@ def _packages(work: Work) -> Iterator[str]:
     if work.machine.os.is_flatcar:
         return
     # No certificate is made here. Amazon Linux has a curl that conflicts with the package of that name.
-    python = ["python3"] if network.is_routed(work.site) else []
+    python = ["python3"] if network.is_routed(work.context) else []
     wanted = join([*(name for name in setup.packages if name != "python3-cryptography"), *python, "tar"])
     wanted += " $(type curl &>/dev/null || echo curl)"
     if setup.package_manager == "apt":
@@ -133,7 +133,7 @@ def _downloads(work: Work) -> Iterator[str]:
     scratch = f"{paths.RELEASES}/.downloads"
     yield f"rm -rf {scratch}; mkdir -m700 {scratch}; cd {scratch}"
     yield "case $(uname -m) in x86_64) arch=amd64;; aarch64) arch=arm64;; *) fail neither amd64 nor arm64; esac"
-    yield f"mirror={quote(work.site.settings.kube.artifact_mirror or 'https:/')}"
+    yield f"mirror={quote(work.context.settings.kube.artifact_mirror or 'https:/')}"
     artifacts = [artifact for component in work.components for artifact in component.downloads.artifacts]
     for item in artifacts:
         arm_sum = work.arm_sums.get(item.programs[0], "")
@@ -145,7 +145,7 @@ def _downloads(work: Work) -> Iterator[str]:
             yield f"download {quote(provider.binary.url)} {provider.binary.sha256} {path}; install -D got {path}"
         else:
             yield f"[ -x {path} ] || fail the image lacks {path}"
-    if network.is_routed(work.site):
+    if network.is_routed(work.context):
         yield from _programs(work.machine.kubeconfig)
     yield f"cd /; rm -r {scratch}"
     linked = defaultdict(list)
@@ -158,12 +158,14 @@ def _downloads(work: Work) -> Iterator[str]:
 
 def _programs(login: Login) -> Iterator[str]:
     """With them, the userdata would be too large for AWS."""
-    url = quote(login.server + programs.PATH)
+    url = quote(login.server + published_agents.PATH)
     header = quote(f"Authorization: Bearer {login.token}")
     pick = quote('import json,sys;print(end=json.load(sys.stdin)["data"][sys.argv[1]])')
     yield f"program() {{ curl -fsSg -m 60 --noproxy '*' --cacert {paths.CLUSTER_CA} -H @- {url} <<<{header} |"
     yield f' python3 -c {pick} $1 >got && [ "$(sha256sum <got)" = "$1  -" ] && install -Dm644 got $2; }}'
-    fetches = [f"retry program {programs.key(text)} {path}" for path, text in joining.published_programs().items()]
+    fetches = [
+        f"retry program {published_agents.key(text)} {path}" for path, text in joining.published_programs().items()
+    ]
     yield (
         " && ".join(fetches) + " || fail 'no route keeper: the token is refused, or bootstrap has not enabled joining'"
     )
@@ -178,7 +180,7 @@ def _system(work: Work) -> Iterator[str]:
     if work.machine.os.family == "rhel" and setup.openings.ports:
         yield from _where("systemctl -q is-active firewalld", *firewall.for_firewalld(setup.openings))
     if work.machine.os.family == "rhel":
-        links = unmanaged_links(work.blanks.link)
+        links = unmanaged_links(work.placeholders.link)
         calls = [["fill", links.path], ["nmcli", "general", "reload", "conf"]]
         yield from _where("systemctl -q is-active NetworkManager", [links], calls)
         yield "if [ -e /sys/fs/selinux/enforce ]; then"

@@ -4,7 +4,7 @@
   when: __preflight_survey is undefined
 
 - name: Apply the addons
-  boatyard.kube.addons:
+  boatyard.kube.internal.addons:
     plan: addons
   delegate_to: "{{ lookup('boatyard.kube.preflight_fact', 'boatyard_lead') or inventory_hostname }}"
   run_once: true

@@ -4,7 +4,7 @@
   when: __preflight_survey is undefined
 
 - name: Run kube-apiserver
-  boatyard.kube.component:
+  boatyard.kube.internal.component:
     plan: apiserver
 
 - name: Write the kubeconfigs of people
@@ -12,12 +12,12 @@
     plan: admin_kubeconfigs
 
 - name: Grant the rights of administrators, the API server and nodes
-  boatyard.kube.manifests:
+  boatyard.kube.internal.manifests:
     plan: apiserver_rights
   run_once: true
 
 - name: Save kubeconfigs on the controller
-  boatyard.kube.save_kubeconfig:
+  boatyard.kube.internal.save_kubeconfig:
   run_once: true
   # At -vvv the connection prints what a module returns.
   no_log: true

@@ -1,6 +1,6 @@
 ---
 - name: Read the control planes and the etcd hosts
-  boatyard.kube.survey:
+  boatyard.kube.internal.host_state:
   loop: "{{ query('boatyard.kube.members', 'control_plane', 'etcd') }}"
   delegate_to: "{{ item }}"
   delegate_facts: true
@@ -12,7 +12,7 @@
 - name: Back up, and report also when images failed
   block:
     - name: Save the snapshot, the secrets and the images
-      boatyard.kube.backup:
+      boatyard.kube.internal.backup:
         passphrase: "{{ backup_passphrase }}"
         key: "{{ backup_key }}"
         control_planes: "{{ query('boatyard.kube.members', 'control_plane') }}"

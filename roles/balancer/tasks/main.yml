@@ -4,5 +4,5 @@
   when: __preflight_survey is undefined
 
 - name: Run the node's own balancer of API servers
-  boatyard.kube.component:
+  boatyard.kube.internal.component:
     plan: balancer

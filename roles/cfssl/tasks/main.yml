@@ -1,12 +1,12 @@
 ---
 - name: Fetch and check cfssl
-  boatyard.kube.artifacts:
+  boatyard.kube.internal.artifacts:
     plan: cfssl_downloads
 
 - name: Keep the CAs and the serving certificate
-  boatyard.kube.cfssl_keys:
+  boatyard.kube.internal.cfssl_keys:
     plan: cfssl_keys
 
 - name: Run cfssl
-  boatyard.kube.component:
+  boatyard.kube.internal.component:
     plan: cfssl

@@ -1,4 +1,4 @@
 ---
 - name: Run containerd
-  boatyard.kube.component:
+  boatyard.kube.internal.component:
     plan: containerd

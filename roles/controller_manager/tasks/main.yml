@@ -1,4 +1,4 @@
 ---
 - name: Run kube-controller-manager
-  boatyard.kube.component:
+  boatyard.kube.internal.component:
     plan: controller_manager

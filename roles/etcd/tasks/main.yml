@@ -4,18 +4,18 @@
   when: __preflight_survey is undefined
 
 - name: Run etcd where it has data, or found it
-  boatyard.kube.etcd_member:
+  boatyard.kube.internal.etcd_member:
     plan: etcd
     join: false
   register: __etcd_run
 
 - name: Let the other members join, one at a time
-  boatyard.kube.etcd_member:
+  boatyard.kube.internal.etcd_member:
     plan: etcd
   when: __etcd_run.waiting
 
 - name: Free space if etcd is full
-  boatyard.kube.etcd_member:
+  boatyard.kube.internal.etcd_member:
     plan: etcd
     free_space: true
   # A member that waited for the others could not tell yet.

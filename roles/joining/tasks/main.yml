@@ -4,7 +4,7 @@
   when: __preflight_survey is undefined
 
 - name: Turn joining on or off
-  boatyard.kube.joining:
+  boatyard.kube.internal.joining:
     plan: joining
   # Each control plane also writes the objects that they share.
   throttle: 1

@@ -4,11 +4,11 @@
   when: __preflight_survey is undefined
 
 - name: Run the kubelet
-  boatyard.kube.component:
+  boatyard.kube.internal.component:
     plan: kubelet
 
 - name: Label and taint the nodes
-  boatyard.kube.nodes:
+  boatyard.kube.internal.nodes:
     plan: nodes
   delegate_to: "{{ lookup('boatyard.kube.preflight_fact', 'boatyard_lead') or inventory_hostname }}"
   run_once: true

@@ -1,4 +1,4 @@
 ---
 - name: Check that Services and DNS answer
-  boatyard.kube.node_check:
+  boatyard.kube.internal.node_check:
     plan: node_check

@@ -4,25 +4,25 @@
   when: __preflight_survey is undefined
 
 - name: Let the network read the nodes
-  boatyard.kube.manifests:
+  boatyard.kube.internal.manifests:
     plan: network_rights
   delegate_to: "{{ lookup('boatyard.kube.preflight_fact', 'boatyard_lead') or inventory_hostname }}"
   run_once: true
 
 - name: Remove a network that is not chosen
-  boatyard.kube.component:
+  boatyard.kube.internal.component:
     plan: other_network
 
 - name: Run the network
-  boatyard.kube.component:
+  boatyard.kube.internal.component:
     plan: network
 
 - name: Keep the rules of Services and host ports
-  boatyard.kube.component:
+  boatyard.kube.internal.component:
     plan: netfilter
 
 - name: Wait until the nodes are Ready
-  boatyard.kube.ready_nodes:
+  boatyard.kube.internal.ready_nodes:
     plan: ready_nodes
   delegate_to: "{{ lookup('boatyard.kube.preflight_fact', 'boatyard_lead') or inventory_hostname }}"
   run_once: true

@@ -1,7 +1,7 @@
 ---
 # Servers before their clients, and the controller manager before the kubelets that it signs for.
 - name: Let etcd take up its certificates
-  boatyard.kube.component_refresh:
+  boatyard.kube.internal.component_refresh:
     plan: refresh
     names: [etcd]
   when: __preflight_survey.runs is contains 'etcd'
@@ -10,12 +10,12 @@
   when: __preflight_survey.runs is contains 'control_plane'
   block:
     - name: Refresh the API server
-      boatyard.kube.component_refresh:
+      boatyard.kube.internal.component_refresh:
         plan: refresh
         names: [kube-apiserver]
 
     - name: Refresh the controller manager and the scheduler
-      boatyard.kube.component_refresh:
+      boatyard.kube.internal.component_refresh:
         plan: refresh
         names: [kube-controller-manager, kube-scheduler]
 
@@ -24,11 +24,11 @@
         plan: admin_kubeconfigs
 
 - name: Let the nodes take up their certificates
-  boatyard.kube.component_refresh:
+  boatyard.kube.internal.component_refresh:
     plan: refresh
 
 - name: Save kubeconfigs on the controller
-  boatyard.kube.save_kubeconfig:
+  boatyard.kube.internal.save_kubeconfig:
   delegate_to: "{{ ansible_facts.boatyard_lead }}"
   run_once: true
   # At -vvv the connection prints what a module returns.

@@ -1,10 +1,10 @@
 ---
 - name: Read the host and its variables
-  boatyard.kube.survey:
+  boatyard.kube.internal.host_state:
   register: __preflight_survey
 
 - name: Read the control planes that have not run that task
-  boatyard.kube.survey:
+  boatyard.kube.internal.host_state:
     optional: true
   loop: "{{ __preflight_survey.left_out + __preflight_passed_over }}"
   delegate_to: "{{ item }}"
@@ -14,7 +14,7 @@
   failed_when: __preflight_others is failed and __preflight_checks | default('all') != 'none'
 
 - name: Check all hosts together
-  boatyard.kube.preflight:
+  boatyard.kube.internal.preflight:
     allow: "{{ __preflight_allow | default([]) }}"
     checks: "{{ __preflight_checks | default('all') }}"
   run_once: true

@@ -4,5 +4,5 @@
   when: __preflight_survey is undefined
 
 - name: Run kube-proxy
-  boatyard.kube.component:
+  boatyard.kube.internal.component:
     plan: proxy

@@ -1,6 +1,6 @@
 ---
 - name: Read the hosts
-  boatyard.kube.survey:
+  boatyard.kube.internal.host_state:
     optional: true
   register: __remove_node_survey
 
@@ -10,19 +10,19 @@
 
 - name: Remove the nodes
   module_defaults:
-    boatyard.kube.departure:
+    boatyard.kube.internal.node_removal:
       hosts: "{{ remove_node_hosts }}"
       timeout: "{{ remove_node_timeout }}"
       force: "{{ remove_node_force }}"
   block:
     - name: Check that the cluster can spare them
-      boatyard.kube.departure:
+      boatyard.kube.internal.node_removal:
         stage: judge
       run_once: true
       register: __remove_node
 
     - name: Drain them
-      boatyard.kube.departure:
+      boatyard.kube.internal.node_removal:
         stage: drain
       delegate_to: "{{ __remove_node.lead }}"
       run_once: true
@@ -35,7 +35,7 @@
       when: inventory_hostname in __remove_node.api_servers
 
     - name: Take them out of etcd
-      boatyard.kube.departure:
+      boatyard.kube.internal.node_removal:
         stage: etcd
       delegate_to: "{{ __remove_node.etcd_lead }}"
       run_once: true
@@ -46,7 +46,7 @@
       when: inventory_hostname in __remove_node.hosts
 
     - name: Delete their Nodes
-      boatyard.kube.departure:
+      boatyard.kube.internal.node_removal:
         stage: forget
       delegate_to: "{{ __remove_node.lead }}"
       run_once: true

@@ -1,14 +1,14 @@
 ---
 - name: Read the host and its variables
-  boatyard.kube.survey:
+  boatyard.kube.internal.host_state:
   register: __preflight_survey # noqa: var-naming[no-role-prefix]
 
 - name: See what an earlier restore left
-  boatyard.kube.restore_step:
+  boatyard.kube.internal.restore_step:
     step: look
 
 - name: Open the backup, and check it with all hosts
-  boatyard.kube.restore_plan:
+  boatyard.kube.internal.restore_plan:
     passphrase: "{{ __restore_passphrase }}"
     key: "{{ __restore_key }}"
     backup: "{{ restore_backup }}"
@@ -66,28 +66,28 @@
   any_errors_fatal: true
   block:
     - name: Build each member's data from the snapshot
-      boatyard.kube.restore_step:
+      boatyard.kube.internal.restore_step:
         step: stage
         passphrase: "{{ __restore_passphrase }}"
         key: "{{ __restore_key }}"
 
     - name: Stop the control plane and etcd
-      boatyard.kube.restore_step:
+      boatyard.kube.internal.restore_step:
         step: stop
 
     - name: Move the old data aside and the new data in
-      boatyard.kube.restore_step:
+      boatyard.kube.internal.restore_step:
         step: switch
 
 - name: Put back the files that flags name
-  boatyard.kube.restore_step:
+  boatyard.kube.internal.restore_step:
     step: files
     passphrase: "{{ __restore_passphrase }}"
     key: "{{ __restore_key }}"
   when: __restore_plan.course != 'complete'
 
 - name: Install the shared secrets
-  boatyard.kube.restore_step:
+  boatyard.kube.internal.restore_step:
     step: secrets
     passphrase: "{{ __restore_passphrase }}"
     key: "{{ __restore_key }}"
@@ -99,13 +99,13 @@
   when: __restore_starts
   block:
     - name: Read the host again
-      boatyard.kube.survey:
+      boatyard.kube.internal.host_state:
 
     - name: Issue the certificates
       ansible.builtin.import_role: {name: boatyard.kube.pki, rolespec_validate: false}
 
     - name: Start the members that were stopped
-      boatyard.kube.restore_step:
+      boatyard.kube.internal.restore_step:
         step: start
 
 - name: Hand the results to the caller

@@ -1,6 +1,6 @@
 ---
 - name: Enter the phase {{ __rotate_ca_phase }}
-  boatyard.kube.pki_rotation:
+  boatyard.kube.internal.pki_rotation:
     plan: rotation
     phase: "{{ __rotate_ca_phase }}"
   delegate_to: "{{ ansible_facts.boatyard_lead }}"
@@ -26,7 +26,7 @@
         - __preflight_survey.runs is contains 'node'
 
     - name: Wait until the pods have new tokens
-      boatyard.kube.pod_tokens:
+      boatyard.kube.internal.pod_tokens:
         plan: pod_tokens
         retiring: "{{ __rotate_ca.retiring_key_ids }}"
       when: __rotate_ca_phase == 'reissue'

@@ -1,4 +1,4 @@
 ---
 - name: Run kube-scheduler
-  boatyard.kube.component:
+  boatyard.kube.internal.component:
     plan: scheduler

@@ -3,12 +3,12 @@
   ignore_unreachable: true
   block:
     - name: Read the host and its variables
-      boatyard.kube.survey:
+      boatyard.kube.internal.host_state:
       register: __status_survey
       failed_when: false
 
     - name: Read the control planes that are not in the play
-      boatyard.kube.survey:
+      boatyard.kube.internal.host_state:
       loop: "{{ __status_left_out }}"
       delegate_to: "{{ item }}"
       delegate_facts: true
@@ -16,12 +16,12 @@
       failed_when: false
 
     - name: Inspect the host
-      boatyard.kube.inspect_host:
+      boatyard.kube.internal.inspect_host:
         certificates: true
         failure: "{{ __status_survey.msg | default('') }}"
 
     - name: Inspect the control planes that are not in the play
-      boatyard.kube.inspect_host:
+      boatyard.kube.internal.inspect_host:
         certificates: true
       loop: "{{ __status_left_out }}"
       delegate_to: "{{ item }}"
@@ -32,7 +32,7 @@
   run_once: true
   block:
     - name: Make the report
-      boatyard.kube.status_report:
+      boatyard.kube.internal.status_report:
         hosts: "{{ __status_hosts | default([]) }}"
       register: __status_report
 

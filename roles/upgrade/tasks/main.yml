@@ -5,22 +5,22 @@
     __preflight_allow: [kube_version]
 
 - name: Inspect the host
-  boatyard.kube.inspect_host:
+  boatyard.kube.internal.inspect_host:
     patience: 20
 
 - name: Inspect the control planes that are not in the play
-  boatyard.kube.inspect_host:
+  boatyard.kube.internal.inspect_host:
   loop: "{{ __preflight_survey.left_out }}"
   delegate_to: "{{ item }}"
   delegate_facts: true
   run_once: true
 
 - name: Check versions and health
-  boatyard.kube.upgrade_check:
+  boatyard.kube.internal.upgrade_check:
   run_once: true
 
 - name: Look for pods that a drain would lose
-  boatyard.kube.upgrade_node:
+  boatyard.kube.internal.upgrade_node:
     state: drained
   delegate_to: "{{ ansible_facts.boatyard_lead }}"
   check_mode: true

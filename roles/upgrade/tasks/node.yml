@@ -1,6 +1,6 @@
 ---
 - name: Drain the node
-  boatyard.kube.upgrade_node:
+  boatyard.kube.internal.upgrade_node:
     state: drained
   delegate_to: "{{ ansible_facts.boatyard_lead }}"
 
@@ -22,6 +22,6 @@
   ansible.builtin.import_role: {name: boatyard.kube.network, rolespec_validate: false}
 
 - name: Put the node back in service
-  boatyard.kube.upgrade_node:
+  boatyard.kube.internal.upgrade_node:
     state: serving
   delegate_to: "{{ ansible_facts.boatyard_lead }}"

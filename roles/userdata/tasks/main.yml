@@ -4,7 +4,7 @@
   when: __preflight_survey is undefined
 
 - name: Mint a token and write the userdata
-  boatyard.kube.userdata_issue:
+  boatyard.kube.internal.userdata_issue:
   delegate_to: "{{ lookup('boatyard.kube.preflight_fact', 'boatyard_lead') or inventory_hostname }}"
   run_once: true
   # At -vvv the connection prints what a module returns.

@@ -4,7 +4,7 @@ import json
 import time
 
 from ansible.plugins.connection import ConnectionBase
-from ansible_collections.boatyard.kube.plugins.module_utils._base import wire
+from ansible_collections.boatyard.kube.plugins.module_utils._base import codec
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address, Facts
 
 
@@ -18,7 +18,7 @@ class Connection(ConnectionBase):
     def exec_command(self, cmd, in_data=None, sudoable=True):
         addresses = [Address(self._play_context.remote_addr, 16, "eth0")]
         facts = Facts("host", "x86_64", ["debian"], [6, 12], "/usr/bin/python3", addresses, time.time())
-        return 0, json.dumps({"facts": wire.dumps(facts), "cluster": "{}", "files": "[]"}).encode(), b""
+        return 0, json.dumps({"facts": codec.dumps(facts), "cluster": "{}", "files": "[]"}).encode(), b""
 
     def put_file(self, in_path, out_path):
         raise NotImplementedError

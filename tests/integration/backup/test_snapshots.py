@@ -7,9 +7,9 @@ import subprocess
 from contextlib import contextmanager, suppress
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._backup import ciphertexts
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 from ansible_collections.boatyard.kube.plugins.module_utils._etcd import alarms, database
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.backup import ciphertexts
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import encryption
 
 from tests import lab

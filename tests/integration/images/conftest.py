@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.boatyard.kube.plugins.module_utils._images.export import export_images
-from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.patience import Patience
+from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.timeouts import Timeouts
 from ansible_collections.boatyard.kube.plugins.module_utils._images.request import parse_request
 from ansible_collections.boatyard.kube.plugins.modules.image_export import ARGUMENT_SPEC
 
@@ -59,7 +59,7 @@ def export(store, warnings):
         given = {"base_path": str(store), "additional_images": list(images), "discover": not images, **options}
         validated = ArgumentSpecValidator(ARGUMENT_SPEC).validate(given)
         assert not validated.error_messages
-        patience = Patience(first_pause=0.001, read_timeout=read_timeout)
+        patience = Timeouts(first_pause=0.001, read_timeout=read_timeout)
         return export_images(
             parse_request(validated.validated_parameters), check_mode, warnings.append, patience
         ).result()

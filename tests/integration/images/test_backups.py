@@ -5,8 +5,8 @@ import json
 import os
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._backup import shelf
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.restore import catalog
 
 from tests.integration.images.support.registry import docker_registry
 from tests.integration.images.support.runs import Run
@@ -22,9 +22,9 @@ def backing_up(registry, tmp_path):
         path = tmp_path / hashlib.sha256(content).hexdigest()
         path.write_bytes(content)
         backup = {"digest": f"sha256:{path.name}", "size": size, "envelope": {"seed": seed}}
-        enclosure = json.dumps({"backup": backup, "path": str(path), "sandbox_images": list(sandbox)})
+        attachment = json.dumps({"backup": backup, "path": str(path), "sandbox_images": list(sandbox)})
         image = registry.push(f"backups/app:{seed}", random_image(seed, 50))
-        return {**exporting(registry, image, name="backup", backup=enclosure), **more}
+        return {**exporting(registry, image, name="backup", backup=attachment), **more}
 
     return options
 
@@ -35,8 +35,8 @@ def snapshot_key(options):
 
 def newest(place, backup_id="", name=""):
     store = place.open()
-    found = shelf.find(store, backup_id, name)
-    return found.envelope["seed"], len(b"".join(shelf.snapshot_of(store, found)))
+    found = catalog.find(store, backup_id, name)
+    return found.envelope["seed"], len(b"".join(catalog.snapshot_of(store, found)))
 
 
 def test_retention_removes_a_snapshot_and_its_images_together(place, backing_up):

@@ -6,7 +6,7 @@ import time
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._images.restore.source import open_source
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.record import seconds_of, timestamp
+from ansible_collections.boatyard.kube.plugins.module_utils._store.record import seconds_of, timestamp
 
 from tests.integration.images.support.content import image
 from tests.integration.images.support.stores import exporting, prepared

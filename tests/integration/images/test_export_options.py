@@ -8,7 +8,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import 
 from ansible_collections.boatyard.kube.plugins.module_utils._images.export import export_images
 from ansible_collections.boatyard.kube.plugins.module_utils._images.request import parse_request
 from ansible_collections.boatyard.kube.plugins.module_utils._images.restore.source import open_source
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.store import Store
+from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store
 
 from tests.integration.images.support import s3
 from tests.integration.images.support.content import digests, image, index, index_names, snapshot, stored_digests

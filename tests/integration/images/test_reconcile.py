@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
-from ansible_collections.boatyard.kube.plugins.module_utils._images.resource import reconcile
-from ansible_collections.boatyard.kube.plugins.module_utils._images.resource.reconcile import Reconciler
-from ansible_collections.boatyard.kube.plugins.module_utils._images.retention import Policy, prune
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.location import open_backend
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.store import Store
+from ansible_collections.boatyard.kube.plugins.module_utils._images.custom_resource import reconcile
+from ansible_collections.boatyard.kube.plugins.module_utils._images.custom_resource.reconcile import Reconciler
+from ansible_collections.boatyard.kube.plugins.module_utils._store.location import open_backend
+from ansible_collections.boatyard.kube.plugins.module_utils._store.pruning import Policy, prune
+from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store
 from ansible_collections.boatyard.kube.plugins.modules.image_export_reconcile import ARGUMENT_SPEC
 
 from tests import lab, stats

@@ -7,9 +7,9 @@ import re
 import boto3
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
-from ansible_collections.boatyard.kube.plugins.module_utils._images.digests import digest_of
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.backend import Lease, read_whole
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.location import open_backend
+from ansible_collections.boatyard.kube.plugins.module_utils._oci.digests import digest_of
+from ansible_collections.boatyard.kube.plugins.module_utils._store.backend import Lease, read_whole
+from ansible_collections.boatyard.kube.plugins.module_utils._store.location import open_backend
 
 from tests import lab
 from tests.integration.images.support import s3

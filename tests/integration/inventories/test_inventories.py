@@ -11,7 +11,11 @@ import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import plan
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import read_settings
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.site import Site, Survey, place
+from ansible_collections.boatyard.kube.plugins.module_utils._components.common.context import (
+    HostContext,
+    HostState,
+    place,
+)
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address, Facts
 
 HERE = Path(__file__).resolve().parent
@@ -75,12 +79,12 @@ def clean(variables):
 
 
 def plans(found):
-    surveys, planned = {}, {}
+    host_states, planned = {}, {}
     for number, (host, (settings, _)) in enumerate(found.items(), 1):
         facts = Facts(host, "x86_64", ["debian"], [6, 1], "/usr/bin/python3", [Address(f"192.0.2.{number}", 24, "a")])
-        surveys[host] = Survey(facts=facts, member=place(host, settings, facts))
-        site = Site(settings, facts, surveys[host].member, surveys.get)
-        planned[host] = {step: plan.STEPS[step](site) for step in plan.rehearsed(site, leads=host == "cp")}
+        host_states[host] = HostState(facts=facts, member=place(host, settings, facts))
+        context = HostContext(settings, facts, host_states[host].member, host_states.get)
+        planned[host] = {step: plan.STEPS[step](context) for step in plan.rehearsed(context, leads=host == "cp")}
     return planned
 
 

@@ -13,10 +13,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import yaml
-from ansible_collections.boatyard.kube.plugins.module_utils._base import wire
+from ansible_collections.boatyard.kube.plugins.module_utils._agents import packer
+from ansible_collections.boatyard.kube.plugins.module_utils._base import codec
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
-from ansible_collections.boatyard.kube.plugins.module_utils._kubelet_auth import client_ca, follower, program
-from ansible_collections.boatyard.kube.plugins.module_utils._kubelet_auth.request import ConfigMap, Request
+from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.auth import client_ca, refresh
+from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.auth.request import ConfigMap, Request
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import x509
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import Certificate
 
@@ -156,13 +157,13 @@ def test_a_configmap_that_fails_is_no_reason_to_use_the_data(api, user, configma
 def test_the_timer_follows_and_keeps_the_last_good_ca(api, tmp_path, monkeypatch):
     dest, record = tmp_path / "clients.crt", tmp_path / "record.json"
     request = Request(api.kubeconfig(USERS["token"]), configmap=CONFIGMAP, dest=str(dest))
-    record.write_text(wire.dumps(follower.Record(request=request)))
-    monkeypatch.setattr(follower.paths, "STATE", str(tmp_path))
-    assert follower.refresh(str(record))
-    assert follower.refresh(str(record)) == []
+    record.write_text(codec.dumps(refresh.Record(request=request)))
+    monkeypatch.setattr(refresh.paths, "STATE", str(tmp_path))
+    assert refresh.refresh(str(record))
+    assert refresh.refresh(str(record)) == []
 
     api.data["requestheader-client-ca-file"] = OTHER
-    (tmp_path / "follower.pyz").write_bytes(program.archive())
+    (tmp_path / "follower.pyz").write_bytes(packer.archive())
     command = [sys.executable, "-I", "-S", tmp_path / "follower.pyz", record]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, dest.read_text()) == (1, CA + OTHER)

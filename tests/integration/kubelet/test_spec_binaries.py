@@ -1,10 +1,11 @@
 """The tables and the schema against real kubelets, each of which exits before it starts anything."""
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._base import wire
+from ansible_collections.boatyard.kube.plugins.module_utils._base import codec
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._base.versions import version
-from ansible_collections.boatyard.kube.plugins.module_utils._kubelet import measured, schema, spec, tables
+from ansible_collections.boatyard.kube.plugins.module_utils._kubelet import schema, spec
+from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.versions import measured, tables
 
 from tools import kubelet_tables
 
@@ -40,7 +41,7 @@ GUESSES = [
 
 
 def said(minor, config, folder, *args):
-    (folder / "config").write_text(wire.document(config))
+    (folder / "config").write_text(codec.document(config))
     return kubelet_tables.answer(kubelet_tables.kubelet(minor), *args, f"--config={folder}/config", STOP)
 
 

@@ -1,8 +1,8 @@
 """The real binaries judge their flags and feature gates."""
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.components.common import trial
-from ansible_collections.boatyard.kube.plugins.module_utils._host.trial import objections
+from ansible_collections.boatyard.kube.plugins.module_utils._components.common.programs import trial
+from ansible_collections.boatyard.kube.plugins.module_utils._host.flag_check import objections
 
 from tests.lab import binaries, releases
 

@@ -9,8 +9,8 @@ from datetime import timedelta
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.cfssl_options import CfsslOptions
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.components import cfssl as role
+from ansible_collections.boatyard.kube.plugins.module_utils._components import cfssl as role
+from ansible_collections.boatyard.kube.plugins.module_utils._components.cfssl import CfsslOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import cfssl, cfssl_keys, sources, x509
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import Certificate

@@ -16,8 +16,8 @@ import pytest
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
-from ansible_collections.boatyard.kube.plugins.module_utils._pki import inspection, places, reading, report, x509
-from ansible_collections.boatyard.kube.plugins.module_utils._pki.kubeadm import kubelet, processes, renewal, static_pods
+from ansible_collections.boatyard.kube.plugins.module_utils._kubeadm import kubelet, processes, renewal, static_pods
+from ansible_collections.boatyard.kube.plugins.module_utils._pki import info, locations, parsing, report, x509
 
 from tests import lab
 from tests.integration.images.support.servers import free_port, running, serving
@@ -61,7 +61,7 @@ def root(made, tmp_path, request):
 
 
 def folders(root):
-    return places.Folders(str(root / "pki"), str(root), str(root / "kubelet"))
+    return locations.Folders(str(root / "pki"), str(root), str(root / "kubelet"))
 
 
 def renew(root, everything=False, days=None, check=False):
@@ -75,7 +75,7 @@ def content(root):
 
 
 def identities(root):
-    loaded = [reading.load(place.pem) for place in places.on_host(folders(root))]
+    loaded = [parsing.load(place.pem) for place in locations.on_host(folders(root))]
     return [(found.subject, x509.public_pem(found), set(found.extensions)) for found in loaded]
 
 
@@ -101,7 +101,7 @@ def test_renewing_all_changes_only_the_dates(root):
     assert all(path.stat().st_mode == files[path][1] for path in changed)
     assert len(set(admin.read_text().splitlines()) - set(files[admin][0].decode().splitlines())) == 1
     assert yaml.safe_load(admin.read_text())["kind"] == "Config"
-    assert {entry["days_left"] for entry in inspection.describe_all(folders(root)) if not entry["authority"]} <= {
+    assert {entry["days_left"] for entry in info.describe_all(folders(root)) if not entry["authority"]} <= {
         99,
         100,
     }
@@ -120,7 +120,7 @@ def test_what_is_due_is_renewed_once(root, monkeypatch, days, reason):
 
 def test_a_lifetime_is_taken_and_no_leaf_outlives_its_ca(root):
     assert set(renew(root, days=36500)[0].values()) == {"its lifetime changed"}
-    ends = {entry["path"]: entry["not_after"] for entry in inspection.describe_all(folders(root))}
+    ends = {entry["path"]: entry["not_after"] for entry in info.describe_all(folders(root))}
     assert ends[f"{root}/pki/apiserver.crt"] == ends[f"{root}/pki/ca.crt"]
     assert renew(root, days=36500) == renew(root) == ({}, [])
 
@@ -130,7 +130,7 @@ def test_a_replaced_ca_reaches_its_leaves_and_kubeconfigs(root, made):
         shutil.copy(made["RSA-2048"] / "pki" / name, root / "pki")
     reasons, _ = renew(root)
     assert (len(reasons), set(reasons.values())) == (6, {"its issuer changed"})
-    assert places.in_kubeconfig(str(root / "scheduler.conf"))[0].pem == (root / "pki/ca.crt").read_text()
+    assert locations.in_kubeconfig(str(root / "scheduler.conf"))[0].pem == (root / "pki/ca.crt").read_text()
     assert renew(root) == ({}, [])
 
 
@@ -158,10 +158,10 @@ def test_only_a_nodes_own_certificate_is_signed_again(root, made, monkeypatch):
     assert kubelet.expired(folders(root)) == {}
     travel(monkeypatch, 400)
     (signed,) = kubelet.sign(str(root / "pki"), kubelet.expired(folders(root))).values()
-    assert not reading.has_expired(reading.load(signed))
+    assert not parsing.has_expired(parsing.load(signed))
     for path in (root / "super-admin.conf", made["RSA-2048"] / "kubelet.conf"):
         with pytest.raises(Failure, match="gave to a node"):
-            kubelet.sign(str(root / "pki"), {"given": places.in_kubeconfig(str(path))[1].pem})
+            kubelet.sign(str(root / "pki"), {"given": locations.in_kubeconfig(str(path))[1].pem})
 
 
 def test_the_report_has_bundles_json_damage_and_old_cas(root, monkeypatch):
@@ -172,7 +172,7 @@ def test_the_report_has_bundles_json_damage_and_old_cas(root, monkeypatch):
     travel(monkeypatch, 3000)
     monkeypatch.setattr(report.paths, "KUBERNETES", str(root))
     monkeypatch.setattr(report.paths, "PKI", str(pki))
-    entries = inspection.describe_all(folders(root))
+    entries = info.describe_all(folders(root))
     assert set(SANS) < set(next(entry["sans"] for entry in entries if entry["path"].endswith("/apiserver.crt")))
     lines = report.table("kubeadm", entries, {f"{root}/admin.conf": "why"}, check_mode=True)
     rows = {line.split("  ")[0]: line for line in lines}
@@ -190,7 +190,7 @@ def test_no_damage_to_a_certificate_stops_the_listing(root, tmp_path):
     for number in range(500):
         at = chance.randrange(len(whole))
         (folder / f"{number}.crt").write_text(whole[:at] + chance.choice("AQgw/9") + whole[at + 1 :])
-    entries = inspection.describe_all(places.Folders(*[str(folder)] * 3))
+    entries = info.describe_all(locations.Folders(*[str(folder)] * 3))
     assert (len(entries), {entry["damaged"] for entry in entries}) == (500, {True, False})
 
 

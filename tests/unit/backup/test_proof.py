@@ -4,13 +4,14 @@ import base64
 import re
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._backup import proof
-from ansible_collections.boatyard.kube.plugins.module_utils._backup.ciphertexts import Ciphertext
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
-from ansible_collections.boatyard.kube.plugins.module_utils._pki import authority, rotation
-from ansible_collections.boatyard.kube.plugins.module_utils._pki.holdings import read_shared
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.backup import proof
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.backup.ciphertexts import Ciphertext
+from ansible_collections.boatyard.kube.plugins.module_utils._pki import authority
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import ROTATION, SHARED_FILES
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.rotation import rotation_record
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.shared_files import read_shared
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.sources import Sources
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from cryptography.x509 import load_pem_x509_certificate
@@ -90,7 +91,11 @@ def test_a_key_that_a_cfssl_server_has_is_not_needed(shared):
 
 def test_a_rotation_that_was_cut_between_two_files_passes(shared, another):
     parts = ("ca.key", "ca.crt")
-    record = rotation.Rotation().begin(*({name: held[name] for name in parts} for held in (shared, another))).advance()
+    record = (
+        rotation_record.Rotation()
+        .begin(*({name: held[name] for name in parts} for held in (shared, another)))
+        .advance()
+    )
     assert list(proof.faults(copy_of({**shared, "ca.key": another["ca.key"], ROTATION: record.text}), [])) == []
 
 

@@ -5,11 +5,17 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._backup import cipher, envelope, parcel, shelf, snapshot
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.folder import Folder
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.record import encode
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.store import Store
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.backup import (
+    cipher,
+    envelope,
+    snapshot,
+    snapshot_file,
+)
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.restore import catalog
+from ansible_collections.boatyard.kube.plugins.module_utils._store.folder import Folder
+from ansible_collections.boatyard.kube.plugins.module_utils._store.record import encode
+from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -74,7 +80,7 @@ def test_memory_does_not_grow_with_the_snapshot(tmp_path):
         stream.seek(0)
         pieces(0)
         tracemalloc.start()
-        parcel.write(str(tmp_path / "sealed"), cipher.sealed(KEY, stream))
+        snapshot_file.write(str(tmp_path / "sealed"), cipher.sealed(KEY, stream))
         snapshot.verify(KEY, str(tmp_path / "sealed"))
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
@@ -85,22 +91,22 @@ def test_memory_does_not_grow_with_the_snapshot(tmp_path):
 def test_a_snapshot_that_was_damaged_before_its_sealing_is_noticed(tmp_path):
     content = plain(CHUNK - 10)
     damaged = io.BytesIO(content[1:] + hashlib.sha256(content).digest())
-    parcel.write(str(tmp_path / "sealed"), cipher.sealed(KEY, damaged))
+    snapshot_file.write(str(tmp_path / "sealed"), cipher.sealed(KEY, damaged))
 
     with pytest.raises(Failure, match="etcd's own checksum"):
         snapshot.verify(KEY, str(tmp_path / "sealed"))
 
 
 def test_only_abandoned_parcels_are_swept(tmp_path, monkeypatch):
-    ours, other = tmp_path / "ansible-tmp-1" / parcel.NAME, tmp_path / "ansible-tmp-1/other"
+    ours, other = tmp_path / "ansible-tmp-1" / snapshot_file.NAME, tmp_path / "ansible-tmp-1/other"
     ours.parent.mkdir()
     ours.touch()
     other.touch()
 
-    parcel.sweep_beside(f"{tmp_path}/ansible-tmp-2/{parcel.NAME}")
+    snapshot_file.sweep_beside(f"{tmp_path}/ansible-tmp-2/{snapshot_file.NAME}")
     assert ours.exists()
-    monkeypatch.setattr(parcel, "_ABANDONED_SECONDS", -1)
-    parcel.sweep_beside(f"{tmp_path}/ansible-tmp-2/{parcel.NAME}")
+    monkeypatch.setattr(snapshot_file, "_ABANDONED_SECONDS", -1)
+    snapshot_file.sweep_beside(f"{tmp_path}/ansible-tmp-2/{snapshot_file.NAME}")
     assert list(ours.parent.iterdir()) == [other]
 
 
@@ -116,11 +122,11 @@ def test_only_abandoned_parcels_are_swept(tmp_path, monkeypatch):
 )
 def test_format_1_opens(name, given_secret):
     store = Store(Folder(str(SAMPLE)))
-    found = shelf.find(store, "", name)
+    found = catalog.find(store, "", name)
 
     keys, contents = envelope.unlock(found.envelope, envelope.read_secret(given_secret))
 
-    assert opened(b"".join(shelf.snapshot_of(store, found)), keys.snapshot) == b"etcd" * 16385
+    assert opened(b"".join(catalog.snapshot_of(store, found)), keys.snapshot) == b"etcd" * 16385
     assert (contents.secrets, contents.versions) == ({"sa.key": "not a real key\n"}, {"etcd": "3.5.16"})
     assert (contents.settings["kube_domain"], contents.snapshot.revision) == ("cluster.local", 4711)
     assert encode(store.record(found.id)) == (SAMPLE / f"exports/{found.id}.json").read_bytes()
@@ -144,7 +150,7 @@ def test_a_backup_whose_passphrase_began_with_a_byte_order_mark_still_opens():
     ],
 )
 def test_an_envelope_that_does_not_open_says_why(change, secret, cause):
-    found = shelf.find(Store(Folder(str(SAMPLE))), "", "by-key")
+    found = catalog.find(Store(Folder(str(SAMPLE))), "", "by-key")
 
     with pytest.raises(Failure, match=cause):
         envelope.unlock({**found.envelope, **change}, envelope.read_secret(secret))

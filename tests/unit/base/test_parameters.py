@@ -4,7 +4,7 @@ import importlib
 
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.boatyard.kube.plugins.module_utils._base import parameters
+from ansible_collections.boatyard.kube.plugins.module_utils._base import task_options
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Problems
 
 LEAF = {"name": "a", "common_name": "a", "usages": ["server", "client"]}
@@ -15,7 +15,7 @@ REQUIRED = {"kubelet_auth_rights": {"holder": "a"}, "pki_request": {"authorities
 def validated(module, **given):
     spec = importlib.import_module(f"ansible_collections.boatyard.kube.plugins.modules.{module}").ARGUMENT_SPEC
     problems = Problems()
-    tidy = parameters.for_module({**REQUIRED.get(module, {}), **given}, spec, problems)
+    tidy = task_options.for_module({**REQUIRED.get(module, {}), **given}, spec, problems)
     result = ArgumentSpecValidator(spec).validate(tidy)
     return result.validated_parameters, problems.found + result.error_messages
 
@@ -76,5 +76,5 @@ def test_what_yaml_has_damaged_is_refused_and_not_shown(module, given, problem):
 
 def test_empty_text_is_no_rival_of_another_option():
     spec, given = {"token": {"type": "str"}, "id": {"type": "str"}}, {"token": "", "id": "a"}
-    assert parameters.for_module(given, spec, Problems(), rivals=["token", "id"]) == {"id": "a"}
-    assert parameters.for_module(given, spec, Problems()) == given
+    assert task_options.for_module(given, spec, Problems(), rivals=["token", "id"]) == {"id": "a"}
+    assert task_options.for_module(given, spec, Problems()) == given

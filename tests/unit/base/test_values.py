@@ -1,6 +1,6 @@
 import pytest
 import yaml
-from ansible_collections.boatyard.kube.plugins.module_utils._base import addresses, flags, toml, values, versions, wire
+from ansible_collections.boatyard.kube.plugins.module_utils._base import addresses, codec, flags, toml, values, versions
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 from hypothesis import given
 from hypothesis import strategies as st
@@ -110,4 +110,4 @@ def test_any_text_survives_toml(document):
 
 @given(st.text() | st.text("\x7f\x85\x9f\u2028\ufeff\uffff\U0001f600 a"))
 def test_any_text_survives_a_yaml_reader(text):
-    assert yaml.safe_load(wire.document({"key": text})) == {"key": text}
+    assert yaml.safe_load(codec.document({"key": text})) == {"key": text}

@@ -5,13 +5,13 @@ import itertools
 import random
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._api import addon_record
-from ansible_collections.boatyard.kube.plugins.module_utils._api.addons import Addons, in_order, keep
-from ansible_collections.boatyard.kube.plugins.module_utils._api.client import Refused, Unreachable
-from ansible_collections.boatyard.kube.plugins.module_utils._api.kinds import Identity, identity
-from ansible_collections.boatyard.kube.plugins.module_utils._api.objects import MANAGER, MODE_LABEL, Objects
+from ansible_collections.boatyard.kube.plugins.module_utils._addons import addon_record
+from ansible_collections.boatyard.kube.plugins.module_utils._addons.addons import Addons, in_order, keep
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
+from ansible_collections.boatyard.kube.plugins.module_utils._k8s.apply import MANAGER, MODE_LABEL, Objects
+from ansible_collections.boatyard.kube.plugins.module_utils._k8s.client import Refused, Unreachable
+from ansible_collections.boatyard.kube.plugins.module_utils._k8s.kinds import Identity, identity
 
 from tests.leaks import assert_hidden
 

@@ -4,7 +4,7 @@ import pytest
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import plan
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.components import addons
+from ansible_collections.boatyard.kube.plugins.module_utils._components import addons
 
 from tests.leaks import assert_hidden
 
@@ -15,8 +15,8 @@ BOMB = MAP + "x0: &x0 [a, a]\n" + "".join(f"x{n}: &x{n} [{', '.join([f'*x{n - 1}
 
 
 def planned(inventory, source):
-    site = inventory.add("cp", {"addons_manifests": {"x": source}, "addons_coredns_enabled": False})
-    return json.loads(plan.STEPS["addons"](site)["spec"])["objects"]
+    context = inventory.add("cp", {"addons_manifests": {"x": source}, "addons_coredns_enabled": False})
+    return json.loads(plan.STEPS["addons"](context)["spec"])["objects"]
 
 
 def refusals(inventory, **variables):

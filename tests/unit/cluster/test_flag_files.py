@@ -54,8 +54,8 @@ def test_files_that_the_run_writes_and_those_of_other_hosts_need_not_exist(inven
 
 def test_the_folders_of_logs_are_planned(inventory):
     logs = {"apiserver_extra_args": {"audit-log-path": "/etc/audit/api.log"}}
-    site = inventory.add("cp", {**logs, "etcd_extra_args": {"log-outputs": "stderr,/var/log/etcd/etcd.log"}})
-    server, member = (json.loads(plan.STEPS[part](site)["spec"]) for part in ("apiserver", "etcd"))
+    context = inventory.add("cp", {**logs, "etcd_extra_args": {"log-outputs": "stderr,/var/log/etcd/etcd.log"}})
+    server, member = (json.loads(plan.STEPS[part](context)["spec"]) for part in ("apiserver", "etcd"))
     assert (server["log_folders"], member["component"]["log_folders"]) == (["/etc/audit"], ["/var/log/etcd"])
     assert "ReadWritePaths=/etc/audit" in server["files"][0]["content"]
 

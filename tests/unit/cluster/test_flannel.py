@@ -4,7 +4,7 @@ import json
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import plan
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.components import flannel, network
+from ansible_collections.boatyard.kube.plugins.module_utils._components import flannel, network
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address
 
 from tests.unit.cluster.samples import FLANNEL
@@ -13,7 +13,7 @@ ADDRESSES = [Address("192.0.2.1", 24, "eth1"), Address("fd00::1", 64, "eth1")]
 RANGES = {4: ("10.244.0.0/16", "10.96.0.0/16"), 6: ("fd00:1::/56", "fd00:2::/108")}
 
 
-def site_with(inventory, families=(4,), **variables):
+def context_with(inventory, families=(4,), **variables):
     pods, services = zip(*(RANGES[family] for family in families))
     ranges = {"kube_pod_cidrs": list(pods), "kube_service_cidrs": list(services)}
     return inventory.add("cp", FLANNEL | ranges | variables, addresses=ADDRESSES)
@@ -21,7 +21,7 @@ def site_with(inventory, families=(4,), **variables):
 
 @pytest.mark.parametrize("families", [(4,), (6,), (4, 6), (6, 4)])
 def test_each_family_gets_its_range_and_address(inventory, families):
-    unit, config, _ = network.component(site_with(inventory, families)).files
+    unit, config, _ = network.component(context_with(inventory, families)).files
     config, words = json.loads(config.content), unit.content.split()
     for family, key, flag in ((4, "Network", "--public-ip=192.0.2.1"), (6, "IPv6Network", "--public-ipv6=fd00::1")):
         on = family in families
@@ -35,14 +35,14 @@ def test_each_family_gets_its_range_and_address(inventory, families):
     [("vxlan", {"8472/udp"}, {"vxlan"}), ("wireguard", {"51820/udp", "51821/udp"}, {"wireguard"}), ("host-gw", (), ())],
 )
 def test_the_host_is_prepared_for_the_backend(inventory, backend, ports, modules):
-    routed = plan.setup(site_with(inventory, (4, 6), kube_network="routed"))
-    setup = plan.setup(site_with(inventory, (4, 6), network_flannel_backend=backend))
+    routed = plan.setup(context_with(inventory, (4, 6), kube_network="routed"))
+    setup = plan.setup(context_with(inventory, (4, 6), network_flannel_backend=backend))
     assert set(setup.openings.ports) - set(routed.openings.ports) == set(ports)
     assert set(setup.modules) - set(routed.modules) == set(modules)
 
 
 def test_without_masquerading_the_plugin_does_none_either(inventory):
-    unit, _, cni = flannel.component(site_with(inventory, network_masquerade=False, network_mtu=1300)).files
+    unit, _, cni = flannel.component(context_with(inventory, network_masquerade=False, network_mtu=1300)).files
     assert "--ip-masq=false" in unit.content
     assert {"ipMasq": False, "mtu": 1300}.items() <= json.loads(cni.content)["plugins"][0]["delegate"].items()
 
@@ -56,16 +56,17 @@ def test_without_masquerading_the_plugin_does_none_either(inventory):
     ],
 )
 def test_one_network_runs_and_the_others_are_removed(inventory, chosen, running, identities):
-    site = site_with(inventory, kube_network=chosen)
-    components = [json.loads(plan.STEPS[step](site)["spec"]) for step in ("other_network", "network")]
+    context = context_with(inventory, kube_network=chosen)
+    components = [json.loads(plan.STEPS[step](context)["spec"]) for step in ("other_network", "network")]
     assert {component["name"] for component in components} == {"boatyard-routes", "flannel"}
     assert [component["name"] for component in components if component["files"]] == running
-    assert {item.name for item in network.certificates(site)} == set(identities)
+    assert {item.name for item in network.certificates(context)} == set(identities)
 
 
 def test_another_backend_discards_the_old_links(inventory):
     (old,), (new,) = (
-        flannel.component(site_with(inventory, network_flannel_backend=name)).leftovers for name in ("vxlan", "host-gw")
+        flannel.component(context_with(inventory, network_flannel_backend=name)).stale_states
+        for name in ("vxlan", "host-gw")
     )
     assert old != new
     assert ["ip", "link", "delete", "flannel.1"] in old.commands
@@ -79,5 +80,5 @@ def test_another_backend_discards_the_old_links(inventory):
     ],
 )
 def test_what_flannel_lacks_is_found_by_preflight(inventory, variables, problem):
-    site_with(inventory, **variables)
-    assert problem in "".join(inventory.surveys["cp"].problems)
+    context_with(inventory, **variables)
+    assert problem in "".join(inventory.host_states["cp"].problems)

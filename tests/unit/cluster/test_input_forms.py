@@ -6,11 +6,11 @@ import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._base.options import fields_of, read_options
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import kubespray, plan
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.components import containerd, pki
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import SECTIONS, read_settings
+from ansible_collections.boatyard.kube.plugins.module_utils._components import containerd, pki
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.report import StatusOptions
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade.checks import UpgradeOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import sources, x509
-from ansible_collections.boatyard.kube.plugins.module_utils._status.report import StatusOptions
-from ansible_collections.boatyard.kube.plugins.module_utils._upgrade.options import UpgradeOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.issuing import Issue
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.machine import Machine
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.render import Output
@@ -102,7 +102,7 @@ def test_credential_providers_may_be_json_text(inventory):
     providers = [{"preset": "ecr", "url": "https://example.org/ecr", "checksum": "a" * 64, "cacheDuraton": "1h"}]
     for given in (providers, json.dumps(providers)):
         inventory.add("cp", {"credential_provider_providers": given})
-        assert ["cacheDuraton" in problem for problem in inventory.surveys["cp"].problems] == [True]
+        assert ["cacheDuraton" in problem for problem in inventory.host_states["cp"].problems] == [True]
 
 
 @pytest.mark.parametrize("name", VERSIONS)
@@ -129,10 +129,10 @@ def test_what_yaml_has_damaged_is_refused(name, value):
 
 
 def whole_plan(inventory, variables):
-    inventory.surveys.clear()
-    site = inventory.add("cp", {"cfssl_token": "ab" * 16, **variables})
-    assert inventory.surveys["cp"].problems == []
-    return {name: step(site) for name, step in plan.STEPS.items()}
+    inventory.host_states.clear()
+    context = inventory.add("cp", {"cfssl_token": "ab" * 16, **variables})
+    assert inventory.host_states["cp"].problems == []
+    return {name: step(context) for name, step in plan.STEPS.items()}
 
 
 def from_windows(text):
@@ -176,8 +176,8 @@ def test_a_ca_from_windows_is_stored_clean(inventory, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("mirrors", ["https://m.example", ["https://m.example"]])
 def test_kubesprays_registries_become_mirrors(inventory, mirrors):
-    site = inventory.add("cp", {"containerd_registries": {"docker.io": mirrors}})
-    (file,) = containerd.registry_files(site.settings.containerd.registries)
+    context = inventory.add("cp", {"containerd_registries": {"docker.io": mirrors}})
+    (file,) = containerd.registry_files(context.settings.containerd.registries)
     hosts = toml_reader.loads(file.content)["host"]
     assert (file.path.split("/")[-2], [*hosts]) == ("docker.io", ["https://m.example"])
 

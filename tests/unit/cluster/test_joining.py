@@ -7,10 +7,11 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._api import cluster_info
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster import csr_approver, plan
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.components import joining
+from ansible_collections.boatyard.kube.plugins.module_utils._agents import csr_approver
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster import plan
+from ansible_collections.boatyard.kube.plugins.module_utils._components import joining
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
+from ansible_collections.boatyard.kube.plugins.module_utils._joining import cluster_info
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
@@ -38,7 +39,7 @@ def request(sans=OWN, name="worker", pem=None, **spec):
 
 
 @pytest.fixture
-def site(inventory):
+def context(inventory):
     inventory.variables |= {
         "joining_enabled": True,
         "kube_control_plane_hosts": ["cp", "cp2"],
@@ -51,8 +52,8 @@ def site(inventory):
 
 
 @pytest.fixture
-def policy(site):
-    return joining.policy(site)
+def policy(context):
+    return joining.policy(context)
 
 
 @pytest.fixture
@@ -177,10 +178,10 @@ def test_a_round_leaves_decided_requests_and_logs_the_rest_once(policy, tmp_path
     assert [line.split()[:2] for line in capsys.readouterr().out.splitlines()] == [["left", "'csr-ghost'"]]
 
 
-def test_an_unreachable_control_plane_stops_nothing(inventory, site):
-    del inventory.surveys["cp2"]
-    assert "cp2" in joining.policy(site).reserved_names
-    assert json.loads(plan.STEPS["joining"](site)["spec"])["server"] == "https://api.example.org:6443"
+def test_an_unreachable_control_plane_stops_nothing(inventory, context):
+    del inventory.host_states["cp2"]
+    assert "cp2" in joining.policy(context).reserved_names
+    assert json.loads(plan.STEPS["joining"](context)["spec"])["server"] == "https://api.example.org:6443"
 
 
 @pytest.mark.parametrize(
@@ -188,7 +189,7 @@ def test_an_unreachable_control_plane_stops_nothing(inventory, site):
 )
 def test_bad_variables_are_named(inventory, variables):
     inventory.add("cp", variables)
-    assert [problem.partition(":")[0] for problem in inventory.surveys["cp"].problems] == list(variables)
+    assert [problem.partition(":")[0] for problem in inventory.host_states["cp"].problems] == list(variables)
 
 
 def authority(key):
@@ -236,6 +237,6 @@ def test_updated_authorities_are_what_its_maker_would_write(text):
 def test_joining_is_refused_without_the_cluster_cas_key(inventory):
     remote = {"pki_cfssl_url": "https://signer.example.org", "pki_cfssl_token": "ab" * 16, "joining_enabled": True}
     inventory.add("cp", remote)
-    assert [problem.partition(":")[0] for problem in inventory.surveys["cp"].problems] == ["joining_enabled"]
+    assert [problem.partition(":")[0] for problem in inventory.host_states["cp"].problems] == ["joining_enabled"]
     inventory.add("cp", remote | {"pki_cfssl_labels": {"etcd/ca": "etcd"}})
-    assert inventory.surveys["cp"].problems == []
+    assert inventory.host_states["cp"].problems == []

@@ -2,13 +2,14 @@ import json
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster import plan, removal
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.components import balancer, etcd, pki
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster import plan
+from ansible_collections.boatyard.kube.plugins.module_utils._components import balancer, etcd, pki
 from ansible_collections.boatyard.kube.plugins.module_utils._etcd import client, membership
 from ansible_collections.boatyard.kube.plugins.module_utils._etcd.client import Peer
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address
-from ansible_collections.boatyard.kube.plugins.module_utils._pki.holdings import Holdings
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.remove import decision
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import SHARED_FILES
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.shared_files import SharedFiles
 
 NAMES = "abc"
 PEERS = [Peer(n, name, f"https://192.0.2.{n}:2380", f"https://192.0.2.{n}:2379") for n, name in enumerate(NAMES, 1)]
@@ -18,7 +19,7 @@ NODES = {name: f"192.0.2.{n}" for n, name in enumerate("abcw", 1)}
 def running(name, peers=PEERS, healthy=True):
     records = {"etcd": {"peer_url": PEERS[NAMES.index(name)].peer_url}, "kube-apiserver": {}}
     return {
-        "pki": Holdings(dict.fromkeys(SHARED_FILES, "same")),
+        "pki": SharedFiles(dict.fromkeys(SHARED_FILES, "same")),
         "records": records,
         "etcd_data_dir": "/var/lib/etcd",
         "found_by_survey": {"etcd": peers, "etcd_healthy": healthy, "registered": NODES if healthy else {}},
@@ -57,7 +58,7 @@ def test_a_cluster_that_lost_all_data_is_sent_to_restore(inventory):
 def test_growing_changes_no_file_of_the_first_member(three):
     alone = three.add("a", {"kube_control_plane_hosts": ["a"]}, **running("a", PEERS[:1]))
     files = etcd.component(alone).files
-    three.surveys.clear()
+    three.host_states.clear()
     grown = three.add("a", **running("a", PEERS[:1]))
     three.add("b")
     three.add("c")
@@ -77,9 +78,9 @@ def test_nobody_joins_while_a_member_is_dead_but_a_worker_can_be_added(three):
 
 def test_the_balancers_options_reach_it_and_its_clients(three):
     three.add("a")
-    site = three.add("w", {"balancer_port": 9443, "balancer_check_seconds": 7})
-    config = balancer.component(site).files[1].content
-    assert (site.api_url, "bind 127.0.0.1:9443" in config, "inter 7s" in config) == (
+    context = three.add("w", {"balancer_port": 9443, "balancer_check_seconds": 7})
+    config = balancer.component(context).files[1].content
+    assert (context.api_url, "bind 127.0.0.1:9443" in config, "inter 7s" in config) == (
         "https://127.0.0.1:9443",
         True,
         True,
@@ -95,7 +96,7 @@ def test_a_balancer_keeps_the_address_of_a_control_plane_that_is_down(three):
     for name in NAMES:
         three.add(name)
     before = balancer.component(three.add("w"))
-    del three.surveys["a"]
+    del three.host_states["a"]
     assert balancer.component(three.add("w", records={before.name: before.records})) == before
     assert "server a 192.0.2.1:6443" in before.files[1].content
 
@@ -115,15 +116,15 @@ def test_a_balancer_keeps_the_address_of_a_control_plane_that_is_down(three):
     ],
 )
 def test_what_a_live_cluster_does_not_survive_is_refused_unless_allowed(inventory, variables, message):
-    site = inventory.add("cp")
-    built = [json.loads(plan.STEPS[part](site)["spec"]) for part in ("apiserver", "controller_manager", "kubelet")]
+    context = inventory.add("cp")
+    built = [json.loads(plan.STEPS[part](context)["spec"]) for part in ("apiserver", "controller_manager", "kubelet")]
     host = {
         **running("a", PEERS[:1]),
         "records": {part["name"]: part["records"] for part in built},
         "found_by_survey": {},
     }
     for more in ({}, {"kube_allow_changes": list(variables)}):
-        inventory.surveys.clear()
+        inventory.host_states.clear()
         inventory.add("cp", variables | more, **host)
         if more:
             assert inventory.check() == "cp"
@@ -136,8 +137,8 @@ def decide(inventory, targets, dead=""):
     for name in NAMES:
         inventory.add(name, **running(name))
     worker = inventory.add("w", records={"kubelet": {"server": "https://192.0.2.2:6443"}})
-    surveys = {name: survey for name, survey in inventory.surveys.items() if name not in dead}
-    return removal.decide(worker.settings, {name: name for name in targets}, surveys)
+    host_states = {name: host_state for name, host_state in inventory.host_states.items() if name not in dead}
+    return decision.decide(worker.settings, {name: name for name in targets}, host_states)
 
 
 def test_the_first_listed_can_go_and_dead_members_go_first(three):
@@ -165,24 +166,24 @@ def test_an_unknown_name_removes_nothing(three):
 
 def test_a_key_beside_a_supplied_certificate_stays_out_of_the_logged_option(inventory):
     both = "".join(f"-----BEGIN {kind}-----\nYQ==\n-----END {kind}-----\n" for kind in ("CERTIFICATE", "PRIVATE KEY"))
-    site = inventory.add("cp", {"pki_authorities": {"ca": {"cert": both, "key": both}}})
-    assert "KEY" not in pki.authority_options(site)["supplied"]["ca"]
+    context = inventory.add("cp", {"pki_authorities": {"ca": {"cert": both, "key": both}}})
+    assert "KEY" not in pki.authority_options(context)["supplied"]["ca"]
 
 
 def test_a_host_of_another_cluster_is_not_wiped(three):
     three.add("a", **running("a"))
-    site = three.add("stranger", pki=Holdings(authorities={"ca": ["other"]}))
+    context = three.add("stranger", pki=SharedFiles(authorities={"ca": ["other"]}))
     with pytest.raises(InvalidInput, match="stranger: it has the CA of another cluster"):
-        removal.decide(site.settings, {"stranger": "stranger"}, three.surveys)
+        decision.decide(context.settings, {"stranger": "stranger"}, three.host_states)
 
 
 def test_the_last_etcd_member_that_an_api_server_knows_stays(three):
     three.add("a", **running("a"))
     three.add("b", **running("b"))
     three.add("c", **running("c"))
-    site = three.add("w", records={"kube-apiserver": {"etcd_servers": PEERS[0].client_url}})
+    context = three.add("w", records={"kube-apiserver": {"etcd_servers": PEERS[0].client_url}})
     with pytest.raises(InvalidInput, match="on w would know no working etcd member"):
-        removal.decide(site.settings, {"a": "a"}, three.surveys)
+        decision.decide(context.settings, {"a": "a"}, three.host_states)
 
 
 def test_a_joiner_knows_which_other_members_have_lost_their_data(three):

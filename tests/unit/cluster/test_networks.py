@@ -1,12 +1,7 @@
 import json
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.components import (
-    containerd,
-    network,
-    proxy,
-    user_cni,
-)
+from ansible_collections.boatyard.kube.plugins.module_utils._components import containerd, network, proxy, user_cni
 from ansible_collections.boatyard.kube.plugins.module_utils._host import kernel
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
@@ -28,9 +23,9 @@ def test_a_users_config_is_written_as_a_list_with_its_plugins(inventory, given):
 
 def test_a_plugin_of_another_maker_is_the_users_to_install_and_its_token_is_a_secret(inventory):
     config = HEAD | {"type": "calico", "policy": {"k8s_auth_token": "x"}, "delegate": {"type": "ptp"}}
-    site = inventory.add("cp", {"kube_network": "cni", "network_cni_config": config})
-    assert {"calico", "ptp"} & set(user_cni.plugins(site).programs) == {"ptp"}
-    assert user_cni.files(site)[0].secret
+    context = inventory.add("cp", {"kube_network": "cni", "network_cni_config": config})
+    assert {"calico", "ptp"} & set(user_cni.plugins(context).programs) == {"ptp"}
+    assert user_cni.files(context)[0].secret
 
 
 @pytest.mark.parametrize(
@@ -48,18 +43,18 @@ def test_a_plugin_of_another_maker_is_the_users_to_install_and_its_token_is_a_se
 )
 def test_a_bad_config_is_refused(inventory, config, cause):
     inventory.add("cp", {"kube_network": "cni", "network_cni_config": config})
-    assert cause in inventory.surveys["cp"].problems[0]
+    assert cause in inventory.host_states["cp"].problems[0]
 
 
 def test_a_config_that_would_be_ignored_is_refused(inventory):
     inventory.add("cp", {"network_cni_config": HEAD | MACVLAN})
-    assert "not used while kube_network is routed" in inventory.surveys["cp"].problems[0]
+    assert "not used while kube_network is routed" in inventory.host_states["cp"].problems[0]
 
 
 def test_ipv6_needs_its_smallest_mtu(inventory):
     variables = {"kube_pod_cidrs": "fd00:1::/56", "kube_service_cidrs": "fd00:2::/112", "network_mtu": 1200}
     inventory.add("cp", variables, addresses=[Address("fd00::1", 64, "eth0")])
-    assert inventory.surveys["cp"].problems == ["network_mtu: IPv6 needs at least 1280, not 1200"]
+    assert inventory.host_states["cp"].problems == ["network_mtu: IPv6 needs at least 1280, not 1200"]
 
 
 def test_only_a_host_with_another_network_has_one_to_remove(inventory):
@@ -69,7 +64,7 @@ def test_only_a_host_with_another_network_has_one_to_remove(inventory):
 
 def test_kube_proxys_rules_outlive_an_upgrade_but_not_a_change_of_mode(inventory):
     old, new, other = (
-        proxy.component(inventory.add("cp", variables)).leftovers
+        proxy.component(inventory.add("cp", variables)).stale_states
         for variables in ({"kube_version": "1.33.4"}, {}, {"proxy_mode": "ipvs"})
     )
     assert old == new != other

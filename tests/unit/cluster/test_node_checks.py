@@ -7,12 +7,12 @@ import threading
 from dataclasses import replace
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._api import readiness, stranded_pods, trial_pod
+from ansible_collections.boatyard.kube.plugins.module_utils._agents import netfilter_restorer, route_controller
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster import netfilter_keeper, node_checks, route_keeper
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.components import kubelet
-from ansible_collections.boatyard.kube.plugins.module_utils._host import probes
+from ansible_collections.boatyard.kube.plugins.module_utils._components import kubelet, node_checks
+from ansible_collections.boatyard.kube.plugins.module_utils._host import network_probes
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
+from ansible_collections.boatyard.kube.plugins.module_utils._nodes import check_pod, readiness, stranded_pods
 
 NOON, NOON_SECONDS = "2026-01-01T12:00:00Z", 1767268800
 
@@ -48,15 +48,15 @@ def test_a_kubelet_restarts_only_if_its_node_is_known_to_be_gone(
     inventory, lists_nodes, registered, components, restarts
 ):
     found = {"lists_nodes": lists_nodes, "registered": registered}
-    site = inventory.add("cp", found_by_survey=found, components=components)
-    assert bool(node_checks.registering(site, kubelet.component(site)).restart_reason) == restarts
+    context = inventory.add("cp", found_on_host=found, components=components)
+    assert bool(node_checks.registering(context, kubelet.component(context)).restart_reason) == restarts
 
 
 def test_a_change_in_this_run_counts_before_that_of_the_survey(inventory):
-    site = inventory.add("cp", changed_at={"containerd": 1, "kube-apiserver": 2, "kube-proxy": 9})
-    site = replace(site, play_hosts=lambda: ["cp"])
-    before = node_checks.readiness(site)
-    after = node_checks.readiness(replace(site, changed_since_survey=lambda _: {"kubelet": 3, "kube-apiserver": 4}))
+    context = inventory.add("cp", changed_at={"containerd": 1, "kube-apiserver": 2, "kube-proxy": 9})
+    context = replace(context, play_hosts=lambda: ["cp"])
+    before = node_checks.readiness(context)
+    after = node_checks.readiness(replace(context, changed_in_this_run=lambda _: {"kubelet": 3, "kube-apiserver": 4}))
     assert [(plan.nodes[0].changed_at, plan.api_changed_at) for plan in (before, after)] == [("1.000", 2), ("3.000", 4)]
 
 
@@ -105,7 +105,7 @@ def test_only_a_pod_from_before_its_node_can_be_stranded(address, created, spec,
 )
 def test_a_trial_pod_need_not_find_its_image(reason, started):
     status = {"podIP": "10.244.0.2", "containerStatuses": [{"state": {"waiting": {"reason": reason}}}]}
-    assert trial_pod.has_started({"status": status}) == started
+    assert check_pod.has_started({"status": status}) == started
 
 
 def test_the_bridge_keeps_only_addresses_of_the_nodes_ranges():
@@ -117,28 +117,31 @@ def test_the_bridge_keeps_only_addresses_of_the_nodes_ranges():
     ]
     addresses = [dict(zip(("local", "prefixlen", "scope"), entry)) for entry in held]
     links = [{}, {"ifname": "cni0", "addr_info": addresses}, {"ifname": "docker0", "addr_info": addresses}]
-    assert route_keeper.former_addresses(links, ["10.244.2.0/24", "fd00:2::/64"]) == ["10.244.1.1/24", "fd00:1::1/64"]
+    assert route_controller.former_addresses(links, ["10.244.2.0/24", "fd00:2::/64"]) == [
+        "10.244.1.1/24",
+        "fd00:1::1/64",
+    ]
 
 
 def test_host_ports_are_restored_only_for_a_pod_that_still_runs(tmp_path):
     ports = [{"HostPort": 80, "ContainerPort": 8080, "Protocol": "tcp"}]
     cached = {
-        "config": base64.b64encode(route_keeper.cni_config(["10.244.1.0/24"], 1500).encode()).decode(),
+        "config": base64.b64encode(route_controller.cni_config(["10.244.1.0/24"], 1500).encode()).decode(),
         "result": {"interfaces": [{"name": "cni0"}, {"name": "eth0", "sandbox": str(tmp_path / "namespace")}]},
         "capabilityArgs": {"portMappings": ports},
         "containerId": "abc",
         "ifName": "eth0",
     }
-    assert list(netfilter_keeper.port_mappings(cached)) == []
+    assert list(netfilter_restorer.port_mappings(cached)) == []
     (tmp_path / "namespace").touch()
-    (mapping,) = netfilter_keeper.port_mappings(json.loads(json.dumps(cached)))
+    (mapping,) = netfilter_restorer.port_mappings(json.loads(json.dumps(cached)))
     assert (mapping.config["name"], mapping.config["runtimeConfig"]) == ("boatyard", {"portMappings": ports})
-    assert list(netfilter_keeper.port_mappings({**cached, "capabilityArgs": {}})) == []
+    assert list(netfilter_restorer.port_mappings({**cached, "capabilityArgs": {}})) == []
 
 
 def test_a_repair_follows_a_flush_but_no_boot_and_is_tried_until_it_works(tmp_path):
     flag, results = str(tmp_path / "canary"), [False, True]
-    canary = netfilter_keeper.Canary("x", ["test", "-e", flag], [["touch", flag]], lambda: results.pop(0))
+    canary = netfilter_restorer.Canary("x", ["test", "-e", flag], [["touch", flag]], lambda: results.pop(0))
     assert (canary.keep(was_made=False), canary.keep(was_made=True), results) == (True, True, [False, True])
     (tmp_path / "canary").unlink()
     assert ([canary.keep(was_made=True) for _ in range(3)], results) == ([True] * 3, [])
@@ -162,4 +165,4 @@ def test_dns_must_give_the_services_address(records, expected, fault):
             server.sendto(query + records, client)
 
         threading.Thread(target=answer).start()
-        assert probes.dns_fault("127.0.0.1", "kubernetes.default", expected, server.getsockname()[1]) == fault
+        assert network_probes.dns_fault("127.0.0.1", "kubernetes.default", expected, server.getsockname()[1]) == fault

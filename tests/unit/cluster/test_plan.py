@@ -2,18 +2,18 @@ import json
 from dataclasses import replace
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._base import wire
+from ansible_collections.boatyard.kube.plugins.module_utils._base import codec
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._base.options import fields_of
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import plan
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.components import (
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import SECTIONS
+from ansible_collections.boatyard.kube.plugins.module_utils._components import (
     apiserver,
     cfssl,
     containerd,
     kubelet,
     scheduler,
 )
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import SECTIONS
 from ansible_collections.boatyard.kube.plugins.module_utils._host.component import Component
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import x509
@@ -35,11 +35,11 @@ def contents(component):
 
 
 def test_every_step_of_the_smallest_inventory_is_plain_json(inventory):
-    site = inventory.add("cp", {"cfssl_token": TOKEN})
+    context = inventory.add("cp", {"cfssl_token": TOKEN})
     for step in plan.STEPS.values():
-        assert json.loads(json.dumps(step(site))) == step(site)
-    sent = wire.loads(Component, plan.STEPS["kubelet"](site)["spec"])
-    assert replace(sent, records={}) == replace(kubelet.component(site), records={})
+        assert json.loads(json.dumps(step(context))) == step(context)
+    sent = codec.loads(Component, plan.STEPS["kubelet"](context)["spec"])
+    assert replace(sent, records={}) == replace(kubelet.component(context), records={})
 
 
 @pytest.mark.parametrize("role", ["apiserver", "controller_manager", "scheduler", "kubelet", "proxy"])
@@ -126,9 +126,9 @@ ROLE_OPTIONS = [
 def test_no_option_of_a_role_is_without_effect(inventory, name, field, tmp_path):
     def everything(variables):
         addresses = [Address("192.0.2.1", 24, "eth0"), Address("198.51.100.1", 24, "eth1")]
-        site = inventory.add("cp", {"cfssl_token": TOKEN, **variables}, addresses=addresses)
-        assert inventory.surveys["cp"].problems == []
-        return [step(site) for step in plan.STEPS.values()], site.member
+        context = inventory.add("cp", {"cfssl_token": TOKEN, **variables}, addresses=addresses)
+        assert inventory.host_states["cp"].problems == []
+        return [step(context) for step in plan.STEPS.values()], context.member
 
     value = SPECIAL.get(name) or other_value(field)
     if name == "pki_import_dir":
@@ -156,10 +156,10 @@ def test_a_control_plane_that_is_also_a_worker_has_no_taint(inventory):
 
 def test_dual_stack(inventory):
     ranges = {"kube_pod_cidrs": "10.244.0.0/16,fd00:1::/56", "kube_service_cidrs": "10.96.0.0/16,fd00:2::/108"}
-    site = inventory.add("cp", ranges, addresses=[Address("fd00::1", 64, "eth0"), Address("192.0.2.1", 24, "eth0")])
-    assert "--node-ip=192.0.2.1,fd00::1" in kubelet.kubelet_spec(site)["args"]
-    assert "--node-cidr-mask-size-ipv6=64" in plan.STEPS["controller_manager"](site)["spec"]
-    assert {"10.96.0.1", "fd00:2::1"} <= set(apiserver.certificates(site)[0].sans)
+    context = inventory.add("cp", ranges, addresses=[Address("fd00::1", 64, "eth0"), Address("192.0.2.1", 24, "eth0")])
+    assert "--node-ip=192.0.2.1,fd00::1" in kubelet.kubelet_spec(context)["args"]
+    assert "--node-cidr-mask-size-ipv6=64" in plan.STEPS["controller_manager"](context)["spec"]
+    assert {"10.96.0.1", "fd00:2::1"} <= set(apiserver.certificates(context)[0].sans)
 
 
 def test_a_virtual_address_is_not_the_nodes(inventory):
@@ -168,13 +168,16 @@ def test_a_virtual_address_is_not_the_nodes(inventory):
 
 
 def test_a_rocky_host_on_arm_with_selinux_and_an_old_kernel(inventory):
-    site = inventory.add("cp", distribution=["rocky", "rhel"], machine="aarch64", selinux=True, kernel=[4, 18])
-    setup, downloads = plan.setup(site), {item.programs[0]: item for item in plan.preparation(site).downloads.artifacts}
+    context = inventory.add("cp", distribution=["rocky", "rhel"], machine="aarch64", selinux=True, kernel=[4, 18])
+    setup, downloads = (
+        plan.setup(context),
+        {item.programs[0]: item for item in plan.preparation(context).downloads.artifacts},
+    )
     assert (setup.package_manager, "container-selinux" in setup.packages) == ("dnf", True)
     assert downloads["runc"].source == "github.com/opencontainers/runc/releases/download/v1.4.3/runc.arm64"
     assert downloads["kubelet"].sha256.startswith("f12879879481")
-    assert "enable_selinux = true" in contents(containerd.component(site))[containerd.CONFIG]
-    assert "--proxy-mode=iptables" in plan.STEPS["proxy"](site)["spec"]
+    assert "enable_selinux = true" in contents(containerd.component(context))[containerd.CONFIG]
+    assert "--proxy-mode=iptables" in plan.STEPS["proxy"](context)["spec"]
 
 
 @pytest.mark.parametrize("cgroup_v1", [True, False])
@@ -196,8 +199,8 @@ def test_mirrors_keep_their_order_and_use_their_own_entries(inventory):
 
 
 def test_a_disabled_component_needs_no_binary_or_certificate(inventory):
-    site = inventory.add("cp", {"scheduler_enabled": "false"})
-    assert (scheduler.component(site), scheduler.certificates(site)) == (Component("kube-scheduler"), [])
+    context = inventory.add("cp", {"scheduler_enabled": "false"})
+    assert (scheduler.component(context), scheduler.certificates(context)) == (Component("kube-scheduler"), [])
 
 
 def test_a_login_in_extra_config_is_a_secret(inventory):
@@ -209,18 +212,18 @@ def test_a_login_in_extra_config_is_a_secret(inventory):
 
 @pytest.mark.parametrize(("mirror", "direct"), [("192.0.2.50", True), ("198.51.100.1", False)])
 def test_a_mirror_on_the_nodes_own_network_is_reached_directly(inventory, mirror, direct):
-    site = inventory.add("cp", {"kube_http_proxy": "proxy:3128", "kube_artifact_mirror": f"http://{mirror}:8080"})
-    assert (mirror in site.proxy_environment()["no_proxy"].split(",")) is direct
+    context = inventory.add("cp", {"kube_http_proxy": "proxy:3128", "kube_artifact_mirror": f"http://{mirror}:8080"})
+    assert (mirror in context.proxy_environment()["no_proxy"].split(",")) is direct
 
 
 def test_the_cpu_checkpoint_outlives_a_change_of_reserved_memory_but_not_of_cpu(inventory):
     def checkpoint(**reserved):
         config = {"cpuManagerPolicy": "static", "kubeReserved": reserved}
-        return kubelet.component(inventory.add("cp", {"kubelet_extra_config": config})).leftovers[0]
+        return kubelet.component(inventory.add("cp", {"kubelet_extra_config": config})).stale_states[0]
 
     assert checkpoint(cpu="1", memory="1Gi") == checkpoint(cpu="1", memory="2Gi") != checkpoint(cpu="2", memory="1Gi")
 
 
 def test_a_header_for_static_pods_is_a_secret(inventory):
-    site = inventory.add("cp", {"kubelet_extra_config": {"staticPodURLHeader": {"Authorization": ["Bearer x"]}}})
-    assert [file.path for file in kubelet.component(site).files if file.secret] == ["/etc/kubernetes/kubelet.yaml"]
+    context = inventory.add("cp", {"kubelet_extra_config": {"staticPodURLHeader": {"Authorization": ["Bearer x"]}}})
+    assert [file.path for file in kubelet.component(context).files if file.secret] == ["/etc/kubernetes/kubelet.yaml"]

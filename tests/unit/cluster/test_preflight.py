@@ -4,11 +4,11 @@ from dataclasses import replace
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address
-from ansible_collections.boatyard.kube.plugins.module_utils._pki.holdings import Holdings
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import SHARED_FILES
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.shared_files import SharedFiles
 
 BUILT = {
-    "pki": Holdings(dict.fromkeys(SHARED_FILES, "same"), {"ca": ["one"]}),
+    "pki": SharedFiles(dict.fromkeys(SHARED_FILES, "same"), {"ca": ["one"]}),
     "components": ["kube-apiserver"],
 }
 
@@ -22,7 +22,7 @@ BUILT = {
         ({"resolv_conf": ""}, "CoreDNS would forward to itself"),
         ({"listening": [10250]}, "another program listens on port 10250"),
         ({"foreign": {"containerd": "/lib/containerd.service"}}, "someone else's containerd"),
-        ({"pki": Holdings(authorities={"ca": ["another"]})}, "belongs to another cluster"),
+        ({"pki": SharedFiles(authorities={"ca": ["another"]})}, "belongs to another cluster"),
         ({"addresses": [Address("10.100.0.5", 24, "eth0")]}, "must not overlap the hosts' network"),
         ({"addresses": [Address("192.0.2.1", 24, "eth0")]}, "cp, node all have the address 192.0.2.1"),
         ({"addresses": [Address("192.0.2.9", 32, "eth0")]}, "needs all nodes on one link"),
@@ -63,7 +63,7 @@ def test_refusals(inventory, worker, message):
 @pytest.mark.parametrize(
     ("control_plane", "message"),
     [
-        ({"pki": Holdings(dict.fromkeys(SHARED_FILES[:-1], "same"))}, "no control plane has encryption.json"),
+        ({"pki": SharedFiles(dict.fromkeys(SHARED_FILES[:-1], "same"))}, "no control plane has encryption.json"),
         ({"etcd_data_dir": "/data/etcd"}, "etcd would start empty in /var/lib/etcd"),
         ({"etcd_version": "3.6.14"}, "3.5.33 cannot open the data of 3.6.14"),
         ({"variables": {"apiserver_extra_args": {"secure-port": 8443}}}, "set apiserver_secure_port"),
@@ -93,7 +93,7 @@ def test_an_etcd_in_a_workers_own_service_is_no_obstacle(inventory):
 
 def test_a_name_taken_by_a_node_outside_the_run(inventory):
     inventory.add("cp", **BUILT)
-    inventory.surveys["cp"] = replace(inventory.surveys["cp"], registered={"web-1": "192.0.2.77"})
+    inventory.host_states["cp"] = replace(inventory.host_states["cp"], registered={"web-1": "192.0.2.77"})
     inventory.add("Web_1")
     with pytest.raises(InvalidInput, match=r"web-1 is taken by the node at 192\.0\.2\.77"):
         inventory.check(["Web_1"])

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster import plan
-from ansible_collections.boatyard.kube.plugins.module_utils._rehearsal import steps
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster import dry_run, plan
 
 ROOT = Path(__file__).resolve().parents[3]
 
@@ -35,5 +34,5 @@ def fail(changes, warn):
     ],
 )
 def test_only_a_step_with_nothing_to_do_or_to_say_is_settled(monkeypatch, work, settled):
-    monkeypatch.setattr(steps, "_run", lambda module, options, changes, warn: work(changes, warn))
-    assert list(steps.settled({"host": ("host_setup", {})}, check_mode=True)) == settled
+    monkeypatch.setattr(dry_run, "_run", lambda module, options, changes, warn: work(changes, warn))
+    assert list(dry_run.settled({"host": ("host_setup", {})}, check_mode=True)) == settled

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._api.drain import CORDONED
-from ansible_collections.boatyard.kube.plugins.module_utils._api.nodes import ANNOTATION
-from ansible_collections.boatyard.kube.plugins.module_utils._inspection.model import Etcd, Inspection, Unit
-from ansible_collections.boatyard.kube.plugins.module_utils._pki.holdings import Holdings
-from ansible_collections.boatyard.kube.plugins.module_utils._status import report
-from ansible_collections.boatyard.kube.plugins.module_utils._status.findings import Cluster, Host
+from ansible_collections.boatyard.kube.plugins.module_utils._nodes.drain import CORDONED
+from ansible_collections.boatyard.kube.plugins.module_utils._nodes.nodes import ANNOTATION
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.status import report
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.findings import Cluster, Host
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.inspection import Etcd, Inspection, Unit
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.shared_files import SharedFiles
 
 ETCD = Etcd(version="3.5.33", leads=True, members={"https://192.0.2.1:2380": "cp"})
 
@@ -38,7 +38,7 @@ def summary(inventory):
         inventory.add("cp", {"kube_worker": True, **(variables or {})}, pki=pki)
         units = dict.fromkeys(("etcd", "kube-apiserver", "kubelet"), Unit())
         found = Inspection(units, etcd=etcd, nodes=[node("cp"), *nodes])
-        hosts = {"cp": Host("cp", inventory.surveys["cp"], found, list(certificates)), **(others or {})}
+        hosts = {"cp": Host("cp", inventory.host_states["cp"], found, list(certificates)), **(others or {})}
         return report.summary(Cluster(hosts, ["cp"]), report.StatusOptions())
 
     return make
@@ -80,7 +80,7 @@ def test_a_node_of_a_host_outside_the_limit_is_no_stranger(summary, others):
         ({"certificates": [certificate(29, last_third=False)]}, "problems", "with certificates_renew=all"),
         ({"certificates": [certificate(9), certificate(9, True)]}, "problems", "run boatyard.kube.rotate_ca"),
         ({"certificates": [{"path": "/a", "damaged": True}]}, "problems", "/a is damaged"),
-        ({"pki": Holdings(serial=1, phase="trust")}, "problems", "rotation is in its phase trust"),
+        ({"pki": SharedFiles(serial=1, phase="trust")}, "problems", "rotation is in its phase trust"),
         ({"nodes": [node("w", ANNOTATION)]}, "drift", "node w: built from the inventory, but no longer in it"),
         ({"etcd": replace(ETCD, members={**ETCD.members, "https://a": "old"})}, "drift", "member old at https://a"),
         ({"variables": {"kubelet_labels": {"disk": "ssd"}}}, "drift", "cp: its node's labels differ: disk"),

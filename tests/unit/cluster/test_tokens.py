@@ -1,10 +1,10 @@
 import base64
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._api import tokens
-from ansible_collections.boatyard.kube.plugins.module_utils._api.client import Refused
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
+from ansible_collections.boatyard.kube.plugins.module_utils._joining import bootstrap_tokens
+from ansible_collections.boatyard.kube.plugins.module_utils._k8s.client import Refused
 from ansible_collections.boatyard.kube.plugins.modules.bootstrap_token import ARGUMENT_SPEC
 
 from tests.leaks import assert_hidden
@@ -29,12 +29,12 @@ class Secrets:
 
 
 def read(**options):
-    return tokens.read_request({name: spec.get("default") for name, spec in ARGUMENT_SPEC.items()} | options)
+    return bootstrap_tokens.read_request({name: spec.get("default") for name, spec in ARGUMENT_SPEC.items()} | options)
 
 
 def ensure(api, check_mode=False, **options):
     changes = Changes(check_mode)
-    token = tokens.ensure(api, read(**options), changes)
+    token = bootstrap_tokens.ensure(api, read(**options), changes)
     if token.secret:
         assert_hidden(repr([token, changes.result()]), token.secret)
     return token, changes.result()["changed"]

@@ -21,7 +21,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._host.component impo
 )
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes, File
 from ansible_collections.boatyard.kube.plugins.module_utils._host.health import Health
-from ansible_collections.boatyard.kube.plugins.module_utils._host.leftovers import Leftover
+from ansible_collections.boatyard.kube.plugins.module_utils._host.stale_state import StaleState
 
 SAMPLE = Path(__file__).with_name("state-format-1.json")
 
@@ -162,7 +162,7 @@ def test_a_checkpoint_goes_when_its_setting_changes_and_again_on_the_way_back(ho
 
     def run(text, policy):
         checkpoint.write_text("")
-        host.converge(host.component(text, leftovers=[Leftover(policy, paths=[str(checkpoint)])]))
+        host.converge(host.component(text, stale_states=[StaleState(policy, paths=[str(checkpoint)])]))
         return checkpoint.exists()
 
     assert [run("a", "none"), run("b", "none"), run("c", "static")] == [True, True, False]
@@ -176,21 +176,21 @@ def test_a_guest_is_taken_out_again_when_it_breaks_its_host_and_deletes_nothing_
     host.control("restart")
     theirs, ours = File(f"{host.root}/first", "edited", borrowed=True), File(f"{host.root}/second", "broken")
     with pytest.raises(Failure, match="running again"):
-        host.converge(Component("guest", [theirs, ours], guest_of="app.service"))
+        host.converge(Component("guest", [theirs, ours], drop_in_for="app.service"))
     assert host.loaded == ("theirs", None)
-    host.converge(Component("guest", [theirs, replace(ours, content="fine")], guest_of="app.service"))
+    host.converge(Component("guest", [theirs, replace(ours, content="fine")], drop_in_for="app.service"))
     assert host.loaded == ("edited", "fine")
-    assert [host.converge(Component("guest", guest_of="app.service"))["changed"] for _ in range(2)] == [True, False]
+    assert [host.converge(Component("guest", drop_in_for="app.service"))["changed"] for _ in range(2)] == [True, False]
     assert host.loaded == ("edited", None)
 
 
 def test_a_guest_is_not_blamed_for_a_unit_that_was_failing_already(host):
     (host.root / "first").write_text("broken")
     host.control("restart")
-    host.converge(Component("guest", [File(f"{host.root}/second", "ours")], guest_of="app.service"))
+    host.converge(Component("guest", [File(f"{host.root}/second", "ours")], drop_in_for="app.service"))
     assert host.loaded == ("broken", "ours")
     assert "was not healthy before" in host.warnings[0]
-    host.converge(Component("guest", guest_of="app.service"))
+    host.converge(Component("guest", drop_in_for="app.service"))
     assert host.loaded == ("broken", None)
 
 
@@ -202,15 +202,17 @@ def test_a_mount_of_the_hosts_is_not_displaced(host):
 
 def test_check_mode_names_a_checkpoint_that_would_go_and_a_folder_can_be_an_input(host):
     (host.root / "inputs").mkdir()
-    component = host.component("a", leftovers=[Leftover("none", paths=["/checkpoint"])], inputs=[f"{host.root}/inputs"])
+    component = host.component(
+        "a", stale_states=[StaleState("none", paths=["/checkpoint"])], inputs=[f"{host.root}/inputs"]
+    )
     host.converge(component)
     (host.root / "inputs" / "new").touch()
-    foretold = host.converge(replace(component, leftovers=[]), check_mode=True)
+    foretold = host.converge(replace(component, stale_states=[]), check_mode=True)
     assert foretold["actions"] == ["discard /checkpoint", "restart app.service"]
 
 
 def test_a_guest_does_not_start_a_stopped_unit(host):
-    assert host.converge(host.component("a", guest_of="app.service"))["changed"]
+    assert host.converge(host.component("a", drop_in_for="app.service"))["changed"]
     assert host.starts == 0
 
 

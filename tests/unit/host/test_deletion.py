@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._removal import mounts
+from ansible_collections.boatyard.kube.plugins.module_utils._host import mounts
 
 
 @pytest.mark.parametrize("seed", range(20))

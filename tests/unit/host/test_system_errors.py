@@ -4,16 +4,16 @@ import errno
 import os
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._backup import parcel
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import explained
 from ansible_collections.boatyard.kube.plugins.module_utils._host import files
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.backup import snapshot_file
 
 
 def test_a_full_disk_is_named_with_its_path(tmp_path, monkeypatch):
     (tmp_path / "parcel").symlink_to("/dev/full")
     monkeypatch.setattr(os, "fchmod", lambda *_: None)
     with pytest.raises(OSError, match="No space left") as raised:
-        parcel.write(str(tmp_path / "parcel"), [bytes(10**5)])
+        snapshot_file.write(str(tmp_path / "parcel"), [bytes(10**5)])
     assert f"'{tmp_path}/parcel'; free some space" in explained(raised.value)
 
 

@@ -6,9 +6,9 @@ import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.docker_config import read_docker_config
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.ecr import ecr_region
-from ansible_collections.boatyard.kube.plugins.modules import image_pack
 from ansible_collections.boatyard.kube.plugins.modules.image_export import ARGUMENT_SPEC
-from ansible_collections.boatyard.kube.plugins.plugin_utils._forwarding import with_controller_credentials
+from ansible_collections.boatyard.kube.plugins.modules.internal import image_pack
+from ansible_collections.boatyard.kube.plugins.plugin_utils._controller_credentials import with_controller_credentials
 
 from tests.leaks import assert_hidden
 

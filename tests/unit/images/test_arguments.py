@@ -5,7 +5,7 @@ import json
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.boatyard.kube.plugins.module_utils._base.parameters import tidied
+from ansible_collections.boatyard.kube.plugins.module_utils._base.task_options import tidied
 from ansible_collections.boatyard.kube.plugins.modules import (
     image_export,
     image_export_info,

@@ -7,25 +7,37 @@ import pytest
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._images.copier import Outcome
-from ansible_collections.boatyard.kube.plugins.module_utils._images.errors import NotFound, StoreError
+from ansible_collections.boatyard.kube.plugins.module_utils._images.image_list import Wanted
 from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs import dispatch, manifests
-from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.assignment import RELEASE, pack, unpack
-from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.briefing import Briefing, Delegation, portable
-from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.mailbox import Mailbox, Result
+from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.assignment import (
+    MOST_IMAGES,
+    RELEASE,
+    divide,
+    pack,
+    unpack,
+)
+from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.job_state import Phase, State, state_of
 from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.settings import JobSettings, parse_jobs
-from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.shares import MOST_IMAGES, divide
-from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.state import Phase, State, state_of
-from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.vigil import REFUSAL_GRACE, Vigil
-from ansible_collections.boatyard.kube.plugins.module_utils._images.manifest import OCI_MANIFEST, Descriptor
-from ansible_collections.boatyard.kube.plugins.module_utils._images.reference import parse_reference
+from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.start_deadline import (
+    REFUSAL_GRACE,
+    StartDeadline,
+)
+from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.worker_config import (
+    Delegation,
+    WorkerConfig,
+    portable,
+)
+from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.worker_status import Result, WorkerStatus
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.credentials import Credential
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.settings import Address, Registry
 from ansible_collections.boatyard.kube.plugins.module_utils._images.request import parse_request
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.folder import Folder
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.record import Content, Workload
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.s3.settings import Keys, Settings
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.store import Store
-from ansible_collections.boatyard.kube.plugins.module_utils._images.wanted import Wanted
+from ansible_collections.boatyard.kube.plugins.module_utils._oci.errors import NotFound, StoreError
+from ansible_collections.boatyard.kube.plugins.module_utils._oci.manifest import OCI_MANIFEST, Descriptor
+from ansible_collections.boatyard.kube.plugins.module_utils._oci.reference import parse_reference
+from ansible_collections.boatyard.kube.plugins.module_utils._store.folder import Folder
+from ansible_collections.boatyard.kube.plugins.module_utils._store.record import Content, Workload
+from ansible_collections.boatyard.kube.plugins.module_utils._store.s3.settings import Keys, Settings
+from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store
 
 from tests.leaks import assert_hidden
 
@@ -39,8 +51,10 @@ def wanted(*names):
     return [Wanted(parse_reference(name)) for name in names]
 
 
-def briefing(logins=lambda _: [], registries=()):
-    return Briefing(Delegation(JobSettings("worker:1"), S3, "images/", registries), "cluster", True, [], logins, None)
+def worker_config(logins=lambda _: [], registries=()):
+    return WorkerConfig(
+        Delegation(JobSettings("worker:1"), S3, "images/", registries), "cluster", True, [], logins, None
+    )
 
 
 def test_the_release_is_the_collections():
@@ -116,7 +130,7 @@ def test_a_worker_gets_only_the_logins_of_its_images_and_their_mirrors():
     ]
     logins = [(key, Credential(key, "3")) for key in ("a.io", "mirror.io/a", "a.io/other", "b.io")]
     image = Wanted(parse_reference("a.io/app:1"), DIGEST, None, [parse_reference("c.io/app")], platforms=("linux/arm",))
-    assignment = unpack(pack(briefing(lambda _: logins, registries).assignment(RUN, 1, [image])))
+    assignment = unpack(pack(worker_config(lambda _: logins, registries).assignment(RUN, 1, [image])))
     assert (assignment.tasks[0].wanted, assignment.tasks[0].logins) == (image, logins[:2])
     assert assignment.registries == [*registries[:2], Registry("b.io", plain_http=True)]
     assert assignment.s3 == S3
@@ -136,12 +150,12 @@ class InstantFleet:
     namespace = "jobs"
 
     def __init__(self, backend):
-        self._mailbox, self._jobs, self.most, self.sizes = Mailbox(backend, RUN), set(), 0, []
+        self._worker_status, self._jobs, self.most, self.sizes = WorkerStatus(backend, RUN), set(), 0, []
 
     def launch(self, name, packed):
         assignment = unpack(packed)
         outcomes = [Outcome(task.wanted, error=NotFound(str(task.wanted.reference))) for task in assignment.tasks]
-        self._mailbox.post_result(assignment.number, Result(outcomes, {}))
+        self._worker_status.post_result(assignment.number, Result(outcomes, {}))
         self._jobs.add(name)
         self.most = max(self.most, len(self._jobs))
         self.sizes.append(len(packed))
@@ -167,7 +181,7 @@ def test_shares_are_cut_to_fit_a_secret_and_take_turns(tmp_path, monkeypatch):
     images = wanted(*(f"a.io/app{number}" for number in range(8, 0, -1)))
 
     def copy(login_size):
-        logins = briefing(lambda _: [("a.io", Credential("user", os.urandom(login_size).hex()))])
+        logins = worker_config(lambda _: [("a.io", Credential("user", os.urandom(login_size).hex()))])
         return dispatch.Dispatch(None, store, RUN, logins, {}, pytest.fail).copy_all(images, 2, lambda *_: None)
 
     assert [str(outcome.error) for outcome in copy(300_000).outcomes] == [str(image.reference) for image in images]
@@ -179,7 +193,7 @@ def test_shares_are_cut_to_fit_a_secret_and_take_turns(tmp_path, monkeypatch):
 
 
 def test_a_result_must_answer_what_was_asked(tmp_path):
-    mailbox, (app, gone) = Mailbox(Folder(str(tmp_path)), RUN), wanted("app", "gone")
+    mailbox, (app, gone) = WorkerStatus(Folder(str(tmp_path)), RUN), wanted("app", "gone")
     assert mailbox.result(1, [app]) is None
     mailbox.post_result(1, Result([Outcome(app, CONTENT), Outcome(gone, error=NotFound("404"))], {}))
     saved, failed = mailbox.result(1, [app, gone]).outcomes
@@ -231,8 +245,8 @@ def test_the_state_of_a_job(failure, pods, phase, cause):
 
 def test_refused_workers_are_given_up_soon_unless_they_only_take_turns():
     refused, running = {"a": State(Phase.REFUSED)}, {"b": State(Phase.RUNNING)}
-    vigil = Vigil(300, 0)
-    assert [vigil.stuck(refused, now) for now in (1, REFUSAL_GRACE, REFUSAL_GRACE + 1)] == [None, None, "a"]
-    vigil = Vigil(300, 0)
-    assert vigil.stuck(refused | running, 1000) is None
-    assert [vigil.stuck(refused, now) for now in (1001, 1299, 1300)] == [None, None, "a"]
+    start_deadline = StartDeadline(300, 0)
+    assert [start_deadline.stuck(refused, now) for now in (1, REFUSAL_GRACE, REFUSAL_GRACE + 1)] == [None, None, "a"]
+    start_deadline = StartDeadline(300, 0)
+    assert start_deadline.stuck(refused | running, 1000) is None
+    assert [start_deadline.stuck(refused, now) for now in (1001, 1299, 1300)] == [None, None, "a"]

@@ -8,7 +8,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import 
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.connection import connect
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.kubeconfig import Kubeconfig
 from ansible_collections.boatyard.kube.plugins.modules.image_export import ARGUMENT_SPEC
-from ansible_collections.boatyard.kube.plugins.plugin_utils._forwarding import with_controller_credentials
+from ansible_collections.boatyard.kube.plugins.plugin_utils._controller_credentials import with_controller_credentials
 
 from tests.leaks import assert_hidden
 

@@ -4,9 +4,9 @@ import subprocess
 import threading
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._images.errors import StoreError
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.folder import Folder
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.lock import Lock, LockLost, LockTimes
+from ansible_collections.boatyard.kube.plugins.module_utils._oci.errors import StoreError
+from ansible_collections.boatyard.kube.plugins.module_utils._store.folder import Folder
+from ansible_collections.boatyard.kube.plugins.module_utils._store.lock import Lock, LockLost, LockTimes
 
 IMPATIENT = LockTimes(longest_wait=0)
 

@@ -1,11 +1,11 @@
 """Which part of an image a node gets."""
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._images.manifest import Descriptor
-from ansible_collections.boatyard.kube.plugins.module_utils._images.restore.nodes.selection import NotForNode, select
+from ansible_collections.boatyard.kube.plugins.module_utils._images.load.selection import NotForNode, select
 from ansible_collections.boatyard.kube.plugins.module_utils._images.restore.source import Source
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.folder import Folder
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.record import Content
+from ansible_collections.boatyard.kube.plugins.module_utils._oci.manifest import Descriptor
+from ansible_collections.boatyard.kube.plugins.module_utils._store.folder import Folder
+from ansible_collections.boatyard.kube.plugins.module_utils._store.record import Content
 
 from tests.integration.images.support.content import OCI, Blob, digests, image, index, manifest
 

@@ -8,16 +8,16 @@ from email.utils import formatdate
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
+from ansible_collections.boatyard.kube.plugins.module_utils._base.no_log import seal, unseal
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.connection import with_environment
-from ansible_collections.boatyard.kube.plugins.module_utils._images.combination import with_definition
 from ansible_collections.boatyard.kube.plugins.module_utils._images.export import export_images
-from ansible_collections.boatyard.kube.plugins.module_utils._images.platforms import parse_platform, platform_in
+from ansible_collections.boatyard.kube.plugins.module_utils._images.merged_options import with_definition
 from ansible_collections.boatyard.kube.plugins.module_utils._images.proxies import proxy_for
-from ansible_collections.boatyard.kube.plugins.module_utils._images.registry import patience
+from ansible_collections.boatyard.kube.plugins.module_utils._images.registry import timeouts
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.settings import Address, parse_registries
 from ansible_collections.boatyard.kube.plugins.module_utils._images.request import parse_request
-from ansible_collections.boatyard.kube.plugins.module_utils._images.sealing import seal, unseal
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.s3.settings import parse_settings
+from ansible_collections.boatyard.kube.plugins.module_utils._oci.platforms import parse_platform, platform_in
+from ansible_collections.boatyard.kube.plugins.module_utils._store.s3.settings import parse_settings
 from ansible_collections.boatyard.kube.plugins.modules.image_export import ARGUMENT_SPEC
 
 from tests.leaks import assert_hidden
@@ -208,9 +208,9 @@ def test_no_proxy(monkeypatch, host, direct):
 
 
 def test_retry_after(monkeypatch):
-    monkeypatch.setattr(patience.time, "time", lambda: 1_800_000_000)
+    monkeypatch.setattr(timeouts.time, "time", lambda: 1_800_000_000)
     headers = ["3", formatdate(1_800_000_030, usegmt=True), formatdate(1_700_000_000), "soon", "-1", ""]
-    assert [patience.retry_after(header) for header in headers] == [3, 30, 0, 0, 0, 0]
+    assert [timeouts.retry_after(header) for header in headers] == [3, 30, 0, 0, 0, 0]
 
 
 def test_sealed_secrets_come_back_as_they_were():

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.boatyard.kube.plugins.module_utils._images.digests import digest_of
-from ansible_collections.boatyard.kube.plugins.module_utils._images.errors import StoreError
-from ansible_collections.boatyard.kube.plugins.module_utils._images.manifest import Descriptor
-from ansible_collections.boatyard.kube.plugins.module_utils._images.retention import Policy, parse_policy, prune
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store import record as records
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.backend import write_whole
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.folder import Folder
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.pin import pin_key
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.store import Store, record_key
-from ansible_collections.boatyard.kube.plugins.module_utils._images.verification import damaged_blobs
+from ansible_collections.boatyard.kube.plugins.module_utils._oci.digests import digest_of
+from ansible_collections.boatyard.kube.plugins.module_utils._oci.errors import StoreError
+from ansible_collections.boatyard.kube.plugins.module_utils._oci.manifest import Descriptor
+from ansible_collections.boatyard.kube.plugins.module_utils._store import record as records
+from ansible_collections.boatyard.kube.plugins.module_utils._store.backend import write_whole
+from ansible_collections.boatyard.kube.plugins.module_utils._store.folder import Folder
+from ansible_collections.boatyard.kube.plugins.module_utils._store.pin import pin_key
+from ansible_collections.boatyard.kube.plugins.module_utils._store.pruning import Policy, parse_policy, prune
+from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store, record_key
+from ansible_collections.boatyard.kube.plugins.module_utils._store.verification import damaged_blobs
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 

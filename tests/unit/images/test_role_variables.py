@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.boatyard.kube.plugins.module_utils._base.parameters import tidied
+from ansible_collections.boatyard.kube.plugins.module_utils._base.task_options import tidied
 
 ROLES = Path(__file__).resolve().parents[3] / "roles"
 STORE = {"export_images_base_path": "images", "export_images_storage": {"target": "S3", "s3": {"bucket": "b"}}}

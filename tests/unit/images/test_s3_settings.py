@@ -1,13 +1,9 @@
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.boatyard.kube.plugins.module_utils._images.errors import StoreError
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.location import open_backend
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.s3.parts import cut, part_size_for
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.s3.settings import (
-    Keys,
-    parse_prefix,
-    parse_settings,
-)
+from ansible_collections.boatyard.kube.plugins.module_utils._oci.errors import StoreError
+from ansible_collections.boatyard.kube.plugins.module_utils._store.location import open_backend
+from ansible_collections.boatyard.kube.plugins.module_utils._store.s3.parts import cut, part_size_for
+from ansible_collections.boatyard.kube.plugins.module_utils._store.s3.settings import Keys, parse_prefix, parse_settings
 from hypothesis import given
 from hypothesis import strategies as st
 

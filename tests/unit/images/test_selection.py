@@ -3,11 +3,11 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.api 
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.discovery import Filters
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.workloads import KINDS, Use, uses_in
 from ansible_collections.boatyard.kube.plugins.module_utils._images.copier import Outcome
-from ansible_collections.boatyard.kube.plugins.module_utils._images.manifest import OCI_MANIFEST, Descriptor
-from ansible_collections.boatyard.kube.plugins.module_utils._images.reference import parse_reference
-from ansible_collections.boatyard.kube.plugins.module_utils._images.settlement import settle
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.record import Content, Workload
-from ansible_collections.boatyard.kube.plugins.module_utils._images.wanted import select
+from ansible_collections.boatyard.kube.plugins.module_utils._images.image_list import select
+from ansible_collections.boatyard.kube.plugins.module_utils._images.results import settle
+from ansible_collections.boatyard.kube.plugins.module_utils._oci.manifest import OCI_MANIFEST, Descriptor
+from ansible_collections.boatyard.kube.plugins.module_utils._oci.reference import parse_reference
+from ansible_collections.boatyard.kube.plugins.module_utils._store.record import Content, Workload
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._images.digests import digest_of
-from ansible_collections.boatyard.kube.plugins.module_utils._images.errors import ImageError, StoreError
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.folder import Folder
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.lock import LockLost
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.record import (
+from ansible_collections.boatyard.kube.plugins.module_utils._oci.digests import digest_of
+from ansible_collections.boatyard.kube.plugins.module_utils._oci.errors import ImageError, StoreError
+from ansible_collections.boatyard.kube.plugins.module_utils._store.folder import Folder
+from ansible_collections.boatyard.kube.plugins.module_utils._store.lock import LockLost
+from ansible_collections.boatyard.kube.plugins.module_utils._store.record import (
     EXPORT_ID,
     UnreadableRecord,
     Workload,
@@ -17,7 +17,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.store.record
     encode,
     new_id,
 )
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.store import Store
+from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

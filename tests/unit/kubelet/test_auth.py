@@ -9,11 +9,11 @@ import sys
 from datetime import timedelta
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._api import kubeconfig
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
-from ansible_collections.boatyard.kube.plugins.module_utils._kubelet_auth import bundle, client_ca, rights
-from ansible_collections.boatyard.kube.plugins.module_utils._kubelet_auth.request import ConfigMap, read_request
+from ansible_collections.boatyard.kube.plugins.module_utils._k8s import kubeconfig
+from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.auth import ca_bundle, client_ca, rights
+from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.auth.request import ConfigMap, read_request
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import x509
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import Certificate
 
@@ -141,16 +141,16 @@ def test_refusals_name_the_cause(options, message):
 
 def test_the_front_proxy_ca_is_known_by_fingerprint_too():
     with pytest.raises(Failure, match="front-proxy CA"):
-        bundle.trusted(ONE + TWO, [], [digest(TWO)])
+        ca_bundle.trusted(ONE + TWO, [], [digest(TWO)])
 
 
 def test_an_expired_ca_is_refused_only_when_it_is_the_last(monkeypatch):
     past = x509.now() - timedelta(days=9)
     monkeypatch.setattr(x509, "now", lambda: past)
     expired = x509.new_authority("expired", KEY, 1)
-    assert len(bundle.trusted(expired + ONE, [], [])) == 2
+    assert len(ca_bundle.trusted(expired + ONE, [], [])) == 2
     with pytest.raises(Failure, match="only expired"):
-        bundle.trusted(expired, [], [])
+        ca_bundle.trusted(expired, [], [])
 
 
 def test_a_bundle_is_cleaned_and_exclusions_take_openssls_spelling():

@@ -18,9 +18,9 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import 
 from ansible_collections.boatyard.kube.plugins.module_utils._host import files, health, systemd
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.providers import (
     binaries,
-    existing,
+    existing_config,
+    host_config,
     install,
-    surroundings,
     task,
 )
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.unit import Kubelet
@@ -29,7 +29,7 @@ from tests.leaks import assert_hidden
 
 PROGRAM = Path(__file__).resolve().parents[2] / "scenarios/provider_program.py"
 SECRET = "correct-horse"
-FLAGS = (surroundings.CONFIG_FLAG, surroundings.BIN_DIR_FLAG)
+FLAGS = (host_config.CONFIG_FLAG, host_config.BIN_DIR_FLAG)
 
 
 class Killed(BaseException):
@@ -51,7 +51,7 @@ def their_config(*names):
 class Host:
     def __init__(self, root, uploads):
         self.root, self.uploads, self.warnings = root, uploads, []
-        self.found = surroundings.Surroundings(Kubelet(True, command="/usr/bin/kubelet $ARGS"))
+        self.found = host_config.HostConfig(Kubelet(True, command="/usr/bin/kubelet $ARGS"))
         self.starts, self.calls, self.steps_left, self.loaded = 0, 0, None, []
 
     def like_eks(self, config="config.yaml"):
@@ -71,8 +71,8 @@ class Host:
             )
             if "unparsed" in result:
                 assert SECRET.encode() not in base64.b64decode(result["unparsed"])
-                texts = json.loads(existing.veiled(base64.b64decode(result["unparsed"]), "key"))
-                briefing.parsed.update({existing.digest(text): yaml.safe_load(text) for text in texts})
+                texts = json.loads(existing_config.veiled(base64.b64decode(result["unparsed"]), "key"))
+                briefing.parsed.update({existing_config.digest(text): yaml.safe_load(text) for text in texts})
             elif "wanted" in result:
                 for name in result["wanted"]:
                     (self.uploads / name).write_bytes(PROGRAM.read_bytes())
@@ -205,10 +205,10 @@ def test_a_rerun_beside_a_yaml_config_is_one_call_and_follows_its_edits(host):
 def test_their_config_is_read_as_the_kubelet_reads_it(tmp_path, text):
     (tmp_path / "config").write_bytes(text.encode())
     try:
-        entries = existing.Reader({}).entries(f"{tmp_path}/config")
-    except existing.Unparsed as asked:
-        parsed = {existing.digest(each): yaml.safe_load(each) for each in asked.texts}
-        entries = existing.Reader(parsed).entries(f"{tmp_path}/config")
+        entries = existing_config.Reader({}).entries(f"{tmp_path}/config")
+    except existing_config.Unparsed as asked:
+        parsed = {existing_config.digest(each): yaml.safe_load(each) for each in asked.texts}
+        entries = existing_config.Reader(parsed).entries(f"{tmp_path}/config")
     assert entries == yaml.safe_load(their_config("ecr"))["providers"]
 
 
@@ -251,7 +251,7 @@ def test_a_refusal_touches_nothing(host, providers, options, message):
 
 
 def test_without_systemd_the_files_are_written_and_the_flags_are_named(host):
-    host.found = surroundings.Surroundings()
+    host.found = host_config.HostConfig()
     assert host.run([provider("a")])["config"]["providers"][0]["env"] == [{"name": "PASSWORD", "value": "(secret)"}]
     assert f"--{FLAGS[0]}={install.ADDED_PROVIDERS}" in host.warnings[0]
     host.run([])
@@ -292,8 +292,8 @@ def test_the_probe_says_what_is_wrong_with_an_answer(host, script, message):
 
 def test_flags_are_found_in_the_environment_files_of_eks_and_not_in_our_hook():
     text = f"# nodeadm\nNODEADM_KUBELET_ARGS=\"--{FLAGS[0]}=/etc/eks/config.json \\\n--v=2\"\nDIR='/a b'\n"
-    environment = {**surroundings.variables_in(text), "BOATYARD_PROVIDER_ARGS": "--ours"}
-    args = surroundings.expanded(
+    environment = {**host_config.variables_in(text), "BOATYARD_PROVIDER_ARGS": "--ours"}
+    args = host_config.expanded(
         "kubelet $NODEADM_KUBELET_ARGS --dir=${DIR} $UNSET $BOATYARD_PROVIDER_ARGS", environment
     )
     assert args == ["kubelet", f"--{FLAGS[0]}=/etc/eks/config.json", "--v=2", "--dir=/a b"]

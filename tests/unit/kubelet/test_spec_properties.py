@@ -4,8 +4,9 @@ import json
 
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._base.options import fields_of, read_options
-from ansible_collections.boatyard.kube.plugins.module_utils._kubelet import protected, schema, tables
+from ansible_collections.boatyard.kube.plugins.module_utils._kubelet import protected, schema
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.spec import Placement, Request, render
+from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.versions import tables
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.versions import version
-from ansible_collections.boatyard.kube.plugins.module_utils._kubelet import announced, measured, tables
+from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.versions import announced, measured, tables
 
 
 @pytest.mark.parametrize(

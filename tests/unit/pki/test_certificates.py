@@ -6,9 +6,9 @@ from datetime import timedelta
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
-from ansible_collections.boatyard.kube.plugins.module_utils._pki import authority, leaves, signing, x509
-from ansible_collections.boatyard.kube.plugins.module_utils._pki.holdings import read_shared
+from ansible_collections.boatyard.kube.plugins.module_utils._pki import authority, host_certificates, signing, x509
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import SHARED_FILES, Certificate
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.shared_files import read_shared
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.sources import Sources
 
 WEB = Certificate("web", "system:node:" + "n" * 63, ["server"], sans=["Web.Example.org", "fd00::1", "192.0.2.1"])
@@ -23,11 +23,11 @@ class Cluster:
         return authority.ensure_shared(str(folder), Sources(), {}, Changes(False), pytest.fail)
 
     def request(self, wanted):
-        return leaves.request(str(self.host), [wanted], self.authorities, Changes(False))
+        return host_certificates.request(str(self.host), [wanted], self.authorities, Changes(False))
 
     def issue(self, wanted):
         requests, reasons = self.request(wanted)
-        leaves.install(
+        host_certificates.install(
             str(self.host), [wanted], signing.sign_all(str(self.signer), [wanted], requests, {}), Changes(False)
         )
         return reasons.get(wanted.name)

@@ -7,12 +7,12 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base import pem
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 from ansible_collections.boatyard.kube.plugins.module_utils._host import files
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
-from ansible_collections.boatyard.kube.plugins.module_utils._pki import authority, leaves, signing, x509
-from ansible_collections.boatyard.kube.plugins.module_utils._pki.holdings import holdings_of, read_shared
+from ansible_collections.boatyard.kube.plugins.module_utils._pki import authority, host_certificates, signing, x509
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import ROTATION, Certificate
-from ansible_collections.boatyard.kube.plugins.module_utils._pki.rotation import recorded_in
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.rotation import pods, tokens
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.rotation.rotation_record import recorded_in
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.shared_files import describe_shared_files, read_shared
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.sources import Sources
-from ansible_collections.boatyard.kube.plugins.module_utils._rotation import pods, tokens
 
 LEAF = Certificate("leaf", "leaf", ["client"])
 SOURCES = Sources(supplied={"sa": Sources().files_of("sa", x509.new_key("ecdsa-p256"))})
@@ -38,8 +38,8 @@ def advance(folder):
 
 
 def issue(signer, host):
-    requests, reasons = leaves.request(str(host), [LEAF], ensure(signer), Changes(False))
-    leaves.install(str(host), [LEAF], signing.sign_all(str(signer), [LEAF], requests, {}), Changes(False))
+    requests, reasons = host_certificates.request(str(host), [LEAF], ensure(signer), Changes(False))
+    host_certificates.install(str(host), [LEAF], signing.sign_all(str(signer), [LEAF], requests, {}), Changes(False))
     return reasons.get("leaf")
 
 
@@ -69,7 +69,9 @@ def test_control_planes_agree_after_kills_at_any_write(tmp_path, monkeypatch, se
     def run():
         lead = max(
             planes,
-            key=lambda plane: (held := holdings_of(read_shared(str(plane)))) and (held.serial, len(held.digests)),
+            key=lambda plane: (
+                (held := describe_shared_files(read_shared(str(plane)))) and (held.serial, len(held.digests))
+            ),
         )
         ensure(lead)
         for plane in chance.sample(planes, 3):

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
-from ansible_collections.boatyard.kube.plugins.module_utils._pki import authority, leaves, signing
+from ansible_collections.boatyard.kube.plugins.module_utils._pki import authority, host_certificates, signing
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import Certificate
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.sources import Sources, read_supplied
 
@@ -39,8 +39,10 @@ def test_an_intermediate_signs_and_its_root_is_not_let_in(made, tmp_path):
     sources = supplied(made["root.crt"] + made["middle.crt"], made["middle.key"])
     bundles = authority.ensure_shared(str(tmp_path), sources, {}, Changes(False), pytest.fail)
     wanted = [Certificate("web", "web", ["server"], sans=["web"])]
-    requests, _ = leaves.request(str(tmp_path), wanted, bundles, Changes(False))
-    leaves.install(str(tmp_path), wanted, signing.sign_all(str(tmp_path), wanted, requests, {}), Changes(False))
+    requests, _ = host_certificates.request(str(tmp_path), wanted, bundles, Changes(False))
+    host_certificates.install(
+        str(tmp_path), wanted, signing.sign_all(str(tmp_path), wanted, requests, {}), Changes(False)
+    )
     assert bundles["ca"] == made["middle.crt"]
     assert (tmp_path / "ca-chain.crt").read_text() == made["middle.crt"] + made["root.crt"]
     subprocess.run(

@@ -9,27 +9,23 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._api import addon_record, programs
-from ansible_collections.boatyard.kube.plugins.module_utils._backup import (
-    cipher,
-    envelope,
-    progress,
-    proof,
-    shelf,
-    snapshot,
-)
-from ansible_collections.boatyard.kube.plugins.module_utils._base import paths, wire
+from ansible_collections.boatyard.kube.plugins.module_utils._addons import addon_record
+from ansible_collections.boatyard.kube.plugins.module_utils._base import codec, paths
 from ansible_collections.boatyard.kube.plugins.module_utils._host import artifacts, state
 from ansible_collections.boatyard.kube.plugins.module_utils._host.component import Component
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store import record
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.folder import Folder
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.store import Store
-from ansible_collections.boatyard.kube.plugins.module_utils._images.verification import damaged_blobs
+from ansible_collections.boatyard.kube.plugins.module_utils._joining import published_agents
+from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.auth import refresh
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.providers import ledger
-from ansible_collections.boatyard.kube.plugins.module_utils._kubelet_auth import follower
-from ansible_collections.boatyard.kube.plugins.module_utils._pki import holdings, rotation, x509
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.backup import cipher, envelope, proof, snapshot
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.restore import catalog, progress
+from ansible_collections.boatyard.kube.plugins.module_utils._pki import shared_files, x509
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import SHARED_FILES
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.rotation import rotation_record
+from ansible_collections.boatyard.kube.plugins.module_utils._store import record
+from ansible_collections.boatyard.kube.plugins.module_utils._store.folder import Folder
+from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store
+from ansible_collections.boatyard.kube.plugins.module_utils._store.verification import damaged_blobs
 
 RELEASES = Path(__file__).with_name("releases")
 STATE, PKI = "var/lib/boatyard", "etc/kubernetes/pki"
@@ -54,12 +50,12 @@ def lost(stored, kept, path=""):
 
 
 def lost_in_reading(text, opened):
-    return lost(json.loads(text), json.loads(wire.dumps(opened)))
+    return lost(json.loads(text), json.loads(codec.dumps(opened)))
 
 
 def test_a_field_that_the_reader_no_longer_knows_is_noticed():
     plan = json.dumps({"name": "etcd", "rolls": True, "files": [{"path": "/a", "content": "", "rights": 384}]})
-    assert lost_in_reading(plan, wire.loads(Component, plan)) == [".rolls", ".files[0].rights"]
+    assert lost_in_reading(plan, codec.loads(Component, plan)) == [".rolls", ".files[0].rights"]
 
 
 @each(f"*/{STATE}/components/*.json")
@@ -68,8 +64,8 @@ def test_a_components_state_and_its_plans(sample, monkeypatch):
     opened = state.load(sample.stem)
     assert lost_in_reading(sample.read_text(), opened) == []
     for plan in (opened.plan, opened.good_plan):
-        assert lost_in_reading(plan, wire.loads(Component, plan)) == []
-        assert wire.loads(Component, plan).name == sample.stem
+        assert lost_in_reading(plan, codec.loads(Component, plan)) == []
+        assert codec.loads(Component, plan).name == sample.stem
 
 
 @each("")
@@ -88,7 +84,7 @@ def test_the_ledger_of_credential_providers(sample):
 
 @each(f"*/{STATE}/kubelet-auth/*.json")
 def test_the_source_of_a_kubelets_client_ca(sample):
-    assert lost_in_reading(sample.read_text(), follower.load(str(sample))) == []
+    assert lost_in_reading(sample.read_text(), refresh.load(str(sample))) == []
 
 
 @each(f"*/{STATE}/restor*.json")
@@ -117,9 +113,9 @@ def test_a_receipt_spares_a_download(sample, tmp_path):
 
 @each(f"cp1/{PKI}")
 def test_a_control_planes_shared_files(sample):
-    shared = holdings.read_shared(str(sample))
+    shared = shared_files.read_shared(str(sample))
     assert set(SHARED_FILES) <= shared.keys()
-    assert sorted(holdings.holdings_of(shared).authorities) == ["ca", "etcd/ca", "front-proxy-ca"]
+    assert sorted(shared_files.describe_shared_files(shared).authorities) == ["ca", "etcd/ca", "front-proxy-ca"]
 
 
 @each("*/etc")
@@ -133,7 +129,7 @@ def test_each_certificate_opens_with_its_key(sample):
 
 @each(f"*/{PKI}/rotation.json")
 def test_an_unfinished_rotation(sample):
-    opened = rotation.recorded_in({sample.name: sample.read_text()})
+    opened = rotation_record.recorded_in({sample.name: sample.read_text()})
     assert lost_in_reading(sample.read_text(), opened) == []
     assert opened.applied_to({})["ca.crt"] == opened.old["ca.crt"] + opened.new["ca.crt"]
 
@@ -149,8 +145,8 @@ def test_the_record_of_addons(sample):
 @each("configmaps/boatyard-programs.json")
 def test_the_programs_of_joining_nodes_stay_under_their_keys(sample):
     data = json.loads(sample.read_text())
-    assert list(data) == [programs.key(text) for text in data.values()] != []
-    assert data.items() < programs.config_map(["a later program"], {"data": data})["data"].items()
+    assert list(data) == [published_agents.key(text) for text in data.values()] != []
+    assert data.items() < published_agents.config_map(["a later program"], {"data": data})["data"].items()
 
 
 @each("store")
@@ -168,7 +164,7 @@ def test_an_image_store(sample):
 
 @each("store")
 def test_a_backup(sample):
-    found = shelf.find(Store(Folder(str(sample))), "", "")
+    found = catalog.find(Store(Folder(str(sample))), "", "")
     keys, contents = envelope.unlock(found.envelope, envelope.read_secret({"passphrase": PASSPHRASE}))
     assert lost(json.loads(cipher.open_text(keys.contents, found.envelope["contents"])), asdict(contents)) == []
     assert {name: contents.secrets[name] for name in SHARED_FILES} == {

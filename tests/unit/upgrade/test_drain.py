@@ -3,11 +3,11 @@
 import json
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._api import drain
-from ansible_collections.boatyard.kube.plugins.module_utils._api.client import Unreachable
-from ansible_collections.boatyard.kube.plugins.module_utils._api.nodes import ANNOTATION
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
+from ansible_collections.boatyard.kube.plugins.module_utils._k8s.client import Unreachable
+from ansible_collections.boatyard.kube.plugins.module_utils._nodes import drain
+from ansible_collections.boatyard.kube.plugins.module_utils._nodes.nodes import ANNOTATION
 
 
 def pod(name, owner="ReplicaSet", phase="Running", **metadata):

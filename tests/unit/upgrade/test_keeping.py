@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base import paths
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes, File
-from ansible_collections.boatyard.kube.plugins.module_utils._inspection.host import releases_in
-from ansible_collections.boatyard.kube.plugins.module_utils._upgrade import pruning, snapshot
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.inspect_host import releases_in
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade import pruning, snapshot
 
 
 @pytest.fixture(autouse=True)

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._api.drain import CORDONED
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput, Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._base.options import read_options
 from ansible_collections.boatyard.kube.plugins.module_utils._base.versions import version
-from ansible_collections.boatyard.kube.plugins.module_utils._inspection.model import Etcd, Inspection, Unit
-from ansible_collections.boatyard.kube.plugins.module_utils._upgrade import checks, skew
-from ansible_collections.boatyard.kube.plugins.module_utils._upgrade.options import UpgradeOptions
+from ansible_collections.boatyard.kube.plugins.module_utils._nodes.drain import CORDONED
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.inspection import Etcd, Inspection, Unit
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade import checks, skew
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade.checks import UpgradeOptions
 
 OLD, NEW = "1.33.4", "1.34.3"
 

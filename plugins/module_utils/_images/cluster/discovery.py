@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..reference import split_reference
+from ..._oci.reference import split_reference
 from .api import Api, ApiError
 from .workloads import KINDS, Use, uses_in
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..._base.errors import InvalidInput, Problems
-from ..._base.manifest_text import documents_in_file, documents_in_text
+from ..._base.yaml_documents import documents_in_file, documents_in_text
 
 # The section and field for each Kubernetes option that names a file.
 FILE_FIELDS = {

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..._base.errors import InvalidInput, Problems
-from ..._base.manifest_text import documents_in_file, files_at
+from ..._base.yaml_documents import documents_in_file, files_at
 from .workloads import KINDS, POD_TEMPLATE, Kind, Use, uses_in
 
 _KINDS = {kind.name: kind for kind in (*KINDS, Kind("PodTemplate", "", "", ("template", "spec")))}

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import partial
 from urllib.parse import quote
 
-from ..once import Once
+from ..concurrency import Once
 from ..registry.credentials import Login, parse_docker_config
 from .api import Api, ApiError
 from .workloads import SecretHolder

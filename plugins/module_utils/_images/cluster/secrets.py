@@ -8,13 +8,13 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..._base.errors import Failure, InvalidInput
-from ..libraries import require
+from ..._base.libraries import require
+from ..._k8s.kinds import NAMESPACE_NAME, OBJECT_NAME
 from ..options import KUBERNETES_OPTIONS
 from .api import Api, ApiError
 from .connection import connect
-from .names import NAMESPACE, OBJECT_NAME
 
-_SECRET = re.compile(f"(?:({NAMESPACE.pattern})/)?({OBJECT_NAME.pattern})")
+_SECRET = re.compile(f"(?:({NAMESPACE_NAME.pattern})/)?({OBJECT_NAME.pattern})")
 
 
 def secret_reader(params: Mapping[str, Any], api: Api | None = None) -> Callable[[str], dict[str, str]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..._base import values
-from ..store.record import Workload
+from ..._store.record import Workload
 
 
 class Kind(NamedTuple):

@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ..reference import Reference
+from ..._oci.reference import Reference
+from ..._store.s3.settings import Keys, Settings
+from ..image_list import Wanted
 from ..registry.credentials import Credential, Login
 from ..registry.settings import Address, Registry
-from ..store.s3.settings import Keys, Settings
-from ..wanted import Wanted
 
 # That of galaxy.yml. Assignments and results have no format of their own: both sides must be of one release.
 RELEASE = "0.1.0"
@@ -20,6 +20,11 @@ FOLDER = "/var/run/boatyard"
 FILE = "assignment"
 # A Secret holds 1 MiB.
 MOST_BYTES = 1_000_000
+# Small enough that a Job with large images does not leave the others idle for long.
+MOST_IMAGES = 50
+
+# Positions in the list of all images.
+Share = tuple[int, ...]
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,3 +90,13 @@ def _decode_registry(registry: Any) -> Registry:
     return Registry(
         **{**registry, "credential": credential and Credential(**credential), "mirror": mirror and Address(**mirror)}
     )
+
+
+def divide(images: Sequence[Wanted], jobs: int) -> list[Share]:
+    """Even shares of images with neighbouring names: these have most layers in common, which a worker fetches once."""
+    ordered = sorted(range(len(images)), key=lambda position: images[position].reference.repository)
+    return cut(tuple(ordered), max(min(jobs, len(images)), -(-len(images) // MOST_IMAGES)))
+
+
+def cut(share: Share, pieces: int) -> list[Share]:
+    return [share[len(share) * piece // pieces : len(share) * (piece + 1) // pieces] for piece in range(pieces)]

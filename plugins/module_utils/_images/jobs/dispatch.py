@@ -9,19 +9,18 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 
 from ..._base.errors import Failure
+from ..._oci.errors import StoreError
+from ..._store.store import Store
 from ..cluster.api import Api, ApiError
 from ..copier import Outcome
-from ..errors import StoreError
-from ..store.store import Store
-from ..wanted import Wanted
-from .assignment import MOST_BYTES, pack
-from .briefing import Briefing
-from .fleet import Fleet
-from .mailbox import Mailbox, Result, letters, locked_runs
+from ..image_list import Wanted
+from .assignment import MOST_BYTES, Share, cut, divide, pack
+from .job_client import JobClient
+from .job_state import Phase, State
 from .manifests import job_name
-from .shares import Share, cut, divide
-from .state import Phase, State
-from .vigil import Vigil
+from .start_deadline import StartDeadline
+from .worker_config import WorkerConfig
+from .worker_status import Result, WorkerStatus, letters, locked_runs
 
 # In seconds.
 _POLL = 1.0
@@ -38,19 +37,19 @@ class Dispatch:
         api: Api,
         store: Store,
         run: str,
-        briefing: Briefing,
+        worker_config: WorkerConfig,
         annotations: Mapping[str, str],
         warn: Callable[[str], None],
     ) -> None:
         """`run` is the holder of the shared lock, which must be held throughout."""
-        delegation = briefing.delegation
+        delegation = worker_config.delegation
         place = hashlib.sha256(f"{delegation.s3.endpoint} {store.backend.location}".encode()).hexdigest()[:32]
         self._settings = delegation.settings
-        self._fleet = Fleet(api, delegation.settings, annotations, place, run)
-        self._mailbox = Mailbox(store.backend, run)
+        self._job_client = JobClient(api, delegation.settings, annotations, place, run)
+        self._worker_status = WorkerStatus(store.backend, run)
         self._store = store
         self._run = run
-        self._briefing = briefing
+        self._worker_config = worker_config
         self._warn = warn
         self._numbers = count(1)
         self._active: dict[str, tuple[int, Share]] = {}
@@ -68,7 +67,7 @@ class Dispatch:
 
     def _see_through(self, images: Sequence[Wanted], jobs: int, on_progress: OnProgress) -> None:
         waiting = deque(divide(images, jobs))
-        vigil = Vigil(self._settings.start_timeout, time.monotonic())
+        start_deadline = StartDeadline(self._settings.start_timeout, time.monotonic())
         on_progress(0, len(images), 0)
         while waiting or self._active:
             while waiting and len(self._active) < jobs:
@@ -78,20 +77,22 @@ class Dispatch:
             for name, state in states.items():
                 if state.phase in (Phase.DONE, Phase.FAILED):
                     self._collect(name, state, images)
-            if stuck := vigil.stuck({n: s for n, s in states.items() if s.phase is not Phase.FAILED}, time.monotonic()):
-                raise Failure(f"the Job {self._fleet.namespace}/{stuck} cannot start: {states[stuck].cause}")
-            under_way = [self._mailbox.progress(number) for number, _ in self._active.values()]
+            if stuck := start_deadline.stuck(
+                {n: s for n, s in states.items() if s.phase is not Phase.FAILED}, time.monotonic()
+            ):
+                raise Failure(f"the Job {self._job_client.namespace}/{stuck} cannot start: {states[stuck].cause}")
+            under_way = [self._worker_status.progress(number) for number, _ in self._active.values()]
             done = len(self._outcomes) + sum(progress.done for progress in under_way)
             on_progress(done, len(images), sum(self._fetched.values()) + sum(one.received for one in under_way))
 
     def _launch(self, share: Share, images: Sequence[Wanted]) -> list[Share]:
         """Returns the halves of a share that is too large for a Secret."""
         number = next(self._numbers)
-        packed = pack(self._briefing.assignment(self._run, number, [images[position] for position in share]))
+        packed = pack(self._worker_config.assignment(self._run, number, [images[position] for position in share]))
         if len(packed) <= MOST_BYTES:
             name = job_name(self._run, number)
             self._active[name] = (number, share)
-            self._fleet.launch(name, packed)
+            self._job_client.launch(name, packed)
             return []
         if len(share) == 1:
             raise Failure(
@@ -105,7 +106,7 @@ class Dispatch:
         deadline = time.monotonic() + _API_OUTAGE
         while True:
             try:
-                found = self._fleet.states()
+                found = self._job_client.states()
                 return {name: found.get(name, State(Phase.FAILED, "it was deleted")) for name in self._active}
             except ApiError as error:
                 if 0 < error.status < 429 or time.monotonic() >= deadline:
@@ -114,36 +115,36 @@ class Dispatch:
 
     def _collect(self, name: str, state: State, images: Sequence[Wanted]) -> None:
         number, share = self._active[name]
-        result = self._mailbox.result(number, [images[position] for position in share])
+        result = self._worker_status.result(number, [images[position] for position in share])
         if result is None:
             cause = state.cause or f"it ended without a result in {self._store.backend.location}"
             raise Failure(
-                f"the Job {self._fleet.namespace}/{name} with the image {self._settings.image} failed: {cause}"
+                f"the Job {self._job_client.namespace}/{name} with the image {self._settings.image} failed: {cause}"
             )
         self._outcomes.update(zip(share, result.outcomes))
         self._fetched.update(result.fetched)
-        self._fleet.remove(name)
+        self._job_client.remove(name)
         del self._active[name]
 
     def _sweep(self) -> None:
         """Removes what killed runs left. The locks are listed last, so that a run that starts meanwhile has one."""
         backend = self._store.backend
-        jobs, keys = self._fleet.on_this_store(), letters(backend)
+        jobs, keys = self._job_client.on_this_store(), letters(backend)
         live = locked_runs(backend)
         for name, run in jobs.items():
             if run not in live:
-                self._fleet.remove(name)
+                self._job_client.remove(name)
         backend.delete([key for key, run in keys.items() if run not in live])
 
     def _clean_up(self) -> None:
         """Never raises: that would hide the cause of a failure, or cost a finished export."""
         try:
             for name in self._active:
-                self._fleet.remove(name)
+                self._job_client.remove(name)
             deadline = time.monotonic() + _PODS_ENDING
-            while self._fleet.has_pods():
+            while self._job_client.has_pods():
                 if time.monotonic() >= deadline:
-                    self._warn(f"pods of this export are still ending in the namespace {self._fleet.namespace}")
+                    self._warn(f"pods of this export are still ending in the namespace {self._job_client.namespace}")
                     break
                 time.sleep(_POLL / 4)
         except ApiError as error:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..store.record import Workload
+from ..._store.record import Workload
 from .assignment import FILE, FOLDER, RELEASE
 from .settings import JobSettings
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from ..._base import values
 from ..._base.errors import InvalidInput, Problems
-from ..cluster.names import NAMESPACE, OBJECT_NAME
-from ..reference import parse_reference
+from ..._k8s.kinds import NAMESPACE_NAME, OBJECT_NAME
+from ..._oci.reference import parse_reference
 
 JOBS_OPTIONS: dict[str, Any] = {
     "image": {"type": "str", "required": True},
@@ -54,7 +54,7 @@ def parse_jobs(given: Mapping[str, Any]) -> JobSettings:
     """What only the API server can judge, such as quantities and tolerations, is left to it."""
     readers: dict[str, Callable[[Any], Any]] = {
         "image": _image,
-        "namespace": lambda name: _name(name, NAMESPACE),
+        "namespace": lambda name: _name(name, NAMESPACE_NAME),
         "service_account": _name,
         "image_pull_secrets": lambda names: tuple(map(_name, names)),
         "image_pull_policy": values.text,

@@ -14,21 +14,21 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..._base.errors import Failure
+from ..._oci.errors import StoreError
+from ..._store.lock import LockTimes
+from ..._store.s3.bucket import Bucket
+from ..._store.store import Store
 from ..concurrency import transfers_for
 from ..copier import Copier
 from ..earlier_referrers import EarlierReferrers
-from ..errors import StoreError
-from ..registry.ambient import AmbientLogins
 from ..registry.client import Client
 from ..registry.credentials import Credential
-from ..registry.patience import Patience
+from ..registry.local_logins import LocalLogins
 from ..registry.settings import Registries
-from ..store.lock import LockTimes
-from ..store.s3.bucket import Bucket
-from ..store.store import Store
+from ..registry.timeouts import Timeouts
 from ..transfer import Transfer
 from .assignment import FILE, FOLDER, RELEASE, Assignment, unpack
-from .mailbox import Mailbox, Progress, Result, locked_runs
+from .worker_status import Progress, Result, WorkerStatus, locked_runs
 
 _IMAGES_AT_ONCE = 5
 # In seconds.
@@ -36,7 +36,7 @@ _REPORT_EVERY = 2
 _WIND_DOWN = 5
 
 
-class _HandedLogins(AmbientLogins):
+class _HandedLogins(LocalLogins):
     def __init__(self, by_repository: Mapping[str, Sequence[Credential]]) -> None:
         self._by_repository = by_repository
 
@@ -48,13 +48,13 @@ class Worker:
     def __init__(self, assignment: Assignment, store: Store) -> None:
         self._assignment = assignment
         self._store = store
-        self._mailbox = Mailbox(store.backend, assignment.run)
+        self._worker_status = WorkerStatus(store.backend, assignment.run)
         self._done = 0
 
     def run(self) -> None:
         try:
             self._stop_if_orphaned()
-            self._mailbox.post_progress(self._assignment.number, Progress())
+            self._worker_status.post_progress(self._assignment.number, Progress())
         except StoreError as error:
             # From the start, this is a matter of settings, which another pod would share.
             raise Failure(str(error)) from error
@@ -67,7 +67,7 @@ class Worker:
                 # Only the copying decides whether trouble with the store is fatal.
                 with suppress(StoreError):
                     self._stop_if_orphaned()
-                    self._mailbox.post_progress(self._assignment.number, Progress(self._done, transfer.received))
+                    self._worker_status.post_progress(self._assignment.number, Progress(self._done, transfer.received))
         except BaseException:
             # Lets the uploads in parts be aborted.
             transfer.cancel()
@@ -75,12 +75,12 @@ class Worker:
             raise
         result = copying.result()
         self._stop_if_orphaned()
-        self._mailbox.post_result(self._assignment.number, result)
+        self._worker_status.post_result(self._assignment.number, result)
 
     def _copy(self, transfer: Transfer) -> Result:
         assignment = self._assignment
         connections = 2 * transfers_for(_IMAGES_AT_ONCE)
-        client = Client(Registries(assignment.registries), Patience(), connections, _HandedLogins(assignment.ambient))
+        client = Client(Registries(assignment.registries), Timeouts(), connections, _HandedLogins(assignment.ambient))
         logins = {id(task.wanted): task.logins for task in assignment.tasks}
         earlier = EarlierReferrers(assignment.name, lambda: self._store.records(on_unreadable=print))
         copier = Copier(client, transfer, lambda wanted: logins[id(wanted)], earlier.of, assignment.referrers)

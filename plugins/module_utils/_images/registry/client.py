@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from ..errors import ImageError
-from ..once import Once
-from ..reference import Reference
-from .ambient import AmbientLogins
+from ..._oci.errors import ImageError
+from ..._oci.reference import Reference
+from ..concurrency import Once
 from .credentials import Credential, Login, credentials_for
 from .endpoint import Endpoint
-from .patience import Patience
+from .local_logins import LocalLogins
 from .repository import Repository
 from .session import Session
 from .settings import Address, Registries
+from .timeouts import Timeouts
 from .transport import Transport
 
 Result = TypeVar("Result")
@@ -25,11 +25,11 @@ class Client:
     def __init__(
         self,
         registries: Registries,
-        patience: Patience,
+        patience: Timeouts,
         connections_per_host: int,
-        ambient: AmbientLogins | None = None,
+        ambient: LocalLogins | None = None,
     ) -> None:
-        self._ambient = ambient
+        self._local_logins = ambient
         self._registries = registries
         self._transport = Transport(registries, patience, connections_per_host)
         self._endpoints: Once[Endpoint] = Once()
@@ -47,7 +47,7 @@ class Client:
         def credentials() -> list[Credential]:
             own = [registry.credential] if registry.credential else []
             # A helper may be slow or ask for a passphrase, so a host that has a login of its own is spared that.
-            ambient = self._ambient.credentials(registry.host, path) if self._ambient and not own else []
+            ambient = self._local_logins.credentials(registry.host, path) if self._local_logins and not own else []
             return own + credentials_for(f"{address.host}/{path}", logins()) + ambient
 
         endpoint = self._endpoints.get(url, lambda: Endpoint(url, registry, self._transport))

@@ -7,17 +7,17 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
-from ..once import Once
+from ..concurrency import Once
 from ..proxies import proxy_for, split_login
-from .patience import Patience
 from .settings import Registry
+from .timeouts import Timeouts
 
 with suppress(ImportError):  # libraries.require reports it
     import urllib3
 
 
 class Connections:
-    def __init__(self, patience: Patience, per_host: int) -> None:
+    def __init__(self, patience: Timeouts, per_host: int) -> None:
         self._options = {
             "maxsize": per_host,
             "timeout": urllib3.Timeout(connect=patience.connect_timeout, read=patience.read_timeout),

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ..._base.image_patterns import login_pattern, matches
-from ..reference import DOCKER_HUB
+from ..._oci.reference import DOCKER_HUB
 
 
 @dataclass(frozen=True)

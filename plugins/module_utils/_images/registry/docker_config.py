@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..._base.errors import Failure, InvalidInput
-from ..reference import DOCKER_HUB
+from ..._oci.reference import DOCKER_HUB
 from .credentials import Credential, Login, parse_docker_config
 
 _HELPER_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._base.errors import Failure
-from ..libraries import require
+from ..._base.libraries import require
 from .credentials import Credential
 
 AWS_OPTIONS: dict[str, Any] = {

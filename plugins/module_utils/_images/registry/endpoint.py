@@ -8,8 +8,8 @@ import time
 from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
-from ..errors import Denied, ImageError
-from ..once import Once
+from ..._oci.errors import Denied, ImageError
+from ..concurrency import Once
 from .challenge import Challenge
 from .credentials import Credential
 from .settings import Registry

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..errors import Denied, NotFound
-from ..manifest import Descriptor
-from ..once import Once
-from .repository import ReferrersRefused, Repository, Served
+from ..._oci.errors import Denied, NotFound
+from ..._oci.manifest import Descriptor, Served
+from ..concurrency import Once
+from .repository import ReferrersRefused, Repository
 
 _COSIGN_SUFFIXES = (".sig", ".att", ".sbom")
 

@@ -6,12 +6,11 @@ import json
 import re
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
-from ..digests import algorithm_of, digest_of, is_digest
-from ..errors import Denied, ImageError, NotFound
-from ..manifest import MANIFEST_TYPES, OCI_INDEX, Descriptor, parse_manifest
+from ..._oci.digests import algorithm_of, digest_of, is_digest
+from ..._oci.errors import Denied, ImageError, NotFound
+from ..._oci.manifest import MANIFEST_TYPES, OCI_INDEX, Descriptor, Served, parse_manifest
 from .session import Session
 from .transport import Interrupted, Request, Response, TooLarge, host_of
 
@@ -19,15 +18,6 @@ MAX_REFERRER_PAGES = 100
 _TAGS_PER_PAGE = 1000
 _ACCEPT_MANIFESTS = {"Accept": ", ".join(MANIFEST_TYPES)}
 _NEXT_PAGE = re.compile(r'<([^>]*)>[^,]*\brel="?next')
-
-
-@dataclass(frozen=True)
-class Served:
-    """A manifest as a registry gave it. `content` is None if only its headers were asked for."""
-
-    digest: str
-    content_type: str
-    content: bytes | None = field(default=None, repr=False)
 
 
 class ReferrersRefused(Denied):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from ..errors import Denied
+from ..._oci.errors import Denied
 from .challenge import parse_challenge
 from .credentials import Credential
 from .endpoint import Endpoint

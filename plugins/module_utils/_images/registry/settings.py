@@ -12,7 +12,7 @@ from typing import Any
 
 from ..._base import pem
 from ..._base.errors import InvalidInput, Problems
-from ..reference import DOCKER_HUB, is_host, is_path
+from ..._oci.reference import DOCKER_HUB, is_host, is_path
 from .credentials import Credential
 
 _DOCKER_HUB_API = "registry-1.docker.io"

@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
-from ..errors import ImageError
-from ..manifest import MAX_MANIFEST_SIZE
+from ..._oci.errors import ImageError
+from ..._oci.manifest import MAX_MANIFEST_SIZE
 from .connections import Connections
-from .patience import Patience, retry_after
 from .settings import Registries, Registry
+from .timeouts import Timeouts, retry_after
 
 with suppress(ImportError):  # libraries.require reports it
     import urllib3
@@ -114,7 +114,7 @@ def origin_of(url: str) -> str:
 
 
 class Transport:
-    def __init__(self, registries: Registries, patience: Patience, connections_per_host: int) -> None:
+    def __init__(self, registries: Registries, patience: Timeouts, connections_per_host: int) -> None:
         self.patience = patience
         self._registries = registries
         self._connections = Connections(patience, connections_per_host)

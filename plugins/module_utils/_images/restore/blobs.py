@@ -6,8 +6,8 @@ import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 
-from ..errors import ImageError
-from ..manifest import Descriptor
+from ..._oci.errors import ImageError
+from ..._oci.manifest import Descriptor
 from .source import Source
 from .target import Target
 

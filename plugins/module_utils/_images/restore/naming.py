@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ..._base.errors import Problems
-from ..reference import Reference, is_path, parse_reference
+from ..._oci.reference import Reference, is_path, parse_reference
+from ..._store.record import SavedImage
 from ..registry.referrers import list_tag
 from ..registry.settings import Address
-from ..store.record import SavedImage
 
 LAYOUTS = ("path", "host")
 

@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..._base.errors import Failure
-from ..._base.table import aligned
-from ..digests import SHORT_DIGEST
-from ..store.record import Record
+from ..._base.formatting import aligned
+from ..._oci.digests import SHORT_DIGEST
+from ..._store.record import Record
 
 PRESENT, SKIPPED, FAILED = "present", "skipped", "failed"
 

@@ -8,9 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
-from ..concurrency import transfers_for
-from ..errors import ImageError, confined
-from ..once import Once
+from ..._oci.errors import ImageError, confined
+from ..concurrency import Once, transfers_for
 from ..registry.referrers import list_tag
 from .blobs import Blobs
 from .naming import Placed

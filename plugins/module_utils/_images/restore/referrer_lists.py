@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from ..digests import digest_of
-from ..errors import ImageError, NotFound
-from ..manifest import INDEX_TYPES, OCI_INDEX, parse_manifest
+from ..._oci.digests import digest_of
+from ..._oci.errors import ImageError, NotFound
+from ..._oci.manifest import INDEX_TYPES, OCI_INDEX, parse_manifest
 from ..registry.referrers import list_tag
 from .source import Stored
 from .steps import Attachments

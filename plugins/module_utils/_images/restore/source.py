@@ -8,17 +8,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._base.errors import Failure, InvalidInput, some
+from ..._oci.digests import algorithm_of, digest_of, verified
+from ..._oci.errors import ImageError, StoreError
+from ..._oci.manifest import Descriptor, Manifest, parse_manifest
+from ..._store.backend import Backend, Missing
+from ..._store.location import open_backend
+from ..._store.record import COMPLETED, EXPORT_ID, Record
+from ..._store.store import Store, blob_key
 from ..cluster.secrets import secret_reader
-from ..combination import with_aws_login
-from ..digests import algorithm_of, digest_of, verified
-from ..errors import ImageError, StoreError
-from ..manifest import Descriptor, Manifest, parse_manifest
-from ..once import Once
+from ..concurrency import Once
+from ..merged_options import with_aws_login
 from ..registry.ecr import AWS_OPTIONS
-from ..store.backend import Backend, Missing
-from ..store.location import open_backend
-from ..store.record import COMPLETED, EXPORT_ID, Record
-from ..store.store import Store, blob_key
 
 EXPORT_OPTIONS: dict[str, Any] = {
     "export": {"type": "str"},

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..digests import algorithm_of
-from ..errors import ImageError
-from ..manifest import Descriptor
+from ..._oci.digests import algorithm_of
+from ..._oci.errors import ImageError
+from ..._oci.manifest import Descriptor
+from ..._store.record import Content
 from ..registry.referrers import list_tag
-from ..store.record import Content
 from .naming import Placed
 from .source import Source, Stored
 

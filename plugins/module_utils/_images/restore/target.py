@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from urllib.parse import urlencode
 
-from ..digests import algorithm_of
-from ..errors import Denied, ImageError, NotFound
-from ..manifest import Descriptor
+from ..._oci.digests import algorithm_of
+from ..._oci.errors import Denied, ImageError, NotFound
+from ..._oci.manifest import Descriptor
 from ..registry.repository import Repository
 from ..registry.session import Session
 from ..registry.transport import Request, Response, UploadBroken, host_of

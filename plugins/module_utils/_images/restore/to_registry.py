@@ -6,17 +6,16 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..._base.errors import Problems
-from ..concurrency import check_jobs, transfers_for
-from ..libraries import require
-from ..once import Once
+from ..._base.libraries import require
+from ..concurrency import Once, check_jobs, transfers_for
 from ..progress import progress_in
-from ..registry.ambient import AmbientLogins
 from ..registry.credentials import Credential
 from ..registry.docker_config import read_docker_config
 from ..registry.endpoint import Endpoint
-from ..registry.patience import Patience
+from ..registry.local_logins import LocalLogins
 from ..registry.session import Session
 from ..registry.settings import parse_address, parse_registries
+from ..registry.timeouts import Timeouts
 from ..registry.transport import Transport
 from .naming import place
 from .outcome import FAILED, describe, result
@@ -26,7 +25,7 @@ from .target import Target
 
 
 def restore_to_registry(
-    params: Mapping[str, Any], check_mode: bool, warn: Callable[[str], None], patience: Patience | None = None
+    params: Mapping[str, Any], check_mode: bool, warn: Callable[[str], None], patience: Timeouts | None = None
 ) -> dict[str, Any]:
     require("urllib3")
     problems, jobs = Problems(), params["max_concurrent_jobs"]
@@ -44,9 +43,9 @@ def restore_to_registry(
 
     record = source.record(params["export"], params["name"], warn)
     images = place(record.images, address, params["layout"], warn)
-    transport = Transport(registries, patience or Patience(), jobs + transfers_for(jobs))
+    transport = Transport(registries, patience or Timeouts(), jobs + transfers_for(jobs))
     endpoint = Endpoint(registries.url(address), registries.settings(address.host), transport)
-    ambient = AmbientLogins(docker_config, params["aws"] or {})
+    ambient = LocalLogins(docker_config, params["aws"] or {})
     target_at = _targets(endpoint, ambient)
     if images:
         target_at(images[0].target.path).greet()
@@ -59,7 +58,7 @@ def restore_to_registry(
     return result(describe(record), outcomes, push.bytes_transferred)
 
 
-def _targets(endpoint: Endpoint, ambient: AmbientLogins) -> Callable[[str], Target]:
+def _targets(endpoint: Endpoint, ambient: LocalLogins) -> Callable[[str], Target]:
     registry = endpoint.registry
     targets: Once[Target] = Once()
 

@@ -15,10 +15,10 @@ from ..unit import extension
 from . import binaries
 from . import ledger as ledgers
 from .declared import Provider
-from .existing import Entry, Reader
+from .existing_config import Entry, Reader
+from .host_config import HostConfig
 from .layout import Layout, handed_back, lay_out
 from .ledger import Ledger
-from .surroundings import Surroundings
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Installed:
     config_path: str
 
 
-def install(wanted: Wanted, host: Surroundings, changes: Changes, warn: Callable[[str], None]) -> Installed:
+def install(wanted: Wanted, host: HostConfig, changes: Changes, warn: Callable[[str], None]) -> Installed:
     # Without a kubelet's unit to serve, each config stands alone.
     folder, name = os.path.split(wanted.config_path or ADDED_PROVIDERS)
     ledger_path = ledgers.of_kubelet() if host.kubelet else f"{folder}/.{name}.ledger"
@@ -90,7 +90,7 @@ def install(wanted: Wanted, host: Surroundings, changes: Changes, warn: Callable
     return Installed(layout.entries, wanted.bin_dir, wanted.config_path if ours else host.config_path)
 
 
-def _completed(wanted: Wanted, host: Surroundings, ledger: Ledger, reader: Reader) -> Wanted:
+def _completed(wanted: Wanted, host: HostConfig, ledger: Ledger, reader: Reader) -> Wanted:
     if wanted.leaving and ledger.names:
         entries = reader.entries(ledger.config_path)
         staying = [Provider(entry) for entry in entries if entry["name"] in {*ledger.names} - {*wanted.leaving}]
@@ -99,7 +99,7 @@ def _completed(wanted: Wanted, host: Surroundings, ledger: Ledger, reader: Reade
     return replace(wanted, bin_dir=bin_dir, config_path=wanted.config_path or ADDED_PROVIDERS)
 
 
-def _component(layout: Layout, host: Surroundings) -> Component | None:
+def _component(layout: Layout, host: HostConfig) -> Component | None:
     if host.kubelet is None:
         return None
     config = layout.config

@@ -6,14 +6,14 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ..._base import wire
+from ..._base import codec
 from ..._base.errors import InvalidInput
 from ..._host import files
 from ..._host.files import File
 from .config import config_of
-from .existing import EXTENSIONS, Entry, Reader
+from .existing_config import EXTENSIONS, Entry, Reader
+from .host_config import BIN_DIR_FLAG, CONFIG_FLAG, HostConfig
 from .ledger import Ledger
-from .surroundings import BIN_DIR_FLAG, CONFIG_FLAG, Surroundings
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Layout:
     displaced: list[Entry] = field(default_factory=list)
 
 
-def lay_out(ours: list[Entry], path: str, bin_dir: str, host: Surroundings, ledger: Ledger, reader: Reader) -> Layout:
+def lay_out(ours: list[Entry], path: str, bin_dir: str, host: HostConfig, ledger: Ledger, reader: Reader) -> Layout:
     """Their config is copied, not edited, unless `path` names it: EKS writes its own again at every boot."""
     if os.path.isdir(path):
         raise InvalidInput(f"config_path: {path} is a folder; name a file, which may be in it")
@@ -53,7 +53,7 @@ def lay_out(ours: list[Entry], path: str, bin_dir: str, host: Surroundings, ledg
     flags.update({BIN_DIR_FLAG: bin_dir} if bin_dir != host.bin_dir else {})
     return Layout(
         beside + written,
-        File(path, wire.document(config_of(written)), 0o600, borrowed=borrowed is not None),
+        File(path, codec.document(config_of(written)), 0o600, borrowed=borrowed is not None),
         [f"--{flag}={value}" for flag, value in flags.items()],
         borrowed,
         [entry for entry in in_place if entry["name"] in _names(ours)],
@@ -68,7 +68,7 @@ def handed_back(ledger: Ledger, reader: Reader) -> File | None:
     theirs = _their_entries(before.path, "", ledger, reader)
     if _by_name(theirs) == _by_name(reader.entries_in(before.content, before.path)):
         return before
-    return replace(before, content=wire.document(config_of(theirs)), mode=0o600)
+    return replace(before, content=codec.document(config_of(theirs)), mode=0o600)
 
 
 def _their_entries(path: str, own_path: str, ledger: Ledger, reader: Reader) -> list[Entry]:
@@ -79,7 +79,7 @@ def _their_entries(path: str, own_path: str, ledger: Ledger, reader: Reader) -> 
     return reader.entries(path, but=[*ledger.configs, *([own_path] if own_path != path else [])])
 
 
-def _require_programs(kept: Sequence[Entry], bin_dir: str, host: Surroundings) -> None:
+def _require_programs(kept: Sequence[Entry], bin_dir: str, host: HostConfig) -> None:
     if missing := [entry["name"] for entry in kept if not os.path.isfile(f"{bin_dir}/{entry['name']}")]:
         remedy = f"unset bin_dir to use {host.bin_dir}" if host.bin_dir not in ("", bin_dir) else "put them there"
         raise InvalidInput(f"{bin_dir} lacks the programs of providers already here ({', '.join(missing)}); {remedy}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Optional
 
-from ..._base import paths, wire
+from ..._base import codec, paths
 from ..._host import files
 from ..._host.files import File
 
@@ -41,13 +41,13 @@ def load(path: str) -> Ledger:
     text = files.read(path)
     if text is None:
         return Ledger()
-    return wire.load_stored(
+    return codec.load_stored(
         Ledger, text, path, FORMAT, "delete it, and the providers here will count as someone else's"
     )
 
 
 def save(path: str, ledger: Ledger) -> None:
-    text = wire.dumps(ledger)
+    text = codec.dumps(ledger)
     if not (ledger.names or ledger.binaries or ledger.configs or ledger.borrowed):
         with suppress(FileNotFoundError):
             Path(path).unlink()

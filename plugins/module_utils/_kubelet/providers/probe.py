@@ -11,7 +11,7 @@ from ..._base.errors import Failure, InvalidInput
 from ..._base.image_patterns import login_pattern, matches
 from ..._host.commands import SYSTEM_PATH
 from .config import HIDDEN, go_duration
-from .existing import Entry
+from .existing_config import Entry
 from .patterns import repository_of, serves
 
 TIMEOUT_SECONDS = 60

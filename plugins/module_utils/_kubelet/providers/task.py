@@ -17,11 +17,11 @@ from ..._host.files import Changes
 from .binaries import NotUploaded
 from .config import config_of, without_secrets
 from .declared import names_in, read_providers
-from .existing import Unparsed, veiled
+from .existing_config import Unparsed, veiled
+from .host_config import HostConfig
 from .install import Installed, Wanted, install
 from .patterns import serves
 from .probe import faults, probe
-from .surroundings import Surroundings
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Briefing:
 
 
 def run(
-    params: Mapping[str, Any], briefing: Briefing, host: Surroundings, check_mode: bool, warn: Callable[[str], None]
+    params: Mapping[str, Any], briefing: Briefing, host: HostConfig, check_mode: bool, warn: Callable[[str], None]
 ) -> dict[str, Any]:
     problems, changes = Problems(), Changes(check_mode)
     options = read_options(Options, params, problems)
@@ -80,7 +80,7 @@ def run(
     return result
 
 
-def _wanted(given: object, options: Options, briefing: Briefing, host: Surroundings) -> Wanted:
+def _wanted(given: object, options: Options, briefing: Briefing, host: HostConfig) -> Wanted:
     providers, leaving = [], []
     if options.state == "absent":
         leaving = names_in(given)

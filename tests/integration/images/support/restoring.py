@@ -12,7 +12,7 @@ from pathlib import Path
 
 import urllib3
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.patience import Patience
+from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.timeouts import Timeouts
 from ansible_collections.boatyard.kube.plugins.module_utils._images.restore.to_registry import restore_to_registry
 from ansible_collections.boatyard.kube.plugins.modules.image_restore import ARGUMENT_SPEC
 
@@ -37,7 +37,7 @@ _ACCEPT = ", ".join(
 def run_restore(options: dict, check_mode: bool, warn: Callable[[str], None]) -> dict:
     validated = ArgumentSpecValidator(ARGUMENT_SPEC).validate({"docker_config": {"auths": {}}, **options})
     assert not validated.error_messages
-    return restore_to_registry(validated.validated_parameters, check_mode, warn, Patience(first_pause=0.001))
+    return restore_to_registry(validated.validated_parameters, check_mode, warn, Timeouts(first_pause=0.001))
 
 
 def run_playbook(folder: Path, variables: dict, *arguments: str, **environment: str) -> tuple[int, str]:

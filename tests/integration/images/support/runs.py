@@ -8,8 +8,8 @@ import sys
 from functools import partial
 
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store import folder, lock, store
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.s3 import bucket
+from ansible_collections.boatyard.kube.plugins.module_utils._store import folder, lock, store
+from ansible_collections.boatyard.kube.plugins.module_utils._store.s3 import bucket
 
 from .stores import Place, prepared
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.boatyard.kube.plugins.module_utils._adapter import Call
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.location import open_backend
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store.store import Store
+from ansible_collections.boatyard.kube.plugins.module_utils._store.location import open_backend
+from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store
 
 from .content import Blob, image, layer
 from .s3 import Bucket

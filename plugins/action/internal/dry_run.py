@@ -1,0 +1,27 @@
+"""Sends a host all its steps at once, and keeps those that have nothing to do for the action `planned` to skip."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from ...module_utils._base import codec
+from ...module_utils._cluster.plan import STEPS, rehearsed
+from ...plugin_utils import _changes
+from ...plugin_utils._planning import DRY_RUN, PlanningAction, Result
+
+
+class ActionModule(PlanningAction):
+    def act(self, args: dict[str, Any]) -> Result:
+        facts, before, settled = self.variables["ansible_facts"], _changes.count(), {}
+        # An empty host is changed by the very first step.
+        if facts.get("boatyard_built"):
+            context = self.context(self.own_host)
+            modules = rehearsed(context, leads=facts["boatyard_lead"] == self.own_host)
+            steps = {step: [module, STEPS[step](context)] for step, module in modules.items()}
+            # Should it fail, the step that is at fault says why.
+            settled = json.loads(
+                self.execute("boatyard.kube.internal.dry_run", {"spec": codec.dumps(steps)}).get("steps", "{}")
+            )
+        self.remember(DRY_RUN, {"changes": before, "settled": settled})
+        return {"changed": False, "settled": sorted(settled)}

@@ -1,0 +1,55 @@
+"""Reads how a host is doing. What goes wrong is kept for the task that judges all hosts."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ...module_utils._base import codec
+from ...module_utils._base.errors import Failure, Problems
+from ...module_utils._cluster import plan
+from ...module_utils._components import node_checks
+from ...module_utils._components.common.context import local_access
+from ...module_utils._operations.status.inspect_host import Request
+from ...module_utils._operations.status.inspection import Inspection
+from ...plugin_utils._inspecting import INSPECTION_RESULT, InspectingAction, InspectionResult
+from ...plugin_utils._planning import Result
+
+_KEPT = ("path", "field", "damaged", "authority", "not_before", "not_after", "days_left", "last_third")
+
+
+class ActionModule(InspectingAction):
+    def act(self, args: dict[str, Any]) -> Result:
+        host_state = self.state_of(self.target_host)
+        if host_state is None:
+            reading = InspectionResult(
+                errors=[f"it cannot be read: {args.get('failure') or 'it is unreachable'}".strip()]
+            )
+        elif host_state.facts is None:
+            reading = InspectionResult()
+        else:
+            reading = self._inspect(self.target_host, float(args.get("patience", 0)))
+            reading = self._with_certificates(reading) if args.get("certificates") else reading
+        self.remember(INSPECTION_RESULT, reading)
+        return {"changed": False}
+
+    def _inspect(self, host: str, patience: float) -> InspectionResult:
+        components, errors, node = [], [], None
+        try:
+            context = self.context(host)
+            components = [part.component(context) for part in plan.parts(context)]
+            node = node_checks.from_node(context)
+        except Failure:
+            errors.append("its variables have problems, so it was not compared with them")
+        request = Request(components, local_access(self.settings(host, Problems())), patience, node)
+        result = self.execute("boatyard.kube.internal.inspect_host", {"spec": codec.dumps(request)})
+        if result.get("failed"):
+            return InspectionResult(errors=[*errors, f"it cannot be read: {result.get('msg')}"])
+        return InspectionResult(codec.loads(Inspection, result["inspection"]), errors=errors)
+
+    def _with_certificates(self, reading: InspectionResult) -> InspectionResult:
+        result = self.execute("boatyard.kube.pki_info", {})
+        if result.get("failed"):
+            return replace(reading, errors=[*reading.errors, f"its certificates cannot be read: {result.get('msg')}"])
+        kept = [{key: entry[key] for key in _KEPT if key in entry} for entry in result["certificates"]]
+        return replace(reading, certificates=kept)

@@ -1,0 +1,50 @@
+"""Judges all hosts' surveys together."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils._base.errors import InvalidInput, Problems
+from ...module_utils._cluster import kubespray
+from ...module_utils._cluster.preflight import check_cluster
+from ...module_utils._cluster.primary import choose, lacking
+from ...module_utils._components.common.context import HostState
+from ...modules.internal.preflight import ARGUMENT_SPEC
+from ...plugin_utils import _inventory
+from ...plugin_utils._planning import PlanningAction, Result
+from ...plugin_utils._run import of_this_run
+
+
+class ActionModule(PlanningAction):
+    _requires_connection = False
+
+    def act(self, args: dict[str, Any]) -> Result:
+        _, args = self.validate_argument_spec(ARGUMENT_SPEC)
+        settings = self.settings(self.own_host, Problems())
+        # A cluster is founded by hosts that run together, so another batch does not count.
+        playing = list(self.variables["ansible_play_batch"])
+        known = {*self.variables["ansible_play_hosts"], *settings.kube.control_plane_hosts, *settings.etcd_hosts}
+        found = {host: self.state_of(host) for host in known}
+        host_states = {host: host_state for host, host_state in found.items() if host_state}
+        self._warn_of_unused_input(host_states)
+        try:
+            if args["checks"] == "all":
+                lead = check_cluster(settings, host_states, playing, args["allow"])
+            else:
+                lead = choose(settings, host_states, playing)
+        except InvalidInput:
+            if args["checks"] == "none":
+                return {"changed": False}
+            raise
+        behind = lacking(settings, host_states, lead)
+        built = all(host_state.facts and host_state.facts.in_cluster for host_state in host_states.values())
+        facts = of_this_run(boatyard_lead=lead, boatyard_lack_secrets=behind, boatyard_built=built)
+        member = host_states[lead].member
+        api_url = settings.kube.api_endpoint or (member.api_url if member else "")
+        return {"changed": False, "ansible_facts": facts, "version": str(settings.kube.version), "api_url": api_url}
+
+    def _warn_of_unused_input(self, host_states: dict[str, HostState]) -> None:
+        ignored = kubespray.warning(name for host_state in host_states.values() for name in host_state.ignored)
+        sources = self.variables.get("ansible_inventory_sources") or []
+        for warning in filter(None, (ignored, *_inventory.warnings(self.variables["groups"], sources))):
+            self._display.warning(warning)

@@ -1,0 +1,108 @@
+"""Gives each host its part in one step of a restore."""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import replace
+from typing import Any
+
+from ...module_utils._base import codec
+from ...module_utils._base.errors import Failure, Problems, some
+from ...module_utils._components import etcd, pki
+from ...module_utils._components.common import releases
+from ...module_utils._components.common.context import HostContext
+from ...module_utils._host.named_files import MISSING
+from ...module_utils._kubelet.node import node_name
+from ...module_utils._operations.backup import envelope, snapshot_file
+from ...module_utils._operations.restore.etcd_data import Order
+from ...module_utils._operations.restore.restore_plan import RestorePlan
+from ...module_utils._operations.restore.stale_nodes import NodeNames
+from ...module_utils._pki.model import ENCRYPTION_CONFIG
+from ...plugin_utils._planning import PlanningAction, Result
+from ...plugin_utils._store_host import RESTORE_PLAN, RESTORE_STATE, staging_path
+
+_MODULE = "boatyard.kube.internal.restore_step"
+
+
+class ActionModule(PlanningAction):
+    def act(self, args: dict[str, Any]) -> Result:
+        step = args["step"]
+        if step == "look":
+            return self._look()
+        context, restore_plan = (
+            self.context(self.target_host),
+            codec.build(RestorePlan, self.recall(self.own_host, RESTORE_PLAN)),
+        )
+        member = context.member
+        takes_part = {
+            "stage": member.etcd,
+            "files": member.control_plane and bool(self._missing_files()),
+            "secrets": member.control_plane and restore_plan.installs_secrets,
+            "start": member.etcd and "etcd" in context.facts.components,
+            "rejoin": "kubelet" in context.facts.components,
+        }
+        if not takes_part.get(step, member.etcd or member.control_plane):
+            return {"changed": False, "actions": []}
+        if step == "nodes":
+            return self._run(step, self._node_names(context, restore_plan, args["nodes"]))
+        if step in ("stop", "switch"):
+            self._require_all(context)
+        order = Order(
+            restore_plan.progress, context.settings.etcd.data_dir if member.etcd else "", member.name, etcd.USER
+        )
+        if step not in ("stage", "files", "secrets"):
+            return self._run(step, order)
+        keys, contents = envelope.unlock(restore_plan.envelope, envelope.read_secret(args, "restore_"))
+        if step == "stage":
+            tool = releases.etcd(context).program("etcdutl")
+            return self._stage(replace(order, etcdutl=tool, bump=restore_plan.bump, key=keys.snapshot.hex()))
+        if step == "files":
+            files = {path: contents.files[path] for path in self._missing_files()}
+            return self._run(step, replace(order, files=files))
+        kept = {ENCRYPTION_CONFIG} if restore_plan.keeps_encryption_config else set()
+        secrets = {name: content for name, content in contents.secrets.items() if name not in kept}
+        return self.execute("boatyard.kube.pki_authority", {**pki.shared_options(context), "secrets": secrets})
+
+    def _missing_files(self) -> list[str]:
+        host_state = self.state_of(self.target_host)
+        return [file.path for file in host_state.named_files if file.fault == MISSING] if host_state else []
+
+    def _run(self, step: str, spec: object) -> Result:
+        return self.execute(_MODULE, {"step": step, "spec": codec.dumps(spec)})
+
+    def _look(self) -> Result:
+        settings = self.settings(self.own_host, Problems())
+        if self.own_host not in (*settings.kube.control_plane_hosts, *settings.etcd_hosts):
+            return {"changed": False, "actions": []}
+        result = self._run("look", {"data_dir": settings.etcd.data_dir})
+        if "look" in result:
+            self.remember(RESTORE_STATE, json.loads(result.pop("look")))
+        return result
+
+    def _stage(self, order: Order) -> Result:
+        if self._task.check_mode:
+            return self._run("stage", order)
+        folder = str(self._connection._shell.tmpdir or self._make_tmp_path())
+        try:
+            sent = self._transfer_file(staging_path(), os.path.join(folder, snapshot_file.NAME))
+            self._fixup_perms2([folder, sent], execute=False)
+            return self._run("stage", replace(order, parcel=sent))
+        finally:
+            self._remove_tmp_path(folder)
+
+    def _require_all(self, context: HostContext) -> None:
+        needed = {*context.settings.kube.control_plane_hosts, *context.settings.etcd_hosts}
+        if lost := sorted(needed.difference(context.play_hosts())):
+            raise Failure(f"the restore cannot go on without {some(lost)}; mend that, and run it again")
+
+    def _node_names(self, context: HostContext, restore_plan: RestorePlan, hosts: list[str]) -> NodeNames:
+        living: list[str] = []
+        empty: list[str] = []
+        for host in hosts:
+            host_state = self.state_of(host)
+            if host_state and host_state.member and host_state.facts:
+                (living if "kubelet" in host_state.facts.components else empty).append(host_state.member.name)
+            else:
+                living.append(str(self.variables["hostvars"][host].get("kube_node_name") or node_name(host)))
+        return NodeNames(context.admin_access, living, empty, restore_plan.in_place)

@@ -1,0 +1,36 @@
+"""Judges all hosts' inspections together."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils._base.errors import InvalidInput, Problems
+from ...module_utils._operations.status import inspection
+from ...module_utils._operations.upgrade import checks
+from ...module_utils._operations.upgrade.checks import UpgradeOptions
+from ...module_utils._pki.rotation.rotation_record import DONE
+from ...plugin_utils._inspecting import SNAPSHOT, InspectingAction
+from ...plugin_utils._planning import Result
+
+
+class ActionModule(InspectingAction):
+    _requires_connection = False
+
+    def act(self, args: dict[str, Any]) -> Result:
+        options, settings = self.options(UpgradeOptions, "upgrade_"), self.settings(self.own_host, Problems())
+        playing, core = self.variables["ansible_play_hosts"], {*settings.kube.control_plane_hosts, *settings.etcd_hosts}
+        host_states = {host: host_state for host in sorted({*playing, *core}) if (host_state := self.state_of(host))}
+        readings = {host: reading for host in host_states if (reading := self.result_of(host))}
+        if errors := [f"{host}: {error}" for host, reading in readings.items() for error in reading.errors]:
+            raise InvalidInput(*errors)
+        inspections = {host: reading.inspection for host, reading in readings.items() if reading.inspection}
+        names = {host: host_state.member.name for host, host_state in host_states.items() if host_state.member}
+        rotating = any(host_state.pki.phase != DONE for host_state in host_states.values())
+        situation = checks.Situation(settings.kube.version, inspections, playing, core, names, rotating)
+        checks.check(situation, options.ignore_health)
+        if inspection.registered(inspections) is None:
+            self._display.warning("no API server answers, so the versions of nodes outside this run are not checked")
+        if not settings.etcd_hosts:
+            self._display.warning("etcd is not this inventory's (apiserver_etcd_servers), so no snapshot is taken")
+        self.remember(SNAPSHOT, checks.snapshot_label(inspections))
+        return {"changed": False}

@@ -1,0 +1,23 @@
+"""Drains or reopens the task's own node through the control plane that the task is delegated to."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils._base import codec
+from ...module_utils._operations.upgrade.checks import UpgradeOptions, disturbs_pods
+from ...module_utils._operations.upgrade.node import Request
+from ...plugin_utils._inspecting import InspectingAction
+from ...plugin_utils._planning import Result
+
+
+class ActionModule(InspectingAction):
+    def act(self, args: dict[str, Any]) -> Result:
+        options, context = self.options(UpgradeOptions, "upgrade_"), self.context(self.own_host)
+        reading, member = self.result_of(self.own_host), context.member
+        drains = options.drain and reading and reading.inspection and disturbs_pods(reading.inspection)
+        if not (member.node and member.registers) or (args.get("state") == "drained" and not drains):
+            return {"changed": False, "skipped": True}
+        access, kubelet = self.context(self.target_host).admin_access, str(context.settings.kubelet_version)
+        request = Request(access, member.name, kubelet, options.drain_timeout, options.drain_force)
+        return self.execute("boatyard.kube.internal.upgrade_node", {**args, "spec": codec.dumps(request)})

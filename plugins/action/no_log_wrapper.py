@@ -1,0 +1,50 @@
+"""Runs an image module so that its secrets neither show nor corrupt its result, and prints its progress."""
+
+from __future__ import annotations
+
+import os
+from contextlib import ExitStack
+from typing import Any
+
+from ..module_utils._base.errors import Failure
+from ..module_utils._base.no_log import seal
+from ..module_utils._base.task_options import tidied
+from ..plugin_utils._controller_credentials import with_controller_credentials
+from ..plugin_utils._packing import QuickAction
+from ..plugin_utils._progress import printing_progress
+from ..plugin_utils._role_variables import warn_of_typos
+from ..plugin_utils._specs import spec_of
+
+
+class ActionModule(QuickAction):
+    _supports_async = True
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        result: dict[str, Any] = super().run(tmp, task_vars)
+        warn_of_typos(task_vars or {})
+        module = str(self._task.resolved_action)
+        spec = spec_of(module)
+        in_background = bool(self._task.async_val) and not self._connection.has_native_async
+        try:
+            arguments = tidied(self._task.args, spec)
+            if self._connection.transport != "local":
+                arguments = with_controller_credentials(arguments, spec, os.environ)
+        except Failure as failure:
+            return {**result, "failed": True, "msg": str(failure)}
+        with ExitStack() as stack:
+            if "progress_file" in spec and not (in_background or self._task.no_log or arguments.get("progress_file")):
+                arguments["progress_file"] = stack.enter_context(printing_progress(self._connection))
+            result.update(
+                self._execute_module(module, seal(arguments, spec), task_vars=task_vars, wrap_async=in_background)
+            )
+        # It would show a secret given under a misspelt name.
+        result.pop("invocation", None)
+        if not in_background:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        return result
+
+    def _low_level_execute_command(self, *args: Any, **options: Any) -> Any:
+        # Ansible starts local modules in the playbook's folder, which for ours is inside the installed collection.
+        if self._connection.transport == "local":
+            options["chdir"] = os.getcwd()
+        return super()._low_level_execute_command(*args, **options)

@@ -1,0 +1,227 @@
+"""Keeps a cluster's addons: tries them out, records them, applies them in order, and prunes those that have left."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+from .._base.errors import Failure, Problems
+from .._host.files import Changes
+from .._k8s.apply import MODE_LABEL, NotYet, Objects, differs, is_ours, is_reconciled, report
+from .._k8s.client import Access, Object, connect, wait_until
+from .._k8s.kinds import CRD, NAMESPACE, Identity, defined_by, identity
+from .addon_record import ADOPTED, OWNED, SEEDED, Entries, Record
+
+# For what the control plane does by itself: establishing a CRD, or running an object's finalizers.
+SETTLE_SECONDS = 60
+ANNOTATION = "boatyard.kube/addon"
+
+Warn = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Addons:
+    administrator: Access
+    manager: Access
+    bootstrap: list[Object] = field(default_factory=list)
+    objects: list[Object] = field(default_factory=list)
+    # Removed if this collection applied them, whatever the record says.
+    absent: list[Object] = field(default_factory=list)
+    prune_data: bool = False
+    # How long to wait for what an object needs, and then for the Deployments.
+    timeout: float = 0
+    await_deployments: bool = True
+
+
+@dataclass
+class _Item:
+    wanted: Object
+    api: Objects
+    before: Object | None = None
+    # What a dry run made of it; None if that cannot be known before other objects are there.
+    after: Object | None = None
+
+    @property
+    def named(self) -> Identity:
+        return identity(self.wanted)
+
+    @property
+    def is_due(self) -> bool:
+        return self.after is None or differs(self.before, self.after)
+
+
+def in_order(addons: Addons) -> list[tuple[Object, bool]]:
+    """Each object, and whether it is a bootstrap addon's. Those come first, after what they may be inside of."""
+    marked = [(wanted, True) for wanted in addons.bootstrap] + [(wanted, False) for wanted in addons.objects]
+    return sorted(marked, key=lambda pair: (identity(pair[0]).stage > 0, not pair[1], identity(pair[0]).stage))
+
+
+def converge(addons: Addons, changes: Changes, warn: Warn) -> None:
+    clients = [connect(access, changes.check_mode) for access in (addons.administrator, addons.manager)]
+    changes.unfinished |= None in clients
+    if clients[0] is None:
+        for wanted, _ in in_order(addons):
+            report(None, _marked(wanted), changes)
+        return
+    # In check mode the manager's certificate may be still to come.
+    keep(addons, Objects(clients[0]), Objects(clients[1] or clients[0]), changes, warn)
+
+
+def keep(addons: Addons, administrator: Objects, manager: Objects, changes: Changes, warn: Warn) -> None:
+    record = Record(administrator.client)
+    recorded = record.entries
+    items = [_Item(_marked(wanted), administrator if first else manager) for wanted, first in in_order(addons)]
+    _rehearse(items)
+    entries = {**recorded, **{item.named: _tenure(item, recorded.get(item.named)) for item in items}}
+    due = [item for item in items if item.is_due]
+    if changes.check_mode:
+        for item in due:
+            _foretell(item, changes)
+    else:
+        # First, so that a run which is killed leaves no object that the next does not know of.
+        record.save(entries)
+        _apply(due, addons.timeout, changes)
+    entries = _Pruner(addons, administrator, items, changes, warn).prune(entries)
+    if entries != recorded:
+        changes.act("record the addons' objects", partial(record.save, entries))
+    if addons.await_deployments:
+        manager.await_deployments([item.wanted for item in items], addons.timeout, changes)
+
+
+def _marked(wanted: Object) -> Object:
+    """The server notes no manager for an object that is only a name, such as most ServiceAccounts."""
+    annotations = {**wanted["metadata"].get("annotations", {}), ANNOTATION: "true"}
+    return {**wanted, "metadata": {**wanted["metadata"], "annotations": annotations}}
+
+
+def _rehearse(items: list[_Item]) -> None:
+    """Finds what would change, and refuses at once all that the server would."""
+    problems, redefined = Problems(), set()
+    for item in items:
+        try:
+            item.before = item.api.get(item.wanted) or (None if item.named.built_in else item.api.find(item.named))
+            item.after = item.api.apply(item.wanted, item.before, dry_run=True)
+        except NotYet:
+            pass
+        except Failure as failure:
+            # Stops here if the server has gone away.
+            item.api.client.get("/version")
+            # A CRD that is about to change may allow what the present one does not.
+            if item.named.type not in redefined:
+                problems.add(str(failure))
+        if item.named.type == CRD and item.is_due:
+            redefined.add(defined_by(item.wanted))
+    problems.raise_if_any()
+
+
+def _tenure(item: _Item, recorded: str | None) -> str:
+    if item.before and recorded in (None, ADOPTED):
+        return ADOPTED
+    return OWNED if is_reconciled(item.wanted) else SEEDED
+
+
+def _foretell(item: _Item, changes: Changes) -> None:
+    if item.before is None or item.after or differs(item.before, item.wanted):
+        report(item.before, item.after or item.wanted, changes)
+
+
+def _apply(due: list[_Item], timeout: float, changes: Changes) -> None:
+    def attempt(remaining: list[_Item]) -> list[str]:
+        """One that has to wait does not hold up the rest, which may be what it waits for."""
+        reasons, waiting = [], []
+        for api in {item.api for item in remaining}:
+            api.rediscover()
+        for item in remaining:
+            try:
+                before = item.api.get(item.wanted)
+                report(before, item.api.apply(item.wanted, before, dry_run=False), changes)
+            except NotYet as early:
+                reasons.append(str(early))
+                waiting.append(item)
+        remaining[:] = waiting
+        return reasons
+
+    foundations = [item for item in due if item.named.stage == 0]
+    crds = [item for item in foundations if item.named.type == CRD]
+    try:
+        attempt(foundations)
+        wait_until(partial(_unestablished, [item for item in crds if item not in foundations]), SETTLE_SECONDS)
+        rest = foundations + [item for item in due if item.named.stage > 0]
+        # Discovery lags a moment behind a CRD that is established.
+        wait_until(partial(attempt, rest), max(timeout, 10 if crds else 0))
+    except Failure as failure:
+        raise Failure(str(failure), **changes.result()) from None
+
+
+def _unestablished(crds: list[_Item]) -> list[str]:
+    reasons = []
+    for item in list(crds):
+        conditions = (item.api.get(item.wanted) or {}).get("status", {}).get("conditions") or []
+        if any(entry["type"] == "Established" and entry["status"] == "True" for entry in conditions):
+            crds.remove(item)
+        else:
+            causes = [entry.get("message", "") for entry in conditions if entry["status"] != "True"]
+            reasons.append(", ".join([f"{item.named} is not established", *causes]))
+    return reasons
+
+
+class _Pruner:
+    def __init__(self, addons: Addons, api: Objects, items: list[_Item], changes: Changes, warn: Warn) -> None:
+        self._addons, self._api, self._changes, self._warn = addons, api, changes, warn
+        self._wanted = {item.named for item in items}
+        # One object can have two names: in two API groups, or with a namespace that its kind ignores.
+        self._uids = {item.before["metadata"]["uid"] for item in items if item.before}
+
+    def prune(self, entries: Entries) -> Entries:
+        """Returns what is still to be recorded."""
+        retired = {identity(unwanted) for unwanted in self._addons.absent}
+        left = sorted((entries.keys() | retired) - self._wanted, key=lambda named: (-named.stage, named))
+        kept = {named: tenure for named, tenure in entries.items() if named in self._wanted}
+        self._api.rediscover()
+        deleted: list[Identity] = []
+        for named in left:
+            if named.built_in:
+                self._await_finalizers(deleted)
+            try:
+                found = self._api.find(named)
+            except NotYet as away:
+                self._warn(f"{away}, so a later run prunes it")
+                # A retired object need not be in the record.
+                if named in entries:
+                    kept[named] = entries[named]
+                continue
+            if not found or found["metadata"]["uid"] in self._uids or found["metadata"].get("deletionTimestamp"):
+                continue
+            if named not in retired and entries[named] == ADOPTED:
+                self._warn(f"{named} has left the addons, and stays: it was there before them")
+            elif not is_ours(found) or not (named in retired or (entries[named] == OWNED and is_reconciled(found))):
+                continue
+            elif self._is_in_use(found):
+                kept[named] = OWNED
+            elif named.holds_data and not self._addons.prune_data:
+                self._warn(
+                    f"{named} has left the addons, and stays: it may hold data. Delete it, set addons_prune_data, "
+                    f"or keep it for good with the label {MODE_LABEL}=EnsureExists"
+                )
+                kept[named] = OWNED
+            else:
+                self._api.delete(found, self._changes)
+                deleted += [] if named.built_in or self._changes.check_mode else [named]
+        return kept
+
+    def _is_in_use(self, found: Object) -> bool:
+        named = identity(found)
+        if named.type == NAMESPACE:
+            return any(wanted.namespace == named.name for wanted in self._wanted)
+        return named.type == CRD and any(wanted.type == defined_by(found) for wanted in self._wanted)
+
+    def _await_finalizers(self, deleted: list[Identity]) -> None:
+        """An operator must outlive its custom resources, or they never go."""
+        with suppress(Failure):
+            wait_until(lambda: [str(named) for named in deleted if self._api.find(named)], SETTLE_SECONDS)
+            deleted.clear()
+        for named in deleted:
+            self._warn(f"{named} is deleted, but its finalizers may not have finished")
+        deleted.clear()

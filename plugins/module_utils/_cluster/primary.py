@@ -1,0 +1,102 @@
+"""Chooses the control plane that signs and calls the API in a run. All hosts must be of its cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+
+from .._base import paths
+from .._base.errors import InvalidInput, some
+from .._components.common.context import HostState
+from .._pki.model import ENCRYPTION_CONFIG, SHARED_FILES, SIGNER
+from .._pki.rotation.rotation_record import DONE
+from .._pki.shared_files import SharedFiles
+from .settings import Settings
+
+
+def choose(settings: Settings, host_states: Mapping[str, HostState], playing: Collection[str]) -> str:
+    control_planes = settings.kube.control_plane_hosts
+    reached = {name: host_state for name, host_state in sorted(host_states.items()) if host_state.facts}
+    serving = {
+        name
+        for name, host_state in reached.items()
+        if host_state.facts and "kube-apiserver" in host_state.facts.components
+    }
+    candidates = [name for name in reached if name in control_planes]
+    if not candidates:
+        raise InvalidInput(f"no control plane ({some(control_planes)}) can be reached")
+
+    def rank(name: str) -> tuple[int, int, bool, bool, bool]:
+        host_state = reached[name]
+        return (
+            host_state.pki.serial,
+            len(host_state.pki.digests),
+            bool(host_state.registered),
+            name in serving,
+            name in playing,
+        )
+
+    lead = max(candidates, key=rank)
+    absent = {f"{name}.key" for name in (*settings.pki.remote_issuers, *settings.pki.authorities)}
+    lost = [name for name in SHARED_FILES if name not in reached[lead].pki.digests and name not in absent]
+    if lost and serving:
+        raise InvalidInput(
+            f"no control plane has {', '.join(lost)} in {paths.PKI} any more; restore from a backup, "
+            "as new ones would not fit the cluster's data"
+        )
+    if lost and not all(name in reached and name in playing for name in control_planes):
+        raise InvalidInput(
+            f"the cluster has no CAs yet, and they are made only when all control planes ({some(control_planes)}) "
+            "are reached and in the run"
+        )
+    holdings = {name: host_state.pki for name, host_state in reached.items()}
+    for name, own in holdings.items():
+        if differing := _differing_files(own, holdings[lead], name in control_planes):
+            raise InvalidInput(_disagreement(differing[0], (lead, name), holdings, control_planes))
+    return lead
+
+
+def lacking(settings: Settings, host_states: Mapping[str, HostState], lead: str) -> list[str]:
+    """The control planes that need the lead's shared files."""
+    held = {name: host_states[name].pki.digests for name in settings.kube.control_plane_hosts if name in host_states}
+    founded = "sa.pub" in held[lead] and "encryption.json" in held[lead]
+    return [name for name, digests in held.items() if name != lead and (digests != held[lead] or not founded)]
+
+
+def _differing_files(own: SharedFiles, theirs: SharedFiles, control_plane: bool) -> list[str]:
+    found = [f"{name}.crt" for name, fingerprints in own.authorities.items() if not theirs.knows(name, fingerprints)]
+    if control_plane and own.serial == theirs.serial and own.phase == DONE:
+        found += [name for name, digest in own.digests.items() if theirs.digests.get(name, digest) != digest]
+    return [name for name in found if name != SIGNER]
+
+
+def _disagreement(
+    file: str, rivals: tuple[str, str], holdings: Mapping[str, SharedFiles], control_planes: Collection[str]
+) -> str:
+    """Blames only a minority, and advises nothing that loses a key."""
+    is_authority = file.endswith(".crt")
+    holders = [
+        name
+        for name, held in holdings.items()
+        if file.removesuffix(".crt") in held.authorities or (file in held.digests and name in control_planes)
+    ]
+    sides = [
+        [
+            name
+            for name in holders
+            if file not in _differing_files(holdings[name], holdings[rival], {name, rival} <= set(control_planes))
+        ]
+        for rival in rivals
+    ]
+    cause = "belongs to another cluster, or its file was changed" if is_authority else "had its file changed"
+    majorities = [side for side in sides if 2 * len(side) > len(holders)]
+    if len(majorities) != 1:
+        hint = "; the playbook backup tells which of them decrypts the Secrets" if file == ENCRYPTION_CONFIG else ""
+        return (
+            f"{file} differs between {rivals[0]} and {rivals[1]}: one of them {cause}. "
+            f"No majority tells which, so keep both files{hint}"
+        )
+    minority = some([name for name in holders if name not in majorities[0]])
+    return (
+        f"{minority} has another {file} than {some(majorities[0])}, so it {cause}. If it is meant to be in this "
+        f"cluster, keep a copy of {paths.PKI}/{file} from {minority}, and put that of the others in its place"
+    )

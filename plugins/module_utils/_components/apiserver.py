@@ -1,0 +1,203 @@
+"""kube-apiserver, and the identities and rights that come with it."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from .._base import addresses, flags, paths
+from .._base.errors import InvalidInput
+from .._host.component import Component
+from .._host.files import File
+from .._host.health import Health
+from .._host.kubeconfig import Kubeconfig
+from .._k8s import rbac
+from .._k8s.client import Access
+from .._pki.model import ENCRYPTION_CONFIG, ETCD_CA, FRONT_PROXY_CA, Certificate
+from . import etcd
+from .common import programs, releases
+from .common.context import SUPER_ADMIN, HostContext
+
+USER = "kube-apiserver"
+_KUBELET_CLIENT = "kube-apiserver-kubelet-client"
+_ADMINS = "kubeadm:cluster-admins"
+_POLICY = f"{paths.KUBERNETES}/abac-policy.jsonl"
+# Deleting a binding revokes the first. Nothing revokes the second, so it never leaves the control plane.
+_ADMIN = Certificate("admin", "kubernetes-admin", ["client"], organizations=[_ADMINS])
+_SUPER_ADMIN = Certificate(SUPER_ADMIN, "kubernetes-super-admin", ["client"], organizations=["system:masters"])
+_ADDON_MANAGER = Certificate("addon-manager-client", "system:kube-addon-manager", ["client"])
+# It reads these again by itself.
+_RELOADED = (
+    *("tls-cert-file", "tls-private-key-file", "etcd-certfile", "etcd-keyfile"),
+    *("kubelet-client-certificate", "kubelet-client-key", "proxy-client-cert-file", "proxy-client-key-file"),
+)
+# Its certificate for calling itself is made at start, and in some releases lasts a year.
+_MAX_AGE_DAYS = 240
+
+
+def certificates(context: HostContext) -> list[Certificate]:
+    kube, options = context.settings.kube, context.settings.apiserver
+    service = ["kubernetes", "kubernetes.default", "kubernetes.default.svc", f"kubernetes.default.svc.{kube.domain}"]
+    service += [str(cidr.network_address + 1) for cidr in kube.service_cidrs]
+    urls = (context.member.api_url, context.local_api_url, kube.api_endpoint, kube.kubeconfig.server)
+    own = [
+        context.member.name,
+        *context.member.ips,
+        *programs.LOOPBACK,
+        *(addresses.host_of(url) for url in urls if url),
+    ]
+    return [
+        Certificate("apiserver", USER, ["server"], sans=[*own, *service, *options.extra_sans], owner=USER),
+        Certificate("apiserver-kubelet-client", _KUBELET_CLIENT, ["client"], owner=USER),
+        Certificate("apiserver-etcd-client", "kube-apiserver-etcd-client", ["client"], ETCD_CA, owner=USER),
+        Certificate("front-proxy-client", "front-proxy-client", ["client"], FRONT_PROXY_CA, owner=USER),
+        _ADMIN,
+        _SUPER_ADMIN,
+        _ADDON_MANAGER,
+    ]
+
+
+def addon_manager_access(context: HostContext) -> Access:
+    name = _ADDON_MANAGER.name
+    return replace(context.admin_access, cert_file=paths.certificate(name), key_file=paths.key(name))
+
+
+def admin_kubeconfigs(context: HostContext) -> list[Kubeconfig]:
+    context.require_control_plane()
+    server, ca_file = context.api_url, context.settings.kube.kubeconfig.ca_file or paths.CLUSTER_CHAIN
+    return [
+        Kubeconfig(
+            f"{paths.KUBERNETES}/{who.name}.conf",
+            server,
+            ca_file,
+            paths.certificate(who.name),
+            paths.key(who.name),
+            who.common_name,
+        )
+        for who in (_ADMIN, _SUPER_ADMIN)
+    ]
+
+
+def rights() -> list[dict[str, Any]]:
+    renewal = "system:certificates.k8s.io:certificatesigningrequests:selfnodeclient"
+    kubelet_client = rbac.subject("User", _KUBELET_CLIENT)
+    return [
+        rbac.binding(_ADMINS, "cluster-admin", rbac.subject("Group", _ADMINS)),
+        rbac.binding("boatyard:addon-manager", "cluster-admin", rbac.subject("User", _ADDON_MANAGER.common_name)),
+        rbac.binding("boatyard:apiserver-kubelet-client", "system:kubelet-api-admin", kubelet_client),
+        rbac.binding("boatyard:node-certificate-renewal", renewal, rbac.subject("Group", "system:nodes")),
+    ]
+
+
+def component(context: HostContext) -> Component:
+    options = context.settings.apiserver
+    if bool(options.authorization_policy) != ("ABAC" in options.authorization_mode):
+        raise InvalidInput("apiserver_authorization_policy and ABAC in apiserver_authorization_mode need each other")
+    if bool(options.webhook_config) != ("Webhook" in options.authorization_mode):
+        raise InvalidInput("apiserver_webhook_config and Webhook in apiserver_authorization_mode need each other")
+    _check_authorizers(context)
+    for flag in sorted(
+        programs.extra_args(context, options).keys() & {"advertise-address", "bind-address", "secure-port"}
+    ):
+        variable = f"apiserver_{flag.replace('-', '_')}"
+        raise InvalidInput(f"apiserver_extra_args: set {variable} in place of {flag}, so that its clients follow")
+    args = programs.arguments(context, options, {**_flags(context), **_credential_flags(context)})
+    health = Health(
+        f"{programs.secure_url(args)}/readyz",
+        paths.certificate(SUPER_ADMIN),
+        paths.key(SUPER_ADMIN),
+        timeout=180,
+        upstreams=flags.value_of("etcd-servers", args).split(","),
+        needed=1,
+    )
+    low_port = ["AmbientCapabilities=CAP_NET_BIND_SERVICE"] if options.secure_port < 1024 else []
+    settings = [f"LogsDirectory={USER}", *low_port, *programs.log_settings(args)]
+    server = programs.program(context, USER, args, health, user=USER, after=["etcd.service"], settings=settings)
+    kubectl = releases.kubernetes(context, "kubectl")
+    policy = "".join(json.dumps(rule, sort_keys=True) + "\n" for rule in options.authorization_policy)
+    return replace(
+        server,
+        inputs=programs.input_files(args, _RELOADED),
+        log_folders=programs.log_folders(args),
+        rolling=True,
+        records={"etcd_servers": flags.value_of("etcd-servers", args)},
+        max_age_days=_MAX_AGE_DAYS,
+        files=server.files + ([File(_POLICY, policy)] if policy else []),
+        downloads=releases.downloads(context, *server.downloads.artifacts, kubectl),
+        links={
+            f"{paths.COMMANDS}/kubectl": kubectl.program("kubectl"),
+            "/root/.kube/config": f"{paths.KUBERNETES}/{_ADMIN.name}.conf",
+        },
+    )
+
+
+def _check_authorizers(context: HostContext) -> None:
+    """RBAC alone gives a kubelet no right, so its node turns NotReady a minute after the run."""
+    options, variable = context.settings.apiserver, "apiserver_authorization_mode"
+    given = flags.render(
+        {"authorization-mode": ",".join(options.authorization_mode)}, programs.extra_args(context, options)
+    )
+    modes = set(filter(None, flags.value_of("authorization-mode", given).split(",")))
+    if modes and modes <= {"RBAC", "AlwaysDeny"} and variable not in context.settings.kube.allow_changes:
+        raise InvalidInput(
+            f"{variable}: without Node, no kubelet may report its node; add it. If bindings of your own give the "
+            "kubelets their rights, name this variable in kube_allow_changes"
+        )
+
+
+def _flags(context: HostContext) -> dict[str, Any]:
+    kube, options = context.settings.kube, context.settings.apiserver
+    admission = dict.fromkeys(["NodeRestriction", *options.enable_admission_plugins])
+    return {
+        "advertise-address": addresses.host_of(context.member.api_url),
+        "allow-privileged": options.allow_privileged,
+        "api-audiences": ",".join(options.api_audiences),
+        "authorization-mode": ",".join(options.authorization_mode),
+        "authorization-policy-file": _POLICY if options.authorization_policy else "",
+        "authorization-webhook-config-file": options.webhook_config,
+        "bind-address": options.bind_address,
+        "disable-admission-plugins": ",".join(options.disable_admission_plugins),
+        "enable-admission-plugins": ",".join(
+            name for name in admission if name not in options.disable_admission_plugins
+        ),
+        "enable-bootstrap-token-auth": True,
+        "encryption-provider-config": f"{paths.PKI}/{ENCRYPTION_CONFIG}",
+        "etcd-servers": ",".join(options.etcd_servers or etcd.client_urls(context)),
+        "kubelet-preferred-address-types": ",".join(options.preferred_address_types),
+        "profiling": False,
+        "runtime-config": flags.joined(options.runtime_config),
+        "secure-port": options.secure_port,
+        "service-account-issuer": options.service_account_issuer or f"https://kubernetes.default.svc.{kube.domain}",
+        "service-cluster-ip-range": ",".join(map(str, kube.service_cidrs)),
+        "service-node-port-range": kube.node_port_range,
+        # Otherwise open watches hold every restart up for a minute.
+        "shutdown-send-retry-after": True,
+        "shutdown-watch-termination-grace-period": "2s",
+        "tls-min-version": "VersionTLS12",
+    }
+
+
+def _credential_flags(context: HostContext) -> dict[str, Any]:
+    options = context.settings.apiserver
+    return {
+        "client-ca-file": options.client_ca_file,
+        "etcd-cafile": options.etcd_ca_file,
+        "etcd-certfile": options.etcd_cert_file,
+        "etcd-keyfile": options.etcd_key_file,
+        "kubelet-certificate-authority": options.kubelet_client_ca_file,
+        "kubelet-client-certificate": options.kubelet_client_cert_file,
+        "kubelet-client-key": options.kubelet_client_key_file,
+        "proxy-client-cert-file": options.proxy_client_cert_file,
+        "proxy-client-key-file": options.proxy_client_key_file,
+        "requestheader-allowed-names": "front-proxy-client",
+        "requestheader-client-ca-file": paths.certificate(FRONT_PROXY_CA),
+        "requestheader-extra-headers-prefix": "X-Remote-Extra-",
+        "requestheader-group-headers": "X-Remote-Group",
+        "requestheader-username-headers": "X-Remote-User",
+        "service-account-key-file": options.service_account_key_file,
+        "service-account-signing-key-file": options.service_account_signing_key_file,
+        "tls-cert-file": options.tls_cert_file,
+        "tls-private-key-file": options.tls_key_file,
+        "token-auth-file": options.token_auth_file,
+    }

@@ -1,0 +1,84 @@
+"""The HAProxy through which a worker reaches several control planes."""
+
+from __future__ import annotations
+
+import re
+from urllib.parse import urlsplit
+
+from .._base import flags, paths, values
+from .._base.errors import InvalidInput, some
+from .._host import units
+from .._host.component import Component
+from .._host.files import HEADER, File
+from .._host.health import Health
+from .._pki.model import Certificate
+from .common.context import BALANCER, HostContext
+
+_CONFIG = f"{paths.KUBERNETES}/haproxy.cfg"
+_SOCKET = f"/run/{BALANCER}/stats"
+_SETTINGS = """\
+global
+    stats socket {socket} mode 600
+    maxconn 2000
+
+listen kube-apiserver
+    bind 127.0.0.1:{port}
+    mode tcp
+    balance leastconn
+    retries 3
+    option redispatch 1
+    timeout connect 2s
+    # Watches and `kubectl exec` may be silent for long.
+    timeout client 4h
+    timeout server 4h
+    timeout check 3s
+    option httpchk GET /readyz
+    # It is 401 where anonymous requests are turned off.
+    http-check expect rstatus ^(200|401)$
+    # A check reads only a status. The clients verify the server.
+    default-server check check-ssl verify none inter {seconds}s fall 2 rise 1 on-marked-down shutdown-sessions
+"""
+
+
+def certificates(context: HostContext) -> list[Certificate]:
+    return []
+
+
+def servers(context: HostContext) -> dict[str, str]:
+    """A control plane that was not reached keeps its last address."""
+    before, found = values.pairs(context.facts.records.get(BALANCER, {}).get("servers", "")), {}
+    for host in sorted(context.settings.kube.control_plane_hosts):
+        host_state = context.state_of(host)
+        url = host_state.member.api_url if host_state and host_state.member else before.get(_word(host))
+        if url:
+            found[_word(host)] = url
+    return found
+
+
+def component(context: HostContext) -> Component:
+    if not context.balances:
+        return Component(BALANCER)
+    options, backends = context.settings.balancer, servers(context)
+    config = _SETTINGS.format(socket=_SOCKET, port=options.port, seconds=options.check_seconds)
+    config += "".join(f"    server {name} {urlsplit(url).netloc}\n" for name, url in backends.items())
+    # Through env, so that SELinux does not confine it to the ports and files of the distribution's own HAProxy.
+    command = ["/usr/bin/env", "/usr/sbin/haproxy", "-db", "-f", _CONFIG]
+    settings = [f"RuntimeDirectory={BALANCER}", "[Unit]", "Before=kubelet.service"]
+    return Component(
+        BALANCER,
+        files=[units.service(BALANCER, command, user=BALANCER, settings=settings), File(_CONFIG, HEADER + config)],
+        health=Health(path=_SOCKET, settle=0.5),
+        user=BALANCER,
+        records={"servers": flags.joined(backends)},
+    )
+
+
+def to_run(context: HostContext) -> Component:
+    """Other roles plan the component too, and need no server in it."""
+    if context.balances and not servers(context):
+        raise InvalidInput(f"no control plane ({some(context.settings.kube.control_plane_hosts)}) can be reached")
+    return component(context)
+
+
+def _word(host: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_.:-]", "_", host)

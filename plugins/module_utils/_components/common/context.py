@@ -1,0 +1,213 @@
+"""What planning knows: one host's settings and facts, and what the others reported of themselves."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Optional
+
+from ..._base import addresses, paths
+from ..._base.errors import InvalidInput
+from ..._cluster.settings import Settings
+from ..._etcd.client import Peer
+from ..._host.facts import Facts
+from ..._host.named_files import NamedFile
+from ..._k8s.client import Access
+from ..._kubelet import node
+from ..._nodes.nodes import Node
+from ..._pki.shared_files import SharedFiles
+
+CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
+SUPER_ADMIN = "super-admin"
+BALANCER = "kube-balancer"
+
+
+@dataclass(frozen=True)
+class Member:
+    """A host's place in the cluster."""
+
+    name: str
+    ips: list[str]
+    # The link of the first address, and the range of each.
+    link: str
+    subnets: list[str]
+    control_plane: bool
+    etcd: bool
+    # Set where a kubelet runs.
+    node: Optional[Node]
+    registers: bool
+    api_url: str
+    etcd_peer_url: str
+    etcd_client_port: int
+
+
+@dataclass(frozen=True)
+class HostState:
+    """What one host reports for the checks of the whole cluster and for the plans of others. Holds no secret."""
+
+    problems: list[str] = field(default_factory=list)
+    facts: Optional[Facts] = None
+    member: Optional[Member] = None
+    shared: dict[str, str] = field(default_factory=dict)
+    pki: SharedFiles = field(default_factory=SharedFiles)
+    # From a running API server: each Node's address.
+    registered: dict[str, str] = field(default_factory=dict)
+    lists_nodes: bool = False
+    # From a running etcd member: all members, and whether it is part of a quorum.
+    etcd: list[Peer] = field(default_factory=list)
+    etcd_healthy: bool = False
+    etcd_credential_fault: str = ""
+    # What the host runs with and what the inventory says, by variable, where a change is not survived.
+    changes: dict[str, list[str]] = field(default_factory=dict)
+    # The user's own files that its components' flags name.
+    named_files: list[NamedFile] = field(default_factory=list)
+    # On a control plane: how it reaches its API server, and the CAs whose keys a cfssl server has.
+    access: Optional[Access] = None
+    remote_issuers: list[str] = field(default_factory=list)
+    # The variables of kubespray's that it has, and that have no effect.
+    ignored: list[str] = field(default_factory=list)
+    # The image of the pod that is tried on its node after a change; empty for none.
+    check_image: str = ""
+
+
+@dataclass(frozen=True)
+class HostContext:
+    settings: Settings
+    facts: Facts
+    member: Member
+    # Another host's survey, if it was reached in this run.
+    state_of: Callable[[str], HostState | None]
+    play_hosts: Callable[[], list[str]] = list
+    # In check mode, the paths that earlier tasks would have written.
+    pending: list[str] = field(default_factory=list)
+    # The folder on the host that release files from the controller were sent to.
+    uploads: str = ""
+    # It is in no inventory, and gets its one credential with a bootstrap token.
+    joins: bool = False
+    # What this run's tasks have reported of a host's `Facts.changed_at` since its survey.
+    changed_in_this_run: Callable[[str], dict[str, float]] = field(default=lambda _: {})
+
+    def changed_at(self, host: str) -> dict[str, float]:
+        host_state = self.state_of(host)
+        return {
+            **(host_state.facts.changed_at if host_state and host_state.facts else {}),
+            **self.changed_in_this_run(host),
+        }
+
+    def member_of(self, host: str) -> Member:
+        host_state = self.state_of(host)
+        if host_state is None or host_state.member is None:
+            raise InvalidInput(
+                f"the address of {host} is not known: it was not reached, or no preflight role ran first"
+            )
+        return host_state.member
+
+    def states_of(self, hosts: Iterable[str]) -> list[HostState]:
+        """Of those that were reached."""
+        return [host_state for host_state in map(self.state_of, hosts) if host_state]
+
+    def members_of(self, hosts: Iterable[str]) -> list[Member]:
+        """Of those that were reached."""
+        return [host_state.member for host_state in self.states_of(hosts) if host_state.member]
+
+    @property
+    def balances(self) -> bool:
+        """Whether it reaches the API through a balancer of its own. It keeps that when control planes go."""
+        kube, member = self.settings.kube, self.member
+        several = len(kube.control_plane_hosts) > 1 or BALANCER in self.facts.components
+        return several and member.node is not None and not (member.control_plane or kube.api_endpoint)
+
+    @property
+    def api_url(self) -> str:
+        """Where nodes and people reach the API."""
+        kube = self.settings.kube
+        if kube.api_endpoint or self.member.control_plane:
+            return kube.api_endpoint or self.member.api_url
+        if self.balances:
+            return f"https://127.0.0.1:{self.settings.balancer.port}"
+        if not kube.control_plane_hosts:
+            raise InvalidInput("the API's address is not known: set kube_api_endpoint or kube_control_plane_hosts")
+        return self.member_of(kube.control_plane_hosts[0]).api_url
+
+    @property
+    def local_api_url(self) -> str:
+        return local_access(self.settings).server
+
+    @property
+    def admin_access(self) -> Access:
+        self.require_control_plane()
+        return local_access(self.settings)
+
+    def require_control_plane(self) -> None:
+        if not self.member.control_plane:
+            raise InvalidInput(
+                "this task needs a control plane: set kube_control_plane_hosts and run the preflight role"
+            )
+
+    def proxy_environment(self) -> dict[str, str]:
+        return self.settings.proxy_environment([*self.member.ips, *self.member.subnets])
+
+
+def local_access(settings: Settings) -> Access:
+    api = settings.apiserver
+    server = "https://" + addresses.host_port(addresses.reachable_at(api.bind_address), api.secure_port)
+    ca_file = settings.kube.kubeconfig.ca_file or paths.CLUSTER_CA
+    return Access(server, ca_file, paths.certificate(SUPER_ADMIN), paths.key(SUPER_ADMIN))
+
+
+def place(host: str, settings: Settings, facts: Facts) -> Member:
+    kube = settings.kube
+    control_plane, etcd = host in kube.control_plane_hosts, host in settings.etcd_hosts
+    worker = not (control_plane or etcd) if kube.worker is None else kube.worker
+    name = kube.node_name or node.node_name(facts.hostname if addresses.is_address(host) else host)
+    ips = settings.kubelet.node_ips or _select_ips(settings, facts)
+    owned = {address.ip: address for address in facts.addresses}
+    for ip in ips:
+        if ip not in owned:
+            raise InvalidInput(f"kubelet_node_ips: {ip} is not among this host's addresses ({', '.join(owned)})")
+    if [addresses.family(ip) for ip in ips] != [cidr.version for cidr in kube.service_cidrs]:
+        raise InvalidInput("kubelet_node_ips: give one address for each range of kube_service_cidrs, in their order")
+    api = settings.apiserver
+    return Member(
+        name=name,
+        ips=ips,
+        link=owned[ips[0]].link,
+        subnets=[str(ipaddress.ip_interface(f"{ip}/{owned[ip].prefix}").network) for ip in ips],
+        control_plane=control_plane,
+        etcd=etcd,
+        node=node_of(name, settings, control_plane, worker) if control_plane or worker else None,
+        registers=settings.kubelet.register_node,
+        api_url="https://" + addresses.host_port(api.advertise_address or ips[0], api.secure_port),
+        etcd_peer_url="https://" + addresses.host_port(ips[0], settings.etcd.peer_port),
+        etcd_client_port=settings.etcd.client_port,
+    )
+
+
+def _select_ips(settings: Settings, facts: Facts) -> list[str]:
+    kube = settings.kube
+    families = [cidr.version for cidr in kube.service_cidrs]
+    subnets = kube.node_subnets
+    if not any(selects for selects, _ in subnets):
+        subnets = [node.read_subnet("0.0.0.0/0" if family == 4 else "::/0") for family in families] + subnets
+    # Last, because the endpoint is a virtual address unless it is all that the host has on that link.
+    endpoint, links = addresses.host_of(kube.api_endpoint), [address.link for address in facts.addresses]
+    ranked = sorted(facts.addresses, key=lambda address: (links.index(address.link), address.ip == endpoint))
+    candidates = [address.ip for address in ranked]
+    selected = node.select_addresses(candidates, subnets, kube.pod_cidrs + kube.service_cidrs)
+    by_family = {addresses.family(ip): ip for ip in selected}
+    if all(family in by_family for family in families):
+        return [by_family[family] for family in families]
+    raise InvalidInput(
+        f"none of this host's addresses ({', '.join(candidates) or 'it has none'}) can be the node's: it needs "
+        f"{' and '.join(f'IPv{family}' for family in families)} within kube_node_subnets and outside kube_pod_cidrs "
+        "and kube_service_cidrs, which must not overlap the hosts' network"
+    )
+
+
+def node_of(name: str, settings: Settings, control_plane: bool, worker: bool) -> Node:
+    kubelet = settings.kubelet
+    role = {CONTROL_PLANE_ROLE: "", "node.kubernetes.io/exclude-from-external-load-balancers": ""}
+    labels = {} if not control_plane else {CONTROL_PLANE_ROLE: ""} if worker else role
+    reserved = [] if worker else [{"key": CONTROL_PLANE_ROLE, "effect": "NoSchedule"}]
+    return Node(name, {**labels, **kubelet.labels}, node.read_taints(reserved + kubelet.taints), kubelet.unschedulable)

@@ -1,0 +1,140 @@
+"""Which release files a host needs, and where their makers publish them."""
+
+from __future__ import annotations
+
+from ..._base import paths
+from ..._base.errors import InvalidInput
+from ..._base.versions import Version, version
+from ..._host.artifacts import Artifact, Downloads
+from .context import HostContext
+
+CNI_PLUGINS = ["bridge", "host-local", "loopback", "portmap", "bandwidth", "firewall", "tuning"]
+
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "arm64": "arm64"}
+# From each Kubernetes series on: etcd, the sandbox image, CoreDNS.
+_COMPANIONS = {
+    (1, 31): ("3.5.33", "3.10.1", "1.12.1"),
+    (1, 35): ("3.6.14", "3.10.1", "1.12.4"),
+    (1, 36): ("3.6.14", "3.10.2", "1.14.2"),
+}
+# By program, version and architecture. Other releases are checked with their maker's checksum file.
+_PINNED = {
+    "kubelet 1.34.11 amd64": "4777a226b2ba3c1d656254bcf3f7ad471bf210042f361094216e51ab4fa9b4b6",
+    "kubelet 1.34.11 arm64": "f12879879481e9af46317c2c82a6dba7d59df78ed095e44e0399643df1c4c8ba",
+    "kubectl 1.34.11 amd64": "8efbb9435132a190920eb65a47a8c1ecf755ad85ab57a600c9bedbab460bb7a8",
+    "kubectl 1.34.11 arm64": "5b045a4712674c88a56fd98eef4285689738b7fbe8735e1b9ee3509521af5cb4",
+    "etcd 3.5.33 amd64": "5025b5b24d81a9616b6e284ccd439b9a3df055ef8fdcdc142af3ec8f6a3b3c95",
+    "etcd 3.5.33 arm64": "0764c5c0acef155f4bfa0487791cc5776adef66315bf16ec0653883bfd463a90",
+    "containerd 2.3.4 amd64": "1d0eccd52471ab75e8d4645b538f73dc635f905cd2be776366eb1036a0089595",
+    "containerd 2.3.4 arm64": "ad21f456a69bca9c183a8bde892a7576d5d09ae88b3e376a47bde4a886037ab3",
+    "runc 1.4.3 amd64": "f6ae8efc0fa40079e1475e97cbe9d1bd3f106a28d6af78a11d9f1bd565515e60",
+    "runc 1.4.3 arm64": "633301e2e32f8a5ad54031aab4901eb00308bec677dd15faa2751e8f9dab5ca4",
+    "bridge 1.9.1 amd64": "b98f74a0f8522f0a83867178729c1aa70f2158f90c45a2ca8fa791db1c76b303",
+    "bridge 1.9.1 arm64": "56171987d3947707c3563db2f4001bccaf50fd63468611b9f3cbecb1375ee7ec",
+}
+
+
+def etcd_version(context: HostContext) -> Version:
+    return context.settings.etcd.version or version(_companions(context)[0])
+
+
+def sandbox_image(context: HostContext) -> str:
+    return (
+        context.settings.containerd.sandbox_image
+        or f"{context.settings.kube.image_registry}/pause:{_companions(context)[1]}"
+    )
+
+
+def coredns_image(context: HostContext) -> str:
+    addons, registry = context.settings.addons, context.settings.kube.image_registry
+    return addons.coredns_image or f"{registry}/coredns/coredns:v{addons.coredns_version or _companions(context)[2]}"
+
+
+def kubernetes(context: HostContext, program: str) -> Artifact:
+    release = context.settings.kubelet_version if program == "kubelet" else context.settings.kube.version
+    source = f"dl.k8s.io/release/v{release}/bin/linux/{_architecture(context)}/{program}"
+    return _artifact(context, "kubernetes", release, source, f"{source}.sha256", [program])
+
+
+def etcd(context: HostContext) -> Artifact:
+    release = etcd_version(context)
+    base = _github("etcd-io/etcd", release)
+    source = f"{base}/etcd-v{release}-linux-{_architecture(context)}.tar.gz"
+    return _artifact(context, "etcd", release, source, f"{base}/SHA256SUMS", ["etcd", "etcdctl", "etcdutl"])
+
+
+def containerd(context: HostContext) -> Artifact:
+    release = context.settings.containerd.version
+    # The static build, since the other needs a newer glibc than RHEL 9 has.
+    source = (
+        f"{_github('containerd/containerd', release)}/containerd-static-{release}-linux-{_architecture(context)}.tar.gz"
+    )
+    programs = ["containerd", "containerd-shim-runc-v2", "ctr"]
+    return _artifact(context, "containerd", release, source, f"{source}.sha256sum", programs)
+
+
+def runc(context: HostContext) -> Artifact:
+    release = context.settings.containerd.runc_version
+    base = _github("opencontainers/runc", release)
+    return _artifact(
+        context, "runc", release, f"{base}/runc.{_architecture(context)}", f"{base}/runc.sha256sum", ["runc"]
+    )
+
+
+def cni(context: HostContext) -> Artifact:
+    release = context.settings.network.cni_version
+    source = (
+        f"{_github('containernetworking/plugins', release)}/cni-plugins-linux-{_architecture(context)}-v{release}.tgz"
+    )
+    return _artifact(context, "cni", release, source, f"{source}.sha256", CNI_PLUGINS)
+
+
+def flannel(context: HostContext) -> tuple[Artifact, Artifact]:
+    """The daemon and its CNI plugin. No checksum file is relied on for either, so the user gives the sums."""
+    options, architecture = context.settings.network, _architecture(context)
+    daemon = f"{_github('flannel-io/flannel', options.flannel_version)}/flanneld-{architecture}"
+    plugin = f"{_github('flannel-io/cni-plugin', options.flannel_cni_version)}/flannel-{architecture}"
+    found = (
+        _artifact(context, "flannel", options.flannel_version, daemon, "", ["flanneld"]),
+        _artifact(context, "flannel-cni", options.flannel_cni_version, plugin, "", ["flannel"]),
+    )
+    if unknown := [artifact.source for artifact in found if not artifact.sha256]:
+        raise InvalidInput(f"kube_artifact_checksums: flannel needs the SHA-256 of {' and of '.join(unknown)}")
+    return found
+
+
+def cfssl(context: HostContext) -> Artifact:
+    release = context.settings.cfssl.version
+    base = _github("cloudflare/cfssl", release)
+    source = f"{base}/multirootca_{release}_linux_{_architecture(context)}"
+    return _artifact(context, "cfssl", release, source, f"{base}/cfssl_{release}_checksums.txt", ["multirootca"])
+
+
+def downloads(context: HostContext, *artifacts: Artifact) -> Downloads:
+    kube = context.settings.kube
+    return Downloads(
+        list(artifacts), kube.artifact_mirror, context.proxy_environment(), bool(kube.artifact_dir), context.uploads
+    )
+
+
+def _artifact(
+    context: HostContext, part: str, release: Version, source: str, checksums: str, programs: list[str]
+) -> Artifact:
+    given = context.settings.kube.artifact_checksums
+    pinned = _PINNED.get(f"{programs[0]} {release} {_architecture(context)}", "")
+    sha256 = given.get(source) or given.get(f"https://{source}") or pinned
+    return Artifact(source, checksums, sha256, f"{paths.RELEASES}/{part}/{release}", programs)
+
+
+def _github(repository: str, release: Version) -> str:
+    return f"github.com/{repository}/releases/download/v{release}"
+
+
+def _architecture(context: HostContext) -> str:
+    if context.facts.machine not in _ARCHITECTURES:
+        raise InvalidInput(f"the architecture {context.facts.machine} is neither amd64 nor arm64")
+    return _ARCHITECTURES[context.facts.machine]
+
+
+def _companions(context: HostContext) -> tuple[str, str, str]:
+    return _COMPANIONS[max(series for series in _COMPANIONS if series <= context.settings.kube.version.series)]

@@ -1,0 +1,40 @@
+"""kube-controller-manager."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._base import paths
+from .._host.component import Component
+from .._pki.model import CLUSTER_CA, FRONT_PROXY_CA, SIGNER, Certificate
+from .common import programs
+from .common.context import HostContext
+
+USER = "kube-controller-manager"
+
+
+def certificates(context: HostContext) -> list[Certificate]:
+    return programs.controller_certificates("controller-manager") if context.settings.controller_manager.enabled else []
+
+
+def component(context: HostContext) -> Component:
+    kube, options = context.settings.kube, context.settings.controller_manager
+    flags: dict[str, Any] = {
+        "controllers": "*,bootstrapsigner,tokencleaner",
+        # Its default is under /usr, which this user cannot create.
+        "flex-volume-plugin-dir": "/tmp/flex-volume-plugins",
+        "requestheader-client-ca-file": paths.certificate(FRONT_PROXY_CA),
+        "root-ca-file": options.root_ca_file,
+        "secure-port": options.secure_port,
+        "service-account-private-key-file": options.service_account_key_file,
+        "service-cluster-ip-range": ",".join(map(str, kube.service_cidrs)),
+        "use-service-account-credentials": True,
+    }
+    if CLUSTER_CA not in context.settings.pki.remote_issuers:
+        flags["cluster-signing-cert-file"] = f"{paths.PKI}/{SIGNER}"
+        flags["cluster-signing-key-file"] = paths.key(CLUSTER_CA)
+    if options.allocate_node_cidrs:
+        masks = {4: options.node_cidr_mask_size_ipv4, 6: options.node_cidr_mask_size_ipv6}
+        flags.update({f"node-cidr-mask-size-ipv{cidr.version}": masks[cidr.version] for cidr in kube.pod_cidrs})
+        flags.update({"allocate-node-cidrs": True, "cluster-cidr": ",".join(map(str, kube.pod_cidrs))})
+    return programs.controller(context, "controller-manager", options, flags)

@@ -1,0 +1,149 @@
+"""etcd."""
+
+from __future__ import annotations
+
+from .._base import addresses, flags, paths
+from .._base.errors import InvalidInput
+from .._base.versions import Version, version
+from .._etcd import member as etcd_member
+from .._etcd.client import IDENTITY, PEER, SERVER, Peer
+from .._host import units
+from .._host.component import Component
+from .._host.files import Folder
+from .._host.health import Health
+from .._pki.model import ETCD_CA, Certificate
+from .common import definition, etcd_checks, programs, releases
+from .common.context import HostContext, Member
+
+USER = "etcd"
+# It reads these for every connection.
+_RELOADED = ("cert-file", "key-file", "peer-cert-file", "peer-key-file")
+
+
+def certificates(context: HostContext) -> list[Certificate]:
+    name, both = context.member.name, ["server", "client"]
+    sans = [name, *context.member.ips, *programs.LOOPBACK, *context.settings.etcd.extra_sans]
+    return [
+        Certificate(SERVER, name, both, ETCD_CA, sans=sans, owner=USER),
+        Certificate(PEER, name, both, ETCD_CA, sans=sans, owner=USER),
+        Certificate(IDENTITY, "kube-etcd-healthcheck-client", ["client"], ETCD_CA),
+    ]
+
+
+def _planned(context: HostContext) -> list[Member]:
+    """The inventory's members that were reached."""
+    return context.members_of(context.settings.etcd_hosts) or [context.member]
+
+
+def _running(context: HostContext) -> list[Peer]:
+    return etcd_checks.members_in(context.states_of(context.settings.etcd_hosts))
+
+
+def _peer_urls(context: HostContext) -> list[str]:
+    """A member that is down stays among them, so that its absence changes no file."""
+    return sorted({*(item.etcd_peer_url for item in _planned(context)), *(peer.peer_url for peer in _running(context))})
+
+
+def client_urls(context: HostContext) -> list[str]:
+    """An API server with a member on its own host uses only that one."""
+    if context.member.etcd:
+        return [f"https://127.0.0.1:{context.member.etcd_client_port}"]
+    port = _planned(context)[0].etcd_client_port
+    return [f"https://{addresses.host_port(addresses.host_of(url), port)}" for url in _peer_urls(context)]
+
+
+def member(context: HostContext) -> etcd_member.Member:
+    settings, own = context.settings, context.member
+    founded = etcd_checks.is_founded(context.states_of([*settings.etcd_hosts, *settings.kube.control_plane_hosts]))
+    founders = [] if founded else [context.member_of(host) for host in settings.etcd_hosts] or [own]
+    emptied = [
+        host_state.member.etcd_peer_url
+        for host_state in context.states_of(settings.etcd_hosts)
+        if host_state.member and host_state.facts and not (host_state.facts.etcd_data_dir or host_state.etcd)
+    ]
+    return etcd_member.Member(
+        definition.completed(context, component(context)),
+        own.name,
+        own.etcd_peer_url,
+        settings.etcd.data_dir,
+        others=[url for url in _peer_urls(context) if url != own.etcd_peer_url],
+        lost=[peer.id for peer in _running(context) if peer.started and peer.peer_url in emptied],
+        founders={founder.name: founder.etcd_peer_url for founder in founders},
+        in_quorum=[
+            host_state.member.etcd_peer_url
+            for host_state in context.states_of(settings.etcd_hosts)
+            if host_state.member and host_state.etcd_healthy
+        ],
+        rejoin=own.name in settings.etcd.rejoin,
+        etcdctl=releases.etcd(context).program("etcdctl"),
+    )
+
+
+def component(context: HostContext) -> Component:
+    if not context.member.etcd and context.settings.apiserver.etcd_servers:
+        return Component("etcd")
+    options, member = context.settings.etcd, context.member
+    artifact, release = releases.etcd(context), releases.etcd_version(context)
+    if options.feature_gates and release.series < (3, 6):
+        raise InvalidInput(f"etcd_feature_gates: etcd {release} has none; they came with 3.6")
+    _check_data(context, release)
+    local, public = (f"https://{addresses.host_port(ip, options.client_port)}" for ip in ("127.0.0.1", member.ips[0]))
+    own = {
+        "advertise-client-urls": public,
+        "cert-file": paths.certificate(SERVER),
+        "client-cert-auth": True,
+        "data-dir": options.data_dir,
+        "feature-gates": flags.joined(options.feature_gates),
+        "initial-advertise-peer-urls": member.etcd_peer_url,
+        "key-file": paths.key(SERVER),
+        "listen-client-urls": f"{local},{public}",
+        "listen-peer-urls": member.etcd_peer_url,
+        "log-level": "debug" if programs.verbosity(context, options.verbosity) >= 4 else "info",
+        "name": member.name,
+        "peer-cert-file": paths.certificate(PEER),
+        "peer-client-cert-auth": True,
+        "peer-key-file": paths.key(PEER),
+        "peer-trusted-ca-file": paths.certificate(ETCD_CA),
+        "snapshot-count": 10000,
+        "trusted-ca-file": paths.certificate(ETCD_CA),
+    }
+    args = flags.render(own, options.extra_args)
+    peers = [url for url in _peer_urls(context) if url != member.etcd_peer_url]
+    voters = sum(not peer.learner for peer in _running(context)) or len(context.settings.etcd_hosts)
+    identity = paths.certificate(IDENTITY), paths.key(IDENTITY)
+    settings = [
+        "Environment=ETCD_INITIAL_CLUSTER_STATE=existing",
+        f"EnvironmentFile=-{etcd_member.FIRST_START}",
+        *programs.log_settings(args),
+        *("[Unit]", f"RequiresMountsFor={units.quote(options.data_dir)}"),
+    ]
+    # A member listens only once a quorum has let it in. A learner answers no other kind of read.
+    url = f"{local}/health?serializable=true&exclude=NOSPACE"
+    return Component(
+        "etcd",
+        files=[units.service("etcd", [artifact.program("etcd"), *args], user=USER, settings=settings)],
+        health=Health(url, *identity, timeout=180, upstreams=peers, needed=voters // 2),
+        inputs=programs.input_files(args, _RELOADED),
+        log_folders=programs.log_folders(args),
+        rolling=True,
+        folders=[Folder(options.data_dir, 0o700, USER)],
+        downloads=releases.downloads(context, artifact),
+        links={f"{paths.COMMANDS}/{name}": artifact.program(name) for name in ("etcdctl", "etcdutl")},
+        user=USER,
+        records={"client_url": local, "peer_url": member.etcd_peer_url, "data_dir": options.data_dir},
+        epoch=f"etcd {release.major}.{release.minor}",
+    )
+
+
+def _check_data(context: HostContext, release: Version) -> None:
+    facts, folder = context.facts, context.settings.etcd.data_dir
+    if facts.etcd_data_dir not in ("", folder):
+        raise InvalidInput(
+            f"etcd_data_dir: the data is in {facts.etcd_data_dir}, so etcd would start empty in {folder}; "
+            "stop etcd and move the data first"
+        )
+    if facts.etcd_version and not 0 <= release.minor - version(facts.etcd_version).minor <= 1:
+        raise InvalidInput(
+            f"etcd_version: {release} cannot open the data of {facts.etcd_version}; "
+            "etcd moves only up, one minor version at a time"
+        )

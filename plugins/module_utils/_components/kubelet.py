@@ -1,0 +1,199 @@
+"""The kubelet of an inventory host."""
+
+from __future__ import annotations
+
+import glob
+import hashlib
+import re
+from typing import Any
+
+from .._base import addresses, codec, flags, paths, values
+from .._base.errors import InvalidInput
+from .._host import units
+from .._host.component import Component
+from .._host.files import File, Folder
+from .._host.health import Health
+from .._host.image_file import ImageFile
+from .._host.kubeconfig import Kubeconfig
+from .._host.stale_state import StaleState
+from .._kubelet import mounts, spec, unit
+from .._kubelet.providers.declared import check_providers, names_in
+from .._pki.model import CLUSTER_CA, Certificate
+from . import containerd
+from .common import programs, releases
+from .common.context import HostContext
+
+ROOT_DIR = "/var/lib/kubelet"
+# As flags, so that the config file is the same on a node that joins by itself.
+_ASKS_FOR_CERTIFICATE = {"rotate-server-certificates": True, "tls-cert-file": [""], "tls-private-key-file": [""]}
+
+
+def certificates(context: HostContext) -> list[Certificate]:
+    name, nodes = context.member.name, ["system:nodes"]
+    return [
+        Certificate("kubelet-client", f"system:node:{name}", ["client"], organizations=nodes),
+        Certificate(
+            "kubelet", f"system:node:{name}", ["server"], organizations=nodes, sans=[name, *context.member.ips]
+        ),
+    ]
+
+
+def kubeconfig_of(context: HostContext) -> Kubeconfig:
+    return programs.client_config(context, context.settings.kubelet.kubeconfig, certificates(context)[0])
+
+
+def kubelet_spec(context: HostContext) -> dict[str, Any]:
+    settings, options, node = context.settings, context.settings.kubelet, context.member.node
+    extra_args = programs.extra_args(context, options)
+    for flag, variable in (("hostname-override", "kube_node_name"), ("node-ip", "kubelet_node_ips")):
+        if flag in extra_args:
+            raise InvalidInput(f"kubelet_extra_args: set {variable} in place of {flag}, so that certificates follow")
+    request = spec.Request(
+        version=context.settings.kubelet_version,
+        image=options.image,
+        cloud_provider_external=options.cloud_provider_external,
+        extra_mounts=options.extra_mounts,
+        hostname=context.member.name,
+        node_ips=context.member.ips,
+        cluster_dns=options.cluster_dns or [settings.dns_address],
+        cluster_domain=options.cluster_domain or settings.kube.domain,
+        extra_args=extra_args,
+        extra_config=options.extra_config,
+        feature_gates=programs.feature_gates(context, options),
+        labels=node.labels if node else options.labels,
+        taints=node.taints if node else options.taints,
+    )
+    config = {
+        "address": options.address,
+        "authentication": {"x509": {"clientCAFile": options.client_ca_file}},
+        "containerRuntimeEndpoint": options.container_runtime_endpoint,
+        "failCgroupV1": False,
+        "healthzBindAddress": options.healthz_bind_address,
+        "healthzPort": options.healthz_port,
+        "registerNode": options.register_node,
+        "resolvConf": _resolv_conf(context),
+        "tlsCertFile": options.tls_cert_file,
+        "tlsPrivateKeyFile": options.tls_key_file,
+        # Without the CA's key, the controller manager would leave its requests unsigned.
+        **({"rotateCertificates": False} if CLUSTER_CA in settings.pki.remote_issuers else {}),
+    }
+    args = {"v": programs.verbosity(context, options.verbosity), **(_ASKS_FOR_CERTIFICATE if context.joins else {})}
+    return spec.render(request, spec.Placement(context.member.control_plane, context.joins, config, args), "kubelet_")
+
+
+def component(context: HostContext) -> Component:
+    options, rendered = context.settings.kubelet, kubelet_spec(context)
+    args, config = rendered["args"], rendered["config"]
+    host = addresses.reachable_at(flags.value_of("healthz-bind-address", args) or config["healthzBindAddress"])
+    port = flags.value_of("healthz-port", args) or config["healthzPort"]
+    if str(port) == "0":
+        raise InvalidInput("the kubelet's health endpoint cannot be turned off: a restart is judged by it")
+    url = f"http://{addresses.host_port(host, port)}/healthz"
+    named = [path for path in programs.input_files(args) if path not in (spec.CONFIG, spec.KUBECONFIG)]
+    kubeconfig = kubeconfig_of(context)
+    download, from_image = releases.kubernetes(context, "kubelet"), _from_image(context)
+    binary = from_image[0].path if from_image else download.program("kubelet")
+    mounted = {mounts.unit_name(mount["destination"]): mounts.unit_file(mount) for mount in rendered["extraMounts"]}
+    service = units.service(
+        "kubelet",
+        [binary, *args],
+        after=["containerd.service", *mounted],
+        settings=["[Unit]", f"Requires={' '.join(mounted)}"] if mounted else [],
+        hooks=list(unit.HOOKS.values()),
+    )
+    gates = [f"--feature-gates={flags.joined(config['featureGates'])}"] if config.get("featureGates") else []
+    return Component(
+        "kubelet",
+        files=[
+            service,
+            File(spec.CONFIG, codec.document(config), 0o600 if "staticPodURLHeader" in config else 0o644),
+            *mounted.values(),
+            *_static_pods(options.manifests),
+        ],
+        health=Health(url, settle=unit.SETTLE_SECONDS, upstreams=[kubeconfig.server], needed=1),
+        kubeconfigs=[kubeconfig],
+        inputs=[options.client_ca_file, config["tlsCertFile"], config["tlsPrivateKeyFile"], *named],
+        folders=[Folder(spec.STATIC_PODS)],
+        downloads=releases.downloads(context, *([] if from_image else [download])),
+        image_files=from_image,
+        records={"server": kubeconfig.server, "root_dir": flags.value_of("root-dir", args) or ROOT_DIR},
+        flag_checks=[programs.trial("kubelet", binary, args + gates)],
+        stale_states=[
+            *_checkpoints(args, config),
+            # The kubelet prefers a certificate that it has renewed itself to the one in its kubeconfig.
+            StaleState(
+                f"{context.member.name} {kubeconfig.cert_file}",
+                [kubeconfig.ca_file],
+                [f"{flags.value_of('cert-dir', args)}/kubelet-client-*.pem"],
+            ),
+            *(StaleState(file.content, units=[name]) for name, file in mounted.items()),
+        ],
+    )
+
+
+def check_credential_providers(context: HostContext) -> None:
+    settings = context.settings
+    if settings.credential_provider.state == "absent":
+        names_in(settings.credential_provider.providers)
+    else:
+        check_providers(settings.credential_provider.providers, settings.kubelet_version, settings.kubelet_gates)
+
+
+def _from_image(context: HostContext) -> list[ImageFile]:
+    options = context.settings.kubelet
+    if not options.binary_from_image:
+        return []
+    if not re.match(r"(?:localhost|[^/]*[.:][^/]*)/", options.image):
+        raise InvalidInput("kubelet_binary_from_image needs a kubelet_image that starts with its registry's host")
+    name = hashlib.sha256(f"{options.image} {options.image_binary_path}".encode()).hexdigest()[:12]
+    path = f"{paths.RELEASES}/kubernetes/{context.settings.kubelet_version}-image-{name}/bin/kubelet"
+    ctr = releases.containerd(context).program("ctr")
+    return [
+        ImageFile(ctr, containerd.HOSTS, options.image, options.image_binary_path, path, context.proxy_environment())
+    ]
+
+
+def _checkpoints(args: list[str], config: dict[str, Any]) -> list[StaleState]:
+    """A manager refuses a checkpoint that was made under another policy, or around other reservations."""
+
+    def setting(flag: str, key: str) -> object:
+        return flags.value_of(flag, args) or config.get(key)
+
+    def reserved(resource: str) -> list[object]:
+        both = (setting(f"{owner}-reserved", f"{owner}Reserved") or {} for owner in ("kube", "system"))
+        return [values.pairs(given).get(resource) for given in both]
+
+    managers = {
+        "cpu": [
+            setting("reserved-cpus", "reservedSystemCPUs"),
+            setting("cpu-manager-policy-options", "cpuManagerPolicyOptions"),
+        ],
+        "memory": [[arg for arg in args if arg.startswith("--reserved-memory=")] or config.get("reservedMemory")],
+    }
+    root, found = glob.escape(flags.value_of("root-dir", args) or ROOT_DIR), []
+    for manager, own in managers.items():
+        is_static = str(setting(f"{manager}-manager-policy", f"{manager}ManagerPolicy")).lower() == "static"
+        key = codec.dumps(is_static and [own, reserved(manager)])
+        found.append(StaleState(key, paths=[f"{root}/{manager}_manager_state"]))
+    return found
+
+
+def _resolv_conf(context: HostContext) -> str:
+    addons = context.settings.addons
+    found = context.settings.kubelet.resolv_conf or context.facts.resolv_conf
+    if not found and addons.coredns_enabled and not (addons.coredns_upstreams or addons.coredns_corefile):
+        raise InvalidInput(
+            "/etc/resolv.conf names no DNS server that pods can reach, so CoreDNS would forward to itself; "
+            "set addons_coredns_upstreams or kubelet_resolv_conf"
+        )
+    return found or "/etc/resolv.conf"
+
+
+def _static_pods(manifests: dict[str, dict[str, Any]]) -> list[File]:
+    for name in manifests:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
+            raise InvalidInput(f"kubelet_manifests: {name!r} is not a file name")
+    return [
+        File(f"{spec.STATIC_PODS}/{name}.json", codec.document(pod), 0o600, live=True)
+        for name, pod in manifests.items()
+    ]

@@ -1,0 +1,72 @@
+"""Plans the checks that a node works: from the control plane, and from the node itself."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .._host.component import Component
+from .._k8s.client import Access
+from .._nodes.node_check import NodeCheck
+from .._nodes.readiness import Awaited, Readiness
+from . import apiserver, flannel, kubelet, network
+from .common import definition
+from .common.context import HostContext
+
+TIMEOUT_SECONDS = 180
+# A change to one of these may keep pods from starting.
+_POD_COMPONENTS = ("containerd", "kubelet", network.NAME, flannel.NAME)
+
+
+def from_node(context: HostContext) -> NodeCheck | None:
+    """None for a host that is no registered node."""
+    settings, addons = context.settings, context.settings.addons
+    if not (context.member.node and context.member.registers):
+        return None
+    own_network = _has_own_network(context)
+    # Beside a network of the user's, something else may do kube-proxy's work.
+    has_services = settings.network.checks and (settings.proxy.enabled or settings.kube.network == "none")
+    # With no time to wait for Deployments, the user has not asked for CoreDNS to be up when the run ends.
+    has_dns = has_services and addons.coredns_enabled and addons.coredns_replicas and addons.timeout
+    config = kubelet.kubeconfig_of(context)
+    return NodeCheck(
+        name=context.member.name,
+        access=Access(config.server, config.ca_file, config.cert_file, config.key_file),
+        service=str(settings.kube.service_cidrs[0].network_address + 1) if has_services else "",
+        dns=settings.dns_address if has_dns else "",
+        dns_name="" if addons.coredns_corefile else f"kubernetes.default.svc.{settings.kube.domain}",
+        own_network=own_network,
+    )
+
+
+def readiness(context: HostContext) -> Readiness:
+    awaited = []
+    # Without a network of ours, nodes become Ready only once the user has installed one.
+    for host in context.play_hosts() if context.settings.kube.network != "none" else ():
+        member, changed = context.member_of(host), context.changed_at(host)
+        if member.node and member.registers:
+            latest = max(changed.get(name, 0) for name in _POD_COMPONENTS)
+            (host_state,) = context.states_of([host])
+            awaited.append(Awaited(member.name, f"{latest:.3f}", host_state.check_image))
+    servers = [context.changed_at(host).get(apiserver.USER, 0) for host in context.settings.kube.control_plane_hosts]
+    return Readiness(context.admin_access, awaited, TIMEOUT_SECONDS, max(servers, default=0), _has_own_network(context))
+
+
+def registering(context: HostContext, planned: Component) -> Component:
+    """A kubelet registers, and flanneld reads the node's range, only when it starts."""
+    listings = [s.registered for s in context.states_of(context.settings.kube.control_plane_hosts) if s.lists_nodes]
+    is_gone = listings and context.member.registers and all(context.member.name not in listed for listed in listings)
+    if is_gone and planned.name in ("kubelet", flannel.NAME) and planned.name in context.facts.components:
+        return replace(planned, restart_reason=f"the Node {context.member.name} is gone")
+    return planned
+
+
+def _has_own_network(context: HostContext) -> bool:
+    return network.is_routed(context) or flannel.is_chosen(context)
+
+
+STEPS = {
+    "kubelet": definition.component(lambda context: registering(context, kubelet.component(context))),
+    "network": definition.component(lambda context: registering(context, network.component(context))),
+    "ready_nodes": definition.spec(readiness),
+    "node_check": definition.spec(from_node),
+}

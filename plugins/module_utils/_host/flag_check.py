@@ -1,0 +1,102 @@
+"""Asks a binary whether it takes its flags and feature gates, without letting it start."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from .._base import codec, paths
+from .._base.errors import Problems, suggestion
+from . import commands, files, packages
+from .artifacts import Downloads, install
+from .files import Changes, File
+
+_GATES = "--feature-gates="
+
+
+@dataclass(frozen=True)
+class FlagCheck:
+    # Names the variables at fault.
+    subject: str
+    program: str
+    args: list[str]
+    # Makes it exit once it has read its flags: with success, or else with a complaint about this flag's value.
+    stopper: str
+
+
+@dataclass(frozen=True)
+class Preparation:
+    downloads: Downloads
+    flag_checks: list[FlagCheck] = field(default_factory=list)
+    package_manager: str = "apt"
+
+
+def prepare(preparation: Preparation, changes: Changes) -> None:
+    with changes.locking(paths.STATE):
+        downloads = preparation.downloads
+        if not downloads.from_controller and not downloads.mirror.startswith("http://"):
+            packages.ensure(preparation.package_manager, ["ca-certificates"], downloads.proxy_environment, changes)
+        install(downloads, changes)
+        check_all(preparation.flag_checks, changes.check_mode)
+
+
+def check_all(flag_checks: Sequence[FlagCheck], check_mode: bool) -> None:
+    """A binary that check mode has not installed cannot be asked. What has passed is not asked again."""
+    problems = Problems()
+    for trial in flag_checks:
+        digest = codec.digest(trial)
+        passed = File(f"{paths.STATE}/applied/flags-{os.path.basename(trial.program)}", digest, 0o600)
+        if files.read(passed.path) == digest or not os.path.exists(trial.program):
+            continue
+        found = objections(trial)
+        for objection in found:
+            problems.add(f"{trial.subject}: {objection}")
+        if not found and not check_mode:
+            files.store(passed)
+    problems.raise_if_any()
+
+
+def objections(trial: FlagCheck) -> list[str]:
+    """A program stops at its first objection, so it is asked again without that flag or gate."""
+    args, name = _one_gate_a_flag(trial.args), os.path.basename(trial.program)
+    found: list[str] = []
+    while complaint := _complaint(trial, args):
+        culprits = [arg for arg in args if _is_blamed(arg, complaint)]
+        if not culprits:
+            return [*found, f"{name} says: {complaint}"]
+        args = [arg for arg in args if arg not in culprits]
+        found += [f"{name} says: {complaint}{_nearest(trial, culprits[0], complaint)}"]
+    return found
+
+
+def _complaint(trial: FlagCheck, args: list[str]) -> str:
+    done = commands.attempt(trial.program, *args, trial.stopper, timeout=60)
+    output, stopped_at = done.stderr + done.stdout, trial.stopper.partition("=")[2]
+    if done.returncode == 0:
+        return ""
+    error = re.search(r'"command failed" err="(.*)"$|"err":"(.*?[^\\])"|^Error: (.*)$', output, re.M)
+    complaint = next(filter(None, error.groups())).replace('\\"', '"') if error else output.strip()[-300:]
+    return "" if stopped_at and stopped_at in complaint else complaint or f"it exited with {done.returncode}"
+
+
+def _one_gate_a_flag(args: list[str]) -> list[str]:
+    gates = [_GATES + gate for arg in args if arg.startswith(_GATES) for gate in arg[len(_GATES) :].split(",")]
+    return [arg for arg in args if not arg.startswith(_GATES)] + gates
+
+
+def _name(arg: str) -> str:
+    return arg.removeprefix(_GATES).partition("=")[0].rpartition(":")[2]
+
+
+def _is_blamed(arg: str, complaint: str) -> bool:
+    return bool(re.search(rf"(?<![\w-]){re.escape(_name(arg))}(?![\w-])", complaint))
+
+
+def _nearest(trial: FlagCheck, arg: str, complaint: str) -> str:
+    if "unknown flag" not in complaint and "unrecognized feature gate" not in complaint:
+        return ""
+    usage = commands.attempt(trial.program, "--help").stdout
+    pattern = r"(\w+)=true\|false" if arg.startswith(_GATES) else r"^\s+(?:-\w, )?(--[\w-]+)"
+    return suggestion(_name(arg), re.findall(pattern, usage, re.M))

@@ -1,0 +1,39 @@
+"""State that a program keeps between starts, and that stops it from starting once a setting has changed."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from .._base import codec
+from . import commands, files, systemd
+
+
+@dataclass(frozen=True)
+class StaleState:
+    # It stays good while this and the content of `inputs` are the same.
+    key: str
+    inputs: list[str] = field(default_factory=list)
+    # Files to delete, as patterns, units to stop, and commands whose failure means that there was nothing to remove.
+    paths: list[str] = field(default_factory=list)
+    units: list[str] = field(default_factory=list)
+    commands: list[list[str]] = field(default_factory=list)
+
+
+def resolved(stale_states: Sequence[StaleState]) -> list[StaleState]:
+    """As they are remembered: with the inputs folded into the key."""
+    keys = (codec.digest([item.key, [files.read(path) for path in item.inputs]]) for item in stale_states)
+    return [replace(item, key=key, inputs=[]) for item, key in zip(stale_states, keys)]
+
+
+def discard(stale_states: Sequence[StaleState]) -> None:
+    for item in stale_states:
+        for unit in item.units:
+            if systemd.status(unit).running:
+                systemd.control("stop", unit)
+        for path in (path for pattern in item.paths for path in glob.glob(pattern)):
+            os.unlink(path)
+        for command in item.commands:
+            commands.attempt(*command)

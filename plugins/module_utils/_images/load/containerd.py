@@ -1,0 +1,83 @@
+"""On a node: asks containerd what it has, and gives it images. Needs only `ctr` and the standard library."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+
+from ..._base.errors import Failure
+from ..._host import commands
+from ..._oci.errors import ImageError
+from ..restore.outcome import FAILED, Outcome
+from .archive import archive
+from .model import LOADED, Load, NodeContent, Parcel
+
+# The kubelet sees no other namespace, and its garbage collection passes over what has this label.
+_NAMESPACE = "k8s.io"
+_PINNED = "io.cri-containerd.pinned=pinned"
+_IMPORT_TIMEOUT = 3600
+
+
+class Containerd:
+    def __init__(self, address: str, snapshotter: str | None) -> None:
+        program = shutil.which("ctr") or shutil.which("ctr", path=commands.SYSTEM_PATH)
+        if program is None:
+            raise Failure("this host has no ctr; install containerd first")
+        if not os.access(address, os.W_OK):
+            remedy = "use become" if os.path.exists(address) else "start containerd, or name its socket in address"
+            raise Failure(f"containerd cannot be reached at {address}; {remedy}")
+        self._ctr = (program, "--address", address, "--namespace", _NAMESPACE)
+        self._snapshotter = ("--snapshotter", snapshotter) if snapshotter else ()
+
+    def holdings(self) -> NodeContent:
+        rows = [line.split() for line in commands.run(*self._ctr, "images", "list").splitlines()[1:]]
+        # It fails if any image is broken, and still lists the others.
+        whole = set(commands.attempt(*self._ctr, "images", "check", "--quiet", *self._snapshotter).stdout.split())
+        return NodeContent(
+            machine=os.uname().machine,
+            blobs=commands.run(*self._ctr, "content", "list", "--quiet").split(),
+            ready={row[0]: row[2] for row in rows if row[0] in whole},
+            pinned=[row[0] for row in rows if _PINNED in row[-1].split(",")],
+        )
+
+    def load(self, parcel: Parcel, path: str | None) -> list[Outcome]:
+        outcomes = []
+        delivered: set[str] = set()
+        with open(path or os.devnull, "rb") as file:
+            for load in parcel.loads:
+                try:
+                    if load.lacking is not None:
+                        blobs = [blob for blob in load.lacking if blob.digest not in delivered]
+                        self._import(load, archive(load, blobs, file, parcel.offsets))
+                        delivered.update(blob.digest for blob in blobs)
+                    for name in load.names:
+                        commands.run(*self._ctr, "images", "label", name, _PINNED)
+                    outcomes.append(load.outcome(LOADED))
+                except Failure as error:
+                    outcomes.append(load.outcome(FAILED, str(error)))
+        return outcomes
+
+    def _import(self, load: Load, stream: Iterable[bytes]) -> None:
+        # --local is the default of 1.7 and not of 2, whose transfer service unpacks only the platforms set up for it.
+        command = (*self._ctr, "images", "import", "--local", "--platform", load.platform, *self._snapshotter, "-")
+        with tempfile.TemporaryFile() as errors:
+            process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=errors)
+            watchdog = threading.Timer(_IMPORT_TIMEOUT, process.kill)
+            watchdog.start()
+            try:
+                if process.stdin is None:
+                    raise AssertionError("ctr was started with a pipe")
+                with suppress(BrokenPipeError), process.stdin:
+                    process.stdin.writelines(stream)
+            finally:
+                status = process.wait()
+                watchdog.cancel()
+            errors.seek(0)
+            said = errors.read().decode(errors="replace").strip()[-1000:]
+        if status:
+            raise ImageError(f"containerd did not import it: {said or f'ctr ended with status {status}'}")

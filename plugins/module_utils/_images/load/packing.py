@@ -1,0 +1,112 @@
+"""On the store's host: works out what a node lacks, and packs the next parcel of it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import BinaryIO
+
+from ..._oci.errors import ImageError
+from ..._oci.manifest import Descriptor
+from ..._oci.reference import parse_reference
+from ..._store.record import Record, SavedImage
+from ..restore.outcome import FAILED, PRESENT, SKIPPED, Outcome
+from ..restore.source import Source
+from .model import LOADED, Load, NodeContent, Parcel
+from .selection import NotForNode, root_of, select
+
+_READERS = 8
+
+
+@dataclass
+class Packed:
+    parcel: Parcel
+    # By position in the record: the images that need no parcel, or cannot be packed.
+    settled: dict[str, Outcome] = field(default_factory=dict)
+    # The position of each load of the parcel.
+    positions: list[str] = field(default_factory=list)
+    bytes_due: int = 0
+
+
+class Packer:
+    def __init__(self, source: Source, record: Record, holdings: NodeContent) -> None:
+        self._source = source
+        self._record = record
+        self._holdings = holdings
+        self._has = set(holdings.blobs)
+        self._pinned = set(holdings.pinned)
+
+    def predict(self) -> Packed:
+        """Settles every image as a run would, and writes nothing."""
+        packed = Packed(Parcel([], {}, 0))
+        due: dict[str, int] = {}
+        for position, load in self._loads((), packed).items():
+            try:
+                for blob in load.lacking or ():
+                    self._source.confirm(blob)
+            except ImageError as error:
+                packed.settled[position] = load.outcome(FAILED, str(error))
+            else:
+                packed.settled[position] = load.outcome(LOADED)
+                due.update({blob.digest: blob.size for blob in load.lacking or ()})
+        packed.bytes_due = sum(due.values())
+        return packed
+
+    def pack(self, done: Collection[str], path: str, limit: int) -> Packed:
+        """The parcel stays within `limit` bytes, unless it has a single image that is larger."""
+        packed = Packed(Parcel([], {}, 0))
+        loads: list[Load] = []
+        offsets: dict[str, int] = {}
+        with _private_file(path) as file:
+            for position, load in self._loads(done, packed).items():
+                start, new = file.tell(), [blob for blob in load.lacking or () if blob.digest not in offsets]
+                if new and start and start + sum(blob.size for blob in new) > limit:
+                    continue
+                try:
+                    offsets.update({blob.digest: self._append(blob, file) for blob in new})
+                except ImageError as error:
+                    file.truncate(file.seek(start))
+                    packed.settled[position] = load.outcome(FAILED, str(error))
+                else:
+                    loads.append(load)
+                    packed.positions.append(position)
+            packed.parcel = Parcel(loads, offsets, file.tell())
+        return packed
+
+    def _append(self, blob: Descriptor, file: BinaryIO) -> int:
+        offset = file.tell()
+        file.writelines(self._source.blob(blob))
+        return offset
+
+    def _loads(self, done: Collection[str], packed: Packed) -> dict[str, Load]:
+        images = {str(at): image for at, image in enumerate(self._record.images) if str(at) not in done}
+        with ThreadPoolExecutor(_READERS) as pool:
+            found = dict(zip(images, pool.map(self._examine, images.values())))
+        packed.settled.update({position: item for position, item in found.items() if isinstance(item, Outcome)})
+        return {position: item for position, item in found.items() if isinstance(item, Load)}
+
+    def _examine(self, image: SavedImage) -> Load | Outcome:
+        reference, root = parse_reference(image.reference), image.content.manifest
+        try:
+            root = root_of(image.content, self._source)
+            names = [f"{reference.repository}@{root.digest}"]
+            names += [f"{reference.repository}:{reference.tag}"] if image.holds_tag else []
+            if all(self._holdings.ready.get(name) == root.digest for name in names):
+                load = Load(image.reference, names, root, "", None)
+                return load.outcome(PRESENT) if self._pinned.issuperset(names) else load
+            selection = select(root, image.content, self._source, self._holdings.machine)
+        except ImageError as error:
+            state = SKIPPED if isinstance(error, NotForNode) else FAILED
+            return Outcome(image.reference, image.reference, root.digest, state, str(error))
+        lacking = [blob for blob in selection.blobs if blob.digest not in self._has]
+        return Load(image.reference, names, root, selection.platform, lacking)
+
+
+def _private_file(path: str) -> BinaryIO:
+    """Its folder is the login user's, who fetches it also when root has read the store."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600)
+    if os.geteuid() == 0:
+        os.fchown(descriptor, os.stat(os.path.dirname(path)).st_uid, -1)
+    return os.fdopen(descriptor, "wb")

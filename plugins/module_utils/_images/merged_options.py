@@ -1,0 +1,53 @@
+"""Joins options that speak of the same thing: a `definition` with those beside it, and `aws` with an S3 store."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._base.errors import Problems
+from .._store.options import S3_OPTIONS, target_of
+from .custom_resource.definition import options_from
+
+_AWS_LOGIN = ("access_key", "secret_key", "session_token", "secret_name", "profile")
+
+
+def names_aws_login(options: Mapping[str, Any]) -> bool:
+    return any(options.get(alias) for name in _AWS_LOGIN for alias in (name, *S3_OPTIONS[name]["aliases"]))
+
+
+def with_aws_login(storage: Mapping[str, Any] | None, login: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """Only an S3 store that names no login takes this one."""
+    s3 = (storage or {}).get("s3")
+    if not storage or not isinstance(s3, Mapping) or target_of(storage) != "S3" or names_aws_login(s3):
+        return storage
+    return {**storage, "s3": {**s3, **login}}
+
+
+def with_definition(params: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Neither side may overrule the other."""
+    if not params.get("definition"):
+        return params
+    problems = Problems()
+    with problems.about("definition"):
+        defined = options_from(params["definition"])
+    problems.raise_if_any()
+    joined = _joined(params, defined, "", problems)
+    problems.raise_if_any()
+    return joined
+
+
+def _joined(beside: Mapping[str, Any], defined: Mapping[str, Any], prefix: str, problems: Problems) -> dict[str, Any]:
+    joined = dict(beside)
+    for option, value in defined.items():
+        other = beside.get(option)
+        if option == "target" and prefix == "storage." and isinstance(other, str):
+            other = other.strip().upper()
+        if other in (None, "", []):
+            joined[option] = value
+        elif isinstance(value, Mapping) and isinstance(other, Mapping):
+            joined[option] = _joined(other, value, f"{prefix}{option}.", problems)
+        elif value not in (other, "", []):
+            # The values may be keys, so they are not shown.
+            problems.add(f"{prefix}{option}: definition gives it, or defaults it to, another value; set it there")
+    return joined

@@ -1,0 +1,99 @@
+"""Turns the outcomes of copying into the images of a record."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from .._oci.errors import NotFound
+from .._oci.platforms import covers
+from .._oci.reference import Reference
+from .._store.record import Content, FailedImage, Record, SavedImage
+from .copier import Outcome
+from .image_list import Wanted
+
+
+@dataclass
+class Results:
+    images: list[SavedImage] = field(default_factory=list)
+    failures: list[FailedImage] = field(default_factory=list)
+    # Why an image comes from an earlier export, by reference and digest.
+    kept: dict[tuple[str, str], str] = field(default_factory=dict)
+    unfinished: dict[str, int] = field(default_factory=dict)
+
+
+def settle(
+    outcomes: Sequence[Outcome],
+    history: Iterable[Record],
+    holds: Callable[[str, int], bool],
+    steady: Collection[Reference] = (),
+) -> Results:
+    """`outcomes` are ordered by their claim to a tag. `history` is newest first, and is read only as far as needed.
+
+    The tags in `steady` never move.
+    """
+    earlier = _from_history(outcomes, history, holds, steady)
+    results = Results()
+    saved: dict[tuple[str, str], SavedImage] = {}
+    tags = set()
+    for position, outcome in enumerate(outcomes):
+        wanted = outcome.wanted
+        reference, users = str(wanted.reference), tuple(sorted(wanted.used_by))
+        content = outcome.content or earlier.get(position)
+        if content is None:
+            results.failures.append(FailedImage(reference, wanted.digest, str(outcome.error), users))
+            results.unfinished.update(outcome.arrived)
+            continue
+        key = (reference, content.manifest.digest)
+        if key in saved:
+            saved[key] = replace(saved[key], used_by=tuple(sorted({*saved[key].used_by, *users})))
+            continue
+        if outcome.error:
+            results.kept[key] = str(outcome.error)
+        tag = (wanted.reference.repository, wanted.reference.tag)
+        saved[key] = SavedImage(reference, content, wanted.reference.tag is not None and tag not in tags, users)
+        tags.add(tag)
+    results.images = [saved[key] for key in sorted(saved)]
+    return results
+
+
+def _from_history(
+    outcomes: Sequence[Outcome],
+    history: Iterable[Record],
+    holds: Callable[[str, int], bool],
+    steady: Collection[Reference],
+) -> dict[int, Content]:
+    """Stored content for images that failed. A tag may have moved, so only its being gone lets an old one stand in."""
+    pending = {
+        position: outcome.wanted
+        for position, outcome in enumerate(outcomes)
+        if outcome.error
+        and (
+            outcome.wanted.digest
+            or outcome.wanted.config_digest
+            or isinstance(outcome.error, NotFound)
+            or outcome.wanted.reference in steady
+        )
+    }
+    found: dict[int, Content] = {}
+    for record in history if pending else ():
+        for position, wanted in list(pending.items()):
+            for image in record.images:
+                if _is_same(wanted, image) and all(holds(*blob) for blob in image.content.blobs.items()):
+                    found[position] = image.content
+                    del pending[position]
+                    break
+        if not pending:
+            break
+    return found
+
+
+def _is_same(wanted: Wanted, image: SavedImage) -> bool:
+    content = image.content
+    if content.platforms and not (wanted.platforms and all(covers(content.platforms, p) for p in wanted.platforms)):
+        return False
+    if wanted.digest:
+        return wanted.digest in (content.manifest.digest, content.source_digest)
+    if wanted.config_digest:
+        return wanted.config_digest in content.blobs
+    return image.holds_tag and image.reference == str(wanted.reference)

@@ -1,0 +1,92 @@
+"""Brings back a kubelet whose client certificate has expired. Only certificates travel; its key stays."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from functools import partial
+
+from cryptography.x509 import Certificate
+from cryptography.x509.oid import NameOID
+
+from .._base.errors import Failure, Problems
+from .._host import files, systemd
+from .._host.files import Changes
+from .._host.systemd import KUBELET
+from .._pki import locations, parsing, x509
+from .._pki.locations import Folders, Place
+from .._pki.model import CLUSTER_CA
+from . import processes
+from .issuer import Issuer
+
+# A name of its own, as the kubelet needs no restart for the files that it wrote itself.
+_REVIVED = "kubelet-client-revived.pem"
+
+
+def expired(folders: Folders) -> dict[str, str]:
+    loaded = ((place, parsing.load(place.pem)) for place in _clients(folders))
+    return {place.path: place.pem for place, found in loaded if found and parsing.has_expired(found)}
+
+
+def sign(directory: str, certificates: Mapping[str, str]) -> dict[str, str]:
+    """Only for what this CA once gave to a node: a worker does not get to say who it is."""
+    issuer, signed = Issuer(directory, CLUSTER_CA), {}
+    for path, pem in certificates.items():
+        old = parsing.load(pem)
+        if old is None or not issuer.has_signed(old) or not _is_a_nodes(old):
+            raise Failure(f"{path} is not a certificate that {issuer.stem}.crt gave to a node; join the node again")
+        signed[path] = issuer.successor(old, None)
+    return signed
+
+
+def revive(folders: Folders, signed: Mapping[str, str], changes: Changes, problems: Problems) -> dict[str, str]:
+    """Returns the reason for each file."""
+    reasons, due = {}, expired(folders)
+    for place in (place for place in _clients(folders) if place.path in due):
+        old, new = parsing.load(place.pem), parsing.load(signed.get(place.path, ""))
+        if old is None or new is None or x509.public_pem(old) != x509.public_pem(new):
+            problems.add(f"{place.path} has expired, and no control plane that was reached signed it again")
+            continue
+        reasons[place.path] = "it has expired"
+        changes.paths.append(place.path)
+        changes.act(f"renew {place.path}: it has expired", partial(_install, place, signed[place.path]))
+    if reasons or _runs_on_older_files(folders):
+        changes.act(f"restart {KUBELET}", partial(systemd.control, "restart", KUBELET))
+    return reasons
+
+
+def _clients(folders: Folders) -> list[Place]:
+    embedded = locations.in_kubeconfig(f"{folders.kubeconfig_directory}/kubelet.conf")
+    return [
+        *[place for place in embedded if place.field == locations.CLIENT][:1],
+        *(
+            place
+            for place in locations.in_file(f"{folders.kubelet_directory}/{locations.KUBELET_CLIENT}")[:1]
+            if place.pem
+        ),
+    ]
+
+
+def _is_a_nodes(certificate: Certificate) -> bool:
+    groups, names = (
+        [str(attribute.value) for attribute in certificate.subject.get_attributes_for_oid(oid)]
+        for oid in (NameOID.ORGANIZATION_NAME, NameOID.COMMON_NAME)
+    )
+    named = len(names) == 1 and names[0].startswith("system:node:")
+    return named and groups == ["system:nodes"] and not parsing.is_authority(certificate)
+
+
+def _install(place: Place, pem: str) -> None:
+    text = locations.with_replaced(files.read(place.path) or "", place, pem)
+    if place.field:
+        locations.rewrite(place.path, text)
+        return
+    revived = f"{os.path.dirname(place.path)}/{_REVIVED}"
+    locations.rewrite(place.path, text, to=revived)
+    Changes(check_mode=False).link(place.path, revived)
+
+
+def _runs_on_older_files(folders: Folders) -> bool:
+    ours = [p.path for p in _clients(folders) if p.field or os.path.realpath(p.path).endswith(f"/{_REVIVED}")]
+    process = processes.of_unit(KUBELET) if ours else None
+    return process is not None and process.is_older_than(ours)

@@ -1,0 +1,103 @@
+"""Starts a pod on each of some nodes, to see that it can."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+from .._base import codec
+from .._k8s.client import Client, Object, Refused, Unreachable, wait_until
+
+_NAMESPACE = "kube-system"
+_PODS = f"/api/v1/namespaces/{_NAMESPACE}/pods"
+# On a new cluster, the namespace's ServiceAccount may be still to come.
+_REFUSALS_ALLOWED = 20
+_COMBINED = "(combined from similar events): "
+
+
+def start_on(client: Client, images: Mapping[str, str], timeout: float, warn: Callable[[str], None]) -> set[str]:
+    """`images` has each node's sandbox image. Returns the nodes where it was seen to start."""
+    flag_checks = [_CheckPod(client, node, image, warn) for node, image in sorted(images.items())]
+    # That of a killed run may have started before the change.
+    for trial in flag_checks:
+        trial.delete()
+    try:
+        wait_until(lambda: [reason for trial in flag_checks if (reason := trial.unmet())], timeout)
+    finally:
+        with suppress(Unreachable):
+            for trial in flag_checks:
+                trial.delete()
+    return {trial.node for trial in flag_checks if trial.started}
+
+
+def has_started(pod: Object) -> bool:
+    """Its sandbox is a container too, so an image that cannot be pulled under this name does not count against it."""
+    status = pod.get("status", {})
+    container = (status.get("containerStatuses") or [{}])[0]
+    lacks_image = container.get("state", {}).get("waiting", {}).get("reason") in ("ErrImagePull", "ImagePullBackOff")
+    return bool(status.get("podIP") and (container.get("started") or lacks_image))
+
+
+def manifest(node: str, image: str) -> Object:
+    """It meets the restricted Pod Security Standard, and has no priority by which to displace another pod."""
+    confined = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": f"boatyard-trial-{codec.digest(node)[:10]}", "namespace": _NAMESPACE},
+        "spec": {
+            "nodeName": node,
+            "tolerations": [{"operator": "Exists"}],
+            "automountServiceAccountToken": False,
+            "enableServiceLinks": False,
+            "activeDeadlineSeconds": 600,
+            "terminationGracePeriodSeconds": 0,
+            "securityContext": {"runAsNonRoot": True, "runAsUser": 65535, "seccompProfile": {"type": "RuntimeDefault"}},
+            "containers": [
+                {"name": "pause", "image": image, "imagePullPolicy": "IfNotPresent", "securityContext": confined}
+            ],
+        },
+    }
+
+
+class _CheckPod:
+    def __init__(self, client: Client, node: str, image: str, warn: Callable[[str], None]) -> None:
+        self.node, self.started = node, False
+        self._client, self._warn, self._manifest = client, warn, manifest(node, image)
+        self._path = f"{_PODS}/{self._manifest['metadata']['name']}"
+        self._given_up, self._refusals = False, 0
+
+    def delete(self) -> None:
+        self._client.delete(self._path)
+
+    def unmet(self) -> str:
+        if self.started or self._given_up:
+            return ""
+        # Made again if it is gone, as when another run has finished its own trial.
+        pod = self._client.get(self._path) or self._create()
+        status = (pod or {}).get("status", {})
+        if status.get("reason", "").startswith("OutOf"):
+            self._give_up(status.get("message", "it is full"))
+        self.started = pod is not None and has_started(pod)
+        if self.started or self._given_up:
+            return ""
+        return f"no pod starts on {self.node}: {self._cause(pod or {})}"
+
+    def _create(self) -> Object | None:
+        try:
+            return self._client.call("POST", _PODS, body=self._manifest)
+        except Refused as refusal:
+            self._refusals += 1
+            if self._refusals > _REFUSALS_ALLOWED:
+                self._give_up(str(refusal))
+            return None
+
+    def _give_up(self, cause: str) -> None:
+        self._given_up = True
+        self._warn(f"whether a pod starts on {self.node} could not be tried: {cause}")
+
+    def _cause(self, pod: Object) -> str:
+        selector = f"involvedObject.uid={pod.get('metadata', {}).get('uid')},type=Warning"
+        events = list(self._client.items(f"/api/v1/namespaces/{_NAMESPACE}/events", {"fieldSelector": selector}))
+        said = events[-1]["message"].removeprefix(_COMBINED) if events else pod.get("status", {}).get("message")
+        return said or "its kubelet gives no cause; see `journalctl -u kubelet -u containerd` there"

@@ -1,0 +1,104 @@
+"""Waits until nodes work after a change: they are Ready, their kubelets still report, and a pod starts on them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timezone
+
+from .._base.formatting import RFC3339
+from .._host.files import Changes
+from .._k8s.client import Access, Client, Object, connect, wait_unless_checking
+from . import check_pod, stranded_pods
+from .nodes import ready_condition
+
+# Holds `changed_at` once a pod has started, so that a killed run's trial is made by the next and none is repeated.
+ANNOTATION = "boatyard.kube/pod-started-after"
+_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+
+
+@dataclass(frozen=True)
+class Awaited:
+    name: str
+    # When its runtime, kubelet or network was last changed, by its own clock.
+    changed_at: str
+    # Empty if no pod is to be tried.
+    sandbox_image: str
+
+
+@dataclass(frozen=True)
+class Readiness:
+    access: Access
+    nodes: list[Awaited]
+    timeout: float
+    # When an API server was last changed, in seconds since the epoch.
+    api_changed_at: float
+    # Pods get their addresses from their Node's ranges.
+    own_network: bool
+
+
+def converge(wanted: Readiness, changes: Changes, warn: Callable[[str], None]) -> None:
+    client = connect(wanted.access, changes.check_mode) if wanted.nodes else None
+    if client is None:
+        changes.unfinished |= bool(wanted.nodes)
+        return
+    watch = _Watch(client, wanted)
+    wait_unless_checking(watch.unmet, wanted.timeout, changes)
+    due = [
+        node
+        for node in wanted.nodes
+        if node.name in watch.ready
+        and watch.ready[node.name]["metadata"].get("annotations", {}).get(ANNOTATION) != node.changed_at
+    ]
+    mended = {
+        node.name
+        for node in due
+        if not wanted.own_network or stranded_pods.replace_owned(client, watch.ready[node.name], changes, warn)
+    }
+    if changes.check_mode:
+        changes.unfinished |= bool(due)
+        return
+    images = {node.name: node.sandbox_image for node in due if node.sandbox_image}
+    started = check_pod.start_on(client, images, wanted.timeout, warn)
+    for node in due:
+        if node.name in mended and (node.name in started or not node.sandbox_image):
+            note = {"metadata": {"annotations": {ANNOTATION: node.changed_at}}}
+            client.patch(f"/api/v1/nodes/{node.name}", "merge-patch+json", note)
+
+
+def renewed_at(lease: Object) -> float:
+    """By the API server's clock. The lease's own field has the node's."""
+    stamps = [entry["time"] for entry in lease["metadata"].get("managedFields", [])]
+    return datetime.strptime(max(stamps), RFC3339).replace(tzinfo=timezone.utc).timestamp() if stamps else 0
+
+
+class _Watch:
+    def __init__(self, client: Client, wanted: Readiness) -> None:
+        self._client, self._wanted = client, wanted
+        self._first_versions: dict[str, str] = {}
+        self.ready: dict[str, Object] = {}
+
+    def unmet(self) -> list[str]:
+        reasons = (self._reason(node.name) for node in self._wanted.nodes if node.name not in self.ready)
+        return list(filter(None, reasons))
+
+    def _reason(self, name: str) -> str:
+        node = self._client.get(f"/api/v1/nodes/{name}")
+        if node is None:
+            return f"the kubelet of {name} has not registered; see `journalctl -u kubelet` there"
+        if (condition := ready_condition(node)).get("status") != "True":
+            return f"node {name} is not Ready: {condition.get('message', 'it reports nothing')}"
+        if self._wanted.own_network and not node["spec"].get("podCIDRs"):
+            return f"node {name} has no pod range; see `journalctl -u kube-controller-manager` on the control planes"
+        if not self._has_reported(name):
+            return f"the kubelet of {name} has not reported since the API server changed; see `journalctl -u kubelet`"
+        self.ready[name] = node
+        return ""
+
+    def _has_reported(self, name: str) -> bool:
+        """The condition Ready outlasts by most of a minute a kubelet that the API server no longer accepts."""
+        lease = self._client.get(f"{_LEASES}/{name}")
+        version = lease["metadata"]["resourceVersion"] if lease else ""
+        # A lease that moves needs no clocks that agree.
+        has_moved = self._first_versions.setdefault(name, version) != version
+        return lease is not None and (has_moved or renewed_at(lease) >= self._wanted.api_changed_at)

@@ -1,0 +1,79 @@
+"""The platform filter. An index without some of its entries is a new index, with a new digest."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._base.errors import InvalidInput
+from .digests import digest_of
+from .errors import ImageError
+from .manifest import Manifest, Served
+
+_PLATFORM = re.compile(r"([a-z0-9]+)/([a-z0-9_]+)(?:/([a-z0-9.]+))?")
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "i386": "386", "i686": "386", "loongarch64": "loong64"}
+_DEFAULT_VARIANTS = {"amd64": "v1", "arm64": "v8", "arm": "v7"}
+_ATTESTED = "vnd.docker.reference.digest"
+
+
+def parse_platform(text: str) -> str:
+    match = _PLATFORM.fullmatch(text.lower())
+    if not match or match[1] == "unknown":
+        raise InvalidInput(f"{text!r} is not of the form os/architecture[/variant], such as linux/amd64")
+    return f"{match[1]}/{architecture_of(match[2])}" + (f"/{_variant(match[3])}" if match[3] else "")
+
+
+def architecture_of(name: str) -> str:
+    """Go's name for what a kernel or a builder may call otherwise."""
+    return _ARCHITECTURES.get(name, name)
+
+
+def platform_in(fields: Mapping[str, Any]) -> str:
+    """That of an index's entry or of a configuration, normalised as by containerd, with a default variant spelt out."""
+    architecture = architecture_of(str(fields.get("architecture")))
+    variant = _variant(str(fields.get("variant") or _DEFAULT_VARIANTS.get(architecture, "")))
+    return f"{fields.get('os') or 'linux'}/{architecture}" + (f"/{variant}" if variant else "")
+
+
+def covers(platforms: Sequence[str], platform: str) -> bool:
+    """One that names no variant stands for all of them."""
+    return any(f"{platform}/".startswith(f"{wanted}/") for wanted in platforms)
+
+
+def narrowed(index: Manifest, platforms: Sequence[str]) -> Served | None:
+    """The index with only these platforms and their attestations; None if nothing is left out."""
+    if not index.children:
+        return None
+    document = json.loads(index.content)
+    entries = document["manifests"]
+    offered = {entry["digest"]: platform for entry in entries if (platform := _platform_of(entry))}
+    chosen = {entry["digest"] for entry in entries if covers(platforms, _platform_of(entry))}
+    if offered and not chosen:
+        has = ", ".join(sorted(set(offered.values())))
+        raise ImageError(f"it has none of the platforms {', '.join(platforms)}, only {has}")
+    dropped = offered.keys() - chosen
+    if not dropped:
+        return None
+    document["manifests"] = [
+        entry for entry in entries if dropped.isdisjoint({entry["digest"], str(_attested_by(entry))})
+    ]
+    content = json.dumps(document, separators=(",", ":")).encode()
+    return Served(digest_of(content), index.descriptor.media_type, content)
+
+
+def _platform_of(entry: Any) -> str:
+    """Empty for what is no platform's image: an attestation, an artifact or a nested index."""
+    platform = entry.get("platform")
+    if not isinstance(platform, dict) or platform.get("os") in (None, "", "unknown"):
+        return ""
+    return platform_in(platform)
+
+
+def _variant(text: str) -> str:
+    return f"v{text}" if text[:1].isdigit() else text
+
+
+def _attested_by(entry: Any) -> object:
+    return (entry.get("annotations") or {}).get(_ATTESTED)

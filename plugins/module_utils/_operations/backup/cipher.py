@@ -1,0 +1,77 @@
+"""Seals a stream of any length in flat memory. docs/recovery.md states the format, which is a promise.
+
+Each chunk is AES-256-GCM with its position, and whether it is the last, as the nonce. So none can be changed, moved,
+dropped or added unnoticed.
+"""
+
+from __future__ import annotations
+
+import base64
+import io
+import itertools
+import os
+from collections.abc import Iterator
+from typing import IO
+
+from ..._base.errors import Failure
+from ..._pki import library
+
+CHUNK_SIZE = 2**16
+SALT_SIZE, TAG_SIZE, KEY_SIZE = 32, 16, 32
+
+
+class Unopenable(Failure):
+    """The key is another one, or the bytes are."""
+
+
+def derive(key: bytes, purpose: str, salt: bytes = b"") -> bytes:
+    library.require()
+    from cryptography.hazmat.primitives.hashes import SHA256
+    from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+
+    return HKDF(SHA256(), KEY_SIZE, salt or None, f"boatyard.kube backup {purpose}".encode()).derive(key)
+
+
+def sealed(key: bytes, plain: IO[bytes]) -> Iterator[bytes]:
+    salt = os.urandom(SALT_SIZE)
+    own_key = derive(key, "stream", salt)
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    cipher = AESGCM(own_key)
+    yield salt
+    for position in itertools.count():
+        chunk = plain.read(CHUNK_SIZE)
+        last = len(chunk) < CHUNK_SIZE
+        yield cipher.encrypt(_nonce(position, last), chunk, None)
+        if last:
+            return
+
+
+def opened(key: bytes, stream: IO[bytes]) -> Iterator[bytes]:
+    """What it yields is whole only if it ends without raising."""
+    own_key = derive(key, "stream", stream.read(SALT_SIZE))
+    from cryptography.exceptions import InvalidTag
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    cipher = AESGCM(own_key)
+    for position in itertools.count():
+        chunk = stream.read(CHUNK_SIZE + TAG_SIZE)
+        last = len(chunk) < CHUNK_SIZE + TAG_SIZE
+        try:
+            yield cipher.decrypt(_nonce(position, last), chunk, None)
+        except InvalidTag:
+            raise Unopenable(f"it fails its authentication after {position * CHUNK_SIZE} bytes") from None
+        if last:
+            return
+
+
+def seal_text(key: bytes, text: str) -> str:
+    return base64.b64encode(b"".join(sealed(key, io.BytesIO(text.encode())))).decode()
+
+
+def open_text(key: bytes, text: str) -> str:
+    return b"".join(opened(key, io.BytesIO(base64.b64decode(text)))).decode()
+
+
+def _nonce(position: int, last: bool) -> bytes:
+    return position.to_bytes(11, "big") + bytes([last])

@@ -1,0 +1,59 @@
+"""Reads a control plane's part of a backup, on that host."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Optional
+
+from ..._base import flags, paths
+from ..._base.errors import Failure
+from ..._host import files, named_files, units
+from ..._k8s.client import Access, Client
+from ..._pki.model import ENCRYPTION_CONFIG
+from ..._pki.shared_files import read_shared
+from . import volumes
+from .proof import Copy
+from .volumes import Volume
+
+
+@dataclass(frozen=True)
+class Request:
+    # The user's files to save.
+    paths: list[str] = field(default_factory=list)
+    access: Optional[Access] = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    copy: Copy
+    kubeconfig: Optional[str] = field(repr=False)
+    # None if this host's API server does not list them.
+    volumes: Optional[list[Volume]]
+    warnings: list[str]
+
+
+def read(request: Request) -> Answer:
+    saved, warnings = {}, []
+    for path in request.paths:
+        try:
+            saved[path] = named_files.save(path)
+        except (Failure, FileNotFoundError) as error:
+            warnings.append(f"the backup lacks {path}, which a flag names and a restore will need: {error}")
+    encryption = _encryption_path()
+    copy = Copy(read_shared(paths.PKI), saved, encryption, files.read(encryption))
+    return Answer(copy, files.read(f"{paths.KUBERNETES}/admin.conf"), _volumes(request.access), warnings)
+
+
+def _encryption_path() -> str:
+    """What the API server runs with, which need not be what the inventory says."""
+    unit = files.read(f"{paths.UNITS}/kube-apiserver.service")
+    if unit is None:
+        return f"{paths.PKI}/{ENCRYPTION_CONFIG}"
+    return flags.value_of("encryption-provider-config", units.command_in(unit))
+
+
+def _volumes(access: Access | None) -> list[Volume] | None:
+    try:
+        return volumes.listed(Client(access, attempts=2)) if access else None
+    except Failure:
+        return None

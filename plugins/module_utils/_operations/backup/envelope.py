@@ -1,0 +1,119 @@
+"""The part of a backup beside the snapshot and the images. Only the controller ever has the passphrase."""
+
+from __future__ import annotations
+
+import base64
+import os
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
+
+from ..._base import codec, values
+from ..._base.errors import Failure, InvalidInput, Problems
+from ..._host.named_files import SavedFile
+from . import cipher
+from .snapshot import Snapshot
+
+FORMAT = 1
+SHORTEST_PASSPHRASE = 12
+# 128 MiB. They are part of the format, so that a store cannot ask the controller for more.
+_SCRYPT = {"n": 2**17, "r": 8, "p": 1}
+PASSPHRASE, KEY = "passphrase", "key"
+_BOM = "\ufeff"
+
+
+@dataclass(frozen=True)
+class Secret:
+    kind: str
+    value: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Contents:
+    snapshot: Snapshot
+    # By the name of the variable.
+    settings: dict[str, str]
+    # By the name of the component.
+    versions: dict[str, str]
+    # The shared files of the PKI folder.
+    secrets: dict[str, str] = field(repr=False)
+    # The user's files that the control plane's flags name, by path. The first release saved none.
+    files: dict[str, SavedFile] = field(default_factory=dict, repr=False)
+
+
+class Keys:
+    """Of one backup. A host is given only the one that its step needs."""
+
+    def __init__(self, secret: Secret, salt: bytes | None = None) -> None:
+        self.kind, self.salt = secret.kind, os.urandom(cipher.SALT_SIZE) if salt is None else salt
+        root = secret.value
+        if secret.kind == PASSPHRASE:
+            root = Scrypt(self.salt, cipher.KEY_SIZE, **_SCRYPT).derive(root)
+        self.snapshot = cipher.derive(root, "snapshot", self.salt)
+        self.contents = cipher.derive(root, "contents", self.salt)
+
+
+def read_secret(given: Mapping[str, Any], prefix: str = "") -> Secret:
+    """No message repeats a value."""
+    kinds = [kind for kind in (PASSPHRASE, KEY) if not values.is_unset(given.get(kind))]
+    if len(kinds) != 1:
+        raise InvalidInput(f"set either {prefix}{PASSPHRASE} or {prefix}{KEY}; backups are always encrypted")
+    problems, value = Problems(), b""
+    with problems.about(prefix + kinds[0]):
+        text = values.secret(given[kinds[0]])
+        value = _passphrase(text) if kinds[0] == PASSPHRASE else _key(text.lstrip(_BOM).strip())
+    problems.raise_if_any()
+    return Secret(kinds[0], value)
+
+
+def close(keys: Keys, contents: Contents) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "locked_by": keys.kind,
+        "salt": keys.salt.hex(),
+        "contents": cipher.seal_text(keys.contents, codec.dumps(contents)),
+    }
+
+
+def unlock(envelope: Mapping[str, Any], secret: Secret) -> tuple[Keys, Contents]:
+    try:
+        if envelope["format"] != FORMAT:
+            raise Failure(f"the backup has format {envelope['format']}, from a newer release; upgrade boatyard.kube")
+        if envelope["locked_by"] != secret.kind:
+            raise Failure(f"the backup was made with a {envelope['locked_by']}, not with a {secret.kind}")
+        try:
+            return _opened(envelope, secret)
+        except cipher.Unopenable:
+            if secret.kind != PASSPHRASE:
+                raise
+            # Earlier releases took a file's byte-order mark for a part of the passphrase.
+            return _opened(envelope, Secret(PASSPHRASE, _BOM.encode() + secret.value))
+    except cipher.Unopenable:
+        raise Failure(f"the {secret.kind} is wrong for this backup, or its record is damaged") from None
+    except (KeyError, TypeError, ValueError):
+        raise Failure("the backup's record is damaged") from None
+
+
+def _opened(envelope: Mapping[str, Any], secret: Secret) -> tuple[Keys, Contents]:
+    keys = Keys(secret, bytes.fromhex(envelope["salt"]))
+    return keys, codec.loads(Contents, cipher.open_text(keys.contents, envelope["contents"]))
+
+
+def _passphrase(text: str) -> bytes:
+    # A file or a YAML block ends in a line break that a prompt does not give, and keyboards compose accents two ways.
+    text = unicodedata.normalize("NFC", text.lstrip(_BOM).rstrip("\r\n"))
+    if len(text) < SHORTEST_PASSPHRASE:
+        raise InvalidInput(f"has fewer than {SHORTEST_PASSPHRASE} characters")
+    return text.encode(errors="surrogateescape")
+
+
+def _key(text: str) -> bytes:
+    if re.fullmatch(r"[0-9A-Fa-f]{64}", text):
+        return bytes.fromhex(text)
+    if re.fullmatch(r"[0-9A-Za-z+/]{43}=", text):
+        return base64.b64decode(text)
+    raise InvalidInput("is not 32 bytes in base64 or hexadecimal, as `openssl rand -base64 32` gives")

@@ -1,0 +1,69 @@
+"""Takes, seals and checks etcd's snapshot. It is in the clear only on etcd's own hosts."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ..._base import paths
+from ..._base.errors import Failure
+from ..._etcd import client
+from ..._host import commands
+from ..._host.files import Changes
+from . import cipher, ciphertexts, snapshot_file
+from .ciphertexts import Ciphertext
+
+TIMEOUT_SECONDS = 3600
+_SCRATCH = f"{paths.STATE}/backing-up"
+_SUM_SIZE = 32
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    # Of the sealed bytes.
+    digest: str
+    size: int
+    revision: int
+
+
+def take(programs: str, key: bytes, dest: str) -> tuple[Snapshot, list[Ciphertext]]:
+    member, plain = client.local(), f"{_SCRATCH}/snapshot.db"
+    # A member that is cut off would give an old state.
+    if not member.is_healthy():
+        raise Failure("its etcd member is not part of a quorum")
+    with Changes(check_mode=False).locking(paths.STATE), scratch(_SCRATCH):
+        commands.run(f"{programs}/etcdctl", *member.etcdctl_flags, "snapshot", "save", plain, timeout=TIMEOUT_SECONDS)
+        status = commands.run(f"{programs}/etcdutl", "snapshot", "status", "-w", "json", plain, timeout=TIMEOUT_SECONDS)
+        encrypted = ciphertexts.of_snapshot(plain)
+        with open(plain, "rb") as stream:
+            digest, size = snapshot_file.write(dest, cipher.sealed(key, stream))
+    verify(key, dest)
+    return Snapshot(digest, size, int(json.loads(status)["revision"])), encrypted
+
+
+def verify(key: bytes, path: str) -> None:
+    """Both the seal, and the sum that etcd appends."""
+    hasher, tail = hashlib.sha256(), b""
+    with open(path, "rb") as stream:
+        for chunk in cipher.opened(key, stream):
+            tail += chunk
+            hasher.update(tail[:-_SUM_SIZE])
+            tail = tail[-_SUM_SIZE:]
+    if hasher.digest() != tail:
+        raise Failure("the snapshot does not match etcd's own checksum")
+
+
+@contextmanager
+def scratch(folder: str) -> Iterator[None]:
+    """Under one fixed name, so that the next run clears what a killed one left."""
+    shutil.rmtree(folder, ignore_errors=True)
+    os.mkdir(folder, 0o700)
+    try:
+        yield
+    finally:
+        shutil.rmtree(folder)

@@ -1,0 +1,36 @@
+"""The sealed snapshot on its way, in Ansible's temporary folders."""
+
+from __future__ import annotations
+
+import glob
+import hashlib
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+from ..._host.files import writing
+
+NAME = "boatyard-snapshot"
+_ABANDONED_SECONDS = 6 * 3600
+
+
+def write(path: str, chunks: Iterable[bytes]) -> tuple[str, int]:
+    """Returns its digest and size."""
+    sweep_beside(path)
+    hasher = hashlib.sha256()
+    with writing(path), open(path, "wb") as stream:
+        # It is sealed, and fetched by the login user.
+        os.fchmod(stream.fileno(), 0o644)
+        for chunk in chunks:
+            hasher.update(chunk)
+            stream.write(chunk)
+        return f"sha256:{hasher.hexdigest()}", stream.tell()
+
+
+def sweep_beside(path: str) -> None:
+    """Removes the parcels of killed runs, whose temporary folders Ansible never clears."""
+    for other in glob.glob(f"{glob.escape(os.path.dirname(os.path.dirname(path)))}/ansible-*/{NAME}"):
+        with suppress(OSError):
+            if time.time() - os.lstat(other).st_mtime > _ABANDONED_SECONDS:
+                os.unlink(other)

@@ -1,0 +1,111 @@
+"""Whether a backup fits the inventory and the hosts. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from ..._base.errors import Problems
+from ..._base.versions import Version, version
+from ..._components.common.context import HostState
+from ..._host.named_files import MISSING
+from ..._pki.model import ENCRYPTION_CONFIG
+from ..._pki.rotation.rotation_record import DONE
+from ..._pki.shared_files import SharedFiles
+from ..backup.envelope import Contents
+
+# The objects in the snapshot were made for these.
+_IMMUTABLE = ("kube_pod_cidrs", "kube_service_cidrs", "kube_domain", "kube_network", "addons_coredns_cluster_ip")
+
+
+def check_settings(
+    contents: Contents, planned: Mapping[str, str], etcd: Version, allowed: Collection[str], problems: Problems
+) -> None:
+    for variable in _IMMUTABLE:
+        saved = contents.settings[variable]
+        if planned[variable] != saved and variable not in allowed:
+            problems.add(
+                f"{variable}: set it as the backup has it, {saved or 'unset'}, not {planned[variable] or 'unset'}"
+            )
+    for variable, saved, wanted in (
+        ("kube_version", contents.settings["kube_version"], version(planned["kube_version"])),
+        ("etcd_version", contents.versions["etcd"], etcd),
+    ):
+        if wanted.series != version(saved).series:
+            problems.add(f"{variable}: the backup is of {saved}, not {wanted}; restore that version, and then upgrade")
+
+
+def check_secrets(saved: SharedFiles, host_states: Mapping[str, HostState], problems: Problems) -> None:
+    for name, host_state in sorted(host_states.items()):
+        own = host_state.pki
+        foreign = [
+            f"{authority}.crt"
+            for authority, found in own.authorities.items()
+            if not (saved.knows(authority, found) or own.knows(authority, saved.authorities[authority]))
+        ]
+        if host_state.member and host_state.member.control_plane:
+            comparable = own.digests.keys() if own.serial == saved.serial and own.phase == DONE else set()
+            both = sorted((comparable & saved.digests.keys()) - {ENCRYPTION_CONFIG})
+            foreign += [file for file in both if own.digests[file] != saved.digests[file]]
+        if foreign:
+            problems.add(
+                f"{name} has a {foreign[0]} that the backup does not: the file was changed, or the host or the backup "
+                "is another cluster's. Check the inventory, restore_name and restore_backup"
+            )
+        elif _differs(saved, host_state) and not _has_every_key(saved, host_state):
+            problems.add(
+                f"{name} has an {ENCRYPTION_CONFIG} that lacks a key of the backup's. Rename it on every control plane "
+                "and keep it, since later Secrets may need it; the backup's then takes its place"
+            )
+
+
+def keeps_encryption_config(saved: SharedFiles, host_states: Mapping[str, HostState]) -> bool:
+    """Whether the control planes have added a key since the backup. Their file then reads the backup's Secrets too."""
+    return any(_differs(saved, host_state) and _has_every_key(saved, host_state) for host_state in host_states.values())
+
+
+def has_newer_secrets(saved: SharedFiles, host_states: Mapping[str, HostState]) -> bool:
+    """After a rotation, the nodes that live on trust only the newer CAs."""
+    return any(host_state.pki.serial > saved.serial for host_state in host_states.values())
+
+
+def as_restored(
+    saved: SharedFiles, host_states: Mapping[str, HostState], files: Collection[str] = ()
+) -> dict[str, HostState]:
+    """The surveys for the preflight checks: as they will be with the secrets and `files` in and the stale Nodes out."""
+    newer, keeps_config = has_newer_secrets(saved, host_states), keeps_encryption_config(saved, host_states)
+    foreseen = {}
+    for name, host_state in host_states.items():
+        pki, restored = host_state.pki, files if _is_control_plane(host_state) else ()
+        if _is_control_plane(host_state) and not newer:
+            pki = _with_own_encryption_config(saved, host_state.pki) if keeps_config else saved
+        named = [
+            replace(file, fault=f"{MISSING}, and the backup has no copy for this host; put it there")
+            if file.fault == MISSING
+            else file
+            for file in host_state.named_files
+            if not (file.fault == MISSING and file.path in restored)
+        ]
+        facts = host_state.facts and replace(host_state.facts, restoring=False)
+        foreseen[name] = replace(host_state, facts=facts, pki=pki, registered={}, named_files=named)
+    return foreseen
+
+
+def _is_control_plane(host_state: HostState) -> bool:
+    return host_state.member is not None and host_state.member.control_plane
+
+
+def _differs(saved: SharedFiles, host_state: HostState) -> bool:
+    wanted = saved.digests.get(ENCRYPTION_CONFIG)
+    return _is_control_plane(host_state) and host_state.pki.digests.get(ENCRYPTION_CONFIG, wanted) != wanted
+
+
+def _has_every_key(saved: SharedFiles, host_state: HostState) -> bool:
+    return bool(host_state.pki.encryption_keys) and set(saved.encryption_keys) <= set(host_state.pki.encryption_keys)
+
+
+def _with_own_encryption_config(saved: SharedFiles, own: SharedFiles) -> SharedFiles:
+    """A control plane that has none gets it from one that has, as any new one does."""
+    digests = {name: digest for name, digest in saved.digests.items() if name != ENCRYPTION_CONFIG}
+    digests.update({name: digest for name, digest in own.digests.items() if name == ENCRYPTION_CONFIG})
+    return replace(saved, digests=digests)

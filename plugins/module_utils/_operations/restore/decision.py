@@ -1,0 +1,94 @@
+"""What a run of restore is to do, judged by what earlier runs left on the hosts. Pure."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..._base.errors import InvalidInput, some
+from ..._components.common.context import HostState
+from .progress import BEGUN, DONE, Progress, RestoreState
+
+# Put the snapshot in place; go on from there, with the data as it is; only let bootstrap complete the cluster.
+REPLACE, RESUME, COMPLETE = "replace", "resume", "complete"
+_REVISIONS_A_SECOND = 10**6
+
+
+@dataclass(frozen=True)
+class Decision:
+    mode: str
+    # Empty for the newest.
+    backup: str
+    attempt: str
+    # Each member's peer URL, by name.
+    members: dict[str, str]
+
+
+def decide(
+    host_states: Mapping[str, HostState], restore_states: Mapping[str, RestoreState], asked: str, in_place: bool
+) -> Decision:
+    """`looks` are those of all etcd hosts and control planes. `asked` is the backup that the user named, if any."""
+    on_etcd = {
+        name: host_state.member
+        for name, host_state in host_states.items()
+        if host_state.member and host_state.member.etcd
+    }
+    members = {member.name: member.etcd_peer_url for member in on_etcd.values()}
+    known = {name: look.progress for name, look in restore_states.items() if look.progress}
+    pending = {name: progress for name, progress in known.items() if progress.phase != DONE}
+    healthy = sorted(name for name, host_state in host_states.items() if host_state.etcd_healthy)
+
+    for progress in pending.values():
+        ended = any(other.attempt == progress.attempt and other.phase == DONE for other in known.values())
+        placed = progress.members == members and all(_holds(restore_states[name], progress) for name in on_etcd)
+        if asked in ("", progress.backup) and (placed or (ended and healthy)):
+            return Decision(RESUME, progress.backup, progress.attempt, progress.members)
+
+    if healthy and not pending:
+        for name in healthy:
+            if name in known and asked in ("", known[name].backup):
+                return Decision(COMPLETE, known[name].backup, known[name].attempt, known[name].members)
+        raise InvalidInput(
+            f"etcd has its quorum on {some(healthy)}, so a restore would throw away a working cluster's state. "
+            "To go back all the same, stop etcd on all its hosts and set restore_in_place=true"
+        )
+    if not pending:
+        _refuse_unknown_quorum(host_states)
+    in_use = [
+        name
+        for name, host_state in sorted(host_states.items())
+        if name not in pending
+        and ((host_state.facts and host_state.facts.in_cluster) or restore_states.get(name, RestoreState()).has_data)
+    ]
+    if in_use and not in_place:
+        raise InvalidInput(
+            f"there is a cluster on {some(in_use)} already. Set restore_in_place=true to replace its state by the "
+            "backup's, which loses every change since"
+        )
+    begun_with = max((progress.backup for progress in pending.values()), default="")
+    return Decision(REPLACE, asked or begun_with, secrets.token_hex(8), members)
+
+
+def revision_bump(revision: int, now: float) -> int:
+    """Clients must never see a revision again. A fixed bump would repeat them when a backup is restored twice."""
+    by_clock = int(now * _REVISIONS_A_SECOND) - revision
+    return by_clock if by_clock > 0 else 10**9
+
+
+def _refuse_unknown_quorum(host_states: Mapping[str, HostState]) -> None:
+    """A member that runs but cannot be asked may be serving a working cluster."""
+    for name, host_state in sorted(host_states.items()):
+        running = (
+            host_state.facts and host_state.member and host_state.member.etcd_client_port in host_state.facts.listening
+        )
+        if running and host_state.etcd_credential_fault:
+            raise InvalidInput(
+                f"etcd runs on {name}, and may have its quorum, but cannot be asked: {host_state.etcd_credential_fault}. "
+                "To restore all the same, stop etcd on all its hosts and set restore_in_place=true"
+            )
+
+
+def _holds(look: RestoreState, progress: Progress) -> bool:
+    own = look.progress
+    return own is not None and own.attempt == progress.attempt and own.phase != BEGUN and look.has_data

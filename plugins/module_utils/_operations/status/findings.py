@@ -1,0 +1,189 @@
+"""Says what is wrong with a cluster, and where it differs from the inventory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any
+
+from ..._base.errors import some
+from ..._base.formatting import RFC3339
+from ..._components.common.context import HostState, Member
+from ..._etcd import alarms
+from ..._k8s.client import Object
+from ..._nodes import drain
+from ..._nodes.nodes import ANNOTATION, patch_for
+from ..._pki.rotation.rotation_record import DONE
+from .inspection import DEFINING_UNITS, Inspection, registered, why_unready
+
+Finding = tuple[str, str]
+# With a shorter life, the default warning of 30 days would come before the last third, in which runs renew.
+_SHORT_LIFE_DAYS = 91
+_ALARM_REMEDIES = {
+    alarms.NOSPACE: "; boatyard.kube.bootstrap frees space and lifts it",
+    alarms.CORRUPT: "; `etcdctl alarm list` names the member whose data differs",
+}
+
+
+@dataclass(frozen=True)
+class Host:
+    """Whatever could be learnt of one host of the inventory."""
+
+    # Its node's name, which is a guess if there is no survey.
+    node_name: str
+    host_state: HostState = field(default_factory=HostState)
+    inspection: Inspection | None = None
+    certificates: list[dict[str, Any]] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    @property
+    def member(self) -> Member | None:
+        return self.host_state.member
+
+
+@dataclass(frozen=True)
+class Cluster:
+    hosts: Mapping[str, Host]
+    etcd_hosts: list[str]
+    # What the preflight checks object to.
+    refusals: list[str] = field(default_factory=list)
+
+    @cached_property
+    def inspections(self) -> dict[str, Inspection]:
+        return {name: host.inspection for name, host in self.hosts.items() if host.inspection}
+
+    @cached_property
+    def nodes(self) -> dict[str, Object] | None:
+        return registered(self.inspections)
+
+    @cached_property
+    def etcd_members(self) -> dict[str, str]:
+        return next(
+            (found.etcd.members for found in self.inspections.values() if found.etcd and found.etcd.members), {}
+        )
+
+    @cached_property
+    def rotation(self) -> str:
+        """The phase of one in progress."""
+        latest = max((host.host_state.pki for host in self.hosts.values()), key=lambda pki: pki.serial, default=None)
+        return "" if latest is None or latest.phase == DONE else latest.phase
+
+    def host_of(self, node: Object) -> str:
+        addresses = [entry["address"] for entry in node["status"]["addresses"]]
+        by_address = (name for name in addresses if name in self.hosts and not self.hosts[name].member)
+        return self._by_node_name.get(node["metadata"]["name"]) or next(by_address, "")
+
+    @cached_property
+    def _by_node_name(self) -> dict[str, str]:
+        return {host.node_name: name for name, host in self.hosts.items()}
+
+
+def problems(cluster: Cluster, certificate_days: int) -> Iterator[Finding]:
+    for name, host in cluster.hosts.items():
+        yield from ((name, error) for error in host.errors)
+        yield from ((name, problem) for problem in _certificate_problems(host, certificate_days))
+    for name, found in cluster.inspections.items():
+        yield from ((name, problem) for problem in _host_problems(found))
+    if cluster.nodes is None:
+        yield "", "no API server answers, so nothing is known of the nodes"
+    for name, node in (cluster.nodes or {}).items():
+        if reason := why_unready(node):
+            yield f"node {name}", f"not Ready: {reason}"
+        if drain.is_cordoned_by_us(node):
+            yield f"node {name}", "still cordoned by an upgrade or a removal; run that again"
+    answering = [found.etcd for found in cluster.inspections.values() if found.etcd]
+    if answering and len(answering) == len(cluster.etcd_hosts) and not any(etcd.leads for etcd in answering):
+        yield "", "etcd has no leader"
+    if cluster.rotation:
+        yield "", f"a CA rotation is in its phase {cluster.rotation}; finish it with boatyard.kube.rotate_ca"
+    yield from (("", f"bootstrap would refuse: {refusal}") for refusal in cluster.refusals)
+
+
+def drift(cluster: Cluster) -> Iterator[Finding]:
+    for name, found in cluster.inspections.items():
+        if not found.units:
+            yield name, "not built"
+            continue
+        yield from ((name, difference) for difference in _unit_drift(found))
+        if member := cluster.hosts[name].member:
+            yield from ((name, difference) for difference in _member_drift(member, found, cluster))
+    for name, node in (cluster.nodes or {}).items():
+        if ANNOTATION in node["metadata"]["annotations"] and not cluster.host_of(node):
+            yield f"node {name}", "built from the inventory, but no longer in it; see boatyard.kube.remove_node"
+    placed = [cluster.hosts[name] for name in cluster.etcd_hosts if name in cluster.hosts]
+    urls = {host.member.etcd_peer_url for host in placed if host.member}
+    unplaced = {host.node_name for host in placed if not host.member}
+    for url, name in cluster.etcd_members.items():
+        if url not in urls and name not in unplaced:
+            yield "", f"the etcd member {name or '(never started)'} at {url} is not in the inventory"
+
+
+def nearest_expiry(host: Host) -> dict[str, Any] | None:
+    readable = (entry for entry in host.certificates if not entry["damaged"])
+    return min(readable, key=lambda entry: (entry["not_after"], bool(entry["field"])), default=None)
+
+
+def _certificate_problems(host: Host, days: int) -> Iterator[str]:
+    yield from (f"the certificate in {entry['path']} is damaged" for entry in host.certificates if entry["damaged"])
+    ending = (entry for entry in host.certificates if not entry["damaged"] and _ends_soon(entry, days))
+    # A certificate that ends with its CA cannot be renewed for longer, so the CA is the one to name.
+    nearest = min(ending, key=lambda one: (one["not_after"], not one["authority"], bool(one["field"])), default=None)
+    if nearest:
+        verb = "expired" if nearest["days_left"] < 0 else "expires"
+        playbook = "rotate_ca" if nearest["authority"] else "certificates"
+        forced = "" if nearest["authority"] or nearest["last_third"] else " with certificates_renew=all"
+        yield f"{nearest['path']} {verb} on {nearest['not_after'][:10]}; run boatyard.kube.{playbook}{forced}"
+
+
+def _ends_soon(entry: Mapping[str, Any], days: int) -> bool:
+    """One that was made to be short-lived is fine until a run would renew it."""
+    start, end = (datetime.strptime(entry[key], RFC3339) for key in ("not_before", "not_after"))
+    is_short_lived = end - start < timedelta(days=_SHORT_LIFE_DAYS) and not entry["authority"]
+    return entry["days_left"] < days and (entry["last_third"] or not is_short_lived)
+
+
+def _host_problems(found: Inspection) -> Iterator[str]:
+    for name, unit in found.units.items():
+        if unit.trouble:
+            yield f"{name} {unit.trouble}; see `journalctl -u {name}`"
+        if unit.unfinished:
+            yield f"a run did not finish with {name}; run it again"
+    yield from found.node_problems
+    if found.api_error and not found.units["kube-apiserver"].trouble:
+        yield found.api_error
+    if found.etcd:
+        yield from (f"etcd has the alarm {alarm}{_ALARM_REMEDIES.get(alarm, '')}" for alarm in found.etcd.alarms)
+        yield from (f"the etcd member at {url} has not finished joining" for url in found.etcd.learners)
+        if found.etcd.error and not found.units["etcd"].trouble:
+            yield found.etcd.error
+
+
+def _unit_drift(found: Inspection) -> Iterator[str]:
+    yield from (f"{name} is not installed" for name in found.missing)
+    for name, unit in found.units.items():
+        for part, (now, wanted) in unit.moves.items():
+            yield f"{name if part == 'kubernetes' else part} is at {now}, and the inventory has {wanted}"
+        if unit.drift and not unit.moves:
+            yield f"{name} differs: {some(unit.drift)}"
+
+
+def _member_drift(member: Member, found: Inspection, cluster: Cluster) -> Iterator[str]:
+    for name, wanted in zip(DEFINING_UNITS, (member.etcd, member.control_plane, member.node)):
+        if name in found.units and not wanted:
+            yield f"it runs {name}, which its groups do not call for"
+    if member.etcd and cluster.etcd_members and member.etcd_peer_url not in cluster.etcd_members:
+        yield f"etcd has no member at {member.etcd_peer_url}"
+    if not (member.node and member.registers) or cluster.nodes is None:
+        return
+    if member.name not in cluster.nodes:
+        yield f"there is no node {member.name}"
+        return
+    patch = patch_for(member.node, cluster.nodes[member.name])
+    if labels := patch.get("metadata", {}).get("labels"):
+        yield f"its node's labels differ: {some(sorted(labels))}"
+    if "taints" in patch.get("spec", {}):
+        yield "its node's taints differ"
+    if "unschedulable" in patch.get("spec", {}):
+        yield "its node differs from kubelet_unschedulable"

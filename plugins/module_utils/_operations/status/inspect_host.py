@@ -1,0 +1,137 @@
+"""Inspects the host that it runs on, and changes nothing."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Optional
+
+from ..._base import codec, paths
+from ..._base.errors import Failure
+from ..._etcd import alarms
+from ..._etcd import client as etcd
+from ..._host import health, state, systemd
+from ..._host.artifacts import Downloads
+from ..._host.component import Component, converge
+from ..._host.files import Changes, File
+from ..._k8s.client import Access, Client, Object, wait_until
+from ..._nodes import node_check
+from ..._nodes.nodes import ready_condition
+from .inspection import Etcd, Inspection, Unit
+
+
+@dataclass(frozen=True)
+class Request:
+    # As the inventory has them. Health is judged by what the host remembers, so it needs none of these.
+    components: list[Component] = field(default_factory=list)
+    access: Optional[Access] = None
+    # How long to wait for units to become healthy, after the work of a killed run has ended.
+    patience: float = 0
+    node: Optional[node_check.NodeCheck] = None
+
+
+def inspect(request: Request) -> Inspection:
+    if request.patience and os.path.isdir(paths.STATE):
+        with Changes(check_mode=False).locking(paths.STATE), suppress(Failure):
+            wait_until(_ailing, request.patience)
+    planned = {component.name: component for component in request.components}
+    units = {name: _unit(component, planned.get(name)) for name, component in _remembered().items()}
+    found = Inspection(
+        units,
+        missing=[name for name, component in planned.items() if component.files and name not in units],
+        etcd=_etcd() if "etcd" in units else None,
+        node_problems=node_check.problems(request.node) if request.node and "kubelet" in units else [],
+    )
+    if request.access is None or "kube-apiserver" not in units:
+        return found
+    try:
+        nodes = [_essentials(node) for node in Client(request.access, attempts=2).items("/api/v1/nodes")]
+    except Failure as error:
+        return replace(found, api_error=str(error))
+    return replace(found, nodes=nodes)
+
+
+def releases_in(written: Iterable[File]) -> dict[str, str]:
+    services = "\n".join(file.content for file in written if file.path.endswith(".service"))
+    found = re.findall(rf"{paths.RELEASES}/([\w-]+)/([0-9][^/\s]*?)(?:-image-\w+)?/bin\b", services)
+    return dict(found)
+
+
+def _remembered() -> dict[str, Component]:
+    plans = {name: state.load(name).plan for name in state.names()}
+    components = {name: codec.loads(Component, plan) for name, plan in plans.items() if plan}
+    return {name: component for name, component in components.items() if not component.drop_in_for}
+
+
+def _ailing() -> list[str]:
+    return [name for name, component in _remembered().items() if state.load(name).started_with and _trouble(component)]
+
+
+def _trouble(component: Component) -> str:
+    status = systemd.status(component.unit)
+    if not status.running:
+        return "keeps failing" if status.meant_to_run else "is stopped"
+    if health.is_healthy(component.health):
+        return ""
+    waits = health.is_waiting(component.health)
+    return f"waits for {', '.join(component.health.upstreams)}" if waits else "is unhealthy"
+
+
+def _unit(remembered: Component, planned: Component | None) -> Unit:
+    known, trouble = state.load(remembered.name), _trouble(remembered)
+    return Unit(
+        trouble,
+        unfinished=not known.started_with,
+        releases=releases_in(known.good_files),
+        planned=releases_in(planned.files) if planned else {},
+        drift=_drift(planned, healthy=not trouble) if planned else [],
+    )
+
+
+def _drift(planned: Component, healthy: bool) -> list[str]:
+    changes, restart = Changes(check_mode=True), f"restart {planned.unit}"
+    try:
+        converge(replace(planned, downloads=Downloads(), flag_checks=[]), changes, lambda _: None)
+    except (Failure, OSError) as error:
+        return [str(error)]
+    if not planned.files:
+        return ["it is turned off in the inventory"]
+    found = [*changes.paths, *(action for action in changes.actions if action != restart)]
+    if not found and healthy and restart in changes.actions:
+        return ["it was started on other files than it has now"]
+    return found
+
+
+def _etcd() -> Etcd:
+    member = etcd.local()
+    try:
+        status, peers = member.status(), member.members()
+    except etcd.EtcdError as error:
+        return Etcd(error=etcd.credential_fault() or str(error))
+    return Etcd(
+        "" if member.is_healthy() else "etcd is not part of a quorum that can serve",
+        version=status["version"],
+        leads=status.get("leader") == status["header"]["member_id"],
+        size=int(status["dbSize"]),
+        alarms=alarms.in_status(status),
+        members={peer.peer_url: peer.name for peer in peers},
+        learners=[peer.peer_url for peer in peers if peer.learner],
+    )
+
+
+def _essentials(node: Object) -> Object:
+    metadata, status = node["metadata"], node.get("status", {})
+    annotations = {key: value for key, value in metadata.get("annotations", {}).items() if key.startswith("boatyard.")}
+    versions = {key: status.get("nodeInfo", {}).get(key, "") for key in ("kubeletVersion", "containerRuntimeVersion")}
+    return {
+        "metadata": {"name": metadata["name"], "labels": metadata.get("labels", {}), "annotations": annotations},
+        "spec": node["spec"],
+        "status": {
+            "conditions": [{"type": "Ready", **ready_condition(node)}],
+            "addresses": status.get("addresses", []),
+            "nodeInfo": versions,
+        },
+    }

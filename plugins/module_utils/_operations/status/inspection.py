@@ -1,0 +1,90 @@
+"""How a host is doing, and how it differs from its plan. Holds no secret."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Optional
+
+from ..._base.errors import InvalidInput
+from ..._base.versions import Version, version
+from ..._k8s.client import Object
+from ..._nodes.nodes import ready_condition
+
+# The units that make a host an etcd member, a control plane and a node.
+DEFINING_UNITS = ("etcd", "kube-apiserver", "kubelet")
+
+
+@dataclass(frozen=True)
+class Unit:
+    # Empty while it is healthy.
+    trouble: str = ""
+    # A run was cut short, or failed, between its first write and its restart.
+    unfinished: bool = False
+    # The version of each part under /opt/boatyard that it was last healthy with, and that the inventory asks for.
+    releases: dict[str, str] = field(default_factory=dict)
+    planned: dict[str, str] = field(default_factory=dict)
+    # What a run would write or do.
+    drift: list[str] = field(default_factory=list)
+
+    @property
+    def moves(self) -> dict[str, tuple[str, str]]:
+        """The parts whose version is to change, from and to."""
+        return {
+            part: (now, self.planned[part]) for part, now in self.releases.items() if self.planned.get(part, now) != now
+        }
+
+
+@dataclass(frozen=True)
+class Etcd:
+    """What one member says."""
+
+    error: str = ""
+    version: str = ""
+    leads: bool = False
+    size: int = 0
+    alarms: list[str] = field(default_factory=list)
+    # Each member's name by its peer URL, and the URLs of those that cannot vote.
+    members: dict[str, str] = field(default_factory=dict)
+    learners: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Inspection:
+    units: dict[str, Unit] = field(default_factory=dict)
+    # Planned, but never installed.
+    missing: list[str] = field(default_factory=list)
+    etcd: Optional[Etcd] = None
+    # From a control plane whose API server answers: the Nodes, cut down to what is judged.
+    nodes: Optional[list[dict[str, Any]]] = None
+    api_error: str = ""
+    # As the node sees it: of its kubelet's access, of Services and of DNS.
+    node_problems: list[str] = field(default_factory=list)
+
+    @property
+    def unfinished(self) -> bool:
+        return any(unit.unfinished for unit in self.units.values())
+
+    @property
+    def is_built(self) -> bool:
+        started = all(unit.releases for name, unit in self.units.items() if name in DEFINING_UNITS)
+        return bool(self.units) and started and not set(self.missing).intersection(DEFINING_UNITS)
+
+
+def registered(inspections: Mapping[str, Inspection]) -> dict[str, Object] | None:
+    """By name; None if no API server answered."""
+    listed = next((found.nodes for _, found in sorted(inspections.items()) if found.nodes is not None), None)
+    return None if listed is None else {node["metadata"]["name"]: node for node in listed}
+
+
+def kubelet_version(node: Object) -> Version | None:
+    """Without what a distributor appends. A virtual kubelet may report anything."""
+    try:
+        return version(node["status"]["nodeInfo"]["kubeletVersion"])._replace(suffix="")
+    except (InvalidInput, KeyError):
+        return None
+
+
+def why_unready(node: Object) -> str:
+    ready = ready_condition(node)
+    return "" if ready.get("status") == "True" else ready.get("message") or "it reports nothing"

@@ -1,0 +1,125 @@
+"""Decides from all hosts' inspections whether an upgrade may start, and what it must do."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from ..._base.errors import InvalidInput, some
+from ..._base.options import BOOLEAN, DURATION, Kind, number, option
+from ..._base.versions import Version, version
+from ..._nodes.drain import is_cordoned_by_us
+from ..status.inspection import Inspection, kubelet_version, registered, why_unready
+from . import skew
+
+# The units that all their hosts upgrade in one run, with their part.
+_CORE = {"kube-apiserver": "kubernetes", "etcd": "etcd"}
+
+
+def _batch(value: object) -> str:
+    if not re.fullmatch(r"[1-9][0-9]*|(?:[1-9][0-9]?|100)%", str(value)):
+        raise InvalidInput(f"{value!r} is neither a count such as 2 nor a percentage such as 25%")
+    return str(value)
+
+
+@dataclass(frozen=True)
+class UpgradeOptions:
+    batch: str = option(Kind(_batch, {"type": "raw"}), 1, "How many workers move at a time, or a percentage of them.")
+    drain: bool = option(BOOLEAN, True, "Whether a node is drained before it gets a new kubelet, containerd or runc.")
+    drain_timeout: float = option(DURATION, "10m", "How long a node's pods may take to leave.")
+    drain_force: bool = option(BOOLEAN, False, "Whether to evict pods that no controller would start again.")
+    # An upgrade that is resumed after etcd has moved takes a second one, which must not displace the first.
+    snapshots: int = option(number(2, 100), 3, "How many snapshots each etcd member keeps.")
+    ignore_health: bool = option(BOOLEAN, False, "Whether to start although units, etcd or nodes are unhealthy.")
+
+
+@dataclass(frozen=True)
+class Situation:
+    target: Version
+    # By host: those in the run, and the control planes and etcd members that answered.
+    inspections: Mapping[str, Inspection]
+    playing: Collection[str]
+    core_hosts: Collection[str]
+    node_names: Mapping[str, str]
+    rotating: bool = False
+
+
+def check(situation: Situation, ignore_health: bool = False) -> None:
+    hosts_with = defaultdict(list)
+    for host, problem in (*_coverage(situation), *_skew(situation)):
+        hosts_with[problem].append(host)
+    for host, problem in () if ignore_health else _health(situation):
+        hosts_with[f"{problem}. Mend that first, or set upgrade_ignore_health"].append(host)
+    problems = [f"{some(hosts)}: {problem}" for problem, hosts in hosts_with.items()]
+    if situation.rotating:
+        problems.append("a CA rotation is in progress; finish it with boatyard.kube.rotate_ca, at the present versions")
+    if problems:
+        raise InvalidInput(*problems)
+
+
+def snapshot_label(inspections: Mapping[str, Inspection]) -> str:
+    """The versions that a snapshot would be of. Empty if none of them is to change, or one is in mid-change."""
+    versions, due = [], False
+    for name, part in _CORE.items():
+        units = [found.units[name] for found in inspections.values() if name in found.units]
+        running = {unit.releases.get(part) for unit in units}
+        if len(running) != 1 or any(unit.unfinished and unit.moves for unit in units):
+            return ""
+        versions.append(f"{part}-{running.pop()}")
+        due = due or any(unit.moves for unit in units)
+    return "-".join(versions) if due else ""
+
+
+def disturbs_pods(inspection: Inspection) -> bool:
+    """A restart spares pods. A new kubelet may replace their containers, and a new runtime serves only new ones."""
+    return any(inspection.units[name].moves for name in ("kubelet", "containerd") if name in inspection.units)
+
+
+def _coverage(situation: Situation) -> Iterator[tuple[str, str]]:
+    for host in sorted({*situation.playing, *situation.core_hosts}):
+        found = situation.inspections.get(host)
+        if found is None:
+            yield host, "it cannot be reached, and an upgrade needs every control plane and etcd member"
+        elif not found.is_built:
+            yield host, "it is not built. Take it out of this run, and add it with boatyard.kube.bootstrap afterwards"
+        elif host not in situation.playing and any(found.units[name].moves for name in _CORE.keys() & found.units):
+            yield host, "its API server or etcd must be upgraded first, together with the others; widen --limit"
+
+
+def _skew(situation: Situation) -> Iterator[tuple[str, str]]:
+    for host, found in sorted(situation.inspections.items()):
+        for name, unit in found.units.items():
+            for part, (now, wanted) in unit.moves.items():
+                if part in _CORE.values() and (reason := skew.against_move(name, version(now), version(wanted))):
+                    yield host, reason
+        proxy = found.units["kube-proxy"].releases.get("kubernetes") if "kube-proxy" in found.units else None
+        if proxy and (reason := skew.against_serving("kube-proxy", version(proxy), situation.target)):
+            yield host, reason
+    for name, node in (registered(situation.inspections) or {}).items():
+        kubelet = kubelet_version(node)
+        if kubelet and (reason := skew.against_serving("kubelet", kubelet, situation.target)):
+            yield f"node {name}", reason
+
+
+def _health(situation: Situation) -> Iterator[tuple[str, str]]:
+    """What an earlier run left half done is excused, with all that depends on it, so that this one can finish it."""
+    inspections = situation.inspections
+    if any(unit.unfinished and name in _CORE for found in inspections.values() for name, unit in found.units.items()):
+        return
+    registered = registered(inspections) or {}
+    for host, found in sorted(inspections.items()):
+        node = registered.get(situation.node_names.get(host, ""))
+        if not found.unfinished:
+            yield from ((host, f"{name} {unit.trouble}") for name, unit in found.units.items() if unit.trouble)
+            if node and not is_cordoned_by_us(node) and (reason := why_unready(node)):
+                yield host, f"its node is not Ready: {reason.rstrip('.')}"
+        if found.api_error and not found.units["kube-apiserver"].trouble:
+            yield host, found.api_error
+        if found.etcd and found.etcd.error and not found.units["etcd"].trouble:
+            yield host, found.etcd.error
+        if found.etcd and found.etcd.alarms:
+            yield host, f"etcd has the alarm {', '.join(found.etcd.alarms)}"
+        if found.etcd and found.etcd.learners:
+            yield host, f"the etcd member at {some(found.etcd.learners)} has not finished joining"

@@ -1,0 +1,54 @@
+"""Describes a host's certificates, and tells who built it. An empty host needs no cryptography."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from .._base.formatting import RFC3339
+from .._host import state
+from . import library, locations
+from .locations import Folders, Place
+
+# Not the guests, such as credential providers, which kubeadm's nodes may have too.
+_OURS = ("kubelet", "etcd", "kube-apiserver")
+
+
+def builder(folders: Folders) -> str:
+    if any(map(state.exists, _OURS)):
+        return "boatyard"
+    marks = (
+        f"{os.path.dirname(folders.kubelet_directory)}/kubeadm-flags.env",
+        f"{folders.kubeconfig_directory}/manifests/kube-apiserver.yaml",
+        f"{folders.kubeconfig_directory}/manifests/etcd.yaml",
+    )
+    return "kubeadm" if any(map(os.path.exists, marks)) else "nobody"
+
+
+def describe_all(folders: Folders) -> list[dict[str, Any]]:
+    return [_describe(place) for place in locations.on_host(folders)]
+
+
+def _describe(place: Place) -> dict[str, Any]:
+    library.require()
+    from . import parsing, x509
+
+    where = {"path": place.path, "field": place.field, "index": place.index}
+    found = parsing.load(place.pem)
+    if found is None:
+        return {**where, "damaged": True}
+    start, end = x509.validity(found)
+    left = end - x509.now()
+    return {
+        **where,
+        "damaged": False,
+        "subject": found.subject.rfc4514_string(),
+        "issuer": found.issuer.rfc4514_string(),
+        "sans": parsing.sans(found),
+        "authority": parsing.is_authority(found),
+        "fingerprint": parsing.fingerprint(found),
+        "not_before": start.strftime(RFC3339),
+        "not_after": end.strftime(RFC3339),
+        "days_left": left.days,
+        "last_third": parsing.is_in_last_third(found),
+    }

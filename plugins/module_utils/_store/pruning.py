@@ -1,0 +1,148 @@
+"""Pruning: removes the exports that a policy lets go, then all that no remaining export needs."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .._oci.errors import StoreError
+from .backend import StoreFull, Upload
+from .lock import Lock
+from .pin import UnreadablePin
+from .record import Record, UnreadableRecord, timestamp
+from .retention import RETENTION_OPTIONS, Policy, judge, parse_policy, pinned_by
+from .store import Store, blob_key, record_key
+
+__all__ = ["RETENTION_OPTIONS", "Policy", "Pruned", "parse_policy", "prune"]
+
+# Few enough to be deleted well within one lease.
+_BATCH = 200
+
+
+@dataclass(frozen=True)
+class Pruned:
+    # Ids, newest first.
+    removed: tuple[str, ...] = ()
+    # Why each export that was due stays, by id.
+    spared: Mapping[str, str] = field(default_factory=dict)
+    # The size of each blob freed.
+    blobs: Mapping[str, int] = field(default_factory=dict)
+    uploads: tuple[Upload, ...] = ()
+    # Whether index.json lagged behind the records, as it does after a killed run.
+    reindexed: bool = False
+    # The keys of the confirmations whose exports go, or are gone.
+    confirmations: tuple[str, ...] = ()
+
+    @property
+    def bytes_freed(self) -> int:
+        return sum(self.blobs.values())
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.removed or self.blobs or self.uploads or self.reindexed or self.confirmations)
+
+    def result(self) -> dict[str, Any]:
+        return {
+            "removed": list(self.removed),
+            "spared": [{"id": export_id, "reason": reason} for export_id, reason in self.spared.items()],
+            "blobs_freed": len(self.blobs),
+            "bytes_freed": self.bytes_freed,
+            "uploads_discarded": len(self.uploads),
+        }
+
+
+def prune(
+    store: Store, policy: Policy, check_mode: bool, pending: Record | None = None, released: Collection[str] = ()
+) -> Pruned:
+    """Call it with no lock held.
+
+    For check mode, `pending` is the record that an export would have added or confirmed, and `released` the
+    owners whose pins would be gone.
+    """
+    store.refuse_foreign_layout()
+    plan = _plan(store, policy, store.backend.now(), pending, released)
+    lock = store.lock("exclusive")
+    if plan.changed and not plan.removed and lock.has_rival():
+        # What looks like litter is most likely a running export's work, and not worth waiting for.
+        return Pruned(spared=plan.spared)
+    if check_mode or not plan.changed:
+        return plan
+    with lock:
+        plan = _plan(store, policy, lock.confirm().start, None, ())
+        _carry_out(plan, store, lock)
+    return plan
+
+
+def _plan(store: Store, policy: Policy, now: float, pending: Record | None, released: Collection[str]) -> Pruned:
+    # Listed before the records are read, so that an export that commits meanwhile does not look like litter.
+    unneeded = store.blob_sizes()
+    confirmations = store.confirmations()
+    removed: list[str] = []
+    staying = set()
+    pending = pending and replace(pending, confirmed_at=timestamp(now))
+    spared = {}
+    try:
+        pins = store.pins(ignored=released)
+        for record, due, protection in judge(_records(store, policy, pins, pending, removed), policy, pins, now):
+            if due and not protection:
+                removed.append(record.id)
+                continue
+            staying.add(record.id)
+            if due and protection and record.id:
+                spared[record.id] = protection
+            for digest in record.blobs:
+                unneeded.pop(digest, None)
+    except (UnreadableRecord, UnreadablePin) as error:
+        raise type(error)(f"nothing is pruned, because {error}") from error
+    uploads = tuple(store.backend.unfinished_uploads())
+    if not pending and not store.exists():
+        # Without a record or an index of ours, these blobs may be another program's.
+        return Pruned(uploads=uploads)
+    reindexed = not pending and store.index_lags()
+    obsolete = tuple(confirmation.key for confirmation in confirmations if confirmation.export_id not in staying)
+    return Pruned(tuple(sorted(filter(None, removed), reverse=True)), spared, unneeded, uploads, reindexed, obsolete)
+
+
+def _records(
+    store: Store, policy: Policy, pins: Mapping[str, str], pending: Record | None, removed: list[str]
+) -> Iterator[Record]:
+    """An unreadable record that is named for removal joins `removed`; any other raises."""
+    history = store.history()
+    if pending:
+        yield pending if pending.id in history else replace(pending, id="")
+        history.pop(pending.id, None)
+    for export_id, confirmation in history.items():
+        try:
+            if record := store.record(export_id, confirmation):
+                yield record
+        except UnreadableRecord as error:
+            if export_id not in policy.exports or pinned_by(export_id, pins):
+                raise UnreadableRecord(f"{error}; to give it up, name it in `exports` of image_prune") from error
+            removed.append(export_id)
+
+
+def _carry_out(plan: Pruned, store: Store, lock: Lock) -> None:
+    """Records go first, and durably, so that wherever this stops, every export that is listed is whole."""
+    try:
+        lock.confirm()
+        for upload in plan.uploads:
+            store.backend.discard(upload)
+        _delete(store, lock, [record_key(export_id) for export_id in reversed(plan.removed)])
+        reindex = plan.removed or plan.reindexed
+        if reindex:
+            # On a full disk there is room for it only afterwards.
+            with suppress(StoreFull):
+                store.refresh_derived_files()
+        _delete(store, lock, [*map(blob_key, plan.blobs), *plan.confirmations])
+        if reindex:
+            store.refresh_derived_files()
+    except StoreError as error:
+        raise StoreError(f"pruning stopped, and the next prune will finish it: {error}") from error
+
+
+def _delete(store: Store, lock: Lock, keys: Sequence[str]) -> None:
+    for start in range(0, len(keys), _BATCH):
+        store.backend.delete(keys[start : start + _BATCH], lock.confirm())
+    store.backend.sync()

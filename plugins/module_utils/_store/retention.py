@@ -1,0 +1,162 @@
+"""Which exports are to go. Pure: retention.py does the deleting."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .._base import values
+from .._base.errors import Problems
+from .._oci.reference import parse_reference
+from .record import COMPLETED, EXPORT_ID, Record, UnreadableRecord, seconds_of
+
+RETENTION_OPTIONS: dict[str, Any] = {
+    "retention": {
+        "type": "dict",
+        "options": {
+            "max_successful": {"type": "int", "aliases": ["maxSuccessful"]},
+            "max_failed": {"type": "int", "aliases": ["maxFailed"]},
+        },
+    },
+    "ttl_days_after_finished": {"type": "int", "aliases": ["ttlDaysAfterFinished"]},
+    "remove_newest_good": {"type": "bool", "default": False},
+}
+# Not in the argument spec, where a default would contradict a definition.
+_DEFAULT_LIMITS = {"max_successful": 3, "max_failed": 1}
+_DAY = 86400
+_OVERRIDE = "see remove_newest_good"
+
+
+def images_by_repository(record: Record) -> Counter[str]:
+    """Tags are left out, since an upgrade replaces them all and loses nothing."""
+    return Counter(parse_reference(image.reference).repository for image in record.images)
+
+
+def lost_most(earlier: Counter[str], later: Counter[str]) -> bool:
+    """A move to another registry changes every repository, so the later export must also be the smaller one."""
+    total = sum(earlier.values())
+    return sum(later.values()) < total and 2 * sum((earlier - later).values()) > total
+
+
+@dataclass(frozen=True)
+class Policy:
+    """None means no limit."""
+
+    max_successful: int | None = None
+    max_failed: int | None = None
+    ttl_days: int | None = None
+    # Ids that are due whatever their age and rank.
+    exports: frozenset[str] = frozenset()
+    remove_newest_good: bool = False
+    # The id that the export which prunes is about to report. In check mode it may be empty.
+    own: str | None = None
+    # Whether it is about backups alone, or about other exports alone. None means both, each counted apart.
+    backups: bool | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.exports) or (self.max_successful, self.max_failed, self.ttl_days) != (None, None, None)
+
+
+class Verdict(NamedTuple):
+    record: Record
+    due: bool
+    # Why it stays even if it is due.
+    protection: str | None
+
+
+class _Series:
+    """The exports of one name, met newest first."""
+
+    def __init__(self) -> None:
+        # The good ones so far: their images, and when the last of them was written.
+        self._good: list[Counter[str]] = []
+        self._replaced_at: str | None = None
+        self._saved: set[str] = set()
+        self._failed: set[str] = set()
+
+    def last_needed_at(self, record: Record) -> str:
+        """The first release noted no confirmations, so its exports may have had one until the next good export."""
+        if record.progress != COMPLETED:
+            return record.completed_at
+        replaced_at, self._replaced_at = self._replaced_at, record.completed_at
+        if replaced_at is None or record.tracks_confirmations or record.confirmed_at or record.backup:
+            return record.last_run_at
+        return replaced_at
+
+    def need_for(self, record: Record, named: bool) -> str | None:
+        """Why the newer ones cannot take its place. One mistyped name leaves every image in FAILED exports alone."""
+        references = {image.reference for image in record.images}
+        last_copies = (references & self._failed) - self._saved
+        self._saved |= references
+        self._failed.update(failure.reference for failure in record.failures)
+        is_largest = False
+        if record.progress == COMPLETED:
+            images = images_by_repository(record)
+            is_largest = all(lost_most(images, newer) for newer in reversed(self._good))
+            self._good.append(images)
+            if len(self._good) == 1:
+                return f"it is the newest good export of {record.name}; {_OVERRIDE}"
+        if last_copies:
+            return f"it has the newest copy of {min(last_copies)}, which a newer export failed to save; {_OVERRIDE}"
+        if is_largest and not named:
+            return "every newer export lacks most of its images; to give it up, name it in `exports` of image_prune"
+        return None
+
+
+def parse_policy(params: Mapping[str, Any]) -> Policy:
+    problems = Problems()
+    limits: dict[str, Any] = {}
+    if (retention := params.get("retention")) is not None:
+        for name, spec in RETENTION_OPTIONS["retention"]["options"].items():
+            given = (retention.get(spelling) for spelling in (name, *spec["aliases"]))
+            with problems.about(f"retention.{name}"):
+                limits[name] = values.integer(next((n for n in given if n is not None), _DEFAULT_LIMITS[name]))
+    if not values.is_unset(params.get("ttl_days_after_finished")):
+        with problems.about("ttl_days_after_finished"):
+            limits["ttl_days"] = values.integer(params["ttl_days_after_finished"], low=1)
+    exports = frozenset(str(export_id).strip() for export_id in params.get("exports") or ())
+    for export_id in sorted(exports):
+        if not EXPORT_ID.fullmatch(export_id):
+            problems.add(f"exports: {export_id!r} is not the id of an export; image_export_info lists them")
+    problems.raise_if_any()
+    return Policy(**limits, exports=exports, remove_newest_good=bool(params.get("remove_newest_good")))
+
+
+def judge(newest_first: Iterable[Record], policy: Policy, pins: Mapping[str, str], now: float) -> Iterator[Verdict]:
+    """An export that is named for removal takes no place in the count, unless it is protected."""
+    newer: Counter[tuple[bool, bool]] = Counter()
+    series: defaultdict[tuple[str, bool], _Series] = defaultdict(_Series)
+    for record in newest_first:
+        good, is_backup = record.progress == COMPLETED, record.backup is not None
+        named = record.id in policy.exports
+        needed = series[record.series].need_for(record, named)
+        expired = _expired(record.id, series[record.series].last_needed_at(record), policy, now)
+        protection = pinned_by(record.id, pins)
+        if needed and not policy.remove_newest_good:
+            protection = protection or needed
+        if record.id == policy.own:
+            protection = protection or "it is this run's export"
+        limit = policy.max_successful if good else policy.max_failed
+        outlived = (limit is not None and newer[good, is_backup] >= limit) or expired
+        due = named or (outlived and policy.backups in (None, is_backup))
+        if protection or not named:
+            newer[good, is_backup] += 1
+        yield Verdict(record, due, protection)
+
+
+def pinned_by(export_id: str, pins: Mapping[str, str]) -> str | None:
+    owners = sorted(owner for owner, pinned in pins.items() if pinned == export_id)
+    return f"it is pinned by {', '.join(owners)}" if owners else None
+
+
+def _expired(export_id: str, since: str, policy: Policy, now: float) -> bool:
+    # An export in check mode has no time yet.
+    if policy.ttl_days is None or not since:
+        return False
+    try:
+        finished = seconds_of(since)
+    except (ValueError, TypeError) as error:
+        raise UnreadableRecord(f"the record of export {export_id} is damaged: {error}") from error
+    return now - finished >= policy.ttl_days * _DAY

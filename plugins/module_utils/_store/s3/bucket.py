@@ -1,0 +1,181 @@
+"""A store under a prefix of an S3 bucket."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import mmap
+import re
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from botocore.exceptions import BotoCoreError, ClientError
+from urllib3.exceptions import HTTPError
+
+from ..._oci.errors import StoreError
+from ..backend import Entry, Lease, Missing, Upload
+from .client import Client
+from .parts import Budget, cut, part_size_for
+from .settings import Settings
+
+_CHUNK_SIZE = 2**18
+_RESUMES = 5
+_DELETES_AT_ONCE = 16
+# Only blobs go up in parts. Matched whole, as another store may lie under this one's prefix.
+_BLOB_KEY = re.compile(r"blobs/sha[0-9]+/[0-9a-f]+")
+
+
+class Refused(StoreError):
+    """The service answered with an error."""
+
+    def __init__(self, message: str, code: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Bucket:
+    def __init__(self, settings: Settings, prefix: str) -> None:
+        self.location = f"s3://{settings.bucket}/{prefix}".rstrip("/")
+        self._name = settings.bucket
+        self._prefix = prefix
+        self._client = Client(settings)
+        self._s3 = self._client.s3
+        self._budget = Budget()
+
+    def list(self, folder: str) -> Iterator[Entry]:
+        with self._explained("list", folder):
+            paginator = self._s3.get_paginator("list_objects_v2")
+            for page in paginator.paginate(Bucket=self._name, Prefix=f"{self._prefix}{folder}/"):
+                for item in page.get("Contents", ()):
+                    yield Entry(item["Key"][len(self._prefix) :], item["Size"], item["LastModified"].timestamp())
+
+    def read(self, key: str) -> Iterator[bytes]:
+        """A cut connection is resumed where it broke, provided that the object is still the same."""
+        offset = 0
+        resume: dict[str, str] = {}
+        with self._explained("read", key):
+            for resumes_left in range(_RESUMES, -1, -1):
+                response = self._s3.get_object(**self._at(key), **resume)
+                try:
+                    with closing(response["Body"]) as body:
+                        for chunk in body.iter_chunks(_CHUNK_SIZE):
+                            offset += len(chunk)
+                            yield chunk
+                    return
+                except (BotoCoreError, HTTPError):
+                    if not resumes_left:
+                        raise
+                    resume = {"Range": f"bytes={offset}-", "IfMatch": response["ETag"]}
+
+    def write(self, key: str, chunks: Iterable[bytes], size: int, lease: Lease | None = None) -> None:
+        part_size = part_size_for(size) if _BLOB_KEY.fullmatch(key) else size
+        parts = cut(chunks, size, part_size)
+        if size > part_size:
+            # One part fills while the one before it is sent.
+            with self._budget.reserved(2 * part_size):
+                self._write_in_parts(key, parts)
+            return
+        with self._budget.reserved(size):
+            body = next(parts, b"")
+            with self._explained("write", key), self._client.under(lease):
+                self._s3.put_object(**self._at(key), **_payload(body))
+
+    def delete(self, keys: Iterable[str], lease: Lease | None = None) -> None:
+        """A request for each key: DeleteObjects cannot expire with a lease, and services disagree on its checksum."""
+
+        def delete_one(key: str) -> None:
+            with suppress(Missing), self._explained("delete", key), self._client.under(lease):
+                self._s3.delete_object(**self._at(key))
+
+        with ThreadPoolExecutor(_DELETES_AT_ONCE) as pool:
+            for _ in pool.map(delete_one, keys):
+                pass
+
+    def sync(self) -> None:
+        """What S3 has acknowledged is durable."""
+
+    def now(self) -> float:
+        with self._explained("list", "locks"):
+            response = self._s3.list_objects_v2(Bucket=self._name, Prefix=f"{self._prefix}locks/", MaxKeys=1)
+        date = response["ResponseMetadata"]["HTTPHeaders"].get("date")
+        return parsedate_to_datetime(date).timestamp() if date else time.time()
+
+    def grant(self, holder: str) -> None:
+        """A lease is a signature, which needs no preparation."""
+
+    def revoke(self, holder: str) -> None:
+        """A lease's signature expires before its lock does."""
+
+    def unfinished_uploads(self) -> Iterator[Upload]:
+        # MinIO lists by whole key or not by key at all, and in the latter case may add those of other buckets.
+        keys = {upload.key for upload in self._uploads(f"{self._prefix}blobs/")}
+        try:
+            keys = keys or {upload.key for upload in self._uploads("")}
+        except Refused as refusal:
+            if refusal.code != "AccessDenied":
+                raise
+        for key in sorted(keys):
+            yield from self._uploads(self._prefix + key)
+
+    def discard(self, upload: Upload) -> None:
+        with suppress(Missing), self._explained("abort the upload of", upload.key):
+            self._s3.abort_multipart_upload(**self._at(upload.key), UploadId=upload.id)
+
+    def _uploads(self, prefix: str) -> Iterator[Upload]:
+        with self._explained("list the unfinished uploads in", "blobs"):
+            for page in self._s3.get_paginator("list_multipart_uploads").paginate(Bucket=self._name, Prefix=prefix):
+                for item in page.get("Uploads", ()):
+                    key = item["Key"][len(self._prefix) :]
+                    if item["Key"].startswith(self._prefix) and _BLOB_KEY.fullmatch(key):
+                        yield Upload(key, item["UploadId"])
+
+    def _write_in_parts(self, key: str, parts: Iterable[mmap.mmap]) -> None:
+        with self._explained("write", key):
+            upload = Upload(key, self._s3.create_multipart_upload(**self._at(key))["UploadId"])
+        try:
+            with ThreadPoolExecutor(1) as sender:
+                sent: Any = []
+                for number, part in enumerate(parts, 1):
+                    if sent:
+                        sent[-1].result()
+                    sent.append(sender.submit(self._send_part, upload, number, part))
+            listing = {"Parts": [future.result() for future in sent]}
+            with self._explained("write", key):
+                self._s3.complete_multipart_upload(**self._at(key), UploadId=upload.id, MultipartUpload=listing)
+        except BaseException:
+            # What cannot be aborted now is left to a prune.
+            with suppress(StoreError):
+                self.discard(upload)
+            raise
+
+    def _send_part(self, upload: Upload, number: int, part: mmap.mmap) -> dict[str, Any]:
+        with part, self._explained("write", upload.key):
+            sent = self._s3.upload_part(**self._at(upload.key), UploadId=upload.id, PartNumber=number, **_payload(part))
+        return {"PartNumber": number, "ETag": sent["ETag"]}
+
+    def _at(self, key: str) -> dict[str, str]:
+        return {"Bucket": self._name, "Key": self._prefix + key}
+
+    @contextmanager
+    def _explained(self, verb: str, key: str) -> Iterator[None]:
+        attempt = f"cannot {verb} {self.location}/{key}"
+        try:
+            yield
+        except ClientError as error:
+            details = error.response.get("Error", {})
+            code = str(details.get("Code"))
+            message = f"{attempt}: {error.operation_name} was answered with {code}: {details.get('Message')}"
+            raise (Missing(message) if code in ("NoSuchKey", "NoSuchUpload") else Refused(message, code)) from error
+        except (BotoCoreError, HTTPError) as error:
+            # The query of a URL may hold a signature and a session token.
+            cause = re.sub(r"\?[^\s\"']+", "", str(error))
+            raise StoreError(f"{attempt}: {cause}") from None
+
+
+def _payload(body: mmap.mmap | bytes) -> dict[str, Any]:
+    checksum = base64.b64encode(hashlib.md5(body, usedforsecurity=False).digest()).decode()
+    return {"Body": body, "ContentLength": len(body), "ContentMD5": checksum}

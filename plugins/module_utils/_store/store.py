@@ -1,0 +1,197 @@
+"""An image store: the layout, and the order of writes that keeps it whole, on any backend."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Literal
+
+from .._oci.digests import algorithm_of, digest_of, is_digest, verified
+from .._oci.errors import StoreError
+from .backend import Backend, read_whole, write_whole
+from .confirmation import CONFIRMATIONS, Confirmation, parse_confirmation
+from .index import derive_index, fingerprint, fingerprint_in
+from .lock import Lock, LockLost, LockTimes
+from .pin import PINS, UnreadablePin, decode_pin, encode_pin, is_pin_key, pin_key
+from .record import EXPORT_ID, Record, UnreadableRecord, decode, encode, new_id, timestamp
+
+BLOBS = "blobs"
+EXPORTS = "exports"
+INDEX = "index.json"
+LAYOUT = "oci-layout"
+_LAYOUT_CONTENT = b'{"imageLayoutVersion":"1.0.0"}\n'
+
+OnUnreadable = Callable[[str], None]
+
+
+def blob_key(digest: str) -> str:
+    return f"{BLOBS}/{digest.replace(':', '/')}"
+
+
+def record_key(export_id: str) -> str:
+    return f"{EXPORTS}/{export_id}.json"
+
+
+class Store:
+    def __init__(self, backend: Backend, lock_times: LockTimes | None = None) -> None:
+        self.backend = backend
+        self._lock_times = lock_times or LockTimes()
+
+    def lock(self, mode: Literal["shared", "exclusive"]) -> Lock:
+        return Lock(self.backend, mode, self._lock_times)
+
+    def refuse_foreign_layout(self) -> None:
+        index = read_whole(self.backend, INDEX)
+        if index is not None and fingerprint_in(index) is None and not self.export_ids():
+            raise StoreError(
+                f"{self.backend.location} holds an {INDEX} that another tool wrote, and an export would replace it; "
+                "choose another base_path"
+            )
+
+    def exists(self) -> bool:
+        """Whether an export has ever been committed here."""
+        return bool(self.export_ids()) or fingerprint_in(read_whole(self.backend, INDEX)) is not None
+
+    def index_lags(self) -> bool:
+        return fingerprint_in(read_whole(self.backend, INDEX)) != fingerprint(self.history())
+
+    def blob_sizes(self) -> dict[str, int]:
+        found = ((entry.key[len(BLOBS) + 1 :].replace("/", ":"), entry.size) for entry in self.backend.list(BLOBS))
+        return {digest: size for digest, size in found if is_digest(digest)}
+
+    def read_manifest(self, digest: str) -> bytes | None:
+        """None if it is absent or damaged."""
+        content = read_whole(self.backend, blob_key(digest))
+        return content if content is not None and digest_of(content, algorithm_of(digest)) == digest else None
+
+    def write_blob(self, digest: str, size: int, chunks: Iterable[bytes]) -> None:
+        self.backend.write(blob_key(digest), verified(chunks, digest, size), size)
+
+    def export_ids(self) -> list[str]:
+        """Newest first."""
+        names = (entry.key[len(EXPORTS) + 1 :] for entry in self.backend.list(EXPORTS))
+        stems = (name.removesuffix(".json") for name in names if name.endswith(".json"))
+        return sorted(filter(EXPORT_ID.fullmatch, stems), reverse=True)
+
+    def confirmations(self) -> list[Confirmation]:
+        """For each export, oldest first."""
+        return sorted(filter(None, (parse_confirmation(entry.key) for entry in self.backend.list(CONFIRMATIONS))))
+
+    def history(self) -> dict[str, Confirmation | None]:
+        """The id of each export with its last confirmation. The one that a run last wrote or confirmed is first."""
+        last = {confirmation.export_id: confirmation for confirmation in self.confirmations()}
+        ordered = sorted(self.export_ids(), key=lambda found: last[found].run_id if found in last else found)
+        return {export_id: last.get(export_id) for export_id in reversed(ordered)}
+
+    def next_id(self, seconds: float) -> str:
+        used = [*self.export_ids(), *(confirmation.run_id for confirmation in self.confirmations())]
+        return new_id(seconds, max(used, default=None))
+
+    def record(self, export_id: str, confirmation: Confirmation | None = None) -> Record | None:
+        content = read_whole(self.backend, record_key(export_id))
+        if content is None:
+            return None
+        return replace(decode(content, export_id), confirmed_at=confirmation and timestamp(confirmation.seconds))
+
+    def records(self, on_unreadable: OnUnreadable | None = None) -> Iterator[Record]:
+        """In the order of `history`, one in memory at a time. Without `on_unreadable`, an unreadable one raises."""
+        for export_id, confirmation in self.history().items():
+            try:
+                if record := self.record(export_id, confirmation):
+                    yield record
+            except UnreadableRecord as error:
+                if on_unreadable is None:
+                    raise
+                on_unreadable(str(error))
+
+    def commit(self, record: Record, lock: Lock) -> None:
+        """Makes the export exist, provided that all its blobs do."""
+        lock.confirm()
+        if gone := self._absent_blobs(record):
+            raise StoreError(f"{gone[0]} vanished from {self.backend.location} during the export; run it again")
+        self.backend.sync()
+        content = encode(record)
+        self.backend.write(record_key(record.id), [content], len(content), lock.confirm())
+        try:
+            lock.confirm()
+        except LockLost:
+            # A whole export stays: a prune may already have removed its elders in its favour.
+            with suppress(StoreError):
+                if self._absent_blobs(record):
+                    self.backend.delete([record_key(record.id)])
+            raise
+        finally:
+            self.backend.sync()
+
+    def confirm(self, export_id: str, lock: Lock) -> None:
+        """Notes that this run found the images of an export again."""
+        earlier = [confirmation.key for confirmation in self.confirmations() if confirmation.export_id == export_id]
+        confirmation = Confirmation(export_id, self.next_id(lock.renewed_at), int(lock.renewed_at))
+        self.backend.write(confirmation.key, [b""], 0, lock.confirm())
+        self.backend.sync()
+        # An export's login may have the right to delete only locks. What stays here goes with its export.
+        with suppress(StoreError):
+            self.backend.delete(earlier)
+
+    def _absent_blobs(self, record: Record) -> list[str]:
+        present = self.blob_sizes()
+        return [digest for digest, size in record.blobs.items() if present.get(digest) != size]
+
+    def pins(self, on_unreadable: OnUnreadable | None = None, ignored: Collection[str] = ()) -> dict[str, str]:
+        """The export that each owner needs. Without `on_unreadable`, a pin that cannot be read raises."""
+        pins = {}
+        keys = {entry.key for entry in self.backend.list(PINS) if is_pin_key(entry.key)}
+        for key in sorted(keys - set(map(pin_key, ignored))):
+            content = read_whole(self.backend, key)
+            try:
+                if content is not None:
+                    owner, export_id = decode_pin(content, key)
+                    pins[owner] = export_id
+            except UnreadablePin as error:
+                if on_unreadable is None:
+                    raise
+                on_unreadable(str(error))
+        return pins
+
+    def pin(self, owner: str, export_id: str) -> bool:
+        """Call it under a lock. Replaces the owner's earlier pin, and tells whether anything changed."""
+        if export_id not in self.export_ids():
+            raise StoreError(f"cannot pin export {export_id} for {owner}: it is not in {self.backend.location}")
+        content = encode_pin(owner, export_id)
+        if read_whole(self.backend, pin_key(owner)) == content:
+            return False
+        write_whole(self.backend, pin_key(owner), content)
+        self.backend.sync()
+        return True
+
+    def has_pin(self, owner: str) -> bool:
+        return read_whole(self.backend, pin_key(owner)) is not None
+
+    def unpin(self, owner: str) -> bool:
+        """Needs no lock. Tells whether the owner had a pin."""
+        if not self.has_pin(owner):
+            return False
+        self.backend.delete([pin_key(owner)])
+        self.backend.sync()
+        return True
+
+    def outdated_files(self, on_unreadable: OnUnreadable | None = None) -> dict[str, bytes]:
+        """The derived files that differ from what the records say, each with its due content."""
+        outdated = {} if read_whole(self.backend, LAYOUT) == _LAYOUT_CONTENT else {LAYOUT: _LAYOUT_CONTENT}
+        index = read_whole(self.backend, INDEX)
+        if fingerprint_in(index) != fingerprint(self.history()):
+            derived = derive_index(self.records(on_unreadable))
+            if derived != index:
+                outdated[INDEX] = derived
+        return outdated
+
+    def refresh_derived_files(self, on_unreadable: OnUnreadable | None = None) -> bool:
+        """Whether anything was written. Looks again after writing, as another export may have committed meanwhile."""
+        changed = False
+        while outdated := self.outdated_files(on_unreadable):
+            for key, content in outdated.items():
+                write_whole(self.backend, key, content)
+            self.backend.sync()
+            changed = True
+        return changed

@@ -1,0 +1,51 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: artifacts
+short_description: Install the release files that a host needs
+description:
+  - Downloads and checks binaries into versioned folders, and asks each whether it takes its flags.
+  - Touches no service.
+extends_documentation_fragment:
+  - boatyard.kube.planned
+  - boatyard.kube.planned.plan
+  - boatyard.kube.planned.spec
+"""
+
+EXAMPLES = """
+- name: Fetch the binaries
+  boatyard.kube.internal.artifacts:
+    plan: downloads
+"""
+
+RETURN = """
+actions:
+  description: What was done besides writing files.
+  returned: success
+  type: list
+  elements: str
+paths:
+  description: The files that were written or removed.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ...module_utils._adapter import PLANNED_SPEC, Call, run_module
+from ...module_utils._base import codec
+from ...module_utils._host.files import Changes
+from ...module_utils._host.flag_check import Preparation, prepare
+
+ARGUMENT_SPEC = PLANNED_SPEC
+
+
+def work(call: Call) -> dict[str, Any]:
+    changes = Changes(call.check_mode)
+    prepare(codec.loads(Preparation, call.params["spec"]), changes)
+    return changes.result()
+
+
+if __name__ == "__main__":
+    run_module(work, ARGUMENT_SPEC)

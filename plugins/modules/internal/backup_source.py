@@ -1,0 +1,75 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: backup_source
+short_description: Seal a host's part of a backup
+description:
+  - The half of M(boatyard.kube.internal.backup) that runs on the cluster's hosts. Its options may change in any release.
+options:
+  key:
+    description: The key to seal with, in hexadecimal.
+    type: str
+    required: true
+  dest:
+    description: Where to write a snapshot of this host's etcd member. Without it, the secrets are returned.
+    type: path
+  etcd_version:
+    description: The release of that member.
+    type: str
+  request:
+    description: What to read besides the secrets, as JSON.
+    type: str
+    default: "{}"
+extends_documentation_fragment:
+  - boatyard.kube.planned
+"""
+
+EXAMPLES = """
+- name: Seal the shared secrets
+  boatyard.kube.internal.backup_source:
+    key: "{{ lookup('ansible.builtin.password', '/dev/null', chars='hexdigits', length=64) }}"
+"""
+
+RETURN = """
+snapshot:
+  description: Its digest, size and revision, as JSON.
+  returned: with O(dest)
+  type: str
+ciphertexts:
+  description: The start of each of its encrypted values, sealed.
+  returned: with O(dest)
+  type: str
+sealed:
+  description: The shared secrets, the files that flags name, the admin kubeconfig and the PersistentVolumes.
+  returned: without O(dest)
+  type: str
+"""
+
+from typing import Any
+
+from ...module_utils._adapter import Call, prefer_python_with, run_module
+from ...module_utils._base import codec, paths
+from ...module_utils._operations.backup import cipher, control_plane, snapshot
+
+ARGUMENT_SPEC = {
+    "key": {"type": "str", "required": True, "no_log": True},
+    "dest": {"type": "path"},
+    "etcd_version": {"type": "str"},
+    "request": {"type": "str", "default": "{}"},
+}
+
+
+def work(call: Call) -> dict[str, Any]:
+    key, dest = bytes.fromhex(call.params["key"]), call.params["dest"]
+    if not dest:
+        held = control_plane.read(codec.loads(control_plane.Request, call.params["request"]))
+        return {"sealed": cipher.seal_text(key, codec.dumps(held))}
+    programs = f"{paths.RELEASES}/etcd/{call.params['etcd_version']}/bin"
+    nothing = snapshot.Snapshot(f"sha256:{0:064}", 0, 0)
+    taken, encrypted = (nothing, []) if call.check_mode else snapshot.take(programs, key, dest)
+    return {"snapshot": codec.dumps(taken), "ciphertexts": cipher.seal_text(key, codec.dumps(encrypted))}
+
+
+if __name__ == "__main__":
+    prefer_python_with("cryptography")
+    run_module(work, ARGUMENT_SPEC, required_together=[("dest", "etcd_version")])

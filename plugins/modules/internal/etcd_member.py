@@ -1,0 +1,76 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: etcd_member
+short_description: Run this host's etcd member
+description:
+  - Runs etcd as M(boatyard.kube.internal.component) runs others, and restarts it only if the rest keep the quorum.
+  - A member without data joins as a learner. A cluster is founded only if no member has ever had data.
+options:
+  join:
+    description: Whether a member without data joins now. Otherwise it returns RV(waiting).
+    type: bool
+    default: true
+  free_space:
+    description: In place of all that, compact and defragment etcd if it has the alarm NOSPACE, and lift the alarm.
+    type: bool
+    default: false
+extends_documentation_fragment:
+  - boatyard.kube.planned
+  - boatyard.kube.planned.plan
+  - boatyard.kube.planned.spec
+  - boatyard.kube.planned.turn
+"""
+
+EXAMPLES = """
+- name: Run etcd
+  boatyard.kube.internal.etcd_member:
+    plan: etcd
+"""
+
+RETURN = """
+waiting:
+  description: Whether it has yet to join, or waits for other members.
+  returned: success
+  type: bool
+full:
+  description: Whether etcd has the alarm NOSPACE.
+  returned: without O(free_space)
+  type: bool
+"""
+
+from typing import Any
+
+from ...module_utils._adapter import PLANNED_SPEC, TURN_OPTION, Call, run_module
+from ...module_utils._base import codec
+from ...module_utils._etcd.member import Member, converge, free_space, is_full
+from ...module_utils._host.component import NotInTurn
+from ...module_utils._host.files import Changes
+
+ARGUMENT_SPEC = {
+    **PLANNED_SPEC,
+    **TURN_OPTION,
+    "join": {"type": "bool", "default": True},
+    "free_space": {"type": "bool", "default": False},
+}
+
+
+def work(call: Call) -> dict[str, Any]:
+    params, changes = call.params, Changes(call.check_mode)
+    member = codec.loads(Member, params["spec"])
+    if params["free_space"]:
+        free_space(member, changes, call.warn)
+        return changes.result(waiting=False)
+    waits: list[str] = []
+    try:
+        joined = converge(member, changes, waits.append, params["in_turn"], params["join"])
+    except NotInTurn:
+        return changes.result(needs_turn=True)
+    for wait in waits if params["join"] else ():
+        call.warn(wait)
+    waiting = bool(waits) or not joined
+    return changes.result(waiting=waiting, full=not waiting and is_full(member))
+
+
+if __name__ == "__main__":
+    run_module(work, ARGUMENT_SPEC)

@@ -1,0 +1,50 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: host_setup
+short_description: Prepare the operating system for Kubernetes
+description:
+  - Packages, users, kernel modules, sysctls, swap, the firewall, NetworkManager and SELinux labels.
+extends_documentation_fragment:
+  - boatyard.kube.planned
+  - boatyard.kube.planned.plan
+  - boatyard.kube.planned.spec
+"""
+
+EXAMPLES = """
+- name: Prepare the host
+  boatyard.kube.internal.host_setup:
+    plan: host
+"""
+
+RETURN = """
+actions:
+  description: What was done besides writing files.
+  returned: success
+  type: list
+  elements: str
+paths:
+  description: The files that were written or removed.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ...module_utils._adapter import PLANNED_SPEC, Call, run_module
+from ...module_utils._base import codec
+from ...module_utils._host.files import Changes
+from ...module_utils._host.setup import Setup, prepare
+
+ARGUMENT_SPEC = PLANNED_SPEC
+
+
+def work(call: Call) -> dict[str, Any]:
+    changes = Changes(call.check_mode)
+    prepare(codec.loads(Setup, call.params["spec"]), changes)
+    return changes.result()
+
+
+if __name__ == "__main__":
+    run_module(work, ARGUMENT_SPEC)

@@ -1,0 +1,90 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: host_state
+short_description: Read a host and its variables for the preflight checks
+description:
+  - Changes nothing. What it finds is kept as a fact for M(boatyard.kube.internal.preflight) and for the plans of other hosts.
+options:
+  optional:
+    description: A host that cannot be reached gives a warning.
+    type: bool
+    default: false
+  files:
+    description: The files that flags name, as JSON. The controller computes it.
+    type: str
+    default: "[]"
+extends_documentation_fragment:
+  - boatyard.kube.planned
+  - boatyard.kube.planned.plan
+  - boatyard.kube.planned.spec
+"""
+
+EXAMPLES = """
+- name: Read the host
+  boatyard.kube.internal.host_state:
+"""
+
+RETURN = """
+reached:
+  description: False for an O(optional) host that is away.
+  returned: success
+  type: bool
+runs:
+  description: Those of V(control_plane), V(etcd) and V(node) that the host is.
+  returned: when it was reached
+  type: list
+  elements: str
+needed:
+  description: The control planes and etcd members.
+  returned: success
+  type: list
+  elements: str
+left_out:
+  description: Those of them that are not in the play.
+  returned: success
+  type: list
+  elements: str
+"""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from ...module_utils._adapter import PLANNED_SPEC, Call, run_module
+from ...module_utils._base import codec, paths
+from ...module_utils._etcd import client as etcd
+from ...module_utils._host.facts import gather
+from ...module_utils._host.named_files import NamedFile, fault_of
+from ...module_utils._k8s.client import Access
+from ...module_utils._nodes import nodes
+from ...module_utils._pki.shared_files import describe_shared_files, read_shared
+
+ARGUMENT_SPEC = {
+    **PLANNED_SPEC,
+    "optional": {"type": "bool", "default": False},
+    "files": {"type": "str", "default": "[]"},
+}
+
+
+def work(call: Call) -> dict[str, Any]:
+    access = codec.loads(Access, call.params["spec"])
+    registered = nodes.addresses(access) if access else None
+    holdings = describe_shared_files(read_shared(paths.PKI))
+    member = etcd.local()
+    members = etcd.members_from([member.peer_url])
+    cluster = {
+        "pki": holdings,
+        "registered": registered or {},
+        "lists_nodes": registered is not None,
+        "etcd": members,
+        "etcd_healthy": member.is_healthy(),
+        "etcd_credential_fault": etcd.credential_fault(),
+    }
+    asked = (NamedFile(**file) for file in json.loads(call.params["files"]))
+    files = [replace(file, fault=fault_of(file)) for file in asked]
+    return {"facts": codec.dumps(gather()), "cluster": codec.dumps(cluster), "files": codec.dumps(files)}
+
+
+if __name__ == "__main__":
+    run_module(work, ARGUMENT_SPEC)

@@ -1,0 +1,123 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: image_pack
+short_description: Pack the next blobs that a node lacks
+version_added: 0.1.0
+description:
+  - The half of M(boatyard.kube.image_load) that runs on the store's host. Its options may change in any release.
+author: The boatyard.kube maintainers
+extends_documentation_fragment:
+  - boatyard.kube._restore
+  - boatyard.kube._images.store
+  - boatyard.kube._images.kubernetes
+attributes:
+  check_mode:
+    description: Tells what would become of every image, and packs nothing.
+    support: full
+  diff_mode:
+    description: It changes nothing but O(dest).
+    support: none
+options:
+  holdings:
+    description: What the node has, from M(boatyard.kube.internal.containerd_images).
+    type: str
+    required: true
+  done:
+    description: The positions in the record of the images to pass over.
+    type: list
+    elements: str
+    default: []
+  dest:
+    description: The file to write.
+    type: path
+    required: true
+  limit:
+    description: Its size in bytes, unless one image needs more.
+    type: int
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Ask what the node has
+  boatyard.kube.internal.containerd_images:
+    address: /run/containerd/containerd.sock
+  register: node
+
+- name: Pack what it lacks
+  boatyard.kube.internal.image_pack:
+    base_path: ~/backups/images
+    holdings: "{{ node.holdings }}"
+    dest: ~/parcel
+    limit: 536870912
+  delegate_to: localhost
+  become: false
+"""
+
+RETURN = r"""
+packed:
+  description: The parcel's contents and the images that need none, as JSON.
+  returned: success
+  type: str
+export:
+  description: The C(id), C(name), C(progress) and C(completed_at) of the export.
+  returned: success
+  type: dict
+total_images:
+  description: The number of images that it saved.
+  returned: success
+  type: int
+notes:
+  description: Warnings for the user.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ...module_utils._adapter import Call, run_module
+from ...module_utils._base import codec
+from ...module_utils._base.no_log import unseal
+from ...module_utils._images.load.model import NodeContent
+from ...module_utils._images.load.packing import Packer
+from ...module_utils._images.options import KUBERNETES_OPTIONS
+from ...module_utils._images.restore.outcome import describe
+from ...module_utils._images.restore.source import EXPORT_OPTIONS, open_source
+from ...module_utils._store.options import STORE_OPTIONS
+
+ARGUMENT_SPEC: dict[str, Any] = {
+    "holdings": {"type": "str", "required": True},
+    "done": {"type": "list", "elements": "str", "default": []},
+    "dest": {"type": "path", "required": True},
+    "limit": {"type": "int", "required": True},
+    **EXPORT_OPTIONS,
+    **STORE_OPTIONS,
+    **KUBERNETES_OPTIONS,
+}
+
+
+def pack(call: Call) -> dict[str, Any]:
+    params = unseal(call.params, ARGUMENT_SPEC)
+    source = open_source(params)
+    notes: list[str] = []
+    record = source.record(params["export"], params["name"], notes.append)
+    packer = Packer(source, record, codec.loads(NodeContent, params["holdings"]))
+    packed = packer.predict() if call.check_mode else packer.pack(set(params["done"]), params["dest"], params["limit"])
+    return {
+        "packed": codec.dumps(packed),
+        "export": describe(record),
+        "total_images": len(record.images),
+        "notes": notes,
+    }
+
+
+def main() -> None:
+    run_module(pack, ARGUMENT_SPEC)
+
+
+if __name__ == "__main__":
+    main()

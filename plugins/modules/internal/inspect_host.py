@@ -1,0 +1,60 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: inspect_host
+short_description: Read how a host's components are doing, and how they differ from the inventory
+description:
+  - Changes nothing. Runs after M(boatyard.kube.internal.host_state).
+  - What it finds is kept as a fact for M(boatyard.kube.internal.status_report) and M(boatyard.kube.internal.upgrade_check).
+options:
+  certificates:
+    description: Whether to read the certificates too.
+    type: bool
+    default: false
+  failure:
+    description: Why the survey of this host failed, for the report.
+    type: str
+  patience:
+    description: How many seconds to wait for units to become healthy.
+    type: float
+    default: 0
+extends_documentation_fragment:
+  - boatyard.kube.planned
+  - boatyard.kube.planned.spec
+"""
+
+EXAMPLES = """
+- name: Read the host
+  boatyard.kube.internal.host_state:
+
+- name: Inspect the host
+  boatyard.kube.internal.inspect_host:
+"""
+
+RETURN = """
+ansible_facts:
+  description: What was found. Its form is private.
+  returned: success
+  type: dict
+"""
+
+from typing import Any
+
+from ...module_utils._adapter import PLANNED_SPEC, Call, run_module
+from ...module_utils._base import codec
+from ...module_utils._operations.status.inspect_host import Request, inspect
+
+ARGUMENT_SPEC = {
+    "certificates": {"type": "bool", "default": False},
+    "failure": {"type": "str"},
+    "patience": {"type": "float", "default": 0},
+    "spec": PLANNED_SPEC["spec"],
+}
+
+
+def work(call: Call) -> dict[str, Any]:
+    return {"changed": False, "inspection": codec.dumps(inspect(codec.loads(Request, call.params["spec"])))}
+
+
+if __name__ == "__main__":
+    run_module(work, ARGUMENT_SPEC)

@@ -1,0 +1,51 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: joining
+short_description: Let nodes join by themselves, or stop that
+description:
+  - Follows the C(joining_*) variables. Runs on a control plane.
+  - Keeps the rights of bootstrap tokens, C(cluster-info), and the timer that approves kubelets' serving certificates.
+extends_documentation_fragment:
+  - boatyard.kube.planned
+  - boatyard.kube.planned.plan
+  - boatyard.kube.planned.spec
+"""
+
+EXAMPLES = """
+- name: Turn joining on or off
+  boatyard.kube.internal.joining:
+    plan: joining
+"""
+
+RETURN = """
+actions:
+  description: What was done besides writing files.
+  returned: success
+  type: list
+  elements: str
+paths:
+  description: The files that were written or removed.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ...module_utils._adapter import PLANNED_SPEC, Call, run_module
+from ...module_utils._base import codec
+from ...module_utils._host.files import Changes
+from ...module_utils._joining.joining import Joining, converge
+
+ARGUMENT_SPEC = PLANNED_SPEC
+
+
+def work(call: Call) -> dict[str, Any]:
+    changes = Changes(call.check_mode)
+    converge(codec.loads(Joining, call.params["spec"]), changes, call.warn)
+    return changes.result()
+
+
+if __name__ == "__main__":
+    run_module(work, ARGUMENT_SPEC)

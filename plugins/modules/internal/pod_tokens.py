@@ -1,0 +1,69 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: pod_tokens
+short_description: Wait until the pods of a node have no token of a retiring key
+description:
+  - Reads the projected volumes on the node, and restarts the kubelet if it keeps old tokens there.
+options:
+  retiring:
+    description: The keys, as M(boatyard.kube.internal.pki_rotation) returns them.
+    type: list
+    elements: str
+    required: true
+  grace:
+    description: Seconds that programs get to read a new token.
+    type: int
+    default: 60
+  timeout:
+    description: Seconds to wait for the kubelet.
+    type: int
+    default: 600
+extends_documentation_fragment:
+  - boatyard.kube.planned
+  - boatyard.kube.planned.plan
+  - boatyard.kube.planned.turn
+"""
+
+EXAMPLES = """
+- name: Wait until no pod has a token of this key
+  boatyard.kube.internal.pod_tokens:
+    retiring: [q3Vn0yJm8TfC1sXkPz7aLwR5dHbE2uGiN6oY4cKe9tA]
+    grace: 5
+"""
+
+RETURN = """
+actions:
+  description: What was done.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ...module_utils._adapter import PLAN_OPTION, TURN_OPTION, Call, run_module
+from ...module_utils._host.component import NotInTurn
+from ...module_utils._host.files import Changes
+from ...module_utils._pki.rotation.tokens import await_mounted
+
+ARGUMENT_SPEC = {
+    **PLAN_OPTION,
+    **TURN_OPTION,
+    "retiring": {"type": "list", "elements": "str", "required": True},
+    "grace": {"type": "int", "default": 60},
+    "timeout": {"type": "int", "default": 600},
+}
+
+
+def work(call: Call) -> dict[str, Any]:
+    params, changes = call.params, Changes(call.check_mode)
+    try:
+        await_mounted(params["retiring"], params["grace"], params["timeout"], changes, params["in_turn"])
+    except NotInTurn:
+        return changes.result(needs_turn=True)
+    return changes.result()
+
+
+if __name__ == "__main__":
+    run_module(work, ARGUMENT_SPEC)

@@ -1,0 +1,53 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: preflight
+short_description: Refuse a run that cannot succeed
+description:
+  - Reports every problem of every host that M(boatyard.kube.internal.host_state) has read, in one message.
+options:
+  allow:
+    description: Variables that may differ from what the cluster runs with, and V(etcd) to leave its members unchecked.
+    type: list
+    elements: str
+    default: []
+  checks:
+    description:
+      - With V(lead), it refuses only when no control plane can sign and make API calls, and with V(none) never.
+      - Each later task then reports its own problems.
+    type: str
+    choices: [all, lead, none]
+    default: all
+extends_documentation_fragment:
+  - boatyard.kube.planned
+"""
+
+EXAMPLES = """
+- name: Read the host
+  boatyard.kube.internal.host_state:
+
+- name: Check all hosts
+  boatyard.kube.internal.preflight:
+  run_once: true
+"""
+
+RETURN = """
+ansible_facts:
+  description: C(boatyard_lead) is the control plane that signs certificates and makes API calls in this run.
+  returned: when there is one
+  type: dict
+version:
+  description: The Kubernetes version that the inventory asks for.
+  returned: with RV(ansible_facts)
+  type: str
+api_url:
+  description: Where people reach the API.
+  returned: with RV(ansible_facts)
+  type: str
+"""
+
+# The action plugin does all the work.
+ARGUMENT_SPEC = {
+    "allow": {"type": "list", "elements": "str", "default": []},
+    "checks": {"type": "str", "choices": ["all", "lead", "none"], "default": "all"},
+}

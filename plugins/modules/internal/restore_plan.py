@@ -1,0 +1,50 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: restore_plan
+short_description: Open a backup, and refuse a restore that cannot succeed
+description:
+  - A task of the role C(boatyard.kube.restore), whose variables are its options. They may change in any release.
+  - It changes no host, and stands in for M(boatyard.kube.internal.preflight).
+extends_documentation_fragment:
+  - boatyard.kube.planned
+"""
+
+EXAMPLES = """
+- name: Read the host
+  boatyard.kube.internal.host_state:
+
+- name: See what an earlier restore left
+  boatyard.kube.internal.restore_step:
+    step: look
+
+- name: Open the newest backup
+  boatyard.kube.internal.restore_plan:
+    store: {base_path: ~/backups/cluster}
+    store_host: localhost
+    passphrase: "{{ vault_backup_passphrase }}"
+  run_once: true
+"""
+
+RETURN = """
+backup:
+  description: The backup's id.
+  returned: success
+  type: str
+course:
+  description: V(replace) etcd's data, V(resume) after that, or only V(complete) the cluster with C(bootstrap).
+  returned: success
+  type: str
+has_images:
+  description: Whether the backup saved any image.
+  returned: success
+  type: bool
+preloads:
+  description: Whether the nodes are to load those images.
+  returned: success
+  type: bool
+mirror:
+  description: The value that C(containerd_mirror) is to have; empty to leave it.
+  returned: success
+  type: str
+"""

@@ -1,0 +1,29 @@
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: upgrade_check
+short_description: Refuse an upgrade that is not safe
+description:
+  - Judges version skew and health from what M(boatyard.kube.internal.inspect_host) has read, and reports every problem at once.
+extends_documentation_fragment:
+  - boatyard.kube.planned
+"""
+
+EXAMPLES = """
+- name: Read the host
+  boatyard.kube.internal.host_state:
+
+- name: Inspect the host
+  boatyard.kube.internal.inspect_host:
+
+- name: Check versions and health
+  boatyard.kube.internal.upgrade_check:
+  run_once: true
+"""
+
+RETURN = """
+ansible_facts:
+  description: Which snapshot M(boatyard.kube.internal.upgrade_snapshot) is to take. Its form is private.
+  returned: success
+  type: dict
+"""

@@ -1,0 +1,52 @@
+"""What the actions that reach a store's host share, and the sealed snapshot's way through the controller."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ansible import constants
+
+from ..module_utils._base import values
+from ..module_utils._base.errors import Failure, InvalidInput, Problems
+from ..module_utils._base.no_log import seal
+from ..module_utils._base.task_options import tidied
+from ..module_utils._operations.backup import snapshot_file
+from ._controller_credentials import with_controller_credentials
+from ._delegated_host import DelegatedHost
+from ._planning import PlanningAction, Result
+
+RESTORE_STATE, RESTORE_PLAN = "boatyard_restore_look", "boatyard_restore_course"
+
+
+def staging_path() -> str:
+    """In the folder that Ansible removes when the playbook ends."""
+    # Asking the configuration for it would make a new folder each time.
+    return os.path.join(vars(constants)["DEFAULT_LOCAL_TMP"], snapshot_file.NAME)
+
+
+def flag(args: Mapping[str, Any], name: str, variable: str) -> bool:
+    problems, value = Problems(), False
+    with problems.about(variable):
+        value = not values.is_unset(args.get(name)) and values.boolean(args[name])
+    problems.raise_if_any()
+    return value
+
+
+def store_host(action: PlanningAction, args: Mapping[str, Any], prefix: str) -> DelegatedHost:
+    if values.is_unset(args["store"].get("base_path")):
+        raise InvalidInput(f"{prefix}base_path: name the folder of the store, or its prefix in the bucket")
+    name = "localhost" if values.is_unset(args["store_host"]) else args["store_host"]
+    return DelegatedHost(action, action.variables, name, flag(args, "store_become", f"{prefix}become"))
+
+
+def for_store(host: DelegatedHost, options: Mapping[str, Any], spec: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in tidied(options, spec).items() if value not in ({}, [])}
+    return seal(given if host.is_controller else with_controller_credentials(given, spec, os.environ), spec)
+
+
+def succeeded(answer: Result, place: str = "") -> Result:
+    if answer.get("failed"):
+        raise Failure(f"{place}{answer.get('msg')} {answer.get('module_stderr', '')}".strip())
+    return answer
