@@ -12,13 +12,14 @@ ORDER = [
     (ROLE, "reset"),
     (ROLE, "preflight host pki etcd apiserver controller_manager scheduler joining"),
     (ROLE, "balancer containerd kubelet proxy network addons"),
-    (NODE, "survey preflight rehearsal artifacts host_setup etcd_member component component_refresh joining"),
-    (NODE, "manifests nodes ready_nodes addons node_check bootstrap_token save_kubeconfig userdata_issue departure"),
+    (NODE, "host_state preflight dry_run artifacts host_setup etcd_member component component_refresh joining"),
+    (NODE, "manifests nodes ready_nodes addons node_check bootstrap_token save_kubeconfig userdata_issue"),
+    (NODE, "node_removal"),
     (NODE, "inspect_host status_report upgrade_check upgrade_snapshot upgrade_node prune_releases"),
     (NODE, "pki_authority pki_request pki_sign pki_install pki_info pki_report kubeconfig cfssl_keys"),
     (ROLE, "status upgrade certificates userdata userdata_plugins cfssl kubelet_auth credential_provider"),
     (ROLE, "export_images restore_images preload_images reconcile_exports"),
-    (CONTROLLER, "hosts_for members preflight_fact controller_variables store_setting"),
+    (CONTROLLER, "boolean hosts_for members preflight_fact controller_variables store_setting"),
     (CONTROLLER, "kubelet_spec userdata userdata_plugins"),
     (CONTROLLER, "image_export image_export_reconcile"),
     (NODE, "containerd_images image_pack image_load"),
@@ -51,7 +52,7 @@ def of_plugins(host, names, **keywords):
 
 def _examples(name):
     (path,) = (
-        path for kind in ("modules", "filter", "lookup") for path in lab.CHECKOUT.glob(f"plugins/{kind}/{name}.py")
+        path for kind in ("modules/**", "filter", "lookup") for path in lab.CHECKOUT.glob(f"plugins/{kind}/{name}.py")
     )
     assigned = (node for node in ast.parse(path.read_text()).body if isinstance(node, ast.Assign))
     return next(node.value.value for node in assigned if node.targets[0].id == "EXAMPLES")

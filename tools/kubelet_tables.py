@@ -1,4 +1,4 @@
-"""Asks real kubelets for their flags and feature gates, and rewrites `_kubelet/measured.py` from the answers.
+"""Asks real kubelets for their flags and feature gates, and rewrites `_kubelet/versions/measured.py` from the answers.
 
 tools/env python -m tools.kubelet_tables [NAME...]
 
@@ -21,7 +21,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.versions im
 from tests.lab import binaries, releases
 
 RELEASES = {31: "1.31.4", 32: "1.32.3", 33: "1.33.4", 34: "1.34.3"}
-TABLE = Path(__file__).resolve().parent.parent / "plugins/module_utils/_kubelet/measured.py"
+TABLE = Path(__file__).resolve().parent.parent / "plugins/module_utils/_kubelet/versions/measured.py"
 # The kubelet gives up on this file right after it has accepted its flags and gates.
 ABSENT_CONFIG = "--config=/dev/null/absent"
 TYPES = {"": "=bool", "int": "=int", "int32": "=int", "Level": "=int", "duration": "=duration"}

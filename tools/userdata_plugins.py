@@ -6,7 +6,7 @@ import os
 import sys
 
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
-from ansible_collections.boatyard.kube.plugins.module_utils._userdata import plugin_archives
+from ansible_collections.boatyard.kube.plugins.module_utils._userdata import plugin_files
 
 if __name__ == "__main__":
-    print(*plugin_archives.install(os.path.abspath(sys.argv[1]), {}, "", Changes(check_mode=False)), sep="\n")
+    print(*plugin_files.install(os.path.abspath(sys.argv[1]), {}, "", Changes(check_mode=False)), sep="\n")

@@ -1,41 +1,24 @@
-"""Hides the providers' secrets, and does for the module what only the controller can: send files and parse YAML."""
+"""Hides the providers' secrets, and sends the host those of their programs that it lacks."""
 
 from __future__ import annotations
 
-import base64
-import json
 import os
-import secrets
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import yaml
 from ansible.errors import AnsibleError
 
 from ..module_utils._base import codec
 from ..module_utils._base.errors import Failure, Problems
-from ..module_utils._base.no_log import seal
+from ..module_utils._base.no_log import wrap_secrets
 from ..module_utils._host.artifacts import upload_name
 from ..module_utils._kubelet.providers.binaries import sha256_of
 from ..module_utils._kubelet.providers.declared import sources_in
-from ..module_utils._kubelet.providers.existing_config import digest, veiled
-from ..module_utils._kubelet.providers.task import Briefing
+from ..module_utils._kubelet.providers.task import FromController
 from ..modules.credential_provider import ARGUMENT_SPEC
 from ..plugin_utils._planning import PlanningAction, Result
-from ..plugin_utils._role_variables import warn_of_typos
-from ..plugin_utils._specs import refuse_unknown
-
-# The module asks at most for each of three configs and for the programs, unless files change meanwhile.
-MAX_CALLS = 8
-
-
-class _TextLoader(yaml.SafeLoader):
-    """A config has no numbers or dates, and PyYAML finds some that the kubelet does not, such as 12:30."""
-
-
-for _tag in ("int", "float", "timestamp"):
-    _TextLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
+from ..plugin_utils._typos import refuse_unknown, warn_of_typos
 
 
 class ActionModule(PlanningAction):
@@ -46,28 +29,28 @@ class ActionModule(PlanningAction):
         sources = {} if str(args.get("state")).strip().lower() == "absent" else sources_in(args.get("providers"))
         local = {src: self._local_file(name, src, problems) for name, src in sources.items()}
         problems.raise_if_any()
-        briefing = self._briefing({src: sha256_of(path) for src, path in local.items()})
+        from_controller = self._from_controller({src: sha256_of(path) for src, path in local.items()})
         try:
-            for _ in range(MAX_CALLS):
-                briefing = replace(briefing, veil=secrets.token_hex())
-                arguments = seal({**args, "briefing": codec.dumps(briefing)}, ARGUMENT_SPEC)
-                result = self.execute("boatyard.kube.credential_provider", arguments)
-                if "unparsed" in result:
-                    texts = json.loads(veiled(base64.b64decode(result["unparsed"]), briefing.veil))
-                    briefing.parsed.update({digest(text): _parsed(text) for text in texts})
-                elif "wanted" in result:
-                    wanted = {name: local[src] for name, src in sources.items() if name in result["wanted"]}
-                    briefing = replace(briefing, uploads=self._upload(wanted))
-                else:
-                    return result
+            result = self._install(args, from_controller)
+            if "wanted" in result:
+                wanted = {upload_name(name): local[src] for name, src in sources.items() if name in result["wanted"]}
+                result = self._install(args, replace(from_controller, uploads=self.upload(wanted)))
         finally:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
-        raise Failure("the host's provider config keeps changing; run again when it has settled")
+            self.remove_temporary_folder()
+        if "wanted" in result:
+            raise Failure("the host's provider config keeps changing; run again when it has settled")
+        return result
 
-    def _briefing(self, checksums: dict[str, str]) -> Briefing:
+    def _install(self, args: dict[str, Any], from_controller: FromController) -> Result:
+        arguments = wrap_secrets({**args, "briefing": codec.dumps(from_controller)}, ARGUMENT_SPEC)
+        return self.execute("boatyard.kube.credential_provider", arguments)
+
+    def _from_controller(self, checksums: dict[str, str]) -> FromController:
         # Faults in the cluster's variables are for the roles that own them to report.
         settings = self.settings(self.target_host, Problems())
-        return Briefing(str(settings.kubelet_version), settings.kubelet_gates, settings.proxy_environment(), checksums)
+        return FromController(
+            str(settings.kubelet_version), settings.kubelet_gates, settings.proxy_environment(), checksums
+        )
 
     def _local_file(self, name: str, src: str, problems: Problems) -> str:
         # Under this collection's playbooks, Ansible's own search never leaves the collection.
@@ -76,18 +59,3 @@ class ActionModule(PlanningAction):
                 return str(self._loader.get_real_file(self._find_needle("files", candidate)))
         problems.add(f"provider {name}: src: {src} is no readable file on the controller")
         return ""
-
-    def _upload(self, paths: dict[str, str]) -> str:
-        remote = str(self._connection._shell.tmpdir or self._make_tmp_path())
-        folder = remote.rstrip("/")
-        sent = [self._transfer_file(path, f"{folder}/{upload_name(name)}") for name, path in paths.items()]
-        self._fixup_perms2([remote, *sent], execute=False)
-        return folder
-
-
-def _parsed(text: str) -> Any:
-    """None for what is not YAML; the parser's own message would quote the text."""
-    try:
-        return json.loads(json.dumps(yaml.load(text, _TextLoader)))
-    except (yaml.YAMLError, TypeError, ValueError):
-        return None

@@ -7,9 +7,7 @@ import tempfile
 from contextlib import closing
 from typing import Any
 
-from ansible import constants
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible.plugins.action import ActionBase
 
 from ..module_utils._base import codec
 from ..module_utils._base.errors import Failure, InvalidInput
@@ -18,15 +16,16 @@ from ..module_utils._images.load.packing import Packed
 from ..module_utils._images.restore.outcome import SKIPPED, Outcome, result
 from ..modules import image_load
 from ..modules.internal import image_pack
-from ..plugin_utils._delegated_host import DelegatedHost
-from ..plugin_utils._role_variables import warn_of_typos
+from ..plugin_utils._private_api import BaseAction, DelegatedHost
+from ..plugin_utils._run_state import path_of
 from ..plugin_utils._store_host import for_store, succeeded
+from ..plugin_utils._typos import warn_of_typos
 
 Result = dict[str, Any]
 _OWN_OPTIONS = image_load.OWN_OPTIONS
 
 
-class ActionModule(ActionBase):
+class ActionModule(BaseAction):
     _supports_check_mode = True
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
@@ -48,7 +47,7 @@ class ActionModule(ActionBase):
         except Failure as failure:
             return {"changed": self._transferred > 0, **failure.result, "failed": True, "msg": str(failure)}
         finally:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
+            self.remove_temporary_folder()
 
     def _carry_all(self, store: DelegatedHost) -> dict[str, str]:
         """Every round settles at least one image."""
@@ -79,14 +78,10 @@ class ActionModule(ActionBase):
         return {**succeeded(answer, f"on {self._options['store_host']}: "), **place}
 
     def _send(self, store: DelegatedHost, path: str) -> str:
-        folder = str(self._connection._shell.tmpdir or self._make_tmp_path())
-        remote = os.path.join(folder, "parcel")
-        with tempfile.TemporaryDirectory(dir=vars(constants)["DEFAULT_LOCAL_TMP"]) as staging_path:
+        with tempfile.TemporaryDirectory(dir=path_of("")) as staging:
             if not store.is_controller:
-                store.fetch(path, f"{staging_path}/parcel")
-            self._transfer_file(path if store.is_controller else f"{staging_path}/parcel", remote)
-        self._fixup_perms2([folder, remote], execute=False)
-        return remote
+                store.fetch(path, f"{staging}/batch")
+            return self.upload({"batch": path if store.is_controller else f"{staging}/batch"}) + "/batch"
 
     def _on_node(self, **arguments: str | None) -> Result:
         given = {"address": self._options["address"], "snapshotter": self._options["snapshotter"], **arguments}

@@ -7,17 +7,17 @@ from contextlib import ExitStack
 from typing import Any
 
 from ..module_utils._base.errors import Failure
-from ..module_utils._base.no_log import seal
+from ..module_utils._base.no_log import wrap_secrets
 from ..module_utils._base.task_options import tidied
 from ..plugin_utils._controller_credentials import with_controller_credentials
-from ..plugin_utils._packing import QuickAction
+from ..plugin_utils._private_api import BaseAction
 from ..plugin_utils._progress import printing_progress
-from ..plugin_utils._role_variables import warn_of_typos
-from ..plugin_utils._specs import spec_of
+from ..plugin_utils._typos import spec_of, warn_of_typos
 
 
-class ActionModule(QuickAction):
+class ActionModule(BaseAction):
     _supports_async = True
+    runs_in_working_directory = True
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         result: dict[str, Any] = super().run(tmp, task_vars)
@@ -27,7 +27,7 @@ class ActionModule(QuickAction):
         in_background = bool(self._task.async_val) and not self._connection.has_native_async
         try:
             arguments = tidied(self._task.args, spec)
-            if self._connection.transport != "local":
+            if not self.is_controller:
                 arguments = with_controller_credentials(arguments, spec, os.environ)
         except Failure as failure:
             return {**result, "failed": True, "msg": str(failure)}
@@ -35,16 +35,12 @@ class ActionModule(QuickAction):
             if "progress_file" in spec and not (in_background or self._task.no_log or arguments.get("progress_file")):
                 arguments["progress_file"] = stack.enter_context(printing_progress(self._connection))
             result.update(
-                self._execute_module(module, seal(arguments, spec), task_vars=task_vars, wrap_async=in_background)
+                self._execute_module(
+                    module, wrap_secrets(arguments, spec), task_vars=task_vars, wrap_async=in_background
+                )
             )
         # It would show a secret given under a misspelt name.
         result.pop("invocation", None)
         if not in_background:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
+            self.remove_temporary_folder()
         return result
-
-    def _low_level_execute_command(self, *args: Any, **options: Any) -> Any:
-        # Ansible starts local modules in the playbook's folder, which for ours is inside the installed collection.
-        if self._connection.transport == "local":
-            options["chdir"] = os.getcwd()
-        return super()._low_level_execute_command(*args, **options)

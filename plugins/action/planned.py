@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from ..module_utils._base.errors import Failure, InvalidInput, suggestion
-from ..module_utils._cluster.plan import STEPS, is_idle
+from ..module_utils._cluster.plan import STEPS
 from ..module_utils._components.common.context import HostContext
 from ..module_utils._host.artifacts import upload_name
-from ..plugin_utils import _changes
+from ..plugin_utils import _run_state
 from ..plugin_utils._planning import CHANGED_AT, DRY_RUN, PENDING, PlanningAction, Result
-from ..plugin_utils._turns import in_turn
+from ..plugin_utils._run_state import rolling_restart
 
 _NOTHING: Result = {"changed": False, "actions": [], "paths": []}
 
@@ -29,7 +29,7 @@ class ActionModule(PlanningAction):
         if (known := self._rehearsed(host, part, args)) is not None:
             return {**_NOTHING, **known}
         context = self.context(host)
-        if is_idle(part, context):
+        if STEPS[part].is_idle(context):
             return dict(_NOTHING)
         result = self._execute_in_turn(module, {**STEPS[part](context), **args})
         if "wanted" in result:
@@ -45,7 +45,7 @@ class ActionModule(PlanningAction):
         """The step's result, if it had nothing to do at the rehearsal and no task has changed any host since."""
         # Only a play without other people's tasks can know that.
         found = self.variables.get("__rehearsed") and self.recall(host, DRY_RUN)
-        if not found or part not in found["settled"] or found["changes"] != _changes.count():
+        if not found or part not in found["settled"] or found["changes"] != _run_state.count_changes():
             return None
         result = dict(found["settled"][part])
         return result if result.pop("authorities", {}).items() <= args.get("authorities", {}).items() else None
@@ -53,7 +53,7 @@ class ActionModule(PlanningAction):
     def _execute_in_turn(self, module: str, args: dict[str, Any]) -> Result:
         result = self.execute(module, args)
         if result.get("needs_turn"):
-            return in_turn(self._task._uuid, self.own_host, lambda: self.execute(module, {**args, "in_turn": True}))
+            return rolling_restart(self.task_id, self.own_host, lambda: self.execute(module, {**args, "in_turn": True}))
         return result
 
     def _upload(self, context: HostContext, part: str, sources: list[str]) -> str:
@@ -64,7 +64,4 @@ class ActionModule(PlanningAction):
         missing = [path for path in local.values() if not os.path.isfile(path)]
         if missing:
             raise Failure(f"kube_artifact_dir lacks {', '.join(missing)}")
-        remote = str(self._connection._shell.tmpdir or self._make_tmp_path())
-        sent = [self._transfer_file(path, f"{remote}/{upload_name(source)}") for source, path in local.items()]
-        self._fixup_perms2([remote, *sent], execute=False)
-        return remote
+        return self.upload({upload_name(source): path for source, path in local.items()})

@@ -6,7 +6,7 @@ from typing import Any
 
 from ansible.plugins.action import normal
 
-from ..plugin_utils._role_variables import warn_of_typos
+from ..plugin_utils._typos import warn_of_typos
 
 
 class ActionModule(normal.ActionModule):

@@ -6,11 +6,10 @@ from typing import Any
 
 from ..module_utils._base import values
 from ..module_utils._base.errors import Problems
-from ..module_utils._base.no_log import seal
+from ..module_utils._base.no_log import wrap_secrets
 from ..plugin_utils._new_host_vars import variables_of
 from ..plugin_utils._planning import PlanningAction, Result
-from ..plugin_utils._role_variables import warn_of_typos
-from ..plugin_utils._specs import refuse_unknown, spec_of
+from ..plugin_utils._typos import refuse_unknown, spec_of, warn_of_typos
 
 
 class ActionModule(PlanningAction):
@@ -25,6 +24,6 @@ class ActionModule(PlanningAction):
             problems.raise_if_any()
             args["variables"] = {**variables_of(list(map(str, values.items(groups))), self, "groups"), **own}
         problems.raise_if_any()
-        result = self.execute(module, seal(values.plain(args), spec))
+        result = self.execute(module, wrap_secrets(values.plain(args), spec))
         result.pop("invocation", None)
         return result

@@ -38,7 +38,7 @@ from ansible.plugins.lookup import LookupBase
 from ansible.utils.display import Display
 
 from ..module_utils._base.errors import some
-from ..plugin_utils._role_variables import documented
+from ..plugin_utils._typos import documented
 
 _CONTROLLER = "localhost"
 _NAMING_A_STORE = ("_base_path", "_definition", "_reach")

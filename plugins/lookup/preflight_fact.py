@@ -31,7 +31,7 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._run import are_current
+from ..plugin_utils._run_state import are_current
 
 
 class LookupModule(LookupBase):

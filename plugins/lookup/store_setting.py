@@ -34,8 +34,9 @@ _raw:
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.lookup import LookupBase
+
+from ..module_utils._base.values import as_boolean
 
 _PARENTS = {
     "export_images": None,
@@ -60,7 +61,7 @@ class LookupModule(LookupBase):
             return [self._of_host(role, "ansible_python_interpreter", beside_ansible, "auto_silent")]
         found = self._inherited(role, setting)
         if (setting, found) == ("become", ""):
-            return [boolean(self._of_host(role, "ansible_become", False, False), strict=False)]
+            return [bool(as_boolean(self._of_host(role, "ansible_become", False, False)))]
         return [found]
 
     def _inherited(self, role: str, setting: str) -> Any:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import importlib.util
+import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -12,6 +12,9 @@ from ansible.module_utils.common.respawn import has_respawned, probe_interpreter
 
 from ._base import task_options
 from ._base.errors import Failure, Problems, explained
+from ._base.libraries import MissingPyYaml
+from ._host import packages
+from ._host.call import Call
 
 # The action plugin `planned` replaces `plan` by the other options.
 PLAN_OPTION = {"plan": {"type": "str"}}
@@ -19,14 +22,9 @@ PLAN_OPTION = {"plan": {"type": "str"}}
 PLANNED_SPEC = {**PLAN_OPTION, "spec": {"type": "str", "no_log": True}}
 # The same plugin runs a module again with this, one host at a time, if it returned `needs_turn`.
 TURN_OPTION = {"in_turn": {"type": "bool", "default": False}}
+_PYYAML = {"apt": "python3-yaml", "dnf": "python3-pyyaml"}
 
-
-@dataclass(frozen=True)
-class Call:
-    params: dict[str, Any]
-    check_mode: bool
-    diff: bool
-    warn: Callable[[str], None]
+Work = Callable[[Call], Mapping[str, Any]]
 
 
 class _Module(AnsibleModule):
@@ -43,13 +41,15 @@ class _Module(AnsibleModule):
         self.params = task_options.for_module(self.params, self.argument_spec, self.problems, rivals)
 
 
-def run_module(work: Callable[[Call], Mapping[str, Any]], argument_spec: Mapping[str, Any], **rules: Any) -> None:
+def run_module(work: Work, argument_spec: Mapping[str, Any], **rules: Any) -> None:
     """Runs `work` and ends the process with its result. `rules` are AnsibleModule's, such as required_one_of."""
     module = _Module(argument_spec, **rules)
     call = Call(dict(module.params), module.check_mode, module._diff, module.warn)
     try:
         module.problems.raise_if_any()
         result = dict(work(call))
+    except MissingPyYaml as missing:
+        module.fail_json(msg=str(missing))
     except Failure as failure:
         module.fail_json(msg=str(failure), **failure.result)
     except OSError as error:
@@ -60,6 +60,28 @@ def run_module(work: Callable[[Call], Mapping[str, Any]], argument_spec: Mapping
     if not call.diff:
         result.pop("diff", None)
     module.exit_json(**result)
+
+
+def installing_pyyaml(work: Work) -> Work:
+    """Installs the distribution's PyYAML when `work` meets a file that is not JSON. Our own files all are."""
+
+    def run(call: Call) -> Mapping[str, Any]:
+        try:
+            return work(call)
+        except MissingPyYaml:
+            prefer_python_with("yaml")
+            manager = packages.find_manager()
+            if not manager or os.geteuid() != 0:
+                raise
+        packages.ensure(manager, [_PYYAML[manager]], {}, call.changes)
+        if call.check_mode:
+            call.warn("the host has a file in YAML, so the other changes are known only once PyYAML is installed")
+            return call.changes.result()
+        importlib.invalidate_caches()
+        prefer_python_with("yaml")
+        return work(call)
+
+    return run
 
 
 def prefer_python_with(library: str) -> None:

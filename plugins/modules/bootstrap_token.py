@@ -101,10 +101,10 @@ ca_cert_hashes:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, run_module
+from ..module_utils._adapter import installing_pyyaml, run_module
 from ..module_utils._base import addresses, paths
 from ..module_utils._base.errors import InvalidInput
-from ..module_utils._host.files import Changes
+from ..module_utils._host.call import Call
 from ..module_utils._joining import bootstrap_tokens, cluster_info
 from ..module_utils._k8s import kubeconfig, login
 
@@ -128,7 +128,7 @@ ARGUMENT_SPEC = {
 
 
 def work(call: Call) -> dict[str, Any]:
-    request, changes = bootstrap_tokens.read_request(call.params), Changes(call.check_mode)
+    request, changes = bootstrap_tokens.read_request(call.params), call.changes
     context = kubeconfig.find(call.params["kubeconfig"])
     if context is None:
         raise InvalidInput(kubeconfig.LOOKED_IN)
@@ -151,4 +151,4 @@ def work(call: Call) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    run_module(work, ARGUMENT_SPEC, mutually_exclusive=[("token", "id")])
+    run_module(installing_pyyaml(work), ARGUMENT_SPEC, mutually_exclusive=[("token", "id")])

@@ -128,11 +128,12 @@ probes:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, run_module
+from ..module_utils._adapter import installing_pyyaml, run_module
 from ..module_utils._base import codec
-from ..module_utils._base.no_log import unseal
+from ..module_utils._base.no_log import unwrap_secrets
+from ..module_utils._host.call import Call
 from ..module_utils._kubelet.providers.host_config import read_host_config
-from ..module_utils._kubelet.providers.task import Briefing, run
+from ..module_utils._kubelet.providers.task import FromController, run
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "providers": {"type": "raw", "no_log": True},
@@ -146,11 +147,11 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 
 def work(call: Call) -> dict[str, Any]:
-    params = unseal(call.params, ARGUMENT_SPEC)
+    params = unwrap_secrets(call.params, ARGUMENT_SPEC)
     return run(
-        params, codec.loads(Briefing, params["briefing"] or "{}"), read_host_config(), call.check_mode, call.warn
+        params, codec.loads(FromController, params["briefing"] or "{}"), read_host_config(), call.changes, call.warn
     )
 
 
 if __name__ == "__main__":
-    run_module(work, ARGUMENT_SPEC)
+    run_module(installing_pyyaml(work), ARGUMENT_SPEC)

@@ -30,17 +30,16 @@ actions:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, run_module
-from ..module_utils._host.files import Changes
+from ..module_utils._adapter import run_module
+from ..module_utils._host.call import Call
 from ..module_utils._operations.remove.reset import reset
 
 ARGUMENT_SPEC = {"etcd_data_dir": {"type": "path", "default": "/var/lib/etcd"}}
 
 
 def work(call: Call) -> dict[str, Any]:
-    changes = Changes(call.check_mode)
-    reset(call.params["etcd_data_dir"], changes, call.warn)
-    return changes.result()
+    reset(call.params["etcd_data_dir"], call.changes, call.warn)
+    return call.changes.result()
 
 
 if __name__ == "__main__":

@@ -382,8 +382,9 @@ table:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, run_module
-from ..module_utils._base.no_log import unseal
+from ..module_utils._adapter import run_module
+from ..module_utils._base.no_log import unwrap_secrets
+from ..module_utils._host.call import Call
 from ..module_utils._images.export import export_images
 from ..module_utils._images.jobs.settings import JOBS_OPTIONS
 from ..module_utils._images.options import KUBERNETES_OPTIONS, REGISTRY_OPTIONS
@@ -425,7 +426,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 
 def export(call: Call) -> dict[str, Any]:
-    request = parse_request(unseal(call.params, ARGUMENT_SPEC))
+    request = parse_request(unwrap_secrets(call.params, ARGUMENT_SPEC))
     if request.attachment:
         snapshot_file.sweep_beside(request.attachment.path)
     return export_images(request, call.check_mode, call.warn).result()

@@ -138,10 +138,11 @@ unreadable:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, run_module
+from ..module_utils._adapter import run_module
 from ..module_utils._base import values
 from ..module_utils._base.errors import Problems
-from ..module_utils._base.no_log import unseal
+from ..module_utils._base.no_log import unwrap_secrets
+from ..module_utils._host.call import Call
 from ..module_utils._images.cluster.secrets import secret_reader
 from ..module_utils._images.options import KUBERNETES_OPTIONS
 from ..module_utils._store.catalog import list_exports
@@ -159,7 +160,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 
 def describe(call: Call) -> dict[str, Any]:
-    params = unseal(call.params, ARGUMENT_SPEC)
+    params = unwrap_secrets(call.params, ARGUMENT_SPEC)
     problems, max_age = Problems(), None
     if not values.is_unset(params["max_age"]):
         with problems.about("max_age"):

@@ -121,8 +121,9 @@ table:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, run_module
-from ..module_utils._base.no_log import unseal
+from ..module_utils._adapter import run_module
+from ..module_utils._base.no_log import unwrap_secrets
+from ..module_utils._host.call import Call
 from ..module_utils._images.custom_resource.reconcile import Reconciler
 from ..module_utils._images.options import KUBERNETES_OPTIONS, REGISTRY_OPTIONS
 
@@ -148,7 +149,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 
 def work(call: Call) -> dict[str, Any]:
-    return Reconciler(unseal(call.params, ARGUMENT_SPEC), call.check_mode, call.warn).run()
+    return Reconciler(unwrap_secrets(call.params, ARGUMENT_SPEC), call.check_mode, call.warn).run()
 
 
 if __name__ == "__main__":

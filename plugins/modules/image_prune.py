@@ -93,9 +93,10 @@ released_pins:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, run_module
+from ..module_utils._adapter import run_module
 from ..module_utils._base.errors import Problems
-from ..module_utils._base.no_log import unseal
+from ..module_utils._base.no_log import unwrap_secrets
+from ..module_utils._host.call import Call
 from ..module_utils._images.cluster.secrets import secret_reader
 from ..module_utils._images.options import KUBERNETES_OPTIONS
 from ..module_utils._store.location import open_backend
@@ -113,7 +114,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 
 def remove(call: Call) -> dict[str, Any]:
-    params = unseal(call.params, ARGUMENT_SPEC)
+    params = unwrap_secrets(call.params, ARGUMENT_SPEC)
     problems = Problems()
     with problems.about():
         policy = parse_policy(params)

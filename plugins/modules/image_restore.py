@@ -129,8 +129,9 @@ table:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, run_module
-from ..module_utils._base.no_log import unseal
+from ..module_utils._adapter import run_module
+from ..module_utils._base.no_log import unwrap_secrets
+from ..module_utils._host.call import Call
 from ..module_utils._images.options import KUBERNETES_OPTIONS, REGISTRY_OPTIONS
 from ..module_utils._images.restore.naming import LAYOUTS
 from ..module_utils._images.restore.source import EXPORT_OPTIONS
@@ -151,7 +152,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 
 def restore(call: Call) -> dict[str, Any]:
-    return restore_to_registry(unseal(call.params, ARGUMENT_SPEC), call.check_mode, call.warn)
+    return restore_to_registry(unwrap_secrets(call.params, ARGUMENT_SPEC), call.check_mode, call.warn)
 
 
 def main() -> None:

@@ -25,20 +25,22 @@ actions:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, prefer_python_with, run_module
-from ..module_utils._host import commands, packages
-from ..module_utils._host.files import Changes
-from ..module_utils._pki import info, library
+from ..module_utils._adapter import prefer_python_with, run_module
+from ..module_utils._base import libraries
+from ..module_utils._host import packages
+from ..module_utils._host.call import Call
+from ..module_utils._pki import info
 from ..module_utils._pki.locations import Folders
 
 
 def work(call: Call) -> dict[str, Any]:
-    changes = Changes(call.check_mode)
-    if not library.is_available() and info.builder(Folders()) == "kubeadm":
-        manager = "apt" if commands.exists("apt-get") else "dnf"
-        if commands.exists(manager):
-            packages.ensure(manager, ["python3-cryptography"], {}, changes)
-    return changes.result()
+    if (
+        not libraries.has_cryptography()
+        and info.builder(Folders()) == "kubeadm"
+        and (manager := packages.find_manager())
+    ):
+        packages.ensure(manager, ["python3-cryptography"], {}, call.changes)
+    return call.changes.result()
 
 
 if __name__ == "__main__":

@@ -50,10 +50,10 @@ reasons:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, prefer_python_with, run_module
+from ..module_utils._adapter import prefer_python_with, run_module
+from ..module_utils._base import libraries
 from ..module_utils._base.errors import Failure, InvalidInput, Problems
-from ..module_utils._host.files import Changes
-from ..module_utils._pki import library
+from ..module_utils._host.call import Call
 from ..module_utils._pki.locations import FOLDER_OPTIONS, Folders
 
 ARGUMENT_SPEC = {
@@ -66,10 +66,10 @@ ARGUMENT_SPEC = {
 
 
 def work(call: Call) -> dict[str, Any]:
-    library.require()
+    libraries.require_cryptography()
     from ..module_utils._kubeadm import kubelet, renewal
 
-    params, changes, problems = call.params, Changes(call.check_mode), Problems()
+    params, changes, problems = call.params, call.changes, Problems()
     if params["days"] is not None and not 1 <= params["days"] <= 36500:
         raise InvalidInput(f"days (pki_certificate_days): {params['days']} is not from 1 to 36500")
     folders = Folders(**{name: params[name] for name in FOLDER_OPTIONS})

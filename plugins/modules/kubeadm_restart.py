@@ -37,8 +37,8 @@ actions:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, run_module
-from ..module_utils._host.files import Changes
+from ..module_utils._adapter import run_module
+from ..module_utils._host.call import Call
 from ..module_utils._kubeadm import restart, static_pods
 from ..module_utils._pki.locations import FOLDER_OPTIONS
 
@@ -49,7 +49,7 @@ ARGUMENT_SPEC = {
 
 
 def work(call: Call) -> dict[str, Any]:
-    folder, changes = call.params["kubeconfig_directory"], Changes(call.check_mode)
+    folder, changes = call.params["kubeconfig_directory"], call.changes
     with changes.locking(folder):
         restart.converge(static_pods.find(folder), call.params["pending"], changes)
     return changes.result()

@@ -38,15 +38,16 @@ signed:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, prefer_python_with, run_module
-from ..module_utils._pki import library
+from ..module_utils._adapter import prefer_python_with, run_module
+from ..module_utils._base import libraries
+from ..module_utils._host.call import Call
 from ..module_utils._pki.locations import FOLDER_OPTIONS
 
 ARGUMENT_SPEC = {"directory": FOLDER_OPTIONS["directory"], "certificates": {"type": "dict", "required": True}}
 
 
 def work(call: Call) -> dict[str, Any]:
-    library.require()
+    libraries.require_cryptography()
     from ..module_utils._kubeadm import kubelet
 
     return {"changed": False, "signed": kubelet.sign(call.params["directory"], call.params["certificates"])}

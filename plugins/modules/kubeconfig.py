@@ -80,11 +80,9 @@ content:
   type: str
 """
 
-from typing import Any
 
-from ..module_utils._adapter import PLAN_OPTION, Call, run_module
-from ..module_utils._host.files import Changes
-from ..module_utils._host.kubeconfig import from_options
+from ..module_utils._adapter import PLAN_OPTION, run_module
+from ..module_utils._host.kubeconfig import run
 
 _ONE = {
     "path": {"type": "path"},
@@ -106,14 +104,5 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
-    params, changes = call.params, Changes(call.check_mode)
-    given = [params] if params["kubeconfigs"] is None else params["kubeconfigs"]
-    rendered = [from_options(options).file(call.check_mode, params["assume_changed"]) for options in given]
-    for file in rendered:
-        changes.write(file)
-    return changes.result(**({"content": rendered[0].content} if params["return_content"] and rendered else {}))
-
-
 if __name__ == "__main__":
-    run_module(work, ARGUMENT_SPEC, mutually_exclusive=[("path", "kubeconfigs")])
+    run_module(run, ARGUMENT_SPEC, mutually_exclusive=[("path", "kubeconfigs")])

@@ -52,9 +52,9 @@ fingerprints:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, run_module
+from ..module_utils._adapter import installing_pyyaml, run_module
 from ..module_utils._base.errors import Problems
-from ..module_utils._host.files import Changes
+from ..module_utils._host.call import Call
 from ..module_utils._kubelet.auth import client_ca
 from ..module_utils._kubelet.auth.request import SOURCE_OPTIONS, read_request
 
@@ -62,7 +62,7 @@ ARGUMENT_SPEC = SOURCE_OPTIONS
 
 
 def work(call: Call) -> dict[str, Any]:
-    problems, changes = Problems(), Changes(call.check_mode)
+    problems, changes = Problems(), call.changes
     request = read_request(call.params, problems)
     problems.raise_if_any()
     found = client_ca.resolve(request)
@@ -74,4 +74,4 @@ def work(call: Call) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    run_module(work, ARGUMENT_SPEC)
+    run_module(installing_pyyaml(work), ARGUMENT_SPEC)

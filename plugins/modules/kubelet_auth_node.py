@@ -63,8 +63,9 @@ fingerprints:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, run_module
-from ..module_utils._host.files import Changes
+from ..module_utils._adapter import installing_pyyaml, run_module
+from ..module_utils._agents import client_ca_refresher, packer
+from ..module_utils._host.call import Call
 from ..module_utils._kubelet.auth.node import converge
 from ..module_utils._kubelet.auth.request import SOURCE_OPTIONS
 
@@ -80,10 +81,9 @@ ARGUMENT_SPEC = {
 
 
 def work(call: Call) -> dict[str, Any]:
-    changes = Changes(call.check_mode)
-    found = converge(call.params, changes, call.warn)
-    return changes.result(**found)
+    found = converge(call.params, packer.pack(client_ca_refresher), call.changes, call.warn)
+    return call.changes.result(**found)
 
 
 if __name__ == "__main__":
-    run_module(work, ARGUMENT_SPEC)
+    run_module(installing_pyyaml(work), ARGUMENT_SPEC)

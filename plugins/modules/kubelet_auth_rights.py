@@ -94,8 +94,8 @@ findings:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, run_module
-from ..module_utils._host.files import Changes
+from ..module_utils._adapter import installing_pyyaml, run_module
+from ..module_utils._host.call import Call
 from ..module_utils._kubelet.auth.cluster import converge
 from ..module_utils._kubelet.auth.request import SOURCE_OPTIONS
 
@@ -118,10 +118,9 @@ ARGUMENT_SPEC = {
 
 
 def work(call: Call) -> dict[str, Any]:
-    changes = Changes(call.check_mode)
-    found = converge(call.params, changes, call.warn)
-    return changes.result(**found)
+    found = converge(call.params, call.changes, call.warn)
+    return call.changes.result(**found)
 
 
 if __name__ == "__main__":
-    run_module(work, ARGUMENT_SPEC)
+    run_module(installing_pyyaml(work), ARGUMENT_SPEC)

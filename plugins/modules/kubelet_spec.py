@@ -125,10 +125,11 @@ spec:
 from dataclasses import replace
 from typing import Any
 
-from ..module_utils._adapter import Call, run_module
+from ..module_utils._adapter import run_module
 from ..module_utils._base.errors import Problems
-from ..module_utils._base.no_log import unseal
+from ..module_utils._base.no_log import unwrap_secrets
 from ..module_utils._base.options import fields_of, read_options
+from ..module_utils._host.call import Call
 from ..module_utils._kubelet.spec import ANY_VERSION, Placement, Request, render
 
 # Raw, because Ansible's own conversion would turn a version 1.30 into "1.3" without a word.
@@ -140,7 +141,7 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
 
 def work(call: Call) -> dict[str, Any]:
     problems = Problems()
-    request = read_options(Request, unseal(call.params, ARGUMENT_SPEC), problems)
+    request = read_options(Request, unwrap_secrets(call.params, ARGUMENT_SPEC), problems)
     if problems.found and not (request.version or request.image):
         request = replace(request, version=ANY_VERSION)
     with problems.about():

@@ -44,15 +44,11 @@ secrets:
   type: dict
 """
 
-from typing import Any
 
-from ..module_utils._adapter import PLAN_OPTION, Call, prefer_python_with, run_module
-from ..module_utils._base.errors import InvalidInput
-from ..module_utils._host.files import Changes
+from ..module_utils._adapter import PLAN_OPTION, prefer_python_with, run_module
 from ..module_utils._pki import sources
-from ..module_utils._pki.authority import adopt, ensure_shared
+from ..module_utils._pki.authority import run
 from ..module_utils._pki.model import DIRECTORY_OPTION
-from ..module_utils._pki.shared_files import read_shared
 
 ARGUMENT_SPEC = {
     **PLAN_OPTION,
@@ -63,18 +59,6 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
-    params, changes = call.params, Changes(call.check_mode)
-    folder, owners = params["directory"], params["owners"]
-    if params["export"] and (params["supplied_keys"] or params["secrets"]):
-        raise InvalidInput("export needs a task of its own, since Ansible masks the secrets that a task is given")
-    if params["secrets"]:
-        public = adopt(folder, params["secrets"], owners, changes)
-    else:
-        public = ensure_shared(folder, sources.from_options(params, call.warn), owners, changes, call.warn)
-    return changes.result(certificates=public, **({"secrets": read_shared(folder)} if params["export"] else {}))
-
-
 if __name__ == "__main__":
     prefer_python_with("cryptography")
-    run_module(work, ARGUMENT_SPEC)
+    run_module(run, ARGUMENT_SPEC)

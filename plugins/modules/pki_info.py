@@ -52,7 +52,8 @@ expired_kubelet:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, prefer_python_with, run_module
+from ..module_utils._adapter import prefer_python_with, run_module
+from ..module_utils._host.call import Call
 from ..module_utils._pki import info
 from ..module_utils._pki.locations import FOLDER_OPTIONS, Folders
 

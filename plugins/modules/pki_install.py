@@ -53,8 +53,8 @@ paths:
 
 from typing import Any
 
-from ..module_utils._adapter import PLAN_OPTION, Call, prefer_python_with, run_module
-from ..module_utils._host.files import Changes
+from ..module_utils._adapter import PLAN_OPTION, prefer_python_with, run_module
+from ..module_utils._host.call import Call
 from ..module_utils._pki.host_certificates import install
 from ..module_utils._pki.model import CERTIFICATES_OPTION, DIRECTORY_OPTION, read_certificates
 
@@ -62,7 +62,7 @@ ARGUMENT_SPEC = {**PLAN_OPTION, **DIRECTORY_OPTION, **CERTIFICATES_OPTION, "sign
 
 
 def work(call: Call) -> dict[str, Any]:
-    params, changes = call.params, Changes(call.check_mode)
+    params, changes = call.params, call.changes
     install(params["directory"], read_certificates(params["certificates"]), params["signed"], changes)
     return changes.result()
 

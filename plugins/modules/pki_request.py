@@ -55,12 +55,10 @@ reasons:
   type: dict
 """
 
-from typing import Any
 
-from ..module_utils._adapter import PLAN_OPTION, Call, prefer_python_with, run_module
-from ..module_utils._host.files import Changes
-from ..module_utils._pki.host_certificates import request
-from ..module_utils._pki.model import CERTIFICATES_OPTION, DIRECTORY_OPTION, read_certificates
+from ..module_utils._adapter import PLAN_OPTION, prefer_python_with, run_module
+from ..module_utils._pki.host_certificates import run_request
+from ..module_utils._pki.model import CERTIFICATES_OPTION, DIRECTORY_OPTION
 
 ARGUMENT_SPEC = {
     **PLAN_OPTION,
@@ -71,14 +69,6 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
-    params, changes = call.params, Changes(call.check_mode)
-    requests, reasons = request(
-        params["directory"], read_certificates(params["certificates"]), params["authorities"], changes, params["renew"]
-    )
-    return changes.result(requests=requests, reasons=reasons)
-
-
 if __name__ == "__main__":
     prefer_python_with("cryptography")
-    run_module(work, ARGUMENT_SPEC)
+    run_module(run_request, ARGUMENT_SPEC)

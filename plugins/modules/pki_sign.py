@@ -49,7 +49,8 @@ signed:
 
 from typing import Any
 
-from ..module_utils._adapter import PLAN_OPTION, Call, prefer_python_with, run_module
+from ..module_utils._adapter import PLAN_OPTION, prefer_python_with, run_module
+from ..module_utils._host.call import Call
 from ..module_utils._pki.model import CERTIFICATES_OPTION, DIRECTORY_OPTION, read_certificates
 from ..module_utils._pki.signing import sign_all
 from ..module_utils._pki.sources import CFSSL_OPTIONS, read_servers

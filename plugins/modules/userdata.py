@@ -143,10 +143,10 @@ size:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, run_module
-from ..module_utils._base.no_log import unseal
+from ..module_utils._adapter import installing_pyyaml, run_module
+from ..module_utils._base.no_log import unwrap_secrets
 from ..module_utils._base.options import fields_of
-from ..module_utils._host.files import Changes
+from ..module_utils._host.call import Call
 from ..module_utils._userdata.machine import Machine
 from ..module_utils._userdata.render import Output, render, save
 
@@ -161,11 +161,11 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
 
 
 def work(call: Call) -> dict[str, Any]:
-    userdata, changes = render(unseal(call.params, ARGUMENT_SPEC), call.warn), Changes(call.check_mode)
+    userdata, changes = render(unwrap_secrets(call.params, ARGUMENT_SPEC), call.warn), call.changes
     if call.params["dest"]:
         save(userdata, call.params["dest"], changes)
     return changes.result(userdata=userdata.text, format=userdata.format, size=userdata.size)
 
 
 if __name__ == "__main__":
-    run_module(work, ARGUMENT_SPEC)
+    run_module(installing_pyyaml(work), ARGUMENT_SPEC)

@@ -41,11 +41,11 @@ plugins:
 
 from typing import Any
 
-from ..module_utils._adapter import Call, run_module
+from ..module_utils._adapter import run_module
 from ..module_utils._base import values
-from ..module_utils._base.no_log import unseal
-from ..module_utils._host.files import Changes
-from ..module_utils._userdata.plugin_archives import install
+from ..module_utils._base.no_log import unwrap_secrets
+from ..module_utils._host.call import Call
+from ..module_utils._userdata.plugin_files import install
 
 ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     "dest": {"type": "path", "required": True},
@@ -56,7 +56,7 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
 
 
 def work(call: Call) -> dict[str, Any]:
-    params, changes = unseal(call.params, ARGUMENT_SPEC), Changes(call.check_mode)
+    params, changes = unwrap_secrets(call.params, ARGUMENT_SPEC), call.changes
     plugins = install(params["dest"], values.mapping(params["variables"] or {}), params["owner"] or "", changes)
     return changes.result(plugins=plugins)
 

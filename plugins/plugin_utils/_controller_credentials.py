@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._base.errors import InvalidInput
-from ..module_utils._base.values import is_unset
+from ..module_utils._base.values import as_boolean, is_unset
 from ..module_utils._images.cluster.connection import with_environment
-from ..module_utils._images.cluster.kubeconfig import FILE_FIELDS, Kubeconfig
 from ..module_utils._images.merged_options import names_aws_login, with_aws_login
 from ..module_utils._images.options import KUBERNETES_OPTIONS
+from ..module_utils._k8s import kubeconfig
+from ..module_utils._k8s.kubeconfig import FILE_FIELDS
 
 _AWS_VARIABLES = {
     "access_key": "AWS_ACCESS_KEY_ID",
@@ -45,7 +46,7 @@ def with_controller_credentials(
 
 def _needs_cluster(arguments: Mapping[str, Any], s3: Mapping[str, Any], spec: Mapping[str, Any]) -> bool:
     """A module that is given a store needs it only to discover images or to read a Secret."""
-    discovers = "discover" in spec and str(arguments.get("discover")).lower() not in ("false", "no", "off", "0")
+    discovers = "discover" in spec and as_boolean(arguments.get("discover")) is not False
     own = map(arguments.get, ("image_pull_secrets", "definition", "jobs"))
     secrets = (s3.get("secret_name"), s3.get("secretName"), *own)
     return "storage" not in spec or discovers or any(secrets)
@@ -89,7 +90,7 @@ def _skeleton(server: str, name: str) -> dict[str, Any]:
 
 def _self_contained(source: str) -> dict[str, Any]:
     """Takes in the files that it names."""
-    document = Kubeconfig(source).document
+    document = kubeconfig.load(source).document
     for section, field in FILE_FIELDS.values():
         for settings in (entry[section] for entry in document[f"{section}s"]):
             if settings.get(field):

@@ -1,4 +1,4 @@
-"""Finds groups of the inventory that were meant for the playbooks, and that these do not read."""
+"""Reads the inventory's groups, and warns of those that were meant for the playbooks and are not read."""
 
 from __future__ import annotations
 

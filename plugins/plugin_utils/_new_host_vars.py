@@ -4,29 +4,23 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible.inventory.host import Host
-
 from ..module_utils._base import values
 from ..module_utils._base.errors import Problems, suggestion
 from ..module_utils._userdata.issuing import WORKERS
 from ..module_utils._userdata.variables import NODE_VARIABLES
 from ._planning import PlanningAction
 
-_NAME = "boatyard-newcomer"
+_NAME = "boatyard-new-host"
 # Each machine finds its own.
 _OF_ONE_HOST = {"kube_node_name", "kubelet_node_ips", "proxy_hostname", "proxy_bind_address"}
 
 
 def variables_of(groups: list[str], action: PlanningAction, subject: str) -> dict[str, Any]:
-    manager, problems, host = action._task.get_variable_manager(), Problems(), Host(_NAME)
-    known = manager._inventory.groups
-    for name in ["all", *groups]:
-        if name in known:
-            # The group does not learn of the host, so no later play finds it.
-            host.add_group(known[name])
-        elif name != WORKERS:
+    problems, known, wanted = Problems(), action.inventory_groups(), ["all", *groups]
+    for name in wanted:
+        if name not in known and name != WORKERS:
             problems.add(f"{subject}: the inventory has no group {name!r}{suggestion(name, known)}")
-    available = manager.get_vars(play=action._task.get_play(), host=host, task=action._task)
+    available = action.variables_of_new_host(_NAME, (known[name] for name in wanted if name in known))
     given = values.plain(action.resolved(NODE_VARIABLES - _OF_ONE_HOST, problems, available))
     for name in (name for name, value in given.items() if _NAME in str(value)):
         problems.add(f"{name}: it is made from inventory_hostname, which a machine outside the inventory lacks")

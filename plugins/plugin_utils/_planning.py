@@ -13,15 +13,16 @@ from ansible.errors import AnsibleError
 from ..module_utils._base import codec
 from ..module_utils._base.errors import Failure, InvalidInput, Problems
 from ..module_utils._cluster import flag_files, kubespray, preflight
-from ..module_utils._cluster.settings import VARIABLES, Settings, read_settings
+from ..module_utils._cluster.settings import VARIABLES, read_settings
 from ..module_utils._components.common.context import HostContext, HostState, local_access, place
+from ..module_utils._components.common.settings import Settings
 from ..module_utils._host.facts import Facts
 from ..module_utils._host.named_files import NamedFile
-from . import _changes
+from . import _run_state
 from ._inventory import with_groups
-from ._packing import QuickAction
-from ._role_variables import warn_of_typos
-from ._run import run_id
+from ._private_api import BaseAction
+from ._run_state import run_id
+from ._typos import warn_of_typos
 
 Result = dict[str, Any]
 
@@ -34,7 +35,7 @@ class ModuleFailed(Exception):
         self.result = result
 
 
-class PlanningAction(QuickAction):
+class PlanningAction(BaseAction):
     _supports_check_mode = True
 
     def act(self, args: dict[str, Any]) -> Result:
@@ -65,7 +66,7 @@ class PlanningAction(QuickAction):
     def execute(self, module: str, args: dict[str, Any]) -> Result:
         result = dict(self._execute_module(module_name=module, module_args=args, task_vars=self.variables))
         if result.get("changed") or result.get("failed"):
-            _changes.add()
+            _run_state.note_change()
         return result
 
     def require(self, module: str, args: dict[str, Any]) -> Result:
@@ -103,7 +104,7 @@ class PlanningAction(QuickAction):
         files = [NamedFile(**file) for file in json.loads(result["files"])]
         facts = codec.loads(Facts, result["facts"])
         skew = facts.time - min(max(facts.time, asked), time.time())
-        host_state = preflight.host_state(host, settings, facts, skew, problems, files)
+        host_state = preflight.host_state(host, settings, facts, skew, problems, files, _run_state.run_key())
         return codec.build(HostState, {**asdict(host_state), **json.loads(result["cluster"])})
 
     def context(self, host: str) -> HostContext:

@@ -6,24 +6,22 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from ansible import constants
-
 from ..module_utils._base import values
 from ..module_utils._base.errors import Failure, InvalidInput, Problems
-from ..module_utils._base.no_log import seal
+from ..module_utils._base.no_log import wrap_secrets
 from ..module_utils._base.task_options import tidied
 from ..module_utils._operations.backup import snapshot_file
 from ._controller_credentials import with_controller_credentials
-from ._delegated_host import DelegatedHost
 from ._planning import PlanningAction, Result
+from ._private_api import DelegatedHost
+from ._run_state import path_of
 
 RESTORE_STATE, RESTORE_PLAN = "boatyard_restore_look", "boatyard_restore_course"
 
 
 def staging_path() -> str:
-    """In the folder that Ansible removes when the playbook ends."""
-    # Asking the configuration for it would make a new folder each time.
-    return os.path.join(vars(constants)["DEFAULT_LOCAL_TMP"], snapshot_file.NAME)
+    """Where the encrypted snapshot is kept on the controller, between the two hosts."""
+    return path_of(snapshot_file.NAME)
 
 
 def flag(args: Mapping[str, Any], name: str, variable: str) -> bool:
@@ -43,7 +41,7 @@ def store_host(action: PlanningAction, args: Mapping[str, Any], prefix: str) -> 
 
 def for_store(host: DelegatedHost, options: Mapping[str, Any], spec: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in tidied(options, spec).items() if value not in ({}, [])}
-    return seal(given if host.is_controller else with_controller_credentials(given, spec, os.environ), spec)
+    return wrap_secrets(given if host.is_controller else with_controller_credentials(given, spec, os.environ), spec)
 
 
 def succeeded(answer: Result, place: str = "") -> Result:

@@ -6,7 +6,7 @@ import sys
 import tempfile
 
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
-from ansible_collections.boatyard.kube.plugins.module_utils._userdata import plugin, plugin_archives
+from ansible_collections.boatyard.kube.plugins.module_utils._userdata import plugin, plugin_files
 
 from tests.userdata_samples import request
 
@@ -15,7 +15,7 @@ from .measure import Row, Side, timed
 
 def answer():
     with tempfile.TemporaryDirectory() as folder:
-        path = plugin_archives.install(folder, {}, "", Changes(check_mode=False))[-1]
+        path = plugin_files.install(folder, {}, "", Changes(check_mode=False))[-1]
         environment = {plugin.REQUEST: json.dumps(request())}
 
         def ask():

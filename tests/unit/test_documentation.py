@@ -1,7 +1,6 @@
 """Documentation, argument specs and roles agree with the code."""
 
 import ast
-import importlib
 import json
 import subprocess
 from pathlib import Path
@@ -11,20 +10,20 @@ import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import kubespray
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.plan import STEPS
-from ansible_collections.boatyard.kube.plugins.plugin_utils._role_variables import documented
+from ansible_collections.boatyard.kube.plugins.plugin_utils._typos import documented
 
 from tests import examples
+from tests.collection import MODULES, module_named, task_name
 from tools import role_specs
 
 ROOT = Path(__file__).resolve().parents[2]
-MODULES = sorted((ROOT / "plugins/modules").glob("*.py"))
 ROLES = sorted(path.name for path in (ROOT / "roles").iterdir())
 COMPARED = ("type", "elements", "default", "choices", "required", "aliases")
 
 
 @pytest.fixture(scope="module")
 def documentation():
-    command = ["ansible-doc", "--json", *(f"boatyard.kube.{path.stem}" for path in MODULES)]
+    command = ["ansible-doc", "--json", *(f"boatyard.kube.{task_name(path)}" for path in MODULES)]
     return json.loads(subprocess.run(command, input="", capture_output=True, text=True, check=True).stdout)
 
 
@@ -38,14 +37,14 @@ def comparable(options, nested):
 
 @pytest.mark.parametrize("path", MODULES, ids=lambda path: path.stem)
 def test_a_modules_documentation_equals_its_argument_spec(path, documentation):
-    parts = documentation[f"boatyard.kube.{path.stem}"]
-    module = importlib.import_module(f"ansible_collections.boatyard.kube.plugins.modules.{path.stem}")
+    parts = documentation[f"boatyard.kube.{task_name(path)}"]
+    module = module_named(path.stem)
     stated = comparable(parts["doc"]["options"], "suboptions")
     assert stated == comparable(getattr(module, "ARGUMENT_SPEC", {}), "options")
-    assert f"boatyard.kube.{path.stem}" in str(yaml.safe_load(parts["examples"]))
+    assert f"boatyard.kube.{task_name(path)}" in str(yaml.safe_load(parts["examples"]))
 
 
-def test_the_variables_that_slips_are_judged_by_are_those_of_the_roles():
+def test_the_variables_that_typos_are_judged_by_are_those_of_the_roles():
     specs = (
         yaml.safe_load(path.read_text())["argument_specs"] for path in ROOT.glob("roles/*/meta/argument_specs.yml")
     )

@@ -1,13 +1,14 @@
 """The README and docs/ link to what is there, and name only what the collection has."""
 
-import importlib
 import re
 from pathlib import Path
 
 import pytest
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._components.common import releases
-from ansible_collections.boatyard.kube.plugins.plugin_utils._role_variables import documented
+from ansible_collections.boatyard.kube.plugins.plugin_utils._typos import documented
+
+from tests.collection import module_named
 
 ROOT = Path(__file__).resolve().parents[2]
 README = ROOT / "README.md"
@@ -37,7 +38,7 @@ def anchors(page):
 
 
 def options(module):
-    loaded = importlib.import_module(f"ansible_collections.boatyard.kube.plugins.modules.{module}")
+    loaded = module_named(module)
     spec = getattr(loaded, "ARGUMENT_SPEC", {})
     return {*spec, *(alias for option in spec.values() for alias in option.get("aliases", ()))}
 

@@ -26,8 +26,8 @@ from ...module_utils._operations.backup.ciphertexts import Ciphertext
 from ...module_utils._operations.backup.snapshot import Snapshot
 from ...module_utils._store.record import Backup
 from ...modules import image_export
-from ...plugin_utils._delegated_host import DelegatedHost
 from ...plugin_utils._planning import PlanningAction, Result
+from ...plugin_utils._private_api import DelegatedHost
 from ...plugin_utils._store_host import for_store, staging_path, store_host, succeeded
 
 _SOURCE = "boatyard.kube.internal.backup_source"

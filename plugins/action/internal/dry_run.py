@@ -6,18 +6,18 @@ import json
 from typing import Any
 
 from ...module_utils._base import codec
-from ...module_utils._cluster.plan import STEPS, rehearsed
-from ...plugin_utils import _changes
+from ...module_utils._cluster.plan import STEPS, dry_run_steps
+from ...plugin_utils import _run_state
 from ...plugin_utils._planning import DRY_RUN, PlanningAction, Result
 
 
 class ActionModule(PlanningAction):
     def act(self, args: dict[str, Any]) -> Result:
-        facts, before, settled = self.variables["ansible_facts"], _changes.count(), {}
+        facts, before, settled = self.variables["ansible_facts"], _run_state.count_changes(), {}
         # An empty host is changed by the very first step.
         if facts.get("boatyard_built"):
             context = self.context(self.own_host)
-            modules = rehearsed(context, leads=facts["boatyard_lead"] == self.own_host)
+            modules = dry_run_steps(context, is_primary=facts["boatyard_lead"] == self.own_host)
             steps = {step: [module, STEPS[step](context)] for step, module in modules.items()}
             # Should it fail, the step that is at fault says why.
             settled = json.loads(

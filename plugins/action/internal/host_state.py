@@ -12,7 +12,7 @@ from ...module_utils._cluster import kubespray
 from ...module_utils._cluster.preflight import NO_CONTROL_PLANE
 from ...module_utils._components.common.context import HostState
 from ...plugin_utils._planning import HOST_STATE, PlanningAction, Result
-from ...plugin_utils._role_variables import warn_of_typos
+from ...plugin_utils._typos import warn_of_typos
 
 
 class ActionModule(PlanningAction):

@@ -7,8 +7,7 @@ from typing import Any
 
 from ...module_utils._base import codec
 from ...module_utils._base.errors import Failure, Problems
-from ...module_utils._cluster import plan
-from ...module_utils._components import node_checks
+from ...module_utils._cluster import node_checks, registry
 from ...module_utils._components.common.context import local_access
 from ...module_utils._operations.status.inspect_host import Request
 from ...module_utils._operations.status.inspection import Inspection
@@ -37,7 +36,7 @@ class ActionModule(InspectingAction):
         components, errors, node = [], [], None
         try:
             context = self.context(host)
-            components = [part.component(context) for part in plan.parts(context)]
+            components = registry.components(context)
             node = node_checks.from_node(context)
         except Failure:
             errors.append("its variables have problems, so it was not compared with them")

@@ -12,7 +12,7 @@ from ...module_utils._components.common.context import HostState
 from ...modules.internal.preflight import ARGUMENT_SPEC
 from ...plugin_utils import _inventory
 from ...plugin_utils._planning import PlanningAction, Result
-from ...plugin_utils._run import of_this_run
+from ...plugin_utils._run_state import of_this_run
 
 
 class ActionModule(PlanningAction):
@@ -29,17 +29,17 @@ class ActionModule(PlanningAction):
         self._warn_of_unused_input(host_states)
         try:
             if args["checks"] == "all":
-                lead = check_cluster(settings, host_states, playing, args["allow"])
+                primary = check_cluster(settings, host_states, playing, args["allow"])
             else:
-                lead = choose(settings, host_states, playing)
+                primary = choose(settings, host_states, playing)
         except InvalidInput:
             if args["checks"] == "none":
                 return {"changed": False}
             raise
-        behind = lacking(settings, host_states, lead)
+        behind = lacking(settings, host_states, primary)
         built = all(host_state.facts and host_state.facts.in_cluster for host_state in host_states.values())
-        facts = of_this_run(boatyard_lead=lead, boatyard_lack_secrets=behind, boatyard_built=built)
-        member = host_states[lead].member
+        facts = of_this_run(boatyard_lead=primary, boatyard_lack_secrets=behind, boatyard_built=built)
+        member = host_states[primary].member
         api_url = settings.kube.api_endpoint or (member.api_url if member else "")
         return {"changed": False, "ansible_facts": facts, "version": str(settings.kube.version), "api_url": api_url}
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import posixpath
 from typing import Any
 
-from ...module_utils._cluster import plan
+from ...module_utils._cluster import registry
 from ...plugin_utils._planning import PlanningAction, Result
 
 
 class ActionModule(PlanningAction):
     def act(self, args: dict[str, Any]) -> Result:
         context, present = self.context(self.own_host), set()
-        for component in (part.component(context) for part in plan.parts(context)):
+        for component in registry.components(context):
             present |= {artifact.folder for artifact in component.downloads.artifacts}
             present |= {posixpath.dirname(posixpath.dirname(file.path)) for file in component.image_files}
         return self.execute("boatyard.kube.internal.prune_releases", {"present": sorted(present)})

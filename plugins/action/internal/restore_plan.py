@@ -10,18 +10,18 @@ from typing import Any
 from ...module_utils._base import codec, values
 from ...module_utils._base.errors import Failure, InvalidInput, Problems, some
 from ...module_utils._cluster import preflight, primary
-from ...module_utils._cluster.settings import Settings
 from ...module_utils._components.common import releases
 from ...module_utils._components.common.context import HostContext, HostState
+from ...module_utils._components.common.settings import Settings
 from ...module_utils._operations.backup import envelope, snapshot, snapshot_file
 from ...module_utils._operations.restore import catalog, compatibility, decision
 from ...module_utils._operations.restore.progress import Progress, RestoreState
 from ...module_utils._operations.restore.restore_plan import RestorePlan
 from ...module_utils._pki.shared_files import describe_shared_files
 from ...modules.internal import backup_fetch
-from ...plugin_utils._delegated_host import DelegatedHost
 from ...plugin_utils._planning import PlanningAction, Result
-from ...plugin_utils._run import of_this_run
+from ...plugin_utils._private_api import DelegatedHost
+from ...plugin_utils._run_state import of_this_run
 from ...plugin_utils._store_host import (
     RESTORE_PLAN,
     RESTORE_STATE,
@@ -58,7 +58,7 @@ class ActionModule(PlanningAction):
             # A cluster that is restored already gets no files.
             files = () if chosen.mode == decision.COMPLETE else contents.files.keys()
             foreseen = compatibility.as_restored(saved, host_states, files)
-            leader = preflight.check_cluster(settings, foreseen, playing, _OWN_CHECKS)
+            primary_host = preflight.check_cluster(settings, foreseen, playing, _OWN_CHECKS)
             if chosen.mode == decision.REPLACE:
                 self._bring_snapshot(store, args["store"], found, keys.snapshot)
 
@@ -76,7 +76,7 @@ class ActionModule(PlanningAction):
             "preloads": preload and found.has_images,
             "mirror": self._mirror(values.text(args.get("registry") or ""), settings),
             "ansible_facts": of_this_run(
-                boatyard_lead=leader, boatyard_lack_secrets=primary.lacking(settings, foreseen, leader)
+                boatyard_lead=primary_host, boatyard_lack_secrets=primary.lacking(settings, foreseen, primary_host)
             ),
         }
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from dataclasses import replace
 from typing import Any
 
@@ -83,13 +82,11 @@ class ActionModule(PlanningAction):
     def _stage(self, order: Order) -> Result:
         if self._task.check_mode:
             return self._run("stage", order)
-        folder = str(self._connection._shell.tmpdir or self._make_tmp_path())
         try:
-            sent = self._transfer_file(staging_path(), os.path.join(folder, snapshot_file.NAME))
-            self._fixup_perms2([folder, sent], execute=False)
-            return self._run("stage", replace(order, parcel=sent))
+            folder = self.upload({snapshot_file.NAME: staging_path()})
+            return self._run("stage", replace(order, snapshot_path=f"{folder}/{snapshot_file.NAME}"))
         finally:
-            self._remove_tmp_path(folder)
+            self.remove_temporary_folder()
 
     def _require_all(self, context: HostContext) -> None:
         needed = {*context.settings.kube.control_plane_hosts, *context.settings.etcd_hosts}

@@ -6,11 +6,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
+from .._base import codec
 from .._base.errors import Failure, Problems
+from .._host.call import Call
 from .._host.files import Changes
+from .._host.waiting import wait_until
 from .._k8s.apply import MODE_LABEL, NotYet, Objects, differs, is_ours, is_reconciled, report
-from .._k8s.client import Access, Object, connect, wait_until
+from .._k8s.client import Access, Object, connect
 from .._k8s.kinds import CRD, NAMESPACE, Identity, defined_by, identity
 from .addon_record import ADOPTED, OWNED, SEEDED, Entries, Record
 
@@ -50,6 +54,12 @@ class _Item:
     @property
     def is_due(self) -> bool:
         return self.after is None or differs(self.before, self.after)
+
+
+def run(call: Call) -> dict[str, Any]:
+    """Does the work of the module addons."""
+    converge(codec.loads(Addons, call.params["spec"]), call.changes, call.warn)
+    return call.changes.result()
 
 
 def in_order(addons: Addons) -> list[tuple[Object, bool]]:

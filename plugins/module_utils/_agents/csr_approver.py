@@ -1,25 +1,25 @@
 """Run by a timer on each control plane: approves the kubelets' requests for serving certificates that pass its rules.
 
-It is copied to the host as one file, so it imports only the standard library and cryptography. Other requests stay
-pending: what is wrong may be put right, and another approver may know better.
+Other requests stay pending: what is wrong may be put right, and another approver may know better.
 """
 
 from __future__ import annotations
 
 import base64
-import http.client
 import importlib.util
 import ipaddress
 import json
 import os
 import re
-import ssl
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Union
-from urllib.parse import quote, urlencode, urlsplit
+from typing import Union
+from urllib.parse import quote
+
+from .._base.errors import Failure
+from .._k8s.client import Access, Client, Object, Refused
 
 SIGNER = "kubernetes.io/kubelet-serving"
 MAX_DAYS = 366
@@ -35,7 +35,6 @@ _MICROSOFT_EXTENSIONS = bytes.fromhex("060a2b06010401823702010e")
 _SPECIAL = ("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3", "::/64", "fe80::/10", "ff00::/8")
 _SYSTEM_PYTHON = "/usr/bin/python3"
 
-Object = dict[str, Any]
 Address = Union[ipaddress.IPv4Address, ipaddress.IPv6Address]
 
 
@@ -173,36 +172,27 @@ def _within(ip: Address, cidrs: Iterable[str]) -> bool:
 
 class Api:
     def __init__(self, config: Config) -> None:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        # VERIFY_X509_PARTIAL_CHAIN, which Python 3.9 has no name for: the cluster's CA may be an intermediate.
-        context.verify_flags |= 0x80000
-        context.load_verify_locations(config.ca_file)
-        context.load_cert_chain(config.cert_file, config.key_file)
-        self._connection = http.client.HTTPSConnection(urlsplit(config.server).netloc, timeout=30, context=context)
+        self._client = Client(Access(config.server, config.ca_file, config.cert_file, config.key_file), attempts=1)
 
-    def items(self, path: str) -> list[Object]:
-        return list(self._call("GET", path).get("items") or [])
+    def items(self, path: str, query: Mapping[str, str] | None = None) -> list[Object]:
+        return list(self._client.items(path, query))
 
     def approve(self, request: Object) -> bool:
-        """False if it has changed since it was read, as when another control plane was first."""
+        """Returns False if the request has changed since it was read, as when another control plane was first."""
         condition = {"type": "Approved", "status": "True", "reason": "BoatyardApproved"}
         path = f"{_REQUESTS}/{quote(request['metadata']['name'], safe='')}/approval"
-        return bool(self._call("PUT", path, {**request, "status": {"conditions": [condition]}}))
-
-    def _call(self, method: str, path: str, body: Object | None = None) -> Object:
-        self._connection.request(method, path, json.dumps(body) if body else None, {"Content-Type": "application/json"})
-        response = self._connection.getresponse()
-        answer = response.read()
-        if body and response.status in (404, 409):
-            return {}
-        if response.status != 200:
-            raise OSError(f"the API server answered {response.status}: {answer[:300]!r}")
-        return dict(json.loads(answer))
+        try:
+            self._client.call("PUT", path, body={**request, "status": {"conditions": [condition]}})
+        except Refused as error:
+            if error.status not in (404, 409):
+                raise
+            return False
+        return True
 
 
 def review(api: Api, policy: Policy) -> list[str]:
     """One round. Returns a line about each request that stays pending."""
-    listed = api.items(f"{_REQUESTS}?{urlencode({'fieldSelector': f'spec.signerName={SIGNER}'})}")
+    listed = api.items(_REQUESTS, {"fieldSelector": f"spec.signerName={SIGNER}"})
     pending = [request for request in listed if not request.get("status", {}).get("conditions")]
     nodes = api.items("/api/v1/nodes") if pending else []
     lines = []
@@ -237,9 +227,5 @@ def main(config_path: str, mode: str = "") -> None:
         api = Api(config)
         if mode != "--check":
             log_once(review(api, policy), Path(config.logged))
-    except (OSError, ValueError, http.client.HTTPException) as error:
+    except (Failure, OSError) as error:
         sys.exit(f"cannot review requests at {config.server} with {config.cert_file}: {error}")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

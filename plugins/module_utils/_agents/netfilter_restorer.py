@@ -1,7 +1,4 @@
-"""Runs on each node, and brings back the rules of Services and host ports when a firewall has flushed them.
-
-It is copied to the node as one file, so it imports only the standard library.
-"""
+"""Runs on each node, and brings back the rules of Services and host ports when a firewall has flushed them."""
 
 from __future__ import annotations
 
@@ -9,7 +6,6 @@ import base64
 import json
 import os
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -128,7 +124,3 @@ def main(cni_bin: str, *flags: str) -> None:
         if all(present):
             started.touch()
         time.sleep(INTERVAL_SECONDS)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

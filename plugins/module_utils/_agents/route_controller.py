@@ -1,29 +1,25 @@
-"""Runs on each node of the routed network, and keeps its CNI config and routes in step with the Node objects.
-
-It is copied to the node as one file, so it imports only the standard library.
-"""
+"""Runs on each node of the routed network, and keeps its CNI config and routes in step with the Node objects."""
 
 from __future__ import annotations
 
-import http.client
 import ipaddress
 import json
 import os
-import ssl
 import subprocess
-import sys
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+
+from .._base.errors import Failure
+from .._k8s.client import Access, Client
 
 # Marks our routes, so that no other is ever removed. No routing daemon is assigned this number.
 PROTOCOL = "177"
 # How soon routes come back that a network manager or a link's restart has flushed.
 RESYNC_SECONDS = 20
 BRIDGE = "cni0"
+_NODES = "/api/v1/nodes"
 MULTICAST = {"ip": "224.0.0.0/4", "ip6": "ff00::/8"}
 
 # A node's pod ranges, each with the node's address of that family.
@@ -108,14 +104,14 @@ class RouteController:
 
     def follow(self) -> None:
         """Lists the nodes, and then applies each change until the API server no longer has our place in its history."""
-        (listing,) = self._get({"resourceVersion": "0"})
+        listing = self._client().call("GET", _NODES, {"resourceVersion": "0"})
         self.nodes = {node["metadata"]["name"]: routes_of(node) for node in listing["items"]}
         version = listing["metadata"]["resourceVersion"]
         del listing
         while True:
             self.sync()
-            query = {"watch": "1", "allowWatchBookmarks": "1", "timeoutSeconds": str(RESYNC_SECONDS)}
-            for event in self._get({**query, "resourceVersion": version}):
+            query = {"allowWatchBookmarks": "1", "timeoutSeconds": str(RESYNC_SECONDS)}
+            for event in self._client().watch(_NODES, {**query, "resourceVersion": version}):
                 if event["type"] == "ERROR":
                     return
                 node = event["object"]
@@ -156,26 +152,12 @@ class RouteController:
                 del self.nodes[name]
             self.sync()
 
-    def _get(self, query: dict[str, str]) -> Iterator[dict[str, Any]]:
-        # Read each time, so that renewed certificates need no restart.
+    def _client(self) -> Client:
+        """It is made anew for each request, so that renewed certificates need no restart."""
         kubeconfig = json.loads(Path(self.config.kubeconfig).read_text())
         cluster, user = kubeconfig["clusters"][0]["cluster"], kubeconfig["users"][0]["user"]
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.load_verify_locations(cluster["certificate-authority"])
-        # Partial chains, since the cluster's CA may be an intermediate.
-        context.verify_flags |= 0x80000
-        context.load_cert_chain(user["client-certificate"], user["client-key"])
-        host = urlsplit(cluster["server"]).netloc
-        connection = http.client.HTTPSConnection(host, timeout=RESYNC_SECONDS + 15, context=context)
-        try:
-            connection.request("GET", f"/api/v1/nodes?{urlencode(query)}")
-            response = connection.getresponse()
-            if response.status != 200:
-                raise OSError(f"the API server answered {response.status}: {response.read(300)!r}")
-            for line in response if "watch" in query else [response.read()]:
-                yield json.loads(line)
-        finally:
-            connection.close()
+        files = cluster["certificate-authority"], user["client-certificate"], user["client-key"]
+        return Client(Access(cluster["server"], *files), attempts=1)
 
 
 def _run(argv: list[str], stdin: str = "") -> str | None:
@@ -199,16 +181,12 @@ def _write(path: Path, content: str) -> None:
 
 
 def main(config_path: str) -> None:
-    keeper = RouteController(Config(**json.loads(Path(config_path).read_text())))
+    controller = RouteController(Config(**json.loads(Path(config_path).read_text())))
     while True:
         try:
-            keeper.follow()
-        except (OSError, ValueError, http.client.HTTPException) as error:
+            controller.follow()
+        except (Failure, OSError, ValueError) as error:
             print(f"cannot follow the nodes: {error}")
-            if keeper.nodes:
-                keeper.sync()
+            if controller.nodes:
+                controller.sync()
         time.sleep(1)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])

@@ -9,6 +9,22 @@ import sys
 from .errors import Failure
 
 
+class MissingPyYaml(Exception):
+    """It is no Failure, so that nothing takes it for a fault of the file, and the module can install the library."""
+
+    def __str__(self) -> str:
+        return f"{sys.executable} lacks PyYAML: install it (the package python3-yaml or python3-pyyaml), or give JSON"
+
+
+def has_cryptography() -> bool:
+    return importlib.util.find_spec("cryptography") is not None
+
+
+def require_cryptography() -> None:
+    if not has_cryptography():
+        raise Failure(f"install the package python3-cryptography (3.4 or newer) on this host, for {sys.executable}")
+
+
 def require(*libraries: str) -> None:
     missing = [library for library in libraries if importlib.util.find_spec(library) is None]
     if missing:

@@ -16,11 +16,11 @@ from .task_options import by_spelling
 _MARKER = "boatyard.kube sealed "
 
 
-def seal(arguments: Mapping[str, Any], spec: Mapping[str, Any]) -> dict[str, Any]:
+def wrap_secrets(arguments: Mapping[str, Any], spec: Mapping[str, Any]) -> dict[str, Any]:
     return _map_secrets(arguments, spec, lambda secret: _MARKER + json.dumps(secret, default=str))
 
 
-def unseal(params: Mapping[str, Any], spec: Mapping[str, Any]) -> dict[str, Any]:
+def unwrap_secrets(params: Mapping[str, Any], spec: Mapping[str, Any]) -> dict[str, Any]:
     def unwrap(value: Any) -> Any:
         return json.loads(value[len(_MARKER) :]) if isinstance(value, str) and value.startswith(_MARKER) else value
 

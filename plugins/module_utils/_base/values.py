@@ -12,7 +12,11 @@ from .pem import tidied
 
 MAX_DEPTH = 32
 
-_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+# These are the words that Ansible takes for an option of the type bool.
+_BOOLEANS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "off", "0"), False),
+}
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _LISTED_ITEM = r"""(?:'[^']*'|"[^"]*")(?=\s*(?:,|$))|[^\s,][^,\r\n]*"""
 _DURATION_PART = r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h|d)"
@@ -69,10 +73,15 @@ def absolute_path(value: object) -> str:
 
 
 def boolean(value: object) -> bool:
-    try:
-        return _BOOLEANS[str(value).strip().lower()]
-    except KeyError:
-        raise InvalidInput(f"{value!r} is neither true nor false") from None
+    found = as_boolean(value)
+    if found is None:
+        raise InvalidInput(f"{value!r} is neither true nor false")
+    return found
+
+
+def as_boolean(value: object) -> bool | None:
+    """Like `boolean`, for a value that need not be one. Returns None if it is not."""
+    return _BOOLEANS.get(str(value).strip().lower())
 
 
 def integer(value: object, low: int = 0, high: int = 2**31 - 1) -> int:

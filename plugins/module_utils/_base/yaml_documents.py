@@ -1,15 +1,16 @@
-"""Reads Kubernetes manifests as kubectl does. Errors give a place and quote nothing, as a file may hold Secrets."""
+"""Reads YAML and JSON as kubectl does. Errors give a place and quote nothing, as a file may hold Secrets."""
 
 from __future__ import annotations
 
-import codecs
 import json
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from .errors import InvalidInput
+from .libraries import MissingPyYaml
 
 MAX_FILE_BYTES = 64 << 20
 
@@ -39,35 +40,45 @@ def files_at(path: str) -> list[Path]:
     return sorted(found)
 
 
-def documents_in_file(file: Path) -> list[Any]:
+def text_of(content: bytes, errors: str = "strict") -> str:
+    return content.decode(json.detect_encoding(content), errors)
+
+
+def documents_in_file(file: Path, numbers: bool = True) -> list[Any]:
     try:
         with file.open("rb") as stream:
             content = stream.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise InvalidInput(f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-        text = content.decode("utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8")
+        text = text_of(content)
     except OSError as error:
         raise InvalidInput(f"it cannot be read: {error.strerror}") from None
     except UnicodeDecodeError as error:
         raise InvalidInput(f"it is neither UTF-8 nor UTF-16 text, at byte {error.start}") from None
-    return documents_in_text(text)
+    return documents_in_text(text, numbers)
 
 
-def documents_in_text(text: str) -> list[Any]:
+def documents_in_text(text: str, numbers: bool = True) -> list[Any]:
+    return list(each_document(text, numbers))
+
+
+def each_document(text: str, numbers: bool = True) -> Iterator[Any]:
+    """JSON needs no PyYAML. Without `numbers` they stay text, as a token of digits or the name 007 must."""
     # Files that were joined have a byte-order mark at each seam.
     text = text.replace("\ufeff", "")
     with suppress(ValueError, RecursionError):
-        return [json.loads(text)]
-    return _yaml_documents(text)
+        return iter([json.loads(text)])
+    return _yaml_documents(text, numbers) if text.strip() else iter([])
 
 
-def _yaml_documents(text: str) -> list[Any]:
+def _yaml_documents(text: str, numbers: bool) -> Iterator[Any]:
     try:
         import yaml
     except ImportError:
-        raise InvalidInput("this host's Python lacks PyYAML: install it, or give JSON") from None
+        raise MissingPyYaml from None
+
     try:
-        return list(yaml.load_all(text, _loader(yaml)))
+        yield from yaml.load_all(text, _loader(yaml, numbers))
     except RecursionError:
         raise InvalidInput("it is neither YAML nor JSON that can be read: it is nested too deeply") from None
     except (yaml.YAMLError, ValueError, KeyError) as error:
@@ -78,7 +89,7 @@ def _yaml_documents(text: str) -> list[Any]:
         raise InvalidInput(f"it is neither YAML nor JSON{place}{hint}") from None
 
 
-def _loader(yaml: Any) -> Any:
+def _loader(yaml: Any, numbers: bool) -> Any:
     # libyaml parses ten times as fast, but its own composer overflows the stack on deep nesting.
     bases = (yaml.composer.Composer, yaml.CSafeLoader) if yaml.__with_libyaml__ else (yaml.SafeLoader,)
 
@@ -95,7 +106,8 @@ def _loader(yaml: Any) -> Any:
             return super().construct_document(node)
 
     def number(loader: Any, node: Any) -> Any:
-        return node.value if ":" in node.value else yaml.SafeLoader.yaml_constructors[node.tag](loader, node)
+        is_text = not numbers or ":" in node.value
+        return node.value if is_text else yaml.SafeLoader.yaml_constructors[node.tag](loader, node)
 
     # For kubectl, a date, a lone `=` and 22:22 are text.
     for tag in ("timestamp", "value"):

@@ -9,24 +9,17 @@ from dataclasses import fields
 
 from .._base import flags, paths
 from .._base.errors import InvalidInput, Problems, some
-from .._components import apiserver, controller_manager, etcd, pki
+from .._components import pki
 from .._components.common import programs
 from .._components.common.context import HostContext, HostState
+from .._components.common.definition import Definition
+from .._components.common.options import ProgramOptions
+from .._components.common.settings import Settings
 from .._host.named_files import NamedFile
 from .._kubelet import spec
 from .._pki.model import CHAIN, SHARED_FILES, SIGNER
-from . import plan
-from .settings import Settings
+from . import plan, registry
 
-# Who each component runs as, by the prefix of its variables.
-_USERS = {
-    "etcd": etcd.USER,
-    "apiserver": apiserver.USER,
-    "controller_manager": controller_manager.USER,
-    "scheduler": "kube-scheduler",
-    "kubelet": "",
-    "proxy": "",
-}
 _FILE_OPTIONS = ("_file", "webhook_config", "_kubeconfig")
 # The kubelet starts without the first. The role credential_provider writes the second, in the same run.
 _NOT_NEEDED_YET = ("bootstrap-kubeconfig", "image-credential-provider-config")
@@ -34,21 +27,13 @@ _NOT_NEEDED_YET = ("bootstrap-kubeconfig", "image-credential-provider-config")
 
 def candidates(settings: Settings) -> list[NamedFile]:
     """Of all components, since a host is asked about them before its place in the cluster is known."""
-    return [file for prefix in _USERS for file in _named(settings, prefix)]
+    return [file for definition in registry.DEFINITIONS for file in _named(settings, definition)]
 
 
 def of_user(context: HostContext, answered: Sequence[NamedFile]) -> list[NamedFile]:
     """Those of `candidates` that this host's components open and that no role writes."""
-    member, settings = context.member, context.settings
-    runs = {
-        "etcd": member.etcd,
-        "apiserver": member.control_plane,
-        "controller_manager": member.control_plane and settings.controller_manager.enabled,
-        "scheduler": member.control_plane and settings.scheduler.enabled,
-        "kubelet": member.node is not None,
-        "proxy": member.node is not None and settings.proxy.enabled,
-    }
-    prefixes = tuple(f"{prefix}_" for prefix, wanted in runs.items() if wanted)
+    roles = (definition.role for definition in registry.definitions_for(context))
+    prefixes = tuple(f"{role}_" for role in roles if getattr(getattr(context.settings, role), "enabled", True))
     opened = [file for file in answered if file.named_by.startswith(prefixes)]
     # What cannot be planned is reported by the plan's own check.
     with suppress(InvalidInput):
@@ -67,13 +52,16 @@ def check(host_states: Mapping[str, HostState], playing: Collection[str], proble
         problems.add(f"{some(names)}: {problem}")
 
 
-def _named(settings: Settings, prefix: str) -> Iterator[NamedFile]:
-    options, user = getattr(settings, prefix), _USERS[prefix]
+def _named(settings: Settings, definition: Definition) -> Iterator[NamedFile]:
+    prefix, user = definition.role, definition.opens_files_as
+    if user is None:
+        return
+    options = getattr(settings, prefix)
     for option in fields(options):
         value = getattr(options, option.name)
         if option.name.endswith(_FILE_OPTIONS) and value and value != option.metadata["default"]:
             yield NamedFile(value, f"{prefix}_{option.name}", user)
-    given = options.extra_args if prefix == "etcd" else {**settings.kube.extra_args, **options.extra_args}
+    given = {**(settings.kube.extra_args if isinstance(options, ProgramOptions) else {}), **options.extra_args}
     for flag, value in given.items():
         args = flags.render({}, {flag: value})
         for path in programs.input_files(args, _NOT_NEEDED_YET):
@@ -83,7 +71,7 @@ def _named(settings: Settings, prefix: str) -> Iterator[NamedFile]:
 
 
 def _written_by_roles(context: HostContext) -> set[str]:
-    components = [part.component(context) for part in plan.parts(context)]
+    components = registry.components(context)
     kubeconfigs = [config for component in components for config in component.kubeconfigs]
     kubeconfigs += [config for config, _ in pki.kubeconfigs(context)] if context.member.control_plane else []
     issued = plan.certificates(context)

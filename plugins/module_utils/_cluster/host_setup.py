@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from .._base.errors import InvalidInput
-from .._components import flannel, proxy
 from .._components.common.context import HostContext
+from .._components.common.definition import Requirements
 from .._host.firewall import Openings
 from .._host.setup import Setup
-from .._kubelet import spec
+from . import registry
 
-_MANAGERS = {"debian": "apt", "ubuntu": "apt", "rhel": "dnf", "fedora": "dnf", "centos": "dnf"}
+_NODE_MODULES = ["overlay", "br_netfilter", "nf_conntrack"]
 _NODE_PACKAGES = {
     "apt": ["conntrack", "iptables", "kmod", "nftables"],
     "dnf": ["conntrack-tools", "iptables", "kmod", "nftables"],
@@ -27,54 +29,45 @@ _NODE_FLOORS = {"fs.inotify.max_user_instances": 8192, "fs.inotify.max_user_watc
 
 
 def listeners(context: HostContext) -> dict[int, str]:
-    """The ports that other hosts connect to, with the component behind each."""
-    settings, member, ports = context.settings, context.member, {}
-    if member.etcd:
-        ports.update({settings.etcd.client_port: "etcd", settings.etcd.peer_port: "etcd"})
-    if member.control_plane:
-        ports[settings.apiserver.secure_port] = "kube-apiserver"
-    if member.node:
-        ports[spec.PORT] = "kubelet"
-    if member.node and settings.proxy.enabled:
-        ports[proxy.HEALTH_PORT] = "kube-proxy"
-    return ports
+    """Returns the ports that other hosts connect to, with the unit behind each."""
+    return {port: unit for needs in _requirements(context) for port, unit in needs.listeners.items()}
 
 
-def package_manager(context: HostContext) -> str:
-    manager = next((_MANAGERS[name] for name in context.facts.distribution if name in _MANAGERS), None)
-    if manager is None:
-        raise InvalidInput(f"{' '.join(context.facts.distribution)} is not Debian, Ubuntu or of the RHEL family")
-    return manager
-
-
-def setup(context: HostContext, users: list[str]) -> Setup:
+def setup(context: HostContext, file_owners: Iterable[str]) -> Setup:
     options, kube, is_node = context.settings.host, context.settings.kube, context.member.node is not None
-    manager = package_manager(context)
-    packages = ["ca-certificates", "python3-cryptography", *(_NODE_PACKAGES[manager] if is_node else [])]
-    modules = ["overlay", "br_netfilter", "nf_conntrack", *flannel.kernel_modules(context)] if is_node else []
-    if is_node and proxy.mode(context) == "ipvs":
-        packages.append("ipset")
-        modules += ["ip_vs", "ip_vs_rr"]
-    if context.balances:
-        packages.append("haproxy")
-    if context.facts.selinux:
-        packages += ["container-selinux", "policycoreutils-python-utils"] if manager == "dnf" else []
+    manager, required = context.package_manager, _requirements(context)
+    has_selinux = context.facts.selinux and manager == "dnf"
+    packages = [
+        *("ca-certificates", "python3-cryptography"),
+        *(_NODE_PACKAGES[manager] if is_node else []),
+        *(package for needs in required for package in needs.packages),
+        *(["container-selinux", "policycoreutils-python-utils"] if has_selinux else []),
+        *options.packages,
+    ]
+    modules = [
+        *(_NODE_MODULES if is_node else []),
+        *(module for needs in required for module in needs.kernel_modules),
+        *options.kernel_modules,
+    ]
     ports = [f"{port}/tcp" for port in sorted(listeners(context))]
-    ports += [f"{kube.node_port_range}/{protocol}" for protocol in ("tcp", "udp") if is_node]
-    ports += flannel.ports(context) if is_node else []
+    ports += [port for needs in required for port in needs.open_ports]
     return Setup(
         package_manager=manager,
-        packages=list(dict.fromkeys(packages + options.packages)),
+        packages=list(dict.fromkeys(packages)),
         proxy_environment=context.proxy_environment(),
-        modules=list(dict.fromkeys(modules + options.kernel_modules)),
+        modules=list(dict.fromkeys(modules)),
         sysctls={**(_node_sysctls(context) if is_node else {}), **options.sysctls},
         sysctl_floors=_NODE_FLOORS if is_node else {},
         disable_swap=is_node and options.disable_swap,
-        users=users,
+        users=sorted({*file_owners, *(user for needs in required for user in needs.users)}),
         link=context.member.link,
-        selinux=context.facts.selinux and manager == "dnf",
+        selinux=has_selinux,
         openings=Openings(ports, [str(cidr) for cidr in kube.pod_cidrs]) if options.manage_firewall else Openings(),
     )
+
+
+def _requirements(context: HostContext) -> list[Requirements]:
+    return [definition.requirements(context) for definition in registry.definitions_for(context)]
 
 
 def _node_sysctls(context: HostContext) -> dict[str, str]:

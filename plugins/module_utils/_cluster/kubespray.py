@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from .._base import values
+
 _ARGS, _REGISTRIES = "containerd_extra_args", "containerd_registries"
 # Kubespray's names, by the variable that does their job. Once that variable is set, they are no longer reported.
 _REPLACED_BY = {
@@ -109,7 +111,7 @@ def _is_by_host(value: object) -> bool:
 def ignored(variables: Mapping[str, Any]) -> list[str]:
     """What is switched off or empty asks for nothing. Values stay untemplated, as they may need kubespray's filters."""
     given = (name for name in _ADVICE if name in variables and _REPLACEMENTS.get(name) not in variables)
-    found = sorted(name for name in given if variables[name] and str(variables[name]).lower() not in ("false", "no"))
+    found = sorted(name for name in given if variables[name] and values.as_boolean(variables[name]) is not False)
     return [] if _COMMON.issuperset(found) else found
 
 

@@ -11,10 +11,10 @@ from .._base.errors import Problems, some
 from .._components import addons
 from .._components.common import etcd_checks, immutable_settings, releases
 from .._components.common.context import HostContext, HostState, Member, local_access, place
+from .._components.common.settings import Settings
 from .._host.facts import Facts
 from .._host.named_files import NamedFile
 from . import flag_files, host_setup, plan, primary
-from .settings import Settings
 
 # Less than certificates are backdated by, even between a host that is ahead and one that is behind.
 MAX_CLOCK_SKEW_SECONDS = 120
@@ -22,7 +22,13 @@ NO_CONTROL_PLANE = "there is no control plane: put a host in the group kube_cont
 
 
 def host_state(
-    name: str, settings: Settings, facts: Facts, clock_skew: float, problems: Problems, files: Sequence[NamedFile] = ()
+    name: str,
+    settings: Settings,
+    facts: Facts,
+    clock_skew: float,
+    problems: Problems,
+    files: Sequence[NamedFile] = (),
+    run_key: bytes = b"",
 ) -> HostState:
     """`files` are the host's answers about `flag_files.candidates`."""
     member, changes, named_files, check_image = None, {}, [], ""
@@ -47,7 +53,7 @@ def host_state(
             f"the clock is {abs(clock_skew):.0f} s {'ahead of' if clock_skew > 0 else 'behind'} the controller's, "
             "so certificates would be refused; set the wrong one (timedatectl set-ntp true)"
         )
-    led = addons.shared(settings.addons) if member and member.control_plane else {}
+    led = addons.shared(settings.addons, run_key) if member and member.control_plane else {}
     return HostState(
         problems.found,
         facts,

@@ -7,10 +7,10 @@ from collections.abc import Collection, Mapping
 from .._base import paths
 from .._base.errors import InvalidInput, some
 from .._components.common.context import HostState
+from .._components.common.settings import Settings
 from .._pki.model import ENCRYPTION_CONFIG, SHARED_FILES, SIGNER
 from .._pki.rotation.rotation_record import DONE
 from .._pki.shared_files import SharedFiles
-from .settings import Settings
 
 
 def choose(settings: Settings, host_states: Mapping[str, HostState], playing: Collection[str]) -> str:
@@ -35,9 +35,9 @@ def choose(settings: Settings, host_states: Mapping[str, HostState], playing: Co
             name in playing,
         )
 
-    lead = max(candidates, key=rank)
+    primary = max(candidates, key=rank)
     absent = {f"{name}.key" for name in (*settings.pki.remote_issuers, *settings.pki.authorities)}
-    lost = [name for name in SHARED_FILES if name not in reached[lead].pki.digests and name not in absent]
+    lost = [name for name in SHARED_FILES if name not in reached[primary].pki.digests and name not in absent]
     if lost and serving:
         raise InvalidInput(
             f"no control plane has {', '.join(lost)} in {paths.PKI} any more; restore from a backup, "
@@ -50,16 +50,16 @@ def choose(settings: Settings, host_states: Mapping[str, HostState], playing: Co
         )
     holdings = {name: host_state.pki for name, host_state in reached.items()}
     for name, own in holdings.items():
-        if differing := _differing_files(own, holdings[lead], name in control_planes):
-            raise InvalidInput(_disagreement(differing[0], (lead, name), holdings, control_planes))
-    return lead
+        if differing := _differing_files(own, holdings[primary], name in control_planes):
+            raise InvalidInput(_disagreement(differing[0], (primary, name), holdings, control_planes))
+    return primary
 
 
-def lacking(settings: Settings, host_states: Mapping[str, HostState], lead: str) -> list[str]:
+def lacking(settings: Settings, host_states: Mapping[str, HostState], primary: str) -> list[str]:
     """The control planes that need the lead's shared files."""
     held = {name: host_states[name].pki.digests for name in settings.kube.control_plane_hosts if name in host_states}
-    founded = "sa.pub" in held[lead] and "encryption.json" in held[lead]
-    return [name for name, digests in held.items() if name != lead and (digests != held[lead] or not founded)]
+    founded = "sa.pub" in held[primary] and "encryption.json" in held[primary]
+    return [name for name, digests in held.items() if name != primary and (digests != held[primary] or not founded)]
 
 
 def _differing_files(own: SharedFiles, theirs: SharedFiles, control_plane: bool) -> list[str]:

@@ -4,31 +4,80 @@ from __future__ import annotations
 
 import hmac
 import json
-import multiprocessing
+from dataclasses import dataclass
+from typing import Any
 
 from .._addons import addon_record, sources
 from .._addons.addons import Addons
-from .._base.errors import Problems
+from .._base import values
+from .._base.errors import InvalidInput, Problems
+from .._base.flags import EXTRA_ARGS
+from .._base.options import ADDRESS, BOOLEAN, Kind, list_of, number, one_of, option
+from .._base.versions import Version
 from .._k8s import kinds
 from .._k8s.client import Object
 from .._k8s.kinds import Identity, identity
 from . import apiserver, coredns, flannel, network
-from .common import definition
 from .common.context import HostContext
-from .common.options import AddonsOptions
+from .common.definition import (
+    Definition,
+    Hosts,
+    spec_step,
+)
+from .common.options import RELEASE, VERBOSITY, WORD
 
 # Their record must fit into a ConfigMap.
 MAX_OBJECTS = 4000
+
+
+def _named_addons(value: object) -> dict[str, Any]:
+    """Files are read and text is parsed only where the addons are planned."""
+    given = values.mapping(value)
+    if "apiVersion" in given:
+        raise InvalidInput("it is one object; put it under a name for the addon")
+    return given
+
+
+_ADDONS = Kind(_named_addons, {"type": "dict"})
+
+
+def _corefile(value: object) -> str:
+    return values.verbatim(value).lstrip("\ufeff").replace("\r\n", "\n")
+
+
+@dataclass(frozen=True)
+class AddonsOptions:
+    manifests: dict[str, Any] = option(
+        _ADDONS, {}, "Addons by name. Each is an object, YAML text, a path on the controller, or a list of these."
+    )
+    bootstrap: dict[str, Any] = option(_ADDONS, {}, "The same, for RBAC: applied first, and by the administrator.")
+    prune_data: bool = option(BOOLEAN, False, "Also prune Namespaces, CRDs, volumes and claims, with all they hold.")
+    coredns_enabled: bool = option(BOOLEAN, True, "False removes CoreDNS.")
+    coredns_version: Version | None = option(RELEASE, None, "By default the one of C(kube_version).")
+    coredns_image: str = option(WORD, "", "The image, in place of the one of that version.")
+    coredns_replicas: int = option(number(0, 1000), 2, "The number of pods.")
+    coredns_cluster_ip: str = option(ADDRESS, "", "The Service's address. By default the tenth of its range.")
+    coredns_upstreams: list[str] = option(
+        list_of(ADDRESS), [], "Where other names are resolved. By default the node's."
+    )
+    coredns_corefile: str = option(Kind(_corefile), "", "A whole Corefile, in place of the generated one.")
+    coredns_reconcile_mode: str = option(
+        one_of("Reconcile", "EnsureExists"), "Reconcile", "V(EnsureExists) leaves your edits in the cluster alone."
+    )
+    coredns_verbosity: int | None = option(VERBOSITY, None, "From 4, queries are logged. By default C(kube_verbosity).")
+    coredns_extra_args: dict[str, Any] = option(EXTRA_ARGS, {}, "More flags for CoreDNS.")
+    timeout: int = option(number(), 300, "Seconds to wait for what an object needs, and for Deployments; 0 for none.")
 
 
 def check(context: HostContext, problems: Problems) -> None:
     _read(context, problems)
 
 
-def shared(options: AddonsOptions) -> dict[str, str]:
-    """What all control planes must agree on, or a run that another one leads would prune."""
-    # Keyed for this run alone, so that the digest cannot confirm a guess at a Secret.
-    key = bytes(multiprocessing.current_process().authkey)
+def shared(options: AddonsOptions, key: bytes) -> dict[str, str]:
+    """What all control planes must agree on, or a run that another one leads would prune.
+
+    `key` is a secret of this run, so that a digest cannot confirm a guess at a Secret.
+    """
     found = {"addons_coredns_enabled": str(options.coredns_enabled), "addons_prune_data": str(options.prune_data)}
     for variable, given in (("addons_bootstrap", options.bootstrap), ("addons_manifests", options.manifests)):
         digest = hmac.new(key, json.dumps(given, sort_keys=True).encode(), "sha256").hexdigest()[:8]
@@ -92,4 +141,10 @@ def _addons(context: HostContext) -> Addons:
     )
 
 
-STEPS = {"addons": definition.spec(_addons)}
+DEFINITION = Definition(
+    role="addons",
+    options=AddonsOptions,
+    hosts=Hosts.CONTROL_PLANES,
+    steps={"addons": spec_step("addons", _addons, always_on=Hosts.PRIMARY)},
+    check=check,
+)

@@ -3,21 +3,32 @@
 from __future__ import annotations
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._base import addresses, flags, paths
 from .._base.errors import InvalidInput
+from .._base.options import ADDRESS, BOOLEAN, GATES, MAPPING, PATH, PORT, TEXT, TEXTS, URL, list_of, one_of, option
 from .._host.component import Component
 from .._host.files import File
 from .._host.health import Health
 from .._host.kubeconfig import Kubeconfig
 from .._k8s import rbac
+from .._k8s.apply import Manifests
 from .._k8s.client import Access
 from .._pki.model import ENCRYPTION_CONFIG, ETCD_CA, FRONT_PROXY_CA, Certificate
 from . import etcd
 from .common import programs, releases
 from .common.context import SUPER_ADMIN, HostContext
+from .common.definition import (
+    Definition,
+    Hosts,
+    Requirements,
+    component_step,
+    spec_step,
+)
+from .common.immutable_settings import VERSION
+from .common.options import SANS, ProgramOptions
 
 USER = "kube-apiserver"
 _KUBELET_CLIENT = "kube-apiserver-kubelet-client"
@@ -34,6 +45,51 @@ _RELOADED = (
 )
 # Its certificate for calling itself is made at start, and in some releases lasts a year.
 _MAX_AGE_DAYS = 240
+
+
+@dataclass(frozen=True)
+class ApiserverOptions(ProgramOptions):
+    advertise_address: str = option(ADDRESS, "", "The address that others use. By default the node's.")
+    bind_address: str = option(ADDRESS, "0.0.0.0", "The address to listen on.")
+    secure_port: int = option(PORT, 6443, "The port to listen on.")
+    extra_sans: list[str] = option(SANS, [], "More names and addresses for its certificate.")
+    allow_privileged: bool = option(BOOLEAN, True, "Allow privileged containers, which most CNI and CSI drivers need.")
+    api_audiences: list[str] = option(TEXTS, [], "The audiences that tokens must have. By default the issuer.")
+    authorization_mode: list[str] = option(
+        list_of(one_of("Node", "RBAC", "Webhook", "ABAC", "AlwaysAllow", "AlwaysDeny")),
+        ["Node", "RBAC"],
+        "The authorizers, in order.",
+    )
+    authorization_policy: list[dict[str, Any]] = option(list_of(MAPPING), [], "The policies of the ABAC authorizer.")
+    webhook_config: str = option(PATH, "", "The kubeconfig of the Webhook authorizer.")
+    token_auth_file: str = option(PATH, "", "A file of static tokens.")
+    enable_admission_plugins: list[str] = option(TEXTS, [], "Plugins to add to the default ones and NodeRestriction.")
+    disable_admission_plugins: list[str] = option(TEXTS, [], "Admission plugins to turn off.")
+    runtime_config: dict[str, bool] = option(GATES, {}, "API groups to turn on or off.")
+    preferred_address_types: list[str] = option(
+        list_of(one_of("InternalIP", "ExternalIP", "Hostname", "InternalDNS", "ExternalDNS")),
+        ["InternalIP", "ExternalIP", "Hostname"],
+        "Which of a node's addresses reaches its kubelet.",
+    )
+    etcd_servers: list[str] = option(list_of(URL), [], "An etcd of your own. Then the playbooks run none.")
+    etcd_ca_file: str = option(PATH, paths.certificate("etcd/ca"), "The CA that etcd is verified with.")
+    etcd_cert_file: str = option(PATH, paths.certificate("apiserver-etcd-client"), "The client certificate for etcd.")
+    etcd_key_file: str = option(PATH, paths.key("apiserver-etcd-client"), "Its key.")
+    client_ca_file: str = option(PATH, paths.CLUSTER_CA, "The CAs of client certificates.")
+    tls_cert_file: str = option(PATH, paths.certificate("apiserver"), "The serving certificate.")
+    tls_key_file: str = option(PATH, paths.key("apiserver"), "Its key.")
+    kubelet_client_ca_file: str = option(PATH, paths.CLUSTER_CA, "The CA that kubelets are verified with.")
+    kubelet_client_cert_file: str = option(
+        PATH, paths.certificate("apiserver-kubelet-client"), "The client certificate for kubelets."
+    )
+    kubelet_client_key_file: str = option(PATH, paths.key("apiserver-kubelet-client"), "Its key.")
+    proxy_client_cert_file: str = option(
+        PATH, paths.certificate("front-proxy-client"), "The client certificate for aggregated API servers."
+    )
+    proxy_client_key_file: str = option(PATH, paths.key("front-proxy-client"), "Its key.")
+    service_account_issuer: str = option(TEXT, "", "The issuer of tokens. By default the API's URL inside the cluster.")
+    service_account_key_file: str = option(PATH, f"{paths.PKI}/sa.pub", "The keys that tokens are verified with.")
+    service_account_signing_key_file: str = option(PATH, paths.key("sa"), "The key that signs tokens.")
 
 
 def certificates(context: HostContext) -> list[Certificate]:
@@ -201,3 +257,22 @@ def _credential_flags(context: HostContext) -> dict[str, Any]:
         "tls-private-key-file": options.tls_key_file,
         "token-auth-file": options.token_auth_file,
     }
+
+
+def requirements(context: HostContext) -> Requirements:
+    return Requirements(listeners={context.settings.apiserver.secure_port: "kube-apiserver"})
+
+
+DEFINITION = Definition(
+    role="apiserver",
+    options=ApiserverOptions,
+    hosts=Hosts.CONTROL_PLANES,
+    steps={
+        "apiserver": component_step(component, immutable=[VERSION, "kube_service_cidrs"]),
+        "apiserver_rights": spec_step("manifests", lambda context: Manifests(context.admin_access, rights())),
+    },
+    component=component,
+    certificates=certificates,
+    requirements=requirements,
+    opens_files_as=USER,
+)

@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from .._base import flags, paths, values
 from .._base.errors import InvalidInput, some
+from .._base.options import PORT, number, option
 from .._host import units
 from .._host.component import Component
 from .._host.files import HEADER, File
 from .._host.health import Health
-from .._pki.model import Certificate
 from .common.context import BALANCER, HostContext
+from .common.definition import (
+    Definition,
+    Hosts,
+    Requirements,
+    component_step,
+)
 
 _CONFIG = f"{paths.KUBERNETES}/haproxy.cfg"
 _SOCKET = f"/run/{BALANCER}/stats"
@@ -40,8 +47,10 @@ listen kube-apiserver
 """
 
 
-def certificates(context: HostContext) -> list[Certificate]:
-    return []
+@dataclass(frozen=True)
+class BalancerOptions:
+    port: int = option(PORT, 7445, "Where it listens on 127.0.0.1.")
+    check_seconds: int = option(number(1, 60), 2, "How often it asks each API server whether it is ready.")
 
 
 def servers(context: HostContext) -> dict[str, str]:
@@ -82,3 +91,17 @@ def to_run(context: HostContext) -> Component:
 
 def _word(host: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.:-]", "_", host)
+
+
+def _is_unused(context: HostContext) -> bool:
+    return not context.balances and BALANCER not in context.facts.components
+
+
+DEFINITION = Definition(
+    role="balancer",
+    options=BalancerOptions,
+    hosts=Hosts.NODES,
+    steps={"balancer": component_step(to_run, is_idle=_is_unused)},
+    component=component,
+    requirements=lambda context: Requirements(packages=["haproxy"] if context.balances else []),
+)

@@ -9,7 +9,6 @@ from .._base import addresses, codec
 from .._base.errors import InvalidInput
 from .._base.options import ADDRESS, PORT, Kind, number, one_of, option
 from .._base.versions import Version, version
-from .._cluster import host_setup
 from .._host import units
 from .._host.component import Component
 from .._host.files import HEADER, File
@@ -18,9 +17,15 @@ from .._host.health import Health
 from .._pki.cfssl import read_token
 from .._pki.cfssl_keys import ServerKeys
 from .._pki.model import ALGORITHMS, AUTHORITIES, CLUSTER_CA, ETCD_CA, FRONT_PROXY_CA, Certificate
-from .common import definition, programs, releases
-from .common.cluster_options import SANS, SECRET
+from .common import programs, releases
 from .common.context import HostContext
+from .common.definition import (
+    Definition,
+    Hosts,
+    component_step,
+    spec_step,
+)
+from .common.options import SANS, SECRET
 
 MIN_TOKEN_DIGITS = 32
 NAME = USER = "cfssl"
@@ -66,7 +71,7 @@ class CfsslOptions:
 
 def preparation(context: HostContext) -> Preparation:
     _options(context)
-    return Preparation(releases.downloads(context, releases.cfssl(context)), [], host_setup.package_manager(context))
+    return Preparation(releases.downloads(context, releases.cfssl(context)), [], context.package_manager)
 
 
 def keys(context: HostContext, folder: str = FOLDER) -> ServerKeys:
@@ -86,7 +91,7 @@ def keys(context: HostContext, folder: str = FOLDER) -> ServerKeys:
         days=options.certificate_days,
     )
     authorities = {label: AUTHORITIES[name] for label, name in LABELS.items()}
-    manager = host_setup.package_manager(context)
+    manager = context.package_manager
     return ServerKeys(folder, authorities, serving, options.ca_days, manager, context.proxy_environment())
 
 
@@ -147,8 +152,13 @@ def _options(context: HostContext) -> CfsslOptions:
     return context.settings.cfssl
 
 
-STEPS: dict[str, definition.Step] = {
-    "cfssl_downloads": definition.spec(preparation),
-    "cfssl_keys": definition.spec(keys),
-    "cfssl": definition.component(component),
-}
+DEFINITION = Definition(
+    role="cfssl",
+    options=CfsslOptions,
+    hosts=Hosts.NONE,
+    steps={
+        "cfssl_downloads": spec_step("artifacts", preparation),
+        "cfssl_keys": spec_step("cfssl_keys", keys),
+        "cfssl": component_step(component),
+    },
+)

@@ -3,19 +3,35 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from .._base import flags, paths, toml, values
-from .._base.errors import Problems
+from .._base import addresses, flags, paths, toml, values
+from .._base.errors import InvalidInput, Problems
+from .._base.options import (
+    BOOLEAN,
+    MAPPING,
+    TEXT,
+    Kind,
+    list_of,
+    option,
+    record,
+)
+from .._base.versions import Version, at_least
 from .._host import commands, units
 from .._host.component import Component
 from .._host.files import HEADER, File
 from .._host.health import Health
-from .._pki.model import Certificate
 from . import user_cni
 from .common import programs, releases
 from .common.context import HostContext
-from .common.options import Registry
+from .common.definition import (
+    Definition,
+    Hosts,
+    component_step,
+)
+from .common.options import RELEASE, SECRET, WORD, DaemonOptions
 
 CONFIG = "/etc/containerd/config.toml"
 HOSTS = "/etc/containerd/certs.d"
@@ -30,8 +46,44 @@ _REGROUP = (
 )
 
 
-def certificates(context: HostContext) -> list[Certificate]:
-    return []
+def _registry_host(value: object) -> str:
+    host = re.sub(r"^https?://", "", values.text(value)).rstrip("/")
+    if not re.fullmatch(r"_default|(?:[A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:]+\])(?::[0-9]+)?", host):
+        raise InvalidInput(f"{addresses.without_password(str(value))!r} is not a registry's host, or host and port")
+    return "docker.io" if host in ("index.docker.io", "registry-1.docker.io") else host
+
+
+def _mirror_url(value: object) -> str:
+    if "@" in addresses.url(value):
+        raise InvalidInput("must not hold a login; give the mirror an entry of its own, with username and password")
+    return values.text(value).rstrip("/")
+
+
+def _pem_or_path(value: object) -> str:
+    return values.absolute_path(value) if values.text(value).startswith("/") else values.pem(value)
+
+
+@dataclass(frozen=True)
+class Registry:
+    host: str = option(Kind(_registry_host), "", "The registry's host and port, or V(_default) for all others.")
+    mirror: list[str] = option(list_of(Kind(_mirror_url)), [], "Mirrors to try first. Each uses its own host's entry.")
+    plain_http: bool = option(BOOLEAN, False, "Use http.")
+    ca_cert: str = option(Kind(_pem_or_path), "", "The registry's CA, as PEM text or a path on the host.")
+    validate_certs: bool = option(BOOLEAN, True, "Verify the registry's certificate.")
+    username: str = option(TEXT, "", "The login.")
+    password: str = option(SECRET, "", "The password.")
+    identity_token: str = option(SECRET, "", "A refresh token, in place of a login.")
+
+
+@dataclass(frozen=True)
+class ContainerdOptions(DaemonOptions):
+    version: Version = option(Kind(partial(at_least, oldest=(1, 7))), "2.3.4", "The containerd release, 1.7 or newer.")
+    runc_version: Version = option(RELEASE, "1.4.3", "The runc release.")
+    sandbox_image: str = option(WORD, "", "The pause image. By default the one of C(kube_version).")
+    registries: list[Registry] = option(list_of(record(Registry, "host")), [], "Mirrors, CAs and logins of registries.")
+    mirror: str = option(Kind(_mirror_url), "", "A registry that is asked first for every image, as after C(restore).")
+    restrict_oom_score_adj: bool = option(BOOLEAN, False, "For hosts without CAP_SYS_RESOURCE, such as containers.")
+    extra_config: dict[str, Any] = option(MAPPING, {}, "Laid over C(config.toml) at every depth.")
 
 
 def component(context: HostContext) -> Component:
@@ -156,3 +208,12 @@ def _config(context: HostContext, runc: str) -> dict[str, Any]:
         version, plugins = 3, {"io.containerd.cri.v1.images": images, "io.containerd.cri.v1.runtime": running}
     level = "debug" if programs.verbosity(context, options.verbosity) >= 4 else "info"
     return {"version": version, "debug": {"level": level}, "plugins": plugins}
+
+
+DEFINITION = Definition(
+    role="containerd",
+    options=ContainerdOptions,
+    hosts=Hosts.NODES,
+    steps={"containerd": component_step(component)},
+    component=component,
+)

@@ -2,15 +2,35 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 from .._base import paths
+from .._base.options import BOOLEAN, PATH, PORT, number, option
 from .._host.component import Component
 from .._pki.model import CLUSTER_CA, FRONT_PROXY_CA, SIGNER, Certificate
 from .common import programs
 from .common.context import HostContext
+from .common.definition import (
+    Definition,
+    Hosts,
+    Requirements,
+    component_step,
+)
+from .common.immutable_settings import VERSION
+from .common.options import ControllerOptions
 
 USER = "kube-controller-manager"
+
+
+@dataclass(frozen=True)
+class ControllerManagerOptions(ControllerOptions):
+    secure_port: int = option(PORT, 10257, "The port of its health and metrics endpoints.")
+    allocate_node_cidrs: bool = option(BOOLEAN, True, "Give each node a part of C(kube_pod_cidrs).")
+    node_cidr_mask_size_ipv4: int = option(number(8, 30), 24, "The prefix length of a node's IPv4 part.")
+    node_cidr_mask_size_ipv6: int = option(number(32, 126), 64, "The prefix length of a node's IPv6 part.")
+    root_ca_file: str = option(PATH, paths.CLUSTER_CHAIN, "The CAs that pods verify the API server with.")
+    service_account_key_file: str = option(PATH, paths.key("sa"), "The key that signs tokens kept in Secrets.")
 
 
 def certificates(context: HostContext) -> list[Certificate]:
@@ -38,3 +58,16 @@ def component(context: HostContext) -> Component:
         flags.update({f"node-cidr-mask-size-ipv{cidr.version}": masks[cidr.version] for cidr in kube.pod_cidrs})
         flags.update({"allocate-node-cidrs": True, "cluster-cidr": ",".join(map(str, kube.pod_cidrs))})
     return programs.controller(context, "controller-manager", options, flags)
+
+
+DEFINITION = Definition(
+    role="controller_manager",
+    options=ControllerManagerOptions,
+    hosts=Hosts.CONTROL_PLANES,
+    steps={"controller_manager": component_step(component, immutable=[VERSION, "kube_pod_cidrs"])},
+    component=component,
+    certificates=certificates,
+    # Its group may read the CA's key, even where it is turned off.
+    requirements=lambda _: Requirements(users=[USER]),
+    opens_files_as=USER,
+)

@@ -2,9 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from functools import partial
+
 from .._base import addresses, flags, paths
 from .._base.errors import InvalidInput
-from .._base.versions import Version, version
+from .._base.options import (
+    GATES,
+    PATH,
+    PORT,
+    TEXTS,
+    Kind,
+    option,
+)
+from .._base.versions import Version, at_least, version
 from .._etcd import member as etcd_member
 from .._etcd.client import IDENTITY, PEER, SERVER, Peer
 from .._host import units
@@ -12,12 +23,35 @@ from .._host.component import Component
 from .._host.files import Folder
 from .._host.health import Health
 from .._pki.model import ETCD_CA, Certificate
-from .common import definition, etcd_checks, programs, releases
+from .common import etcd_checks, immutable_settings, programs, releases
 from .common.context import HostContext, Member
+from .common.definition import (
+    Definition,
+    Hosts,
+    Requirements,
+    completed,
+    spec_step,
+)
+from .common.options import SANS, DaemonOptions
 
 USER = "etcd"
 # It reads these for every connection.
 _RELOADED = ("cert-file", "key-file", "peer-cert-file", "peer-key-file")
+
+
+@dataclass(frozen=True)
+class EtcdOptions(DaemonOptions):
+    version: Version | None = option(
+        Kind(partial(at_least, oldest=(3, 5))), None, "The etcd release. By default the one of C(kube_version)."
+    )
+    feature_gates: dict[str, bool] = option(GATES, {}, "etcd's own feature gates, from etcd 3.6.")
+    data_dir: str = option(PATH, "/var/lib/etcd", "Where the data is.")
+    client_port: int = option(PORT, 2379, "The port for API servers.")
+    peer_port: int = option(PORT, 2380, "The port for other members.")
+    rejoin: list[str] = option(
+        TEXTS, [], "Members, by node name, that join anew if they are unhealthy. Their old data is kept aside."
+    )
+    extra_sans: list[str] = option(SANS, [], "More names and addresses for its certificates.")
 
 
 def certificates(context: HostContext) -> list[Certificate]:
@@ -62,7 +96,7 @@ def member(context: HostContext) -> etcd_member.Member:
         if host_state.member and host_state.facts and not (host_state.facts.etcd_data_dir or host_state.etcd)
     ]
     return etcd_member.Member(
-        definition.completed(context, component(context)),
+        completed(context, component(context), (*immutable_settings.IDENTITY, immutable_settings.PEER_PORT)),
         own.name,
         own.etcd_peer_url,
         settings.etcd.data_dir,
@@ -147,3 +181,20 @@ def _check_data(context: HostContext, release: Version) -> None:
             f"etcd_version: {release} cannot open the data of {facts.etcd_version}; "
             "etcd moves only up, one minor version at a time"
         )
+
+
+def requirements(context: HostContext) -> Requirements:
+    options = context.settings.etcd
+    return Requirements(listeners={options.client_port: "etcd", options.peer_port: "etcd"})
+
+
+DEFINITION = Definition(
+    role="etcd",
+    options=EtcdOptions,
+    hosts=Hosts.ETCD,
+    steps={"etcd": spec_step("etcd_member", member)},
+    component=component,
+    certificates=certificates,
+    requirements=requirements,
+    opens_files_as=USER,
+)

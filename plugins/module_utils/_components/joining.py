@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import inspect
 import re
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from .._agents import csr_approver
+from .._agents import csr_approver, packer
 from .._agents.csr_approver import SIGNER, Config, Policy
 from .._base import addresses, codec, paths, values
 from .._base.errors import InvalidInput
@@ -22,9 +21,13 @@ from .._joining.joining import Joining
 from .._k8s import rbac
 from .._pki.model import CLUSTER_CA, Certificate
 from . import apiserver, netfilter, network
-from .common import definition
-from .common.cluster_options import CIDRS
 from .common.context import HostContext, Member
+from .common.definition import (
+    Definition,
+    Hosts,
+    spec_step,
+)
+from .common.options import CIDRS
 
 # The component. It tries the approver's files, and the timer runs for as long as it is active.
 NAME = "boatyard-joining"
@@ -78,7 +81,7 @@ def certificates(context: HostContext) -> list[Certificate]:
 
 def published_programs() -> dict[str, str]:
     """The text of each program that a joining node takes from the cluster, by its path there."""
-    return {network.PROGRAM: network.keeper_text(), netfilter.PROGRAM: netfilter.keeper_text()}
+    return {network.PROGRAM: network.agent_script(), netfilter.PROGRAM: netfilter.agent_script()}
 
 
 def is_untouched(context: HostContext) -> bool:
@@ -100,7 +103,7 @@ def component(context: HostContext) -> Component:
         NAME,
         files=[
             *_units(context),
-            File(_PROGRAM, inspect.getsource(csr_approver)),
+            File(_PROGRAM, packer.pack(csr_approver)),
             File(_CONFIG, codec.document({**asdict(config), "policy": asdict(policy(context))})),
         ],
         health=Health(command=["systemctl", "is-active", f"{APPROVER}.timer"], timeout=10),
@@ -224,4 +227,11 @@ def _units(context: HostContext) -> list[File]:
     return [File(f"{paths.UNITS}/{name}", HEADER + "\n".join(lines) + "\n") for name, lines in texts.items()]
 
 
-STEPS: dict[str, definition.Step] = {"joining": definition.spec(_joining)}
+DEFINITION = Definition(
+    role="joining",
+    options=JoiningOptions,
+    hosts=Hosts.CONTROL_PLANES,
+    steps={"joining": spec_step("joining", _joining, is_idle=is_untouched)},
+    component=component,
+    certificates=certificates,
+)

@@ -5,10 +5,12 @@ from __future__ import annotations
 import glob
 import hashlib
 import re
+from dataclasses import dataclass
 from typing import Any
 
 from .._base import addresses, codec, flags, paths, values
 from .._base.errors import InvalidInput
+from .._base.options import ADDRESS, BOOLEAN, MAPPING, PATH, PORT, TEXT, Kind, list_of, map_of, option
 from .._host import units
 from .._host.component import Component
 from .._host.files import File, Folder
@@ -16,16 +18,54 @@ from .._host.health import Health
 from .._host.image_file import ImageFile
 from .._host.kubeconfig import Kubeconfig
 from .._host.stale_state import StaleState
-from .._kubelet import mounts, spec, unit
-from .._kubelet.providers.declared import check_providers, names_in
+from .._kubelet import mounts, node, spec, unit
 from .._pki.model import CLUSTER_CA, Certificate
 from . import containerd
 from .common import programs, releases
 from .common.context import HostContext
+from .common.definition import (
+    Definition,
+    Hosts,
+    Requirements,
+    component_step,
+    restarted_if_node_is_gone,
+)
+from .common.immutable_settings import IDENTITY, VERSION
+from .common.options import WORD, ClientOptions
 
 ROOT_DIR = "/var/lib/kubelet"
 # As flags, so that the config file is the same on a node that joins by itself.
 _ASKS_FOR_CERTIFICATE = {"rotate-server-certificates": True, "tls-cert-file": [""], "tls-private-key-file": [""]}
+
+
+@dataclass(frozen=True)
+class KubeletOptions(ClientOptions):
+    address: str = option(ADDRESS, "0.0.0.0", "The address to listen on.")
+    healthz_bind_address: str = option(ADDRESS, "127.0.0.1", "The address of its health endpoint.")
+    healthz_port: int = option(PORT, 10248, "The port of its health endpoint.")
+    node_ips: list[str] = option(list_of(ADDRESS), [], "The node's addresses, in place of C(kube_node_subnets).")
+    cluster_dns: list[str] = option(list_of(ADDRESS), [], "The DNS servers of pods. By default CoreDNS's Service.")
+    cluster_domain: str = option(Kind(addresses.dns_name), "", "By default C(kube_domain).")
+    resolv_conf: str = option(PATH, "", "The resolver file for pods. By default one that names no loopback server.")
+    container_runtime_endpoint: str = option(TEXT, f"unix://{paths.RUNTIME_SOCKET}", "The runtime's socket.")
+    client_ca_file: str = option(PATH, paths.CLUSTER_CA, "The CAs of client certificates.")
+    tls_cert_file: str = option(PATH, paths.certificate("kubelet"), "The serving certificate.")
+    tls_key_file: str = option(PATH, paths.key("kubelet"), "Its key.")
+    register_node: bool = option(BOOLEAN, True, "Create the Node object.")
+    unschedulable: bool = option(BOOLEAN, False, "Keep the node cordoned.")
+    labels: dict[str, str] = option(node.LABELS, {}, "The node's labels.")
+    taints: list[dict[str, str]] = option(
+        node.TAINTS, [], "The node's taints, each as C(key=value:Effect) or with C(key), C(value) and C(effect)."
+    )
+    image: str = option(WORD, "", "A kubelet image. Its tag gives the kubelet's version, in place of C(kube_version).")
+    binary_from_image: bool = option(BOOLEAN, False, "Take the binary out of O(kubelet_image); do not download it.")
+    image_binary_path: str = option(PATH, "/usr/local/bin/kubelet", "Where the binary is in that image.")
+    extra_mounts: list[dict[str, Any]] = option(
+        list_of(MAPPING), [], "Mounts to make before it starts: C(source), C(destination), C(type) and C(options)."
+    )
+    cloud_provider_external: bool = option(BOOLEAN, False, "Leave the node's initialization to a cloud controller.")
+    manifests: dict[str, dict[str, Any]] = option(map_of(MAPPING, values.mapping), {}, "Static pods, by file name.")
+    extra_config: dict[str, Any] = option(MAPPING, {}, "More KubeletConfiguration fields.")
 
 
 def certificates(context: HostContext) -> list[Certificate]:
@@ -131,14 +171,6 @@ def component(context: HostContext) -> Component:
     )
 
 
-def check_credential_providers(context: HostContext) -> None:
-    settings = context.settings
-    if settings.credential_provider.state == "absent":
-        names_in(settings.credential_provider.providers)
-    else:
-        check_providers(settings.credential_provider.providers, settings.kubelet_version, settings.kubelet_gates)
-
-
 def _from_image(context: HostContext) -> list[ImageFile]:
     options = context.settings.kubelet
     if not options.binary_from_image:
@@ -197,3 +229,25 @@ def _static_pods(manifests: dict[str, dict[str, Any]]) -> list[File]:
         File(f"{spec.STATIC_PODS}/{name}.json", codec.document(pod), 0o600, live=True)
         for name, pod in manifests.items()
     ]
+
+
+def requirements(context: HostContext) -> Requirements:
+    node_ports = [f"{context.settings.kube.node_port_range}/{protocol}" for protocol in ("tcp", "udp")]
+    return Requirements(listeners={spec.PORT: "kubelet"}, open_ports=node_ports)
+
+
+DEFINITION = Definition(
+    role="kubelet",
+    options=KubeletOptions,
+    hosts=Hosts.NODES,
+    steps={
+        "kubelet": component_step(
+            lambda context: restarted_if_node_is_gone(context, component(context)),
+            immutable=[VERSION, "kube_domain", "kube_network", *IDENTITY],
+        )
+    },
+    component=component,
+    certificates=certificates,
+    requirements=requirements,
+    opens_files_as="",
+)

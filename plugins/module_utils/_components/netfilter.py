@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import inspect
-
-from .._agents import netfilter_restorer
+from .._agents import netfilter_restorer, packer
 from .._agents.netfilter_restorer import CANARY_CHAIN, CANARY_TABLE, NAT, STARTED, WITH_KUBE_PROXY
 from .._base import paths
 from .._host import units
@@ -12,9 +10,13 @@ from .._host.component import Component
 from .._host.files import File
 from .._host.health import Health
 from .._host.stale_state import StaleState
-from .._pki.model import Certificate
 from . import network, proxy
 from .common.context import HostContext
+from .common.definition import (
+    Definition,
+    Hosts,
+    component_step,
+)
 
 NAME = "boatyard-netfilter"
 PROGRAM = f"{paths.RELEASES}/netfilter/netfilter_keeper.py"
@@ -25,12 +27,8 @@ _CLEAN_UP = [
 ]
 
 
-def keeper_text() -> str:
-    return inspect.getsource(netfilter_restorer)
-
-
-def certificates(context: HostContext) -> list[Certificate]:
-    return []
+def agent_script() -> str:
+    return packer.pack(netfilter_restorer)
 
 
 def component(context: HostContext) -> Component:
@@ -43,8 +41,17 @@ def component(context: HostContext) -> Component:
         NAME,
         files=[
             units.service(NAME, [context.facts.python, "-Iu", PROGRAM, paths.CNI_BIN, *flags]),
-            File(PROGRAM, keeper_text()),
+            File(PROGRAM, agent_script()),
         ],
         health=Health(path=STARTED, timeout=30),
         stale_states=[StaleState(f"canaries {flags}", paths=[STARTED], commands=_CLEAN_UP)],
     )
+
+
+DEFINITION = Definition(
+    role="network",
+    options=None,
+    hosts=Hosts.NODES,
+    steps={"netfilter": component_step(component)},
+    component=component,
+)

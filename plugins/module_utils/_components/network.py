@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import inspect
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from .._agents import route_controller
+from .._agents import packer, route_controller
 from .._base import codec, paths
 from .._base.errors import InvalidInput
+from .._base.flags import EXTRA_ARGS
+from .._base.options import BOOLEAN, Kind, number, one_of, option
+from .._base.versions import Version
 from .._host import units
 from .._host.component import Component
 from .._host.files import File
@@ -18,8 +20,17 @@ from .._k8s import rbac
 from .._k8s.apply import Manifests
 from .._pki.model import Certificate
 from . import flannel, user_cni
-from .common import definition, programs
+from .common import programs
 from .common.context import HostContext
+from .common.definition import (
+    Definition,
+    Hosts,
+    Requirements,
+    component_step,
+    restarted_if_node_is_gone,
+    spec_step,
+)
+from .common.options import KUBECONFIG, RELEASE, VERBOSITY, KubeconfigOptions
 
 NAME = "boatyard-routes"
 CNI_CONFIG = f"{paths.CNI_CONFIG}/10-boatyard.conflist"
@@ -28,7 +39,7 @@ PROGRAM = f"{paths.RELEASES}/routes/route_keeper.py"
 _CONFIG = f"{paths.KUBERNETES}/routes.json"
 _SYNCED = f"/run/{NAME}/synced"
 # It would stand in the way of another network.
-_KEEPERS_WORK = StaleState(
+_ROUTES = StaleState(
     "routed",
     paths=[CNI_CONFIG],
     commands=[
@@ -41,12 +52,33 @@ _BRIDGE = StaleState("bridge", commands=[["ip", "link", "delete", "cni0"]])
 _SMALLEST_IPV6_MTU = 1280
 
 
+@dataclass(frozen=True)
+class NetworkOptions:
+    cni_version: Version = option(RELEASE, "1.9.1", "The release of the CNI plugins.")
+    cni_config: dict[str, Any] = option(
+        Kind(user_cni.read, {"type": "raw"}), {}, "With C(kube_network=cni), this node's config: a mapping or JSON."
+    )
+    mtu: int | None = option(number(576, 65535), None, "The pods' MTU. By default that of the node's link.")
+    masquerade: bool = option(BOOLEAN, True, "Give traffic that leaves the pod network the node's address.")
+    checks: bool = option(
+        BOOLEAN, True, "Check that a Service and DNS answer on the node, and that a pod starts there."
+    )
+    verbosity: int | None = option(VERBOSITY, None, "From 2, every route is logged. By default C(kube_verbosity).")
+    kubeconfig: KubeconfigOptions = option(KUBECONFIG, {}, "How the route keeper or flannel reaches the API.")
+    flannel_version: Version = option(RELEASE, "0.28.4", "The release of flannel.")
+    flannel_cni_version: Version = option(RELEASE, "1.7.1-flannel1", "The release of flannel's CNI plugin.")
+    flannel_backend: str = option(
+        one_of("vxlan", "host-gw", "wireguard"), "vxlan", "How flannel carries packets between nodes."
+    )
+    flannel_extra_args: dict[str, Any] = option(EXTRA_ARGS, {}, "More flags for flanneld.")
+
+
 def is_routed(context: HostContext) -> bool:
     return context.settings.kube.network == "routed"
 
 
-def keeper_text() -> str:
-    return inspect.getsource(route_controller)
+def agent_script() -> str:
+    return packer.pack(route_controller)
 
 
 def certificates(context: HostContext) -> list[Certificate]:
@@ -109,18 +141,36 @@ def component(context: HostContext) -> Component:
         NAME,
         files=[
             units.service(NAME, [context.facts.python, "-I", "-u", PROGRAM, _CONFIG], settings=settings),
-            File(PROGRAM, keeper_text()),
+            File(PROGRAM, agent_script()),
             File(_CONFIG, codec.document(config)),
         ],
         health=Health(
             path=_SYNCED if context.member.registers else f"/run/{NAME}", upstreams=[kubeconfig.server], needed=1
         ),
         kubeconfigs=[kubeconfig],
-        stale_states=[_KEEPERS_WORK, _BRIDGE],
+        stale_states=[_ROUTES, _BRIDGE],
     )
 
 
-STEPS = {
-    "network_rights": definition.spec(_manifests),
-    "other_network": definition.component(_other),
-}
+def _to_run(context: HostContext) -> Component:
+    planned = component(context)
+    return restarted_if_node_is_gone(context, planned) if flannel.is_chosen(context) else planned
+
+
+def requirements(context: HostContext) -> Requirements:
+    return Requirements(kernel_modules=flannel.kernel_modules(context), open_ports=flannel.ports(context))
+
+
+DEFINITION = Definition(
+    role="network",
+    options=NetworkOptions,
+    hosts=Hosts.NODES,
+    steps={
+        "network_rights": spec_step("manifests", _manifests, always_on=Hosts.PRIMARY),
+        "other_network": component_step(_other, always_on=Hosts.NONE, is_idle=has_no_other),
+        "network": component_step(_to_run),
+    },
+    component=component,
+    certificates=certificates,
+    requirements=requirements,
+)

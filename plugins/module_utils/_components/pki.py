@@ -24,11 +24,15 @@ from .._pki.model import (
     Certificate,
     lifetime_days,
 )
-from .._pki.rotation.request import CONCERNS
-from .._pki.sources import CFSSL_LABELS, PARTS
+from .._pki.sources import CFSSL_LABELS
 from . import apiserver, controller_manager
-from .common.cluster_options import SANS, SECRET
 from .common.context import HostContext
+from .common.definition import (
+    Definition,
+    Hosts,
+    Step,
+)
+from .common.options import SANS, SECRET
 
 _LIFETIME = Kind(lifetime_days)
 _OWNERS = {
@@ -111,20 +115,6 @@ class PkiOptions:
     def remote_issuers(self) -> list[str]:
         """The CAs whose keys are not in the cluster."""
         return sorted(self.cfssl_labels) if self.cfssl_url else []
-
-
-@dataclass(frozen=True)
-class RotationOptions:
-    parts: list[str] = option(list_of(one_of(*PARTS)), list(PARTS), "What a new rotation replaces.")
-    roll_pods: bool = option(BOOLEAN, False, "Roll the Deployments, DaemonSets and StatefulSets that have older pods.")
-    renew_tokens: bool = option(BOOLEAN, False, "Renew the service-account tokens that are kept in Secrets.")
-    disregard: list[str] = option(
-        list_of(one_of(*CONCERNS)),
-        [],
-        "Go on in spite of older V(pods), V(nodes) outside the inventory, or old V(tokens) in Secrets.",
-    )
-    token_grace: int = option(number(0, 3600), 60, "Seconds that programs in pods get to read a new token.")
-    timeout: int = option(number(1), 600, "Seconds to wait for pods to be replaced, and for new tokens.")
 
 
 def with_declared(context: HostContext, own: list[Certificate]) -> list[Certificate]:
@@ -225,3 +215,21 @@ def _imported(given: str) -> tuple[dict[str, str], dict[str, str]]:
     if CLUSTER_CA not in certificates:
         raise InvalidInput(f"pki_import_dir: there is no {folder}/ca.crt on the controller")
     return certificates, keys
+
+
+def _kubeconfig_options(context: HostContext) -> dict[str, Any]:
+    return {"kubeconfigs": [asdict(item) for item, _ in kubeconfigs(context)], "assume_changed": context.pending}
+
+
+DEFINITION = Definition(
+    role="pki",
+    options=PkiOptions,
+    hosts=Hosts.ALL,
+    steps={
+        "authority": Step("pki_authority", authority_options, always_on=Hosts.PRIMARY),
+        "shared": Step("pki_authority", shared_options, always_on=Hosts.NONE),
+        "admin_kubeconfigs": Step("kubeconfig", _kubeconfig_options, always_on=Hosts.CONTROL_PLANES),
+        "refresh": Step("component_refresh", lambda context: {"assume_changed": context.pending}, always_on=Hosts.NONE),
+    },
+    check=check,
+)

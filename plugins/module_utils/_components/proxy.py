@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from .._base import addresses, flags, paths
+from .._base.options import ADDRESS, BOOLEAN, Kind, one_of, option
 from .._host import units
 from .._host.component import Component
 from .._host.health import Health
 from .._host.stale_state import StaleState
+from .._kubelet import node
 from .._pki.model import Certificate
 from .common import programs, releases
 from .common.context import HostContext
+from .common.definition import (
+    Definition,
+    Hosts,
+    Requirements,
+    component_step,
+)
+from .common.immutable_settings import VERSION
+from .common.options import ClientOptions
 
 HEALTH_PORT = 10256
 _CLIENT = Certificate("kube-proxy-client", "system:kube-proxy", ["client"])
@@ -24,6 +34,16 @@ _DELETE_EMPTY_CHAINS = (
     r' | sed -n "/^\tchain endpoint-/{N;s/ {\n\t}//;T;s/\tchain/delete chain $f kube-proxy/p}"'
     " | nft -f - || nft delete table $f kube-proxy; done"
 )
+
+
+@dataclass(frozen=True)
+class ProxyOptions(ClientOptions):
+    enabled: bool = option(BOOLEAN, True, "False stops and removes it, for a network that replaces it.")
+    mode: str = option(
+        one_of("nftables", "iptables", "ipvs"), "", "By default nftables, or iptables before Linux 5.13."
+    )
+    bind_address: str = option(ADDRESS, "", "The node's address, as kube-proxy sees it. By default the Node's.")
+    hostname: str = option(Kind(node.node_name), "", "By default the node's name.")
 
 
 def certificates(context: HostContext) -> list[Certificate]:
@@ -61,3 +81,22 @@ def component(context: HostContext) -> Component:
         # Its rules outlive it, and would send Services' traffic to pods that are long gone.
         stale_states=[StaleState(mode(context), commands=[[_CURRENT, "--cleanup"]])],
     )
+
+
+def requirements(context: HostContext) -> Requirements:
+    listeners = {HEALTH_PORT: "kube-proxy"} if context.settings.proxy.enabled else {}
+    if mode(context) == "ipvs":
+        return Requirements(packages=["ipset"], kernel_modules=["ip_vs", "ip_vs_rr"], listeners=listeners)
+    return Requirements(listeners=listeners)
+
+
+DEFINITION = Definition(
+    role="proxy",
+    options=ProxyOptions,
+    hosts=Hosts.NODES,
+    steps={"proxy": component_step(component, immutable=[VERSION])},
+    component=component,
+    certificates=certificates,
+    requirements=requirements,
+    opens_files_as="",
+)

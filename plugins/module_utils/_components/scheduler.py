@@ -2,10 +2,31 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
+from .._base.options import (
+    PATH,
+    PORT,
+    option,
+)
 from .._host.component import Component
 from .._pki.model import Certificate
 from .common import programs
 from .common.context import HostContext
+from .common.definition import (
+    Definition,
+    Hosts,
+    component_step,
+)
+from .common.immutable_settings import VERSION
+from .common.options import ControllerOptions
+
+
+@dataclass(frozen=True)
+class SchedulerOptions(ControllerOptions):
+    secure_port: int = option(PORT, 10259, "The port of its health and metrics endpoints.")
+    authentication_kubeconfig: str = option(PATH, "", "For checking who calls those endpoints. By default its own.")
+    authorization_kubeconfig: str = option(PATH, "", "For checking their rights. By default its own.")
 
 
 def certificates(context: HostContext) -> list[Certificate]:
@@ -20,3 +41,14 @@ def component(context: HostContext) -> Component:
         "secure-port": options.secure_port,
     }
     return programs.controller(context, "scheduler", options, flags)
+
+
+DEFINITION = Definition(
+    role="scheduler",
+    options=SchedulerOptions,
+    hosts=Hosts.CONTROL_PLANES,
+    steps={"scheduler": component_step(component, immutable=[VERSION])},
+    component=component,
+    certificates=certificates,
+    opens_files_as="kube-scheduler",
+)

@@ -6,12 +6,14 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
-from .._base import paths
+from .._base import codec, paths
 from .._base.errors import Failure
 from .._base.formatting import FOR_NAMES, stamp
 from .._host import component, facts, files, health, systemd, units
-from .._host.component import Component, NotInTurn
+from .._host.call import Call
+from .._host.component import Component, RestartMustWait
 from .._host.files import Changes
 from . import alarms, membership
 from .client import Etcd, EtcdError, local, members_from
@@ -40,6 +42,24 @@ class Member:
     etcdctl: str = ""
 
 
+def run(call: Call) -> dict[str, Any]:
+    """Does the work of the module etcd_member."""
+    params, changes = call.params, call.changes
+    member = codec.loads(Member, params["spec"])
+    if params["free_space"]:
+        free_space(member, changes, call.warn)
+        return changes.result(waiting=False)
+    waits: list[str] = []
+    try:
+        joined = converge(member, changes, waits.append, params["in_turn"], params["join"])
+    except RestartMustWait:
+        return changes.result(needs_turn=True)
+    for wait in waits if params["join"] else ():
+        call.warn(wait)
+    waiting = bool(waits) or not joined
+    return changes.result(waiting=waiting, full=not waiting and is_full(member))
+
+
 def converge(member: Member, changes: Changes, warn: Callable[[str], None], in_turn: bool, join: bool) -> bool:
     """False if it has yet to join, which it does only with `join`."""
     if not member.component.files:
@@ -53,7 +73,7 @@ def converge(member: Member, changes: Changes, warn: Callable[[str], None], in_t
     elif not join:
         return False
     elif not (in_turn or changes.check_mode):
-        raise NotInTurn
+        raise RestartMustWait
     else:
         changes.act("join etcd as a learner", lambda: _enrol(member, changes))
 

@@ -8,11 +8,13 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from .._base import codec, paths
 from .._base.errors import Failure
 from . import files, health, named_files, stale_state, state, systemd, units
 from .artifacts import Downloads, install
+from .call import Call
 from .files import Changes, File, Folder
 from .flag_check import FlagCheck, check_all
 from .health import Health, Outcome
@@ -65,8 +67,20 @@ class Component:
         return self.drop_in_for or f"{self.name}.service"
 
 
-class NotInTurn(Exception):
+class RestartMustWait(Exception):
     """A restart is due, and none of the component's files has been touched."""
+
+
+def run(call: Call) -> dict[str, Any]:
+    """Does the work of the module component."""
+    waits: list[str] = []
+    try:
+        converge(codec.loads(Component, call.params["spec"]), call.changes, waits.append, call.params["in_turn"])
+    except RestartMustWait:
+        return call.changes.result(needs_turn=True)
+    for wait in waits:
+        call.warn(wait)
+    return call.changes.result(waiting=bool(waits), changed_at=state.changed_at())
 
 
 def converge(component: Component, changes: Changes, warn: Callable[[str], None], in_turn: bool = True) -> None:
@@ -144,7 +158,7 @@ def _run(
         changes.note(component.restart_reason)
         stale = True
     if not (in_turn or changes.check_mode) and known.good_files and (stale or not _is_up(component)):
-        raise NotInTurn
+        raise RestartMustWait
 
     # A guest is not to blame for a unit that was down already, such as kubeadm's kubelet before it joins.
     unjudged = component.drop_in_for and not (stale and _is_up(component))

@@ -6,11 +6,13 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from .._base import codec, paths
 from .._base.errors import Problems, suggestion
 from . import commands, files, packages
 from .artifacts import Downloads, install
+from .call import Call
 from .files import Changes, File
 
 _GATES = "--feature-gates="
@@ -31,6 +33,12 @@ class Preparation:
     downloads: Downloads
     flag_checks: list[FlagCheck] = field(default_factory=list)
     package_manager: str = "apt"
+
+
+def run(call: Call) -> dict[str, Any]:
+    """Does the work of the module artifacts."""
+    prepare(codec.loads(Preparation, call.params["spec"]), call.changes)
+    return call.changes.result()
 
 
 def prepare(preparation: Preparation, changes: Changes) -> None:

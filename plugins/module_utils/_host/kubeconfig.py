@@ -10,6 +10,7 @@ from typing import Any
 from .._base import addresses, codec, values
 from .._base.errors import Failure, Problems
 from . import files
+from .call import Call
 from .files import File
 
 
@@ -49,6 +50,16 @@ class Kubeconfig:
             "current-context": context,
         }
         return File(self.path, codec.document(config), 0o600, self.owner)
+
+
+def run(call: Call) -> dict[str, Any]:
+    """Does the work of the module kubeconfig."""
+    params, changes = call.params, call.changes
+    given = [params] if params["kubeconfigs"] is None else params["kubeconfigs"]
+    rendered = [from_options(options).file(call.check_mode, params["assume_changed"]) for options in given]
+    for file in rendered:
+        changes.write(file)
+    return changes.result(**({"content": rendered[0].content} if params["return_content"] and rendered else {}))
 
 
 def from_options(options: Mapping[str, Any]) -> Kubeconfig:

@@ -14,6 +14,11 @@ TIMEOUT_SECONDS = 1800
 LOCK_SECONDS = 600
 
 
+def find_manager() -> str:
+    """For a host whose facts were not read. Returns empty text if it has neither apt nor dnf."""
+    return "apt" if commands.exists("apt-get") else "dnf" if commands.exists("dnf") else ""
+
+
 def ensure(manager: str, names: list[str], environment: Mapping[str, str], changes: Changes) -> None:
     missing = (_missing_debs if manager == "apt" else _missing_rpms)(names) if names else []
     if missing:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from .._base import codec, paths
 from . import commands, files, firewall, kernel, packages, selinux, systemd
+from .call import Call
 from .files import HEADER, Changes, File
 from .users import ensure_users
 
@@ -27,6 +29,12 @@ class Setup:
     link: str
     selinux: bool
     openings: firewall.Openings = field(default_factory=firewall.Openings)
+
+
+def run(call: Call) -> dict[str, Any]:
+    """Does the work of the module host_setup."""
+    prepare(codec.loads(Setup, call.params["spec"]), call.changes)
+    return call.changes.result()
 
 
 def prepare(setup: Setup, changes: Changes) -> None:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-from .._base import paths
+from .._base import codec, paths
 from .._base.errors import Failure
 from .._host import component, files
+from .._host.call import Call
 from .._host.component import Component
 from .._host.files import Changes
 from .._k8s import apply
@@ -25,6 +27,12 @@ class Joining:
     rights: list[Object]
     approver: Component
     programs: list[str]
+
+
+def run(call: Call) -> dict[str, Any]:
+    """Does the work of the module joining."""
+    converge(codec.loads(Joining, call.params["spec"]), call.changes, call.warn)
+    return call.changes.result()
 
 
 def converge(joining: Joining, changes: Changes, warn: Callable[[str], None]) -> None:

@@ -5,12 +5,15 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 from urllib.parse import quote, urlencode
 
 from .._base import codec
 from .._base.errors import Failure
+from .._host.call import Call
 from .._host.files import Changes
-from .client import Access, Client, Object, Refused, Unreachable, connect, wait_unless_checking
+from .._host.waiting import wait_unless_checking
+from .client import Access, Client, Object, Refused, Unreachable, connect
 from .kinds import Identity, identity
 
 MODE_LABEL = "addonmanager.kubernetes.io/mode"
@@ -36,6 +39,12 @@ class Manifests:
 
 class NotYet(Failure):
     """The object needs something that may still come: its kind, its namespace, or a webhook's server."""
+
+
+def run(call: Call) -> dict[str, Any]:
+    """Does the work of the module manifests."""
+    converge(codec.loads(Manifests, call.params["spec"]), call.changes)
+    return call.changes.result()
 
 
 def converge(manifests: Manifests, changes: Changes) -> None:

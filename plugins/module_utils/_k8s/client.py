@@ -1,4 +1,4 @@
-"""A small Kubernetes API client for hosts, which have only Python's standard library."""
+"""The Kubernetes API client of hosts and agents. It needs only Python's standard library."""
 
 from __future__ import annotations
 
@@ -7,14 +7,13 @@ import http.client
 import json
 import ssl
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote, urlencode, urlsplit
 
 from .._base import tls
 from .._base.errors import Failure
-from .._host.files import Changes
 
 Object = dict[str, Any]
 
@@ -75,6 +74,21 @@ class Client:
             paging["continue"] = page["metadata"].get("continue", "")
             if not paging["continue"]:
                 return
+
+    def watch(self, path: str, query: Mapping[str, str]) -> Iterator[Object]:
+        """Yields events until the server ends the watch, which `timeoutSeconds` must have it do within 30 s."""
+        try:
+            self._connection.request(
+                "GET", f"{self._prefix}{path}?{urlencode({**query, 'watch': '1'})}", None, self._headers
+            )
+            response = self._connection.getresponse()
+            if response.status != 200:
+                raise Refused(f"GET {path}: {_message(response.read())}", response.status)
+            yield from map(json.loads, response)
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            raise Unreachable(f"the API server at {self._server} broke off the watch of {path}: {error}") from error
+        finally:
+            self._connection.close()
 
     def patch(self, path: str, kind: str, body: Object, query: Mapping[str, str] | None = None) -> Object:
         return self.call("PATCH", path, query, body, {"Content-Type": f"application/{kind}"})
@@ -158,23 +172,6 @@ def connect(access: Access, check_mode: bool) -> Client | None:
             return None
         raise
     return client
-
-
-def wait_until(unmet: Callable[[], list[str]], timeout: float) -> None:
-    """Polls until `unmet` returns nothing, and else fails with what it last returned."""
-    started = time.monotonic()
-    while reasons := unmet():
-        elapsed = time.monotonic() - started
-        if elapsed > timeout:
-            raise Failure(f"after {timeout:.0f} s, " + "; ".join(reasons))
-        time.sleep(0.2 + elapsed / 30)
-
-
-def wait_unless_checking(unmet: Callable[[], list[str]], timeout: float, changes: Changes) -> None:
-    if changes.check_mode:
-        changes.unfinished |= bool(unmet())
-    else:
-        wait_until(unmet, timeout)
 
 
 def _message(answer: bytes) -> str:

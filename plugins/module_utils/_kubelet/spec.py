@@ -13,7 +13,7 @@ from .._base.errors import InvalidInput, Problems
 from .._base.options import ADDRESS, BOOLEAN, GATES, MAPPING, TEXT, Kind, list_of, option
 from .._base.versions import Version, kubernetes_version
 from . import arguments, conflicts, defaults, field_types, node, protected, schema
-from . import mounts as oci_mounts
+from .mounts import read_mounts
 from .providers.config import checked_config
 from .versions import image_tag, tables
 
@@ -94,7 +94,7 @@ def render(request: Request, placement: Placement, prefix: str = "") -> dict[str
     with about("service_cidrs"):
         dns = _cluster_dns(request)
     with about("extra_mounts"):
-        mounts = oci_mounts.read_mounts(request.extra_mounts)
+        mounts = read_mounts(request.extra_mounts)
     with about("feature_gates") as found:
         _check_gates(request.feature_gates, version, found)
     with about("extra_args") as found:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from .._base import codec
-from .._k8s.client import Client, Object, Refused, Unreachable, wait_until
+from .._host.waiting import wait_until
+from .._k8s.client import Client, Object, Refused, Unreachable
 
 _NAMESPACE = "kube-system"
 _PODS = f"/api/v1/namespaces/{_NAMESPACE}/pods"

@@ -8,7 +8,8 @@ from contextlib import suppress
 
 from .._base.errors import Failure, some
 from .._host.files import Changes
-from .._k8s.client import Client, Object, Refused, Unreachable, wait_until
+from .._host.waiting import wait_until
+from .._k8s.client import Client, Object, Refused, Unreachable
 from .nodes import ANNOTATION as MANAGED
 from .nodes import ready_condition
 

@@ -6,9 +6,12 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
+from .._base import codec
 from .._base.errors import Failure, some
 from .._host import network_probes, systemd
+from .._host.call import Call
 from .._host.files import Changes
 from .._k8s.client import Access, Client, Object, Refused, Unreachable
 from . import stranded_pods
@@ -32,6 +35,12 @@ class NodeCheck:
     dns_name: str
     # Pods get their addresses and routes from a network of ours. Another may not be complete until after the run.
     own_network: bool
+
+
+def run(call: Call) -> dict[str, Any]:
+    """Does the work of the module node_check."""
+    converge(codec.loads(NodeCheck, call.params["spec"]), call.changes, call.warn)
+    return call.changes.result()
 
 
 def problems(check: NodeCheck) -> list[str]:

@@ -5,10 +5,13 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 from .._base import codec
+from .._host.call import Call
 from .._host.files import Changes
-from .._k8s.client import Access, Client, Object, Refused, Unreachable, connect, wait_unless_checking
+from .._host.waiting import wait_unless_checking
+from .._k8s.client import Access, Client, Object, Refused, Unreachable, connect
 
 # Lists what the inventory set, so that what leaves the inventory can be taken off again.
 ANNOTATION = "boatyard.kube/managed"
@@ -28,6 +31,12 @@ class Nodes:
     access: Access
     nodes: list[Node]
     timeout: float
+
+
+def run(call: Call) -> dict[str, Any]:
+    """Does the work of the module nodes."""
+    converge(codec.loads(Nodes, call.params["spec"]), call.changes)
+    return call.changes.result()
 
 
 def converge(wanted: Nodes, changes: Changes) -> None:

@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timezone
+from typing import Any
 
+from .._base import codec
 from .._base.formatting import RFC3339
+from .._host.call import Call
 from .._host.files import Changes
-from .._k8s.client import Access, Client, Object, connect, wait_unless_checking
+from .._host.waiting import wait_unless_checking
+from .._k8s.client import Access, Client, Object, connect
 from . import check_pod, stranded_pods
 from .nodes import ready_condition
 
@@ -35,6 +39,12 @@ class Readiness:
     api_changed_at: float
     # Pods get their addresses from their Node's ranges.
     own_network: bool
+
+
+def run(call: Call) -> dict[str, Any]:
+    """Does the work of the module ready_nodes."""
+    converge(codec.loads(Readiness, call.params["spec"]), call.changes, call.warn)
+    return call.changes.result()
 
 
 def converge(wanted: Readiness, changes: Changes, warn: Callable[[str], None]) -> None:

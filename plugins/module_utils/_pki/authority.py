@@ -5,10 +5,13 @@ from __future__ import annotations
 import base64
 import os
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from .._base import codec, pem
-from .._base.errors import Failure
+from .._base.errors import Failure, InvalidInput
+from .._host.call import Call
 from .._host.files import Changes, File
+from . import sources
 from .model import AUTHORITIES, CHAIN, CLUSTER_CA, ENCRYPTION_CONFIG, ROTATION, SHARED_FILES, SIGNER
 from .rotation import rotation_record
 from .shared_files import describe_shared_files, read_shared
@@ -16,6 +19,19 @@ from .sources import PARTS, Sources, public_file, require_separate
 
 # Issued before any API server starts, and by no other tool.
 _SIGN_OF_USE = "super-admin.crt"
+
+
+def run(call: Call) -> dict[str, Any]:
+    """Does the work of the module pki_authority."""
+    params, changes = call.params, call.changes
+    folder, owners = params["directory"], params["owners"]
+    if params["export"] and (params["supplied_keys"] or params["secrets"]):
+        raise InvalidInput("export needs a task of its own, since Ansible masks the secrets that a task is given")
+    if params["secrets"]:
+        public = adopt(folder, params["secrets"], owners, changes)
+    else:
+        public = ensure_shared(folder, sources.from_options(params, call.warn), owners, changes, call.warn)
+    return changes.result(certificates=public, **({"secrets": read_shared(folder)} if params["export"] else {}))
 
 
 def ensure_shared(

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 
+from .._base import libraries
 from .._base.errors import Failure
 from .._host import files
 from .._host.files import Changes, File
-from . import library
 from .model import Certificate
 
 
@@ -52,7 +52,7 @@ def _authority(keys: ServerKeys, name: str, common_name: str, owner: str, change
     if pem is None and changes.check_mode:
         _foresee(f"{stem}.crt", "it does not exist", changes)
         return "", ""
-    library.require()
+    libraries.require_cryptography()
     from . import x509
 
     key_pem = x509.new_key(keys.serving.algorithm) if key_pem is None else key_pem

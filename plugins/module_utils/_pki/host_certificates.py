@@ -4,13 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from typing import Any
 
-from .._base import values
+from .._base import libraries, values
 from .._base.errors import Failure
 from .._host import files
+from .._host.call import Call
 from .._host.files import Changes, File
-from . import library
-from .model import Certificate
+from .model import Certificate, read_certificates
+
+
+def run_request(call: Call) -> dict[str, Any]:
+    """Does the work of the module pki_request."""
+    params, changes = call.params, call.changes
+    requests, reasons = request(
+        params["directory"], read_certificates(params["certificates"]), params["authorities"], changes, params["renew"]
+    )
+    return changes.result(requests=requests, reasons=reasons)
 
 
 def request(
@@ -41,7 +51,7 @@ def request(
 
 
 def install(folder: str, wanted: list[Certificate], signed: Mapping[str, str], changes: Changes) -> None:
-    library.require()
+    libraries.require_cryptography()
     from . import x509
 
     with changes.locking(folder):
@@ -63,7 +73,7 @@ def _reason(stem: str, certificate: Certificate, authority_pem: str | None, chec
     pem = files.read(f"{stem}.crt")
     if check_mode and (pem is None or authority_pem is None):
         return "it does not exist" if pem is None else "its issuer changed"
-    library.require()
+    libraries.require_cryptography()
     from . import x509
 
     authority = x509.load_certificate(authority_pem and values.pem(authority_pem))

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from .._base import libraries
 from .._base.formatting import RFC3339
 from .._host import state
-from . import library, locations
+from . import locations
 from .locations import Folders, Place
 
 # Not the guests, such as credential providers, which kubeadm's nodes may have too.
@@ -30,7 +31,7 @@ def describe_all(folders: Folders) -> list[dict[str, Any]]:
 
 
 def _describe(place: Place) -> dict[str, Any]:
-    library.require()
+    libraries.require_cryptography()
     from . import parsing, x509
 
     where = {"path": place.path, "field": place.field, "index": place.index}

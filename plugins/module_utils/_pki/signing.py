@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from .._base import pem
+from .._base import libraries, pem
 from .._base.errors import Failure
 from .._host import files
-from . import cfssl, library
+from . import cfssl
 from .model import DEFAULT_DAYS, Certificate
 
 
 def sign_all(
     folder: str, wanted: list[Certificate], requests: Mapping[str, str], servers: Mapping[str, cfssl.Server]
 ) -> dict[str, str]:
-    library.require()
+    libraries.require_cryptography()
     from . import x509
 
     by_name, signed = {certificate.name: certificate for certificate in wanted}, {}

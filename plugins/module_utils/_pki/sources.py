@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._base import pem, values
+from .._base import libraries, pem, values
 from .._base.errors import InvalidInput, Problems
-from . import cfssl, library
+from . import cfssl
 from .model import ALGORITHMS, AUTHORITIES, CHAIN, CLUSTER_CA, SERVICE_ACCOUNT, SERVICE_ACCOUNT_PUBLIC_KEY
 
 PARTS = (*AUTHORITIES, SERVICE_ACCOUNT)
@@ -46,7 +46,7 @@ class Sources:
             return self.supplied[part]
         if part in self.servers:
             return _authority_files(part, pem.blocks(cfssl.authority(self.servers[part])))
-        library.require()
+        libraries.require_cryptography()
         from . import x509
 
         # Outside verifiers of service-account tokens, such as cloud IAM, may know only RS256.
@@ -105,7 +105,7 @@ def require_separate(shared: Mapping[str, str]) -> None:
 def _checked(part: str, bundle: str | None, key_text: str | None, warn: Callable[[str], None]) -> dict[str, str]:
     if part not in PARTS:
         raise InvalidInput(f"is not one of {', '.join(PARTS)}")
-    library.require()
+    libraries.require_cryptography()
     from . import x509
 
     key_pem = values.pem(key_text) if key_text and "-----END" in key_text else ""

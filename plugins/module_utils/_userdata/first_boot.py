@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from .._base import codec, paths
 from .._base.errors import InvalidInput, Problems
 from .._cluster import host_setup
-from .._cluster.settings import Settings
 from .._components import containerd, joining, kubelet, netfilter, network, proxy
 from .._components.common.context import HostContext, Member, node_of
+from .._components.common.settings import Settings
 from .._host import kernel, units
 from .._host.component import Component
 from .._host.facts import Facts

@@ -7,8 +7,9 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._base import addresses, pem, plain_yaml, values
+from .._base import addresses, pem, values
 from .._base.errors import Failure, InvalidInput, Problems
+from .._base.yaml_documents import documents_in_text
 from .._k8s import kubeconfig
 
 # The kubelet leaves them out of the kubeconfig that it writes for itself.
@@ -62,16 +63,13 @@ def _context(value: object) -> kubeconfig.Context:
             # It is not repeated, since it may be a kubeconfig in base64.
             raise InvalidInput("it is neither a kubeconfig nor the path of a file")
         text = kubeconfig.read_text(path, "the kubeconfig")
-    return kubeconfig.choose("the kubeconfig", {path or "given": _with_lists(text)})
+    documents = [_with_lists(config) for config in documents_in_text(text, numbers=False)]
+    return kubeconfig.Kubeconfig("the kubeconfig", {path and os.path.abspath(path): documents}).context()
 
 
-def _with_lists(text: str) -> str:
+def _with_lists(config: Any) -> Any:
     """client-go keeps clusters, users and contexts by name."""
-    try:
-        config: dict[str, Any] = dict(plain_yaml.load(text))
-    except (InvalidInput, ValueError, TypeError):
-        return text
-    for kind in ("cluster", "user", "context"):
+    for kind in ("cluster", "user", "context") if isinstance(config, dict) else ():
         if isinstance(config.get(f"{kind}s"), dict):
             config[f"{kind}s"] = [{"name": name, kind: section} for name, section in config[f"{kind}s"].items()]
-    return json.dumps(config)
+    return config

@@ -9,7 +9,7 @@ from .._base import addresses, values
 from .._base.errors import InvalidInput
 from .._base.options import ADDRESS, BOOLEAN, GATES, TEXT, TEXTS, VERBATIM, Kind, list_of, one_of, option
 from .._base.versions import Version, kubernetes_version
-from .._components.common.cluster_options import PORT_RANGE, PROXY, WORD
+from .._components.common.options import PORT_RANGE, PROXY, WORD
 from .._kubelet import node
 from .kubelet_configs import read_kubelet_configs
 from .login import Login, read_login

@@ -9,7 +9,7 @@ from typing import Any
 from .._base import values
 from .._base.errors import InvalidInput, Problems
 from .._base.options import read_options, record
-from .._components.common.options import ContainerdOptions, Registry
+from .._components.containerd import ContainerdOptions, Registry
 from . import go_json
 from .kubelet_configs import read_kubelet_configs
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from .._base import values
 from .._base.errors import Problems, suggestion
-from .._cluster.settings import NODE_LAG, VARIABLES, Settings, read_settings, serves
-from .._components.common.options import KubeletOptions
+from .._cluster.settings import VARIABLES, read_settings
+from .._components.common.settings import NODE_LAG, Settings, serves
+from .._components.kubelet import KubeletOptions
 from .._kubelet import defaults, node
 from .._kubelet.versions import tables
 from .machine import IP_FAMILIES, Machine
@@ -59,8 +60,7 @@ def settings_for(machine: Machine, origin: Callable[[str], str], variables: Mapp
         "node_port_range": machine.node_port_range or base.kube.node_port_range,
     }
     containerd = replace(base.containerd, sandbox_image=machine.pause_image or base.containerd.sandbox_image)
-    return replace(
-        base,
+    return base.with_options(
         kube=replace(base.kube, **{**kube, **proxy}),
         containerd=machine.container_runtime.over(containerd),
         kubelet=_kubelet(machine, base, warn),

@@ -11,7 +11,7 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
-- name: Back up, with boatyard.kube.backup as the role's main task
+- name: Back up, with boatyard.kube.internal.backup as the role's main task
   ansible.builtin.import_role: {name: boatyard.kube.backup}
   vars:
     backup_base_path: ~/backups/cluster

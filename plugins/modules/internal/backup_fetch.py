@@ -31,9 +31,10 @@ found:
 
 from typing import Any
 
-from ...module_utils._adapter import Call, run_module
+from ...module_utils._adapter import run_module
 from ...module_utils._base import codec
-from ...module_utils._base.no_log import unseal
+from ...module_utils._base.no_log import unwrap_secrets
+from ...module_utils._host.call import Call
 from ...module_utils._images.options import KUBERNETES_OPTIONS
 from ...module_utils._images.restore.source import EXPORT_OPTIONS, open_store
 from ...module_utils._operations.backup import snapshot_file
@@ -44,7 +45,7 @@ ARGUMENT_SPEC: dict[str, Any] = {"dest": {"type": "path"}, **EXPORT_OPTIONS, **S
 
 
 def fetch(call: Call) -> dict[str, Any]:
-    params = unseal(call.params, ARGUMENT_SPEC)
+    params = unwrap_secrets(call.params, ARGUMENT_SPEC)
     store = open_store(params)
     found = catalog.find(store, params["export"] or "", params["name"] or "")
     if params["dest"]:

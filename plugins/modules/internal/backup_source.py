@@ -47,8 +47,9 @@ sealed:
 
 from typing import Any
 
-from ...module_utils._adapter import Call, prefer_python_with, run_module
+from ...module_utils._adapter import prefer_python_with, run_module
 from ...module_utils._base import codec, paths
+from ...module_utils._host.call import Call
 from ...module_utils._operations.backup import cipher, control_plane, snapshot
 
 ARGUMENT_SPEC = {

@@ -43,20 +43,19 @@ paths:
 import importlib
 from typing import Any
 
-from ...module_utils._adapter import PLANNED_SPEC, Call, prefer_python_with, run_module
-from ...module_utils._base import codec
+from ...module_utils._adapter import PLANNED_SPEC, prefer_python_with, run_module
+from ...module_utils._base import codec, libraries
 from ...module_utils._host import packages
-from ...module_utils._host.files import Changes
+from ...module_utils._host.call import Call
 from ...module_utils._host.users import ensure_users
-from ...module_utils._pki import library
 from ...module_utils._pki.cfssl_keys import ServerKeys, ensure
 
 ARGUMENT_SPEC = PLANNED_SPEC
 
 
 def work(call: Call) -> dict[str, Any]:
-    changes, keys = Changes(call.check_mode), codec.loads(ServerKeys, call.params["spec"])
-    if not library.is_available():
+    changes, keys = call.changes, codec.loads(ServerKeys, call.params["spec"])
+    if not libraries.has_cryptography():
         packages.ensure(keys.package_manager, ["python3-cryptography"], keys.proxy_environment, changes)
         importlib.invalidate_caches()
         prefer_python_with("cryptography")

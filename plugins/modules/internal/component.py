@@ -40,28 +40,12 @@ paths:
   elements: str
 """
 
-from typing import Any
 
-from ...module_utils._adapter import PLANNED_SPEC, TURN_OPTION, Call, run_module
-from ...module_utils._base import codec
-from ...module_utils._host import state
-from ...module_utils._host.component import Component, NotInTurn, converge
-from ...module_utils._host.files import Changes
+from ...module_utils._adapter import PLANNED_SPEC, TURN_OPTION, run_module
+from ...module_utils._host.component import run
 
 ARGUMENT_SPEC = {**PLANNED_SPEC, **TURN_OPTION}
 
 
-def work(call: Call) -> dict[str, Any]:
-    changes = Changes(call.check_mode)
-    waits: list[str] = []
-    try:
-        converge(codec.loads(Component, call.params["spec"]), changes, waits.append, call.params["in_turn"])
-    except NotInTurn:
-        return changes.result(needs_turn=True)
-    for wait in waits:
-        call.warn(wait)
-    return changes.result(waiting=bool(waits), changed_at=state.changed_at())
-
-
 if __name__ == "__main__":
-    run_module(work, ARGUMENT_SPEC)
+    run_module(run, ARGUMENT_SPEC)

@@ -38,9 +38,9 @@ paths:
 
 from typing import Any
 
-from ...module_utils._adapter import PLAN_OPTION, TURN_OPTION, Call, run_module
-from ...module_utils._host.component import NotInTurn, refresh
-from ...module_utils._host.files import Changes
+from ...module_utils._adapter import PLAN_OPTION, TURN_OPTION, run_module
+from ...module_utils._host.call import Call
+from ...module_utils._host.component import RestartMustWait, refresh
 
 ARGUMENT_SPEC = {
     **PLAN_OPTION,
@@ -51,12 +51,11 @@ ARGUMENT_SPEC = {
 
 
 def work(call: Call) -> dict[str, Any]:
-    changes = Changes(call.check_mode)
     try:
-        refresh(call.params["names"], changes, call.warn, call.params["in_turn"], call.params["assume_changed"])
-    except NotInTurn:
-        return changes.result(needs_turn=True)
-    return changes.result()
+        refresh(call.params["names"], call.changes, call.warn, call.params["in_turn"], call.params["assume_changed"])
+    except RestartMustWait:
+        return call.changes.result(needs_turn=True)
+    return call.changes.result()
 
 
 if __name__ == "__main__":

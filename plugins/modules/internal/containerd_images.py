@@ -55,10 +55,11 @@ images:
 from dataclasses import asdict
 from typing import Any
 
-from ...module_utils._adapter import Call, run_module
+from ...module_utils._adapter import run_module
 from ...module_utils._base import codec
+from ...module_utils._host.call import Call
 from ...module_utils._images.load.containerd import Containerd
-from ...module_utils._images.load.model import Parcel
+from ...module_utils._images.load.model import Batch
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "address": {"type": "str", "required": True},
@@ -72,7 +73,7 @@ def load(call: Call) -> dict[str, Any]:
     params, outcomes = call.params, []
     containerd = Containerd(params["address"], params["snapshotter"])
     if params["parcel"] and not call.check_mode:
-        outcomes = containerd.load(codec.loads(Parcel, params["parcel"]), params["src"])
+        outcomes = containerd.load(codec.loads(Batch, params["parcel"]), params["src"])
     return {
         "changed": bool(params["parcel"]),
         "images": [asdict(outcome) for outcome in outcomes],

@@ -31,8 +31,9 @@ settled:
 import json
 from typing import Any
 
-from ...module_utils._adapter import PLANNED_SPEC, Call, prefer_python_with, run_module
+from ...module_utils._adapter import PLANNED_SPEC, prefer_python_with, run_module
 from ...module_utils._cluster.dry_run import settled
+from ...module_utils._host.call import Call
 
 ARGUMENT_SPEC = PLANNED_SPEC
 

@@ -39,13 +39,9 @@ full:
   type: bool
 """
 
-from typing import Any
 
-from ...module_utils._adapter import PLANNED_SPEC, TURN_OPTION, Call, run_module
-from ...module_utils._base import codec
-from ...module_utils._etcd.member import Member, converge, free_space, is_full
-from ...module_utils._host.component import NotInTurn
-from ...module_utils._host.files import Changes
+from ...module_utils._adapter import PLANNED_SPEC, TURN_OPTION, run_module
+from ...module_utils._etcd.member import run
 
 ARGUMENT_SPEC = {
     **PLANNED_SPEC,
@@ -55,22 +51,5 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
-    params, changes = call.params, Changes(call.check_mode)
-    member = codec.loads(Member, params["spec"])
-    if params["free_space"]:
-        free_space(member, changes, call.warn)
-        return changes.result(waiting=False)
-    waits: list[str] = []
-    try:
-        joined = converge(member, changes, waits.append, params["in_turn"], params["join"])
-    except NotInTurn:
-        return changes.result(needs_turn=True)
-    for wait in waits if params["join"] else ():
-        call.warn(wait)
-    waiting = bool(waits) or not joined
-    return changes.result(waiting=waiting, full=not waiting and is_full(member))
-
-
 if __name__ == "__main__":
-    run_module(work, ARGUMENT_SPEC)
+    run_module(run, ARGUMENT_SPEC)

@@ -51,9 +51,10 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from ...module_utils._adapter import PLANNED_SPEC, Call, run_module
+from ...module_utils._adapter import PLANNED_SPEC, run_module
 from ...module_utils._base import codec, paths
 from ...module_utils._etcd import client as etcd
+from ...module_utils._host.call import Call
 from ...module_utils._host.facts import gather
 from ...module_utils._host.named_files import NamedFile, fault_of
 from ...module_utils._k8s.client import Access

@@ -79,9 +79,10 @@ notes:
 
 from typing import Any
 
-from ...module_utils._adapter import Call, run_module
+from ...module_utils._adapter import run_module
 from ...module_utils._base import codec
-from ...module_utils._base.no_log import unseal
+from ...module_utils._base.no_log import unwrap_secrets
+from ...module_utils._host.call import Call
 from ...module_utils._images.load.model import NodeContent
 from ...module_utils._images.load.packing import Packer
 from ...module_utils._images.options import KUBERNETES_OPTIONS
@@ -101,7 +102,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 
 def pack(call: Call) -> dict[str, Any]:
-    params = unseal(call.params, ARGUMENT_SPEC)
+    params = unwrap_secrets(call.params, ARGUMENT_SPEC)
     source = open_source(params)
     notes: list[str] = []
     record = source.record(params["export"], params["name"], notes.append)

@@ -40,8 +40,9 @@ ansible_facts:
 
 from typing import Any
 
-from ...module_utils._adapter import PLANNED_SPEC, Call, run_module
+from ...module_utils._adapter import PLANNED_SPEC, run_module
 from ...module_utils._base import codec
+from ...module_utils._host.call import Call
 from ...module_utils._operations.status.inspect_host import Request, inspect
 
 ARGUMENT_SPEC = {

@@ -56,9 +56,9 @@ etcd_lead:
 
 from typing import Any
 
-from ...module_utils._adapter import PLANNED_SPEC, Call, run_module
+from ...module_utils._adapter import PLANNED_SPEC, run_module
 from ...module_utils._base import codec
-from ...module_utils._host.files import Changes
+from ...module_utils._host.call import Call
 from ...module_utils._operations.remove.node_removal import STAGES, NodeRemoval
 
 ARGUMENT_SPEC = {
@@ -71,9 +71,8 @@ ARGUMENT_SPEC = {
 
 
 def work(call: Call) -> dict[str, Any]:
-    changes = Changes(call.check_mode)
-    STAGES[call.params["stage"]](codec.loads(NodeRemoval, call.params["spec"]), changes)
-    return changes.result()
+    STAGES[call.params["stage"]](codec.loads(NodeRemoval, call.params["spec"]), call.changes)
+    return call.changes.result()
 
 
 if __name__ == "__main__":

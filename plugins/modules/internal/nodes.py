@@ -30,21 +30,12 @@ paths:
   elements: str
 """
 
-from typing import Any
 
-from ...module_utils._adapter import PLANNED_SPEC, Call, run_module
-from ...module_utils._base import codec
-from ...module_utils._host.files import Changes
-from ...module_utils._nodes.nodes import Nodes, converge
+from ...module_utils._adapter import PLANNED_SPEC, run_module
+from ...module_utils._nodes.nodes import run
 
 ARGUMENT_SPEC = PLANNED_SPEC
 
 
-def work(call: Call) -> dict[str, Any]:
-    changes = Changes(call.check_mode)
-    converge(codec.loads(Nodes, call.params["spec"]), changes)
-    return changes.result()
-
-
 if __name__ == "__main__":
-    run_module(work, ARGUMENT_SPEC)
+    run_module(run, ARGUMENT_SPEC)

@@ -43,9 +43,9 @@ retiring_key_ids:
 
 from typing import Any
 
-from ...module_utils._adapter import PLANNED_SPEC, Call, prefer_python_with, run_module
+from ...module_utils._adapter import PLANNED_SPEC, prefer_python_with, run_module
 from ...module_utils._base import codec
-from ...module_utils._host.files import Changes
+from ...module_utils._host.call import Call
 from ...module_utils._pki import sources
 from ...module_utils._pki.rotation.phases import enter, retiring_keys
 from ...module_utils._pki.rotation.request import Request
@@ -59,7 +59,7 @@ ARGUMENT_SPEC = {
 
 
 def work(call: Call) -> dict[str, Any]:
-    params, changes = call.params, Changes(call.check_mode)
+    params, changes = call.params, call.changes
     request, given = codec.loads(Request, params["spec"]), sources.from_options(params, call.warn)
     record = enter(params["phase"], request, given, params["owners"], changes, call.warn)
     return changes.result(phase=record.phase, retiring_key_ids=retiring_keys(record))

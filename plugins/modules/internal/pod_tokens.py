@@ -42,9 +42,9 @@ actions:
 
 from typing import Any
 
-from ...module_utils._adapter import PLAN_OPTION, TURN_OPTION, Call, run_module
-from ...module_utils._host.component import NotInTurn
-from ...module_utils._host.files import Changes
+from ...module_utils._adapter import PLAN_OPTION, TURN_OPTION, run_module
+from ...module_utils._host.call import Call
+from ...module_utils._host.component import RestartMustWait
 from ...module_utils._pki.rotation.tokens import await_mounted
 
 ARGUMENT_SPEC = {
@@ -57,10 +57,10 @@ ARGUMENT_SPEC = {
 
 
 def work(call: Call) -> dict[str, Any]:
-    params, changes = call.params, Changes(call.check_mode)
+    params, changes = call.params, call.changes
     try:
         await_mounted(params["retiring"], params["grace"], params["timeout"], changes, params["in_turn"])
-    except NotInTurn:
+    except RestartMustWait:
         return changes.result(needs_turn=True)
     return changes.result()
 

@@ -29,17 +29,16 @@ actions:
 
 from typing import Any
 
-from ...module_utils._adapter import Call, run_module
-from ...module_utils._host.files import Changes
+from ...module_utils._adapter import run_module
+from ...module_utils._host.call import Call
 from ...module_utils._operations.upgrade.pruning import prune
 
 ARGUMENT_SPEC = {"present": {"type": "list", "elements": "str"}}
 
 
 def work(call: Call) -> dict[str, Any]:
-    changes = Changes(call.check_mode)
-    prune(call.params["present"], changes)
-    return changes.result()
+    prune(call.params["present"], call.changes)
+    return call.changes.result()
 
 
 if __name__ == "__main__":

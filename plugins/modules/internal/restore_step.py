@@ -35,8 +35,9 @@ actions:
 import json
 from typing import Any
 
-from ...module_utils._adapter import PLANNED_SPEC, Call, prefer_python_with, run_module
+from ...module_utils._adapter import PLANNED_SPEC, prefer_python_with, run_module
 from ...module_utils._base import codec, paths
+from ...module_utils._host.call import Call
 from ...module_utils._host.files import Changes
 from ...module_utils._k8s.client import Client
 from ...module_utils._operations.backup import volumes
@@ -58,7 +59,7 @@ ARGUMENT_SPEC = {
 
 
 def work(call: Call) -> dict[str, Any]:
-    step, spec, changes = call.params["step"], call.params["spec"], Changes(call.check_mode)
+    step, spec, changes = call.params["step"], call.params["spec"], call.changes
     if step == "look":
         return changes.result(look=codec.dumps(progress.look(json.loads(spec)["data_dir"])))
     with changes.locking(paths.STATE):

@@ -38,9 +38,9 @@ actions:
 
 from typing import Any
 
-from ...module_utils._adapter import PLANNED_SPEC, Call, run_module
+from ...module_utils._adapter import PLANNED_SPEC, run_module
 from ...module_utils._base import codec
-from ...module_utils._host.files import Changes
+from ...module_utils._host.call import Call
 from ...module_utils._operations.upgrade import node
 
 ARGUMENT_SPEC = {
@@ -50,7 +50,7 @@ ARGUMENT_SPEC = {
 
 
 def work(call: Call) -> dict[str, Any]:
-    changes, request = Changes(call.check_mode), codec.loads(node.Request, call.params["spec"])
+    changes, request = call.changes, codec.loads(node.Request, call.params["spec"])
     if call.params["state"] == "drained":
         node.vacate(request, changes, call.warn)
     else:

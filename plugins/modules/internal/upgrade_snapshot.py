@@ -33,17 +33,16 @@ snapshot:
 
 from typing import Any
 
-from ...module_utils._adapter import Call, run_module
-from ...module_utils._host.files import Changes
+from ...module_utils._adapter import run_module
+from ...module_utils._host.call import Call
 from ...module_utils._operations.upgrade import snapshot
 
 ARGUMENT_SPEC = {"label": {"type": "str"}, "keep": {"type": "int"}}
 
 
 def work(call: Call) -> dict[str, Any]:
-    changes = Changes(call.check_mode)
-    path = snapshot.keep(call.params["label"], call.params["keep"], changes)
-    return changes.result(snapshot=path)
+    path = snapshot.keep(call.params["label"], call.params["keep"], call.changes)
+    return call.changes.result(snapshot=path)
 
 
 if __name__ == "__main__":

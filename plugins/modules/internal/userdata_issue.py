@@ -33,18 +33,17 @@ summary:
 
 from typing import Any
 
-from ...module_utils._adapter import PLANNED_SPEC, Call, run_module
+from ...module_utils._adapter import PLANNED_SPEC, run_module
 from ...module_utils._base import codec
-from ...module_utils._host.files import Changes
+from ...module_utils._host.call import Call
 from ...module_utils._userdata.bootstrap_secret import BootstrapSecret, converge
 
 ARGUMENT_SPEC = PLANNED_SPEC
 
 
 def work(call: Call) -> dict[str, Any]:
-    changes = Changes(call.check_mode)
-    found = converge(codec.loads(BootstrapSecret, call.params["spec"]), changes)
-    return changes.result(**found)
+    found = converge(codec.loads(BootstrapSecret, call.params["spec"]), call.changes)
+    return call.changes.result(**found)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,4 @@
 ---
-- name: Refuse to take a slip for false
-  ansible.builtin.fail:
-    msg: "kubelet_auth_enabled: '{{ kubelet_auth_enabled }}' is neither true nor false"
-  when:
-    - not __kubelet_auth_on
-    - __kubelet_auth_enabled not in ['false', 'no', 'off', '0', 'f', 'n', 'none']
-
 - name: Grant the rights
   boatyard.kube.kubelet_auth_rights:
     holder: "{{ __kubelet_auth_holder }}"

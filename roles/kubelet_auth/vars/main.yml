@@ -11,8 +11,10 @@ __kubelet_auth_ca_directory: "{{ kubelet_auth_virtual_ca_directory or '/etc/kube
 __kubelet_auth_sans: >-
   {{ __kubelet_auth_usual_sans if kubelet_auth_virtual_sans in ['', none] else kubelet_auth_virtual_sans }}
 
-__kubelet_auth_enabled: "{{ kubelet_auth_enabled | default('') | string | trim | lower }}"
-__kubelet_auth_on: "{{ __kubelet_auth_enabled in ['', 'true', 'yes', 'on', '1'] }}"
+# Null turns it off, and the empty answer of a survey leaves it on.
+__kubelet_auth_on: >-
+  {{ kubelet_auth_enabled | default('') | string | trim | lower != 'none'
+     and kubelet_auth_enabled | default('') | boatyard.kube.boolean('kubelet_auth_enabled', true) }}
 __kubelet_auth_holder: "{{ [inventory_hostname, kubelet_auth_virtual_name] | select | join('/') }}"
 __kubelet_auth_certificates:
   - name: client

@@ -1,7 +1,7 @@
 ---
 - name: Ask for confirmation
   ansible.builtin.assert:
-    that: reset_confirm | default(false, true) | bool or ansible_check_mode
+    that: reset_confirm | default('') | boatyard.kube.boolean('reset_confirm') or ansible_check_mode
     fail_msg: This deletes etcd's data and every key on these hosts. Set reset_confirm=true to go on.
     quiet: true
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Problems
 from ansible_collections.boatyard.kube.plugins.plugin_utils import _planning
-from ansible_collections.boatyard.kube.plugins.plugin_utils._role_variables import warn_of_typos
+from ansible_collections.boatyard.kube.plugins.plugin_utils._typos import warn_of_typos
 
 
 class ActionModule(_planning.PlanningAction):

@@ -84,7 +84,9 @@ def plans(found):
         facts = Facts(host, "x86_64", ["debian"], [6, 1], "/usr/bin/python3", [Address(f"192.0.2.{number}", 24, "a")])
         host_states[host] = HostState(facts=facts, member=place(host, settings, facts))
         context = HostContext(settings, facts, host_states[host].member, host_states.get)
-        planned[host] = {step: plan.STEPS[step](context) for step in plan.rehearsed(context, leads=host == "cp")}
+        planned[host] = {
+            step: plan.STEPS[step](context) for step in plan.dry_run_steps(context, is_primary=host == "cp")
+        }
     return planned
 
 

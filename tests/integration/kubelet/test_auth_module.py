@@ -13,7 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import yaml
-from ansible_collections.boatyard.kube.plugins.module_utils._agents import packer
+from ansible_collections.boatyard.kube.plugins.module_utils._agents import client_ca_refresher, packer
 from ansible_collections.boatyard.kube.plugins.module_utils._base import codec
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.auth import client_ca, refresh
@@ -113,9 +113,8 @@ USERS = {
 
 
 @pytest.mark.parametrize("user", USERS)
-def test_every_kind_of_credential_reads_the_configmap(api, user, monkeypatch):
+def test_every_kind_of_credential_reads_the_configmap(api, user):
     request = Request(api.kubeconfig(USERS[user]), configmap=CONFIGMAP, data=CA)
-    monkeypatch.setitem(sys.modules, "yaml", None)
     found = client_ca.resolve(request)
     assert (found.source, found.pem) == ("configmap", CA + OTHER)
 
@@ -163,8 +162,8 @@ def test_the_timer_follows_and_keeps_the_last_good_ca(api, tmp_path, monkeypatch
     assert refresh.refresh(str(record)) == []
 
     api.data["requestheader-client-ca-file"] = OTHER
-    (tmp_path / "follower.pyz").write_bytes(packer.archive())
-    command = [sys.executable, "-I", "-S", tmp_path / "follower.pyz", record]
+    (tmp_path / "refresher.py").write_text(packer.pack(client_ca_refresher))
+    command = [sys.executable, "-I", "-S", tmp_path / "refresher.py", record]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, dest.read_text()) == (1, CA + OTHER)
     assert done.stderr.startswith("<3>the last good client CA stays")

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
-from ansible_collections.boatyard.kube.plugins.module_utils._userdata import plugin_archives
+from ansible_collections.boatyard.kube.plugins.module_utils._userdata import plugin_files
 
 from tests import lab
 from tests.leaks import assert_hidden
@@ -107,5 +107,5 @@ def test_ignition_accepts_every_variant():
     "secret", [{"kube_http_proxy": "u:p@proxy:3128"}, {"containerd_extra_config": {"a": {"auth": "p"}}}]
 )
 def test_a_plugin_with_a_secret_is_for_its_owner_alone(tmp_path, secret):
-    plugin_archives.install(str(tmp_path), secret, "", Changes(check_mode=False))
+    plugin_files.install(str(tmp_path), secret, "", Changes(check_mode=False))
     assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o700}

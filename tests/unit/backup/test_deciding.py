@@ -9,8 +9,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.versions impor
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import flag_files, primary
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import read_settings
 from ansible_collections.boatyard.kube.plugins.module_utils._components.common.context import HostState, place
-from ansible_collections.boatyard.kube.plugins.module_utils._components.common.options import Registry
-from ansible_collections.boatyard.kube.plugins.module_utils._components.containerd import registry_files
+from ansible_collections.boatyard.kube.plugins.module_utils._components.containerd import Registry, registry_files
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address, Facts
 from ansible_collections.boatyard.kube.plugins.module_utils._host.named_files import MISSING, NamedFile
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.backup import source_hosts
@@ -61,7 +60,7 @@ def decided(restore_states, healthy=False, asked="", in_place=False):
 
 
 @pytest.mark.parametrize(
-    ("looks", "more", "mode", "backup"),
+    ("restore_states", "more", "mode", "backup"),
     [
         ([RestoreState()] * 3, {}, REPLACE, ""),
         ([left(BEGUN, has_data=False), RestoreState(), RestoreState()], {}, REPLACE, "old"),
@@ -95,7 +94,7 @@ def test_a_host_that_only_signs_is_empty():
 
 
 @pytest.mark.parametrize(
-    ("looks", "more", "cause"),
+    ("restore_states", "more", "cause"),
     [
         ([RestoreState(None, True), RestoreState(), RestoreState()], {}, "a cluster on cp1 already"),
         ([left(DONE)] * 3, {}, "restore_in_place"),

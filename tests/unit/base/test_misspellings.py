@@ -2,7 +2,7 @@ import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._base.typos import misspelt
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import read_settings
-from ansible_collections.boatyard.kube.plugins.plugin_utils._role_variables import documented
+from ansible_collections.boatyard.kube.plugins.plugin_utils._typos import documented
 
 KUBESPRAY = {
     **dict.fromkeys(("kube_config_dir", "kube_cert_dir", "kube_owner", "kube_log_level", "kube_proxy_mode"), "x"),

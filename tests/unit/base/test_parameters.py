@@ -1,11 +1,11 @@
 """The modules' own specs, with Ansible's validation after the tidying."""
 
-import importlib
-
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.boatyard.kube.plugins.module_utils._base import task_options
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Problems
+
+from tests.collection import module_named
 
 LEAF = {"name": "a", "common_name": "a", "usages": ["server", "client"]}
 READER = {"kind": "Group", "name": "a"}
@@ -13,7 +13,7 @@ REQUIRED = {"kubelet_auth_rights": {"holder": "a"}, "pki_request": {"authorities
 
 
 def validated(module, **given):
-    spec = importlib.import_module(f"ansible_collections.boatyard.kube.plugins.modules.{module}").ARGUMENT_SPEC
+    spec = module_named(module).ARGUMENT_SPEC
     problems = Problems()
     tidy = task_options.for_module({**REQUIRED.get(module, {}), **given}, spec, problems)
     result = ArgumentSpecValidator(spec).validate(tidy)

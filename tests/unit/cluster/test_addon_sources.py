@@ -95,7 +95,8 @@ def test_a_double_is_found_across_both_variables(inventory):
 def test_control_planes_can_compare_their_addons_without_showing_them(inventory):
     same, again, other = (
         addons.shared(
-            inventory.add("cp", {"addons_manifests": {"x": f"{SECRET}stringData: {{a: {word}}}"}}).settings.addons
+            inventory.add("cp", {"addons_manifests": {"x": f"{SECRET}stringData: {{a: {word}}}"}}).settings.addons,
+            b"key",
         )
         for word in ("hunter2", "hunter2", "other")
     )

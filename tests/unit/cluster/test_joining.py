@@ -165,7 +165,7 @@ def test_a_round_leaves_decided_requests_and_logs_the_rest_once(policy, tmp_path
     good, tried = request(), []
 
     class Outrun:
-        def items(self, path):
+        def items(self, path, query=None):
             return [node("worker", *OWN)] if path.endswith("nodes") else [denied, request(name="ghost"), good]
 
         def approve(self, found):

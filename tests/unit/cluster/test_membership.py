@@ -22,7 +22,7 @@ def running(name, peers=PEERS, healthy=True):
         "pki": SharedFiles(dict.fromkeys(SHARED_FILES, "same")),
         "records": records,
         "etcd_data_dir": "/var/lib/etcd",
-        "found_by_survey": {"etcd": peers, "etcd_healthy": healthy, "registered": NODES if healthy else {}},
+        "found_on_host": {"etcd": peers, "etcd_healthy": healthy, "registered": NODES if healthy else {}},
     }
 
 
@@ -121,7 +121,7 @@ def test_what_a_live_cluster_does_not_survive_is_refused_unless_allowed(inventor
     host = {
         **running("a", PEERS[:1]),
         "records": {part["name"]: part["records"] for part in built},
-        "found_by_survey": {},
+        "found_on_host": {},
     }
     for more in ({}, {"kube_allow_changes": list(variables)}):
         inventory.host_states.clear()

@@ -9,7 +9,11 @@ from dataclasses import replace
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._agents import netfilter_restorer, route_controller
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
-from ansible_collections.boatyard.kube.plugins.module_utils._components import kubelet, node_checks
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster import node_checks
+from ansible_collections.boatyard.kube.plugins.module_utils._components import kubelet
+from ansible_collections.boatyard.kube.plugins.module_utils._components.common.definition import (
+    restarted_if_node_is_gone,
+)
 from ansible_collections.boatyard.kube.plugins.module_utils._host import network_probes
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
 from ansible_collections.boatyard.kube.plugins.module_utils._nodes import check_pod, readiness, stranded_pods
@@ -49,7 +53,7 @@ def test_a_kubelet_restarts_only_if_its_node_is_known_to_be_gone(
 ):
     found = {"lists_nodes": lists_nodes, "registered": registered}
     context = inventory.add("cp", found_on_host=found, components=components)
-    assert bool(node_checks.registering(context, kubelet.component(context)).restart_reason) == restarts
+    assert bool(restarted_if_node_is_gone(context, kubelet.component(context)).restart_reason) == restarts
 
 
 def test_a_change_in_this_run_counts_before_that_of_the_survey(inventory):

@@ -145,7 +145,7 @@ def test_the_cfssl_role_serves_the_labels_that_the_pki_role_asks_for(inventory):
 
 
 def test_the_cfssl_role_starts_nothing_without_a_token(inventory):
-    for step in cfssl.STEPS.values():
+    for step in cfssl.DEFINITION.steps.values():
         with pytest.raises(InvalidInput, match="cfssl_token is required"):
             step(inventory.add("cp"))
 

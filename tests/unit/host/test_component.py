@@ -15,7 +15,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import 
 from ansible_collections.boatyard.kube.plugins.module_utils._host import files, health, state, systemd, units
 from ansible_collections.boatyard.kube.plugins.module_utils._host.component import (
     Component,
-    NotInTurn,
+    RestartMustWait,
     converge,
     refresh,
 )
@@ -285,7 +285,7 @@ def test_a_refresh_restarts_for_a_changed_input_and_on_the_last_plan_that_worked
 def test_a_rolling_component_needs_its_turn_only_to_restart(host):
     for _ in range(2):
         converge(host.component("one", rolling=True), Changes(False), pytest.fail, in_turn=False)
-    with pytest.raises(NotInTurn):
+    with pytest.raises(RestartMustWait):
         converge(host.component("two", rolling=True), Changes(False), pytest.fail, in_turn=False)
     assert ((host.root / "first").read_text(), host.starts) == ("one", 1)
 

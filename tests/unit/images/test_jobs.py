@@ -176,7 +176,7 @@ class InstantFleet:
 def test_shares_are_cut_to_fit_a_secret_and_take_turns(tmp_path, monkeypatch):
     store = Store(Folder(str(tmp_path)))
     fleet = InstantFleet(store.backend)
-    monkeypatch.setattr(dispatch, "Fleet", lambda *_: fleet)
+    monkeypatch.setattr(dispatch, "JobClient", lambda *_: fleet)
     monkeypatch.setattr(dispatch, "_POLL", 0)
     images = wanted(*(f"a.io/app{number}" for number in range(8, 0, -1)))
 

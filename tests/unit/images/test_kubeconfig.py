@@ -6,7 +6,7 @@ import pytest
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.connection import connect
-from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.kubeconfig import Kubeconfig
+from ansible_collections.boatyard.kube.plugins.module_utils._k8s.kubeconfig import load
 from ansible_collections.boatyard.kube.plugins.modules.image_export import ARGUMENT_SPEC
 from ansible_collections.boatyard.kube.plugins.plugin_utils._controller_credentials import with_controller_credentials
 
@@ -79,7 +79,7 @@ def test_a_renewed_token_is_saved_in_its_own_file_and_nothing_else_changes(tmp_p
     users = {"users": [{"name": "web", "user": user}]}
     (tmp_path / "a").write_text(json.dumps(CLUSTER))
     (tmp_path / "b").write_text(json.dumps(users))
-    kubeconfig = Kubeconfig(f"{tmp_path}/a:{tmp_path}/b")
+    kubeconfig = load(f"{tmp_path}/a:{tmp_path}/b")
 
     for renewed in (user, kubeconfig.document["users"][0]["user"]):
         renewed["auth-provider"]["config"]["id-token"] = "new"

@@ -8,7 +8,7 @@ from email.utils import formatdate
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
-from ansible_collections.boatyard.kube.plugins.module_utils._base.no_log import seal, unseal
+from ansible_collections.boatyard.kube.plugins.module_utils._base.no_log import unwrap_secrets, wrap_secrets
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.connection import with_environment
 from ansible_collections.boatyard.kube.plugins.module_utils._images.export import export_images
 from ansible_collections.boatyard.kube.plugins.module_utils._images.merged_options import with_definition
@@ -215,10 +215,10 @@ def test_retry_after(monkeypatch):
 
 def test_sealed_secrets_come_back_as_they_were():
     arguments = {"name": "web", "kubeconfig": {"kind": "Config"}, "registries": [{"host": "a.io", "password": "web"}]}
-    sealed = seal(arguments, ARGUMENT_SPEC)
+    sealed = wrap_secrets(arguments, ARGUMENT_SPEC)
     assert sealed["name"] == "web" != sealed["registries"][0]["password"]
     assert isinstance(sealed["kubeconfig"], str)
-    assert unseal(sealed, ARGUMENT_SPEC) == arguments
+    assert unwrap_secrets(sealed, ARGUMENT_SPEC) == arguments
 
 
 def test_a_missing_library_gives_one_line(request_for, monkeypatch):

@@ -1,6 +1,5 @@
 """What the roles hand to their modules when a survey leaves answers empty. Ansible renders it, and runs no module."""
 
-import importlib
 import json
 import re
 import subprocess
@@ -12,7 +11,10 @@ import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.boatyard.kube.plugins.module_utils._base.task_options import tidied
 
+from tests.collection import module_named
+
 ROLES = Path(__file__).resolve().parents[3] / "roles"
+INTERNAL = ("backup", "restore_plan")
 STORE = {"export_images_base_path": "images", "export_images_storage": {"target": "S3", "s3": {"bucket": "b"}}}
 FAR_STORE = {**STORE, "export_images_host": "far"}
 # The other roles inherit these, and an empty answer must not hide them.
@@ -49,7 +51,7 @@ def read(role, part):
 
 
 def play(role, module, inventory, answers):
-    action, variables = f"boatyard.kube.{module}", {}
+    action, variables = f"boatyard.kube.{'internal.' if module in INTERNAL else ''}{module}", {}
     for name in ("export_images", role) if role == "reconcile_exports" else (role,):
         variables |= {**read(name, "defaults"), **read(name, "vars")}
     [(block, task)] = [(b, t) for b in read(role, "tasks") for t in b.get("block", [b]) if action in t]
@@ -86,7 +88,7 @@ def meaning(module, handed):
     if "store" in arguments:
         own = {name: value for name, value in arguments.items() if name not in ("in_place", "preload")}
         module, handed, arguments = "image_export", {**handed, **own, "store": None}, arguments["store"]
-    spec = importlib.import_module(f"ansible_collections.boatyard.kube.plugins.modules.{module}").ARGUMENT_SPEC
+    spec = module_named(module).ARGUMENT_SPEC
     # A mapping without keys says nothing, whether or not Ansible fills them in.
     given = {name: value for name, value in tidied(arguments, spec).items() if value != {}}
     checked = ArgumentSpecValidator(spec).validate(given)

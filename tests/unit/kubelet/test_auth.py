@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import ssl
-import sys
 from datetime import timedelta
 
 import pytest
@@ -46,7 +45,6 @@ def config(path, cluster):
 
 @pytest.fixture(autouse=True)
 def _bare_environment(monkeypatch):
-    monkeypatch.setitem(sys.modules, "yaml", None)
     for name in ("KUBECONFIG", "K8S_AUTH_KUBECONFIG", "KUBERNETES_SERVICE_HOST"):
         monkeypatch.delenv(name, raising=False)
 
@@ -102,7 +100,7 @@ def test_the_documents_of_a_kubeconfig_are_merged_too(tmp_path):
     (tmp_path / "config").write_bytes(text.replace("\n", "\r\n").encode())
     assert resolve(kubeconfig=f"{tmp_path}/config").pem == ONE
     (tmp_path / "config").write_text(f"{CLUSTERS}---\nusers: [\n")
-    with pytest.raises(Failure, match="near line 6"):
+    with pytest.raises(Failure, match="at line 7"):
         resolve(kubeconfig=f"{tmp_path}/config")
 
 

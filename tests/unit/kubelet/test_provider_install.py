@@ -1,6 +1,5 @@
 """Installing and removing in a temporary folder, with a stand-in for systemd and for the kubelet that it runs."""
 
-import base64
 import itertools
 import json
 import os
@@ -64,19 +63,19 @@ class Host:
     def run(self, providers, check_mode=False, **options):
         """Plays the action plugin's part too."""
         checksums = {"program": binaries.sha256_of(PROGRAM)}
-        briefing = task.Briefing("1.34.0", checksums=checksums, veil="key")
+        from_controller = task.FromController("1.34.0", checksums=checksums)
         for self.calls in range(1, 9):
             result = task.run(
-                {"providers": providers, **options}, briefing, self.found, check_mode, self.warnings.append
+                {"providers": providers, **options},
+                from_controller,
+                self.found,
+                files.Changes(check_mode),
+                self.warnings.append,
             )
-            if "unparsed" in result:
-                assert SECRET.encode() not in base64.b64decode(result["unparsed"])
-                texts = json.loads(existing_config.veiled(base64.b64decode(result["unparsed"]), "key"))
-                briefing.parsed.update({existing_config.digest(text): yaml.safe_load(text) for text in texts})
-            elif "wanted" in result:
+            if "wanted" in result:
                 for name in result["wanted"]:
                     (self.uploads / name).write_bytes(PROGRAM.read_bytes())
-                briefing = replace(briefing, uploads=str(self.uploads))
+                from_controller = replace(from_controller, uploads=str(self.uploads))
             else:
                 assert_hidden(json.dumps(result), SECRET)
                 return result
@@ -204,11 +203,7 @@ def test_a_rerun_beside_a_yaml_config_is_one_call_and_follows_its_edits(host):
 )
 def test_their_config_is_read_as_the_kubelet_reads_it(tmp_path, text):
     (tmp_path / "config").write_bytes(text.encode())
-    try:
-        entries = existing_config.Reader({}).entries(f"{tmp_path}/config")
-    except existing_config.Unparsed as asked:
-        parsed = {existing_config.digest(each): yaml.safe_load(each) for each in asked.texts}
-        entries = existing_config.Reader(parsed).entries(f"{tmp_path}/config")
+    entries = existing_config.entries_at(f"{tmp_path}/config")
     assert entries == yaml.safe_load(their_config("ecr"))["providers"]
 
 

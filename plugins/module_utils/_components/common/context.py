@@ -9,7 +9,6 @@ from typing import Optional
 
 from ..._base import addresses, paths
 from ..._base.errors import InvalidInput
-from ..._cluster.settings import Settings
 from ..._etcd.client import Peer
 from ..._host.facts import Facts
 from ..._host.named_files import NamedFile
@@ -17,10 +16,12 @@ from ..._k8s.client import Access
 from ..._kubelet import node
 from ..._nodes.nodes import Node
 from ..._pki.shared_files import SharedFiles
+from .settings import Settings
 
 CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
 SUPER_ADMIN = "super-admin"
 BALANCER = "kube-balancer"
+_PACKAGE_MANAGERS = {"debian": "apt", "ubuntu": "apt", "rhel": "dnf", "fedora": "dnf", "centos": "dnf"}
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,13 @@ class HostContext:
     def admin_access(self) -> Access:
         self.require_control_plane()
         return local_access(self.settings)
+
+    @property
+    def package_manager(self) -> str:
+        for name in self.facts.distribution:
+            if name in _PACKAGE_MANAGERS:
+                return _PACKAGE_MANAGERS[name]
+        raise InvalidInput(f"{' '.join(self.facts.distribution)} is not Debian, Ubuntu or of the RHEL family")
 
     def require_control_plane(self) -> None:
         if not self.member.control_plane:

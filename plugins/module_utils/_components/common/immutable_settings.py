@@ -9,28 +9,16 @@ from ..._base.errors import Problems, some
 from .context import HostContext, HostState
 
 VERSION = "kube_version"
-_IDENTITY = ("kube_node_name", "kubelet_node_ips")
-_RECORDED = {
-    "etcd": (*_IDENTITY, "etcd_peer_port"),
-    "kube-apiserver": (VERSION, "kube_service_cidrs"),
-    "kube-controller-manager": (VERSION, "kube_pod_cidrs"),
-    "kube-scheduler": (VERSION,),
-    "kube-proxy": (VERSION,),
-    "kubelet": (VERSION, "kube_domain", "kube_network", *_IDENTITY),
-}
-
-
-def records(context: HostContext, component: str) -> dict[str, str]:
-    current = present(context)
-    return {variable: current[variable] for variable in _RECORDED.get(component, ())}
+IDENTITY = ("kube_node_name", "kubelet_node_ips")
+PEER_PORT = "etcd_peer_port"
 
 
 def present(context: HostContext) -> dict[str, str]:
     own = (context.member.name, ", ".join(context.member.ips))
     return {
         **context.settings.shared(),
-        **dict(zip(_IDENTITY, own)),
-        "etcd_peer_port": str(context.settings.etcd.peer_port),
+        **dict(zip(IDENTITY, own)),
+        PEER_PORT: str(context.settings.etcd.peer_port),
     }
 
 
@@ -38,10 +26,10 @@ def changes(context: HostContext) -> dict[str, list[str]]:
     """For each variable that differs, what the host runs with and what the inventory says."""
     current = present(context)
     return {
-        variable: [recorded[variable], current[variable]]
-        for component, recorded in context.facts.records.items()
-        for variable in _RECORDED.get(component, ())
-        if recorded.get(variable, current[variable]) != current[variable]
+        variable: [value, current[variable]]
+        for recorded in context.facts.records.values()
+        for variable, value in recorded.items()
+        if current.get(variable, value) != value
     }
 
 
@@ -59,6 +47,6 @@ def check(host_states: Mapping[str, HostState], allowed: Collection[str], proble
 def _remedy(variable: str) -> str:
     if variable == VERSION:
         return "the playbook boatyard.kube.upgrade changes the version"
-    if variable in _RECORDED["etcd"]:
+    if variable in (*IDENTITY, PEER_PORT):
         return "a node keeps its name and addresses. Put that back, or run remove_node and then add the host again"
     return "a live cluster does not survive that change. Put it back, or name it in kube_allow_changes and migrate"

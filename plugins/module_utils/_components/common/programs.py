@@ -16,9 +16,8 @@ from ..._host.kubeconfig import Kubeconfig
 from ..._kubelet import spec
 from ..._pki.model import Certificate
 from . import releases
-from .cluster_options import KubeconfigOptions
 from .context import HostContext
-from .options import ControllerOptions, DaemonOptions, ProgramOptions
+from .options import ControllerOptions, DaemonOptions, KubeconfigOptions, ProgramOptions
 
 LOOPBACK = ["localhost", "127.0.0.1", "::1"]
 

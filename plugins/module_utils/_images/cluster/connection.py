@@ -11,9 +11,9 @@ from typing import Any
 
 from ..._base.errors import Failure, InvalidInput
 from ..._base.values import boolean, items
+from ..._k8s import kubeconfig
 from ..options import KUBERNETES_OPTIONS
 from ..proxies import proxy_for, split_login
-from .kubeconfig import Kubeconfig
 
 with suppress(ImportError):  # libraries.require reports it
     import urllib3
@@ -113,7 +113,7 @@ def _load_kubeconfig(options: Mapping[str, Any], configuration: Any) -> str:
     """Returns the context's namespace. The library's errors may quote credentials, so little of them is passed on."""
     from kubernetes.config import config_exception, kube_config
 
-    source = Kubeconfig(options.get("kubeconfig") or os.environ.get("KUBECONFIG") or "~/.kube/config")
+    source = kubeconfig.load(options.get("kubeconfig") or os.environ.get("KUBECONFIG") or "~/.kube/config")
     subject = source.title
     complaints = _Complaints()
     logging.getLogger().addHandler(complaints)

@@ -15,7 +15,7 @@ from ..._host import commands
 from ..._oci.errors import ImageError
 from ..restore.outcome import FAILED, Outcome
 from .archive import archive
-from .model import LOADED, Load, NodeContent, Parcel
+from .model import LOADED, Batch, Load, NodeContent
 
 # The kubelet sees no other namespace, and its garbage collection passes over what has this label.
 _NAMESPACE = "k8s.io"
@@ -45,7 +45,7 @@ class Containerd:
             pinned=[row[0] for row in rows if _PINNED in row[-1].split(",")],
         )
 
-    def load(self, parcel: Parcel, path: str | None) -> list[Outcome]:
+    def load(self, parcel: Batch, path: str | None) -> list[Outcome]:
         outcomes = []
         delivered: set[str] = set()
         with open(path or os.devnull, "rb") as file:

@@ -38,7 +38,7 @@ class Load:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Batch:
     """Some images' worth of blobs, end to end in one file."""
 
     loads: list[Load]

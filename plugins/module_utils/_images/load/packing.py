@@ -14,7 +14,7 @@ from ..._oci.reference import parse_reference
 from ..._store.record import Record, SavedImage
 from ..restore.outcome import FAILED, PRESENT, SKIPPED, Outcome
 from ..restore.source import Source
-from .model import LOADED, Load, NodeContent, Parcel
+from .model import LOADED, Batch, Load, NodeContent
 from .selection import NotForNode, root_of, select
 
 _READERS = 8
@@ -22,7 +22,7 @@ _READERS = 8
 
 @dataclass
 class Packed:
-    parcel: Parcel
+    parcel: Batch
     # By position in the record: the images that need no parcel, or cannot be packed.
     settled: dict[str, Outcome] = field(default_factory=dict)
     # The position of each load of the parcel.
@@ -40,7 +40,7 @@ class Packer:
 
     def predict(self) -> Packed:
         """Settles every image as a run would, and writes nothing."""
-        packed = Packed(Parcel([], {}, 0))
+        packed = Packed(Batch([], {}, 0))
         due: dict[str, int] = {}
         for position, load in self._loads((), packed).items():
             try:
@@ -56,7 +56,7 @@ class Packer:
 
     def pack(self, done: Collection[str], path: str, limit: int) -> Packed:
         """The parcel stays within `limit` bytes, unless it has a single image that is larger."""
-        packed = Packed(Parcel([], {}, 0))
+        packed = Packed(Batch([], {}, 0))
         loads: list[Load] = []
         offsets: dict[str, int] = {}
         with _private_file(path) as file:
@@ -72,7 +72,7 @@ class Packer:
                 else:
                     loads.append(load)
                     packed.positions.append(position)
-            packed.parcel = Parcel(loads, offsets, file.tell())
+            packed.parcel = Batch(loads, offsets, file.tell())
         return packed
 
     def _append(self, blob: Descriptor, file: BinaryIO) -> int:

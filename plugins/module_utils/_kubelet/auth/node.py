@@ -48,7 +48,7 @@ class Target:
         return [f"{self.folder}/{name}" for name in (*_VIRTUAL_FILES, *([] if shared else ["ca.crt"]))]
 
 
-def converge(options: Mapping[str, Any], changes: Changes, warn: Warn) -> dict[str, Any]:
+def converge(options: Mapping[str, Any], timer_script: str, changes: Changes, warn: Warn) -> dict[str, Any]:
     problems, seconds = Problems(), 0.0
     request = read_request(options, problems)
     with problems.about("interval"):
@@ -80,7 +80,7 @@ def converge(options: Mapping[str, Any], changes: Changes, warn: Warn) -> dict[s
     _apply(target, record, known, found, changes, warn)
     with changes.locking(paths.STATE):
         if seconds and found.source != "data":
-            timer.ensure(target.name, seconds, changes)
+            timer.ensure(target.name, seconds, timer_script, changes)
         else:
             timer.remove(target.name, changes)
     return found.result()

@@ -1,9 +1,8 @@
-"""What the timer runs: one refresh of the client CA. A failure leaves the last good one."""
+"""One refresh of the client CA, as the timer makes it. A failure leaves the last good CA in place."""
 
 from __future__ import annotations
 
 import os
-import sys
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -74,11 +73,3 @@ def refresh(path: str) -> list[str]:
     if changes.paths:
         lines += [f"<5>trusting {authority} from {found.origin}" for authority in found.authorities]
     return lines + [f"<4>{warning}" for warning in found.warnings]
-
-
-def main() -> None:
-    try:
-        for line in refresh(sys.argv[1]):
-            print(line)
-    except (Failure, OSError) as error:
-        sys.exit(f"<3>the last good client CA stays: {error}")

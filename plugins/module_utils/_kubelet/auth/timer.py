@@ -1,13 +1,11 @@
-"""The systemd timer that runs the follower."""
+"""The systemd timer that refreshes the client CA."""
 
 from __future__ import annotations
 
 import os
 import sys
 from functools import partial
-from pathlib import Path
 
-from ..._agents import packer
 from ..._base import paths
 from ..._host import commands, files, systemd, units
 from ..._host.files import HEADER, Changes, File
@@ -19,8 +17,9 @@ def record_path(name: str) -> str:
     return f"{FOLDER}/{name}.json"
 
 
-def ensure(name: str, seconds: float, changes: Changes) -> None:
-    _install_program(_program(name), changes)
+def ensure(name: str, seconds: float, script: str, changes: Changes) -> None:
+    if files.read(_program(name)) != script:
+        changes.act(f"install {_program(name)}", partial(files.store, File(_program(name), script)))
     timer, wanted = f"{name}.timer", _units(name, seconds)
     running = systemd.status(timer).running
     differs = any(files.read(file.path) != file.content for file in wanted)
@@ -51,22 +50,12 @@ def remove(name: str, changes: Changes) -> None:
 
 
 def _program(name: str) -> str:
+    """Python runs it by its content, and the first release gave it this name."""
     return f"{FOLDER}/{name}.pyz"
 
 
 def _enabling_link(name: str) -> str:
     return f"{paths.UNITS}/timers.target.wants/{name}.timer"
-
-
-def _install_program(path: str, changes: Changes) -> None:
-    content = packer.archive()
-
-    def store() -> None:
-        with files.replacing(path, 0o644) as stream:
-            stream.write(content)
-
-    if not os.path.exists(path) or Path(path).read_bytes() != content:
-        changes.act(f"install {path}", store)
 
 
 def _units(name: str, seconds: float) -> list[File]:

@@ -9,6 +9,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from ..._base import values
 from ..._host import commands, files
 from ..unit import HOOKS, UNIT, Kubelet, find_kubelet
 from .config import TOKEN_GATE
@@ -82,7 +83,7 @@ def _gates(kubelet: Kubelet) -> dict[str, bool]:
     settings = [_contents(kubelet.flag("config")), _contents(folder and f"{folder}/*.conf"), *kubelet.args]
     text = re.sub(r"#.*", "", "\n".join(settings))
     found = re.findall(rf"\b({TOKEN_GATE}|AllAlpha|AllBeta)[\"']?\s*[:=]\s*(\w+)", text)
-    return {gate: value.lower() in ("true", "t", "1", "yes", "on") for gate, value in found}
+    return {gate: bool(values.as_boolean(value)) for gate, value in found}
 
 
 def _sandbox_image() -> str:

@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from ..._host.component import Component, converge
 from ..._host.files import Changes
@@ -15,7 +14,7 @@ from ..unit import extension
 from . import binaries
 from . import ledger as ledgers
 from .declared import Provider
-from .existing_config import Entry, Reader
+from .existing_config import Entry, entries_at
 from .host_config import HostConfig
 from .layout import Layout, handed_back, lay_out
 from .ledger import Ledger
@@ -28,9 +27,8 @@ class Wanted:
     leaving: list[str] = field(default_factory=list)
     bin_dir: str = ""
     config_path: str = ""
-    # The controller's answers to NotUploaded and Unparsed.
+    # The folder to which the controller has sent the programs that NotUploaded named.
     uploads: str = ""
-    parsed: dict[str, Any] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)
@@ -52,13 +50,12 @@ def install(wanted: Wanted, host: HostConfig, changes: Changes, warn: Callable[[
         ledger.binaries = [
             path for path in ledger.binaries if path not in ledger.replacing or binaries.has_earlier(path)
         ]
-        reader = Reader({**ledger.parsed, **wanted.parsed})
-        wanted = _completed(wanted, host, ledger, reader)
+        wanted = _completed(wanted, host, ledger)
         ours = [provider.entry for provider in wanted.providers]
-        layout = lay_out(ours, wanted.config_path, wanted.bin_dir, host, ledger, reader)
+        layout = lay_out(ours, wanted.config_path, wanted.bin_dir, host, ledger)
         component = _component(layout, host)
         still_borrowed = layout.borrowed and layout.borrowed == ledger.borrowed
-        returned = None if still_borrowed else handed_back(ledger, reader)
+        returned = None if still_borrowed else handed_back(ledger)
         outdated = {
             f"{wanted.bin_dir}/{item.name}": item for item in binaries.outdated(wanted.providers, wanted.bin_dir)
         }
@@ -67,7 +64,7 @@ def install(wanted: Wanted, host: HostConfig, changes: Changes, warn: Callable[[
         # Nothing was touched so far.
         if returned:
             changes.write(returned)
-        final = _final_ledger(wanted, layout, [*ledger.binaries, *outdated], reader)
+        final = _final_ledger(wanted, layout, [*ledger.binaries, *outdated])
         if not changes.check_mode:
             for path in outdated.keys() - ledger.binaries:
                 binaries.set_aside(path)
@@ -90,9 +87,9 @@ def install(wanted: Wanted, host: HostConfig, changes: Changes, warn: Callable[[
     return Installed(layout.entries, wanted.bin_dir, wanted.config_path if ours else host.config_path)
 
 
-def _completed(wanted: Wanted, host: HostConfig, ledger: Ledger, reader: Reader) -> Wanted:
+def _completed(wanted: Wanted, host: HostConfig, ledger: Ledger) -> Wanted:
     if wanted.leaving and ledger.names:
-        entries = reader.entries(ledger.config_path)
+        entries = entries_at(ledger.config_path)
         staying = [Provider(entry) for entry in entries if entry["name"] in {*ledger.names} - {*wanted.leaving}]
         return replace(wanted, providers=staying, bin_dir=ledger.bin_dir, config_path=ledger.config_path)
     bin_dir = wanted.bin_dir or host.bin_dir or PROVIDER_BIN
@@ -118,7 +115,7 @@ def _clear_away(before: Ledger, final: Ledger, in_use: set[str], changes: Change
             binaries.remove(path, changes)
 
 
-def _final_ledger(wanted: Wanted, layout: Layout, installed: list[str], reader: Reader) -> Ledger:
+def _final_ledger(wanted: Wanted, layout: Layout, installed: list[str]) -> Ledger:
     names = [provider.name for provider in wanted.providers]
     return Ledger(
         bin_dir=wanted.bin_dir,
@@ -128,7 +125,6 @@ def _final_ledger(wanted: Wanted, layout: Layout, installed: list[str], reader: 
         configs=[layout.config.path] if layout.config and not layout.borrowed else [],
         borrowed=layout.borrowed,
         displaced=layout.displaced,
-        parsed=reader.used,
     )
 
 

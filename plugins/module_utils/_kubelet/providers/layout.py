@@ -11,7 +11,7 @@ from ..._base.errors import InvalidInput
 from ..._host import files
 from ..._host.files import File
 from .config import config_of
-from .existing_config import EXTENSIONS, Entry, Reader
+from .existing_config import EXTENSIONS, Entry, entries_at, entries_in
 from .host_config import BIN_DIR_FLAG, CONFIG_FLAG, HostConfig
 from .ledger import Ledger
 
@@ -27,13 +27,13 @@ class Layout:
     displaced: list[Entry] = field(default_factory=list)
 
 
-def lay_out(ours: list[Entry], path: str, bin_dir: str, host: HostConfig, ledger: Ledger, reader: Reader) -> Layout:
+def lay_out(ours: list[Entry], path: str, bin_dir: str, host: HostConfig, ledger: Ledger) -> Layout:
     """Their config is copied, not edited, unless `path` names it: EKS writes its own again at every boot."""
     if os.path.isdir(path):
         raise InvalidInput(f"config_path: {path} is a folder; name a file, which may be in it")
-    theirs = _their_entries(host.config_path, path, ledger, reader)
+    theirs = _their_entries(host.config_path, path, ledger)
     if not ours:
-        return Layout(theirs or (_their_entries(path, "", ledger, reader) if path not in ledger.configs else []))
+        return Layout(theirs or (_their_entries(path, "", ledger) if path not in ledger.configs else []))
 
     if host.config_path == os.path.dirname(path) and path.endswith(EXTENSIONS):
         if twice := sorted(_names(ours) & _names(theirs)):
@@ -46,7 +46,7 @@ def lay_out(ours: list[Entry], path: str, bin_dir: str, host: HostConfig, ledger
     borrowed = None
     if path not in ledger.configs:
         borrowed = ledger.borrowed if ledger.borrowed and ledger.borrowed.path == path else files.snapshot(path, True)
-    in_place = _their_entries(path, "", ledger, reader) if borrowed else []
+    in_place = _their_entries(path, "", ledger) if borrowed else []
     written = _merged(_merged(copied, in_place), ours)
     _require_programs([entry for entry in beside + written if entry not in ours], bin_dir, host)
     flags = {CONFIG_FLAG: path} if not is_read else {}
@@ -60,23 +60,23 @@ def lay_out(ours: list[Entry], path: str, bin_dir: str, host: HostConfig, ledger
     )
 
 
-def handed_back(ledger: Ledger, reader: Reader) -> File | None:
+def handed_back(ledger: Ledger) -> File | None:
     """The borrowed config without our entries: byte for byte as it was, if no one else has changed it since."""
     before = ledger.borrowed
     if before is None or not os.path.exists(before.path):
         return None
-    theirs = _their_entries(before.path, "", ledger, reader)
-    if _by_name(theirs) == _by_name(reader.entries_in(before.content, before.path)):
+    theirs = _their_entries(before.path, "", ledger)
+    if _by_name(theirs) == _by_name(entries_in(before.content, before.path)):
         return before
     return replace(before, content=codec.document(config_of(theirs)), mode=0o600)
 
 
-def _their_entries(path: str, own_path: str, ledger: Ledger, reader: Reader) -> list[Entry]:
+def _their_entries(path: str, own_path: str, ledger: Ledger) -> list[Entry]:
     if not path or path in ledger.configs:
         return []
     if ledger.borrowed and ledger.borrowed.path == path:
-        return _merged([entry for entry in reader.entries(path) if entry["name"] not in ledger.names], ledger.displaced)
-    return reader.entries(path, but=[*ledger.configs, *([own_path] if own_path != path else [])])
+        return _merged([entry for entry in entries_at(path) if entry["name"] not in ledger.names], ledger.displaced)
+    return entries_at(path, but=[*ledger.configs, *([own_path] if own_path != path else [])])
 
 
 def _require_programs(kept: Sequence[Entry], bin_dir: str, host: HostConfig) -> None:

@@ -29,7 +29,7 @@ class Ledger:
     # Someone else's config that is edited in place, as it was before, and its entries that ours have replaced.
     borrowed: Optional[File] = None
     displaced: list[dict[str, Any]] = field(default_factory=list)
-    # YAML files as the controller parsed them, by digest, which saves later runs a round trip.
+    # Format 1 has this cache of parsed files, which nothing fills or reads any more.
     parsed: dict[str, Any] = field(default_factory=dict)
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import base64
-import json
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -17,7 +15,6 @@ from ..._host.files import Changes
 from .binaries import NotUploaded
 from .config import config_of, without_secrets
 from .declared import names_in, read_providers
-from .existing_config import Unparsed, veiled
 from .host_config import HostConfig
 from .install import Installed, Wanted, install
 from .patterns import serves
@@ -34,7 +31,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Briefing:
+class FromController:
     """What the controller adds to the options."""
 
     # Of the kubelet that is yet to be installed.
@@ -43,26 +40,26 @@ class Briefing:
     proxy_environment: dict[str, str] = field(default_factory=dict)
     # SHA-256 by `src`.
     checksums: dict[str, str] = field(default_factory=dict)
-    veil: str = ""
     uploads: str = ""
-    parsed: dict[str, Any] = field(default_factory=dict)
 
 
 def run(
-    params: Mapping[str, Any], briefing: Briefing, host: HostConfig, check_mode: bool, warn: Callable[[str], None]
+    params: Mapping[str, Any],
+    from_controller: FromController,
+    host: HostConfig,
+    changes: Changes,
+    warn: Callable[[str], None],
 ) -> dict[str, Any]:
-    problems, changes = Problems(), Changes(check_mode)
+    problems = Problems()
     options = read_options(Options, params, problems)
     with problems.about():
-        wanted = _wanted(params.get("providers"), options, briefing, host)
+        wanted = _wanted(params.get("providers"), options, from_controller, host)
     problems.raise_if_any()
-    os.environ.update(briefing.proxy_environment)
+    os.environ.update(from_controller.proxy_environment)
     try:
         installed = install(wanted, host, changes, warn)
     except NotUploaded as asked:
         return {"wanted": list(asked.names)}
-    except Unparsed as asked:
-        return {"unparsed": base64.b64encode(veiled(json.dumps(asked.texts).encode(), briefing.veil)).decode()}
     if wanted.providers:
         _warn_of_sandbox(installed, host.sandbox_image, warn)
 
@@ -71,7 +68,7 @@ def run(
         bin_dir=installed.bin_dir,
         config_path=installed.config_path,
     )
-    images = [] if check_mode and result["changed"] else options.probe
+    images = [] if changes.check_mode and result["changed"] else options.probe
     result["probes"] = [
         outcome for image in images for outcome in probe(image, installed.entries, installed.bin_dir, host.environment)
     ]
@@ -80,7 +77,7 @@ def run(
     return result
 
 
-def _wanted(given: object, options: Options, briefing: Briefing, host: HostConfig) -> Wanted:
+def _wanted(given: object, options: Options, from_controller: FromController, host: HostConfig) -> Wanted:
     providers, leaving = [], []
     if options.state == "absent":
         leaving = names_in(given)
@@ -88,11 +85,13 @@ def _wanted(given: object, options: Options, briefing: Briefing, host: HostConfi
         raise InvalidInput("providers is required; to remove all, give [] or state: absent")
     else:
         kubelet = host.kubelet
-        version = options.kubelet_version or (kubelet and kubelet.version) or kubernetes_version(briefing.version)
-        gates = host.gates if kubelet and kubelet.args else {**host.gates, **briefing.gates}
-        providers = [item.with_checksum(briefing.checksums) for item in read_providers(given, version, gates)]
+        version = (
+            options.kubelet_version or (kubelet and kubelet.version) or kubernetes_version(from_controller.version)
+        )
+        gates = host.gates if kubelet and kubelet.args else {**host.gates, **from_controller.gates}
+        providers = [item.with_checksum(from_controller.checksums) for item in read_providers(given, version, gates)]
     bin_dir, config_path = (path and os.path.normpath(path) for path in (options.bin_dir, options.config_path))
-    return Wanted(providers, leaving, bin_dir, config_path, briefing.uploads, briefing.parsed)
+    return Wanted(providers, leaving, bin_dir, config_path, from_controller.uploads)
 
 
 def _warn_of_sandbox(installed: Installed, image: str, warn: Callable[[str], None]) -> None:

@@ -13,8 +13,8 @@ import os
 from collections.abc import Iterator
 from typing import IO
 
+from ..._base import libraries
 from ..._base.errors import Failure
-from ..._pki import library
 
 CHUNK_SIZE = 2**16
 SALT_SIZE, TAG_SIZE, KEY_SIZE = 32, 16, 32
@@ -25,7 +25,7 @@ class Unopenable(Failure):
 
 
 def derive(key: bytes, purpose: str, salt: bytes = b"") -> bytes:
-    library.require()
+    libraries.require_cryptography()
     from cryptography.hazmat.primitives.hashes import SHA256
     from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 

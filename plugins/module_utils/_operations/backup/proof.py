@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Optional
+from typing import Optional
 
-from ..._base import codec, pem
+from ..._base import codec, libraries, pem
 from ..._base.errors import Failure, InvalidInput, some
+from ..._base.yaml_documents import each_document
 from ..._host.named_files import SavedFile
-from ..._pki import encryption, library
+from ..._pki import encryption
 from ..._pki.model import AUTHORITIES, CHAIN, SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEY
 from ..._pki.rotation import rotation_record
 from .ciphertexts import Ciphertext, is_readable
@@ -73,7 +74,7 @@ def faults(copy: Copy, values: Sequence[Ciphertext], remote: Collection[str] = (
 
 
 def _authority_faults(name: str, shared: Mapping[str, str], remote: bool) -> Iterator[str]:
-    library.require()
+    libraries.require_cryptography()
     from ..._pki import parsing, x509
 
     # In a bundle, the one that signs comes first.
@@ -99,16 +100,9 @@ def _service_account_faults(shared: Mapping[str, str]) -> Iterator[str]:
 
 
 def _encryption_keys(copy: Copy) -> list[encryption.Key]:
-    import yaml
-
     if not copy.encryption_path:
         return [encryption.Key(encryption.IDENTITY)]
-    try:
-        # YAML refuses the tabs that JSON may be indented with.
-        config: Any = yaml.safe_load((copy.encryption_text or "").expandtabs())
-    except yaml.YAMLError:
-        raise InvalidInput("it is neither JSON nor YAML") from None
-    return encryption.keys_in(config)
+    return encryption.keys_in(next(each_document(copy.encryption_text or ""), None))
 
 
 def _differing(one: Copy, other: Copy) -> list[str]:

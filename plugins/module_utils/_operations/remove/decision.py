@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from ..._base import addresses, values
 from ..._base.errors import InvalidInput, Problems, some, suggestion
-from ..._cluster.settings import Settings
 from ..._components.common import etcd_checks
 from ..._components.common.context import BALANCER, HostState
+from ..._components.common.settings import Settings
 from ..._etcd.client import Peer
 from ..._etcd.membership import has_quorum
 from ..._host.facts import refusal_to_reset

@@ -30,7 +30,7 @@ class Order:
     user: str = ""
     etcdutl: str = ""
     bump: int = 0
-    parcel: str = ""
+    snapshot_path: str = ""
     key: str = field(default="", repr=False)
     files: dict[str, SavedFile] = field(default_factory=dict, repr=False)
 
@@ -86,9 +86,9 @@ def _build(order: Order) -> None:
     staged, opened = f"{order.data_dir}/{_STAGED}", f"{order.data_dir}/opened"
     members = order.progress.members
     shutil.rmtree(staged, ignore_errors=True)
-    snapshot_file.sweep_beside(order.parcel)
+    snapshot_file.sweep_beside(order.snapshot_path)
     with snapshot.scratch(opened):
-        with writing(opened), open(order.parcel, "rb") as sealed, open(f"{opened}/snapshot.db", "wb") as plain:
+        with writing(opened), open(order.snapshot_path, "rb") as sealed, open(f"{opened}/snapshot.db", "wb") as plain:
             plain.writelines(cipher.opened(bytes.fromhex(order.key), sealed))
         commands.run(
             *(order.etcdutl, "snapshot", "restore", plain.name, f"--data-dir={staged}", f"--name={order.name}"),

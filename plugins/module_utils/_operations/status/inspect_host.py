@@ -17,7 +17,8 @@ from ..._host import health, state, systemd
 from ..._host.artifacts import Downloads
 from ..._host.component import Component, converge
 from ..._host.files import Changes, File
-from ..._k8s.client import Access, Client, Object, wait_until
+from ..._host.waiting import wait_until
+from ..._k8s.client import Access, Client, Object
 from ..._nodes import node_check
 from ..._nodes.nodes import ready_condition
 from .inspection import Etcd, Inspection, Unit

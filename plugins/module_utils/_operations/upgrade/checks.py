@@ -108,9 +108,9 @@ def _health(situation: Situation) -> Iterator[tuple[str, str]]:
     inspections = situation.inspections
     if any(unit.unfinished and name in _CORE for found in inspections.values() for name, unit in found.units.items()):
         return
-    registered = registered(inspections) or {}
+    nodes = registered(inspections) or {}
     for host, found in sorted(inspections.items()):
-        node = registered.get(situation.node_names.get(host, ""))
+        node = nodes.get(situation.node_names.get(host, ""))
         if not found.unfinished:
             yield from ((host, f"{name} {unit.trouble}") for name, unit in found.units.items() if unit.trouble)
             if node and not is_cordoned_by_us(node) and (reason := why_unready(node)):

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from ..._base.errors import Failure
 from ..._base.versions import version
 from ..._host.files import Changes
-from ..._k8s.client import Access, Client, connect, wait_until
+from ..._host.waiting import wait_until
+from ..._k8s.client import Access, Client, connect
 from ..._nodes import drain
 from ..status import inspection
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._base.versions import Version
-from ..._cluster.settings import NODE_LAG
+from ..._components.common.settings import NODE_LAG
 
 CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 # Earlier ones can carry stale members into 3.6, which then has no quorum.

@@ -5,7 +5,8 @@ from __future__ import annotations
 from ..._base import pem
 from ..._base.errors import some
 from ..._host.files import Changes
-from ..._k8s.client import Client, Object, Refused, wait_until
+from ..._host.waiting import wait_until
+from ..._k8s.client import Client, Object, Refused
 
 ROOT_CA = "kube-root-ca.crt"
 _AUTHENTICATION = "/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication"

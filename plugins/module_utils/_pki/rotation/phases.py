@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from ..._base import paths, pem
+from ..._base import libraries, paths, pem
 from ..._base.errors import Failure, InvalidInput, some
 from ..._host import state
 from ..._host.files import Changes
 from ..._joining import cluster_info
 from ..._k8s.client import Client, Unreachable
-from .. import authority, library
+from .. import authority
 from ..model import AUTHORITIES, CHAIN, CLUSTER_CA, ROTATION, SERVICE_ACCOUNT_PUBLIC_KEY
 from ..shared_files import read_shared
 from ..sources import Sources, public_file, require_separate
@@ -82,7 +82,7 @@ def _begin(
 
 
 def _require_valid(shared: Mapping[str, str]) -> None:
-    library.require()
+    libraries.require_cryptography()
     from .. import x509
 
     for name in AUTHORITIES:

@@ -9,8 +9,9 @@ from contextlib import suppress
 from ..._base.errors import Failure, some
 from ..._base.formatting import stamp
 from ..._host.files import Changes
+from ..._host.waiting import wait_until
 from ..._k8s.apply import MANAGER, is_ours
-from ..._k8s.client import Client, Object, wait_until
+from ..._k8s.client import Client, Object
 from .config_maps import ROOT_CA
 from .request import Request
 

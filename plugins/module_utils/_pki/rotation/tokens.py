@@ -14,11 +14,12 @@ from typing import Any
 from ..._base import pem
 from ..._base.errors import Failure, some
 from ..._host import files, systemd
-from ..._host.component import NotInTurn
+from ..._host.component import RestartMustWait
 from ..._host.files import Changes
 from ..._host.mounts import mount_points
 from ..._host.systemd import KUBELET
-from ..._k8s.client import Client, wait_until
+from ..._host.waiting import wait_until
+from ..._k8s.client import Client
 from .request import Request
 
 _SECRETS = {"fieldSelector": "type=kubernetes.io/service-account-token"}
@@ -73,7 +74,7 @@ def await_mounted(retiring: list[str], grace: float, timeout: float, changes: Ch
         wait_until(unmet, 0 if in_turn else _PATIENCE_SECONDS)
     except Failure:
         if not in_turn:
-            raise NotInTurn from None
+            raise RestartMustWait from None
         # It keeps a token for most of an hour, but only in memory.
         changes.act(f"restart {KUBELET}", partial(systemd.control, "restart", KUBELET))
         wait_until(unmet, timeout)

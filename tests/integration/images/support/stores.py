@@ -1,16 +1,17 @@
 """A store of either kind, the modules that work on it, and a check of it that shares no code with the product."""
 
 import hashlib
-import importlib
 import json
 import random
 from dataclasses import dataclass
 from pathlib import Path
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.boatyard.kube.plugins.module_utils._adapter import Call
+from ansible_collections.boatyard.kube.plugins.module_utils._host.call import Call
 from ansible_collections.boatyard.kube.plugins.module_utils._store.location import open_backend
 from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store
+
+from tests.collection import module_named
 
 from .content import Blob, image, layer
 from .s3 import Bucket
@@ -22,7 +23,7 @@ BIG = 9 * 2**20
 
 def prepared(name: str, options: dict, check_mode: bool = False, warn=lambda _: None):
     """A module's work, as a function of no arguments."""
-    module = importlib.import_module(f"ansible_collections.boatyard.kube.plugins.modules.{name}")
+    module = module_named(name)
     validated = ArgumentSpecValidator(module.ARGUMENT_SPEC).validate(options)
     assert not validated.error_messages
     return lambda: getattr(module, WORK[name])(Call(validated.validated_parameters, check_mode, False, warn))

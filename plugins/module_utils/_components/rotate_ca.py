@@ -2,14 +2,36 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 from .._base import codec
 from .._base.errors import InvalidInput, some
-from .._pki.rotation.request import Request
+from .._base.options import BOOLEAN, list_of, number, one_of, option
+from .._pki.rotation.request import CONCERNS, Request
 from .._pki.rotation.rotation_record import DONE
+from .._pki.sources import PARTS
 from . import pki
 from .common.context import HostContext
+from .common.definition import (
+    Definition,
+    Hosts,
+    Step,
+)
+
+
+@dataclass(frozen=True)
+class RotationOptions:
+    parts: list[str] = option(list_of(one_of(*PARTS)), list(PARTS), "What a new rotation replaces.")
+    roll_pods: bool = option(BOOLEAN, False, "Roll the Deployments, DaemonSets and StatefulSets that have older pods.")
+    renew_tokens: bool = option(BOOLEAN, False, "Renew the service-account tokens that are kept in Secrets.")
+    disregard: list[str] = option(
+        list_of(one_of(*CONCERNS)),
+        [],
+        "Go on in spite of older V(pods), V(nodes) outside the inventory, or old V(tokens) in Secrets.",
+    )
+    token_grace: int = option(number(0, 3600), 60, "Seconds that programs in pods get to read a new token.")
+    timeout: int = option(number(1), 600, "Seconds to wait for pods to be replaced, and for new tokens.")
 
 
 def _request(context: HostContext) -> dict[str, Any]:
@@ -36,4 +58,9 @@ def _pod_tokens(context: HostContext) -> dict[str, Any]:
     return {"grace": options.token_grace, "timeout": options.timeout}
 
 
-STEPS = {"rotation": _request, "pod_tokens": _pod_tokens}
+DEFINITION = Definition(
+    role="rotate_ca",
+    options=RotationOptions,
+    hosts=Hosts.NONE,
+    steps={"rotation": Step("pki_rotation", _request), "pod_tokens": Step("pod_tokens", _pod_tokens)},
+)

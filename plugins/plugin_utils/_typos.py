@@ -1,7 +1,8 @@
-"""Warns of variables that were meant for one of the collection's roles."""
+"""Finds misspelt variables and options, by the argument specs of the roles and the modules."""
 
 from __future__ import annotations
 
+import importlib
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 from ansible.utils.display import Display
 
+from ..module_utils._base.errors import Problems, suggestion
 from ..module_utils._base.typos import misspelt
 from ..module_utils._cluster import kubespray
 
@@ -24,3 +26,13 @@ def documented() -> set[str]:
 def warn_of_typos(variables: Mapping[str, Any]) -> None:
     for warning in [*misspelt(variables, documented()), *kubespray.warnings(variables)]:
         Display().warning(warning)
+
+
+def spec_of(module: str) -> Mapping[str, Any]:
+    return dict(importlib.import_module(f"..modules.{module.rpartition('.')[2]}", __package__).ARGUMENT_SPEC)
+
+
+def refuse_unknown(args: Mapping[str, Any], spec: Mapping[str, Any], problems: Problems) -> None:
+    """On the controller, since the module would print a secret that was given under a misspelt name."""
+    for name in sorted(args.keys() - spec.keys()):
+        problems.add(f"unknown option {name!r}{suggestion(name, spec)}")

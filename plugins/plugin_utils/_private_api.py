@@ -1,16 +1,21 @@
-"""Lets an action plugin run modules on a host other than its task's, as delegate_to does for a whole task."""
+"""Every use of Ansible's private API on the controller. On hosts there is one more, in module_utils/_adapter.py.
+
+tests/integration/packaging/test_private_api.py runs them on the oldest and the newest ansible-core.
+"""
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
+from ansible.inventory.host import Host
 from ansible.playbook.play_context import PlayContext
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import become_loader, connection_loader
@@ -21,7 +26,60 @@ from ._progress import printing_progress
 _FOR_MODULES = ("inventory_hostname", "ansible_python_interpreter", "ansible_interpreter_python_fallback")
 
 
-class DelegatedHost(ActionBase):
+class BaseAction(ActionBase):
+    # Ansible starts a local module in the playbook's folder, which for ours is inside the installed collection.
+    runs_in_working_directory = False
+
+    @property
+    def task_id(self) -> str:
+        return str(self._task._uuid)
+
+    @property
+    def is_controller(self) -> bool:
+        return bool(self._connection.transport == "local")
+
+    def temporary_folder(self) -> str:
+        return str(self._connection._shell.tmpdir or self._make_tmp_path()).rstrip("/")
+
+    def upload(self, files: Mapping[str, str]) -> str:
+        """Sends the controller's files, by the name that each is to have, to the temporary folder, and returns that."""
+        folder = self.temporary_folder()
+        sent = [self._transfer_file(path, f"{folder}/{name}") for name, path in files.items()]
+        self._fixup_perms2([folder, *sent], execute=False)
+        return folder
+
+    def remove_temporary_folder(self) -> None:
+        self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def inventory_groups(self) -> Mapping[str, Any]:
+        return dict(self._task.get_variable_manager()._inventory.groups)
+
+    def variables_of_new_host(self, name: str, groups: Iterable[Any]) -> dict[str, Any]:
+        host = Host(name)
+        for group in groups:
+            # The group does not learn of the host, so no later play finds it.
+            host.add_group(group)
+        return dict(self._task.get_variable_manager().get_vars(play=self._task.get_play(), host=host, task=self._task))
+
+    def _configure_module(self, *args: Any, **options: Any) -> Any:
+        # Ansible parses every file that the module imports, and the collector would search those trees again and again.
+        gc.disable()
+        try:
+            return super()._configure_module(*args, **options)
+        finally:
+            gc.enable()
+
+    def _low_level_execute_command(self, *args: Any, **options: Any) -> Any:
+        if self.runs_in_working_directory and self.is_controller:
+            options["chdir"] = os.getcwd()
+        return super()._low_level_execute_command(*args, **options)
+
+
+class DelegatedHost(BaseAction):
+    """Lets an action run modules on a host other than its task's, as delegate_to does for a whole task."""
+
+    runs_in_working_directory = True
+
     def __init__(
         self, action: ActionBase, task_vars: Mapping[str, Any], host: str, become: bool, title: str = "the store's host"
     ) -> None:
@@ -55,44 +113,31 @@ class DelegatedHost(ActionBase):
             plugin.set_options(keys, {name: variables[name] for name in names if name in variables})
         super().__init__(task, connection, context, action._loader, templar)
 
-    @property
-    def is_controller(self) -> bool:
-        return bool(self._connection.transport == "local")
-
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         raise NotImplementedError("it is no task of its own")
 
     def execute(self, module: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         return dict(self._execute_module(module, dict(arguments), task_vars=self._variables))
 
-    def temporary_folder(self) -> str:
-        """Removed by close."""
-        return str(self._connection._shell.tmpdir or self._make_tmp_path())
-
     def fetch(self, path: str, destination: str) -> None:
         with self._reaching():
             self._connection.fetch_file(path, destination)
 
     def send(self, path: str) -> str:
-        """Where it arrives, in the temporary folder."""
-        folder = self.temporary_folder()
+        """Returns the file's path in the temporary folder, which `close` removes."""
+        name = os.path.basename(path)
         with self._reaching():
-            remote = str(self._transfer_file(path, os.path.join(folder, os.path.basename(path))))
-        self._fixup_perms2([folder, remote], execute=False)
-        return remote
+            return f"{self.upload({name: path})}/{name}"
 
     def printing_progress(self) -> AbstractContextManager[str]:
         return printing_progress(self._connection)
 
     def close(self) -> None:
         with suppress(Failure):
-            self._remove_tmp_path(self._connection._shell.tmpdir)
+            self.remove_temporary_folder()
         self._connection.close()
 
     def _low_level_execute_command(self, *args: Any, **options: Any) -> Any:
-        # Ansible starts local modules in the playbook's folder, which for ours is inside the installed collection.
-        if self.is_controller:
-            options["chdir"] = os.getcwd()
         with self._reaching():
             return super()._low_level_execute_command(*args, **options)
 

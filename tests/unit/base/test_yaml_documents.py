@@ -1,11 +1,12 @@
-"""The YAML reader agrees with PyYAML, and works without it."""
+"""The forms in which kubeconfigs are written, and what a host without PyYAML does."""
 
 import sys
 
 import pytest
 import yaml
-from ansible_collections.boatyard.kube.plugins.module_utils._base import plain_yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
+from ansible_collections.boatyard.kube.plugins.module_utils._base.libraries import MissingPyYaml
+from ansible_collections.boatyard.kube.plugins.module_utils._base.yaml_documents import documents_in_text
 
 from tests.leaks import assert_hidden
 
@@ -54,22 +55,33 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_it_reads_what_pyyaml_reads(form, monkeypatch):
-    expected = yaml.safe_load(FORMS[form])
-    monkeypatch.setitem(sys.modules, "yaml", None)
-    assert plain_yaml.load(FORMS[form]) == expected
+def test_it_reads_what_pyyaml_reads(form):
+    assert documents_in_text(FORMS[form], numbers=False) == [yaml.safe_load(FORMS[form])]
 
 
-def test_anchors_need_pyyaml(monkeypatch):
-    text = "a: &x one\nb: *x\n"
-    assert plain_yaml.load(text) == {"a": "one", "b": "one"}
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("a: |\n    one\n  # A comment\n", "one\n"),
+        ("a: >\n  one\n\n  two\n", "one\ntwo\n"),
+        ("b: &x one\na: *x\n", "one"),
+        ("a: 007\n", "007"),
+        ("a:\t1.10\n", "1.10"),
+    ],
+)
+def test_blocks_anchors_and_digits_are_read_as_written(text, value):
+    assert documents_in_text(text, numbers=False)[0]["a"] == value
+
+
+def test_only_json_is_read_without_pyyaml(monkeypatch):
     monkeypatch.setitem(sys.modules, "yaml", None)
-    with pytest.raises(InvalidInput, match=r"line 1 .* need PyYAML"):
-        plain_yaml.load(text)
+    assert documents_in_text('{"a": "one"}') == [{"a": "one"}]
+    with pytest.raises(MissingPyYaml, match="python3-yaml"):
+        documents_in_text("a: one")
 
 
 @pytest.mark.parametrize("text", ['a: b\ntoken: "hunter2', "token: [hunter2", "a: b\n  token: hunter2"])
 def test_an_error_does_not_quote_the_file(text):
-    with pytest.raises(InvalidInput, match="near line") as raised:
-        plain_yaml.load(text)
+    with pytest.raises(InvalidInput, match="at line") as raised:
+        documents_in_text(text)
     assert_hidden(str(raised.value), "hunter2")

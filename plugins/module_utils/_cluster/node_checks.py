@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from .._host.component import Component
+from .._components import apiserver, flannel, kubelet, network
+from .._components.common.context import HostContext
+from .._components.common.definition import Hosts, spec_step
 from .._k8s.client import Access
 from .._nodes.node_check import NodeCheck
+from .._nodes.nodes import Nodes
 from .._nodes.readiness import Awaited, Readiness
-from . import apiserver, flannel, kubelet, network
-from .common import definition
-from .common.context import HostContext
 
 TIMEOUT_SECONDS = 180
 # A change to one of these may keep pods from starting.
@@ -51,13 +49,10 @@ def readiness(context: HostContext) -> Readiness:
     return Readiness(context.admin_access, awaited, TIMEOUT_SECONDS, max(servers, default=0), _has_own_network(context))
 
 
-def registering(context: HostContext, planned: Component) -> Component:
-    """A kubelet registers, and flanneld reads the node's range, only when it starts."""
-    listings = [s.registered for s in context.states_of(context.settings.kube.control_plane_hosts) if s.lists_nodes]
-    is_gone = listings and context.member.registers and all(context.member.name not in listed for listed in listings)
-    if is_gone and planned.name in ("kubelet", flannel.NAME) and planned.name in context.facts.components:
-        return replace(planned, restart_reason=f"the Node {context.member.name} is gone")
-    return planned
+def _nodes(context: HostContext) -> Nodes:
+    members = [context.member_of(name) for name in context.play_hosts()]
+    nodes = [member.node for member in members if member.node and member.registers]
+    return Nodes(context.admin_access, nodes, TIMEOUT_SECONDS)
 
 
 def _has_own_network(context: HostContext) -> bool:
@@ -65,8 +60,7 @@ def _has_own_network(context: HostContext) -> bool:
 
 
 STEPS = {
-    "kubelet": definition.component(lambda context: registering(context, kubelet.component(context))),
-    "network": definition.component(lambda context: registering(context, network.component(context))),
-    "ready_nodes": definition.spec(readiness),
-    "node_check": definition.spec(from_node),
+    "nodes": spec_step("nodes", _nodes, always_on=Hosts.PRIMARY),
+    "ready_nodes": spec_step("ready_nodes", readiness, always_on=Hosts.PRIMARY),
+    "node_check": spec_step("node_check", from_node, is_idle=lambda context: from_node(context) is None),
 }

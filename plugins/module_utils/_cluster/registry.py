@@ -1,0 +1,53 @@
+"""The registry of components, from which settings, plans, ports, packages and the dry run follow."""
+
+from __future__ import annotations
+
+from .._components import (
+    addons,
+    apiserver,
+    balancer,
+    cfssl,
+    containerd,
+    controller_manager,
+    credential_provider,
+    etcd,
+    joining,
+    kubelet,
+    netfilter,
+    network,
+    pki,
+    proxy,
+    rotate_ca,
+    scheduler,
+)
+from .._components.common.context import HostContext
+from .._components.common.definition import Definition
+from .._host.component import Component
+
+# They are imported by name, because Ansible sends a host only the files that a module's imports name.
+DEFINITIONS: list[Definition] = [
+    etcd.DEFINITION,
+    apiserver.DEFINITION,
+    controller_manager.DEFINITION,
+    scheduler.DEFINITION,
+    joining.DEFINITION,
+    balancer.DEFINITION,
+    containerd.DEFINITION,
+    kubelet.DEFINITION,
+    proxy.DEFINITION,
+    network.DEFINITION,
+    netfilter.DEFINITION,
+    pki.DEFINITION,
+    addons.DEFINITION,
+    credential_provider.DEFINITION,
+    rotate_ca.DEFINITION,
+    cfssl.DEFINITION,
+]
+
+
+def definitions_for(context: HostContext) -> list[Definition]:
+    return [definition for definition in DEFINITIONS if definition.hosts.include(context)]
+
+
+def components(context: HostContext) -> list[Component]:
+    return [definition.component(context) for definition in definitions_for(context) if definition.component]

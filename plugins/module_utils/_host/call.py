@@ -1,0 +1,22 @@
+"""What a module's function is given, whether Ansible or the dry run calls it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from .files import Changes
+
+
+@dataclass(frozen=True)
+class Call:
+    params: dict[str, Any]
+    check_mode: bool
+    diff: bool
+    warn: Callable[[str], None]
+
+    @cached_property
+    def changes(self) -> Changes:
+        return Changes(self.check_mode)

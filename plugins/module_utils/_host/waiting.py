@@ -1,0 +1,26 @@
+"""Polls until a condition holds."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from .._base.errors import Failure
+from .files import Changes
+
+
+def wait_until(unmet: Callable[[], list[str]], timeout: float) -> None:
+    """Polls until `unmet` returns nothing, and else fails with what it last returned."""
+    started = time.monotonic()
+    while reasons := unmet():
+        elapsed = time.monotonic() - started
+        if elapsed > timeout:
+            raise Failure(f"after {timeout:.0f} s, " + "; ".join(reasons))
+        time.sleep(0.2 + elapsed / 30)
+
+
+def wait_unless_checking(unmet: Callable[[], list[str]], timeout: float, changes: Changes) -> None:
+    if changes.check_mode:
+        changes.unfinished |= bool(unmet())
+    else:
+        wait_until(unmet, timeout)
