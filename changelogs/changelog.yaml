@@ -34,7 +34,12 @@ releases:
         - The playbooks ``bootstrap``, ``upgrade`` and ``status`` check on each node that a Service and DNS answer.
         - After a change to containerd, the kubelet or the network, a run sees a pod start on the node.
         - The rules of Services and host ports come back by themselves after a flush of the firewall.
+      minor_changes:
+        - The modules that only the roles call are named ``boatyard.kube.internal.*``. Their former names still work.
+        - A host that has a kubeconfig or a provider config in YAML is given the distribution's PyYAML to read it.
+        - Every variable takes the words for true and false that Ansible's modules take, as does the filter ``boolean``.
       bugfixes:
+        - A comment after a ``|`` block and blank lines in a ``>`` block of a kubeconfig are read as YAML defines them.
         - A Service no longer stays dead on a node whose kube-proxy restarted while one of its endpoints came back.
         - A component's missing state and a damaged key of etcd are named as the cause.
         - A deleted Node registers again, and its bridge and pods follow its new range.

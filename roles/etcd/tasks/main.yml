@@ -18,6 +18,6 @@
   boatyard.kube.internal.etcd_member:
     plan: etcd
     free_space: true
-  # A member that waited for the others could not tell yet.
+  # A member that was waiting for the others could not yet tell whether etcd is full.
   when: __etcd_run.full or __etcd_run.waiting
   throttle: 1

@@ -1,7 +1,7 @@
 ---
 - name: Read the cluster, unless a role has
   ansible.builtin.include_role: {name: boatyard.kube.preflight, tasks_from: alone}
-  # Another role goes on where no control plane can lead. This one would make new CAs.
+  # Other roles go on without a primary control plane, but this one must not, since it would make new CAs.
   when: __preflight_survey is undefined or (__preflight is defined and __preflight.version is undefined)
   vars: {__preflight_needs_lead: true}
 

@@ -1,5 +1,5 @@
 ---
-# Servers before their clients, and the controller manager before the kubelets that it signs for.
+# Servers restart before their clients, and the controller manager before the kubelets that it signs for.
 - name: Let etcd take up its certificates
   boatyard.kube.internal.component_refresh:
     plan: refresh

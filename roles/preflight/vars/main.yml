@@ -2,6 +2,6 @@
 __preflight_just_read: >-
   {{ __preflight_survey.needed | intersect(ansible_play_batch) | map('extract', hostvars)
      | selectattr('__preflight_survey.reached', 'defined') | map(attribute='inventory_hostname') }}
-# In the play, but in another batch or kept out of the role by a condition.
+# These hosts are in the play, but in another batch or kept out of the role by a condition.
 __preflight_passed_over: >-
   {{ __preflight_survey.needed | select('in', ansible_play_hosts) | reject('in', __preflight_just_read) }}

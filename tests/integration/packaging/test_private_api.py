@@ -1,0 +1,60 @@
+"""What rests on Ansible's private API, and the released names of internal modules, on its oldest and newest core."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.installed import User, tarball
+from tests.lab import controllers
+
+LOCAL = {"ansible_connection": "local", "ansible_python_interpreter": "{{ ansible_playbook_python }}"}
+INVENTORY = {
+    "all": {"vars": LOCAL, "hosts": {"store": None}},
+    "workers": {"hosts": {"one": None, "two": None}, "vars": {"rack": "east"}},
+}
+
+
+@pytest.fixture(scope="module", params=["2.19", "2.22"])
+def user(request, tmp_path_factory):
+    made = User(controllers.controller(request.param), tmp_path_factory.mktemp("home"))
+    (made.home / "plays/action_plugins").mkdir(parents=True)
+    shutil.copy(Path(__file__).with_name("private_api_action.py"), made.home / "plays/action_plugins/probe.py")
+    (made.home / "hosts.json").write_text(json.dumps(INVENTORY))
+    return made.install(tarball(made.home))
+
+
+def results(user, hosts, **tasks):
+    """Runs each task, and returns their results by host and by the keyword that the task was given under."""
+    registering = [{**task, "register": name, "ignore_errors": True} for name, task in tasks.items()]
+    content = "{{ {" + ", ".join(f"'{name}': {name}" for name in tasks) + "} | to_json }}"
+    save = {"ansible.builtin.copy": {"content": content, "dest": f"{user.home}/{{{{ inventory_hostname }}}}.json"}}
+    play = {"hosts": hosts, "gather_facts": False, "tasks": [*registering, save]}
+    (user.home / "plays/play.yml").write_text(json.dumps([play]))
+    user.run("ansible-playbook", "-i", "hosts.json", "plays/play.yml")
+    return [json.loads((user.home / f"{host}.json").read_text()) for host in hosts]
+
+
+def test_an_action_reaches_another_host_a_new_hosts_variables_and_the_runs_state(user):
+    one, two = (found["probed"] for found in results(user, ["one", "two"], probed={"probe": {}}))
+    (later,) = (found["probed"] for found in results(user, ["one"], probed={"probe": {}}))
+
+    assert (one["files"], one["directory"], one["rack"]) == ([True, False, True], str(user.home), "east")
+    assert one["shared"] == two["shared"]
+    assert set(one["shared"]).isdisjoint(later["shared"])
+
+
+def test_a_module_takes_a_surveys_text_and_released_names_reach_their_actions(user):
+    answers = {"directory": str(user.home / "pki"), "authorities": "{}", "certificates": [], "renew": ""}
+    (found,) = results(
+        user,
+        ["one"],
+        requested={"boatyard.kube.pki_request": answers},
+        shared_action={"boatyard.kube.component": {"plan": "shceduler"}},
+        own_action={"boatyard.kube.survey": {}},
+    )
+
+    assert found["requested"]["requests"] == {}
+    assert "did you mean scheduler?" in found["shared_action"]["msg"]
+    assert found["own_action"]["reached"] is True
