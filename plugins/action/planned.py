@@ -24,9 +24,9 @@ class ActionModule(PlanningAction):
             return self._execute_in_turn(module, args)
         if part not in STEPS:
             raise InvalidInput(f"plan: there is no part {part!r}{suggestion(part, STEPS)}")
-        # Certificates are the asking host's, wherever they are signed.
+        # Signing is delegated to the primary, but the certificates to sign are those of the task's own host.
         host = self.own_host if part == "signing" else self.target_host
-        if (known := self._rehearsed(host, part, args)) is not None:
+        if (known := self._dry_run_result(host, part, args)) is not None:
             return {**_NOTHING, **known}
         context = self.context(host)
         if STEPS[part].is_idle(context):
@@ -41,9 +41,9 @@ class ActionModule(PlanningAction):
             self.remember(PENDING, sorted({*context.pending, *result["paths"]}))
         return result
 
-    def _rehearsed(self, host: str, part: str, args: dict[str, Any]) -> Result | None:
-        """The step's result, if it had nothing to do at the rehearsal and no task has changed any host since."""
-        # Only a play without other people's tasks can know that.
+    def _dry_run_result(self, host: str, part: str, args: dict[str, Any]) -> Result | None:
+        """Returns the dry run's result if the step had nothing to do then, and no task has changed a host since."""
+        # Only a play without the user's own tasks sets this variable, because their changes are not counted.
         found = self.variables.get("__rehearsed") and self.recall(host, DRY_RUN)
         if not found or part not in found["settled"] or found["changes"] != _run_state.count_changes():
             return None

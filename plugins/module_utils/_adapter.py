@@ -18,9 +18,9 @@ from ._host.call import Call
 
 # The action plugin `planned` replaces `plan` by the other options.
 PLAN_OPTION = {"plan": {"type": "str"}}
-# One JSON text, so that no_log hides all of it and masks no ordinary word in the result.
+# `spec` is one JSON text, so that no_log hides all of it and masks no ordinary word in the result.
 PLANNED_SPEC = {**PLAN_OPTION, "spec": {"type": "str", "no_log": True}}
-# The same plugin runs a module again with this, one host at a time, if it returned `needs_turn`.
+# If a module returns `needs_turn`, `planned` runs it again with this option, one host at a time.
 TURN_OPTION = {"in_turn": {"type": "bool", "default": False}}
 _PYYAML = {"apt": "python3-yaml", "dnf": "python3-pyyaml"}
 
@@ -35,10 +35,10 @@ class _Module(AnsibleModule):
         AnsibleModule.__init__(self, argument_spec=dict(argument_spec), supports_check_mode=True, **rules)
 
     def _load_params(self) -> None:
-        # The only step between reading the parameters and validating them.
+        # This is the only hook between reading the parameters and validating them.
         AnsibleModule._load_params(self)
-        rivals = [name for group in self.mutually_exclusive or () for name in group]
-        self.params = task_options.for_module(self.params, self.argument_spec, self.problems, rivals)
+        exclusive = [name for group in self.mutually_exclusive or () for name in group]
+        self.params = task_options.for_module(self.params, self.argument_spec, self.problems, exclusive)
 
 
 def run_module(work: Work, argument_spec: Mapping[str, Any], **rules: Any) -> None:

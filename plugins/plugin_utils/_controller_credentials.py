@@ -36,7 +36,7 @@ def with_controller_credentials(
     if keys.keys() >= {"access_key", "secret_key"} and not names_aws_login(_section(arguments.get("aws"))):
         if s3:
             filled["storage"] = with_aws_login(storage, keys)
-        # Beside the store, only ECR has a use for them.
+        # Apart from the store, only ECR needs the keys.
         if "aws" in spec and "registries" in spec:
             filled["aws"] = {**_section(arguments.get("aws")), **keys}
     if "kubeconfig" in spec and not arguments.get("kubeconfig") and _needs_cluster(arguments, s3, spec):
@@ -45,7 +45,7 @@ def with_controller_credentials(
 
 
 def _needs_cluster(arguments: Mapping[str, Any], s3: Mapping[str, Any], spec: Mapping[str, Any]) -> bool:
-    """A module that is given a store needs it only to discover images or to read a Secret."""
+    """Tells whether the module needs the cluster. One with a store does only to discover images or to read a Secret."""
     discovers = "discover" in spec and as_boolean(arguments.get("discover")) is not False
     own = map(arguments.get, ("image_pull_secrets", "definition", "jobs"))
     secrets = (s3.get("secret_name"), s3.get("secretName"), *own)
@@ -58,7 +58,7 @@ def _section(value: object) -> Mapping[str, Any]:
 
 
 def _kubernetes_options(arguments: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
-    """Files exist only here, so their content travels in a kubeconfig."""
+    """Returns options from the environment. Its files are only on the controller, so a kubeconfig carries them."""
     options = {
         name: value
         for name, value in with_environment({}, environment).items()
@@ -89,7 +89,7 @@ def _skeleton(server: str, name: str) -> dict[str, Any]:
 
 
 def _self_contained(source: str) -> dict[str, Any]:
-    """Takes in the files that it names."""
+    """Returns the kubeconfig with the files that it names embedded."""
     document = kubeconfig.load(source).document
     for section, field in FILE_FIELDS.values():
         for settings in (entry[section] for entry in document[f"{section}s"]):

@@ -10,7 +10,7 @@ from typing import Any
 from ..module_utils._base.errors import some
 
 _OURS = ("kube_control_plane", "kube_node", "etcd")
-# Kubespray's former name, which no spelling rule would find.
+# These are kubespray's former names, which are too different to be found as typos.
 _FORMER = {"kube_master": "kube_control_plane", "kube_masters": "kube_control_plane"}
 _NEAR = 0.85
 _KUBESPRAYS = "k8s_cluster"
@@ -32,7 +32,7 @@ def warnings(groups: Mapping[str, Sequence[str]], sources: Sequence[str]) -> Ite
 
 
 def with_groups(given: Mapping[str, Any], host: str, groups: Mapping[str, list[str]]) -> Mapping[str, Any]:
-    """The variables, and what the playbooks would have set if these name no control planes."""
+    """Returns the variables. If they name no control planes, it adds what the playbooks set from the groups."""
     if "kube_control_plane_hosts" in given or not groups.get("kube_control_plane"):
         return given
     return {

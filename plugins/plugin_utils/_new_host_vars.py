@@ -11,7 +11,7 @@ from ..module_utils._userdata.variables import NODE_VARIABLES
 from ._planning import PlanningAction
 
 _NAME = "boatyard-new-host"
-# Each machine finds its own.
+# These variables are left out, because each machine finds its own name and addresses.
 _OF_ONE_HOST = {"kube_node_name", "kubelet_node_ips", "proxy_hostname", "proxy_bind_address"}
 
 
@@ -25,5 +25,5 @@ def variables_of(groups: list[str], action: PlanningAction, subject: str) -> dic
     for name in (name for name, value in given.items() if _NAME in str(value)):
         problems.add(f"{name}: it is made from inventory_hostname, which a machine outside the inventory lacks")
     problems.raise_if_any()
-    # Named even where it is the default, or Flatcar would go without a network.
+    # The network is named even where it is the default, or Flatcar would go without one.
     return {"kube_network": "routed", **{name: value for name, value in given.items() if not values.is_unset(value)}}

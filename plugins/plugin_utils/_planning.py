@@ -1,4 +1,4 @@
-"""Connects the planner to a running playbook: reads a host's variables, and keeps surveys as facts."""
+"""Connects the planner to a running playbook: reads a host's variables, and keeps each host's state as a fact."""
 
 from __future__ import annotations
 
@@ -70,14 +70,14 @@ class PlanningAction(BaseAction):
         return result
 
     def require(self, module: str, args: dict[str, Any]) -> Result:
-        """Its failure is the task's."""
+        """Runs the module, and fails the task if the module fails."""
         result = self.execute(module, args)
         if result.get("failed"):
             raise ModuleFailed(result)
         return result
 
     def resolved(self, names: Iterable[str], problems: Problems, variables: Result | None = None) -> Result:
-        """Those of the variables that are defined."""
+        """Returns the templated values of those variables that are defined."""
         available = self.variables if variables is None else variables
         templar, given = self._templar.copy_with_new_env(available_variables=available), {}
         for name in sorted(available.keys() & set(names) - kubespray.left_out(available)):
@@ -88,10 +88,10 @@ class PlanningAction(BaseAction):
         return given
 
     def settings(self, host: str, problems: Problems) -> Settings:
-        """Of this task's own host, or of the one that it is delegated to."""
+        """Reads the settings of this task's own host, or of the one that it is delegated to."""
         variables = self.variables
         if host != self.own_host:
-            # Ansible leaves the delegating host's name there, which variables of the other must not be made from.
+            # Ansible leaves the delegating host in inventory_hostname, and the other host's variables must not use it.
             variables = {**variables["ansible_delegated_vars"][host], "inventory_hostname": host}
         given = self.resolved(VARIABLES, problems, variables)
         return read_settings(with_groups(given, host, self.variables["groups"]), problems)
@@ -108,20 +108,20 @@ class PlanningAction(BaseAction):
         return codec.build(HostState, {**asdict(host_state), **json.loads(result["cluster"])})
 
     def context(self, host: str) -> HostContext:
-        """A role that runs without the preflight role surveys its own host."""
+        """Returns the host's context. It reads the host's state itself if the preflight role has not run."""
         problems = Problems()
         settings = self.settings(host, problems)
         problems.raise_if_any()
         host_state = self.state_of(host)
         if host_state is None:
             warn_of_typos(self.variables)
-            # Its problems may be those of other roles. This task's own come up when its part is planned.
+            # The problems are ignored, as they may be other roles'. This task's own come up when its part is planned.
             host_state = self.read_host_state(host, settings, Problems())
             if host == self.own_host:
                 self.remember(HOST_STATE, host_state)
         if host_state.facts is None:
             raise InvalidInput(*host_state.problems)
-        # Placed again: a role may be given variables that the survey did not see.
+        # The member is computed again, because a role may be given variables that preflight did not see.
         member = place(host, settings, host_state.facts)
         own = replace(host_state, member=member)
         return HostContext(
@@ -142,7 +142,7 @@ class PlanningAction(BaseAction):
         self.new_facts[fact] = codec.dumps([run_id(), value])
 
     def recall(self, host: str, fact: str) -> Any:
-        """Only what this run found: a fact cache may hold the facts of a host that is now unreachable or rebuilt."""
+        """Returns a fact only if this run set it. A fact cache may hold those of an unreachable or rebuilt host."""
         hostvars = self.variables["hostvars"]
         variables = self.variables if host == self.own_host else hostvars.get(host) or {}
         run, value = json.loads(variables.get("ansible_facts", {}).get(fact, "[null, null]"))
@@ -150,7 +150,7 @@ class PlanningAction(BaseAction):
 
 
 class HiddenAction(PlanningAction):
-    """For a task with no_log, which hides the task's own message too."""
+    """Prints the message of a failure itself, for a task whose no_log would hide it."""
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
         result = super().run(tmp, task_vars)

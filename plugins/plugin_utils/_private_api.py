@@ -62,7 +62,7 @@ class BaseAction(ActionBase):
         return dict(self._task.get_variable_manager().get_vars(play=self._task.get_play(), host=host, task=self._task))
 
     def _configure_module(self, *args: Any, **options: Any) -> Any:
-        # Ansible parses every file that the module imports, and the collector would search those trees again and again.
+        # Ansible parses every file that the module imports, and the garbage collector would keep scanning those trees.
         gc.disable()
         try:
             return super()._configure_module(*args, **options)
@@ -94,12 +94,12 @@ class DelegatedHost(BaseAction):
         context.remote_addr = variables["ansible_host"]
         context.timeout = action._play_context.timeout
         templar = action._templar.copy_with_new_env(available_variables=self._variables)
-        # What --ask-pass and --ask-become-pass gave. The host's own variables win over it.
+        # These come from --ask-pass and --ask-become-pass. The host's own variables override them.
         typed = {"password": action._play_context.password, "become_pass": action._play_context.become_pass}
         keys = {"remote_user": task.remote_user, "become_user": task.become_user, "timeout": context.timeout, **typed}
         keys = {name: value for name, value in keys.items() if value}
 
-        # Not the task's connection, which in ansible-core 2.22 is that of the task's own host.
+        # The play's connection is used, because in ansible-core 2.22 the task's is that of the task's own host.
         transport = variables.get("ansible_connection") or action._task.get_play().connection
         connection = connection_loader.get(transport, context)
         if connection is None:
@@ -151,7 +151,7 @@ class DelegatedHost(BaseAction):
 
 
 def _variables(hostvars: Mapping[str, Any], host: str) -> Mapping[str, Any]:
-    """Each is templated only when it is read, since one that nothing needs may be undefined."""
+    """Returns the host's variables. Each is templated only when it is read, since an unused one may be undefined."""
     if host not in hostvars:
         raise InvalidInput(f"store_host: {host!r} is not in the inventory")
     # Pipelining keeps credentials out of a temporary file.

@@ -13,7 +13,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
-# In seconds. A task that ends within the first pause is never polled.
+# The pauses are in seconds. A task that ends within the first one is never polled.
 _FIRST_PAUSE = 3.0
 _LONGEST_PAUSE = 30.0
 _GROWTH = 1.25
@@ -22,11 +22,11 @@ _LONGEST_LINE = 200
 
 @contextmanager
 def printing_progress(connection: Any) -> Iterator[str]:
-    """Gives the path, on the connection's host, to which the module is to write."""
-    # Not in Ansible's own folder, which does not exist under pipelining and is closed to another user.
+    """Yields the path, on the connection's host, to which the module is to write."""
+    # Ansible's own folder will not do: it does not exist under pipelining, and is closed to another user.
     path = f"/tmp/boatyard-progress-{secrets.token_hex(16)}"
     ended = threading.Event()
-    # A connection keeps the state of its one running command.
+    # The watcher needs a copy, because a connection keeps the state of its one running command.
     twin = copy.copy(connection)
     twin.become = None
 
@@ -48,7 +48,7 @@ def printing_progress(connection: Any) -> Iterator[str]:
 
 
 def _read(connection: Any, path: str) -> str:
-    """Empty if there is nothing to read, which must not disturb the task."""
+    """Returns the file's last line, or "" if it cannot be read, which must not disturb the task."""
     try:
         if connection.transport == "local":
             content = Path(path).read_bytes()

@@ -18,13 +18,13 @@ _RUN_FACT = "boatyard_run"
 
 
 def path_of(name: str) -> str:
-    """Ansible removes the folder when the playbook ends."""
+    """Returns a path in the run's folder, which Ansible removes when the playbook ends."""
     # Asking the configuration for it would make a new folder each time.
     return os.path.join(vars(constants)["DEFAULT_LOCAL_TMP"], name)
 
 
 def run_id() -> str:
-    """Tells this run's facts from those that a fact cache has kept of an earlier one."""
+    """Returns an id that tells this run's facts from those that a fact cache has kept of an earlier one."""
     return hashlib.sha256(path_of("run").encode()).hexdigest()[:16]
 
 

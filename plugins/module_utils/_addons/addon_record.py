@@ -13,7 +13,7 @@ from .._k8s.kinds import Identity
 FORMAT = 1
 NAME = "boatyard-addons"
 IDENTITY = Identity("", "ConfigMap", "kube-system", NAME)
-# Made by us and reconciled; made by us and then left to its users; there before its addon was.
+# We created and reconcile an owned object, only created a seeded one, and found an adopted one already there.
 OWNED, SEEDED, ADOPTED = "owned", "seeded", "adopted"
 
 Entries = dict[Identity, str]
@@ -25,7 +25,7 @@ _KEY = "record.json"
 @dataclass(frozen=True)
 class _Stored:
     format: int
-    # Group, kind, namespace, name and tenure.
+    # Each entry has the group, kind, namespace, name and ownership of an object.
     objects: list[list[str]]
 
 
@@ -39,7 +39,7 @@ def parse(text: str) -> Entries:
 
 
 def render(entries: Entries) -> str:
-    lines = ",\n".join(json.dumps([*named, tenure]) for named, tenure in sorted(entries.items()))
+    lines = ",\n".join(json.dumps([*named, ownership]) for named, ownership in sorted(entries.items()))
     return f'{{"format": {FORMAT}, "objects": [\n{lines}\n]}}\n'
 
 

@@ -1,4 +1,4 @@
-"""Keeps a cluster's addons: tries them out, records them, applies them in order, and prunes those that have left."""
+"""Reconciles a cluster's addons: dry-runs them, records them, applies them in order, and prunes removed ones."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .._k8s.client import Access, Object, connect
 from .._k8s.kinds import CRD, NAMESPACE, Identity, defined_by, identity
 from .addon_record import ADOPTED, OWNED, SEEDED, Entries, Record
 
-# For what the control plane does by itself: establishing a CRD, or running an object's finalizers.
+# The control plane gets this long to establish a CRD, or to run an object's finalizers.
 SETTLE_SECONDS = 60
 ANNOTATION = "boatyard.kube/addon"
 
@@ -31,10 +31,10 @@ class Addons:
     manager: Access
     bootstrap: list[Object] = field(default_factory=list)
     objects: list[Object] = field(default_factory=list)
-    # Removed if this collection applied them, whatever the record says.
+    # These objects are removed if this collection applied them, whatever the record says.
     absent: list[Object] = field(default_factory=list)
     prune_data: bool = False
-    # How long to wait for what an object needs, and then for the Deployments.
+    # This many seconds are allowed for what an object needs, and again for the Deployments.
     timeout: float = 0
     await_deployments: bool = True
 
@@ -44,7 +44,7 @@ class _Item:
     wanted: Object
     api: Objects
     before: Object | None = None
-    # What a dry run made of it; None if that cannot be known before other objects are there.
+    # This is the dry run's result, or None if that cannot be known before other objects exist.
     after: Object | None = None
 
     @property
@@ -63,7 +63,7 @@ def run(call: Call) -> dict[str, Any]:
 
 
 def in_order(addons: Addons) -> list[tuple[Object, bool]]:
-    """Each object, and whether it is a bootstrap addon's. Those come first, after what they may be inside of."""
+    """Returns (object, is_bootstrap) pairs: first Namespaces and CRDs, then the bootstrap addons, then the rest."""
     marked = [(wanted, True) for wanted in addons.bootstrap] + [(wanted, False) for wanted in addons.objects]
     return sorted(marked, key=lambda pair: (identity(pair[0]).stage > 0, not pair[1], identity(pair[0]).stage))
 
@@ -75,22 +75,22 @@ def converge(addons: Addons, changes: Changes, warn: Warn) -> None:
         for wanted, _ in in_order(addons):
             report(None, _marked(wanted), changes)
         return
-    # In check mode the manager's certificate may be still to come.
-    keep(addons, Objects(clients[0]), Objects(clients[1] or clients[0]), changes, warn)
+    # In check mode the addon manager's certificate may not exist yet.
+    reconcile(addons, Objects(clients[0]), Objects(clients[1] or clients[0]), changes, warn)
 
 
-def keep(addons: Addons, administrator: Objects, manager: Objects, changes: Changes, warn: Warn) -> None:
+def reconcile(addons: Addons, administrator: Objects, manager: Objects, changes: Changes, warn: Warn) -> None:
     record = Record(administrator.client)
     recorded = record.entries
     items = [_Item(_marked(wanted), administrator if first else manager) for wanted, first in in_order(addons)]
-    _rehearse(items)
-    entries = {**recorded, **{item.named: _tenure(item, recorded.get(item.named)) for item in items}}
+    _dry_run(items)
+    entries = {**recorded, **{item.named: _ownership(item, recorded.get(item.named)) for item in items}}
     due = [item for item in items if item.is_due]
     if changes.check_mode:
         for item in due:
-            _foretell(item, changes)
+            _report_expected(item, changes)
     else:
-        # First, so that a run which is killed leaves no object that the next does not know of.
+        # The record is saved first, so that a killed run leaves no object that the next does not know of.
         record.save(entries)
         _apply(due, addons.timeout, changes)
     entries = _Pruner(addons, administrator, items, changes, warn).prune(entries)
@@ -101,13 +101,13 @@ def keep(addons: Addons, administrator: Objects, manager: Objects, changes: Chan
 
 
 def _marked(wanted: Object) -> Object:
-    """The server notes no manager for an object that is only a name, such as most ServiceAccounts."""
+    """Adds an annotation, because the server records no manager for an object that is only a name."""
     annotations = {**wanted["metadata"].get("annotations", {}), ANNOTATION: "true"}
     return {**wanted, "metadata": {**wanted["metadata"], "annotations": annotations}}
 
 
-def _rehearse(items: list[_Item]) -> None:
-    """Finds what would change, and refuses at once all that the server would."""
+def _dry_run(items: list[_Item]) -> None:
+    """Finds what would change, and reports together every object that the server would refuse."""
     problems, redefined = Problems(), set()
     for item in items:
         try:
@@ -116,7 +116,7 @@ def _rehearse(items: list[_Item]) -> None:
         except NotYet:
             pass
         except Failure as failure:
-            # Stops here if the server has gone away.
+            # This request stops the run if the server has gone away.
             item.api.client.get("/version")
             # A CRD that is about to change may allow what the present one does not.
             if item.named.type not in redefined:
@@ -126,20 +126,20 @@ def _rehearse(items: list[_Item]) -> None:
     problems.raise_if_any()
 
 
-def _tenure(item: _Item, recorded: str | None) -> str:
+def _ownership(item: _Item, recorded: str | None) -> str:
     if item.before and recorded in (None, ADOPTED):
         return ADOPTED
     return OWNED if is_reconciled(item.wanted) else SEEDED
 
 
-def _foretell(item: _Item, changes: Changes) -> None:
+def _report_expected(item: _Item, changes: Changes) -> None:
     if item.before is None or item.after or differs(item.before, item.wanted):
         report(item.before, item.after or item.wanted, changes)
 
 
 def _apply(due: list[_Item], timeout: float, changes: Changes) -> None:
     def attempt(remaining: list[_Item]) -> list[str]:
-        """One that has to wait does not hold up the rest, which may be what it waits for."""
+        """Applies each object once. One that must wait does not block the rest, which may be what it needs."""
         reasons, waiting = [], []
         for api in {item.api for item in remaining}:
             api.rediscover()
@@ -188,7 +188,7 @@ class _Pruner:
         """Returns what is still to be recorded."""
         retired = {identity(unwanted) for unwanted in self._addons.absent}
         left = sorted((entries.keys() | retired) - self._wanted, key=lambda named: (-named.stage, named))
-        kept = {named: tenure for named, tenure in entries.items() if named in self._wanted}
+        kept = {named: ownership for named, ownership in entries.items() if named in self._wanted}
         self._api.rediscover()
         deleted: list[Identity] = []
         for named in left:
@@ -228,7 +228,7 @@ class _Pruner:
         return named.type == CRD and any(wanted.type == defined_by(found) for wanted in self._wanted)
 
     def _await_finalizers(self, deleted: list[Identity]) -> None:
-        """An operator must outlive its custom resources, or they never go."""
+        """Waits for deleted custom resources to go, because their operator must still run to finalize them."""
         with suppress(Failure):
             wait_until(lambda: [str(named) for named in deleted if self._api.find(named)], SETTLE_SECONDS)
             deleted.clear()

@@ -15,7 +15,7 @@ from .._k8s.apply import MODE_LABEL, MODES
 from .._k8s.client import Object
 from .._k8s.kinds import CRD, identity
 
-# What etcd stores by default.
+# This is etcd's default limit for one request.
 MAX_OBJECT_BYTES = 3 << 19
 MAX_DEPTH = 100
 
@@ -25,7 +25,7 @@ _API_VERSION = r"(?:[a-z0-9][a-z0-9.-]*/)?[a-z][a-z0-9-]*"
 
 
 def objects_in(source: object, problems: Problems, where: str) -> Iterator[tuple[str, Object]]:
-    """Each object with the place that it came from. `source` is an object, text, a path, or a list of these."""
+    """Yields each object with the place that it came from. `source` is an object, text, a path, or a list of these."""
     if isinstance(source, list):
         for position, item in enumerate(source, 1):
             yield from objects_in(item, problems, f"{where}: item {position}")
@@ -56,7 +56,7 @@ def _objects_at(path: str, problems: Problems, where: str) -> Iterator[tuple[str
 
 
 def _objects_of(documents: list[Any], problems: Problems, where: str, required: bool) -> Iterator[tuple[str, Object]]:
-    # A failed download or lookup must not pass for the wish to prune.
+    # Empty text from a failed download or lookup must not cause the addon to be pruned.
     if required and all(document is None for document in documents):
         raise InvalidInput("it holds no object; to remove an addon, take its name out or set it to null")
     for position, document in enumerate(documents, 1):
@@ -101,7 +101,7 @@ def _checked(document: object) -> Object:
         _require(spec.get("group"), r"\S+\.\S+", "spec.group", "with a dot")
         _require(_mapping(spec.get("names"), "spec.names").get("kind"), r"\S+", "spec.names.kind", "without spaces")
     elif named.kind == "ClusterRole" and found.get("aggregationRule"):
-        # A controller fills them in, and every run would empty them again.
+        # A controller fills the rules in, and every run would empty them again.
         found.pop("rules", None)
     if len(json.dumps(found, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")) > MAX_OBJECT_BYTES:
         raise _too_large()

@@ -1,4 +1,4 @@
-"""Run by a timer on a node: follows the source of the kubelet's client CA."""
+"""A timer runs this on a node, to refresh the kubelet's client CA from its source."""
 
 from __future__ import annotations
 

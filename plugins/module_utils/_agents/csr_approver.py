@@ -1,4 +1,4 @@
-"""Run by a timer on each control plane: approves the kubelets' requests for serving certificates that pass its rules.
+"""A timer runs this on each control plane, to approve the kubelets' valid requests for serving certificates.
 
 Other requests stay pending: what is wrong may be put right, and another approver may know better.
 """
@@ -28,10 +28,10 @@ _REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
 _NODE_USER, _NODES = "system:node:", "system:nodes"
 _USAGES = {"digital signature", "server auth"}
 _LABEL = r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?"
-# The DER of the two attributes that can carry extensions.
+# These are the OIDs, in DER, of the two attributes that can carry extensions.
 _PKCS9_EXTENSIONS = bytes.fromhex("06092a864886f70d01090e")
 _MICROSOFT_EXTENSIONS = bytes.fromhex("060a2b06010401823702010e")
-# No node is reached at these. The IPv6 ones include IPv4 addresses in disguise.
+# No node is reached in these ranges. ::/64 includes the IPv4-mapped addresses.
 _SPECIAL = ("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3", "::/64", "fe80::/10", "ff00::/8")
 _SYSTEM_PYTHON = "/usr/bin/python3"
 
@@ -40,10 +40,10 @@ Address = Union[ipaddress.IPv4Address, ipaddress.IPv6Address]
 
 @dataclass(frozen=True)
 class Policy:
-    # Patterns in which * stands for any part of one label. With none, a node may have only its own name.
+    # In these patterns * stands for any part of one label. If there are none, a node may have only its own name.
     allowed_names: list[str]
     allowed_cidrs: list[str]
-    # What would let a node pass for a part of the cluster: patterns, domains with all below them, and ranges.
+    # These patterns, domains (with all below them) and ranges would let a node pass for a part of the cluster.
     reserved_names: list[str]
     reserved_domains: list[str]
     reserved_cidrs: list[str]
@@ -55,16 +55,16 @@ class Config:
     ca_file: str
     cert_file: str
     key_file: str
-    # What the last round logged, so that nothing is logged twice.
+    # This file holds what the last round logged, so that nothing is logged twice.
     logged: str
 
 
 class Objection(Exception):
-    """Why a request is not approved. Whatever it repeats of the request is quoted."""
+    """Says why a request is not approved. Any text that it takes from the request is quoted."""
 
 
 def objection(request: Object, nodes: Sequence[Object], policy: Policy) -> str:
-    """Empty if the request is to be approved."""
+    """Returns why the request must stay pending, or "" if it is to be approved."""
     try:
         node = _requester(request["spec"])
         names, ips = _wanted(request["spec"])
@@ -92,7 +92,7 @@ def _requester(spec: Object) -> str:
 
 
 def _wanted(spec: Object) -> tuple[list[str], list[Address]]:
-    # Most rounds find nothing pending, and need not load it.
+    # The import is late, because most rounds find nothing pending.
     from cryptography import x509
 
     try:
@@ -191,7 +191,7 @@ class Api:
 
 
 def review(api: Api, policy: Policy) -> list[str]:
-    """One round. Returns a line about each request that stays pending."""
+    """Reviews the pending requests once. Returns a line about each one that stays pending."""
     listed = api.items(_REQUESTS, {"fieldSelector": f"spec.signerName={SIGNER}"})
     pending = [request for request in listed if not request.get("status", {}).get("conditions")]
     nodes = api.items("/api/v1/nodes") if pending else []

@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 INTERVAL_SECONDS = 5
-# It is gone after a reboot, when missing canaries mean no flush.
+# A reboot removes this file, so that canaries which are missing after a boot do not count as a flush.
 STARTED = "/run/boatyard-netfilter.started"
 WITH_KUBE_PROXY = "--kube-proxy"
 CANARY_TABLE = ["inet", "boatyard-canary"]
 CANARY_CHAIN = "BOATYARD-CANARY"
 NAT = ["iptables", "--wait", "5", "--table", "nat"]
-# Where the container runtime keeps each pod's network configuration and its result.
+# The container runtime keeps each pod's network configuration and its result here.
 CNI_CACHE = "/var/lib/cni/results"
 
 
@@ -34,7 +34,7 @@ class Canary:
     due: bool = False
 
     def keep(self, was_made: bool) -> bool:
-        """Returns whether it is in place. It is made first, so that a flush during the repair is seen too."""
+        """Returns whether the canary is in place. It is made before the repair, so that a new flush is seen too."""
         present = _succeeds(self.find, quiet=True)
         if not present:
             made = [_succeeds(command) for command in self.make][-1]
@@ -59,7 +59,7 @@ class PortMapping:
 
 
 def port_mappings(cached: dict[str, Any]) -> Iterator[PortMapping]:
-    """None for a pod without host ports, or for one that has ended: its address may be another pod's by now."""
+    """Yields nothing for a pod without host ports, or for an ended one, whose address may be another pod's by now."""
     network, result = json.loads(base64.b64decode(cached["config"])), cached["result"]
     ports = cached.get("capabilityArgs", {}).get("portMappings")
     namespace = next((link["sandbox"] for link in result.get("interfaces", []) if link.get("sandbox")), "")

@@ -14,15 +14,15 @@ from typing import Any
 from .._base.errors import Failure
 from .._k8s.client import Access, Client
 
-# Marks our routes, so that no other is ever removed. No routing daemon is assigned this number.
+# This number marks our routes, so that no other is ever removed. No routing daemon is assigned it.
 PROTOCOL = "177"
-# How soon routes come back that a network manager or a link's restart has flushed.
+# Routes that a network manager or a link's restart has flushed come back within this time.
 RESYNC_SECONDS = 20
 BRIDGE = "cni0"
 _NODES = "/api/v1/nodes"
 MULTICAST = {"ip": "224.0.0.0/4", "ip6": "ff00::/8"}
 
-# A node's pod ranges, each with the node's address of that family.
+# This maps each pod range of a node to the node's address of that family.
 Routes = dict[str, str]
 
 
@@ -60,7 +60,7 @@ def route_commands(wanted: Routes, present: Routes) -> list[str]:
 
 
 def former_addresses(links: list[dict[str, Any]], own: list[str]) -> list[str]:
-    """The bridge's addresses outside the node's ranges. No pod starts beside one, and its route hides another node."""
+    """Returns the bridge's addresses outside the node's ranges. Each stops new pods, and its route hides a node."""
     held = [entry for link in links if link.get("ifname") == BRIDGE for entry in link["addr_info"]]
     addresses = [f"{entry['local']}/{entry['prefixlen']}" for entry in held if entry["scope"] == "global"]
     return [address for address in addresses if str(ipaddress.ip_interface(address).network) not in own]
@@ -70,7 +70,7 @@ def cni_config(cidrs: list[str], mtu: int) -> str:
     ipam = {
         "type": "host-local",
         "ranges": [[{"subnet": cidr}] for cidr in cidrs],
-        # In /run, so that a reboot frees the addresses of pods that died with it.
+        # The leases are in /run, so that a reboot frees the addresses of pods that died with it.
         "dataDir": "/run/cni/networks",
     }
     bridge = {
@@ -86,7 +86,7 @@ def cni_config(cidrs: list[str], mtu: int) -> str:
 
 
 def nat_rules(cidrs: list[str]) -> str:
-    """The bridge plugin's own masquerade would also hide a pod's address from pods on other nodes."""
+    """Returns masquerading rules. The bridge plugin's own would also hide a pod's address from other nodes' pods."""
     families = {cidr: "ip6" if ":" in cidr else "ip" for cidr in cidrs}
     # Bridged packets pass this chain too, so multicast between a node's pods must be spared.
     rules = "".join(
@@ -103,7 +103,7 @@ class RouteController:
         self.nodes: dict[str, Routes] = {}
 
     def follow(self) -> None:
-        """Lists the nodes, and then applies each change until the API server no longer has our place in its history."""
+        """Lists the nodes, and then applies each change until the watch's resourceVersion expires."""
         listing = self._client().call("GET", _NODES, {"resourceVersion": "0"})
         self.nodes = {node["metadata"]["name"]: routes_of(node) for node in listing["items"]}
         version = listing["metadata"]["resourceVersion"]
@@ -153,7 +153,7 @@ class RouteController:
             self.sync()
 
     def _client(self) -> Client:
-        """It is made anew for each request, so that renewed certificates need no restart."""
+        """Makes a new client for each request, so that renewed certificates need no restart."""
         kubeconfig = json.loads(Path(self.config.kubeconfig).read_text())
         cluster, user = kubeconfig["clusters"][0]["cluster"], kubeconfig["users"][0]["user"]
         files = cluster["certificate-authority"], user["client-certificate"], user["client-key"]

@@ -56,7 +56,7 @@ def dns_name(value: object) -> str:
 
 
 def name_or_address(value: object) -> str:
-    """What a certificate can be issued for: an address, a DNS name or a wildcard."""
+    """Reads a name that a certificate can be issued for: an address, a DNS name or a wildcard."""
     written = text(value)
     if is_address(written.strip("[]")):
         return address(written)
@@ -68,7 +68,7 @@ def host_port(host: str, port: int | str) -> str:
 
 
 def reachable_at(bind_address: str) -> str:
-    """Where the host itself reaches a server that listens on `bind_address`."""
+    """Returns the address at which the host itself reaches a server that listens on `bind_address`."""
     return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bind_address, bind_address)
 
 
@@ -98,7 +98,7 @@ def without_password(location: str) -> str:
 
 
 def api_url(value: object) -> str:
-    """An API server's URL. A bare host gets Kubernetes' usual port, a full URL keeps its own."""
+    """Reads an API server's URL. A bare host gets the port 6443, and a full URL keeps its own."""
     written = text(value).rstrip("/")
     if is_address(written):
         written = host_port(written, 6443)

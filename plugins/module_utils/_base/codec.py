@@ -30,7 +30,7 @@ def loads(cls: type[T], text: str) -> T:
 
 
 def load_stored(cls: type[T], text: str, path: str, newest_format: int, remedy: str) -> T:
-    """A state file's content. `remedy` says what to do about a damaged one."""
+    """Parses a state file. `remedy` tells the user what to do if it is damaged."""
     try:
         data = json.loads(text)
         if data["format"] > newest_format:
@@ -46,7 +46,7 @@ def build(cls: type[T], data: Any) -> T:
 
 
 def document(value: Any, compact: bool = False) -> str:
-    """A configuration file's text. JSON is YAML too, and no value can break out of it."""
+    """Renders a configuration file as JSON, which is valid YAML that no value can break out of."""
     # YAML has no surrogate pairs, which rules out ensure_ascii, and it refuses or folds these characters.
     layout: dict[str, Any] = {"separators": (",", ":")} if compact else {"indent": 2}
     text = json.dumps(value, sort_keys=True, ensure_ascii=False, **layout)

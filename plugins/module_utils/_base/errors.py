@@ -13,7 +13,7 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 class Failure(Exception):
-    """Names a cause and, where there is one, the remedy. `result` joins the failed task's result."""
+    """Its message names a cause and any remedy. `result` is added to the failed task's result."""
 
     def __init__(self, message: str, **result: Any) -> None:
         super().__init__(message)
@@ -54,7 +54,7 @@ class Problems:
 
 
 def explained(error: OSError) -> str:
-    """The system's message, and what to do about the usual ones."""
+    """Returns the system's message, with a remedy for a full disk or missing rights."""
     if error.errno in NO_ROOM:
         return f"{error}; free some space on that disk, and run again"
     if error.errno in (errno.EACCES, errno.EPERM) and os.geteuid() != 0:
@@ -63,7 +63,7 @@ def explained(error: OSError) -> str:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """The end of a message that offers the nearest known name; empty when none is near."""
+    """Returns a "did you mean" ending for a message, or "" if no known name is close."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
     return f"; did you mean {by_lower_case[nearest[0]]}?" if nearest else ""

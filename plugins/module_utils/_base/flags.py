@@ -12,9 +12,9 @@ from .options import Kind
 
 
 def read_extra_args(value: object) -> dict[str, Any]:
-    """Flag names without dashes. A list repeats the flag; null removes a default one."""
+    """Returns the values by flag name, without dashes. A list repeats a flag, and null removes a default one."""
     if isinstance(value, str) and value.lstrip().startswith("--"):
-        # As on a command line, where a comma may be part of a value.
+        # The text is written like a command line, where a comma may be part of a value.
         value = [word for word in re.split(r"[\s,]+(?=--)|[\r\n]+", value.strip(", \r\n")) if word]
     problems, flags = Problems(), {}
     for written, given in values.pairs(value).items():
@@ -23,7 +23,7 @@ def read_extra_args(value: object) -> dict[str, Any]:
             if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.-]*", name):
                 raise InvalidInput("is not a flag's name")
             repeated = given if isinstance(given, list) else [given]
-            # A fraction is a fine rate, but 1.30 is not the version 1.3.
+            # A float is fine for a rate, but YAML has turned the version 1.30 into 1.3.
             damaged = name.endswith("-version") and re.fullmatch(r"[0-9]+\.[0-9]", str(given))
             read = values.verbatim if damaged else _word
             flags[name] = None if given is None else [read(item) for item in repeated]
@@ -35,7 +35,7 @@ EXTRA_ARGS = Kind(read_extra_args, {"type": "raw"})
 
 
 def render(defaults: Mapping[str, Any], extra: Mapping[str, Any]) -> list[str]:
-    """Sorted `--name=value` words. Unset defaults are left out, and `extra` wins."""
+    """Returns sorted `--name=value` words. Unset defaults are left out, and `extra` overrides the defaults."""
     flags = {**{name: value for name, value in defaults.items() if value != ""}, **extra}
     return [
         f"--{name}={_word(item)}"
@@ -46,7 +46,7 @@ def render(defaults: Mapping[str, Any], extra: Mapping[str, Any]) -> list[str]:
 
 
 def value_of(name: str, args: list[str]) -> str:
-    """The value that a program would take from rendered `args`: the last one."""
+    """Returns the flag's last value in `args`, which is the one that a program uses."""
     return next((arg.partition("=")[2] for arg in reversed(args) if arg.startswith(f"--{name}=")), "")
 
 

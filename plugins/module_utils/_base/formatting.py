@@ -1,17 +1,17 @@
-"""Moments as text, in UTC."""
+"""Formats time stamps, in UTC, and tables."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Sequence
 
-# As Kubernetes' API writes them.
+# Kubernetes' API writes times in this format.
 RFC3339 = "%Y-%m-%dT%H:%M:%SZ"
 FOR_NAMES = "%Y%m%dT%H%M%SZ"
 
 
 def stamp(seconds: float | None = None, layout: str = RFC3339) -> str:
-    """Of now, without `seconds` since the epoch."""
+    """Formats `seconds` since the epoch, or the current time if it is None."""
     return time.strftime(layout, time.gmtime(seconds))
 
 

@@ -19,14 +19,14 @@ def matches(pattern: str, repository: str) -> bool:
 
 
 def login_pattern(key: str) -> str:
-    """The pattern that a login's key stands for. Entries of matchImages get no such tidying."""
+    """Returns the pattern for a pull secret's key. The kubelet does not normalize matchImages in this way."""
     host, _, path = re.sub(r"^https?://", "", key).partition("/")
     path = re.sub(r"^v[12]/", "", path)
     return f"{host}/{path}" if path else host
 
 
 def split(name: str) -> tuple[list[str], str, str]:
-    """The host's labels, the port and the path."""
+    """Returns the host's labels, the port and the path."""
     address, _, path = name.partition("/")
     host, colon, port = address.rpartition(":")
     if not colon or "]" in port:

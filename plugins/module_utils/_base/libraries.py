@@ -10,7 +10,7 @@ from .errors import Failure
 
 
 class MissingPyYaml(Exception):
-    """It is no Failure, so that nothing takes it for a fault of the file, and the module can install the library."""
+    """This is not a Failure, so that callers do not blame the file and the module can install the library."""
 
     def __str__(self) -> str:
         return f"{sys.executable} lacks PyYAML: install it (the package python3-yaml or python3-pyyaml), or give JSON"

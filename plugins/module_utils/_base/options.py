@@ -16,26 +16,26 @@ T = TypeVar("T")
 @dataclasses.dataclass(frozen=True)
 class Kind(Generic[T]):
     read: Callable[[Any], T]
-    # The same in the words of an Ansible argument spec.
+    # This describes the same type as an entry of an Ansible argument spec.
     spec: Mapping[str, Any] = dataclasses.field(default_factory=lambda: {"type": "str"})
 
 
 def option(kind: Kind[T], default: Any, description: str) -> T:
-    """A field whose default is written as a user would write it. With None the field is None until set."""
+    """Declares a field. The default is written as a user would write it, and None leaves the field None."""
     value = None if default is None else default if default == "" else kind.read(default)
     metadata = {"kind": kind, "default": default, "description": description}
     return dataclasses.field(default_factory=lambda: copy.copy(value), metadata=metadata)  # type: ignore[return-value]
 
 
 def read_options(cls: type[T], given: Mapping[str, Any], problems: Problems, prefix: str = "") -> T:
-    """An instance of `cls`. A bad value is recorded and replaced by its default, so that checking can go on."""
+    """Returns an instance of `cls`. A bad value is recorded and replaced by its default, so that checks go on."""
     read = {}
     for field in fields_of(cls):
         value = given.get(prefix + field.name)
         if not values.is_unset(value):
             with problems.about(prefix + field.name):
                 read[field.name] = field.metadata["kind"].read(values.plain(value))
-    # An empty list is as unset as an empty string.
+    # An empty list counts as unset, like an empty string.
     return cls(**{name: value for name, value in read.items() if value != []})
 
 

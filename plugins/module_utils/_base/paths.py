@@ -4,7 +4,7 @@ KUBERNETES = "/etc/kubernetes"
 PKI = f"{KUBERNETES}/pki"
 CLUSTER_CA = f"{PKI}/ca.crt"
 KUBELET_CLIENT_CA = f"{KUBERNETES}/kubelet-client-ca.crt"
-# The same with its issuers, for clients that do not trust an intermediate alone.
+# This file has the CA and its issuers, for clients that do not trust an intermediate alone.
 CLUSTER_CHAIN = f"{PKI}/ca-chain.crt"
 UNITS = "/etc/systemd/system"
 RELEASES = "/opt/boatyard"

@@ -13,18 +13,18 @@ if TYPE_CHECKING:
 
 _BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]+)-----([A-Za-z0-9+/=\s]+)-----END \1-----")
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]*(?:-----END CERTIFICATE-----\r?\n?)?")
-# ssl has a name for it from Python 3.10.
+# This is ssl.VERIFY_X509_PARTIAL_CHAIN, which Python 3.9 lacks.
 _PARTIAL_CHAIN = 0x80000
 
 
 def tidied(text: str) -> str:
-    """Without the byte-order marks, carriage returns and indentation that editors add, and with lost line breaks."""
+    """Removes the byte-order marks, carriage returns and indentation that editors add, and restores line breaks."""
     unfolded = _BLOCK.sub(lambda found: "\n" + _written(found[1], found[2]), text.replace("\ufeff", ""))
     return "".join(f"{line}\n" for line in map(str.strip, unfolded.splitlines()) if line)
 
 
 def blocks(text: str | None) -> list[str]:
-    """Each distinct block, written in one way."""
+    """Returns each distinct block in a normalized form."""
     return list(dict.fromkeys(_written(kind, body) for kind, body in _found(text)))
 
 
@@ -33,7 +33,7 @@ def certificates(text: str | None) -> str:
 
 
 def certificates_as_written(text: str | None) -> list[str]:
-    """With those that are damaged or cut short, so that they can be reported."""
+    """Returns the certificates unchanged, including damaged and truncated ones, so that they can be reported."""
     return _CERTIFICATE.findall(text or "")
 
 
@@ -42,7 +42,7 @@ def joined(*bundles: str | None) -> str:
 
 
 def fingerprints(text: str | None) -> list[str]:
-    """The SHA-256 of each block's content."""
+    """Returns the SHA-256 of each block's content."""
     return [hashlib.sha256(_decoded(body)).hexdigest() for _, body in _found(text)]
 
 
@@ -51,7 +51,7 @@ def without(text: str, unwanted: list[str]) -> str:
 
 
 def trust_intermediates(context: ssl.SSLContext) -> None:
-    """As Go does: a cluster's CA is trusted without its own issuer."""
+    """Makes the context trust an intermediate CA without its issuer, as Go does."""
     context.verify_flags |= _PARTIAL_CHAIN
 
 

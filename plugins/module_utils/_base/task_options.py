@@ -1,4 +1,4 @@
-"""Rewrites a task's options from the spellings of surveys and `-e` into those that Ansible's validation takes."""
+"""Converts a task's options from the strings of AWX surveys and `-e` into what Ansible's validation accepts."""
 
 from __future__ import annotations
 
@@ -11,26 +11,28 @@ from .errors import InvalidInput, Problems
 
 Spec = Mapping[str, Any]
 
-# Here empty text turns the default off.
+# In these options, empty text turns the default off.
 _EMPTY_IS_A_VALUE = ("admin_copy", "apiserver_user", "kubeconfig")
-# An empty entry has a meaning in these.
+# In these lists, an empty entry has a meaning.
 _FILTERS = ("includes", "excludes")
 
 
 def tidied(given: Mapping[str, Any], spec: Spec) -> dict[str, Any]:
-    """For an action that must see what is in JSON text, such as a login to seal. Nothing that is unset stays."""
+    """Converts the options and drops unset ones, for an action that must find secrets inside JSON text."""
     problems = Problems()
     result = _Reader(problems, lambda name, option: False).options(given, spec)
     problems.raise_if_any()
     return result
 
 
-def for_module(given: Mapping[str, Any], spec: Spec, problems: Problems, rivals: Container[str] = ()) -> dict[str, Any]:
-    """Empty text stays where the module reads it itself, except among `rivals`, which exclude one another."""
+def for_module(
+    given: Mapping[str, Any], spec: Spec, problems: Problems, exclusive: Container[str] = ()
+) -> dict[str, Any]:
+    """Converts the options. Empty text stays where the module reads it itself, except in `exclusive` options."""
 
     def keeps_empty(name: str, option: Spec) -> bool:
         free_text = option.get("type") in ("str", "path") and not option.get("default") and "choices" not in option
-        return option.get("type") == "raw" or name in _EMPTY_IS_A_VALUE or (free_text and name not in rivals)
+        return option.get("type") == "raw" or name in _EMPTY_IS_A_VALUE or (free_text and name not in exclusive)
 
     return _Reader(problems, keeps_empty).options(given, spec)
 
@@ -41,7 +43,7 @@ def by_spelling(spec: Spec) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class _Reader:
-    """What it cannot read is left as it is, for that validation to refuse."""
+    """Leaves a value that it cannot read as it is, so that Ansible's validation refuses it."""
 
     problems: Problems
     keeps_empty: Callable[[str, Spec], bool]
@@ -53,7 +55,7 @@ class _Reader:
             if not values.is_unset(given[name]):
                 with self.problems.about(prefix + name):
                     result[name] = self._value(given[name], option, prefix + name)
-            # For a required one, the module has the better message.
+            # An empty required option stays, because the module has the better message for it.
             if _is_unset(result[name], option) and not (option.get("required") or self.keeps_empty(name, option)):
                 del result[name]
         return result
@@ -85,7 +87,7 @@ def _items(value: object, elements: str | None, path: str) -> list[Any]:
 
 def _text(value: object, option: Spec) -> object:
     if isinstance(value, (bool, float)):
-        # Both refuse it, where Ansible would turn 1.30 into "1.3".
+        # Both functions refuse the value, whereas Ansible would turn 1.30 into "1.3".
         return values.secret(value) if option.get("no_log") else values.text(value)
     if not isinstance(value, str) or option.get("no_log") or values.is_unset(value) or "\n" in value.strip():
         return value

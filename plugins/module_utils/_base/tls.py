@@ -16,7 +16,7 @@ def verifying(ca_file: str, cert_file: str, key_file: str) -> ssl.SSLContext:
 
 
 def unverified(cert_file: str, key_file: str) -> ssl.SSLContext:
-    """For asking only whether a program is up. Without `cert_file` the caller is anonymous."""
+    """Returns a context that is only fit for health checks. Without `cert_file` the caller is anonymous."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     if cert_file:

@@ -1,4 +1,4 @@
-"""Reads values as people give them: YAML's own types, or the strings of surveys, INI files and `-e`."""
+"""Reads values as people give them: YAML's own types, or the strings of AWX surveys, INI files and `-e`."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def is_unset(value: object) -> bool:
 
 
 def plain(value: object, depth: int = 0) -> Any:
-    """A copy made of built-in types alone; Ansible hands out subclasses."""
+    """Returns a copy made only of built-in types, because Ansible hands out subclasses."""
     if depth > MAX_DEPTH:
         raise InvalidInput(f"is nested deeper than {MAX_DEPTH} levels")
     if value is None or isinstance(value, bool):
@@ -92,7 +92,7 @@ def integer(value: object, low: int = 0, high: int = 2**31 - 1) -> int:
 
 
 def duration(value: object) -> float:
-    """Seconds in a Go duration such as 1h30m; `d` stands for 24 hours."""
+    """Returns the seconds in a Go duration such as 1h30m. The unit `d` stands for 24 hours."""
     written = str(value).strip()
     if written != "0" and not re.fullmatch(f"(?:{_DURATION_PART})+", written):
         raise InvalidInput(f"{value!r} is not a duration such as 90s, 1h30m or 365d")
@@ -100,7 +100,7 @@ def duration(value: object) -> float:
 
 
 def items(value: object) -> list[Any]:
-    """A list or a single item, the JSON of either, or text separated by commas or lines."""
+    """Reads a list or a single item, the JSON of either, or text separated by commas or lines."""
     value = decoded(value, "[", "{")
     if isinstance(value, str):
         # An INI inventory leaves [a, b] as text, and -e also ['a', 'b']. [fd00::1] is an address.
@@ -118,7 +118,7 @@ def mapping(value: object) -> dict[str, Any]:
 
 
 def pairs(value: object) -> dict[str, Any]:
-    """A mapping, or `key=value` items."""
+    """Reads a mapping, or items of the form `key=value`."""
     value = decoded(value, "{")
     if isinstance(value, Mapping):
         return mapping(value)
@@ -137,7 +137,7 @@ def pem(value: object) -> str:
 
 
 def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    """`over` laid on `base`: mappings merge at every depth, anything else is replaced."""
+    """Merges `over` into a copy of `base`. Mappings merge at every depth, and anything else is replaced."""
     result = dict(base)
     for key, value in over.items():
         both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
@@ -146,7 +146,7 @@ def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def decoded(value: object, *openings: str) -> object:
-    """What JSON text with one of these openings stands for. Anything else stays as it is."""
+    """Parses JSON text that starts with one of `openings`, and returns any other value unchanged."""
     if isinstance(value, str) and value.lstrip("\ufeff").lstrip().startswith(openings):
         try:
             return json.loads(value.lstrip("\ufeff"))

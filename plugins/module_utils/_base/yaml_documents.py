@@ -63,8 +63,8 @@ def documents_in_text(text: str, numbers: bool = True) -> list[Any]:
 
 
 def each_document(text: str, numbers: bool = True) -> Iterator[Any]:
-    """JSON needs no PyYAML. Without `numbers` they stay text, as a token of digits or the name 007 must."""
-    # Files that were joined have a byte-order mark at each seam.
+    """Parses JSON without PyYAML. If `numbers` is false, YAML's numbers stay text, as the name 007 must."""
+    # Concatenated files may each start with a byte-order mark.
     text = text.replace("\ufeff", "")
     with suppress(ValueError, RecursionError):
         return iter([json.loads(text)])

@@ -22,7 +22,7 @@ Options = dict[str, Any]
 
 
 def _request_with_own_authorities(call: Call) -> Options:
-    """The task is given the primary's CAs. This result holds only if those turn out to be the host's own."""
+    """Runs pki_request with the host's own CAs. The result holds only if the primary's turn out to be the same."""
     issuers = {item["issuer"] for item in call.params["certificates"]}
     call.params["authorities"] = held = {name: files.read(paths.certificate(name)) or "" for name in issuers}
     return {**host_certificates.run_request(call), "authorities": held}

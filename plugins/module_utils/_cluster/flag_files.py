@@ -26,12 +26,12 @@ _NOT_NEEDED_YET = ("bootstrap-kubeconfig", "image-credential-provider-config")
 
 
 def candidates(settings: Settings) -> list[NamedFile]:
-    """Of all components, since a host is asked about them before its place in the cluster is known."""
+    """Returns the files of all components, since a host is asked before its place in the cluster is known."""
     return [file for definition in registry.DEFINITIONS for file in _named(settings, definition)]
 
 
 def of_user(context: HostContext, answered: Sequence[NamedFile]) -> list[NamedFile]:
-    """Those of `candidates` that this host's components open and that no role writes."""
+    """Returns those of the `candidates` that this host's components open and that no role writes."""
     roles = (definition.role for definition in registry.definitions_for(context))
     prefixes = tuple(f"{role}_" for role in roles if getattr(getattr(context.settings, role), "enabled", True))
     opened = [file for file in answered if file.named_by.startswith(prefixes)]

@@ -16,7 +16,7 @@ _NODE_PACKAGES = {
     "apt": ["conntrack", "iptables", "kmod", "nftables"],
     "dnf": ["conntrack-tools", "iptables", "kmod", "nftables"],
 }
-# The kubelet refuses to start on other values.
+# The kubelet refuses to start if these sysctls have other values.
 _KUBELET_SYSCTLS = {
     "kernel.keys.root_maxbytes": "25000000",
     "kernel.keys.root_maxkeys": "1000000",

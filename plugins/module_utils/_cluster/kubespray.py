@@ -1,4 +1,4 @@
-"""The variables of kubespray's that have one of our names and another form."""
+"""Handles kubespray's variables: converts those that share a name with ours, and warns of those without effect."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 from .._base import values
 
 _ARGS, _REGISTRIES = "containerd_extra_args", "containerd_registries"
-# Kubespray's names, by the variable that does their job. Once that variable is set, they are no longer reported.
+# This maps our variable to the kubespray names that it replaces. Once ours is set, they are no longer reported.
 _REPLACED_BY = {
     "kube_pod_cidrs": "kube_pods_subnet",
     "kube_service_cidrs": "kube_service_addresses",
@@ -42,7 +42,7 @@ _REPLACED_BY = {
     "proxy_enabled": "kube_proxy_remove",
     "addons_coredns_upstreams": "upstream_dns_servers",
 }
-# These hold several settings, so their being set does not show that this one was carried over.
+# These variables of ours hold several settings, so their being set does not show that kubespray's was carried over.
 _PART_OF = {
     "apiserver_extra_args": (
         "kube_oidc_auth kube_webhook_token_auth kubernetes_audit kubernetes_audit_webhook tls_min_version "
@@ -99,24 +99,24 @@ def warnings(variables: Mapping[str, Any]) -> list[str]:
 
 
 def _is_toml(value: object) -> bool:
-    """It is written for the place where kubespray's own config.toml ends, so it cannot be taken over."""
+    """Detects kubespray's TOML, which cannot be taken over because it continues kubespray's own config.toml."""
     return isinstance(value, str) and bool(re.search(r"^[ \t]*\[+\w[^=\n]*\]\s*$", value, re.M))
 
 
 def _is_by_host(value: object) -> bool:
-    """No key of one of our entries has a dot or a port."""
+    """Detects kubespray's mapping by registry host. No key in one of our entries has a dot or a colon."""
     return isinstance(value, Mapping) and all(re.search("[.:]", str(key)) for key in value)
 
 
 def ignored(variables: Mapping[str, Any]) -> list[str]:
-    """What is switched off or empty asks for nothing. Values stay untemplated, as they may need kubespray's filters."""
+    """Returns the variables that are on and have no effect. None is templated, as it may need kubespray's filters."""
     given = (name for name in _ADVICE if name in variables and _REPLACEMENTS.get(name) not in variables)
     found = sorted(name for name in given if variables[name] and values.as_boolean(variables[name]) is not False)
     return [] if _COMMON.issuperset(found) else found
 
 
 def warning(names: Iterable[str]) -> str:
-    """Empty without names."""
+    """Returns one warning for all the names, or "" if there are none."""
     by_advice = defaultdict(list)
     for name in sorted(set(names)):
         by_advice[_ADVICE[name]].append(name)

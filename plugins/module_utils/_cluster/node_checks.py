@@ -16,7 +16,7 @@ _POD_COMPONENTS = ("containerd", "kubelet", network.NAME, flannel.NAME)
 
 
 def from_node(context: HostContext) -> NodeCheck | None:
-    """None for a host that is no registered node."""
+    """Returns None for a host that is not a registered node."""
     settings, addons = context.settings, context.settings.addons
     if not (context.member.node and context.member.registers):
         return None
@@ -43,8 +43,8 @@ def readiness(context: HostContext) -> Readiness:
         member, changed = context.member_of(host), context.changed_at(host)
         if member.node and member.registers:
             latest = max(changed.get(name, 0) for name in _POD_COMPONENTS)
-            (host_state,) = context.states_of([host])
-            awaited.append(Awaited(member.name, f"{latest:.3f}", host_state.check_image))
+            (state,) = context.states_of([host])
+            awaited.append(Awaited(member.name, f"{latest:.3f}", state.check_image))
     servers = [context.changed_at(host).get(apiserver.USER, 0) for host in context.settings.kube.control_plane_hosts]
     return Readiness(context.admin_access, awaited, TIMEOUT_SECONDS, max(servers, default=0), _has_own_network(context))
 

@@ -16,7 +16,7 @@ from .._host.facts import Facts
 from .._host.named_files import NamedFile
 from . import flag_files, host_setup, plan, primary
 
-# Less than certificates are backdated by, even between a host that is ahead and one that is behind.
+# Certificates are backdated by more than this, even between a host that is ahead and one that is behind.
 MAX_CLOCK_SKEW_SECONDS = 120
 NO_CONTROL_PLANE = "there is no control plane: put a host in the group kube_control_plane (kube_control_plane_hosts)"
 
@@ -30,7 +30,7 @@ def host_state(
     files: Sequence[NamedFile] = (),
     run_key: bytes = b"",
 ) -> HostState:
-    """`files` are the host's answers about `flag_files.candidates`."""
+    """Checks one host and returns its state. `files` are the host's answers about `flag_files.candidates`."""
     member, changes, named_files, check_image = None, {}, [], ""
     with problems.about():
         member = place(name, settings, facts)
@@ -38,7 +38,7 @@ def host_state(
         alone = HostState(facts=facts, member=member)
         context = HostContext(settings, facts, member, state_of=lambda _: alone)
         plan.check(context, problems)
-        _check_tenancy(context, problems)
+        _check_foreign_programs(context, problems)
         changes, named_files = immutable_settings.changes(context), flag_files.of_user(context, files)
         check_image = releases.sandbox_image(context) if settings.network.checks else ""
         for subnet in map(ipaddress.ip_network, member.subnets):
@@ -53,12 +53,12 @@ def host_state(
             f"the clock is {abs(clock_skew):.0f} s {'ahead of' if clock_skew > 0 else 'behind'} the controller's, "
             "so certificates would be refused; set the wrong one (timedatectl set-ntp true)"
         )
-    led = addons.shared(settings.addons, run_key) if member and member.control_plane else {}
+    addon_values = addons.shared(settings.addons, run_key) if member and member.control_plane else {}
     return HostState(
         problems.found,
         facts,
         member,
-        {**settings.shared(), **led},
+        {**settings.shared(), **addon_values},
         changes=changes,
         named_files=named_files,
         access=local_access(settings) if name in settings.kube.control_plane_hosts else None,
@@ -67,7 +67,7 @@ def host_state(
     )
 
 
-def _check_tenancy(context: HostContext, problems: Problems) -> None:
+def _check_foreign_programs(context: HostContext, problems: Problems) -> None:
     member, facts = context.member, context.facts
     # Any kubelet is refused, also on a host that would only run etcd: its cluster shares /etc/kubernetes.
     needed = {"kubelet": True, "etcd": member.etcd, "containerd": member.node is not None}
@@ -85,7 +85,7 @@ def _check_tenancy(context: HostContext, problems: Problems) -> None:
 def check_cluster(
     settings: Settings, host_states: Mapping[str, HostState], in_play: Iterable[str], allow: Collection[str] = ()
 ) -> str:
-    """Returns the control plane that signs and makes API calls in this run. `surveys` has the hosts that answered.
+    """Checks the cluster, and returns the primary control plane. `host_states` has the hosts that answered.
 
     `allow` names the variables that may differ from the cluster's, and `etcd` if the caller looks after its data.
     """
@@ -99,8 +99,8 @@ def check_cluster(
             problem if len(names) == len(playing) > 1 or problem == NO_CONTROL_PLANE else f"{some(names)}: {problem}"
         )
 
-    members = {name: host_state.member for name, host_state in sorted(host_states.items()) if host_state.member}
-    facts = {name: host_state.facts for name, host_state in sorted(host_states.items()) if host_state.facts}
+    members = {name: state.member for name, state in sorted(host_states.items()) if state.member}
+    facts = {name: state.facts for name, state in sorted(host_states.items()) if state.facts}
     _check_agreement(host_states, problems)
     flag_files.check(host_states, playing, problems)
     _check_names(members, facts, host_states, problems)
@@ -129,9 +129,9 @@ def check_cluster(
 
 def _check_agreement(host_states: Mapping[str, HostState], problems: Problems) -> None:
     holders: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for name, host_state in sorted(host_states.items()):
-        # A value that could not be read stands at its default, which would be one more disagreement.
-        for variable, value in host_state.shared.items() if not host_state.problems else ():
+    for name, state in sorted(host_states.items()):
+        # A host with problems is skipped, because a value that could not be read stands at its default.
+        for variable, value in state.shared.items() if not state.problems else ():
             holders[variable][value].append(name)
     for variable, by_value in holders.items():
         if len(by_value) > 1:
@@ -143,7 +143,7 @@ def _check_names(
     members: Mapping[str, Member], facts: Mapping[str, Facts], host_states: Mapping[str, HostState], problems: Problems
 ) -> None:
     by_name, by_address = defaultdict(list), defaultdict(list)
-    registered = {node: ip for host_state in host_states.values() for node, ip in host_state.registered.items()}
+    registered = {node: ip for state in host_states.values() for node, ip in state.registered.items()}
     for name, member in members.items():
         by_name[member.name].append(name)
         by_address[member.ips[0]].append(name)

@@ -15,25 +15,15 @@ from .._pki.shared_files import SharedFiles
 
 def choose(settings: Settings, host_states: Mapping[str, HostState], playing: Collection[str]) -> str:
     control_planes = settings.kube.control_plane_hosts
-    reached = {name: host_state for name, host_state in sorted(host_states.items()) if host_state.facts}
-    serving = {
-        name
-        for name, host_state in reached.items()
-        if host_state.facts and "kube-apiserver" in host_state.facts.components
-    }
+    reached = {name: state for name, state in sorted(host_states.items()) if state.facts}
+    serving = {name for name, state in reached.items() if state.facts and "kube-apiserver" in state.facts.components}
     candidates = [name for name in reached if name in control_planes]
     if not candidates:
         raise InvalidInput(f"no control plane ({some(control_planes)}) can be reached")
 
     def rank(name: str) -> tuple[int, int, bool, bool, bool]:
-        host_state = reached[name]
-        return (
-            host_state.pki.serial,
-            len(host_state.pki.digests),
-            bool(host_state.registered),
-            name in serving,
-            name in playing,
-        )
+        state = reached[name]
+        return state.pki.serial, len(state.pki.digests), bool(state.registered), name in serving, name in playing
 
     primary = max(candidates, key=rank)
     absent = {f"{name}.key" for name in (*settings.pki.remote_issuers, *settings.pki.authorities)}
@@ -48,15 +38,15 @@ def choose(settings: Settings, host_states: Mapping[str, HostState], playing: Co
             f"the cluster has no CAs yet, and they are made only when all control planes ({some(control_planes)}) "
             "are reached and in the run"
         )
-    holdings = {name: host_state.pki for name, host_state in reached.items()}
-    for name, own in holdings.items():
-        if differing := _differing_files(own, holdings[primary], name in control_planes):
-            raise InvalidInput(_disagreement(differing[0], (primary, name), holdings, control_planes))
+    by_host = {name: state.pki for name, state in reached.items()}
+    for name, own in by_host.items():
+        if differing := _differing_files(own, by_host[primary], name in control_planes):
+            raise InvalidInput(_disagreement(differing[0], (primary, name), by_host, control_planes))
     return primary
 
 
 def lacking(settings: Settings, host_states: Mapping[str, HostState], primary: str) -> list[str]:
-    """The control planes that need the lead's shared files."""
+    """Returns the control planes that need the primary's shared files."""
     held = {name: host_states[name].pki.digests for name in settings.kube.control_plane_hosts if name in host_states}
     founded = "sa.pub" in held[primary] and "encryption.json" in held[primary]
     return [name for name, digests in held.items() if name != primary and (digests != held[primary] or not founded)]
@@ -70,29 +60,29 @@ def _differing_files(own: SharedFiles, theirs: SharedFiles, control_plane: bool)
 
 
 def _disagreement(
-    file: str, rivals: tuple[str, str], holdings: Mapping[str, SharedFiles], control_planes: Collection[str]
+    file: str, pair: tuple[str, str], by_host: Mapping[str, SharedFiles], control_planes: Collection[str]
 ) -> str:
-    """Blames only a minority, and advises nothing that loses a key."""
+    """Returns a message that blames only a minority, and advises nothing that loses a key."""
     is_authority = file.endswith(".crt")
     holders = [
         name
-        for name, held in holdings.items()
+        for name, held in by_host.items()
         if file.removesuffix(".crt") in held.authorities or (file in held.digests and name in control_planes)
     ]
     sides = [
         [
             name
             for name in holders
-            if file not in _differing_files(holdings[name], holdings[rival], {name, rival} <= set(control_planes))
+            if file not in _differing_files(by_host[name], by_host[other], {name, other} <= set(control_planes))
         ]
-        for rival in rivals
+        for other in pair
     ]
     cause = "belongs to another cluster, or its file was changed" if is_authority else "had its file changed"
     majorities = [side for side in sides if 2 * len(side) > len(holders)]
     if len(majorities) != 1:
         hint = "; the playbook backup tells which of them decrypts the Secrets" if file == ENCRYPTION_CONFIG else ""
         return (
-            f"{file} differs between {rivals[0]} and {rivals[1]}: one of them {cause}. "
+            f"{file} differs between {pair[0]} and {pair[1]}: one of them {cause}. "
             f"No majority tells which, so keep both files{hint}"
         )
     minority = some([name for name in holders if name not in majorities[0]])

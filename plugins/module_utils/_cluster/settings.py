@@ -15,7 +15,7 @@ from .._components.common.settings import Settings
 from . import kubespray
 from .registry import DEFINITIONS
 
-# The options of each prefix of variables. Every prefix but `kube` is also the name of a role.
+# This maps each prefix of variables to its options. Every prefix but `kube` is also the name of a role.
 SECTIONS: dict[str, type] = {
     "kube": ClusterOptions,
     "host": HostOptions,

@@ -19,19 +19,15 @@ from .._k8s.client import Object
 from .._k8s.kinds import Identity, identity
 from . import apiserver, coredns, flannel, network
 from .common.context import HostContext
-from .common.definition import (
-    Definition,
-    Hosts,
-    spec_step,
-)
+from .common.definition import Definition, Hosts, spec_step
 from .common.options import RELEASE, VERBOSITY, WORD
 
-# Their record must fit into a ConfigMap.
+# The record of all objects must fit into a ConfigMap.
 MAX_OBJECTS = 4000
 
 
 def _named_addons(value: object) -> dict[str, Any]:
-    """Files are read and text is parsed only where the addons are planned."""
+    """Checks only the outer form. Files are read and text is parsed later, where the addons are planned."""
     given = values.mapping(value)
     if "apiVersion" in given:
         raise InvalidInput("it is one object; put it under a name for the addon")
@@ -74,7 +70,7 @@ def check(context: HostContext, problems: Problems) -> None:
 
 
 def shared(options: AddonsOptions, key: bytes) -> dict[str, str]:
-    """What all control planes must agree on, or a run that another one leads would prune.
+    """Returns what all control planes must agree on, or a run with another primary would prune addons.
 
     `key` is a secret of this run, so that a digest cannot confirm a guess at a Secret.
     """
@@ -86,7 +82,7 @@ def shared(options: AddonsOptions, key: bytes) -> dict[str, str]:
 
 
 def _read(context: HostContext, problems: Problems) -> list[list[Object]]:
-    """The objects of the bootstrap addons, and those of the others."""
+    """Returns two lists: the objects of the bootstrap addons, and those of the other addons."""
     options = context.settings.addons
     groups = [
         [

@@ -20,13 +20,7 @@ from .._pki.model import ENCRYPTION_CONFIG, ETCD_CA, FRONT_PROXY_CA, Certificate
 from . import etcd
 from .common import programs, releases
 from .common.context import SUPER_ADMIN, HostContext
-from .common.definition import (
-    Definition,
-    Hosts,
-    Requirements,
-    component_step,
-    spec_step,
-)
+from .common.definition import Definition, Hosts, Requirements, component_step, spec_step
 from .common.immutable_settings import VERSION
 from .common.options import SANS, ProgramOptions
 
@@ -34,16 +28,16 @@ USER = "kube-apiserver"
 _KUBELET_CLIENT = "kube-apiserver-kubelet-client"
 _ADMINS = "kubeadm:cluster-admins"
 _POLICY = f"{paths.KUBERNETES}/abac-policy.jsonl"
-# Deleting a binding revokes the first. Nothing revokes the second, so it never leaves the control plane.
+# Deleting a binding revokes the admin. Nothing revokes the super-admin, so it never leaves the control plane.
 _ADMIN = Certificate("admin", "kubernetes-admin", ["client"], organizations=[_ADMINS])
 _SUPER_ADMIN = Certificate(SUPER_ADMIN, "kubernetes-super-admin", ["client"], organizations=["system:masters"])
 _ADDON_MANAGER = Certificate("addon-manager-client", "system:kube-addon-manager", ["client"])
-# It reads these again by itself.
+# The API server reloads the files of these flags by itself.
 _RELOADED = (
     *("tls-cert-file", "tls-private-key-file", "etcd-certfile", "etcd-keyfile"),
     *("kubelet-client-certificate", "kubelet-client-key", "proxy-client-cert-file", "proxy-client-key-file"),
 )
-# Its certificate for calling itself is made at start, and in some releases lasts a year.
+# The API server makes its loopback certificate when it starts, and in some releases that lasts only a year.
 _MAX_AGE_DAYS = 240
 
 
@@ -189,7 +183,7 @@ def component(context: HostContext) -> Component:
 
 
 def _check_authorizers(context: HostContext) -> None:
-    """RBAC alone gives a kubelet no right, so its node turns NotReady a minute after the run."""
+    """Refuses RBAC alone, which gives a kubelet no rights, so that its node turns NotReady a minute after the run."""
     options, variable = context.settings.apiserver, "apiserver_authorization_mode"
     given = flags.render(
         {"authorization-mode": ",".join(options.authorization_mode)}, programs.extra_args(context, options)

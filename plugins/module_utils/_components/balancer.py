@@ -14,12 +14,7 @@ from .._host.component import Component
 from .._host.files import HEADER, File
 from .._host.health import Health
 from .common.context import BALANCER, HostContext
-from .common.definition import (
-    Definition,
-    Hosts,
-    Requirements,
-    component_step,
-)
+from .common.definition import Definition, Hosts, Requirements, component_step
 
 _CONFIG = f"{paths.KUBERNETES}/haproxy.cfg"
 _SOCKET = f"/run/{BALANCER}/stats"
@@ -54,13 +49,13 @@ class BalancerOptions:
 
 
 def servers(context: HostContext) -> dict[str, str]:
-    """A control plane that was not reached keeps its last address."""
+    """Returns each API server's URL by host. A control plane that was not reached keeps its last URL."""
     before, found = values.pairs(context.facts.records.get(BALANCER, {}).get("servers", "")), {}
     for host in sorted(context.settings.kube.control_plane_hosts):
-        host_state = context.state_of(host)
-        url = host_state.member.api_url if host_state and host_state.member else before.get(_word(host))
+        state = context.state_of(host)
+        url = state.member.api_url if state and state.member else before.get(_server_name(host))
         if url:
-            found[_word(host)] = url
+            found[_server_name(host)] = url
     return found
 
 
@@ -70,7 +65,7 @@ def component(context: HostContext) -> Component:
     options, backends = context.settings.balancer, servers(context)
     config = _SETTINGS.format(socket=_SOCKET, port=options.port, seconds=options.check_seconds)
     config += "".join(f"    server {name} {urlsplit(url).netloc}\n" for name, url in backends.items())
-    # Through env, so that SELinux does not confine it to the ports and files of the distribution's own HAProxy.
+    # It starts through env, so that SELinux does not confine it to the ports and files of the distribution's HAProxy.
     command = ["/usr/bin/env", "/usr/sbin/haproxy", "-db", "-f", _CONFIG]
     settings = [f"RuntimeDirectory={BALANCER}", "[Unit]", "Before=kubelet.service"]
     return Component(
@@ -83,13 +78,13 @@ def component(context: HostContext) -> Component:
 
 
 def to_run(context: HostContext) -> Component:
-    """Other roles plan the component too, and need no server in it."""
+    """Plans the balancer for its own task, and refuses one without servers. Other roles plan it and need none."""
     if context.balances and not servers(context):
         raise InvalidInput(f"no control plane ({some(context.settings.kube.control_plane_hosts)}) can be reached")
     return component(context)
 
 
-def _word(host: str) -> str:
+def _server_name(host: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.:-]", "_", host)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from .._base import addresses, codec
 from .._base.errors import InvalidInput
 from .._base.options import ADDRESS, PORT, Kind, number, one_of, option
-from .._base.versions import Version, version
+from .._base.versions import Version
 from .._host import units
 from .._host.component import Component
 from .._host.files import HEADER, File
@@ -19,13 +19,8 @@ from .._pki.cfssl_keys import ServerKeys
 from .._pki.model import ALGORITHMS, AUTHORITIES, CLUSTER_CA, ETCD_CA, FRONT_PROXY_CA, Certificate
 from .common import programs, releases
 from .common.context import HostContext
-from .common.definition import (
-    Definition,
-    Hosts,
-    component_step,
-    spec_step,
-)
-from .common.options import SANS, SECRET
+from .common.definition import Definition, Hosts, component_step, spec_step
+from .common.options import RELEASE, SANS, SECRET
 
 MIN_TOKEN_DIGITS = 32
 NAME = USER = "cfssl"
@@ -34,7 +29,7 @@ FOLDER = "/etc/boatyard-cfssl"
 LABELS = {"kubernetes": CLUSTER_CA, "etcd": ETCD_CA, "front_proxy": FRONT_PROXY_CA}
 _OWNER = f"root:{USER}"
 _SERVING, _SERVING_CA = "tls", "tls-ca"
-# It answers no GET, and it starts even if it could not load a CA.
+# The probe asks for each CA by POST, because multirootca answers no GET and starts even if it could not load a CA.
 _PROBE = """
 import http.client, json, ssl, sys
 address, ca_file, *labels = sys.argv[1:]
@@ -60,7 +55,7 @@ class CfsslOptions:
         "",
         "The API token, 32 or more hexadecimal digits. The role needs it. Its holder can have anything signed.",
     )
-    version: Version = option(Kind(version), "1.6.5", "The release of cfssl.")
+    version: Version = option(RELEASE, "1.6.5", "The release of cfssl.")
     bind_address: str = option(ADDRESS, "", "The address to listen on. By default all of both families.")
     port: int = option(PORT, 8888, "The port to listen on.")
     extra_sans: list[str] = option(SANS, [], "Names and addresses that clients use, besides the host's own.")

@@ -9,15 +9,7 @@ from typing import Any
 
 from .._base import addresses, flags, paths, toml, values
 from .._base.errors import InvalidInput, Problems
-from .._base.options import (
-    BOOLEAN,
-    MAPPING,
-    TEXT,
-    Kind,
-    list_of,
-    option,
-    record,
-)
+from .._base.options import BOOLEAN, MAPPING, TEXT, Kind, list_of, option, record
 from .._base.versions import Version, at_least
 from .._host import commands, units
 from .._host.component import Component
@@ -26,11 +18,7 @@ from .._host.health import Health
 from . import user_cni
 from .common import programs, releases
 from .common.context import HostContext
-from .common.definition import (
-    Definition,
-    Hosts,
-    component_step,
-)
+from .common.definition import Definition, Hosts, component_step
 from .common.options import RELEASE, SECRET, WORD, DaemonOptions
 
 CONFIG = "/etc/containerd/config.toml"
@@ -138,7 +126,7 @@ def component(context: HostContext) -> Component:
 
 
 def registry_files(registries: list[Registry], first_mirror: str = "") -> list[File]:
-    """containerd reads these at every pull. `first_mirror` serves every registry but itself."""
+    """Returns the files that containerd reads at every pull. `first_mirror` serves every registry but itself."""
     by_host, written = {registry.host: registry for registry in registries}, []
     if first_mirror:
         by_host.setdefault("_default", Registry(host="_default"))

@@ -11,12 +11,7 @@ from .._host.component import Component
 from .._pki.model import CLUSTER_CA, FRONT_PROXY_CA, SIGNER, Certificate
 from .common import programs
 from .common.context import HostContext
-from .common.definition import (
-    Definition,
-    Hosts,
-    Requirements,
-    component_step,
-)
+from .common.definition import Definition, Hosts, Requirements, component_step
 from .common.immutable_settings import VERSION
 from .common.options import ControllerOptions
 
@@ -41,7 +36,7 @@ def component(context: HostContext) -> Component:
     kube, options = context.settings.kube, context.settings.controller_manager
     flags: dict[str, Any] = {
         "controllers": "*,bootstrapsigner,tokencleaner",
-        # Its default is under /usr, which this user cannot create.
+        # The default folder is under /usr, where this user cannot create it.
         "flex-volume-plugin-dir": "/tmp/flex-volume-plugins",
         "requestheader-client-ca-file": paths.certificate(FRONT_PROXY_CA),
         "root-ca-file": options.root_ca_file,
@@ -67,7 +62,7 @@ DEFINITION = Definition(
     steps={"controller_manager": component_step(component, immutable=[VERSION, "kube_pod_cidrs"])},
     component=component,
     certificates=certificates,
-    # Its group may read the CA's key, even where it is turned off.
+    # The user must exist even where the component is off, because the CA's key belongs to its group.
     requirements=lambda _: Requirements(users=[USER]),
     opens_files_as=USER,
 )

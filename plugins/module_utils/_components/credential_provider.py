@@ -1,4 +1,4 @@
-"""The kubelet's image credential providers. Their role installs them, and here they are only checked beforehand."""
+"""Checks the variables of the kubelet's image credential providers in preflight. Their own role installs them."""
 
 from __future__ import annotations
 
@@ -9,10 +9,7 @@ from .._base.errors import Problems
 from .._base.options import Kind, one_of, option
 from .._kubelet.providers.declared import check_providers, names_in
 from .common.context import HostContext
-from .common.definition import (
-    Definition,
-    Hosts,
-)
+from .common.definition import Definition, Hosts
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,7 @@ from functools import partial
 
 from .._base import addresses, flags, paths
 from .._base.errors import InvalidInput
-from .._base.options import (
-    GATES,
-    PATH,
-    PORT,
-    TEXTS,
-    Kind,
-    option,
-)
+from .._base.options import GATES, PATH, PORT, TEXTS, Kind, option
 from .._base.versions import Version, at_least, version
 from .._etcd import member as etcd_member
 from .._etcd.client import IDENTITY, PEER, SERVER, Peer
@@ -25,17 +18,11 @@ from .._host.health import Health
 from .._pki.model import ETCD_CA, Certificate
 from .common import etcd_checks, immutable_settings, programs, releases
 from .common.context import HostContext, Member
-from .common.definition import (
-    Definition,
-    Hosts,
-    Requirements,
-    completed,
-    spec_step,
-)
+from .common.definition import Definition, Hosts, Requirements, completed, spec_step
 from .common.options import SANS, DaemonOptions
 
 USER = "etcd"
-# It reads these for every connection.
+# etcd reads the files of these flags for every connection.
 _RELOADED = ("cert-file", "key-file", "peer-cert-file", "peer-key-file")
 
 
@@ -65,7 +52,7 @@ def certificates(context: HostContext) -> list[Certificate]:
 
 
 def _planned(context: HostContext) -> list[Member]:
-    """The inventory's members that were reached."""
+    """Returns the inventory's members that were reached."""
     return context.members_of(context.settings.etcd_hosts) or [context.member]
 
 
@@ -74,7 +61,7 @@ def _running(context: HostContext) -> list[Peer]:
 
 
 def _peer_urls(context: HostContext) -> list[str]:
-    """A member that is down stays among them, so that its absence changes no file."""
+    """Returns all peer URLs. A member that is down stays among them, so that its absence changes no file."""
     return sorted({*(item.etcd_peer_url for item in _planned(context)), *(peer.peer_url for peer in _running(context))})
 
 
@@ -91,9 +78,9 @@ def member(context: HostContext) -> etcd_member.Member:
     founded = etcd_checks.is_founded(context.states_of([*settings.etcd_hosts, *settings.kube.control_plane_hosts]))
     founders = [] if founded else [context.member_of(host) for host in settings.etcd_hosts] or [own]
     emptied = [
-        host_state.member.etcd_peer_url
-        for host_state in context.states_of(settings.etcd_hosts)
-        if host_state.member and host_state.facts and not (host_state.facts.etcd_data_dir or host_state.etcd)
+        state.member.etcd_peer_url
+        for state in context.states_of(settings.etcd_hosts)
+        if state.member and state.facts and not (state.facts.etcd_data_dir or state.etcd)
     ]
     return etcd_member.Member(
         completed(context, component(context), (*immutable_settings.IDENTITY, immutable_settings.PEER_PORT)),
@@ -104,9 +91,9 @@ def member(context: HostContext) -> etcd_member.Member:
         lost=[peer.id for peer in _running(context) if peer.started and peer.peer_url in emptied],
         founders={founder.name: founder.etcd_peer_url for founder in founders},
         in_quorum=[
-            host_state.member.etcd_peer_url
-            for host_state in context.states_of(settings.etcd_hosts)
-            if host_state.member and host_state.etcd_healthy
+            state.member.etcd_peer_url
+            for state in context.states_of(settings.etcd_hosts)
+            if state.member and state.etcd_healthy
         ],
         rejoin=own.name in settings.etcd.rejoin,
         etcdctl=releases.etcd(context).program("etcdctl"),

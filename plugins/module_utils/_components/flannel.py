@@ -20,9 +20,9 @@ NAME = "flannel"
 CLIENT = Certificate("flannel-client", "boatyard:flannel", ["client"])
 CNI_CONFIG = f"{paths.CNI_CONFIG}/10-boatyard-flannel.conflist"
 NET_CONFIG = f"{paths.KUBERNETES}/flannel.json"
-# Written once the node is on the network. The CNI plugin reads it.
+# flanneld writes this file once the node is on the network, and the CNI plugin reads it.
 _SUBNET_FILE = "/run/flannel/subnet.env"
-# flannel's own defaults, by address family.
+# These are flannel's own default ports, by backend and address family.
 _UDP_PORTS = {"vxlan": {4: 8472, 6: 8472}, "wireguard": {4: 51820, 6: 51821}}
 _LINKS = ("flannel.1", "flannel-v6.1", "flannel-wg", "flannel-wg-v6")
 
@@ -42,7 +42,7 @@ def kernel_modules(context: HostContext) -> list[str]:
 
 
 def rights() -> list[dict[str, Any]]:
-    """It is told its node's name, so it need not read pods. It publishes its annotations through the status."""
+    """flanneld is told its node's name, so it need not read pods. It sets its annotations through the Node's status."""
     name = CLIENT.common_name
     rules = [rbac.rule("", ["nodes"], ["get", "list", "watch"]), rbac.rule("", ["nodes/status"], ["patch"])]
     return [rbac.role(name, rules), rbac.binding(name, name, rbac.subject("User", name))]
@@ -65,7 +65,7 @@ def component(context: HostContext) -> Component:
     command = [daemon.program("flanneld"), *flags.render(own, options.flannel_extra_args)]
     settings = [
         f"Environment=NODE_NAME={context.member.name}",
-        # Kept for the WireGuard key, but without the file that would make a failed start look healthy.
+        # The folder is kept for the WireGuard key. The subnet file goes, as it would make a failed start look healthy.
         "RuntimeDirectory=flannel",
         "RuntimeDirectoryPreserve=yes",
         f"ExecStartPre=/bin/rm -f {_SUBNET_FILE}",
@@ -84,7 +84,7 @@ def component(context: HostContext) -> Component:
         kubeconfigs=[kubeconfig],
         downloads=releases.downloads(context, daemon, plugin),
         links={f"{paths.CNI_BIN}/flannel": plugin.program("flannel")},
-        stale_states=[_work(context)],
+        stale_states=[_stale_state(context)],
     )
 
 
@@ -108,8 +108,8 @@ def _cni_config(context: HostContext) -> dict[str, Any]:
     return {"cniVersion": "1.0.0", "name": "flannel", "plugins": plugins}
 
 
-def _work(context: HostContext) -> StaleState:
-    """What flanneld leaves when it stops, and what would misroute another backend's or network's packets."""
+def _stale_state(context: HostContext) -> StaleState:
+    """Returns what flanneld leaves when it stops, which would misroute another backend's or network's packets."""
     options = context.settings.network
     commands = [["ip", "link", "delete", link] for link in _LINKS]
     for cidr in context.settings.kube.pod_cidrs:

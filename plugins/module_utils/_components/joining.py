@@ -22,21 +22,17 @@ from .._k8s import rbac
 from .._pki.model import CLUSTER_CA, Certificate
 from . import apiserver, netfilter, network
 from .common.context import HostContext, Member
-from .common.definition import (
-    Definition,
-    Hosts,
-    spec_step,
-)
+from .common.definition import Definition, Hosts, spec_step
 from .common.options import CIDRS
 
-# The component. It tries the approver's files, and the timer runs for as long as it is active.
+# This unit checks the approver's files, and the approver's timer runs for as long as it is active.
 NAME = "boatyard-joining"
 APPROVER = "boatyard-csr-approver"
 _CLIENT = Certificate("csr-approver-client", "boatyard:csr-approver", ["client"], owner=APPROVER)
 _CREDENTIALS = [paths.certificate(_CLIENT.name), paths.key(_CLIENT.name)]
 _PROGRAM = f"{paths.RELEASES}/joining/csr_approver.py"
 _CONFIG = f"{paths.KUBERNETES}/csr-approver.json"
-_APPROVERS_OWN = StaleState(
+_APPROVER_STATE = StaleState(
     "joining",
     paths=_CREDENTIALS,
     units=[f"{APPROVER}.timer"],
@@ -80,12 +76,12 @@ def certificates(context: HostContext) -> list[Certificate]:
 
 
 def published_programs() -> dict[str, str]:
-    """The text of each program that a joining node takes from the cluster, by its path there."""
+    """Returns the text of each program that a joining node takes from the cluster, by its path on the node."""
     return {network.PROGRAM: network.agent_script(), netfilter.PROGRAM: netfilter.agent_script()}
 
 
 def is_untouched(context: HostContext) -> bool:
-    """Off, with nothing left to remove."""
+    """Tells whether joining is off and nothing of it is left to remove."""
     return not context.settings.joining.enabled and NAME not in context.facts.components
 
 
@@ -108,7 +104,7 @@ def component(context: HostContext) -> Component:
         ],
         health=Health(command=["systemctl", "is-active", f"{APPROVER}.timer"], timeout=10),
         user=APPROVER,
-        stale_states=[_APPROVERS_OWN],
+        stale_states=[_APPROVER_STATE],
     )
 
 
@@ -135,7 +131,7 @@ def policy(context: HostContext) -> Policy:
 
 
 def rights(context: HostContext) -> list[dict[str, Any]]:
-    """A node renews its client certificate by a right that every cluster has."""
+    """Returns the RBAC objects for joining. Every cluster already lets a node renew its client certificate."""
     groups = [rbac.subject("Group", name) for name in context.settings.joining.token_groups]
     first_certificate = "system:certificates.k8s.io:certificatesigningrequests:nodeclient"
     approver, reader, api = _CLIENT.common_name, "boatyard:cluster-info", "certificates.k8s.io"
@@ -146,7 +142,7 @@ def rights(context: HostContext) -> list[dict[str, Any]]:
         rbac.rule(api, ["signers"], ["approve"], SIGNER),
     ]
     public, anyone = cluster_info.NAMESPACE, rbac.subject("User", "system:anonymous")
-    # kube-proxy and the network of such a node have only its own credential. kube-proxy's rights cover both.
+    # On a joined node, kube-proxy and the network use the kubelet's credential. kube-proxy's role covers both.
     follows = context.settings.proxy.enabled or context.settings.kube.network in ("routed", "flannel")
     nodes = [rbac.subject("Group", "system:nodes")] if follows else []
     return [
@@ -163,7 +159,7 @@ def rights(context: HostContext) -> list[dict[str, Any]]:
 def _joining(context: HostContext) -> Joining:
     kube = context.settings.kube
     approver = replace(component(context), pending=context.pending)
-    # The same from every control plane, or they would undo each other's cluster-info.
+    # Every control plane must choose the same URL, or they would undo each other's cluster-info.
     server = kube.api_endpoint or min(member.api_url for member in _reached(context, kube.control_plane_hosts))
     enabled = context.settings.joining.enabled
     return Joining(

@@ -23,18 +23,12 @@ from .._pki.model import CLUSTER_CA, Certificate
 from . import containerd
 from .common import programs, releases
 from .common.context import HostContext
-from .common.definition import (
-    Definition,
-    Hosts,
-    Requirements,
-    component_step,
-    restarted_if_node_is_gone,
-)
+from .common.definition import Definition, Hosts, Requirements, component_step, restarted_if_node_is_gone
 from .common.immutable_settings import IDENTITY, VERSION
 from .common.options import WORD, ClientOptions
 
 ROOT_DIR = "/var/lib/kubelet"
-# As flags, so that the config file is the same on a node that joins by itself.
+# These are flags, so that the config file is the same on a node that joins by itself.
 _ASKS_FOR_CERTIFICATE = {"rotate-server-certificates": True, "tls-cert-file": [""], "tls-private-key-file": [""]}
 
 
@@ -186,7 +180,7 @@ def _from_image(context: HostContext) -> list[ImageFile]:
 
 
 def _checkpoints(args: list[str], config: dict[str, Any]) -> list[StaleState]:
-    """A manager refuses a checkpoint that was made under another policy, or around other reservations."""
+    """Returns the CPU and memory managers' checkpoints, which they refuse after a change of policy or reservations."""
 
     def setting(flag: str, key: str) -> object:
         return flags.value_of(flag, args) or config.get(key)

@@ -12,11 +12,7 @@ from .._host.health import Health
 from .._host.stale_state import StaleState
 from . import network, proxy
 from .common.context import HostContext
-from .common.definition import (
-    Definition,
-    Hosts,
-    component_step,
-)
+from .common.definition import Definition, Hosts, component_step
 
 NAME = "boatyard-netfilter"
 PROGRAM = f"{paths.RELEASES}/netfilter/netfilter_keeper.py"

@@ -22,14 +22,7 @@ from .._pki.model import Certificate
 from . import flannel, user_cni
 from .common import programs
 from .common.context import HostContext
-from .common.definition import (
-    Definition,
-    Hosts,
-    Requirements,
-    component_step,
-    restarted_if_node_is_gone,
-    spec_step,
-)
+from .common.definition import Definition, Hosts, Requirements, component_step, restarted_if_node_is_gone, spec_step
 from .common.options import KUBECONFIG, RELEASE, VERBOSITY, KubeconfigOptions
 
 NAME = "boatyard-routes"
@@ -38,7 +31,7 @@ _CLIENT = Certificate("routes-client", "boatyard:routes", ["client"])
 PROGRAM = f"{paths.RELEASES}/routes/route_keeper.py"
 _CONFIG = f"{paths.KUBERNETES}/routes.json"
 _SYNCED = f"/run/{NAME}/synced"
-# It would stand in the way of another network.
+# These routes and rules would stand in the way of another network.
 _ROUTES = StaleState(
     "routed",
     paths=[CNI_CONFIG],
@@ -47,7 +40,7 @@ _ROUTES = StaleState(
         ["nft", "delete", "table", "inet", "boatyard"],
     ],
 )
-# Its route to the node's range would win over that of another network's link.
+# The bridge's route to the node's range would win over that of another network's link.
 _BRIDGE = StaleState("bridge", commands=[["ip", "link", "delete", "cni0"]])
 _SMALLEST_IPV6_MTU = 1280
 
@@ -97,7 +90,7 @@ def _manifests(context: HostContext) -> Manifests:
 
 
 def _other(context: HostContext) -> Component:
-    """The network that `component` is not about. It goes first, so that its clean-up spares the new one's routes."""
+    """Plans the removal of the network that is not chosen. It runs first, so that it spares the new one's routes."""
     return Component(NAME if flannel.is_chosen(context) else flannel.NAME)
 
 

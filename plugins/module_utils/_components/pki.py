@@ -27,11 +27,7 @@ from .._pki.model import (
 from .._pki.sources import CFSSL_LABELS
 from . import apiserver, controller_manager
 from .common.context import HostContext
-from .common.definition import (
-    Definition,
-    Hosts,
-    Step,
-)
+from .common.definition import Definition, Hosts, Step
 from .common.options import SANS, SECRET
 
 _LIFETIME = Kind(lifetime_days)
@@ -113,12 +109,12 @@ class PkiOptions:
 
     @property
     def remote_issuers(self) -> list[str]:
-        """The CAs whose keys are not in the cluster."""
+        """Returns the CAs whose keys are not in the cluster."""
         return sorted(self.cfssl_labels) if self.cfssl_url else []
 
 
 def with_declared(context: HostContext, own: list[Certificate]) -> list[Certificate]:
-    """The components' certificates and the user's, with their key type and lifetime."""
+    """Returns the components' certificates and the user's, with their key type and lifetime."""
     options = context.settings.pki
     wanted = [replace(item, days=options.certificate_days) for item in own]
     for item in options.certificates:
@@ -132,7 +128,7 @@ def with_declared(context: HostContext, own: list[Certificate]) -> list[Certific
 
 
 def kubeconfigs(context: HostContext) -> list[tuple[Kubeconfig, str]]:
-    """Those of people, each with the path on the controller that is to have a copy."""
+    """Returns the kubeconfigs for people, each with the path on the controller that is to have a copy."""
     admin, super_admin = apiserver.admin_kubeconfigs(context)
     found = [(admin, context.settings.kube.admin_kubeconfig), (super_admin, "")]
     for item in _declared_kubeconfigs(context):
@@ -197,7 +193,7 @@ def _supplied(options: PkiOptions) -> tuple[dict[str, str], dict[str, str]]:
         certificates[name], keys[name] = authority.cert, authority.key
     if options.service_account_key:
         keys[SERVICE_ACCOUNT] = options.service_account_key
-    # Ansible logs these, and a file may hold the key too.
+    # Only the certificate blocks are kept, because Ansible logs this option and a file may hold the key too.
     return {name: pem.certificates(text) for name, text in certificates.items()}, keys
 
 

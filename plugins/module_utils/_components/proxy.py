@@ -14,18 +14,13 @@ from .._kubelet import node
 from .._pki.model import Certificate
 from .common import programs, releases
 from .common.context import HostContext
-from .common.definition import (
-    Definition,
-    Hosts,
-    Requirements,
-    component_step,
-)
+from .common.definition import Definition, Hosts, Requirements, component_step
 from .common.immutable_settings import VERSION
 from .common.options import ClientOptions
 
 HEALTH_PORT = 10256
 _CLIENT = Certificate("kube-proxy-client", "system:kube-proxy", ["client"])
-# The same path in every release, or an upgrade would take the rules for another program's and drop them.
+# This link is the same in every release, or an upgrade would see a changed clean-up command and drop the rules.
 _CURRENT = f"{paths.RELEASES}/proxy/kube-proxy"
 # kube-proxy empties the chain of an endpoint that has gone, and deletes it later. If it restarts in between and the
 # endpoint is back, it takes the empty chain for a finished one. Once a rule points at that chain, the table has to go.

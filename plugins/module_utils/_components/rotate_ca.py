@@ -13,11 +13,7 @@ from .._pki.rotation.rotation_record import DONE
 from .._pki.sources import PARTS
 from . import pki
 from .common.context import HostContext
-from .common.definition import (
-    Definition,
-    Hosts,
-    Step,
-)
+from .common.definition import Definition, Hosts, Step
 
 
 @dataclass(frozen=True)
@@ -36,15 +32,15 @@ class RotationOptions:
 
 def _request(context: HostContext) -> dict[str, Any]:
     options = context.settings.rotate_ca
-    host_states = {name: host_state for name in context.play_hosts() if (host_state := context.state_of(name))}
-    empty = [name for name, host_state in host_states.items() if host_state.facts and not host_state.facts.in_cluster]
+    host_states = {name: state for name in context.play_hosts() if (state := context.state_of(name))}
+    empty = [name for name, state in host_states.items() if state.facts and not state.facts.in_cluster]
     if empty:
         raise InvalidInput(f"nothing runs on {some(empty)} yet; run bootstrap first")
     request = Request(
         context.admin_access,
         options.parts,
-        nodes=[host_state.member.name for host_state in host_states.values() if host_state.member],
-        unfinished=any(host_state.pki.phase != DONE for host_state in host_states.values()),
+        nodes=[state.member.name for state in host_states.values() if state.member],
+        unfinished=any(state.pki.phase != DONE for state in host_states.values()),
         roll_pods=options.roll_pods,
         renew_tokens=options.renew_tokens,
         disregard=options.disregard,

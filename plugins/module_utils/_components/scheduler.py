@@ -4,20 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._base.options import (
-    PATH,
-    PORT,
-    option,
-)
+from .._base.options import PATH, PORT, option
 from .._host.component import Component
 from .._pki.model import Certificate
 from .common import programs
 from .common.context import HostContext
-from .common.definition import (
-    Definition,
-    Hosts,
-    component_step,
-)
+from .common.definition import Definition, Hosts, component_step
 from .common.immutable_settings import VERSION
 from .common.options import ControllerOptions
 

@@ -15,10 +15,17 @@ from .common import releases
 from .common.context import HostContext
 
 _VERSIONS = ("0.3.0", "0.3.1", "0.4.0", "1.0.0", "1.1.0")
+CONFIG = f"{paths.CNI_CONFIG}/10-boatyard-cni.conflist"
+# These programs of the CNI release are installed only on demand. Each has the series that introduced it.
+_OPTIONAL = {
+    **dict.fromkeys(("dhcp", "host-device", "ipvlan", "macvlan", "ptp", "sbr", "static", "vlan", "vrf"), (1, 0)),
+    "dummy": (1, 2),
+    "tap": (1, 3),
+}
 
 
 def read(value: object) -> dict[str, Any]:
-    """A list of plugins, also if a single plugin's configuration was given."""
+    """Returns the configuration as a list of plugins, even if a single plugin's configuration was given."""
     config, problems = values.mapping(_parsed(value) if isinstance(value, str) else value), Problems()
     if not config:
         return {}
@@ -42,7 +49,7 @@ def read(value: object) -> dict[str, Any]:
 
 
 def programs(config: dict[str, Any]) -> set[str]:
-    """Every type that it names, also inside a plugin that delegates to others."""
+    """Returns every plugin type that the configuration names, including those that a plugin delegates to."""
     found, pending = set(), list(config.get("plugins", []))
     while pending:
         item = pending.pop()
@@ -65,15 +72,6 @@ def _is_name(value: object) -> bool:
     return isinstance(value, str) and bool(re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", value))
 
 
-CONFIG = f"{paths.CNI_CONFIG}/10-boatyard-cni.conflist"
-# The programs of the CNI release that are installed only on demand, with the series that each came in.
-_OPTIONAL = {
-    **dict.fromkeys(("dhcp", "host-device", "ipvlan", "macvlan", "ptp", "sbr", "static", "vlan", "vrf"), (1, 0)),
-    "dummy": (1, 2),
-    "tap": (1, 3),
-}
-
-
 def check(context: HostContext) -> None:
     network, given = context.settings.kube.network, context.settings.network.cni_config
     if network == "cni" and not given:
@@ -91,7 +89,7 @@ def files(context: HostContext) -> list[File]:
 
 
 def plugins(context: HostContext) -> Artifact:
-    """The CNI release, with the programs that the configuration names besides the usual ones."""
+    """Returns the CNI release, with the usual programs and those that the configuration names."""
     options, release = context.settings.network, releases.cni(context)
     named = programs(options.cni_config)
     more = [name for name, since in _OPTIONAL.items() if name in named and options.cni_version.series >= since]

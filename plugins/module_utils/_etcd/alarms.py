@@ -15,12 +15,12 @@ _TIMEOUT_SECONDS = 600
 
 
 def in_status(status: dict[str, Any]) -> list[str]:
-    """Those of the whole cluster, from any member's answer to maintenance/status."""
+    """Returns the alarms of the whole cluster, from any member's answer to maintenance/status."""
     return sorted(set(re.findall(r"alarm:(\w+)", " ".join(status.get("errors", [])))))
 
 
 def free_space(etcdctl: Sequence[str]) -> None:
-    """`etcdctl` is the program with the flags that reach one member. The members are defragmented one at a time."""
+    """Compacts, defragments the members one at a time, and lifts the alarm. `etcdctl` is a command with flags."""
 
     def run(*argv: str) -> str:
         return commands.run(*etcdctl, f"--command-timeout={_TIMEOUT_SECONDS}s", *argv, timeout=6 * _TIMEOUT_SECONDS)
@@ -34,7 +34,7 @@ def free_space(etcdctl: Sequence[str]) -> None:
     run("defrag", "--cluster")
     run("alarm", "disarm")
     try:
-        # A lease is a write like any other, and this one leaves nothing behind.
+        # Granting a short lease tests a write and leaves nothing behind.
         run("lease", "grant", "2")
     except Failure as failure:
         if "space exceeded" not in str(failure):

@@ -23,7 +23,7 @@ class EtcdError(Failure):
 @dataclass(frozen=True)
 class Peer:
     id: int
-    # Empty for a member that was added and has not started.
+    # The name is empty for a member that was added and has not started.
     name: str
     peer_url: str
     client_url: str = ""
@@ -40,7 +40,7 @@ class Peer:
 
 @dataclass(frozen=True)
 class Etcd:
-    """One member; a URL that is not needed may be empty."""
+    """A client of one member. A URL that the caller does not need may be empty."""
 
     client_url: str
     peer_url: str = ""
@@ -51,7 +51,7 @@ class Etcd:
         return [f"--endpoints={self.client_url}", f"--cacert={paths.certificate('etcd/ca')}", *identity]
 
     def members(self) -> list[Peer]:
-        """As this member knows them. The peers' port answers without a quorum too."""
+        """Returns the members that this one knows. It asks the peer port, which answers without a quorum too."""
         return [
             Peer(
                 found["id"],
@@ -67,7 +67,7 @@ class Etcd:
         return self.ask("maintenance/status")
 
     def is_healthy(self) -> bool:
-        """Whether it is part of a quorum."""
+        """Tells whether the member is part of a quorum."""
         try:
             # A full database takes no writes, but its members still vote.
             return bool(_call(self.client_url, "/health?exclude=NOSPACE")["health"] == "true")
@@ -84,7 +84,7 @@ def local() -> Etcd:
 
 
 def credential_fault() -> str:
-    """etcd reads its keys for each connection, so a damaged one looks like a lost quorum. Empty without a member."""
+    """Returns the fault of the local member's keys, or "". etcd rereads them, so damage looks like a lost quorum."""
     for name in (SERVER, PEER, IDENTITY) if state.exists("etcd") else ():
         pair = paths.certificate(name), paths.key(name)
         try:
@@ -95,7 +95,7 @@ def credential_fault() -> str:
 
 
 def members_from(peer_urls: list[str]) -> list[Peer]:
-    """The list of a member that is part of a quorum, or else of any that answers; empty if none does."""
+    """Returns the member list, from a member in a quorum if possible. It is empty if no member answers."""
     found: list[Peer] = []
     for url in peer_urls:
         try:

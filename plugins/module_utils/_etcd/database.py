@@ -12,25 +12,25 @@ from collections.abc import Iterator
 from .._base.errors import Failure
 
 _MAGIC = 0xED0CDAED
-# A page's id, kind, number of elements and number of further pages.
+# A page starts with its id, its kind, its number of elements and its number of further pages.
 _PAGE = struct.Struct("=QHHI")
-# The magic number, the version, the page size, flags, and the page of the root bucket.
+# The meta page has the magic number, the version, the page size, flags, and the page of the root bucket.
 _META = struct.Struct("=IIIIQ")
-# The offset and size of a key, and the page below it.
+# A branch element has the offset and size of a key, and the page below it.
 _BRANCH = struct.Struct("=IIQ")
-# Flags, the offset and size of a key, and the size of the value that follows it.
+# A leaf element has flags, the offset and size of a key, and the size of the value that follows the key.
 _LEAF = struct.Struct("=IIII")
-# A bucket's root page and a counter. Without a root page, its only page follows.
+# A bucket has a root page and a counter. If the root page is 0, the bucket's only page follows inline.
 _BUCKET = struct.Struct("=QQ")
 _IS_BRANCH = 1
 # A deletion has one more byte after its revision.
 _REVISION_SIZE = 17
-# The numbers of the fields of etcd's protobuf message KeyValue.
+# These are field numbers of etcd's protobuf message KeyValue.
 _KEY, _VALUE = 1, 5
 
 
 def current_values(path: str, most: int) -> dict[str, bytes]:
-    """The first `most` bytes of the value of each key that is not deleted."""
+    """Returns the first `most` bytes of the value of each key that is not deleted."""
     found = {}
     with open(path, "rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
         magic, _, page_size, _, root = _META.unpack_from(data, _PAGE.size)
@@ -39,7 +39,7 @@ def current_values(path: str, most: int) -> dict[str, bytes]:
         buckets = {name: start for name, start, _ in _entries(data, page_size, root * page_size)}
         page, _ = _BUCKET.unpack_from(data, buckets[b"key"])
         first = page * page_size if page else buckets[b"key"] + _BUCKET.size
-        # They come in the order of their revisions, so the last one of a key is its present state.
+        # Entries come in the order of their revisions, so the last one of a key is its present state.
         for revision, start, size in _entries(data, page_size, first):
             # A restore raises the revision with an entry that has no content.
             if not size:
@@ -53,7 +53,7 @@ def current_values(path: str, most: int) -> dict[str, bytes]:
 
 
 def _entries(data: mmap.mmap, page_size: int, page: int) -> Iterator[tuple[bytes, int, int]]:
-    """Each key below the page at that offset, with the offset and the size of its value."""
+    """Yields each key below the page at that offset, with the offset and the size of its value."""
     _, kind, count, _ = _PAGE.unpack_from(data, page)
     for element in range(page + _PAGE.size, page + _PAGE.size + count * _LEAF.size, _LEAF.size):
         if kind & _IS_BRANCH:
@@ -65,7 +65,7 @@ def _entries(data: mmap.mmap, page_size: int, page: int) -> Iterator[tuple[bytes
 
 
 def _fields(message: bytes) -> dict[int, bytes]:
-    """The fields that hold bytes. All others of KeyValue are integers."""
+    """Returns the fields of a KeyValue that hold bytes. All its other fields are integers."""
     fields, position = {}, 0
     while position < len(message):
         tag, position = _integer(message, position)
@@ -77,7 +77,7 @@ def _fields(message: bytes) -> dict[int, bytes]:
 
 
 def _integer(message: bytes, position: int) -> tuple[int, int]:
-    """A protobuf varint, and the position after it."""
+    """Returns a protobuf varint, and the position after it."""
     number = shift = 0
     while True:
         byte = message[position]

@@ -29,15 +29,15 @@ class Member:
     name: str = ""
     peer_url: str = ""
     data_dir: str = ""
-    # The peer URLs of the others.
+    # These are the peer URLs of the other members.
     others: list[str] = field(default_factory=list)
-    # The ids of members whose hosts have lost their data.
+    # These are the ids of members whose hosts have lost their data.
     lost: list[int] = field(default_factory=list)
-    # By name, and only if no member has ever had data.
+    # This maps each founding member to its peer URL. It is empty once any member has had data.
     founders: dict[str, str] = field(default_factory=dict)
-    # The peer URLs of the members that had a quorum when their hosts were surveyed.
+    # These are the peer URLs of the members that had a quorum when their hosts' state was read.
     in_quorum: list[str] = field(default_factory=list)
-    # Whether the user lets it give up its data, if it is unhealthy.
+    # The user allows the member to give up its data if it is unhealthy.
     rejoin: bool = False
     etcdctl: str = ""
 
@@ -61,13 +61,13 @@ def run(call: Call) -> dict[str, Any]:
 
 
 def converge(member: Member, changes: Changes, warn: Callable[[str], None], in_turn: bool, join: bool) -> bool:
-    """False if it has yet to join, which it does only with `join`."""
+    """Returns False if the member has yet to join the cluster, which it does only if `join` is true."""
     if not member.component.files:
         component.converge(member.component, changes, warn)
         return True
-    if facts.has_etcd_data(member.data_dir) and not _was_expelled(member) and not _is_to_rejoin(member):
+    if facts.has_etcd_data(member.data_dir) and not _was_removed(member) and not _is_to_rejoin(member):
         if in_turn and health.is_healthy(member.component.health):
-            membership.require_spare(member.peer_url, members_from([member.peer_url]), member.in_quorum)
+            membership.require_safe_restart(member.peer_url, members_from([member.peer_url]), member.in_quorum)
     elif member.founders:
         _allow_first_start("new", member.founders, changes)
     elif not join:
@@ -75,7 +75,7 @@ def converge(member: Member, changes: Changes, warn: Callable[[str], None], in_t
     elif not (in_turn or changes.check_mode):
         raise RestartMustWait
     else:
-        changes.act("join etcd as a learner", lambda: _enrol(member, changes))
+        changes.act("join etcd as a learner", lambda: _join_as_learner(member, changes))
 
     try:
         component.converge(member.component, changes, warn, in_turn)
@@ -92,7 +92,7 @@ def converge(member: Member, changes: Changes, warn: Callable[[str], None], in_t
 
 
 def is_full(member: Member) -> bool:
-    """Whether its cluster has the alarm NOSPACE. A member that does not serve yet cannot tell."""
+    """Tells whether the cluster has the alarm NOSPACE. Returns False while the member does not serve."""
     try:
         return health.is_healthy(member.component.health) and alarms.NOSPACE in alarms.in_status(local().status())
     except EtcdError:
@@ -115,7 +115,7 @@ def _is_to_rejoin(member: Member) -> bool:
 
 
 def _offer_to_rejoin(member: Member) -> str:
-    """Only when the member stays down and the others are known to hold the cluster's data."""
+    """Returns advice to rejoin, but only if the member stays down and the others are known to hold the data."""
     broken = facts.has_etcd_data(member.data_dir) and not health.is_healthy(member.component.health)
     if not (broken and membership.others_have_quorum(member.peer_url, members_from(member.others))):
         return ""
@@ -125,7 +125,7 @@ def _offer_to_rejoin(member: Member) -> str:
     )
 
 
-def _was_expelled(member: Member) -> bool:
+def _was_removed(member: Member) -> bool:
     if health.is_healthy(member.component.health):
         return False
     members = members_from(member.others)
@@ -133,16 +133,16 @@ def _was_expelled(member: Member) -> bool:
     return not listed and any(Etcd(peer.client_url).is_healthy() for peer in members)
 
 
-def _enrol(member: Member, changes: Changes) -> None:
+def _join_as_learner(member: Member, changes: Changes) -> None:
     if listed := members_from([member.peer_url]):
-        membership.require_others(member.peer_url, listed)
+        membership.require_quorum_of_others(member.peer_url, listed)
     if systemd.status(member.component.unit).installed:
         systemd.control("stop", member.component.unit)
     if os.path.exists(remains := f"{member.data_dir}/member"):
         os.rename(remains, f"{remains}.left-{stamp(layout=FOR_NAMES)}")
-    members = membership.admit(member.peer_url, member.others, member.lost)
+    members = membership.add_learner(member.peer_url, member.others, member.lost)
     names = {member.name if peer.peer_url == member.peer_url else peer.name or f"{peer.id:x}": peer for peer in members}
-    # A founding that was cut off before it had a quorum can only be completed, not joined.
+    # A new cluster that was interrupted before it had a quorum cannot be joined, so its first start is completed.
     cluster_state = "existing" if any(peer.started for peer in members) else "new"
     _allow_first_start(cluster_state, {name: peer.peer_url for name, peer in names.items()}, changes)
 

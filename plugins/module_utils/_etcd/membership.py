@@ -1,4 +1,4 @@
-"""Changes who is a member. Each change is looked up before it is made, so that it can be tried again."""
+"""Adds, promotes and removes members. Each change is looked up before it is made, so that it can be retried."""
 
 from __future__ import annotations
 
@@ -13,22 +13,22 @@ from .client import Etcd, EtcdError, Peer, members_from
 # has caught up.
 RECOVERY_SECONDS, CATCH_UP_SECONDS = 60, 900
 
-# The path and the body of the next request; None when all is done.
+# A step returns the path and the body of the next request, or None when all is done.
 Step = Callable[[list[Peer]], "tuple[str, dict[str, Any]] | None"]
 
 
-def admit(peer_url: str, others: list[str], lost: list[int]) -> list[Peer]:
-    """Makes `peer_url` a member that has never started. While any of `lost` is listed, etcd adds nobody."""
+def add_learner(peer_url: str, others: list[str], lost: list[int]) -> list[Peer]:
+    """Adds `peer_url` as a new learner. The `lost` members are removed first, as etcd adds nobody beside them."""
 
     def step(members: list[Peer]) -> tuple[str, dict[str, Any]] | None:
         own = _find(members, peer_url)
         if own and not own.started:
             return None
-        # With its log gone it must not vote under its old identity. And there is room for only one learner.
+        # A member that has lost its log must not vote under its old id, and etcd allows only one learner.
         stale = own or next((peer for peer in members if peer.id in lost or (peer.learner and not peer.started)), None)
         return ("remove", {"ID": str(stale.id)}) if stale else ("add", {"peerURLs": [peer_url], "isLearner": True})
 
-    return _settle(step, others, RECOVERY_SECONDS)
+    return _change_members(step, others, RECOVERY_SECONDS)
 
 
 def promote(peer_url: str, others: list[str]) -> None:
@@ -36,7 +36,7 @@ def promote(peer_url: str, others: list[str]) -> None:
         own = _find(members, peer_url)
         return ("promote", {"ID": str(own.id)}) if own and own.learner else None
 
-    _settle(step, others, CATCH_UP_SECONDS)
+    _change_members(step, others, CATCH_UP_SECONDS)
 
 
 def expel(peer_url: str, others: list[str]) -> None:
@@ -44,11 +44,11 @@ def expel(peer_url: str, others: list[str]) -> None:
         own = _find(members, peer_url)
         return ("remove", {"ID": str(own.id)}) if own else None
 
-    _settle(step, others, RECOVERY_SECONDS)
+    _change_members(step, others, RECOVERY_SECONDS)
 
 
-def require_spare(peer_url: str, members: list[Peer], in_quorum: Collection[str] = ()) -> None:
-    """With one or two members, no restart keeps the quorum, so none is held back.
+def require_safe_restart(peer_url: str, members: list[Peer], in_quorum: Collection[str] = ()) -> None:
+    """Fails if the others would have no quorum while this member restarts, unless there are only one or two members.
 
     `in_quorum` are the peer URLs of those that had a quorum when their own hosts were asked.
     """
@@ -78,8 +78,8 @@ def others_have_quorum(peer_url: str, members: list[Peer]) -> bool:
     return has_quorum(healthy, len(voters))
 
 
-def require_others(peer_url: str, members: list[Peer]) -> None:
-    """Before a member without data is stopped: its process may hold the last copy."""
+def require_quorum_of_others(peer_url: str, members: list[Peer]) -> None:
+    """Fails unless the others have a quorum, since a running member without files may hold the data's last copy."""
     if not others_have_quorum(peer_url, members):
         raise Failure(
             "etcd runs here though its data is gone, and the others have no quorum without it; "
@@ -95,8 +95,8 @@ def _find(members: list[Peer], peer_url: str) -> Peer | None:
     return next((peer for peer in members if peer.peer_url == peer_url), None)
 
 
-def _settle(step: Step, others: list[str], patience: float) -> list[Peer]:
-    deadline, trouble = time.monotonic() + patience, "no member is part of a quorum"
+def _change_members(step: Step, others: list[str], timeout: float) -> list[Peer]:
+    deadline, trouble = time.monotonic() + timeout, "no member is part of a quorum"
     while True:
         members = members_from(others)
         if not members:

@@ -32,12 +32,12 @@ _CHUNK = 1 << 20
 
 @dataclass(frozen=True)
 class Artifact:
-    # The maker's URLs without their scheme, which are also the paths in a mirror and in a folder.
+    # These are the upstream URLs without their scheme, which are also the paths in a mirror and in a folder.
     source: str
     checksum_source: str
     sha256: str
     folder: str
-    # What to take from an archive; for a bare binary, the one name to give it.
+    # These programs are taken from an archive. For a bare binary, the only entry is the name to give it.
     programs: list[str]
 
     @property
@@ -53,7 +53,7 @@ class Downloads:
     artifacts: list[Artifact] = field(default_factory=list)
     mirror: str = ""
     proxy_environment: dict[str, str] = field(default_factory=dict)
-    # With a folder on the controller, the host asks for what it lacks and then finds it in `uploads`.
+    # If the files are on the controller, the host asks for those it lacks and then finds them in `uploads`.
     from_controller: bool = False
     uploads: str = ""
 
@@ -159,7 +159,7 @@ def _fetch(source: str, downloads: Downloads, into: IO[bytes], limit: int) -> st
 
 def download_url(url: str, into: IO[bytes], limit: int = MAX_DOWNLOAD) -> str:
     """Fills and rewinds `into`, and returns its SHA-256."""
-    # By name: in a thread, a module can be ready before it is an attribute of its package.
+    # These are imported by name, because in a thread a module can be ready before it is an attribute of its package.
     from urllib.error import HTTPError
     from urllib.request import Request, build_opener
 
@@ -186,7 +186,7 @@ def download_url(url: str, into: IO[bytes], limit: int = MAX_DOWNLOAD) -> str:
 
 
 def shown_url(url: str) -> str:
-    """The query of a signed URL is a credential too."""
+    """Returns the URL without its login and its query, which in a signed URL is a credential too."""
     return without_password(url.partition("?")[0])
 
 

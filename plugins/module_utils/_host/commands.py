@@ -17,7 +17,7 @@ def exists(program: str) -> bool:
 
 
 def attempt(*argv: str, env: Mapping[str, str] | None = None, timeout: float = 120) -> subprocess.CompletedProcess[str]:
-    """A program that is missing or hangs counts as one that failed."""
+    """Runs a program and never raises. One that is missing or hangs counts as failed."""
     try:
         return subprocess.run(
             argv,

@@ -24,42 +24,42 @@ from .stale_state import StaleState
 from .state import State
 from .users import ensure_users
 
-# How long an unchanged component may be unhealthy before it is restarted.
+# An unchanged component may be unhealthy for this long before it is restarted.
 RECOVERY_SECONDS = 15
 
 
 @dataclass(frozen=True)
 class Component:
     name: str
-    # The unit and whatever else it reads. None at all means that the component must not run here.
+    # These are the unit and the other files that it reads. An empty list means that it must not run here.
     files: list[File] = field(default_factory=list)
     health: Health = field(default_factory=Health)
     kubeconfigs: list[Kubeconfig] = field(default_factory=list)
-    # Files that others write, and that it reads only when it starts.
+    # Something else writes these files, and the component reads them only when it starts.
     inputs: list[str] = field(default_factory=list)
     folders: list[Folder] = field(default_factory=list)
     downloads: Downloads = field(default_factory=Downloads)
-    # Links into the releases, by path.
+    # This maps each symbolic link to its target among the installed releases.
     links: dict[str, str] = field(default_factory=dict)
     user: str = ""
     # A change of epoch cannot be undone, so it is never rolled back.
     epoch: str = ""
-    # In check mode, the paths that earlier tasks would have written.
+    # In check mode, earlier tasks would have written these paths.
     pending: list[str] = field(default_factory=list)
     flag_checks: list[FlagCheck] = field(default_factory=list, metadata={"key": "trials"})
     image_files: list[ImageFile] = field(default_factory=list)
     stale_states: list[StaleState] = field(default_factory=list, metadata={"key": "leftovers"})
-    # The unit that it only adds files to. That unit is restarted if it runs, and never started or stopped.
+    # If set, the component only adds files to this unit, which is restarted if it runs but never started or stopped.
     drop_in_for: str = field(default="", metadata={"key": "guest_of"})
     # Other hosts run it too, and only one may restart at a time.
     rolling: bool = False
-    # It is restarted when it has run for longer; 0 for never.
+    # The component is restarted when it has run for longer than this. 0 turns that off.
     max_age_days: int = 0
-    # What later runs must know of it, as facts.
+    # Later runs read these values back as facts.
     records: dict[str, str] = field(default_factory=dict)
-    # Where flags send its logs. Each is made for its user, unless it is in use.
+    # Flags send the logs to these folders. Each is made for the component's user, unless it is in use.
     log_folders: list[str] = field(default_factory=list)
-    # Why this run restarts it even though none of its files has changed.
+    # If set, this run restarts the component even though none of its files has changed.
     restart_reason: str = ""
 
     @property
@@ -86,7 +86,7 @@ def run(call: Call) -> dict[str, Any]:
 def converge(component: Component, changes: Changes, warn: Callable[[str], None], in_turn: bool = True) -> None:
     with changes.locking(paths.STATE):
         if component.drop_in_for:
-            _visit(component, changes, warn)
+            _converge_drop_in(component, changes, warn)
         elif component.files:
             _prepare(component, changes)
             _run(component, state.load(component.name), changes, warn, in_turn or not component.rolling)
@@ -97,7 +97,7 @@ def converge(component: Component, changes: Changes, warn: Callable[[str], None]
 def refresh(
     names: list[str] | None, changes: Changes, warn: Callable[[str], None], in_turn: bool, pending: Sequence[str] = ()
 ) -> None:
-    """Runs components as they were last planned. Without `names`, those that have a kubeconfig."""
+    """Runs components as they were last planned. If `names` is None, it runs those that have a kubeconfig."""
     with changes.locking(paths.STATE):
         for name in state.names() if names is None else names:
             known = state.load(name)
@@ -130,7 +130,7 @@ def _prepare(component: Component, changes: Changes) -> None:
     changes.link(f"{paths.UNITS}/multi-user.target.wants/{units.TARGET}", units.TARGET_FILE.path)
 
 
-def _visit(component: Component, changes: Changes, warn: Callable[[str], None]) -> None:
+def _converge_drop_in(component: Component, changes: Changes, warn: Callable[[str], None]) -> None:
     if not component.files and not state.exists(component.name):
         return
     known = state.load(component.name)
@@ -147,11 +147,11 @@ def _visit(component: Component, changes: Changes, warn: Callable[[str], None]) 
 def _run(
     component: Component, known: State, changes: Changes, warn: Callable[[str], None], in_turn: bool = True
 ) -> None:
-    foreseen = component.pending if changes.check_mode else ()
-    wanted = component.files + [config.file(changes.check_mode, foreseen) for config in component.kubeconfigs]
+    pending = component.pending if changes.check_mode else ()
+    wanted = component.files + [config.file(changes.check_mode, pending) for config in component.kubeconfigs]
     digest = _digest(wanted, component.inputs)
     edited = any(files.read(file.path) != file.content for file in wanted if not file.live)
-    stale = edited or known.started_with != digest or any(path in foreseen for path in component.inputs)
+    stale = edited or known.started_with != digest or any(path in pending for path in component.inputs)
     if component.max_age_days and systemd.status(component.unit).age > component.max_age_days * 86400:
         stale = True
     if component.restart_reason:
@@ -160,17 +160,17 @@ def _run(
     if not (in_turn or changes.check_mode) and known.good_files and (stale or not _is_up(component)):
         raise RestartMustWait
 
-    # A guest is not to blame for a unit that was down already, such as kubeadm's kubelet before it joins.
-    unjudged = component.drop_in_for and not (stale and _is_up(component))
+    # Do not roll a drop-in back if its unit was already down, as kubeadm's kubelet is before it joins.
+    skips_check = component.drop_in_for and not (stale and _is_up(component))
     for item in _outdated(known, component.stale_states) if stale else ():
         changes.note(f"discard {', '.join(item.paths + item.units)}")
 
-    lasting = replace(component, downloads=Downloads(), flag_checks=[], image_files=[], pending=[], restart_reason="")
-    known.plan = codec.dumps(lasting)
-    _put(component.name, wanted, known, changes, stale)
-    if unjudged:
+    stored = replace(component, downloads=Downloads(), flag_checks=[], image_files=[], pending=[], restart_reason="")
+    known.plan = codec.dumps(stored)
+    _write_files(component.name, wanted, known, changes, stale)
+    if skips_check:
         if stale:
-            _hand_over(component, changes, warn)
+            _restart_without_check(component, changes, warn)
         outcome = Outcome.HEALTHY
     elif not stale and (present := _without_restart(component, changes.check_mode)):
         outcome = present
@@ -193,7 +193,7 @@ def _run(
         state.save(component.name, known)
 
 
-def _put(name: str, wanted: list[File], known: State, changes: Changes, stale: bool) -> None:
+def _write_files(name: str, wanted: list[File], known: State, changes: Changes, stale: bool) -> None:
     """Records the intent before the first write, so that a run killed at any point is finished by the next."""
     wanted_paths = {file.path for file in wanted}
     ours = {file.path for file in wanted if not file.borrowed}
@@ -214,7 +214,7 @@ def _is_up(component: Component) -> bool:
     return systemd.status(component.unit).running and health.is_healthy(component.health)
 
 
-def _hand_over(drop_in: Component, changes: Changes, warn: Callable[[str], None]) -> None:
+def _restart_without_check(drop_in: Component, changes: Changes, warn: Callable[[str], None]) -> None:
     if not changes.check_mode:
         systemd.control("daemon-reload")
     if systemd.status(drop_in.unit).meant_to_run:
@@ -222,26 +222,26 @@ def _hand_over(drop_in: Component, changes: Changes, warn: Callable[[str], None]
         changes.act(f"restart {drop_in.unit}", partial(systemd.control, "restart", "--no-block", drop_in.unit))
 
 
-def _outdated(known: State, kept: list[StaleState]) -> list[StaleState]:
-    current = stale_state.resolved(kept)
+def _outdated(known: State, planned: list[StaleState]) -> list[StaleState]:
+    current = stale_state.resolved(planned)
     return [item for item in known.stale_states if item not in current]
 
 
 def _without_restart(component: Component, check_mode: bool) -> Outcome | None:
-    """None if it needs one."""
+    """Returns the component's present outcome, or None when it needs a restart."""
     if not (status := systemd.status(component.unit)).running:
         return Outcome.HEALTHY if status.meant_to_run and not check_mode and _comes_back(component) else None
     if health.is_healthy(component.health):
         return Outcome.HEALTHY
     if health.is_waiting(component.health):
         return Outcome.WAITING
-    patient = replace(component.health, timeout=RECOVERY_SECONDS, settle=0)
-    recovers = not check_mode and health.watch(component.unit, patient) is Outcome.HEALTHY
+    recovery = replace(component.health, timeout=RECOVERY_SECONDS, settle=0)
+    recovers = not check_mode and health.watch(component.unit, recovery) is Outcome.HEALTHY
     return Outcome.HEALTHY if recovers else None
 
 
 def _comes_back(component: Component) -> bool:
-    """systemd is about to start it again, as when a controller has lost its lease while its API server restarted."""
+    """Waits for systemd to restart the unit, as after a controller has lost its lease to an API server's restart."""
     time.sleep(units.RESTART_SECONDS + 1)
     return health.watch(component.unit, replace(component.health, timeout=RECOVERY_SECONDS)) is Outcome.HEALTHY
 
@@ -250,7 +250,7 @@ def _restart_or_roll_back(component: Component, known: State, changes: Changes) 
     since = time.time()
     check = component.health if _can_go_back(component, known) else replace(component.health, settle=0)
     outcome = _restart(component, known, check, component.stale_states)
-    # Waiting for a server that the last good files did not name is the new files' fault.
+    # If the component waits for a server that the last good files did not name, the new files are at fault.
     waits_as_before = not known.good_files or known.good_health.upstreams == check.upstreams
     if outcome is Outcome.HEALTHY and not waits_as_before and health.is_waiting(check):
         # The kubelet calls itself healthy without an API server.
@@ -260,14 +260,14 @@ def _restart_or_roll_back(component: Component, known: State, changes: Changes) 
             systemd.control("start", "--no-block", units.TARGET)
         return outcome
 
-    log = systemd.last_words(component.unit, since)
+    log = systemd.log_tail(component.unit, since)
     cause = f"cannot reach {', '.join(check.upstreams)}" if outcome is Outcome.WAITING else outcome.value
     remedy = _roll_back(component, known)
     raise Failure(f"{component.unit} {cause}. {remedy}. Its log ends:\n{log}", **changes.result())
 
 
 def _can_go_back(component: Component, known: State) -> bool:
-    # For a guest, having no files is a state to go back to.
+    # A drop-in can always go back, to having no files.
     return bool(known.good_files or component.drop_in_for)
 
 
@@ -277,7 +277,7 @@ def _roll_back(component: Component, known: State) -> str:
     if known.good_epoch != component.epoch:
         return f"The move from {known.good_epoch} to {component.epoch} cannot be undone, so the new files stay"
     known.plan = known.good_plan
-    _put(component.name, known.good_files, known, Changes(check_mode=False), stale=True)
+    _write_files(component.name, known.good_files, known, Changes(check_mode=False), stale=True)
     if _restart(component, known, known.good_health, known.good_stale_states) not in (Outcome.HEALTHY, Outcome.WAITING):
         return "Its previous files are back, but it fails on those too"
     # The plan that failed may read other files than the one that runs again.
@@ -287,12 +287,12 @@ def _roll_back(component: Component, known: State) -> str:
     return "It is running again on its previous files"
 
 
-def _restart(component: Component, known: State, check: Health, kept: list[StaleState]) -> Outcome:
-    if outdated := _outdated(known, kept):
-        # Stopped first, or it would write them again.
+def _restart(component: Component, known: State, check: Health, planned: list[StaleState]) -> Outcome:
+    if outdated := _outdated(known, planned):
+        # The unit is stopped first, or it would write that state again.
         systemd.control("stop", component.unit)
         stale_state.discard(outdated)
-    known.stale_states = stale_state.resolved(kept)
+    known.stale_states = stale_state.resolved(planned)
     state.save(component.name, known)
     systemd.control("daemon-reload")
     try:

@@ -17,8 +17,8 @@ from .._base import paths
 from .._base.errors import Failure
 from . import commands, files, state, systemd
 
-# Programs that cannot share a host with a second copy, and the distributions that embed them.
-_RIVALS = {
+# These programs cannot share a host with a second copy. Each lists the units that run or embed it.
+_CONFLICTING_UNITS = {
     "kubelet": (
         "kubelet",
         "k3s",
@@ -31,7 +31,7 @@ _RIVALS = {
     "etcd": ("etcd",),
     "containerd": ("containerd",),
 }
-# It may share a host, and is no part of the cluster.
+# The cfssl server may run on a host of the cluster, but is no part of the cluster.
 SIGNER = "cfssl"
 RESOLVER_FILES = ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf", "/run/NetworkManager/no-stub-resolv.conf")
 
@@ -47,26 +47,26 @@ class Address:
 class Facts:
     hostname: str
     machine: str
-    # ID and ID_LIKE of os-release.
+    # These are ID and ID_LIKE of os-release.
     distribution: list[str]
     kernel: list[int]
     python: str
-    # Those of the default route's link first.
+    # The addresses of the default route's link come first.
     addresses: list[Address]
     time: float = 0
     selinux: bool = False
     cgroup_v1: bool = False
-    # The resolver file that pods can use; empty if all name only loopback servers.
+    # Pods can use this resolver file. It is empty if every file names a loopback server or none.
     resolv_conf: str = "/etc/resolv.conf"
     listening: list[int] = field(default_factory=list)
-    # The components that this collection runs here, and evidence of those that someone else does.
+    # This collection runs `components` here. `foreign` has the evidence for those that something else runs.
     components: list[str] = field(default_factory=list)
     foreign: dict[str, str] = field(default_factory=dict)
-    # What each component was last healthy with.
+    # These are the records of the last plan that each component was healthy with.
     records: dict[str, dict[str, str]] = field(default_factory=dict)
-    # When each component's plan or files last changed, in seconds since the epoch.
+    # This is when each component's plan or files last changed, in seconds since the epoch.
     changed_at: dict[str, float] = field(default_factory=dict)
-    # The release and the folder of the etcd member here, while that holds data.
+    # The release and the folder of the local etcd member are set only while it holds data.
     etcd_version: str = ""
     etcd_data_dir: str = ""
     # A restore has begun to replace that data.
@@ -117,7 +117,7 @@ def refusal_to_reset(others: dict[str, str]) -> str:
 
 
 def serves_pods(resolv_conf: str) -> bool:
-    """A loopback server is the pod itself there, so CoreDNS would forward to CoreDNS."""
+    """Tells whether pods can use the file. With a loopback server, CoreDNS would forward to itself."""
     servers = re.findall(r"^\s*nameserver\s+([0-9A-Fa-f:.]+)", resolv_conf, re.M)
     return bool(servers) and not any(server.startswith("127.") or server == "::1" for server in servers)
 
@@ -145,7 +145,7 @@ def _addresses() -> list[Address]:
 
     def rank(address: Address) -> tuple[int, bool]:
         link = default_links.index(address.link) if address.link in default_links else len(default_links)
-        # An address without neighbours is most often a virtual one that moves between hosts.
+        # An address with a /32 or /128 prefix is most often a virtual one that moves between hosts.
         return link, address.prefix == ipaddress.ip_address(address.ip).max_prefixlen
 
     return sorted(found, key=rank)
@@ -158,9 +158,9 @@ def _listening_ports() -> list[int]:
 
 def foreign() -> dict[str, str]:
     found = {}
-    unclaimed = [name for name in _RIVALS if not state.exists(name)]
+    unclaimed = [name for name in _CONFLICTING_UNITS if not state.exists(name)]
     for name in unclaimed:
-        for status in systemd.statuses(*(f"{unit}.service" for unit in _RIVALS[name])):
+        for status in systemd.statuses(*(f"{unit}.service" for unit in _CONFLICTING_UNITS[name])):
             if status.installed:
                 found[name] = status.path
     if "kubelet" in unclaimed and os.path.exists(f"{paths.KUBERNETES}/kubelet.conf"):

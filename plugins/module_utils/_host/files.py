@@ -1,4 +1,4 @@
-"""Changes a host's files atomically and keeps the account that check mode and diff mode print."""
+"""Changes a host's files atomically, and records the changes for check mode and diff mode."""
 
 from __future__ import annotations
 
@@ -22,11 +22,11 @@ class File:
     path: str
     content: str
     mode: int = 0o644
-    # `user` or `user:group`; empty for whoever runs the module.
+    # The owner is `user` or `user:group`. If it is empty, the file belongs to whoever runs the module.
     owner: str = ""
     # The program reads it again by itself, so a change needs no restart.
     live: bool = False
-    # Someone else's file: it is edited and put back, but never deleted.
+    # The file is someone else's, so it may be edited and put back but is never deleted.
     borrowed: bool = False
 
     @property
@@ -50,7 +50,7 @@ def read(path: str) -> str | None:
 
 
 def snapshot(path: str, borrowed: bool) -> File | None:
-    """What would put the file back as it is."""
+    """Returns a File that restores the present content and mode, or None if the file is absent."""
     content = read(path)
     return None if content is None else File(path, content, stat.S_IMODE(os.stat(path).st_mode), borrowed=borrowed)
 
@@ -60,18 +60,18 @@ def is_ours(path: str) -> bool:
 
 
 def is_ours_to_link(path: str, into: str) -> bool:
-    """False for a file or link that someone else put there."""
+    """Returns False for a file or link that someone else put there."""
     return not os.path.lexists(path) or (os.path.islink(path) and os.readlink(path).startswith(f"{into}/"))
 
 
 def is_owner(owner: str) -> bool:
-    """Whether this host has that user and group."""
+    """Tells whether this host has that user and group."""
     return _ids(owner) is not None
 
 
 @contextmanager
 def writing(path: str) -> Iterator[None]:
-    """A failed write names no file, so its error is given this one."""
+    """Adds `path` to an OSError from the block, because the error of a failed write names no file."""
     try:
         yield
     except OSError as error:
@@ -91,7 +91,7 @@ def make_folders(path: str) -> None:
 
 @contextmanager
 def replacing(path: str, mode: int, owner: str = "") -> Iterator[IO[bytes]]:
-    """A stream whose content appears at `path` whole and durable, or not at all."""
+    """Yields a stream whose content appears at `path` whole and durable, or not at all."""
     ids = _required_ids(owner)
     partial = _partial(path)
     try:
@@ -120,12 +120,12 @@ class Changes:
         self.paths: list[str] = []
         self.actions: list[str] = []
         self._diffs: list[dict[str, str]] = []
-        # In check mode: a real run would wait for something or take a note, which is no change but is work.
+        # Check mode sets this if a real run would wait or save state, which is work though it is no change.
         self.unfinished = False
 
     @contextmanager
     def locking(self, folder: str) -> Iterator[None]:
-        """Waits for other runs: a module goes on after its controller was killed."""
+        """Locks the folder against other runs, because a module goes on after its controller was killed."""
         if self.check_mode:
             yield
             return
@@ -209,7 +209,7 @@ class Changes:
 
 
 def _partial(path: str) -> str:
-    # One fixed name, so that the next run clears what a killed one left.
+    # The name is fixed, so that the next run clears what a killed one left.
     folder, name = os.path.split(path)
     make_folders(folder)
     partial = os.path.join(folder, f".{name}.partial")

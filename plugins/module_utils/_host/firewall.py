@@ -9,14 +9,14 @@ from .files import HEADER, File
 
 @dataclass(frozen=True)
 class Openings:
-    # Such as 6443/tcp or 30000-32767/udp.
+    # Each entry is written like 6443/tcp or 30000-32767/udp.
     ports: list[str] = field(default_factory=list)
-    # Traffic from and to pods is Kubernetes' to filter.
+    # All traffic from and to pods is let through, because Kubernetes filters it.
     pod_cidrs: list[str] = field(default_factory=list)
 
 
 def for_firewalld(openings: Openings) -> tuple[list[File], list[list[str]]]:
-    """Policies apply whatever zone the host's links are in."""
+    """Returns files and commands. It uses policies, because they apply whatever zone the host's links are in."""
     ports = ['<port port="{}" protocol="{}"/>'.format(*port.split("/")) for port in openings.ports]
     anywhere = '<ingress-zone name="ANY"/>'
     written = [

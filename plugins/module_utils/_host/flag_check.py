@@ -1,4 +1,4 @@
-"""Asks a binary whether it takes its flags and feature gates, without letting it start."""
+"""Installs a host's binaries, and asks each whether it accepts its flags and feature gates, without starting it."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ _GATES = "--feature-gates="
 
 @dataclass(frozen=True)
 class FlagCheck:
-    # Names the variables at fault.
+    # Errors name these variables as the cause.
     subject: str
     program: str
     args: list[str]
-    # Makes it exit once it has read its flags: with success, or else with a complaint about this flag's value.
+    # This flag makes the program exit once it has read its flags, with success or with an error about this value.
     stopper: str
 
 
@@ -51,37 +51,37 @@ def prepare(preparation: Preparation, changes: Changes) -> None:
 
 
 def check_all(flag_checks: Sequence[FlagCheck], check_mode: bool) -> None:
-    """A binary that check mode has not installed cannot be asked. What has passed is not asked again."""
+    """Runs the checks, except those that passed before and those whose binary check mode has not installed."""
     problems = Problems()
-    for trial in flag_checks:
-        digest = codec.digest(trial)
-        passed = File(f"{paths.STATE}/applied/flags-{os.path.basename(trial.program)}", digest, 0o600)
-        if files.read(passed.path) == digest or not os.path.exists(trial.program):
+    for check in flag_checks:
+        digest = codec.digest(check)
+        passed = File(f"{paths.STATE}/applied/flags-{os.path.basename(check.program)}", digest, 0o600)
+        if files.read(passed.path) == digest or not os.path.exists(check.program):
             continue
-        found = objections(trial)
+        found = objections(check)
         for objection in found:
-            problems.add(f"{trial.subject}: {objection}")
+            problems.add(f"{check.subject}: {objection}")
         if not found and not check_mode:
             files.store(passed)
     problems.raise_if_any()
 
 
-def objections(trial: FlagCheck) -> list[str]:
-    """A program stops at its first objection, so it is asked again without that flag or gate."""
-    args, name = _one_gate_a_flag(trial.args), os.path.basename(trial.program)
+def objections(check: FlagCheck) -> list[str]:
+    """Returns all of a program's errors. It stops at the first, so it is run again without that flag or gate."""
+    args, name = _one_gate_a_flag(check.args), os.path.basename(check.program)
     found: list[str] = []
-    while complaint := _complaint(trial, args):
+    while complaint := _first_error(check, args):
         culprits = [arg for arg in args if _is_blamed(arg, complaint)]
         if not culprits:
             return [*found, f"{name} says: {complaint}"]
         args = [arg for arg in args if arg not in culprits]
-        found += [f"{name} says: {complaint}{_nearest(trial, culprits[0], complaint)}"]
+        found += [f"{name} says: {complaint}{_nearest(check, culprits[0], complaint)}"]
     return found
 
 
-def _complaint(trial: FlagCheck, args: list[str]) -> str:
-    done = commands.attempt(trial.program, *args, trial.stopper, timeout=60)
-    output, stopped_at = done.stderr + done.stdout, trial.stopper.partition("=")[2]
+def _first_error(check: FlagCheck, args: list[str]) -> str:
+    done = commands.attempt(check.program, *args, check.stopper, timeout=60)
+    output, stopped_at = done.stderr + done.stdout, check.stopper.partition("=")[2]
     if done.returncode == 0:
         return ""
     error = re.search(r'"command failed" err="(.*)"$|"err":"(.*?[^\\])"|^Error: (.*)$', output, re.M)
@@ -102,9 +102,9 @@ def _is_blamed(arg: str, complaint: str) -> bool:
     return bool(re.search(rf"(?<![\w-]){re.escape(_name(arg))}(?![\w-])", complaint))
 
 
-def _nearest(trial: FlagCheck, arg: str, complaint: str) -> str:
+def _nearest(check: FlagCheck, arg: str, complaint: str) -> str:
     if "unknown flag" not in complaint and "unrecognized feature gate" not in complaint:
         return ""
-    usage = commands.attempt(trial.program, "--help").stdout
+    usage = commands.attempt(check.program, "--help").stdout
     pattern = r"(\w+)=true\|false" if arg.startswith(_GATES) else r"^\s+(?:-\w, )?(--[\w-]+)"
     return suggestion(_name(arg), re.findall(pattern, usage, re.M))

@@ -14,7 +14,7 @@ from .._base import tls
 from . import commands, systemd
 
 POLL_SECONDS = 0.1
-# A program refuses its flags and files within this time, even when what it depends on is away.
+# A program refuses bad flags and files within this time, even when its upstreams are down.
 STARTUP_SECONDS = 3
 
 
@@ -29,7 +29,7 @@ class Health:
     expect: str = ""
     path: str = ""
     timeout: float = 90
-    # For a program that answers before it has finished starting.
+    # The program must stay up for this many seconds, because some answer before they have finished starting.
     settle: float = 0
     # It cannot be healthy while fewer than `needed` of the `upstreams` (URLs) accept connections.
     upstreams: list[str] = field(default_factory=list)

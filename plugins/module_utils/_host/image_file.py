@@ -10,7 +10,7 @@ from .._base.errors import Failure
 from . import commands, files
 from .files import Changes
 
-# A namespace of our own, which the kubelet's garbage collection does not see.
+# The kubelet's garbage collection does not see images in this containerd namespace.
 _NAMESPACE = "boatyard"
 _MOUNT_POINT = "/run/boatyard-image"
 
@@ -18,7 +18,7 @@ _MOUNT_POINT = "/run/boatyard-image"
 @dataclass(frozen=True)
 class ImageFile:
     ctr: str
-    # containerd's registry settings.
+    # This folder holds containerd's registry settings.
     hosts_dir: str
     image: str
     source: str
@@ -33,7 +33,7 @@ def extract(wanted: ImageFile, changes: Changes) -> None:
 
 def _extract(wanted: ImageFile) -> None:
     images = (wanted.ctr, "--namespace", _NAMESPACE, "images")
-    # A local pull uses the proxy that is given here.
+    # Only a local pull uses the proxy that is given to ctr.
     local = ["--local"] if "--local" in commands.run(*images, "pull", "--help") else []
     pull = (*images, "pull", *local, "--hosts-dir", wanted.hosts_dir, wanted.image)
     commands.run(*pull, env=wanted.proxy_environment, timeout=1800)

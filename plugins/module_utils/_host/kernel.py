@@ -15,7 +15,7 @@ from .files import HEADER, Changes, File
 SWAP_UNIT = "boatyard-swapoff.service"
 
 # A module that is built into the kernel may have no entry in /sys/module.
-_SIGNS = {"br_netfilter": "/proc/sys/net/bridge", "nf_conntrack": "/proc/sys/net/netfilter/nf_conntrack_count"}
+_PROC_ENTRIES = {"br_netfilter": "/proc/sys/net/bridge", "nf_conntrack": "/proc/sys/net/netfilter/nf_conntrack_count"}
 _SWAPOFF = f"""{HEADER}[Unit]
 Description=Turn swap off for the kubelet
 After=swap.target
@@ -34,7 +34,7 @@ def modules_file(names: list[str]) -> File:
 
 
 def sysctl_file(settings: Mapping[str, str]) -> File:
-    # Named to sort after 99-sysctl.conf, where hardening guides turn forwarding off.
+    # The name sorts after 99-sysctl.conf, where hardening guides turn forwarding off.
     lines = "".join(f"{name} = {value}\n" for name, value in _in_order(settings))
     return File("/etc/sysctl.d/99-z-boatyard.conf", HEADER + lines)
 
@@ -65,7 +65,7 @@ def _in_order(settings: Mapping[str, str]) -> list[tuple[str, str]]:
 
 
 def ensure_swap(disable: bool, changes: Changes) -> None:
-    """A unit of our own does it at boot, which leaves fstab alone and also covers zram and swap partitions."""
+    """Turns swap off now and, with a unit, at boot. That leaves fstab alone and covers zram and swap partitions."""
     unit, link = SWAP_FILE.path, f"{paths.UNITS}/multi-user.target.wants/{SWAP_UNIT}"
     if not disable:
         changes.remove(link)
@@ -79,7 +79,7 @@ def ensure_swap(disable: bool, changes: Changes) -> None:
 
 def _is_loaded(name: str) -> bool:
     name = name.replace("-", "_")
-    if os.path.exists(f"/sys/module/{name}") or os.path.exists(_SIGNS.get(name, "")):
+    if os.path.exists(f"/sys/module/{name}") or os.path.exists(_PROC_ENTRIES.get(name, "")):
         return True
     built_in = files.read(f"/lib/modules/{os.uname().release}/modules.builtin") or ""
     return name in (files.read("/proc/filesystems") or "").split() or f"/{name}.ko" in built_in.replace("-", "_")

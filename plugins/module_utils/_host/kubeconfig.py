@@ -24,11 +24,11 @@ class Kubeconfig:
     user: str = "default"
     cluster: str = "kubernetes"
     owner: str = ""
-    # Copy the three files' content in, as kubeadm does, rather than refer to them.
+    # If true, the content of the three files is copied into the kubeconfig, as kubeadm does.
     embed: bool = True
 
     def file(self, check_mode: bool = False, pending: Collection[str] = ()) -> File:
-        """In check mode a source may not exist yet, or be `pending`: an earlier task would have written it."""
+        """Renders the file. In check mode a source may be absent, or `pending` from an earlier task."""
 
         def field(name: str, path: str) -> dict[str, str]:
             if not self.embed:

@@ -11,7 +11,7 @@ from . import commands, files
 
 
 def mount_points() -> list[str]:
-    """From the kernel's table, since a bind mount has its folder's device number."""
+    """Reads the kernel's table, because a bind mount cannot be told from a folder by its device number."""
     rows = (line.split() for line in (files.read("/proc/self/mountinfo") or "").splitlines())
     return [re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), row[4]) for row in rows]
 
@@ -22,12 +22,12 @@ def below(prefixes: Collection[str]) -> list[str]:
 
 def unmount(points: list[str]) -> None:
     for point in points:
-        # Lazily, or a dead NFS server would hold it up for ever.
+        # The unmount is lazy, or a dead NFS server would block it for ever.
         commands.attempt("umount", "--lazy", "--no-canonicalize", "--", point)
 
 
 def has_content(path: str, mounted: Collection[str]) -> bool:
-    """Whether `delete` would delete anything."""
+    """Tells whether `delete` would delete anything."""
     if not os.path.isdir(path) or os.path.islink(path):
         return os.path.lexists(path) and path not in mounted
     entries = [f"{path}/{name}" for name in os.listdir(path) if name != "lost+found"]
@@ -35,12 +35,12 @@ def has_content(path: str, mounted: Collection[str]) -> bool:
 
 
 def delete(path: str, mounted: Collection[str]) -> None:
-    """Leaves what is mounted below `path`. Links are not followed."""
+    """Deletes `path`, except what is mounted below it. Links are not followed."""
     if not os.path.isdir(path) or os.path.islink(path):
         with suppress(FileNotFoundError):
             os.unlink(path)
         return
-    # No recursion: an image may nest its folders deeper than Python's stack.
+    # This does not recurse, because an image may nest its folders deeper than Python's stack allows.
     folders = [path]
     for folder in folders:
         for entry in list(os.scandir(folder)):

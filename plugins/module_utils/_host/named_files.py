@@ -1,4 +1,4 @@
-"""The user's own files that components' flags name: whether a component can open them, and their copy in a backup."""
+"""Checks that components can open the user's files that their flags name, and saves and restores those files."""
 
 from __future__ import annotations
 
@@ -24,12 +24,12 @@ _NOBODY = 65534
 @dataclass(frozen=True)
 class NamedFile:
     path: str
-    # The variable, and the flag in it, that names it.
+    # This is the variable, and the flag in it, that names the file.
     named_by: str
-    # Who the component runs as; empty for root.
+    # The component runs as this user, or as root if it is empty.
     user: str = ""
     is_log: bool = False
-    # Why the component could not open it; empty if it can, or until a host was asked.
+    # This says why the component cannot open the file. It is empty if it can, or until the host was asked.
     fault: str = ""
 
 
@@ -53,7 +53,7 @@ def fault_of(file: NamedFile) -> str:
 
 
 def prepare_log_folder(folder: str, user: str, changes: Changes) -> None:
-    """One that has files in it may be shared, and stays as it is."""
+    """Gives an absent or empty folder to the user. One that has files may be shared, so it stays as it is."""
     if _is_unused(folder) and not _may(user, "-w", folder):
         changes.folder(Folder(folder, 0o750, user))
 
@@ -71,7 +71,7 @@ def save(path: str) -> SavedFile:
 
 
 def put_back(path: str, saved: SavedFile, changes: Changes) -> None:
-    """A file that is there may be newer than the backup, and stays."""
+    """Restores a missing file. An existing one may be newer than the backup, so it stays."""
 
     def write() -> None:
         with files.replacing(path, saved.mode, saved.owner if files.is_owner(saved.owner) else "") as stream:
@@ -93,7 +93,7 @@ def _is_unused(folder: str) -> bool:
 
 
 def _may(user: str, test: str, path: str) -> bool:
-    """Asked as that user, so that groups and ACLs count. One who does not exist yet has the rights of nobody."""
+    """Runs `test` as the user, so that groups and ACLs count. A user who does not exist yet counts as `nobody`."""
     try:
         account = pwd.getpwnam(user)
         uid, gid, groups = account.pw_uid, account.pw_gid, os.getgrouplist(user, account.pw_gid)

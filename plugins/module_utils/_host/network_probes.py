@@ -20,7 +20,7 @@ def has_route(address: str) -> bool:
 
 
 def connection_fault(address: str, port: int) -> str:
-    """Empty if it accepts a connection."""
+    """Returns why the address accepts no connection, or "" if it does."""
     try:
         socket.create_connection((address, port), TIMEOUT_SECONDS).close()
     except OSError as error:
@@ -29,10 +29,10 @@ def connection_fault(address: str, port: int) -> str:
 
 
 def dns_fault(server: str, name: str, expected: str, port: int = 53) -> str:
-    """Empty if the server resolves the name to the address `expected`. Without one, any answer will do."""
+    """Returns the fault, or "" if the server resolves the name to `expected`. If that is empty, any answer will do."""
     wanted, query_id = ipaddress.ip_address(expected or server), os.urandom(2)
     labels = b"".join(bytes([len(label)]) + label for label in name.encode().split(b"."))
-    # One question, with recursion, in the class IN.
+    # The query has one question in the class IN, and asks for recursion.
     query = query_id + struct.pack("!5H", 0x100, 1, 0, 0, 0) + labels
     query += struct.pack("!B2H", 0, _RECORD_TYPES[wanted.version], 1)
     try:

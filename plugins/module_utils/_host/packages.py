@@ -15,7 +15,7 @@ LOCK_SECONDS = 600
 
 
 def find_manager() -> str:
-    """For a host whose facts were not read. Returns empty text if it has neither apt nor dnf."""
+    """Finds the package manager of a host whose facts were not read. Returns "" if it has neither apt nor dnf."""
     return "apt" if commands.exists("apt-get") else "dnf" if commands.exists("dnf") else ""
 
 
@@ -40,7 +40,7 @@ def _missing_rpms(names: list[str]) -> list[str]:
 def _install_debs(names: list[str], environment: Mapping[str, str]) -> None:
     env = {**environment, "DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
     apt = ("apt-get", "--quiet", "--yes", "-o", f"DPkg::Lock::Timeout={LOCK_SECONDS}")
-    # Finishes an installation that was cut off. Neither this nor a broken, unrelated source should stop the run.
+    # This finishes an interrupted installation. Neither its failure nor a broken, unrelated source stops the run.
     commands.attempt("dpkg", "--configure", "--pending", env=env, timeout=TIMEOUT_SECONDS)
     deadline = time.monotonic() + LOCK_SECONDS
     # A new cloud host is often updating its lists already, and apt does not wait for that lock.

@@ -15,7 +15,7 @@ FOLDERS = [paths.KUBERNETES, "/var/lib/kubelet", "/var/lib/containerd", "/etc/co
 
 
 def inputs() -> list[object]:
-    """Changes when there is something new to label."""
+    """Returns a value that changes when there is something new to label."""
     found = (f"{folder}/{name}" for folder, _, names in os.walk(paths.RELEASES) for name in names)
     return [TYPES, sorted(path for path in found if "/bin/" in path)]
 
@@ -26,6 +26,6 @@ def label() -> None:
             commands.run("semanage", "fcontext", "--modify", "--type", kind, pattern)
     for folder in FOLDERS:
         files.make_folders(folder)
-    # Not recursive: what is below these belongs to running pods, and new files inherit the label.
+    # This is not recursive, because what is below these belongs to running pods, and new files inherit the label.
     commands.run("restorecon", *FOLDERS)
     commands.run("restorecon", "-R", paths.RELEASES)

@@ -21,11 +21,11 @@ class Setup:
     proxy_environment: dict[str, str]
     modules: list[str]
     sysctls: dict[str, str]
-    # Settings that are raised to these values but never lowered.
+    # These sysctls are raised to the given values, but never lowered.
     sysctl_floors: dict[str, int]
     disable_swap: bool
     users: list[str]
-    # The link that carries the node's address.
+    # This link carries the node's address.
     link: str
     selinux: bool
     openings: firewall.Openings = field(default_factory=firewall.Openings)
@@ -41,7 +41,7 @@ def prepare(setup: Setup, changes: Changes) -> None:
     with changes.locking(paths.STATE):
         packages.ensure(setup.package_manager, setup.packages, setup.proxy_environment, changes)
         if setup.package_manager == "dnf" and not kernel.has_modules(setup.modules):
-            # Cloud images leave it out. Without the version, dnf would take another kernel's.
+            # Cloud images leave this package out. Without the version, dnf would take another kernel's.
             packages.ensure("dnf", [f"kernel-modules-extra-{os.uname().release}"], setup.proxy_environment, changes)
         ensure_users(setup.users, changes)
         kernel.ensure_modules(setup.modules, changes)
@@ -58,7 +58,7 @@ def prepare(setup: Setup, changes: Changes) -> None:
         ):
             _configure("ufw", *firewall.for_ufw(setup.openings), changes)
         if network_manager.installed:
-            # Only the configuration: a full reload would also overwrite /etc/resolv.conf.
+            # Only the configuration is reloaded, because a full reload would also overwrite /etc/resolv.conf.
             reload = [["nmcli", "general", "reload", "conf"]] if network_manager.running else []
             _configure("NetworkManager", [unmanaged_links(setup.link)], reload, changes)
         if setup.selinux:
@@ -75,7 +75,7 @@ def _configure(name: str, written: list[File], calls: list[list[str]], changes: 
 
 
 def _once(what: str, inputs: object, action: Callable[[], None], changes: Changes, force: bool = False) -> None:
-    """Runs `action` until it has once finished for these inputs."""
+    """Runs `action`, unless it has already succeeded with these inputs."""
     digest = codec.digest(inputs)
     done = File(f"{paths.STATE}/applied/{what.split()[0].lower()}", digest, 0o600)
     if force or files.read(done.path) != digest:

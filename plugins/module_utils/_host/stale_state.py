@@ -13,17 +13,18 @@ from . import commands, files, systemd
 
 @dataclass(frozen=True)
 class StaleState:
-    # It stays good while this and the content of `inputs` are the same.
+    # The state stays valid while this key and the content of `inputs` are unchanged.
     key: str
     inputs: list[str] = field(default_factory=list)
-    # Files to delete, as patterns, units to stop, and commands whose failure means that there was nothing to remove.
+    # To discard it, the units are stopped, the globs are deleted, and the commands are run. A command
+    # may fail, which means that there was nothing to remove.
     paths: list[str] = field(default_factory=list)
     units: list[str] = field(default_factory=list)
     commands: list[list[str]] = field(default_factory=list)
 
 
 def resolved(stale_states: Sequence[StaleState]) -> list[StaleState]:
-    """As they are remembered: with the inputs folded into the key."""
+    """Returns the entries in the form that is stored, with the content of their inputs hashed into the key."""
     keys = (codec.digest([item.key, [files.read(path) for path in item.inputs]]) for item in stale_states)
     return [replace(item, key=key, inputs=[]) for item, key in zip(stale_states, keys)]
 

@@ -21,18 +21,18 @@ FORMAT = 1
 @dataclass
 class State:
     format: int = FORMAT
-    # Digest of the inputs that the process was started with; empty from the first write until the restart.
+    # The process was started with inputs of this digest. It is empty from the first write until the restart.
     started_with: str = ""
-    # Every file that a run may have written, so that those which leave the plan are removed.
+    # This lists every file that a run may have written, so that those which leave the plan are removed.
     owned: list[str] = field(default_factory=list)
-    # The last files that the component was healthy on, with the check and the epoch that go with them.
+    # The component was last healthy with these files, this health check and this epoch.
     good_files: list[File] = field(default_factory=list)
     good_health: Health = field(default_factory=Health)
     good_epoch: str = ""
     good_stale_states: list[StaleState] = field(default_factory=list, metadata={"key": "good_leftovers"})
-    # What the program's own state on disk was made for.
+    # The program's own state on disk was made for these settings.
     stale_states: list[StaleState] = field(default_factory=list, metadata={"key": "leftovers"})
-    # The component as JSON, last planned and last healthy, for a restart that applies nothing new.
+    # These are the last planned and the last healthy Component as JSON, for a restart that applies nothing new.
     plan: str = ""
     good_plan: str = ""
 
@@ -42,11 +42,11 @@ def exists(name: str) -> bool:
 
 
 def names() -> list[str]:
-    return sorted(os.path.basename(path)[: -len(".json")] for path in glob.glob(_path("*")))
+    return sorted(os.path.basename(path).removesuffix(".json") for path in glob.glob(_path("*")))
 
 
 def refuse_lost() -> None:
-    """Without its state, a unit of ours would pass for someone else's, or be left running by a reset."""
+    """Fails if a unit of ours has no state file, since it would pass for someone else's, and survive a reset."""
     for link in sorted(glob.glob(f"{paths.UNITS}/{units.TARGET}.wants/*.service")):
         name = os.path.basename(link).removesuffix(".service")
         if files.is_ours(link) and not exists(name):
@@ -65,13 +65,13 @@ def planned(name: str) -> dict[str, Any]:
 
 
 def records() -> dict[str, dict[str, str]]:
-    """Of each component that has been healthy."""
+    """Returns the records of each component that has been healthy."""
     plans = {name: load(name).good_plan for name in names()}
     return {name: json.loads(plan).get("records", {}) for name, plan in plans.items() if plan}
 
 
 def changed_at() -> dict[str, float]:
-    """A component's state is written only when something about it has changed."""
+    """Returns when each component last changed. Its state file is written only then."""
     return {name: os.path.getmtime(_path(name)) for name in names()}
 
 

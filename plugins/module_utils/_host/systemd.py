@@ -16,12 +16,12 @@ _PROPERTIES = "LoadState,ActiveState,SubState,InvocationID,FragmentPath,ActiveEn
 class Status:
     installed: bool
     running: bool
-    # Differs for every start, also for those that systemd makes after a crash.
+    # This id differs for every start, including those that systemd makes after a crash.
     invocation: str
     path: str
-    # Running, or being started again and again.
+    # The unit is running, or systemd keeps trying to start it.
     meant_to_run: bool = False
-    # Seconds since its last start.
+    # This counts the seconds since the unit's last start.
     age: float = 0
 
 
@@ -51,8 +51,8 @@ def control(*arguments: str) -> None:
     commands.run("systemctl", *arguments, timeout=300)
 
 
-def last_words(unit: str, since: float) -> str:
-    """The end of the unit's log. Kubernetes' programs print their error, and then often pages of usage or stack."""
+def log_tail(unit: str, since: float) -> str:
+    """Returns the end of the unit's log, after any earlier errors that pages of usage or stack have pushed out."""
     commands.attempt("journalctl", "--sync")
     log = commands.attempt("journalctl", "--no-pager", "-q", "-o", "cat", "-u", unit, f"--since=@{since:.6f}").stdout
     lines = [line[:600] for line in log.splitlines() if line.strip()]

@@ -25,7 +25,7 @@ def service(
     settings: Sequence[str] = (),
     hooks: Sequence[str] = (),
 ) -> File:
-    """`hooks` are variables whose words, if a drop-in sets them, follow the command."""
+    """Renders a service. `hooks` are environment variables in which a drop-in can append words to the command."""
     words = [*command_words(command), *(f"${hook}" for hook in hooks)]
     confined = [f"User={user}", "NoNewPrivileges=yes", "ProtectSystem=full", "ProtectHome=yes", "PrivateTmp=yes"]
     lines = [
@@ -56,13 +56,13 @@ def command_words(command: Sequence[str]) -> list[str]:
 
 
 def command_in(unit: str) -> list[str]:
-    """The command that `service` was given for this text."""
+    """Returns the command from which `service` rendered this unit."""
     lines = re.search(r"^ExecStart=((?:.* \\\n  )*.*)", unit, re.M)
     return [_unquote(word.replace("$$", "$")) for word in lines[1].split(" \\\n  ")] if lines else []
 
 
 def quote(word: str) -> str:
-    """One word of a unit's setting, with nothing left in it for systemd to interpret."""
+    """Quotes one word of a unit's setting, so that systemd interprets nothing in it."""
     if re.fullmatch(r"[A-Za-z0-9_/=:,.+@-]+", word):
         return word
     escaped = re.sub(r'[\\"]', r"\\\g<0>", word).replace("%", "%%")
@@ -77,6 +77,6 @@ def _unquote(word: str) -> str:
 
 
 def environment_file(path: str, variables: Mapping[str, str]) -> File:
-    """For what must stay out of a unit, which every user can read."""
+    """Renders a private file for variables that must stay out of the unit, which every user can read."""
     escaped = {name: re.sub(r'[\\"$`]', r"\\\g<0>", value) for name, value in variables.items()}
     return File(path, HEADER + "".join(f'{name}="{value}"\n' for name, value in sorted(escaped.items())), 0o600)

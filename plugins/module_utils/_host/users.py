@@ -21,7 +21,7 @@ _OPTIONS = (
 
 
 def ensure_users(owners: Iterable[str], changes: Changes) -> None:
-    """`owners` are written as a file's: `user` or `user:group`. Each name becomes a user with a group of its own."""
+    """Adds a user with its own group for each name in `owners`, which are written as `user` or `user:group`."""
     for name in sorted({name for owner in owners for name in owner.split(":") if name}):
         try:
             pwd.getpwnam(name)

@@ -10,7 +10,7 @@ from .files import Changes
 
 
 def wait_until(unmet: Callable[[], list[str]], timeout: float) -> None:
-    """Polls until `unmet` returns nothing, and else fails with what it last returned."""
+    """Polls until `unmet` returns no reason. After the timeout it fails with the last reasons."""
     started = time.monotonic()
     while reasons := unmet():
         elapsed = time.monotonic() - started

@@ -18,7 +18,7 @@ from .._base.formatting import RFC3339
 from .._host.files import Changes
 from .._k8s.client import Client, Object, Refused
 
-# kubeadm's, so that a token has the same rights on its clusters.
+# This is kubeadm's group, so that a token has the same rights on kubeadm's clusters.
 NODE_GROUP = "system:bootstrappers:kubeadm:default-node-token"
 USAGES = ("authentication", "signing")
 MAX_DAYS = 3650
@@ -32,7 +32,7 @@ _ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class Request:
-    """Means the token with that id, or else those with that description."""
+    """Selects the token with that id, or else the tokens with that description."""
 
     id: str = ""
     secret: str = field(default="", repr=False)
@@ -49,14 +49,14 @@ class Token:
     id: str
     secret: str = field(repr=False)
     description: str
-    # RFC 3339; empty for never.
+    # The time is in RFC 3339. It is empty for a token that never expires.
     expiration: str
     groups: tuple[str, ...]
     usages: tuple[str, ...]
 
     @property
     def value(self) -> str:
-        """Empty if check mode has not made it."""
+        """Returns the whole token, or "" if check mode has not created it."""
         return self.secret and f"{self.id}.{self.secret}"
 
 
@@ -129,7 +129,7 @@ def _ensure(client: Client, request: Request, changes: Changes) -> Token:
     if usable:
         wanted = before = max(usable, key=lambda token: (_seconds_left(token, now), token.id))
     else:
-        # Without an id, one that is about to expire is left to the machines that already have it.
+        # Without an id, a token that is about to expire is left for the machines that already have it.
         before = next(iter(found), None) if request.id else None
         made = (lambda length: "") if changes.check_mode else _random
         expiration = (now + timedelta(seconds=request.ttl)).strftime(RFC3339)
@@ -164,7 +164,7 @@ def _seconds_left(token: Token, now: datetime) -> float:
     try:
         end = datetime.strptime(re.sub(r"\.[0-9]+", "", token.expiration), "%Y-%m-%dT%H:%M:%S%z")
     except ValueError:
-        # The API server takes it for expired too.
+        # The API server also treats a token with an unreadable time as expired.
         return 0
     return (end - now).total_seconds()
 

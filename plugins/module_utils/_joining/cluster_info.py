@@ -9,17 +9,17 @@ import ssl
 
 from .._base import codec, pem, values
 from .._host.files import Changes
-from .._k8s.apply import MANAGER
+from .._k8s.apply import MANAGER, is_ours
 from .._k8s.client import Client, Object
 
 NAMESPACE, NAME = "kube-public", "cluster-info"
 PATH = f"/api/v1/namespaces/{NAMESPACE}/configmaps/{NAME}"
-# In our JSON and in kubeadm's YAML alike.
+# This matches the field both in our JSON and in kubeadm's YAML.
 _AUTHORITIES = re.compile(r"""(certificate-authority-data["']?: *["']?)[A-Za-z0-9+/=]*""")
 
 
 def config_map(server: str, bundle: str) -> Object:
-    """Has only the key `kubeconfig`, so that applying it leaves the controller manager's signatures alone."""
+    """Returns a ConfigMap with only the key `kubeconfig`, so that applying it keeps the tokens' signatures."""
     cluster = {"server": server, "certificate-authority-data": _encoded(bundle) if bundle else ""}
     kubeconfig = {"apiVersion": "v1", "kind": "Config", "clusters": [{"name": "", "cluster": cluster}]}
     return {
@@ -40,13 +40,12 @@ def update_authorities(client: Client, bundle: str, changes: Changes) -> None:
     changes.show(f"ConfigMap {NAMESPACE}/{NAME}", before, after)
     if not changes.check_mode:
         # The manager's name decides whether turning joining off removes it.
-        ours = any(entry["manager"] == MANAGER for entry in found["metadata"].get("managedFields", []))
-        query = {"fieldManager": MANAGER if ours else f"{MANAGER}-rotation"}
+        query = {"fieldManager": MANAGER if is_ours(found) else f"{MANAGER}-rotation"}
         client.patch(PATH, "merge-patch+json", {"data": {"kubeconfig": after}}, query)
 
 
 def pins(bundle: str) -> list[str]:
-    """The hash of each CA's public key, as kubeadm's --discovery-token-ca-cert-hash takes it."""
+    """Returns the hash of each CA's public key, as kubeadm's --discovery-token-ca-cert-hash takes it."""
     keys = (_public_key(ssl.PEM_cert_to_DER_cert(block)) for block in pem.blocks(pem.certificates(bundle)))
     return list(dict.fromkeys(f"sha256:{hashlib.sha256(key).hexdigest()}" for key in keys))
 
@@ -57,7 +56,7 @@ def _encoded(bundle: str) -> str:
 
 def _public_key(certificate: bytes) -> bytes:
     fields = _members(_members(certificate)[0])
-    # It follows the serial number, algorithm, issuer, validity and subject, and a version if there is one.
+    # The key follows the optional version, the serial number, the algorithm, the issuer, the validity and the subject.
     return fields[6 if fields[0][0] == 0xA0 else 5]
 
 
@@ -71,7 +70,7 @@ def _members(sequence: bytes) -> list[bytes]:
 
 
 def _content(der: bytes, position: int) -> tuple[int, int]:
-    """Where the content of the DER element at `position` starts and ends."""
+    """Returns where the content of the DER element at `position` starts and ends."""
     start, length = position + 2, der[position + 1]
     if length > 0x7F:
         start += length & 0x7F

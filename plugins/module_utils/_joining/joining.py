@@ -22,7 +22,7 @@ from . import cluster_info, published_agents
 class Joining:
     enabled: bool
     access: Access
-    # Where joining nodes reach the API.
+    # Joining nodes reach the API at this URL.
     server: str
     rights: list[Object]
     approver: Component
@@ -36,7 +36,7 @@ def run(call: Call) -> dict[str, Any]:
 
 
 def converge(joining: Joining, changes: Changes, warn: Callable[[str], None]) -> None:
-    """The approver is the first to come and the last to go, so its record tells whether anything is left."""
+    """Installs the approver first and removes it last, so that its state file tells whether anything is left."""
     if not joining.enabled:
         unwanted = [cluster_info.config_map(joining.server, ""), published_agents.config_map([]), *joining.rights]
         apply.converge(Manifests(joining.access, absent=unwanted), changes)

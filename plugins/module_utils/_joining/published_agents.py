@@ -13,11 +13,11 @@ PATH = f"/api/v1/namespaces/{NAMESPACE}/configmaps/{NAME}"
 
 
 def key(text: str) -> str:
-    """The node knows it from its userdata, so whoever can edit the ConfigMap cannot choose what runs."""
+    """Returns a program's SHA-256. It is in the node's userdata, so editing the ConfigMap cannot change what runs."""
     return hashlib.sha256(text.encode()).hexdigest()
 
 
 def config_map(texts: Iterable[str], found: Object | None = None) -> Object:
-    """Keeps what is there, which the plugins of earlier releases ask for."""
+    """Adds the programs and keeps the existing ones, which the plugins of earlier releases still ask for."""
     data = {**(found or {}).get("data", {}), **{key(text): text for text in texts}}
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": NAMESPACE, "name": NAME}, "data": data}

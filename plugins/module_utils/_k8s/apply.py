@@ -20,7 +20,7 @@ MODE_LABEL = "addonmanager.kubernetes.io/mode"
 MODES = ("Reconcile", "EnsureExists")
 MANAGER = "boatyard"
 
-# The parts of a refusal that cannot be a Secret's data.
+# These parts of the server's error cannot be a Secret's data.
 _HARMLESS = (
     r'namespaces "[a-z0-9-]+" not found|field is immutable|field not declared in schema|failed calling webhook'
     r"|denied the request|exceeded quota|is being terminated|\b(?:Required|Invalid) value|Too long"
@@ -31,9 +31,9 @@ _HARMLESS = (
 class Manifests:
     access: Access
     present: list[Object] = field(default_factory=list)
-    # Removed if this collection applied them.
+    # These objects are removed if this collection applied them.
     absent: list[Object] = field(default_factory=list)
-    # How long to wait for each Deployment to have a pod of its current revision ready; 0 for not at all.
+    # Each Deployment gets this many seconds to have a ready pod of its current revision. 0 skips the wait.
     timeout: float = 0
 
 
@@ -85,7 +85,7 @@ class Objects:
         return self.client.get(path) if path else None
 
     def find(self, named: Identity) -> Object | None:
-        """In whichever version the cluster serves now."""
+        """Returns the object in whichever API version the cluster serves now."""
         served = (self.client.get(f"/apis/{named.group}") or {}).get("versions", []) if named.group else []
         for version in [entry["groupVersion"] for entry in served] if named.group else ["v1"]:
             if path := self._path(version, named):
@@ -105,7 +105,7 @@ class Objects:
             return self.client.patch(path, "apply-patch+yaml", wanted, query)
         except (Refused, Unreachable) as error:
             if isinstance(error, Unreachable):
-                # The server also answers 500 to a field that it does not know. This fails if it is really away.
+                # The server also answers 500 to a field that it does not know. This request fails if it is really down.
                 self.client.get("/version")
             raise _refusal(named, error, str(error).partition(f"{path}: ")[2]) from None
 
@@ -132,7 +132,7 @@ class Objects:
         return [cause for wanted in deployments for cause in _unavailable(self.client, self.get(wanted))]
 
     def _path(self, version: str, named: Identity) -> str:
-        """Empty for a kind that is not served."""
+        """Returns the object's API path, or "" if its kind is not served."""
         root = f"/apis/{version}" if "/" in version else f"/api/{version}"
         if root not in self._resources:
             try:
@@ -177,7 +177,7 @@ def _refusal(named: Identity, error: Failure, reason: str) -> Failure:
 
 
 def _settings(found: Object) -> Object:
-    """An object without what the server and its controllers write."""
+    """Returns the object without what the server and its controllers write."""
     metadata = found["metadata"]
     annotations = {k: v for k, v in metadata.get("annotations", {}).items() if k != "deployment.kubernetes.io/revision"}
     ties = {key: metadata[key] for key in ("finalizers", "ownerReferences") if key in metadata}

@@ -33,7 +33,7 @@ class Endpoint:
     server: str
     context: ssl.SSLContext
     authorization: str = field(default="", repr=False)
-    # The name in the server's certificate, when it is not the URL's.
+    # This is the name in the server's certificate, if it differs from the URL's.
     server_name: str = ""
     proxy: str = field(default="", repr=False)
 
@@ -76,7 +76,7 @@ class Client:
                 return
 
     def watch(self, path: str, query: Mapping[str, str]) -> Iterator[Object]:
-        """Yields events until the server ends the watch, which `timeoutSeconds` must have it do within 30 s."""
+        """Yields events until the server ends the watch. `timeoutSeconds` in the query must be under 30."""
         try:
             self._connection.request(
                 "GET", f"{self._prefix}{path}?{urlencode({**query, 'watch': '1'})}", None, self._headers
@@ -94,7 +94,7 @@ class Client:
         return self.call("PATCH", path, query, body, {"Content-Type": f"application/{kind}"})
 
     def delete(self, path: str, query: Mapping[str, str] | None = None) -> None:
-        """What is gone already is no error."""
+        """Deletes an object. It is no error if the object is gone already."""
         try:
             self.call("DELETE", path, query)
         except Refused as error:
@@ -162,7 +162,7 @@ def _endpoint(access: Access) -> Endpoint:
 
 
 def connect(access: Access, check_mode: bool) -> Client | None:
-    """None in a check-mode run on a cluster that does not exist yet."""
+    """Returns a client, or None in check mode if the cluster does not answer, as before it exists."""
     try:
         client = Client(access, attempts=1 if check_mode else 8)
         if check_mode:

@@ -33,7 +33,7 @@ OBJECT_NAME = re.compile(r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?")
 
 
 class Identity(NamedTuple):
-    """The same in every version of an API."""
+    """Names an object in a way that is the same in every version of its API."""
 
     group: str
     kind: str
@@ -51,12 +51,12 @@ class Identity(NamedTuple):
 
     @property
     def holds_data(self) -> bool:
-        """Deleting it destroys what others have put there."""
+        """Tells whether deleting the object destroys what others have put in it."""
         return self.type in (NAMESPACE, CRD, ("", "PersistentVolumeClaim"), ("", "PersistentVolume"))
 
     @property
     def stage(self) -> int:
-        """Each stage needs only earlier ones. Webhooks follow the pods that serve them."""
+        """Orders objects so that each needs only earlier stages. Webhooks follow the pods that serve them."""
         if self.type in (NAMESPACE, CRD):
             return 0
         return 4 if not self.built_in else 3 if self.kind in _HOOKS else 2 if self.kind in _WORKLOADS else 1
@@ -70,6 +70,10 @@ def identity(found: Object) -> Identity:
     return Identity(
         found["apiVersion"].rpartition("/")[0], found["kind"], metadata.get("namespace", ""), metadata["name"]
     )
+
+
+def name_of(found: Object) -> str:
+    return f"{found['metadata']['namespace']}/{found['metadata']['name']}"
 
 
 def defined_by(crd: Object) -> tuple[str, str]:

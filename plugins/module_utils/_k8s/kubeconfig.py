@@ -19,7 +19,7 @@ SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 LOOKED_IN = "no kubeconfig is given, K8S_AUTH_KUBECONFIG and KUBECONFIG are unset, and this is not a pod"
 
 Section = dict[str, Any]
-# The section and the field for each Kubernetes option that names a file.
+# This maps each Kubernetes option that names a file to its section and field in a kubeconfig.
 FILE_FIELDS = {
     "ca_cert": ("cluster", "certificate-authority"),
     "client_cert": ("user", "client-certificate"),
@@ -31,7 +31,7 @@ _PATHS = ("tokenFile", *(name for _, name in FILE_FIELDS.values()))
 @dataclass(frozen=True)
 class Context:
     origin: str
-    # With the kubeconfig's own field names, and absolute paths.
+    # Both sections have the kubeconfig's own field names, and absolute paths.
     cluster: Section
     user: Section = field(repr=False)
 
@@ -40,7 +40,7 @@ class Context:
         return self.cluster.get("insecure-skip-tls-verify") is True
 
     def content(self, section: Section, name: str) -> str:
-        """The PEM text that `name` or `name-data` holds; empty when neither is set."""
+        """Returns the PEM text of the field `name` or `name-data`, or "" if neither is set."""
         if section.get(name):
             return pem.tidied(read_text(section[name], f"{name} of {self.origin}"))
         try:
@@ -52,7 +52,7 @@ class Context:
 
 class Kubeconfig:
     def __init__(self, title: str, documents: Mapping[str, list[Any]]) -> None:
-        """`documents` are by the path of their file, which is empty for none. The first that names something wins."""
+        """`documents` maps each file's path, or "" for text, to its content. The first entry of a name wins."""
         self.title, self._documents, self._as_read = title, documents, copy.deepcopy(documents)
         # Credential plugins run in this folder.
         self.folder = os.path.dirname(next(iter(documents)))
@@ -70,7 +70,7 @@ class Kubeconfig:
 
     @property
     def document(self) -> dict[str, Any]:
-        """All of it as one kubeconfig."""
+        """Returns all files merged into one kubeconfig."""
         lists = {f"{kind}s": list(known.values()) for kind, known in self._entries.items()}
         return {"current-context": self._current, **lists}
 
@@ -81,7 +81,7 @@ class Kubeconfig:
         return Context(self.title, self._pick("cluster", chosen.get("cluster")), user)
 
     def save_changes(self) -> None:
-        """An auth-provider renews its token in place, and `document` shares that part with the files' own."""
+        """Writes back a token that an auth-provider has renewed in `document`, which shares it with the files."""
         import yaml
 
         for path, documents in self._documents.items():
@@ -108,7 +108,7 @@ def read_text(path: str, what: str) -> str:
 
 
 def paths_in(given: str) -> list[str]:
-    """One path, or a list as in KUBECONFIG."""
+    """Reads one path, or a list of them as in KUBECONFIG."""
     listed = [given] if os.path.exists(given) else given.split(os.pathsep)
     return [os.path.expanduser(path) for path in listed if path]
 
@@ -160,7 +160,7 @@ def _from_files(title: str, paths: list[str]) -> Kubeconfig:
 
 
 def _anchored(section: Section, folder: str) -> Section:
-    """Paths are relative to the file that names them. So is a command, if it has a slash."""
+    """Resolves paths, and a command that has a slash, against the folder of the file that names them."""
     result = {**section, **{key: os.path.join(folder, section[key]) for key in _PATHS if section.get(key)}}
     command = (section.get("exec") or {}).get("command") or ""
     if "/" in command:

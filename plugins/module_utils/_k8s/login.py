@@ -56,7 +56,7 @@ def _trust(context: Context) -> ssl.SSLContext:
 
 
 def _credentials(context: Context) -> tuple[str, str, str]:
-    """A token, a certificate and its key."""
+    """Returns a token, a certificate and its key, each of which may be empty."""
     user = context.user
     token = read_text(user["tokenFile"], f"token of {context.origin}") if user.get("tokenFile") else user.get("token")
     found = str(token or "").strip(), context.content(user, "client-certificate"), context.content(user, "client-key")
@@ -103,7 +103,7 @@ def _word(value: object) -> str:
 
 @contextmanager
 def _in_memory(content: str) -> Iterator[str]:
-    """A path that reads as `content` once. The ssl module takes keys only by path, and none may touch a disk."""
+    """Yields a path that reads as `content` once. The ssl module takes keys only by path, and none may touch a disk."""
     reader, writer = os.pipe()
     try:
         with open(writer, "wb", buffering=0) as stream:

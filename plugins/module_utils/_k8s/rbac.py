@@ -20,7 +20,7 @@ def role(name: str, rules: list[dict[str, list[str]]], namespace: str = "") -> O
 
 
 def reader_role(name: str, resources: Mapping[str, list[str]]) -> Object:
-    """May list and watch `resources`, given by API group."""
+    """Returns a ClusterRole that may list and watch `resources`, which are given by API group."""
     return role(name, [rule(group, kinds, ["list", "watch"]) for group, kinds in resources.items()])
 
 

@@ -1,4 +1,4 @@
-"""Starts a pod on each of some nodes, to see that it can."""
+"""Starts a short-lived pod on each given node, to check that pods can start there."""
 
 from __future__ import annotations
 
@@ -11,28 +11,28 @@ from .._k8s.client import Client, Object, Refused, Unreachable
 
 _NAMESPACE = "kube-system"
 _PODS = f"/api/v1/namespaces/{_NAMESPACE}/pods"
-# On a new cluster, the namespace's ServiceAccount may be still to come.
+# Creating the pod is retried, because on a new cluster the namespace's ServiceAccount may not exist yet.
 _REFUSALS_ALLOWED = 20
 _COMBINED = "(combined from similar events): "
 
 
 def start_on(client: Client, images: Mapping[str, str], timeout: float, warn: Callable[[str], None]) -> set[str]:
     """`images` has each node's sandbox image. Returns the nodes where it was seen to start."""
-    flag_checks = [_CheckPod(client, node, image, warn) for node, image in sorted(images.items())]
-    # That of a killed run may have started before the change.
-    for trial in flag_checks:
-        trial.delete()
+    pods = [_CheckPod(client, node, image, warn) for node, image in sorted(images.items())]
+    # A pod left by a killed run may have started before the change, so it proves nothing.
+    for pod in pods:
+        pod.delete()
     try:
-        wait_until(lambda: [reason for trial in flag_checks if (reason := trial.unmet())], timeout)
+        wait_until(lambda: [reason for pod in pods if (reason := pod.unmet())], timeout)
     finally:
         with suppress(Unreachable):
-            for trial in flag_checks:
-                trial.delete()
-    return {trial.node for trial in flag_checks if trial.started}
+            for pod in pods:
+                pod.delete()
+    return {pod.node for pod in pods if pod.started}
 
 
 def has_started(pod: Object) -> bool:
-    """Its sandbox is a container too, so an image that cannot be pulled under this name does not count against it."""
+    """Counts a pod with an address as started even if its image cannot be pulled, as its sandbox is a container too."""
     status = pod.get("status", {})
     container = (status.get("containerStatuses") or [{}])[0]
     lacks_image = container.get("state", {}).get("waiting", {}).get("reason") in ("ErrImagePull", "ImagePullBackOff")
@@ -40,7 +40,7 @@ def has_started(pod: Object) -> bool:
 
 
 def manifest(node: str, image: str) -> Object:
-    """It meets the restricted Pod Security Standard, and has no priority by which to displace another pod."""
+    """Returns a pod that meets the restricted Pod Security Standard, and has no priority to preempt another."""
     confined = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
     return {
         "apiVersion": "v1",
@@ -74,7 +74,7 @@ class _CheckPod:
     def unmet(self) -> str:
         if self.started or self._given_up:
             return ""
-        # Made again if it is gone, as when another run has finished its own trial.
+        # The pod is created again if it is gone, as when another run has finished its own check.
         pod = self._client.get(self._path) or self._create()
         status = (pod or {}).get("status", {})
         if status.get("reason", "").startswith("OutOf"):

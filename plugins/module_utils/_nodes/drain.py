@@ -1,4 +1,4 @@
-"""Empties a node within its pods' disruption budgets, and opens it again."""
+"""Drains a node within its pods' disruption budgets, and uncordons it again."""
 
 from __future__ import annotations
 
@@ -10,10 +10,11 @@ from .._base.errors import Failure, some
 from .._host.files import Changes
 from .._host.waiting import wait_until
 from .._k8s.client import Client, Object, Refused, Unreachable
+from .._k8s.kinds import name_of
 from .nodes import ANNOTATION as MANAGED
 from .nodes import ready_condition
 
-# Set together with the cordon, so that a later run can tell ours from an operator's.
+# This annotation is set with the cordon, so that a later run can tell our cordon from an operator's.
 CORDONED = "boatyard.kube/cordoned"
 _CORDON_TAINT = "node.kubernetes.io/unschedulable"
 _CONTROLLERS_LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager"
@@ -21,7 +22,7 @@ _CONTROLLERS_SECONDS = 90
 
 
 def drain(client: Client, node: str, timeout: float, changes: Changes, *, force: bool = False) -> None:
-    """Best with a client of one attempt: a patient one spends its retries on each eviction that a budget refuses."""
+    """Cordons and drains. Give it a client of one attempt, or each eviction that a budget refuses is retried."""
     found = client.get(f"/api/v1/nodes/{node}")
     if found is None:
         return
@@ -38,7 +39,7 @@ def drain(client: Client, node: str, timeout: float, changes: Changes, *, force:
     pods = [pod for pod in pods if alive or not _is_terminating(pod)]
     if not pods:
         return
-    changes.note(f"evict from {node}: {some([_name(pod) for pod in pods], 20)}")
+    changes.note(f"evict from {node}: {some([name_of(pod) for pod in pods], 20)}")
     if changes.check_mode:
         return
     if alive:
@@ -52,7 +53,7 @@ def drain(client: Client, node: str, timeout: float, changes: Changes, *, force:
 
 
 def uncordon(client: Client, node: str, changes: Changes) -> None:
-    """Lifts only a cordon of `drain`."""
+    """Lifts a cordon only if `drain` has set it."""
     found = client.get(f"/api/v1/nodes/{node}")
     if found is None or not is_cordoned_by_us(found):
         return
@@ -78,7 +79,7 @@ def must_leave(pod: Object) -> bool:
 
 
 def refuse_unowned(node: str, pods: list[Object]) -> None:
-    unowned = [_name(pod) for pod in pods if not _controller(pod) and not _is_terminating(pod)]
+    unowned = [name_of(pod) for pod in pods if not _controller(pod) and not _is_terminating(pod)]
     if unowned:
         raise Failure(
             f"{node} runs pods that no controller would start again: {some(unowned, 20)}. "
@@ -98,7 +99,7 @@ def selects(selector: Object | None, labels: Mapping[str, str]) -> bool:
 
 
 def _await_controllers(client: Client, node: str, just_cordoned: bool) -> None:
-    """A restarted controller manager first waits for its lease, and until then Services would keep evicted pods."""
+    """Waits for a restarted controller manager to get its lease. Until then, Services would keep evicted pods."""
 
     def untainted() -> list[str]:
         taints = (client.get(f"/api/v1/nodes/{node}") or {}).get("spec", {}).get("taints", [])
@@ -117,14 +118,13 @@ def _evict_remaining(client: Client, node: str, uids: set[str]) -> list[str]:
         # A node that has just died still counts as Ready for most of a minute.
         alive = _is_alive(client.get(f"/api/v1/nodes/{node}"))
         pods = [pod for pod in to_evict(client, node) if pod["metadata"]["uid"] in uids]
-        reasons = [
-            f"pod {_name(pod)} is still terminating" if _is_terminating(pod) else _evict(client, pod)
+        return [
+            f"pod {name_of(pod)} is still terminating" if _is_terminating(pod) else _evict(client, pod)
             for pod in pods
             if alive or not _is_terminating(pod)
         ]
     except Unreachable as error:
         return [str(error)]
-    return reasons
 
 
 def _evict(client: Client, pod: Object) -> str:
@@ -141,20 +141,20 @@ def _evict(client: Client, pod: Object) -> str:
     try:
         client.call("POST", path, body=eviction)
     except Refused as error:
-        return f"pod {_name(pod)} cannot be evicted: {error}"
+        return f"pod {name_of(pod)} cannot be evicted: {error}"
     except Unreachable as error:
         # The client reports a budget's 429 like any other answer that is worth a retry.
         budgets = _budgets(client, pod) if "disruption budget" in str(error) else []
         if budgets:
-            return f"pod {_name(pod)} is held by {' and '.join(budgets)}: add replicas or room, or relax the budget"
-        return f"pod {_name(pod)} cannot be evicted: {error}"
-    return f"pod {_name(pod)} is still terminating"
+            return f"pod {name_of(pod)} is held by {' and '.join(budgets)}: add replicas or room, or relax the budget"
+        return f"pod {name_of(pod)} cannot be evicted: {error}"
+    return f"pod {name_of(pod)} is still terminating"
 
 
 def _budgets(client: Client, pod: Object) -> list[str]:
     path = f"/apis/policy/v1/namespaces/{pod['metadata']['namespace']}/poddisruptionbudgets"
     return [
-        f"PodDisruptionBudget {_name(budget)} (needs {budget['status'].get('desiredHealthy', 0)} healthy pods, "
+        f"PodDisruptionBudget {name_of(budget)} (needs {budget['status'].get('desiredHealthy', 0)} healthy pods, "
         f"has {budget['status'].get('currentHealthy', 0)})"
         for budget in client.items(path)
         if selects(budget["spec"].get("selector"), pod["metadata"].get("labels", {}))
@@ -170,13 +170,9 @@ def _controller(pod: Object) -> str:
 
 
 def _is_alive(node: Object | None) -> bool:
-    """Only a kubelet can confirm that a pod has ended, so on a dead node the eviction itself must do."""
+    """Tells whether the kubelet reports. Only it can confirm a pod's end, so a dead node's pods are not awaited."""
     return node is not None and ready_condition(node).get("status") in ("True", "False")
 
 
 def _is_terminating(pod: Object) -> bool:
     return "deletionTimestamp" in pod["metadata"]
-
-
-def _name(found: Object) -> str:
-    return f"{found['metadata']['namespace']}/{found['metadata']['name']}"

@@ -14,11 +14,12 @@ from .._host import network_probes, systemd
 from .._host.call import Call
 from .._host.files import Changes
 from .._k8s.client import Access, Client, Object, Refused, Unreachable
+from .._k8s.kinds import name_of
 from . import stranded_pods
 
 # A Service may still have the endpoint of a dead host, so one lost attempt proves nothing.
 ATTEMPTS = 6
-# Longer than a dead API server stays an endpoint, and than flushed rules and routes take to come back.
+# This is longer than a dead API server stays an endpoint, and than flushed rules and routes take to come back.
 WAIT_SECONDS = 60
 _PROXY = "kube-proxy.service"
 
@@ -26,14 +27,14 @@ _PROXY = "kube-proxy.service"
 @dataclass(frozen=True)
 class NodeCheck:
     name: str
-    # The kubelet's own.
+    # These are the kubelet's own credentials.
     access: Access
-    # The addresses of the Service `kubernetes` and of the cluster's DNS; empty for what is not expected to answer.
+    # These are the addresses of the Service `kubernetes` and of the cluster's DNS. An empty one is not checked.
     service: str
     dns: str
-    # A name that must resolve to `service`. Without one, any answer will do.
+    # This name must resolve to `service`. If it is empty, any answer will do.
     dns_name: str
-    # Pods get their addresses and routes from a network of ours. Another may not be complete until after the run.
+    # This collection runs the pod network. The user's own network may not be complete until after the run.
     own_network: bool
 
 
@@ -44,14 +45,14 @@ def run(call: Call) -> dict[str, Any]:
 
 
 def problems(check: NodeCheck) -> list[str]:
-    """What is wrong now, for a report."""
+    """Returns the node's present problems for the status report."""
     try:
         client = Client(check.access, attempts=2)
         node = _own_node(client, check)
         stranded = stranded_pods.of(client, node) if check.own_network else []
     except Failure as failure:
         return [str(failure)]
-    names = some([stranded_pods.name_of(pod) for pod in stranded])
+    names = some([name_of(pod) for pod in stranded])
     found = [f"the pods {names} have addresses of the node's former range; replace them"] if stranded else []
     if not _is_routable(check):
         return found
@@ -73,7 +74,7 @@ def converge(check: NodeCheck, changes: Changes, warn: Callable[[str], None]) ->
     if not fault and check.service and not _is_routable(check):
         warn(f"{check.name} has no route to {check.service}, so Services and DNS cannot be checked from it")
     elif not fault:
-        fault = _mend_services(check, changes, seconds) or _retried(partial(_dns_fault, check), seconds)
+        fault = _repair_services(check, changes, seconds) or _retried(partial(_dns_fault, check), seconds)
     if fault and changes.check_mode:
         changes.unfinished = True
     elif fault and check.own_network:
@@ -82,8 +83,8 @@ def converge(check: NodeCheck, changes: Changes, warn: Callable[[str], None]) ->
         warn(f"on {check.name}, {fault}. That is expected only until your network is complete")
 
 
-def _mend_services(check: NodeCheck, changes: Changes, seconds: float) -> str:
-    """kube-proxy writes all its rules only when it starts."""
+def _repair_services(check: NodeCheck, changes: Changes, seconds: float) -> str:
+    """Restarts kube-proxy if the Service does not answer, because it writes all its rules only when it starts."""
     probe = partial(_service_fault, check)
     fault = _retried(probe)
     if fault and systemd.status(_PROXY).running:
@@ -115,7 +116,7 @@ def _kubelet_fault(check: NodeCheck) -> str:
 
 
 def _is_routable(check: NodeCheck) -> bool:
-    """Without a route, the host's own packets never reach the rules, though those of pods do."""
+    """Tells whether the host can test a Service. Without a route, only pods' packets reach kube-proxy's rules."""
     return bool(check.service) and network_probes.has_route(check.service)
 
 
@@ -132,7 +133,7 @@ def _dns_fault(check: NodeCheck) -> str:
 
 
 def _retried(probe: Callable[[], str], seconds: float = 0, attempts: int = ATTEMPTS) -> str:
-    """The last fault, if the probe has failed that often and for that long."""
+    """Returns "" once the probe passes, or its last fault after at least `attempts` tries and `seconds`."""
     deadline = time.monotonic() + seconds
     while fault := probe():
         attempts -= 1

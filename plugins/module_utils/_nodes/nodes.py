@@ -13,7 +13,7 @@ from .._host.files import Changes
 from .._host.waiting import wait_unless_checking
 from .._k8s.client import Access, Client, Object, Refused, Unreachable, connect
 
-# Lists what the inventory set, so that what leaves the inventory can be taken off again.
+# This annotation lists what the inventory set, so that what leaves the inventory can be removed again.
 ANNOTATION = "boatyard.kube/managed"
 _TABLE = "application/json;as=Table;g=meta.k8s.io;v=v1"
 
@@ -51,7 +51,7 @@ def converge(wanted: Nodes, changes: Changes) -> None:
 
 
 def addresses(access: Access) -> dict[str, str] | None:
-    """Each registered node's address; None if the server does not answer. A table is a hundredth of the full list."""
+    """Returns each Node's address, or None if the server does not answer. A Table is a hundredth of a full list."""
     try:
         table = Client(access, attempts=1).get("/api/v1/nodes", {"includeObject": "None"}, _TABLE) or {}
     except (Unreachable, Refused):
@@ -66,7 +66,7 @@ def ready_condition(node: Object) -> Object:
 
 
 def patch_for(node: Node, found: Object) -> Object:
-    """The merge patch that makes `found` match; empty if it does."""
+    """Returns the merge patch that makes `found` match `node`. It is empty if they match already."""
     metadata, spec = found.get("metadata", {}), found.get("spec", {})
     recorded = metadata.get("annotations", {}).get(ANNOTATION)
     managed = json.loads(recorded or "{}")

@@ -16,7 +16,7 @@ from .._k8s.client import Access, Client, Object, connect
 from . import check_pod, stranded_pods
 from .nodes import ready_condition
 
-# Holds `changed_at` once a pod has started, so that a killed run's trial is made by the next and none is repeated.
+# This annotation gets `changed_at` once a pod has started, so each change is checked once, even after a killed run.
 ANNOTATION = "boatyard.kube/pod-started-after"
 _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 
@@ -24,9 +24,9 @@ _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 @dataclass(frozen=True)
 class Awaited:
     name: str
-    # When its runtime, kubelet or network was last changed, by its own clock.
+    # This is when the node's runtime, kubelet or network last changed, by the node's clock.
     changed_at: str
-    # Empty if no pod is to be tried.
+    # If this is empty, no check pod is started.
     sandbox_image: str
 
 
@@ -35,9 +35,9 @@ class Readiness:
     access: Access
     nodes: list[Awaited]
     timeout: float
-    # When an API server was last changed, in seconds since the epoch.
+    # This is when an API server last changed, in seconds since the epoch.
     api_changed_at: float
-    # Pods get their addresses from their Node's ranges.
+    # This collection runs the pod network, so pods get their addresses from their Node's ranges.
     own_network: bool
 
 
@@ -77,7 +77,7 @@ def converge(wanted: Readiness, changes: Changes, warn: Callable[[str], None]) -
 
 
 def renewed_at(lease: Object) -> float:
-    """By the API server's clock. The lease's own field has the node's."""
+    """Returns the last renewal by the API server's clock. The lease's own renewTime is by the node's clock."""
     stamps = [entry["time"] for entry in lease["metadata"].get("managedFields", [])]
     return datetime.strptime(max(stamps), RFC3339).replace(tzinfo=timezone.utc).timestamp() if stamps else 0
 
@@ -106,9 +106,9 @@ class _Watch:
         return ""
 
     def _has_reported(self, name: str) -> bool:
-        """The condition Ready outlasts by most of a minute a kubelet that the API server no longer accepts."""
+        """Checks the lease, since a Node stays Ready for most of a minute after its kubelet is locked out."""
         lease = self._client.get(f"{_LEASES}/{name}")
         version = lease["metadata"]["resourceVersion"] if lease else ""
-        # A lease that moves needs no clocks that agree.
+        # A lease that changes while it is watched is proof even if the clocks disagree.
         has_moved = self._first_versions.setdefault(name, version) != version
         return lease is not None and (has_moved or renewed_at(lease) >= self._wanted.api_changed_at)

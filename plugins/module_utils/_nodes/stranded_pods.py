@@ -1,4 +1,4 @@
-"""Pods that have outlived their Node, and keep addresses of a range that its successor was not given."""
+"""Finds pods whose Node was deleted and registered again, and whose addresses are outside its new range."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from functools import partial
 from .._base.errors import some
 from .._host.files import Changes
 from .._k8s.client import Client, Object
+from .._k8s.kinds import name_of
 
 
 def of(client: Client, node: Object) -> list[Object]:
@@ -17,7 +18,7 @@ def of(client: Client, node: Object) -> list[Object]:
 
 
 def is_stranded(pod: Object, node: Object) -> bool:
-    """A younger pod with such an address has it from a network of the user's."""
+    """Only a pod older than its Node counts. A younger one has such an address from the user's own network."""
     ranges = [ipaddress.ip_network(cidr) for cidr in node["spec"].get("podCIDRs", [])]
     metadata, status = pod["metadata"], pod.get("status", {})
     if pod["spec"].get("hostNetwork") or metadata.get("deletionTimestamp") or status.get("phase") != "Running":
@@ -27,12 +28,8 @@ def is_stranded(pod: Object, node: Object) -> bool:
     return not any(ipaddress.ip_address(status["podIP"]) in cidr for cidr in ranges)
 
 
-def name_of(pod: Object) -> str:
-    return f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
-
-
 def replace_owned(client: Client, node: Object, changes: Changes, warn: Callable[[str], None]) -> bool:
-    """Deletes those that a controller makes again. Returns whether none is left."""
+    """Deletes the stranded pods that a controller will replace. Returns whether none is left."""
     kept = []
     for pod in of(client, node):
         metadata = pod["metadata"]

@@ -1,8 +1,7 @@
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Problems
-from ansible_collections.boatyard.kube.plugins.module_utils._base.typos import misspelt
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import read_settings
-from ansible_collections.boatyard.kube.plugins.plugin_utils._typos import documented
+from ansible_collections.boatyard.kube.plugins.plugin_utils._typos import documented, misspelt
 
 KUBESPRAY = {
     **dict.fromkeys(("kube_config_dir", "kube_cert_dir", "kube_owner", "kube_log_level", "kube_proxy_mode"), "x"),
@@ -17,7 +16,7 @@ KUBESPRAY = {
 
 
 @pytest.mark.parametrize(
-    ("slip", "meant"),
+    ("typo", "meant"),
     [
         ("kube_verison", "kube_version"),
         ("kube_pod_cidr", "kube_pod_cidrs"),
@@ -27,8 +26,8 @@ KUBESPRAY = {
         ("backup_passprase", "backup_passphrase"),
     ],
 )
-def test_a_slip_gets_the_nearest_name(slip, meant):
-    assert [warning.endswith(f"did you mean {meant}?") for warning in misspelt([slip, meant], documented())] == [True]
+def test_a_typo_gets_the_nearest_name(typo, meant):
+    assert [warning.endswith(f"did you mean {meant}?") for warning in misspelt([typo, meant], documented())] == [True]
 
 
 def test_kubesprays_variables_neither_warn_nor_stop_a_run():

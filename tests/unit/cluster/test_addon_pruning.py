@@ -6,7 +6,7 @@ import random
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._addons import addon_record
-from ansible_collections.boatyard.kube.plugins.module_utils._addons.addons import Addons, in_order, keep
+from ansible_collections.boatyard.kube.plugins.module_utils._addons.addons import Addons, in_order, reconcile
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
 from ansible_collections.boatyard.kube.plugins.module_utils._k8s.apply import MANAGER, MODE_LABEL, Objects
@@ -82,7 +82,7 @@ SEED = {
 def run(server, objects, bootstrap=(), check_mode=False, **options):
     changes, warnings = Changes(check_mode), []
     addons = Addons(None, None, list(bootstrap), list(objects), **options)
-    keep(addons, Objects(server), Objects(server), changes, warnings.append)
+    reconcile(addons, Objects(server), Objects(server), changes, warnings.append)
     return changes.actions, warnings
 
 
@@ -96,7 +96,7 @@ def test_after_any_killed_runs_the_cluster_has_what_is_wanted_and_what_must_stay
     theirs = {("ConfigMap", name): made("ConfigMap", name) for name in ("adopted", "untouched")}
     for name, found in theirs.items():
         server.stored[name] = {**found, "metadata": {**found["metadata"], "uid": name}}
-    lasting = set(theirs)
+    must_stay = set(theirs)
     for _ in range(8):
         pool = [made("ConfigMap", name, data={"a": rng.choice("xy")}) for name in ("one", "two", "adopted")]
         pool += [made("Widget", name, f"a.test/{rng.choice(['v1', 'v2'])}") for name in ("one", "two")] + [SEED]
@@ -105,7 +105,7 @@ def test_after_any_killed_runs_the_cluster_has_what_is_wanted_and_what_must_stay
         rng.shuffle(wanted)
         cut = rng.randint(0, len(wanted))
         given, before = (wanted[:cut], wanted[cut:]), copy.deepcopy(server.stored)
-        foretold, _ = run(server, *given, check_mode=True)
+        predicted, _ = run(server, *given, check_mode=True)
         assert server.stored == before
 
         server.writes_left = rng.choice([-1, rng.randint(1, 6)])
@@ -114,13 +114,13 @@ def test_after_any_killed_runs_the_cluster_has_what_is_wanted_and_what_must_stay
         except Killed:
             done = None
         server.writes_left = -1
-        lasting |= keys([NAMESPACE, CRD, SEED]) & server.stored.keys()
-        assert lasting <= server.stored.keys()
+        must_stay |= keys([NAMESPACE, CRD, SEED]) & server.stored.keys()
+        assert must_stay <= server.stored.keys()
         for name in keys(wanted) & before.keys():
             assert server.stored[name]["metadata"]["uid"] == before[name]["metadata"]["uid"]
         if done is not None:
-            assert done == foretold
-            assert server.stored.keys() - {("configmaps", addon_record.NAME)} == keys(wanted) | lasting
+            assert done == predicted
+            assert server.stored.keys() - {("configmaps", addon_record.NAME)} == keys(wanted) | must_stay
             assert run(server, *given)[0] == []
 
 

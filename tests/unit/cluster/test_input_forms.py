@@ -55,7 +55,7 @@ ONLY_JSON = {"network_cni_config", "userdata_kubelet_configs"}
 
 
 def read(name, value):
-    """None if it is refused."""
+    """Returns the value in a list, or None if it is refused."""
     (cls, field), problems = FIELDS[name], Problems()
     options = read_options(cls, {field.name: value}, problems)
     return None if problems.found else [getattr(options, field.name)]
@@ -79,7 +79,7 @@ def as_strings(name, value):
 
 
 @pytest.mark.parametrize("name", sorted(FIELDS.keys() - HANDED_ON))
-def test_every_variable_takes_a_surveys_strings(name):
+def test_every_variable_takes_an_awx_surveys_strings(name):
     cls, field = FIELDS[name]
     spec, default = field.metadata["kind"].spec, [getattr(cls(), field.name)]
     samples = SAMPLES[spec["type"]]

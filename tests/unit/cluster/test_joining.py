@@ -47,8 +47,8 @@ def context(inventory):
         "kube_api_endpoint": "api.example.org",
         "apiserver_extra_sans": ["*.lb.example.org", "192.0.2.200"],
     }
-    sites = {name: inventory.add(name) for name in ("cp", "cp2", "store")}
-    return sites["cp"]
+    contexts = {name: inventory.add(name) for name in ("cp", "cp2", "store")}
+    return contexts["cp"]
 
 
 @pytest.fixture

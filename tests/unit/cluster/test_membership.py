@@ -33,8 +33,8 @@ def three(inventory):
 
 
 def test_only_empty_hosts_found_a_cluster(three):
-    sites = [three.add(name) for name in NAMES]
-    assert list(etcd.member(sites[1]).founders) == list(NAMES)
+    contexts = [three.add(name) for name in NAMES]
+    assert list(etcd.member(contexts[1]).founders) == list(NAMES)
     with pytest.raises(InvalidInput, match="founded with all its members, but c"):
         three.check(["a", "b"])
 
@@ -211,5 +211,7 @@ def test_only_a_minority_is_ever_offered_for_removal(monkeypatch, answering, in_
     reached = {peer.client_url for peer in PEERS if peer.name in answering}
     monkeypatch.setattr(client.Etcd, "is_healthy", lambda member: member.client_url in reached)
     with pytest.raises(Failure, match=message) as raised:
-        membership.require_spare(PEERS[0].peer_url, PEERS, [peer.peer_url for peer in PEERS if peer.name in in_quorum])
+        membership.require_safe_restart(
+            PEERS[0].peer_url, PEERS, [peer.peer_url for peer in PEERS if peer.name in in_quorum]
+        )
     assert ("remove_node" in str(raised.value)) == bool(answering)

@@ -56,7 +56,7 @@ def test_a_kubelet_restarts_only_if_its_node_is_known_to_be_gone(
     assert bool(restarted_if_node_is_gone(context, kubelet.component(context)).restart_reason) == restarts
 
 
-def test_a_change_in_this_run_counts_before_that_of_the_survey(inventory):
+def test_a_change_in_this_run_counts_before_that_of_the_host_state(inventory):
     context = inventory.add("cp", changed_at={"containerd": 1, "kube-apiserver": 2, "kube-proxy": 9})
     context = replace(context, play_hosts=lambda: ["cp"])
     before = node_checks.readiness(context)
@@ -107,7 +107,7 @@ def test_only_a_pod_from_before_its_node_can_be_stranded(address, created, spec,
 @pytest.mark.parametrize(
     ("reason", "started"), [("ImagePullBackOff", True), ("ContainerCreating", False), ("RunContainerError", False)]
 )
-def test_a_trial_pod_need_not_find_its_image(reason, started):
+def test_a_check_pod_need_not_find_its_image(reason, started):
     status = {"podIP": "10.244.0.2", "containerStatuses": [{"state": {"waiting": {"reason": reason}}}]}
     assert check_pod.has_started({"status": status}) == started
 

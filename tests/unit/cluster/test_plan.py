@@ -60,7 +60,7 @@ def test_every_client_has_the_same_kubeconfig_option(inventory, role):
 
 
 def other_value(field):
-    """A valid value that is not the default."""
+    """Returns a valid value that is not the default."""
     spec, default = field.metadata["kind"].spec, field.metadata["default"]
     if spec["type"] in ("bool", "int"):
         return not default if spec["type"] == "bool" else 1500 if field.name == "mtu" else (default or 4) + 1
@@ -115,7 +115,7 @@ SPECIAL = {
     "joining_allowed_cidrs": ("198.51.100.0/24", JOINING),
     "joining_approval_seconds": (30, JOINING),
 }
-# Covered by other tests: they take effect only for another address family or a worker, or have keys of their own.
+# Other tests cover these, which take effect only for another address family or a worker, or have keys of their own.
 ELSEWHERE = ("_kubeconfig", "_mask_size_ipv6", "_providers", "_provider_state", "balancer_port", "_check_seconds")
 ROLE_OPTIONS = [
     (f"{role}_{field.name}", field) for role, cls in SECTIONS.items() if role != "kube" for field in fields_of(cls)

@@ -100,7 +100,7 @@ def test_a_name_taken_by_a_node_outside_the_run(inventory):
 
 
 @pytest.mark.parametrize("order", [["a", "b", "c"], ["c", "b", "a"]])
-def test_the_lead_is_a_host_with_the_cas_in_any_order(inventory, order):
+def test_the_primary_is_a_host_with_the_cas_in_any_order(inventory, order):
     inventory.variables = {"kube_control_plane_hosts": order, "kube_api_endpoint": "api"}
     for name in order:
         inventory.add(name, **(BUILT if name == "b" else {}))
@@ -131,7 +131,7 @@ def disagreement(inventory, file, names, odd):
 
 @pytest.mark.parametrize("file", ["encryption.json", "sa.key", "ca.crt"])
 @pytest.mark.parametrize("odd", "abc")
-def test_the_minority_is_blamed_whichever_host_leads(inventory, file, odd):
+def test_the_minority_is_blamed_whichever_host_is_the_primary(inventory, file, odd):
     others = ", ".join(name for name in "abc" if name != odd)
     assert disagreement(inventory, file, list("abc"), odd).startswith(f"{odd} has another {file} than {others},")
 

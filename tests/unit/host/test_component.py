@@ -77,7 +77,7 @@ def host(tmp_path, monkeypatch):
     monkeypatch.setattr(units, "TARGET_FILE", File(str(tmp_path / "units" / "target"), ""))
     monkeypatch.setattr(systemd, "control", host.control)
     monkeypatch.setattr(systemd, "status", host.status)
-    monkeypatch.setattr(systemd, "last_words", lambda *_: "its own error")
+    monkeypatch.setattr(systemd, "log_tail", lambda *_: "its own error")
     monkeypatch.setattr(health, "STARTUP_SECONDS", 0)
     monkeypatch.setattr(health, "is_waiting", lambda check: bool(host.down & set(check.upstreams)))
     monkeypatch.setattr(health, "is_healthy", lambda check: host.status("").running and not health.is_waiting(check))
@@ -171,26 +171,29 @@ def test_a_checkpoint_goes_when_its_setting_changes_and_again_on_the_way_back(ho
     assert run("d", "static")
 
 
-def test_a_guest_is_taken_out_again_when_it_breaks_its_host_and_deletes_nothing_of_others(host):
+def test_a_drop_in_is_taken_out_again_when_it_breaks_its_unit_and_deletes_nothing_of_others(host):
     (host.root / "first").write_text("theirs")
     host.control("restart")
     theirs, ours = File(f"{host.root}/first", "edited", borrowed=True), File(f"{host.root}/second", "broken")
     with pytest.raises(Failure, match="running again"):
-        host.converge(Component("guest", [theirs, ours], drop_in_for="app.service"))
+        host.converge(Component("drop-in", [theirs, ours], drop_in_for="app.service"))
     assert host.loaded == ("theirs", None)
-    host.converge(Component("guest", [theirs, replace(ours, content="fine")], drop_in_for="app.service"))
+    host.converge(Component("drop-in", [theirs, replace(ours, content="fine")], drop_in_for="app.service"))
     assert host.loaded == ("edited", "fine")
-    assert [host.converge(Component("guest", drop_in_for="app.service"))["changed"] for _ in range(2)] == [True, False]
+    assert [host.converge(Component("drop-in", drop_in_for="app.service"))["changed"] for _ in range(2)] == [
+        True,
+        False,
+    ]
     assert host.loaded == ("edited", None)
 
 
-def test_a_guest_is_not_blamed_for_a_unit_that_was_failing_already(host):
+def test_a_drop_in_is_not_blamed_for_a_unit_that_was_failing_already(host):
     (host.root / "first").write_text("broken")
     host.control("restart")
-    host.converge(Component("guest", [File(f"{host.root}/second", "ours")], drop_in_for="app.service"))
+    host.converge(Component("drop-in", [File(f"{host.root}/second", "ours")], drop_in_for="app.service"))
     assert host.loaded == ("broken", "ours")
     assert "was not healthy before" in host.warnings[0]
-    host.converge(Component("guest", drop_in_for="app.service"))
+    host.converge(Component("drop-in", drop_in_for="app.service"))
     assert host.loaded == ("broken", None)
 
 
@@ -207,11 +210,11 @@ def test_check_mode_names_a_checkpoint_that_would_go_and_a_folder_can_be_an_inpu
     )
     host.converge(component)
     (host.root / "inputs" / "new").touch()
-    foretold = host.converge(replace(component, stale_states=[]), check_mode=True)
-    assert foretold["actions"] == ["discard /checkpoint", "restart app.service"]
+    predicted = host.converge(replace(component, stale_states=[]), check_mode=True)
+    assert predicted["actions"] == ["discard /checkpoint", "restart app.service"]
 
 
-def test_a_guest_does_not_start_a_stopped_unit(host):
+def test_a_drop_in_does_not_start_a_stopped_unit(host):
     assert host.converge(host.component("a", drop_in_for="app.service"))["changed"]
     assert host.starts == 0
 

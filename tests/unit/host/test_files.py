@@ -13,12 +13,12 @@ from tests.leaks import assert_hidden
 
 def test_check_mode_reports_what_a_run_does(tmp_path):
     file = File(str(tmp_path / "a" / "b"), "text\n", 0o640)
-    foretold, done, again = Changes(True), Changes(False), Changes(False)
-    foretold.write(file)
+    predicted, done, again = Changes(True), Changes(False), Changes(False)
+    predicted.write(file)
     assert list(tmp_path.iterdir()) == []
     done.write(file)
     again.write(file)
-    assert foretold.result() == done.result()
+    assert predicted.result() == done.result()
     assert (done.result()["changed"], again.result()["changed"]) == (True, False)
     assert stat.S_IMODE(os.stat(file.path).st_mode) == 0o640
 

@@ -10,11 +10,11 @@ from ansible_collections.boatyard.kube.plugins.module_utils._operations.backup i
 
 
 def test_a_full_disk_is_named_with_its_path(tmp_path, monkeypatch):
-    (tmp_path / "parcel").symlink_to("/dev/full")
+    (tmp_path / "snapshot").symlink_to("/dev/full")
     monkeypatch.setattr(os, "fchmod", lambda *_: None)
     with pytest.raises(OSError, match="No space left") as raised:
-        snapshot_file.write(str(tmp_path / "parcel"), [bytes(10**5)])
-    assert f"'{tmp_path}/parcel'; free some space" in explained(raised.value)
+        snapshot_file.write(str(tmp_path / "snapshot"), [bytes(10**5)])
+    assert f"'{tmp_path}/snapshot'; free some space" in explained(raised.value)
 
 
 def test_a_write_that_fails_names_the_file_and_keeps_the_old_one(tmp_path, monkeypatch):

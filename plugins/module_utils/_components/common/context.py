@@ -30,12 +30,12 @@ class Member:
 
     name: str
     ips: list[str]
-    # The link of the first address, and the range of each.
+    # `link` carries the first address, and `subnets` has the range of each address.
     link: str
     subnets: list[str]
     control_plane: bool
     etcd: bool
-    # Set where a kubelet runs.
+    # This is None on a host that runs no kubelet.
     node: Optional[Node]
     registers: bool
     api_url: str
@@ -52,23 +52,23 @@ class HostState:
     member: Optional[Member] = None
     shared: dict[str, str] = field(default_factory=dict)
     pki: SharedFiles = field(default_factory=SharedFiles)
-    # From a running API server: each Node's address.
+    # This maps each Node to its address, if the host's API server answered.
     registered: dict[str, str] = field(default_factory=dict)
     lists_nodes: bool = False
-    # From a running etcd member: all members, and whether it is part of a quorum.
+    # If the host's etcd member runs, these are all members and whether it is part of a quorum.
     etcd: list[Peer] = field(default_factory=list)
     etcd_healthy: bool = False
     etcd_credential_fault: str = ""
-    # What the host runs with and what the inventory says, by variable, where a change is not survived.
+    # This maps each immutable variable that differs to the running value and the inventory's value.
     changes: dict[str, list[str]] = field(default_factory=dict)
-    # The user's own files that its components' flags name.
+    # The flags of the host's components name these files of the user's.
     named_files: list[NamedFile] = field(default_factory=list)
-    # On a control plane: how it reaches its API server, and the CAs whose keys a cfssl server has.
+    # A control plane reaches its API server with `access`. A cfssl server has the keys of the `remote_issuers`.
     access: Optional[Access] = None
     remote_issuers: list[str] = field(default_factory=list)
-    # The variables of kubespray's that it has, and that have no effect.
+    # The host has these variables of kubespray's, which have no effect.
     ignored: list[str] = field(default_factory=list)
-    # The image of the pod that is tried on its node after a change; empty for none.
+    # The check pod runs this image after a change to the node. If it is empty, there is no check pod.
     check_image: str = ""
 
 
@@ -77,51 +77,48 @@ class HostContext:
     settings: Settings
     facts: Facts
     member: Member
-    # Another host's survey, if it was reached in this run.
+    # This returns a host's state, or None if the host was not reached in this run.
     state_of: Callable[[str], HostState | None]
     play_hosts: Callable[[], list[str]] = list
-    # In check mode, the paths that earlier tasks would have written.
+    # In check mode, earlier tasks would have written these paths.
     pending: list[str] = field(default_factory=list)
-    # The folder on the host that release files from the controller were sent to.
+    # Release files from the controller were sent to this folder on the host.
     uploads: str = ""
-    # It is in no inventory, and gets its one credential with a bootstrap token.
+    # The host is in no inventory, and gets its only credential with a bootstrap token.
     joins: bool = False
-    # What this run's tasks have reported of a host's `Facts.changed_at` since its survey.
+    # This returns the updates to a host's `Facts.changed_at` that tasks have reported since its state was read.
     changed_in_this_run: Callable[[str], dict[str, float]] = field(default=lambda _: {})
 
     def changed_at(self, host: str) -> dict[str, float]:
-        host_state = self.state_of(host)
-        return {
-            **(host_state.facts.changed_at if host_state and host_state.facts else {}),
-            **self.changed_in_this_run(host),
-        }
+        state = self.state_of(host)
+        return {**(state.facts.changed_at if state and state.facts else {}), **self.changed_in_this_run(host)}
 
     def member_of(self, host: str) -> Member:
-        host_state = self.state_of(host)
-        if host_state is None or host_state.member is None:
+        state = self.state_of(host)
+        if state is None or state.member is None:
             raise InvalidInput(
                 f"the address of {host} is not known: it was not reached, or no preflight role ran first"
             )
-        return host_state.member
+        return state.member
 
     def states_of(self, hosts: Iterable[str]) -> list[HostState]:
-        """Of those that were reached."""
-        return [host_state for host_state in map(self.state_of, hosts) if host_state]
+        """Returns the states of those hosts that were reached."""
+        return [state for state in map(self.state_of, hosts) if state]
 
     def members_of(self, hosts: Iterable[str]) -> list[Member]:
-        """Of those that were reached."""
-        return [host_state.member for host_state in self.states_of(hosts) if host_state.member]
+        """Returns the members of those hosts that were reached."""
+        return [state.member for state in self.states_of(hosts) if state.member]
 
     @property
     def balances(self) -> bool:
-        """Whether it reaches the API through a balancer of its own. It keeps that when control planes go."""
+        """Tells whether the host reaches the API through a local balancer. It keeps one when control planes go."""
         kube, member = self.settings.kube, self.member
         several = len(kube.control_plane_hosts) > 1 or BALANCER in self.facts.components
         return several and member.node is not None and not (member.control_plane or kube.api_endpoint)
 
     @property
     def api_url(self) -> str:
-        """Where nodes and people reach the API."""
+        """Returns the URL at which nodes and people reach the API."""
         kube = self.settings.kube
         if kube.api_endpoint or self.member.control_plane:
             return kube.api_endpoint or self.member.api_url
@@ -198,7 +195,7 @@ def _select_ips(settings: Settings, facts: Facts) -> list[str]:
     subnets = kube.node_subnets
     if not any(selects for selects, _ in subnets):
         subnets = [node.read_subnet("0.0.0.0/0" if family == 4 else "::/0") for family in families] + subnets
-    # Last, because the endpoint is a virtual address unless it is all that the host has on that link.
+    # The API endpoint ranks last on its link, because it is a virtual address unless it is the only one there.
     endpoint, links = addresses.host_of(kube.api_endpoint), [address.link for address in facts.addresses]
     ranked = sorted(facts.addresses, key=lambda address: (links.index(address.link), address.ip == endpoint))
     candidates = [address.ip for address in ranked]

@@ -22,7 +22,7 @@ class Hosts(enum.Enum):
     ETCD = enum.auto()
     CONTROL_PLANES = enum.auto()
     NODES = enum.auto()
-    # The control plane that signs and calls the API in this run.
+    # The primary is the control plane that signs and calls the API in this run.
     PRIMARY = enum.auto()
     NONE = enum.auto()
 
@@ -44,9 +44,9 @@ class Step:
 
     module: str
     options: Callable[[HostContext], dict[str, Any]]
-    # Of its definition's hosts, those on which every `bootstrap` runs it. The dry run covers it there.
+    # Every `bootstrap` runs the step on these of its definition's hosts, so the dry run covers it there.
     always_on: Hosts = Hosts.ALL
-    # Tells without a round trip to the host that there is nothing to do.
+    # This tells, without a round trip to the host, that there is nothing to do.
     is_idle: Callable[[HostContext], bool] = field(default=lambda _: False)
 
     def __call__(self, context: HostContext) -> dict[str, Any]:
@@ -60,9 +60,9 @@ class Requirements:
     packages: Sequence[str] = ()
     kernel_modules: Sequence[str] = ()
     users: Sequence[str] = ()
-    # The TCP ports that other hosts connect to, each with its unit. They must be free, and the firewall opens them.
+    # Other hosts connect to these TCP ports, each given with its unit. They must be free, and the firewall opens them.
     listeners: Mapping[int, str] = field(default_factory=dict)
-    # Further ports for the firewall, such as 8472/udp.
+    # The firewall also opens these ports, such as 8472/udp.
     open_ports: Sequence[str] = ()
 
 
@@ -71,21 +71,21 @@ class Definition:
     # The role's name is also the prefix of the variables in `options`.
     role: str
     options: type | None
-    # The hosts on which `bootstrap` runs it.
+    # `bootstrap` runs the component on these hosts.
     hosts: Hosts
     steps: Mapping[str, Step] = field(default_factory=dict)
-    # Plans its unit. Downloads, status, upgrade and reset follow from the result.
+    # This plans the unit. Downloads, status, upgrade and reset follow from the result.
     component: Planner | None = None
     certificates: Callable[[HostContext], list[Certificate]] = field(default=lambda _: [])
     requirements: Callable[[HostContext], Requirements] = field(default=lambda _: Requirements())
-    # Reports the problems that planning the unit would not find.
+    # This reports the problems that planning the unit would not find.
     check: Callable[[HostContext, Problems], None] = field(default=lambda *_: None)
-    # The user that must be able to open the files that its variables name. It is empty for root, and None skips that.
+    # This user must be able to open the files that the variables name. "" means root, and None skips the check.
     opens_files_as: str | None = None
 
 
 def spec_step(module: str, planner: Callable[[HostContext], object], **more: Any) -> Step:
-    """For a module that takes one dataclass as its option `spec`."""
+    """Returns a step for a module that takes one dataclass as its option `spec`."""
     return Step(module, lambda context: {"spec": codec.dumps(planner(context))}, **more)
 
 
@@ -101,7 +101,7 @@ def completed(context: HostContext, planned: Component, immutable: Sequence[str]
 
 
 def restarted_if_node_is_gone(context: HostContext, planned: Component) -> Component:
-    """A kubelet registers its Node, and flanneld reads the Node's range, only when it starts."""
+    """Forces a restart if the Node is gone: a kubelet registers it, and flanneld reads its range, only at start."""
     control_planes = context.states_of(context.settings.kube.control_plane_hosts)
     listings = [state.registered for state in control_planes if state.lists_nodes]
     is_gone = listings and context.member.registers and all(context.member.name not in listed for listed in listings)

@@ -1,4 +1,4 @@
-"""Whether etcd can be founded, kept or grown with the hosts that a run has reached."""
+"""Checks that etcd can be founded, kept or grown with the hosts that a run has reached."""
 
 from __future__ import annotations
 
@@ -11,13 +11,11 @@ from .context import HostState
 
 
 def members_in(host_states: Iterable[HostState]) -> list[Peer]:
-    return max(
-        host_states, key=lambda host_state: (host_state.etcd_healthy, len(host_state.etcd)), default=HostState()
-    ).etcd
+    return max(host_states, key=lambda state: (state.etcd_healthy, len(state.etcd)), default=HostState()).etcd
 
 
 def is_founded(host_states: Iterable[HostState]) -> bool:
-    found = [host_state.facts for host_state in host_states if host_state.facts]
+    found = [state.facts for state in host_states if state.facts]
     return any(facts.etcd_data_dir or facts.records.keys() & {"etcd", "kube-apiserver"} for facts in found)
 
 
@@ -37,7 +35,7 @@ def check(hosts: list[str], host_states: Mapping[str, HostState], playing: Colle
     joining = [name for name, found in facts.items() if name in playing and not found.etcd_data_dir]
     if (
         away
-        and not any(host_state.etcd_healthy for host_state in host_states.values())
+        and not any(state.etcd_healthy for state in host_states.values())
         and not has_quorum(len(facts), len(hosts))
     ):
         problems.add(f"etcd needs a majority of its members, but {some(away)} cannot be reached")

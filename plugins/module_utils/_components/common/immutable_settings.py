@@ -1,4 +1,4 @@
-"""The settings that a live cluster cannot survive a change of. Components record them, and preflight compares."""
+"""The settings that must not change on a live cluster. Components record them, and preflight compares them."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def present(context: HostContext) -> dict[str, str]:
 
 
 def changes(context: HostContext) -> dict[str, list[str]]:
-    """For each variable that differs, what the host runs with and what the inventory says."""
+    """Returns the running value and the inventory's value of each variable that differs."""
     current = present(context)
     return {
         variable: [value, current[variable]]
@@ -35,9 +35,9 @@ def changes(context: HostContext) -> dict[str, list[str]]:
 
 def check(host_states: Mapping[str, HostState], allowed: Collection[str], problems: Problems) -> None:
     hosts = defaultdict(list)
-    for name, host_state in sorted(host_states.items()):
-        # A value that could not be read stands at its default.
-        for variable, (before, after) in host_state.changes.items() if not host_state.problems else ():
+    for name, state in sorted(host_states.items()):
+        # A host with problems is skipped, because a value that could not be read stands at its default.
+        for variable, (before, after) in state.changes.items() if not state.problems else ():
             hosts[variable, before, after].append(name)
     for (variable, before, after), names in hosts.items():
         if variable not in allowed:

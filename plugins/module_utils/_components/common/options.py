@@ -29,10 +29,6 @@ from ..._base.options import (
 from ..._base.versions import Version, kubernetes_version, version
 from ..._kubelet import node
 
-RELEASE = Kind(version)
-_SERVING_CERT = "A serving certificate to use in place of the issued one."
-_SERVING_KEY = "The key of that serving certificate."
-
 
 def _sha256(value: object) -> str:
     digest = values.text(value).lower().removeprefix("sha256:")
@@ -68,6 +64,7 @@ def _sysctls(value: object) -> dict[str, str]:
     return settings
 
 
+RELEASE = Kind(version)
 API_URL = Kind(addresses.api_url)
 VERBOSITY = number(0, 10)
 WORD = Kind(_word)
@@ -177,5 +174,5 @@ class ControllerOptions(ClientOptions):
     enabled: bool = option(BOOLEAN, True, "False stops and removes it.")
     bind_address: str = option(ADDRESS, "127.0.0.1", "The address of its health and metrics endpoints.")
     leader_elect: bool = option(BOOLEAN, True, "Let only one control plane's copy act at a time.")
-    tls_cert_file: str = option(PATH, "", _SERVING_CERT)
-    tls_key_file: str = option(PATH, "", _SERVING_KEY)
+    tls_cert_file: str = option(PATH, "", "A serving certificate to use in place of the issued one.")
+    tls_key_file: str = option(PATH, "", "The key of that serving certificate.")

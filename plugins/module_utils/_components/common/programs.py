@@ -21,7 +21,7 @@ from .options import ControllerOptions, DaemonOptions, KubeconfigOptions, Progra
 
 LOOPBACK = ["localhost", "127.0.0.1", "::1"]
 
-# Flags that name a file which the program reads when it starts.
+# A flag with one of these endings names a file that the program reads when it starts.
 _FILE_FLAGS = ("-file", "-certificate", "-key", "-certificate-authority", "certfile", "keyfile", "cafile", "config")
 
 
@@ -46,7 +46,7 @@ def arguments(context: HostContext, options: ProgramOptions, own: Mapping[str, A
 
 
 def input_files(args: Sequence[str], reloaded: Sequence[str] = ()) -> list[str]:
-    """The user's own files count too: a changed audit policy restarts the API server."""
+    """Returns the files whose change needs a restart. The user's own, such as an audit policy, count too."""
     pairs = (arg.split("=", 1) for arg in args)
     spared = {f"--{flag}" for flag in (*reloaded, "log-file", "lock-file")}
     named = {value for flag, value in pairs if flag.endswith(_FILE_FLAGS) and flag not in spared}
@@ -54,7 +54,7 @@ def input_files(args: Sequence[str], reloaded: Sequence[str] = ()) -> list[str]:
 
 
 def log_files(args: Sequence[str]) -> list[str]:
-    """Those of the API server's audit log and of etcd."""
+    """Returns the paths of the API server's audit log and of etcd's logs."""
     named = [flags.value_of("audit-log-path", list(args)), *flags.value_of("log-outputs", list(args)).split(",")]
     return [path for path in named if path.startswith("/") and not path.startswith("/dev/")]
 
@@ -64,7 +64,7 @@ def log_folders(args: Sequence[str]) -> list[str]:
 
 
 def log_settings(args: Sequence[str]) -> list[str]:
-    """ProtectSystem makes these places read-only for a unit."""
+    """Returns unit settings that open the log folders which ProtectSystem would make read-only."""
     protected = (folder for folder in log_folders(args) if folder.startswith(("/etc/", "/usr/")))
     return [f"ReadWritePaths={units.quote(folder)}" for folder in protected]
 
@@ -79,7 +79,7 @@ def program(
     user: str = "",
     **unit: Sequence[str],
 ) -> Component:
-    """`unit` are the further options of `units.service`."""
+    """Plans one of Kubernetes' programs. `unit` holds further options for `units.service`."""
     artifact = releases.kubernetes(context, name)
     role = name.removeprefix("kube-").replace("-", "_")
     return Component(
@@ -95,7 +95,7 @@ def program(
 
 
 def trial(role: str, binary: str, args: list[str]) -> FlagCheck:
-    # The kubelet and kube-proxy print their version before they look at feature gates.
+    # --version would not do for the kubelet and kube-proxy, which print it before they look at feature gates.
     stoppers = {"kubelet": "--config=/nonexistent/trial", "proxy": "--write-config-to=/dev/null"}
     return FlagCheck(f"{role}_extra_args or {role}_feature_gates", binary, args, stoppers.get(role, "--version"))
 
@@ -103,7 +103,7 @@ def trial(role: str, binary: str, args: list[str]) -> FlagCheck:
 def client_config(
     context: HostContext, options: KubeconfigOptions, identity: Certificate, local: bool = False
 ) -> Kubeconfig:
-    """A control plane's own clients use its own API server, which is never a newer version than they are."""
+    """Plans a kubeconfig. A `local` client uses its own host's API server, which is never older than the client."""
     if context.joins:
         own = f"{spec.CERT_DIR}/kubelet-client-current.pem"
         return Kubeconfig(f"{paths.KUBERNETES}/node.conf", context.api_url, paths.CLUSTER_CA, own, own, embed=False)
@@ -120,7 +120,7 @@ def client_config(
 
 
 def controller_certificates(name: str) -> list[Certificate]:
-    """The client and the serving certificate of the controller manager or the scheduler."""
+    """Returns the client and the serving certificate of the controller manager or the scheduler."""
     user = f"kube-{name}"
     return [
         Certificate(f"{name}-client", f"system:{user}", ["client"], owner=user),

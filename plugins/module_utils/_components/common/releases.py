@@ -11,13 +11,13 @@ from .context import HostContext
 CNI_PLUGINS = ["bridge", "host-local", "loopback", "portmap", "bandwidth", "firewall", "tuning"]
 
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "arm64": "arm64"}
-# From each Kubernetes series on: etcd, the sandbox image, CoreDNS.
+# Each Kubernetes series, and those up to the next entry, gets these versions of etcd, the sandbox image and CoreDNS.
 _COMPANIONS = {
     (1, 31): ("3.5.33", "3.10.1", "1.12.1"),
     (1, 35): ("3.6.14", "3.10.1", "1.12.4"),
     (1, 36): ("3.6.14", "3.10.2", "1.14.2"),
 }
-# By program, version and architecture. Other releases are checked with their maker's checksum file.
+# The keys are program, version and architecture. Other releases are checked with the upstream checksum file.
 _PINNED = {
     "kubelet 1.34.11 amd64": "4777a226b2ba3c1d656254bcf3f7ad471bf210042f361094216e51ab4fa9b4b6",
     "kubelet 1.34.11 arm64": "f12879879481e9af46317c2c82a6dba7d59df78ed095e44e0399643df1c4c8ba",
@@ -65,7 +65,7 @@ def etcd(context: HostContext) -> Artifact:
 
 def containerd(context: HostContext) -> Artifact:
     release = context.settings.containerd.version
-    # The static build, since the other needs a newer glibc than RHEL 9 has.
+    # This is the static build, since the other needs a newer glibc than RHEL 9 has.
     source = (
         f"{_github('containerd/containerd', release)}/containerd-static-{release}-linux-{_architecture(context)}.tar.gz"
     )
@@ -90,7 +90,7 @@ def cni(context: HostContext) -> Artifact:
 
 
 def flannel(context: HostContext) -> tuple[Artifact, Artifact]:
-    """The daemon and its CNI plugin. No checksum file is relied on for either, so the user gives the sums."""
+    """Returns the daemon and its CNI plugin. No checksum file is relied on for either, so the user gives the sums."""
     options, architecture = context.settings.network, _architecture(context)
     daemon = f"{_github('flannel-io/flannel', options.flannel_version)}/flanneld-{architecture}"
     plugin = f"{_github('flannel-io/cni-plugin', options.flannel_cni_version)}/flannel-{architecture}"

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ..rotate_ca import RotationOptions
     from ..scheduler import SchedulerOptions
 
-# How many minor versions a kubelet or kube-proxy may be behind the API server.
+# A kubelet or kube-proxy may be this many minor versions behind the API server.
 NODE_LAG = 3
 
 
@@ -97,7 +97,7 @@ class Settings(SimpleNamespace):
         own = ["localhost", "127.0.0.1", "::1", ".svc", f".{kube.domain}", *own_network]
         endpoint = [addresses.host_of(kube.api_endpoint)] if kube.api_endpoint else []
         direct = [*own, *map(str, kube.pod_cidrs + kube.service_cidrs), *endpoint, *kube.no_proxy]
-        # Python's downloader does not understand ranges there.
+        # urllib does not understand ranges in no_proxy, so a mirror inside one is listed by its address.
         mirror = addresses.host_of(kube.artifact_mirror)
         if addresses.is_address(mirror) and any(_is_range_with(mirror, entry) for entry in direct):
             direct.append(mirror)
@@ -109,7 +109,7 @@ class Settings(SimpleNamespace):
         return {spelling: value for name, value in lower.items() if value for spelling in (name, name.upper())}
 
     def shared(self) -> dict[str, str]:
-        """The values that must be the same on every host."""
+        """Returns the values that must be the same on every host."""
         kube = self.kube
         return {
             "kube_version": str(kube.version),

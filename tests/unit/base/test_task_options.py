@@ -1,4 +1,4 @@
-"""The modules' own specs, with Ansible's validation after the tidying."""
+"""Task options are converted for the modules' own specs, and then pass Ansible's validation."""
 
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
@@ -42,7 +42,7 @@ def validated(module, **given):
         ("pki_authority", "algorithm", "RSA-2048", "rsa-2048"),
     ],
 )
-def test_a_surveys_text_gives_the_value_that_was_meant(module, name, written, meant):
+def test_an_awx_surveys_text_gives_the_value_that_was_meant(module, name, written, meant):
     found, errors = validated(module, **{name: written})
     assert (found[name], errors) == (meant, [])
 
@@ -55,7 +55,7 @@ def test_a_surveys_text_gives_the_value_that_was_meant(module, name, written, me
         ("pki_request", "certificates", [{**LEAF, "usages": "server, client", "days": "", "issuer": ""}], [LEAF]),
     ],
 )
-def test_so_it_does_inside_an_option(module, name, written, meant):
+def test_text_inside_an_option_gives_the_value_that_was_meant(module, name, written, meant):
     assert validated(module, **{name: written}) == (validated(module, **{name: meant})[0], [])
 
 
@@ -74,7 +74,7 @@ def test_what_yaml_has_damaged_is_refused_and_not_shown(module, given, problem):
     assert validated(module, **given)[1] == [problem]
 
 
-def test_empty_text_is_no_rival_of_another_option():
+def test_empty_text_does_not_exclude_another_option():
     spec, given = {"token": {"type": "str"}, "id": {"type": "str"}}, {"token": "", "id": "a"}
-    assert task_options.for_module(given, spec, Problems(), rivals=["token", "id"]) == {"id": "a"}
+    assert task_options.for_module(given, spec, Problems(), exclusive=["token", "id"]) == {"id": "a"}
     assert task_options.for_module(given, spec, Problems()) == given
