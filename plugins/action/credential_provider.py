@@ -1,4 +1,4 @@
-"""Hides the providers' secrets, and sends the host those of their programs that it lacks."""
+"""Hides the providers' secrets, and uploads the programs that the host lacks."""
 
 from __future__ import annotations
 
@@ -46,14 +46,15 @@ class ActionModule(PlanningAction):
         return self.execute("boatyard.kube.credential_provider", arguments)
 
     def _from_controller(self, checksums: dict[str, str]) -> FromController:
-        # Faults in the cluster's variables are for the roles that own them to report.
+        # Problems in the cluster's variables are dropped here, since the roles that own them report them.
         settings = self.settings(self.target_host, Problems())
         return FromController(
             str(settings.kubelet_version), settings.kubelet_gates, settings.proxy_environment(), checksums
         )
 
     def _local_file(self, name: str, src: str, problems: Problems) -> str:
-        # Under this collection's playbooks, Ansible's own search never leaves the collection.
+        # Under this collection's playbooks Ansible searches only the collection, so the inventory's and the current
+        # folder are tried too.
         for candidate in (src, os.path.join(self.variables.get("inventory_dir") or "", src), os.path.abspath(src)):
             with suppress(AnsibleError):
                 return str(self._loader.get_real_file(self._find_needle("files", candidate)))

@@ -7,7 +7,7 @@ requirements:
   - cryptography 3.4 or newer, on the host
 options:
   directory:
-    description: The folder of the certificates and keys.
+    description: The folder on the host that holds the certificates and keys.
     type: path
     default: /etc/kubernetes/pki
 """
@@ -15,50 +15,52 @@ options:
     CERTIFICATES = """
 options:
   certificates:
-    description: What each certificate must be.
+    description: The wanted certificates. Give the same list when requesting, signing and installing them.
     type: list
     elements: dict
     required: true
     suboptions:
       name:
-        description: Its path in O(directory), without C(.crt) or C(.key).
+        description: The path of the certificate and its key in O(directory), without C(.crt) or C(.key).
         type: str
         required: true
       common_name:
-        description: The subject's CN, which Kubernetes takes as the user.
+        description: The subject's common name (CN), which Kubernetes takes as the user's name.
         type: str
         required: true
       organizations:
-        description: The subject's O, which Kubernetes takes as the groups.
+        description: The subject's organizations (O), which Kubernetes takes as the user's groups.
         type: list
         elements: str
         default: []
       usages:
-        description: What it may be used as.
+        description: Whether the certificate authenticates a TLS server, a TLS client, or both.
         type: list
         elements: str
         choices: [server, client]
         required: true
       sans:
-        description: DNS names and IP addresses.
+        description: The subject alternative names, which are the DNS names and IP addresses that it is valid for.
         type: list
         elements: str
         default: []
       issuer:
-        description: The CA, as its path in O(directory) without C(.crt).
+        description: The CA that signs the certificate, given as its path in O(directory) without C(.crt).
         type: str
         default: ca
       owner:
-        description: The key's owner, as C(user) or C(user:group). By default whoever runs the module.
+        description: The owner of the key's file, as C(user) or C(user:group). By default it is the module's user.
         type: str
         default: ""
       algorithm:
-        description: The key's type.
+        description: The algorithm and size of the private key. A key of another type is replaced.
         type: str
         choices: [ecdsa-p256, rsa-2048, rsa-3072, rsa-4096]
         default: ecdsa-p256
       days:
-        description: Its lifetime, which may be a fraction; V(0) leaves it to the signer. It never outlives its CA.
+        description:
+          - The certificate's lifetime in days, which may be a fraction. With V(0) the signer decides.
+          - A certificate never outlives its CA.
         type: float
         default: 365
 """
@@ -66,16 +68,18 @@ options:
     SOURCES = """
 options:
   algorithm:
-    description: The type of the keys of new CAs.
+    description: The algorithm and size of the keys of new CAs.
     type: str
     choices: [ecdsa-p256, rsa-2048, rsa-3072, rsa-4096]
     default: ecdsa-p256
   days:
-    description: The lifetime of new CAs.
+    description: The lifetime of new CAs, in days.
     type: int
     default: 3650
   owners:
-    description: The owner of each file, as C(user), or as C(user:group) to let that group read it too.
+    description:
+      - The owner of each file, by its path in O(directory).
+      - Give C(user), or C(user:group) to let that group read the file too.
     type: dict
     default: {}
   supplied:
@@ -85,7 +89,9 @@ options:
     type: dict
     default: {}
   supplied_keys:
-    description: Their keys in PEM, and under V(sa) the key of service-account tokens.
+    description:
+      - The private keys of the CAs in O(supplied), in PEM and under the same names.
+      - The name V(sa) supplies the key that signs service-account tokens.
     type: dict
     default: {}
 """
@@ -97,22 +103,22 @@ options:
     type: dict
     suboptions:
       url:
-        description: Its https URL.
+        description: The URL of the server, which must use HTTPS.
         type: str
         required: true
       ca_cert:
-        description: The CA of its TLS certificate, in PEM. By default the system's.
+        description: The CA that verifies the server's TLS certificate, in PEM. By default the system's CAs are used.
         type: str
         default: ""
       labels:
-        description: Its label for each CA that it holds.
+        description: The server's label for each CA that it holds, by the CA's name.
         type: dict
         default: {ca: kubernetes, etcd/ca: etcd, front-proxy-ca: front_proxy}
       profiles:
-        description: Its profiles for V(server), V(client) and V(peer), if they have other names.
+        description: The server's names for the signing profiles V(server), V(client) and V(peer), where they differ.
         type: dict
         default: {}
   cfssl_token:
-    description: Its API token.
+    description: The key that authenticates requests to the O(cfssl) server (its C(auth_key)), in hexadecimal.
     type: str
 """

@@ -11,10 +11,11 @@ description:
   - Providers that others installed are kept.
   - A running kubelet is restarted when its config or flags change. If it then fails, the earlier ones are put back.
   - Downloads use C(kube_http_proxy), C(kube_https_proxy) and C(kube_no_proxy) where these variables are set.
+  - If the host lacks PyYAML, the module installs the distribution's package when it meets a config that is not JSON.
 options:
   providers:
     description:
-      - All providers that this module is to keep on the host. One that leaves the list is removed.
+      - All providers that this module is to keep on the host. One that is taken off the list is removed.
       - Each has the kubelet's own fields C(name), C(matchImages), C(apiVersion) (by default v1),
         C(defaultCacheDuration) (by default V(5m)), C(args), C(env) and C(tokenAttributes). C(env) may be a mapping, and
         its values are never shown.
@@ -23,21 +24,25 @@ options:
         neither it must be in O(bin_dir) already.
     type: raw
   kubelet_version:
-    description: The version to check for. By default the installed kubelet's, else the variable C(kube_version).
+    description:
+      - The version of the kubelet that the providers are validated for.
+      - By default it is the installed kubelet's, or else the variable C(kube_version).
     type: raw
   bin_dir:
     description:
-      - The folder of the programs.
-      - By default the one that the kubelet has, else V(/usr/local/lib/kubelet/credentialproviders).
+      - The folder that holds the providers' programs.
+      - By default it is the one that the kubelet uses, or else V(/usr/local/lib/kubelet/credentialproviders).
     type: str
   config_path:
     description:
       - The config to write, by default V(/etc/kubernetes/credential-providers.json). It also gets the providers of the
         config that the kubelet had, which stays untouched.
-      - If this names someone else's config, that is edited in place, and put back when the last provider leaves.
+      - If this names someone else's config, that is edited in place, and restored when the last provider is removed.
     type: str
   state:
-    description: V(absent) removes the providers named in O(providers), or without any all that this module installed.
+    description:
+      - V(present) installs the providers in O(providers).
+      - V(absent) removes those that O(providers) names, or all that this module installed if it names none.
     type: str
     choices: [present, absent]
     default: present
@@ -48,7 +53,10 @@ options:
     type: list
     elements: str
   briefing:
-    description: Private. The action plugin sets it.
+    description:
+      - Do not set this. Its form is private.
+      - The action plugin uses it to pass the inventory's kubelet version, feature gates and proxies, and the checksums
+        and upload folder of the programs.
     type: str
 attributes:
   check_mode:
@@ -87,11 +95,11 @@ config:
   returned: success
   type: dict
 bin_dir:
-  description: The folder of the programs.
+  description: The folder that holds the providers' programs.
   returned: success
   type: str
 config_path:
-  description: The config that has the providers; empty without any.
+  description: The path of the config that has the providers; empty without any.
   returned: success
   type: str
 probes:
@@ -101,7 +109,7 @@ probes:
   elements: dict
   contains:
     image:
-      description: The image.
+      description: The image that was probed.
       type: str
     provider:
       description: The provider's name; empty if none matches.
@@ -117,11 +125,11 @@ probes:
       returned: when ok
       type: str
     cache_key_type:
-      description: What the kubelet would cache the login for.
+      description: Whether the kubelet would cache the login for the V(Image), the V(Registry) or as V(Global).
       returned: when ok
       type: str
     cache_duration:
-      description: For how long.
+      description: How long the kubelet would cache the login.
       returned: when ok
       type: str
 """

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: kubeadm_prepare
-short_description: Install the library that reads certificates on a host of kubeadm's
+short_description: Install the library that reads certificates on a host that kubeadm built
 version_added: 0.1.0
 author: The boatyard.kube maintainers
 description:
@@ -17,7 +17,7 @@ EXAMPLES = """
 
 RETURN = """
 actions:
-  description: What was installed.
+  description: The installation, if one was needed.
   returned: success
   type: list
   elements: str

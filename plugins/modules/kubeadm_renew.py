@@ -6,20 +6,25 @@ short_description: Renew the certificates that kubeadm made on a host
 version_added: 0.1.0
 author: The boatyard.kube maintainers
 description:
-  - Signs each of kubeadm's leaves and kubeconfigs again with the CA keys on this host. Its key, subject, SANs, usages,
-    file mode and owner are kept. Follow it with M(boatyard.kube.kubeadm_restart).
+  - Signs kubeadm's leaf certificates again, also those in kubeconfigs, with the CA keys on this host. Each keeps its
+    key, subject, SANs, usages, file mode and owner. Run M(boatyard.kube.kubeadm_restart) afterwards.
   - If some cannot be renewed, it renews the others and then fails.
 options:
   renew:
-    description: V(due) are those that have expired, have a third of their life left, or have another issuer.
+    description:
+      - Which certificates to renew. V(all) renews every one.
+      - V(due) renews those that have expired, are not valid yet, have less than a third of their life left, have
+        another issuer, or have another lifetime than O(days).
     type: str
     choices: [due, all]
     default: due
   days:
-    description: The lifetime that they must have. By default each keeps its own.
+    description: The lifetime that the certificates must have, from 1 to 36500 days. By default each keeps its own.
     type: int
   kubelet:
-    description: What M(boatyard.kube.kubeadm_sign) returned. It is installed, and the kubelet restarted.
+    description:
+      - The kubelet's new client certificates, as M(boatyard.kube.kubeadm_sign) returns them in C(signed).
+      - They replace the expired ones, and the kubelet is restarted.
     type: dict
     default: {}
   admin_copy:
@@ -75,8 +80,8 @@ def work(call: Call) -> dict[str, Any]:
     folders = Folders(**{name: params[name] for name in FOLDER_OPTIONS})
     with changes.locking(folders.kubeconfig_directory):
         reasons = renewal.renew(folders, params["renew"] == "all", params["days"], changes, problems)
-        renewal.follow_admin(folders, params["admin_copy"], changes)
-        reasons.update(kubelet.revive(folders, params["kubelet"], changes, problems))
+        renewal.update_admin_copy(folders, params["admin_copy"], changes)
+        reasons.update(kubelet.install(folders, params["kubelet"], changes, problems))
     if problems.found:
         raise Failure("\n".join(problems.found), **changes.result(reasons=reasons))
     return changes.result(reasons=reasons)

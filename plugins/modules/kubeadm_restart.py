@@ -7,15 +7,17 @@ version_added: 0.1.0
 author: The boatyard.kube maintainers
 description:
   - Ends each such process, and waits until the kubelet has started a healthy one. Run it on one host at a time.
-  - An API server or etcd member without which the API would stop is left running, if it is healthy and serves its new
-    certificate.
+  - An API server or etcd member that the API cannot do without is left running, if it is healthy and already serves
+    its new certificate.
 options:
   kubeconfig_directory:
-    description: The folder of C(admin.conf) and C(manifests).
+    description: The folder that holds C(admin.conf) and the static pods' folder C(manifests).
     type: path
     default: /etc/kubernetes
   pending:
-    description: For check mode, the C(paths) that M(boatyard.kube.kubeadm_renew) would have written.
+    description:
+      - The C(paths) that M(boatyard.kube.kubeadm_renew) would have written.
+      - Only check mode uses them, to report the restarts that they would cause.
     type: list
     elements: str
     default: []
@@ -29,7 +31,7 @@ EXAMPLES = """
 
 RETURN = """
 actions:
-  description: The restarts.
+  description: A line for each pod or kubelet that was restarted.
   returned: success
   type: list
   elements: str

@@ -6,11 +6,11 @@ short_description: Sign a kubelet's expired client certificate again
 version_added: 0.1.0
 author: The boatyard.kube maintainers
 description:
-  - Run it on a control plane of kubeadm's. It signs only what the cluster's CA once gave to a node, for the same key
-    and lifetime. Writes nothing.
+  - Run it on a control plane that kubeadm built. It signs only certificates that the cluster's CA once issued to a
+    node, for the same key and lifetime. It writes nothing.
 options:
   certificates:
-    description: The C(expired_kubelet) that M(boatyard.kube.pki_info) returned on the node.
+    description: The expired certificates, as M(boatyard.kube.pki_info) returns them in C(expired_kubelet) on the node.
     type: dict
     required: true
 extends_documentation_fragment:

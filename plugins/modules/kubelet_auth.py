@@ -7,15 +7,16 @@ description:
   - Takes the client CA from a ConfigMap, else a file, else inline data, checks it, and writes it to O(dest).
   - A source that is configured and fails is an error; the next one is never tried.
   - Refuses private keys, damaged certificates and the front-proxy CA.
-  - The role C(boatyard.kube.kubelet_auth) also configures the kubelet, grants rights and keeps following the source.
+  - If the host lacks PyYAML, the module installs the distribution's package when a kubeconfig is not JSON.
+  - The role C(boatyard.kube.kubelet_auth) also configures the kubelet, grants rights and keeps the CA up to date.
 options:
   kubeconfig:
     description:
       - A kubeconfig on the host, in YAML or JSON, with a token, a client certificate or exec credentials.
-      - By default E(K8S_AUTH_KUBECONFIG), else E(KUBECONFIG), else the pod's service account.
+      - By default the module uses E(K8S_AUTH_KUBECONFIG), else E(KUBECONFIG), else the pod's service account.
     type: path
   dest:
-    description: The file to write, with mode 0644. Without it the CA is only checked and reported.
+    description: The file to write the client CA to, with mode 0644. Without it the CA is only checked and reported.
     type: path
 extends_documentation_fragment:
   - boatyard.kube.planned
@@ -40,7 +41,7 @@ source:
   returned: success
   type: str
 origin:
-  description: The same in words, with the name of the object or file.
+  description: The source in words, with the name of the object or file.
   returned: success
   type: str
 fingerprints:

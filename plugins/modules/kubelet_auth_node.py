@@ -6,35 +6,41 @@ short_description: Make a host's kubelet authenticate and authorize its clients
 description:
   - The node's part of the role C(boatyard.kube.kubelet_auth).
   - Writes the client CA as M(boatyard.kube.kubelet_auth) does, adds the flags to the kubelet's unit, and installs the
-    timer that follows a ConfigMap or file.
+    timer that refreshes the CA from a ConfigMap or file.
+  - If the host lacks PyYAML, the module installs the distribution's package when a kubeconfig is not JSON.
 options:
   state:
-    description: With V(absent), the flags, the timer and the files go again.
+    description: V(present) sets up the flags, the timer and the files, and V(absent) removes them.
     type: str
     choices: [present, absent]
     default: present
   kubeconfig:
-    description: A kubeconfig on the host. By default the kubelet's own.
+    description: The kubeconfig on the host that the client CA is read with or from. By default it is the kubelet's.
     type: path
   dest:
-    description: The file to write. By default C(/etc/kubernetes/kubelet-client-ca.crt), or in O(virtual_directory).
+    description:
+      - The file to write the client CA to.
+      - By default it is C(/etc/kubernetes/kubelet-client-ca.crt), or C(client-ca.crt) in O(virtual_directory) for a
+        virtual kubelet.
     type: path
   interval:
-    description: How often the timer reads the source. V(0) for no timer.
+    description: How often the timer reads the source again, as a duration such as V(90s). V(0) turns the timer off.
     type: str
     default: 1m
   restart:
-    description: Restart a kubelet older than 1.36 when the CAs change.
+    description: Whether to restart a kubelet older than 1.36 when the CAs change. A newer one needs no restart.
     type: bool
     default: true
   virtual_name:
     description: The node name of a virtual kubelet. The host's own kubelet is then left alone.
     type: str
   virtual_directory:
-    description: The virtual kubelet's folder. By default C(/etc/virtual-kubelet/NAME).
+    description: The folder of the virtual kubelet's files. By default it is C(/etc/virtual-kubelet/NAME).
     type: path
   findings:
-    description: What M(boatyard.kube.kubelet_auth_rights) returned. Its form is private.
+    description:
+      - The C(findings) that M(boatyard.kube.kubelet_auth_rights) returned, unchanged. Their form is private.
+      - They tell the node which CAs the cluster uses for its clients and for its front proxy.
     type: str
 extends_documentation_fragment:
   - boatyard.kube.planned
@@ -43,7 +49,7 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
-- name: Follow a ConfigMap that the node may already read
+- name: Keep the client CA up to date from a ConfigMap that the node may already read
   boatyard.kube.kubelet_auth_node:
     client_ca_configmap:
       name: kubelet-clients

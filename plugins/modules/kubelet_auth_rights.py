@@ -5,65 +5,70 @@ module: kubelet_auth_rights
 short_description: Grant the rights that a kubelet's serving authentication needs
 description:
   - The cluster's part of the role C(boatyard.kube.kubelet_auth). Runs where an administrator's kubeconfig is.
-  - Each object lists the kubelets that need it, and is deleted when the last one no longer does.
+  - Each RBAC object lists the kubelets that need it, and is deleted when the last one no longer does.
+  - If the host lacks PyYAML, the module installs the distribution's package when a kubeconfig is not JSON.
 options:
   state:
-    description: With V(absent), O(holder) needs nothing any more.
+    description: V(present) grants the rights. V(absent) takes O(holder) off every object that lists it.
     type: str
     choices: [present, absent]
     default: present
   holder:
-    description: The name that this kubelet is listed under.
+    description: The name under which the RBAC objects list this kubelet, in the annotation C(boatyard.kube/needed-by).
     type: str
     required: true
   kubeconfig:
-    description: An administrator's kubeconfig. By default found as M(boatyard.kube.kubelet_auth) finds one.
+    description: An administrator's kubeconfig on the host. By default it is found as in M(boatyard.kube.kubelet_auth).
     type: path
   apiserver_user:
-    description: The user that the API server is to kubelets. Empty for no binding.
+    description:
+      - The user that the API server authenticates to kubelets as. It is bound to C(system:kubelet-api-admin).
+      - An empty string makes no binding.
     type: str
     default: kube-apiserver-kubelet-client
   metrics_readers:
-    description: Who may get C(nodes/metrics) and C(nodes/stats).
+    description: The subjects that may get C(nodes/metrics) and C(nodes/stats).
     type: list
     elements: dict
     default: []
     suboptions:
       kind:
-        description: The kind of subject.
+        description: The kind of RBAC subject that gets the right.
         type: str
         choices: [User, Group, ServiceAccount]
         required: true
       name:
-        description: Its name.
+        description: The name of the user, group or ServiceAccount.
         type: str
         required: true
       namespace:
-        description: The namespace of a ServiceAccount.
+        description: The namespace of a ServiceAccount. It is required for that kind, and refused for the others.
         type: str
   configmap_readers:
-    description: Who may get the ConfigMap. By default the group C(system:nodes), or the virtual kubelet.
+    description:
+      - The subjects that may get the ConfigMap in O(client_ca_configmap).
+      - By default that is the group C(system:nodes), or the virtual kubelet.
     type: list
     elements: dict
     default: []
     suboptions:
       kind:
-        description: The kind of subject.
+        description: The kind of RBAC subject that gets the right.
         type: str
         choices: [User, Group, ServiceAccount]
         required: true
       name:
-        description: Its name.
+        description: The name of the user, group or ServiceAccount.
         type: str
         required: true
       namespace:
-        description: The namespace of a ServiceAccount.
+        description: The namespace of a ServiceAccount. It is required for that kind, and refused for the others.
         type: str
   virtual_name:
-    description: The node name of a virtual kubelet, which may then review tokens and access.
+    description: The node name of a virtual kubelet. Its user is bound to C(system:auth-delegator), to review clients.
     type: str
   virtual_cluster_roles:
-    description: More ClusterRoles for the virtual kubelet.
+    description: The names of more ClusterRoles to bind the virtual kubelet's user to.
     type: list
     elements: str
     default: []
@@ -87,7 +92,7 @@ server:
   returned: success
   type: str
 findings:
-  description: For M(boatyard.kube.kubelet_auth_node). Its form is private.
+  description: The value for the option C(findings) of M(boatyard.kube.kubelet_auth_node). Its form is private.
   returned: success
   type: str
 """

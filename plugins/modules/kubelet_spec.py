@@ -16,21 +16,22 @@ options:
     description: The kubelet's image, whose tag gives the version.
     type: raw
   hostname:
-    description: The host name. The node's name is this in lower case, with C(-) for C(_) and without other signs.
+    description: The host name. The node's name is this in lower case, with C(-) for C(_) and no invalid characters.
     type: raw
   register_with_fqdn:
     description: Whether the node's name keeps the domain of O(hostname). By default V(true).
     type: raw
   node_ips:
-    description: The node's addresses, one a family. By default they are selected from O(addresses).
+    description: The node's addresses, at most one per IP family. By default they are selected from O(addresses).
     type: raw
   addresses:
     description: The host's addresses. The first routable one of each family in O(valid_subnets) becomes the node's.
     type: raw
   valid_subnets:
     description:
-      - Ranges in order of preference. One with C(!) before it removes what the earlier ones selected.
-      - By default all addresses of the families of O(service_cidrs), or else of IPv4.
+      - The ranges to select the node's addresses from, in order of preference.
+      - A range with C(!) before it removes what the earlier ones selected.
+      - By default any address qualifies that is of a family in O(service_cidrs), or else of IPv4.
     type: raw
   pod_cidrs:
     description: The pods' ranges. The node's address is never in them.
@@ -48,7 +49,7 @@ options:
     description: The cluster's DNS domain. By default V(cluster.local).
     type: raw
   extra_args:
-    description: More flags, as a mapping. A list repeats a flag, and null removes one.
+    description: More flags for the kubelet, as a mapping of names to values. A list repeats a flag; null removes one.
     type: raw
   extra_config:
     description: More KubeletConfiguration fields. Each replaces its default whole, and null removes one.
@@ -58,11 +59,11 @@ options:
     type: raw
   credential_provider_config:
     description:
-      - A CredentialProviderConfig. The host does not log it.
+      - The CredentialProviderConfig with the kubelet's image credential providers. The host does not log it.
       - It comes back whole in RV(spec), so set C(no_log) on the task if it holds a secret.
     type: raw
   feature_gates:
-    description: Feature gates, as a mapping of names to booleans.
+    description: The kubelet's feature gates, as a mapping of names to booleans.
     type: raw
   labels:
     description: The node's labels. Those that a kubelet may not give itself are left out of its flags.
@@ -104,11 +105,11 @@ spec:
       description: The kubelet's image.
       type: str
     args:
-      description: Its flags, sorted.
+      description: The kubelet's flags, sorted.
       type: list
       elements: str
     extraMounts:
-      description: The mounts.
+      description: The extra mounts, each with C(source), C(destination), C(type) and C(options).
       type: list
       elements: dict
     expectedNodename:
@@ -132,7 +133,7 @@ from ..module_utils._base.options import fields_of, read_options
 from ..module_utils._host.call import Call
 from ..module_utils._kubelet.spec import ANY_VERSION, Placement, Request, render
 
-# Raw, because Ansible's own conversion would turn a version 1.30 into "1.3" without a word.
+# The options are raw, because Ansible's own conversion would silently turn the version 1.30 into "1.3".
 ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     **{field.name: {"type": "raw"} for field in fields_of(Request)},
     "credential_provider_config": {"type": "raw", "no_log": True},

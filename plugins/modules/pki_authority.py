@@ -2,13 +2,13 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: pki_authority
-short_description: Keep a cluster's CAs and other shared secrets
+short_description: Manage a cluster's CAs and other shared secrets
 description:
   - Makes the cluster, front-proxy and etcd CAs, the service-account key and the key that encrypts Secrets.
   - What exists is reused. While a rotation is in progress, the files follow its phase.
 options:
   export:
-    description: Return the secrets, for another control plane. Set C(no_log) on the task.
+    description: Whether to return RV(secrets), to copy them to another control plane. Set C(no_log) on the task.
     type: bool
     default: false
   secrets:

@@ -21,31 +21,31 @@ EXAMPLES = """
 
 RETURN = """
 builder:
-  description: Who made this host a part of a cluster.
+  description: The tool that made this host part of a cluster.
   returned: success
   type: str
   choices: [boatyard, kubeadm, nobody]
 certificates:
-  description: One entry a certificate. A damaged one has only the first four keys.
+  description: One entry for each certificate. A damaged one has only C(path), C(field), C(index) and C(damaged).
   returned: success
   type: list
   elements: dict
   contains:
-    path: {description: Its file., type: str}
+    path: {description: The file that holds the certificate., type: str}
     field: {description: The kubeconfig's field that holds it; empty in a PEM file., type: str}
-    index: {description: Its position in a chain or bundle, type: int}
+    index: {description: Its position in a chain or bundle; the first is 0., type: int}
     damaged: {description: Whether it cannot be read., type: bool}
-    subject: {description: As in RFC 4514., type: str}
-    issuer: {description: As in RFC 4514., type: str}
-    sans: {description: Its names and addresses., type: list, elements: str}
+    subject: {description: The subject's name in the form of RFC 4514., type: str}
+    issuer: {description: The issuer's name in the form of RFC 4514., type: str}
+    sans: {description: Its subject alternative names., type: list, elements: str}
     authority: {description: Whether it is a CA., type: bool}
     fingerprint: {description: Its SHA-256 in hexadecimal., type: str}
-    not_before: {description: As in RFC 3339., type: str}
-    not_after: {description: As in RFC 3339., type: str}
-    days_left: {description: Whole days; negative once it has expired., type: int}
+    not_before: {description: When it becomes valid as an RFC 3339 timestamp., type: str}
+    not_after: {description: When it expires as an RFC 3339 timestamp., type: str}
+    days_left: {description: The whole days until it expires; negative once it has expired., type: int}
     last_third: {description: Whether at most a third of its life is left., type: bool}
 expired_kubelet:
-  description: On a node of kubeadm's, the kubelet's expired client certificates as PEM, by path.
+  description: On a node that kubeadm built, the kubelet's expired client certificates as PEM, by path.
   returned: success
   type: dict
 """

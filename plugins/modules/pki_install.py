@@ -7,7 +7,7 @@ description:
   - Refuses a certificate that is not for the key that M(boatyard.kube.pki_request) made.
 options:
   signed:
-    description: The certificates, by name, as M(boatyard.kube.pki_sign) returns them.
+    description: The signed certificates in PEM, by name, as M(boatyard.kube.pki_sign) returns them.
     type: dict
     required: true
 extends_documentation_fragment:

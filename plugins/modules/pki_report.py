@@ -9,11 +9,13 @@ description:
   - Runs on the controller. Warns of a CA in the last third of its life.
 options:
   found:
-    description: The result of M(boatyard.kube.pki_info).
+    description: The whole result of M(boatyard.kube.pki_info) for the host.
     type: dict
     required: true
   reasons:
-    description: The C(reasons) of M(boatyard.kube.pki_request) or M(boatyard.kube.kubeadm_renew).
+    description:
+      - Why each certificate was renewed, which the table shows beside it.
+      - Give the C(reasons) that M(boatyard.kube.pki_request) or M(boatyard.kube.kubeadm_renew) returned.
     type: dict
     default: {}
 """
@@ -31,7 +33,7 @@ EXAMPLES = """
 
 RETURN = """
 lines:
-  description: The table.
+  description: The lines of the table, after one that says who built the host.
   returned: success
   type: list
   elements: str

@@ -4,7 +4,7 @@ DOCUMENTATION = """
 module: pki_request
 short_description: Request the certificates that a host lacks
 description:
-  - Compares each certificate with what it must be, and returns a signing request for those that are due.
+  - Compares each certificate on the host with the wanted one, and returns a signing request for those that are due.
   - Keys are made on the host and never leave it. The issuers' certificates are installed too.
 options:
   authorities:
@@ -12,7 +12,7 @@ options:
     type: dict
     required: true
   renew:
-    description: Request all of them, due or not.
+    description: Whether to request all certificates, even those that are not due.
     type: bool
     default: false
 extends_documentation_fragment:
@@ -50,7 +50,7 @@ requests:
   returned: success
   type: dict
 reasons:
-  description: Why each is due.
+  description: Why each certificate is due, by name.
   returned: success
   type: dict
 """

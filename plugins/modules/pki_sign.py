@@ -7,7 +7,7 @@ description:
   - Takes only the public key from a request. All else comes from O(certificates). Writes nothing.
 options:
   requests:
-    description: The requests, by name, as M(boatyard.kube.pki_request) returns them.
+    description: The signing requests in PEM, by name, as M(boatyard.kube.pki_request) returns them.
     type: dict
     required: true
 extends_documentation_fragment:
@@ -42,7 +42,7 @@ EXAMPLES = """
 
 RETURN = """
 signed:
-  description: The certificates, by name.
+  description: The signed certificates in PEM, by name.
   returned: success
   type: dict
 """

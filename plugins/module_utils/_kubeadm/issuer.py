@@ -1,4 +1,4 @@
-"""A CA in kubeadm's folder, which makes a certificate's successor: the same in all but its dates and issuer."""
+"""A CA in kubeadm's folder. It reissues a certificate with new dates and itself as issuer, and keeps the rest."""
 
 from __future__ import annotations
 
@@ -25,9 +25,9 @@ class Issuer:
         return any(x509.is_signed_by(certificate, authority) for authority in self.trusted)
 
     def reason_to_renew(self, old: Certificate, days: int | None) -> str:
-        """Empty while it is not due."""
+        """Returns an empty string while the certificate is not due."""
         start, end = x509.validity(old)
-        # A new one would end on the same day.
+        # No certificate outlives its CA, so renewing one that ends with the CA would gain nothing.
         capped = any(end == x509.validity(authority)[1] for authority in self.trusted)
         excess = end - start - x509.BACKDATE - timedelta(days=days) if days else timedelta()
         checks = {
@@ -39,8 +39,8 @@ class Issuer:
         }
         return x509.first_unmet(checks)
 
-    def successor(self, old: Certificate, days: int | None) -> str:
-        authority, key = self._pair()
+    def reissue(self, old: Certificate, days: int | None) -> str:
+        authority, key = self._signing_pair()
         start, end = x509.validity(old)
         life = timedelta(days=days) if days else max(end - start - x509.BACKDATE, _SLACK)
         now, public_key = x509.now(), old.public_key()
@@ -58,7 +58,7 @@ class Issuer:
         builder = builder.add_extension(x509.authority_identifier(authority, key), critical=False)
         return builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM).decode()
 
-    def _pair(self) -> tuple[Certificate, x509.Key]:
+    def _signing_pair(self) -> tuple[Certificate, x509.Key]:
         if self.trusted and not os.path.exists(f"{self.stem}.key"):
             raise Failure(
                 f"{self.stem}.key is not on this host, so the CA is external; "

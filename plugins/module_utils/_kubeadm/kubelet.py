@@ -1,4 +1,4 @@
-"""Brings back a kubelet whose client certificate has expired. Only certificates travel; its key stays."""
+"""Renews a kubelet's expired client certificate. Only certificates leave the node, never its key."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ from .._pki.model import CLUSTER_CA
 from . import processes
 from .issuer import Issuer
 
-# A name of its own, as the kubelet needs no restart for the files that it wrote itself.
-_REVIVED = "kubelet-client-revived.pem"
+# The name tells our file from those that the kubelet wrote itself, which need no restart.
+_RENEWED_FILE = "kubelet-client-revived.pem"
 
 
 def expired(folders: Folders) -> dict[str, str]:
@@ -29,18 +29,18 @@ def expired(folders: Folders) -> dict[str, str]:
 
 
 def sign(directory: str, certificates: Mapping[str, str]) -> dict[str, str]:
-    """Only for what this CA once gave to a node: a worker does not get to say who it is."""
+    """Signs only certificates that this CA once issued to a node, so that a worker cannot choose its identity."""
     issuer, signed = Issuer(directory, CLUSTER_CA), {}
     for path, pem in certificates.items():
         old = parsing.load(pem)
-        if old is None or not issuer.has_signed(old) or not _is_a_nodes(old):
+        if old is None or not issuer.has_signed(old) or not _is_node_certificate(old):
             raise Failure(f"{path} is not a certificate that {issuer.stem}.crt gave to a node; join the node again")
-        signed[path] = issuer.successor(old, None)
+        signed[path] = issuer.reissue(old, None)
     return signed
 
 
-def revive(folders: Folders, signed: Mapping[str, str], changes: Changes, problems: Problems) -> dict[str, str]:
-    """Returns the reason for each file."""
+def install(folders: Folders, signed: Mapping[str, str], changes: Changes, problems: Problems) -> dict[str, str]:
+    """Installs the signed certificates and restarts the kubelet. Returns why each file was renewed, by path."""
     reasons, due = {}, expired(folders)
     for place in (place for place in _clients(folders) if place.path in due):
         old, new = parsing.load(place.pem), parsing.load(signed.get(place.path, ""))
@@ -49,7 +49,7 @@ def revive(folders: Folders, signed: Mapping[str, str], changes: Changes, proble
             continue
         reasons[place.path] = "it has expired"
         changes.paths.append(place.path)
-        changes.act(f"renew {place.path}: it has expired", partial(_install, place, signed[place.path]))
+        changes.act(f"renew {place.path}: it has expired", partial(_write, place, signed[place.path]))
     if reasons or _runs_on_older_files(folders):
         changes.act(f"restart {KUBELET}", partial(systemd.control, "restart", KUBELET))
     return reasons
@@ -57,17 +57,11 @@ def revive(folders: Folders, signed: Mapping[str, str], changes: Changes, proble
 
 def _clients(folders: Folders) -> list[Place]:
     embedded = locations.in_kubeconfig(f"{folders.kubeconfig_directory}/kubelet.conf")
-    return [
-        *[place for place in embedded if place.field == locations.CLIENT][:1],
-        *(
-            place
-            for place in locations.in_file(f"{folders.kubelet_directory}/{locations.KUBELET_CLIENT}")[:1]
-            if place.pem
-        ),
-    ]
+    current = locations.in_file(f"{folders.kubelet_directory}/{locations.KUBELET_CLIENT}")[0]
+    return [place for place in embedded if place.field == locations.CLIENT][:1] + ([current] if current.pem else [])
 
 
-def _is_a_nodes(certificate: Certificate) -> bool:
+def _is_node_certificate(certificate: Certificate) -> bool:
     groups, names = (
         [str(attribute.value) for attribute in certificate.subject.get_attributes_for_oid(oid)]
         for oid in (NameOID.ORGANIZATION_NAME, NameOID.COMMON_NAME)
@@ -76,17 +70,17 @@ def _is_a_nodes(certificate: Certificate) -> bool:
     return named and groups == ["system:nodes"] and not parsing.is_authority(certificate)
 
 
-def _install(place: Place, pem: str) -> None:
+def _write(place: Place, pem: str) -> None:
     text = locations.with_replaced(files.read(place.path) or "", place, pem)
     if place.field:
         locations.rewrite(place.path, text)
         return
-    revived = f"{os.path.dirname(place.path)}/{_REVIVED}"
-    locations.rewrite(place.path, text, to=revived)
-    Changes(check_mode=False).link(place.path, revived)
+    renewed = f"{os.path.dirname(place.path)}/{_RENEWED_FILE}"
+    locations.rewrite(place.path, text, to=renewed)
+    Changes(check_mode=False).link(place.path, renewed)
 
 
 def _runs_on_older_files(folders: Folders) -> bool:
-    ours = [p.path for p in _clients(folders) if p.field or os.path.realpath(p.path).endswith(f"/{_REVIVED}")]
+    ours = [p.path for p in _clients(folders) if p.field or os.path.realpath(p.path).endswith(f"/{_RENEWED_FILE}")]
     process = processes.of_unit(KUBELET) if ours else None
     return process is not None and process.is_older_than(ours)

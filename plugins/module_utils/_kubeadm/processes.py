@@ -16,13 +16,13 @@ from .._host import commands, files
 @dataclass(frozen=True)
 class Process:
     pid: int
-    # Its start, in clock ticks since boot. With the id, it names one process for good.
+    # The start time in clock ticks since boot. It tells this process from a later one with the same id.
     ticks: int
 
     def is_older_than(self, paths: Iterable[str]) -> bool:
         now = time.time()
         started = now - time.clock_gettime(time.CLOCK_BOOTTIME) + self.ticks / os.sysconf("SC_CLK_TCK")
-        # No restart would catch up with a file that is dated in the future.
+        # A file dated in the future is ignored, as it would still be newer after every restart.
         return any(started < os.stat(path).st_mtime <= now for path in paths if os.path.exists(path))
 
     def is_alive(self) -> bool:
@@ -44,7 +44,7 @@ def of_unit(unit: str) -> Process | None:
 
 
 def of_static_pod(program: str, argument: str) -> Process | None:
-    """Workloads may run the same program, but not on the host's network with the same `argument`."""
+    """Finds the pod on the host's network that has `argument`, since a workload may run the same program."""
     for folder in glob.glob("/proc/[0-9]*"):
         with suppress(OSError):
             argv = (files.read(f"{folder}/cmdline") or "").split("\0")

@@ -27,7 +27,7 @@ _KUBECONFIGS = ("admin", "super-admin", "controller-manager", "scheduler")
 
 
 def renew(folders: Folders, everything: bool, days: int | None, changes: Changes, problems: Problems) -> dict[str, str]:
-    """Returns the reason for each file. What cannot be renewed is a problem, and does not hold up the rest."""
+    """Returns why each file was renewed. One that cannot be renewed is added to `problems`, and the rest go on."""
     reasons, refused = {}, defaultdict(list)
     for place, name in _leaves(folders):
         issuer, old = Issuer(folders.directory, name), parsing.load(place.pem)
@@ -38,7 +38,7 @@ def renew(folders: Folders, everything: bool, days: int | None, changes: Changes
             )
         elif reason := issuer.reason_to_renew(old, days) or ("renewal was asked for" if everything else ""):
             try:
-                pem = issuer.successor(old, days)
+                pem = issuer.reissue(old, days)
             except Failure as failure:
                 refused[str(failure)].append(place.path)
                 continue
@@ -49,8 +49,11 @@ def renew(folders: Folders, everything: bool, days: int | None, changes: Changes
     return reasons
 
 
-def follow_admin(folders: Folders, copy: str, changes: Changes) -> None:
-    """A copy is known by its key, so it is found after a killed run too, and with contexts added to it."""
+def update_admin_copy(folders: Folders, copy: str, changes: Changes) -> None:
+    """Gives admin.conf's certificate to a copy of that kubeconfig.
+
+    The copy is recognised by its key, so it is found after a killed run too, and with contexts added to it.
+    """
     admin = next(iter(_clients(f"{folders.kubeconfig_directory}/admin.conf")), None)
     current = parsing.load(admin.pem) if admin else None
     if admin is None or current is None:
@@ -68,7 +71,7 @@ def _leaves(folders: Folders) -> list[tuple[Place, str]]:
     configs = (f"{folders.kubeconfig_directory}/{name}.conf" for name in _KUBECONFIGS)
     return [
         *((locations.in_file(path)[0], issuer) for path, issuer in paths.items() if os.path.exists(path)),
-        # kubeadm writes one user. Any further one may be another cluster's.
+        # kubeadm writes only one user, and any further one may belong to another cluster.
         *((place, CLUSTER_CA) for path in configs for place in _clients(path)[:1]),
     ]
 

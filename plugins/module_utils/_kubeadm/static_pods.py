@@ -1,4 +1,4 @@
-"""What kubeadm's manifests say of the control plane's pods, and what those answer."""
+"""Reads the control plane's static pods from kubeadm's manifests, and checks their health."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from .._pki import locations
 from . import processes
 
 ETCD, APISERVER = "etcd", "kube-apiserver"
-# In the order of restarting: the flag that tells each from a workload, and those that name what is renewed.
+# The pods restart in this order. The first flag tells a pod from a workload, and the others name its renewed files.
 _FLAGS = {
     ETCD: ("data-dir", "cert-file", "peer-cert-file"),
     APISERVER: (
@@ -58,7 +58,7 @@ class StaticPod:
     def is_healthy(self) -> bool:
         return health.is_healthy(self._health)
 
-    def serves_its_file(self) -> bool:
+    def serves_new_certificate(self) -> bool:
         url = urlsplit(self._health.url)
         try:
             with socket.create_connection((url.hostname, url.port), 3) as raw, self._tls().wrap_socket(raw) as secured:
@@ -66,8 +66,8 @@ class StaticPod:
         except (OSError, ValueError):
             return False
 
-    def can_be_spared(self) -> bool:
-        """Whether the API goes on without it. In doubt it does not."""
+    def is_redundant(self) -> bool:
+        """Tells whether the API stays up without this pod. Returns False when that cannot be found out."""
         try:
             return self._quorum_remains() if self.name == ETCD else self._another_serves()
         except (OSError, ValueError, KeyError, http.client.HTTPException):
@@ -83,13 +83,13 @@ class StaticPod:
         host = addresses.reachable_at(flags.get("bind-address", "0.0.0.0"))
         url = f"https://{addresses.host_port(host, flags.get('secure-port', _PORTS[self.name]))}"
         if self.name == APISERVER:
-            # Anonymous requests may be turned off.
+            # The check logs in, since anonymous requests may be turned off.
             login = flags.get("kubelet-client-certificate", ""), flags.get("kubelet-client-key", "")
             return Health(f"{url}/readyz", *login)
         return Health(f"{url}/healthz")
 
     def _tls(self) -> ssl.SSLContext:
-        # The local server's certificate is compared, not trusted.
+        # The server's certificate is not verified; `serves_new_certificate` only compares it with the file.
         return tls.unverified(self._health.cert_file, self._health.key_file)
 
     def _quorum_remains(self) -> bool:
@@ -107,7 +107,7 @@ class StaticPod:
         endpoint = re.search(r"""server["']?:\s*["']?(https://[^\s"']+)""", files.read(admin) or "")
         resolved = socket.getaddrinfo(urlsplit(endpoint[1]).hostname, 0) if endpoint else []
         if {found[4][0] for found in resolved} <= {own}:
-            # Clients know only this one.
+            # The kubeconfig leads only to this API server, so clients would not reach another.
             return False
         path = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes"
         listed: Any = json.loads(commands.attempt("kubectl", "--kubeconfig", admin, "get", "--raw", path).stdout)
@@ -122,11 +122,13 @@ class StaticPod:
 
 def find(kubeconfig_directory: str) -> list[StaticPod]:
     pods = []
-    for name, (mark, *_) in _FLAGS.items():
+    for name, (marker, *_) in _FLAGS.items():
         path = f"{kubeconfig_directory}/manifests/{name}.yaml"
         if os.path.exists(path):
             flags = dict(re.findall(r"""^\s*(?:- +)?["']?--([\w-]+)=([^\s"']*)""", files.read(path) or "", re.M))
-            if mark not in flags:
-                raise Failure(f"{path} has no line with --{mark}=, so its process cannot be found; restart it by hand")
+            if marker not in flags:
+                raise Failure(
+                    f"{path} has no line with --{marker}=, so its process cannot be found; restart it by hand"
+                )
             pods.append(StaticPod(name, flags, kubeconfig_directory))
     return pods

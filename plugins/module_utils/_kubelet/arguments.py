@@ -12,7 +12,7 @@ from .._base.versions import Version
 from . import field_types, node, protected, schema
 from .versions import announced, tables
 
-# The flags whose value is a list of pairs: the sign within a pair, and the field that the flag stands for.
+# These flags take a list of pairs. Each has the sign between key and value, and the field that the flag overrides.
 _PAIRS = {
     "eviction-hard": ("<", "evictionHard"),
     "eviction-minimum-reclaim": ("=", "evictionMinimumReclaim"),
@@ -23,7 +23,7 @@ _PAIRS = {
     "qos-reserved": ("=", "qosReserved"),
     "system-reserved": ("=", "systemReserved"),
 }
-# The flags whose value has the limits of a field's.
+# These flags take one value, which is checked like the field that they override.
 _SINGLE = {
     "address": "address",
     "cgroup-driver": "cgroupDriver",

@@ -9,7 +9,8 @@ from typing import Any
 from .._base import values
 from .._base.versions import Version
 
-# Fields that are fatal without a gate, and the last minor version that is known to have the gate off by default.
+# The kubelet exits on these fields unless their gate is on. Each number is the last minor version that is known to
+# have the gate off by default.
 _GATED = {
     "cpuCFSQuotaPeriod": ("CustomCPUCFSQuotaPeriod", 35),
     "crashLoopBackOff": ("KubeletCrashLoopBackOffMax", 34),
@@ -20,7 +21,7 @@ _GATED = {
 
 
 def conflicts(config: Mapping[str, Any], flags: Collection[str]) -> Iterator[str]:
-    """`config` has the flags laid over it as far as they are read; a rule that another one bears on is skipped."""
+    """`config` includes the flags that map to fields. A rule is skipped if any other flag could affect it."""
     low, high = config.get("imageGCLowThresholdPercent", 80), config.get("imageGCHighThresholdPercent", 85)
     if low >= high:
         yield f"imageGCLowThresholdPercent ({low}) must be below imageGCHighThresholdPercent ({high})"
@@ -37,10 +38,8 @@ def conflicts(config: Mapping[str, Any], flags: Collection[str]) -> Iterator[str
         yield from _reservations(config)
     if config.get("reservedSystemCPUs") and (config.get("systemReservedCgroup") or config.get("kubeReservedCgroup")):
         yield "reservedSystemCPUs rules out systemReservedCgroup and kubeReservedCgroup; remove one side"
-    unenforced = config.get("enforceNodeAllocatable") == [] or {"enforce-node-allocatable", "cgroups-per-qos"} & set(
-        flags
-    )
-    if config.get("cgroupsPerQOS") is False and not unenforced:
+    overridden = "enforce-node-allocatable" in flags or "cgroups-per-qos" in flags
+    if config.get("cgroupsPerQOS") is False and config.get("enforceNodeAllocatable") != [] and not overridden:
         yield "cgroupsPerQOS false needs enforceNodeAllocatable to be an empty list"
     yield from _shutdown(config)
     for owner in ("system", "kube"):

@@ -10,7 +10,7 @@ from .._base.versions import Version
 
 STATIC_PODS = f"{paths.KUBERNETES}/manifests"
 PORT = 10250
-# The kubelet's own, all of which it forgets once one is given.
+# These are the kubelet's default thresholds. It drops all of them once a single one is set.
 EVICTION_HARD = {
     "imagefs.available": "15%",
     "imagefs.inodesFree": "5%",
@@ -21,7 +21,7 @@ EVICTION_HARD = {
 
 
 def fixed(registers: bool) -> dict[str, Any]:
-    """The protected fields. Without an API server there is nobody to ask about a client, or for a certificate."""
+    """Returns the protected fields. Without an API server, the kubelet cannot review clients or rotate certificates."""
     return {
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
@@ -42,7 +42,7 @@ def fixed(registers: bool) -> dict[str, Any]:
 def adjustable(
     version: Version, control_plane: bool, given: Mapping[str, Any], gates: Mapping[str, bool]
 ) -> dict[str, Any]:
-    """The fields that users may replace, without those that the kubelet would refuse beside `given` and `gates`."""
+    """Returns the defaults that users may replace, except those that would conflict with `given` and `gates`."""
     memory = "512Mi" if control_plane else "384Mi"
     return {
         "address": "0.0.0.0",
@@ -59,9 +59,8 @@ def adjustable(
 
 
 def _shutdown(given: Mapping[str, Any], gates: Mapping[str, bool]) -> dict[str, str]:
-    if given.get("shutdownGracePeriodByPodPriority") or not gates.get(
-        "GracefulNodeShutdown", gates.get("AllBeta", True)
-    ):
+    enabled = gates.get("GracefulNodeShutdown", gates.get("AllBeta", True))
+    if given.get("shutdownGracePeriodByPodPriority") or not enabled:
         return {}
     whole = given.get("shutdownGracePeriod", "30s")
     return {

@@ -27,7 +27,7 @@ def integer(low: int = 0, high: int = 2**31 - 1) -> Reader:
 
 
 def word(value: object) -> str:
-    """Text, where YAML may have read a number or a boolean."""
+    """Returns the value as text, even if YAML read it as a number or a boolean."""
     if isinstance(value, float):
         return format(Decimal(repr(value)), "f")
     return str(value).lower() if isinstance(value, bool) else values.text(value)
@@ -62,7 +62,7 @@ def fraction(value: object) -> float:
 
 
 def choice(*choices: str) -> Reader:
-    """A release newer than the tables may have more choices."""
+    """Accepts any text for a release newer than the tables, which may have more choices."""
 
     def read(value: object, version: Version) -> str:
         written = values.text(value)
@@ -128,7 +128,7 @@ def struct(fields: Mapping[str, Reader], *required: str) -> Reader:
 def read_fields(
     fields: Mapping[str, Reader], given: Mapping[str, Any], version: Version, problems: Problems
 ) -> dict[str, Any]:
-    """The fields that are valid and not null. A release newer than the tables may have more of them."""
+    """Returns the fields that are valid and not null. Unknown ones pass for a release newer than the tables."""
     result = {}
     for key, value in sorted(given.items()):
         if key not in fields and tables.covers(version):

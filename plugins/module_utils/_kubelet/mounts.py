@@ -1,4 +1,4 @@
-"""The spec's extraMounts as mounts of the host. The kubelet stays in the host's mount namespace, as volumes need."""
+"""Turns extraMounts into systemd mounts, since volumes need the kubelet to stay in the host's mount namespace."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _KEYS = ("destination", "type", "source", "options")
 
 
 def read_mounts(value: object) -> list[dict[str, Any]]:
-    """Each with all four keys. A bind mount has the type `bind`, and `bind` or `rbind` among its options."""
+    """Returns each mount with all four keys. A bind mount has the type `bind`, and the option `bind` or `rbind`."""
     problems, mounts = Problems(), list[dict[str, Any]]()
     for position, item in enumerate(values.items(value), 1):
         with problems.about(f"item {position}"):
@@ -58,7 +58,7 @@ def _path(value: object) -> str:
 
 
 def _source(value: object, kind: str) -> str:
-    """A device or a share. A file system that lives in memory needs none."""
+    """Reads a device or a network share. A file system in memory needs no source."""
     if values.is_unset(value) and kind not in ("tmpfs", "ramfs", "hugetlbfs", "bpf", ""):
         raise InvalidInput("is required")
     source = values.text(value or kind)
@@ -81,14 +81,12 @@ def unit_name(destination: str) -> str:
 
 
 def unit_file(mount: Mapping[str, Any]) -> File:
-    options, kind = list(mount.get("options") or ()), mount.get("type") or "bind"
-    if kind == "bind" and not {"bind", "rbind"} & set(options):
-        options.insert(0, "rbind")
+    """`mount` is one that `read_mounts` returned."""
     settings = {
-        "What": mount.get("source") or kind,
+        "What": mount["source"] or mount["type"],
         "Where": mount["destination"],
-        "Type": "none" if kind == "bind" else kind,
-        "Options": ",".join(options),
+        "Type": "none" if mount["type"] == "bind" else mount["type"],
+        "Options": ",".join(mount["options"]),
         "LazyUnmount": "yes",
     }
     if mount["destination"] == "/" or any(re.search(r"[\x00-\x1f]|\\$", value) for value in settings.values()):

@@ -21,7 +21,7 @@ _OWN_LABELS = re.compile(
 
 
 def node_name(hostname: object) -> str:
-    """Talos's rule: lower case, `_` to `-`, other strange characters dropped."""
+    """Follows Talos: lowers the case, turns `_` into `-`, and drops other characters that a DNS name cannot have."""
     name = re.sub(r"[^a-z0-9.-]", "", values.text(hostname).lower().replace("_", "-")).strip("-.")
     try:
         return addresses.dns_name(name)
@@ -34,7 +34,7 @@ def short_name(name: str) -> str:
 
 
 def read_address(value: object) -> str:
-    """An address, with or without the prefix length that `ip address` prints."""
+    """Accepts an address with or without the prefix length that `ip address` prints."""
     return addresses.address(re.sub(r"/[0-9]{1,3}$", "", values.text(value)))
 
 
@@ -44,7 +44,7 @@ def is_routable(ip: str) -> bool:
 
 
 def read_subnet(value: object) -> tuple[bool, Network]:
-    """Whether it selects (or, with `!`, excludes), and the range."""
+    """Returns whether the entry selects addresses (one with `!` excludes them), and its range."""
     written = values.text(value)
     return not written.startswith("!"), addresses.network(written.lstrip("!"))
 
@@ -52,7 +52,7 @@ def read_subnet(value: object) -> tuple[bool, Network]:
 def select_addresses(
     candidates: Sequence[str], subnets: Sequence[tuple[bool, Network]], never: Sequence[Network]
 ) -> list[str]:
-    """One address a family, in the order of `subnets`. An exclusion removes what earlier entries selected."""
+    """Returns one address per family, in the order of `subnets`. An exclusion removes what earlier entries selected."""
     selected: list[str] = []
     for selects, subnet in subnets:
         matching = [ip for ip in candidates if addresses.within(ip, subnet)]
@@ -65,7 +65,7 @@ def select_addresses(
 
 
 def may_set_itself(label: str) -> bool:
-    """The kubelet exits on any other label under kubernetes.io or k8s.io."""
+    """Under kubernetes.io and k8s.io, a kubelet may give itself only a few labels, and exits on any other."""
     prefix = label.rpartition("/")[0]
     return not re.fullmatch(r"(?:.+\.)?(?:kubernetes|k8s)\.io", prefix) or bool(_OWN_LABELS.fullmatch(label))
 
@@ -87,7 +87,7 @@ def read_labels(value: object) -> dict[str, str]:
 
 
 def read_taints(value: object) -> list[dict[str, str]]:
-    """From Talos's `{key: "value:Effect"}`, kubectl's `key=value:Effect`, or the API's list of mappings."""
+    """Accepts Talos's `{key: "value:Effect"}`, kubectl's `key=value:Effect`, or the API's list of mappings."""
     entries = [value] if isinstance(value, dict) else values.items(value)
     problems, taints = Problems(), {}
     for key, taint_value, effect in (parts for entry in entries for parts in _taint_parts(entry)):

@@ -43,16 +43,16 @@ def field_refusal(key: str, value: object) -> str:
 
 
 def flag_refusal(name: str, words: list[str], config: Mapping[str, Any]) -> str:
-    """Hardening guides ask for flags such as anonymous-auth=false, so one that repeats `config` may stay."""
+    """Allows a flag that only repeats `config`, since hardening guides ask for flags such as anonymous-auth=false."""
     flag = name.lower()
     if flag in DENIED_ARGS:
         return f"{name} is set by the spec; remove it"
-    if flag in _UNDOING and any(word != _repeating(config).get(flag) for word in words):
+    if flag in _UNDOING and any(word != _as_flags(config).get(flag) for word in words):
         return f"{name} would undo protected configuration; remove it"
     return ""
 
 
-def _repeating(config: Mapping[str, Any]) -> dict[str, str]:
+def _as_flags(config: Mapping[str, Any]) -> dict[str, str]:
     settings = {
         "anonymous-auth": config["authentication"]["anonymous"]["enabled"],
         "authentication-token-webhook": config["authentication"]["webhook"]["enabled"],

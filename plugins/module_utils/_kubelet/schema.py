@@ -30,7 +30,7 @@ def _cpu_set(value: object) -> str:
 
 
 def _flush_frequency(value: object) -> object:
-    """A duration, or nanoseconds."""
+    """Accepts a duration, or a number of nanoseconds."""
     return values.integer(value, 0, 2**63 - 1) if isinstance(value, int) else field_types.duration(value)
 
 

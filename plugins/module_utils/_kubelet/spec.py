@@ -24,11 +24,11 @@ BOOTSTRAP_KUBECONFIG = f"{paths.KUBERNETES}/bootstrap-kubelet.conf"
 CERT_DIR = "/var/lib/kubelet/pki"
 STATIC_PODS = defaults.STATIC_PODS
 PROVIDER_CONFIG = f"{paths.KUBERNETES}/kubelet-credentialproviderconfig.yaml"
-# Of the providers that the role installs beside the spec.
+# The role credential_provider writes this config, which is separate from the spec's.
 ADDED_PROVIDERS = f"{paths.KUBERNETES}/credential-providers.json"
 PROVIDER_BIN = "/usr/local/lib/kubelet/credentialproviders"
 PORT = defaults.PORT
-# Stands in for a version that is missing or wrong, so that the checks that need none still run.
+# This replaces a version that is missing or wrong, so that the checks that need no version still run.
 ANY_VERSION = Version(1, 99, 0)
 
 _PROVIDER_ARGS = {
@@ -66,7 +66,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Placement:
-    """What the place where the kubelet runs decides, protected fields included."""
+    """The settings that depend on where the kubelet runs. Unlike the user's, they may set protected fields."""
 
     control_plane: bool = False
     bootstraps: bool = True
@@ -109,7 +109,7 @@ def render(request: Request, placement: Placement, prefix: str = "") -> dict[str
         config = _config(request, base, fixed, given)
         for problem in conflicts.missing_gates(given, gates, version):
             found.add(problem)
-        # A field that was refused is absent, which would make a conflict seem to be there.
+        # A refused field is absent from the config, which could look like a conflict.
         if not found.found:
             found.found.extend(conflicts.conflicts({**config, **from_flags}, extra_args))
     with about("credential_provider_config"):
@@ -119,7 +119,7 @@ def render(request: Request, placement: Placement, prefix: str = "") -> dict[str
 
     name = request.hostname if request.register_with_fqdn else node.short_name(request.hostname)
     if from_flags.get("evictionHard"):
-        # The flag replaces the field whole.
+        # The flag replaces the whole field, so it must repeat the other thresholds.
         thresholds = _thresholds({**config.get("evictionHard", {}), **from_flags["evictionHard"]}, config)
         extra_args["eviction-hard"] = ",".join(f"{signal}<{limit}" for signal, limit in thresholds.items())
     return {

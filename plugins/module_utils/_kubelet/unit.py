@@ -18,18 +18,18 @@ from .._host.health import Health
 UNIT = systemd.KUBELET
 # Each purpose has a variable at the end of the kubelet's command, and a drop-in that sets it.
 HOOKS = {"providers": "BOATYARD_PROVIDER_ARGS", "auth": "BOATYARD_AUTH_ARGS"}
-# It answers before its container manager has started, and that is where many settings fail.
+# The kubelet reports healthy before its container manager has started, and many settings fail only there.
 SETTLE_SECONDS = 3
 
 
 @dataclass(frozen=True)
 class Kubelet:
     installed: bool = False
-    # Of the running process, with those that extensions added; empty while it is stopped.
+    # The running process's arguments, including those of our drop-ins. The list is empty while the kubelet is stopped.
     args: list[str] = field(default_factory=list)
     version: Version | None = None
     config: str = ""
-    # ExecStart as its unit and other people's drop-ins have it.
+    # The ExecStart of its unit and of other people's drop-ins, without ours.
     command: str = ""
 
     def flag(self, name: str) -> str:
@@ -53,7 +53,7 @@ def find_kubelet() -> Kubelet:
 
 
 def own_command(unit_files: str) -> str:
-    """From the output of `systemctl cat`, where each file follows a comment with its path."""
+    """Finds ExecStart without our drop-ins in `systemctl cat`, where a comment with its path precedes each file."""
     theirs = (
         text
         for text in re.split(r"^(?=# /)", unit_files, flags=re.M)
@@ -63,10 +63,8 @@ def own_command(unit_files: str) -> str:
     return str(["", *re.findall(r"^\s*ExecStart\s*=(.*)$", lines, re.M)][-1]).strip()
 
 
-def extension(
-    purpose: str, kubelet: Kubelet, args: Sequence[str], files: Sequence[File] = (), inputs: Sequence[str] = ()
-) -> Component:
-    """With no args and no files, running it takes the extension out again."""
+def extension(purpose: str, kubelet: Kubelet, args: Sequence[str], files: Sequence[File] = ()) -> Component:
+    """Returns the component of a drop-in that adds `args`. With no args and no files, it removes the drop-in."""
     lines = []
     if args:
         # systemd splits the variable into words again, and honours quotes when it does.
@@ -84,7 +82,6 @@ def extension(
         f"kubelet-{purpose}",
         files=[*files, *([drop_in] if args else [])],
         health=_health(kubelet),
-        inputs=list(inputs),
         drop_in_for=UNIT,
     )
 
@@ -98,7 +95,7 @@ def _health(kubelet: Kubelet) -> Health:
 
     host = addresses.reachable_at(setting("healthz-bind-address", "healthzBindAddress", "127.0.0.1"))
     port = setting("healthz-port", "healthzPort", "10248")
-    # With its endpoint off, staying up is all that it can show.
+    # With the health endpoint turned off, the only check is that the kubelet stays up.
     url = "" if port == "0" else f"http://{addresses.host_port(host, port)}/healthz"
     return Health(url, path="/", settle=SETTLE_SECONDS)
 

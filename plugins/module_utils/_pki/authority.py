@@ -17,8 +17,8 @@ from .rotation import rotation_record
 from .shared_files import describe_shared_files, read_shared
 from .sources import PARTS, Sources, public_file, require_separate
 
-# Issued before any API server starts, and by no other tool.
-_SIGN_OF_USE = "super-admin.crt"
+# This certificate shows that the cluster is in use: we issue it before any API server starts, and no other tool does.
+_IN_USE_MARKER = "super-admin.crt"
 
 
 def run(call: Call) -> dict[str, Any]:
@@ -28,7 +28,7 @@ def run(call: Call) -> dict[str, Any]:
     if params["export"] and (params["supplied_keys"] or params["secrets"]):
         raise InvalidInput("export needs a task of its own, since Ansible masks the secrets that a task is given")
     if params["secrets"]:
-        public = adopt(folder, params["secrets"], owners, changes)
+        public = receive(folder, params["secrets"], owners, changes)
     else:
         public = ensure_shared(folder, sources.from_options(params, call.warn), owners, changes, call.warn)
     return changes.result(certificates=public, **({"secrets": read_shared(folder)} if params["export"] else {}))
@@ -37,12 +37,12 @@ def run(call: Call) -> dict[str, Any]:
 def ensure_shared(
     folder: str, sources: Sources, owners: Mapping[str, str], changes: Changes, warn: Callable[[str], None]
 ) -> dict[str, str]:
-    """Completes the folder. Returns each CA's bundle."""
+    """Creates the shared files that the folder lacks. Returns each CA's bundle."""
     with changes.locking(folder):
         shared = read_shared(folder)
         shared = rotation_record.recorded_in(shared).applied_to(shared)
         lost = [name for name in (*map(public_file, PARTS), ENCRYPTION_CONFIG) if name not in shared]
-        if lost and os.path.exists(f"{folder}/{_SIGN_OF_USE}"):
+        if lost and os.path.exists(f"{folder}/{_IN_USE_MARKER}"):
             raise Failure(f"{folder} has lost {', '.join(lost)}; restore from a backup, as new ones would not fit")
         for part in PARTS:
             if public_file(part) in shared:
@@ -57,8 +57,8 @@ def ensure_shared(
         return store(folder, shared, owners, changes)
 
 
-def adopt(folder: str, given: Mapping[str, str], owners: Mapping[str, str], changes: Changes) -> dict[str, str]:
-    """Takes over another control plane's files."""
+def receive(folder: str, given: Mapping[str, str], owners: Mapping[str, str], changes: Changes) -> dict[str, str]:
+    """Installs another control plane's shared files. Refuses those of another cluster."""
     with changes.locking(folder):
         shared = read_shared(folder)
         own, theirs = describe_shared_files(shared), describe_shared_files(dict(given))
@@ -78,7 +78,8 @@ def store(folder: str, shared: Mapping[str, str], owners: Mapping[str, str], cha
     record, bundle = rotation_record.recorded_in(shared), shared.get(f"{CLUSTER_CA}.crt")
     # The controller manager takes exactly one certificate to sign with.
     wanted = {CHAIN: bundle, **shared, SIGNER: "".join(pem.blocks(bundle)[:1])} if bundle else shared
-    # A record in progress lets the next run finish these writes. One that is done vouches for them.
+    # A record in progress is written first, so that the next run can finish these writes. A finished one is written
+    # last, since it says that they are complete.
     names = [CHAIN, *SHARED_FILES, SIGNER]
     for name in [*names, ROTATION] if record.phase == rotation_record.DONE else [ROTATION, *names]:
         if name in wanted:

@@ -1,4 +1,4 @@
-"""Has certificates signed by a cfssl server, and believes none of its answers unchecked."""
+"""The client of a cfssl server. It has certificates signed, and checks every answer."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from .._base.errors import Failure, InvalidInput
 from .._base.formatting import RFC3339
 from .model import Certificate
 
-# `peer` has both usages.
+# The profile `peer` has both the server and the client usage.
 PROFILES = ("server", "client", "peer")
 TIMEOUT_SECONDS = 15
 PAUSES_SECONDS = (1, 3)
@@ -39,7 +39,7 @@ class Server:
     url: str
     # The key of the server's auth_key, in hexadecimal.
     token: str = field(repr=False)
-    # PEM that its TLS is verified with. Empty means the system's store.
+    # The CA that verifies the server's TLS certificate, in PEM. If it is empty, the system's CAs do.
     ca_cert: str = ""
     label: str = ""
     # The server's name for each of PROFILES, where it differs.
@@ -47,7 +47,7 @@ class Server:
 
 
 def read_token(value: object) -> str:
-    """Never shows the value."""
+    """Checks the token's form. The error never shows the value."""
     if not isinstance(value, str) or not re.fullmatch(r"(?:[0-9a-fA-F]{2})+", value.strip()):
         raise InvalidInput(
             "the cfssl token must be text of hexadecimal digits, an even number of them, as `openssl rand -hex 32` "
@@ -57,7 +57,7 @@ def read_token(value: object) -> str:
 
 
 def authority(server: Server) -> str:
-    """The certificate of the CA behind the server's label."""
+    """Returns the certificate of the CA that the server has under its label."""
     from . import parsing
 
     pem = _certificate_from(server, "info", {"label": server.label}, "for its CA")
@@ -68,7 +68,7 @@ def authority(server: Server) -> str:
 
 
 def sign(server: Server, wanted: Certificate, request_pem: str, authority_pem: str) -> str:
-    """The server's profile decides the lifetime."""
+    """Returns the signed certificate. The server's profile decides its lifetime, not `wanted`."""
     from . import x509
 
     issuer = x509.load_certificate(authority_pem)
@@ -102,23 +102,24 @@ def sign(server: Server, wanted: Certificate, request_pem: str, authority_pem: s
 
 def _requested_key(wanted: Certificate, request_pem: str) -> str:
     from cryptography.exceptions import UnsupportedAlgorithm
-    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
     from cryptography.x509 import load_pem_x509_csr
     from cryptography.x509.oid import NameOID
 
+    from .x509 import public_pem
+
     try:
         request = load_pem_x509_csr(request_pem.encode())
-        key, genuine = request.public_key(), request.is_signature_valid
+        key, self_signed = public_pem(request), request.is_signature_valid
         claimed = {(attribute.oid, attribute.value) for attribute in request.subject}
     except (ValueError, UnsupportedAlgorithm) as error:
         raise Failure(f"the request for {wanted.name} is damaged") from error
-    if not genuine:
+    if not self_signed:
         raise Failure(f"the request for {wanted.name} is not signed by its own key")
     # cfssl takes from the request each part of the subject that we leave empty, such as a group.
     groups = {(NameOID.ORGANIZATION_NAME, group) for group in wanted.organizations}
     if claimed - groups - {(NameOID.COMMON_NAME, wanted.common_name)}:
         raise Failure(f"the request for {wanted.name} claims another subject than it is to have")
-    return key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
+    return key
 
 
 def _fault(wanted: Certificate, pem: str, public_key: str, issuer: Any) -> str:
@@ -131,7 +132,7 @@ def _fault(wanted: Certificate, pem: str, public_key: str, issuer: Any) -> str:
         return "it is for another key"
     if parsing.is_authority(found):
         return "it is a CA's"
-    if reason := x509.misfit(wanted, found, issuer):
+    if reason := x509.mismatch(wanted, found, issuer):
         hint = "; the profile must exist, and have exactly the usages asked for" if "usages" in reason else ""
         return reason.replace("changed", "differ" if reason.endswith("s changed") else "differs") + hint
     start, end = x509.validity(found)
@@ -158,18 +159,18 @@ def _certificate_from(server: Server, endpoint: str, body: dict[str, str], purpo
         answer = json.loads(raw)
         if status == 200 and answer["success"] is True:
             return str(answer["result"]["certificate"].strip()) + "\n"
-        said = "; ".join(str(error["message"]) for error in answer["errors"])
+        text = "; ".join(str(error["message"]) for error in answer["errors"])
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise Failure(f"{_title(server)}, asked {purpose}, answered HTTP {status} and not as cfssl does") from None
-    said = re.sub(re.escape(server.token.strip()), "***", said, flags=re.I) if server.token.strip() else said
-    remedy = next((remedy for words, remedy in _REMEDIES.items() if words in said), "")
-    if not remedy and server.label and said.strip().lower() == "bad request":
+    text = re.sub(re.escape(server.token.strip()), "***", text, flags=re.I) if server.token.strip() else text
+    remedy = next((remedy for words, remedy in _REMEDIES.items() if words in text), "")
+    if not remedy and server.label and text.strip().lower() == "bad request":
         remedy = "it may have no such label"
-    raise Failure(f"{_title(server)}, asked {purpose}, refused with {said[:300]!r}" + (f": {remedy}" if remedy else ""))
+    raise Failure(f"{_title(server)}, asked {purpose}, refused with {text[:300]!r}" + (f": {remedy}" if remedy else ""))
 
 
 def _post(server: Server, endpoint: str, body: bytes) -> tuple[int, bytes]:
-    """Goes straight to the server: through no proxy, and after no redirect."""
+    """Connects to the server directly: it uses no proxy and follows no redirect."""
     parts = urlsplit(addresses.url(server.url))
     if parts.scheme != "https" or "@" in parts.netloc:
         raise InvalidInput("the cfssl server's URL must start with https:// and hold no login")

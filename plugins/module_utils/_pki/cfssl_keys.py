@@ -17,7 +17,8 @@ class ServerKeys:
     folder: str
     # The common name of each CA that the server signs with, by the stem of its files.
     authorities: dict[str, str]
-    # Its issuer is one more CA, whose key the server cannot read. Its owner and algorithm are those of all keys.
+    # The TLS certificate. A separate CA issues it, whose key the server cannot read.
+    # Its owner and algorithm also apply to the CAs' keys.
     serving: Certificate
     ca_days: int
     package_manager: str = ""
@@ -25,19 +26,22 @@ class ServerKeys:
 
 
 def ensure(keys: ServerKeys, changes: Changes) -> str:
-    """Returns the certificate that clients verify the server with; in check mode, nothing if there is none yet."""
+    """Returns the CA that clients verify the server with. In check mode it is empty if it does not exist yet."""
     serving = keys.serving
     with changes.locking(keys.folder):
         _refuse_losses(keys)
         for name, common_name in keys.authorities.items():
-            _authority(keys, name, common_name, serving.owner, changes)
-        pem, key_pem = _authority(keys, serving.issuer, "cfssl-tls-ca", "", changes)
-        _serving(keys, pem, key_pem, changes)
+            _ensure_authority(keys, name, common_name, serving.owner, changes)
+        pem, key_pem = _ensure_authority(keys, serving.issuer, "cfssl-tls-ca", "", changes)
+        _ensure_serving(keys, pem, key_pem, changes)
     return pem
 
 
 def _refuse_losses(keys: ServerKeys) -> None:
-    """Keys are written before their certificates and the serving pair last, so a run cut short is no loss."""
+    """Fails if a CA's file was lost.
+
+    Keys are written before their certificates, and the TLS pair last, so an interrupted run does not look like a loss.
+    """
     finished = os.path.exists(f"{keys.folder}/{keys.serving.name}.crt")
     for name in (*keys.authorities, keys.serving.issuer):
         stem = f"{keys.folder}/{name}"
@@ -46,11 +50,11 @@ def _refuse_losses(keys: ServerKeys) -> None:
             raise Failure(f"{' and '.join(missing)} is lost; restore it from a backup, as a new CA would not fit")
 
 
-def _authority(keys: ServerKeys, name: str, common_name: str, owner: str, changes: Changes) -> tuple[str, str]:
+def _ensure_authority(keys: ServerKeys, name: str, common_name: str, owner: str, changes: Changes) -> tuple[str, str]:
     stem = f"{keys.folder}/{name}"
     pem, key_pem = files.read(f"{stem}.crt"), files.read(f"{stem}.key")
     if pem is None and changes.check_mode:
-        _foresee(f"{stem}.crt", "it does not exist", changes)
+        _note_would_issue(f"{stem}.crt", "it does not exist", changes)
         return "", ""
     libraries.require_cryptography()
     from . import x509
@@ -61,7 +65,7 @@ def _authority(keys: ServerKeys, name: str, common_name: str, owner: str, change
         raise Failure(f"{stem}.crt and {stem}.key are damaged or no pair; restore them from a backup")
     if found is not None and name == keys.serving.issuer:
         start, end = x509.validity(found)
-        # With the same key and name, so that clients' copies of the old one work until it ends.
+        # The TLS CA is renewed with the same key and name, so that clients' old copies work until they expire.
         pem = pem if end - x509.now() > (end - start) / 3 else None
     pem = pem or x509.new_authority(common_name, key, keys.ca_days)
     changes.write(File(f"{stem}.key", key_pem, 0o640 if owner else 0o600, owner))
@@ -69,10 +73,10 @@ def _authority(keys: ServerKeys, name: str, common_name: str, owner: str, change
     return pem, key_pem
 
 
-def _serving(keys: ServerKeys, authority_pem: str, authority_key_pem: str, changes: Changes) -> None:
+def _ensure_serving(keys: ServerKeys, authority_pem: str, authority_key_pem: str, changes: Changes) -> None:
     wanted, stem = keys.serving, f"{keys.folder}/{keys.serving.name}"
     if not authority_pem:
-        _foresee(f"{stem}.crt", "it does not exist", changes)
+        _note_would_issue(f"{stem}.crt", "it does not exist", changes)
         return
     from . import x509
 
@@ -82,7 +86,7 @@ def _serving(keys: ServerKeys, authority_pem: str, authority_key_pem: str, chang
         raise AssertionError("the CA was loaded once already")
     reason = x509.reason_to_reissue(wanted, pem, x509.load_key(key_pem), authority)
     if reason and changes.check_mode:
-        _foresee(f"{stem}.crt", reason, changes)
+        _note_would_issue(f"{stem}.crt", reason, changes)
         return
     if reason:
         changes.note(f"issue {stem}.crt: {reason}")
@@ -95,6 +99,6 @@ def _serving(keys: ServerKeys, authority_pem: str, authority_key_pem: str, chang
     changes.write(File(f"{stem}.crt", pem or ""))
 
 
-def _foresee(path: str, reason: str, changes: Changes) -> None:
+def _note_would_issue(path: str, reason: str, changes: Changes) -> None:
     changes.note(f"issue {path}: {reason}")
     changes.paths.append(path)

@@ -19,13 +19,13 @@ _COVERING_SECRETS = {"secrets", "*.", "*.*"}
 class Key:
     provider: str
     name: str = ""
-    # Empty for identity and KMS.
+    # The providers identity and kms have no secret.
     secret: bytes = field(default=b"", repr=False)
     for_secrets: bool = True
 
 
 def keys_in(config: Any) -> list[Key]:
-    """No message repeats a part of the file."""
+    """Returns the keys in the order of the file. The error quotes nothing from it, as it holds secrets."""
     try:
         keys = [
             key
@@ -35,12 +35,12 @@ def keys_in(config: Any) -> list[Key]:
         ]
     except (KeyError, TypeError, ValueError, AttributeError):
         raise InvalidInput("it is not an EncryptionConfiguration with keys of the right size") from None
-    # What no entry names is stored as it is.
+    # If no entry covers Secrets, the API server stores them unencrypted.
     return keys if any(key.for_secrets for key in keys) else [*keys, Key(IDENTITY)]
 
 
 def fingerprints(text: str | None) -> list[str]:
-    """One for each key of encryption.json, from which the key cannot be told. Empty if the file is damaged."""
+    """Returns a hash of each key in encryption.json, or an empty list if the file is damaged."""
     try:
         keys = keys_in(json.loads(text or ""))
     except (ValueError, InvalidInput):

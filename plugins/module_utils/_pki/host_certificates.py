@@ -1,4 +1,4 @@
-"""A host's own certificates. Their keys are made here and never leave."""
+"""Requests and installs a host's own certificates. Their keys are made on the host and never leave it."""
 
 from __future__ import annotations
 
@@ -85,7 +85,7 @@ def _reason(stem: str, certificate: Certificate, authority_pem: str | None, chec
 
 
 def _new_request(stem: str, certificate: Certificate) -> str:
-    """A key that still fits is kept, so that a pair on disk always matches. A new one waits beside the old."""
+    """Reuses a key of the right type, so that the pair on disk always matches. A new key waits in NAME.key.next."""
     from . import x509
 
     for path in (f"{stem}.key.next", f"{stem}.key"):

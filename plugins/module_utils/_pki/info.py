@@ -1,4 +1,4 @@
-"""Describes a host's certificates, and tells who built it. An empty host needs no cryptography."""
+"""Describes a host's certificates, and tells who built the host. On an empty host it works without cryptography."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from .._host import state
 from . import locations
 from .locations import Folders, Place
 
-# Not the guests, such as credential providers, which kubeadm's nodes may have too.
-_OURS = ("kubelet", "etcd", "kube-apiserver")
+# These components show that we built the host. Drop-ins such as credential providers may be on kubeadm's nodes too.
+_OWN_COMPONENTS = ("kubelet", "etcd", "kube-apiserver")
 
 
 def builder(folders: Folders) -> str:
-    if any(map(state.exists, _OURS)):
+    if any(map(state.exists, _OWN_COMPONENTS)):
         return "boatyard"
     marks = (
         f"{os.path.dirname(folders.kubelet_directory)}/kubeadm-flags.env",

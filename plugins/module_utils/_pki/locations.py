@@ -21,7 +21,7 @@ CLIENT, AUTHORITY = "client-certificate-data", "certificate-authority-data"
 KUBELET_CLIENT = "kubelet-client-current.pem"
 _KUBELET_FILES = (KUBELET_CLIENT, "kubelet-server-current.pem", "kubelet.crt")
 
-# The same in JSON and in YAML, so no parser is needed, and an edit keeps the layout and the comments.
+# The fields look the same in JSON and YAML, so no parser is needed, and an edit keeps the layout and the comments.
 _FIELD = re.compile(rf"""^[ \t]*#.*|\b({CLIENT}|{AUTHORITY})["']?\s*:\s*["']?([^\s"',}}]*)""", re.M)
 
 
@@ -37,10 +37,12 @@ FOLDER_OPTIONS = {name: {"type": "path", "default": default} for name, default i
 
 @dataclass(frozen=True)
 class Place:
+    """A certificate and where it was found."""
+
     path: str
-    # Empty where a certificate should be and none is.
+    # This is empty if the file or field should hold a certificate and does not.
     pem: str
-    # The kubeconfig's field; empty in a PEM file.
+    # The kubeconfig's field that holds it. This is empty for a PEM file.
     field: str = ""
     # Its position in a chain or bundle.
     index: int = 0
@@ -56,7 +58,7 @@ def on_host(folders: Folders) -> list[Place]:
 
 
 def in_folder(folder: str) -> list[Place]:
-    # A .pem file may as well be a key.
+    # A .pem file without a certificate is skipped, since it may be a key.
     others = (place for path in _matching(folder, "**/*.pem") for place in in_file(path) if place.pem)
     return [*(place for path in _matching(folder, "**/*.crt") for place in in_file(path)), *others]
 
@@ -84,7 +86,7 @@ def with_replaced(text: str, place: Place, pem: str) -> str:
 
 
 def rewrite(path: str, text: str, to: str = "") -> None:
-    """Keeps the mode and the owner of `path`, and a link to it. It makes no diff, as the file may hold a key."""
+    """Keeps the mode and owner of `path`, and writes through a symlink. It makes no diff, as the file may hold keys."""
     status = os.stat(path)
     try:
         owner = f"{pwd.getpwuid(status.st_uid).pw_name}:{grp.getgrgid(status.st_gid).gr_name}"

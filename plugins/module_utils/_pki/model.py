@@ -1,4 +1,4 @@
-"""What each certificate and shared secret must be. Needs no cryptography, so check mode works on an empty host."""
+"""Describes the certificates and shared secrets. It needs no cryptography, so check mode works on an empty host."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from .._base.errors import InvalidInput, Problems
 ALGORITHMS = ("ecdsa-p256", "rsa-2048", "rsa-3072", "rsa-4096")
 
 CLUSTER_CA, FRONT_PROXY_CA, ETCD_CA = "ca", "front-proxy-ca", "etcd/ca"
-# Three authorities, so that no cluster credential opens etcd or passes for the front proxy. The names are kubeadm's.
+# There are three CAs, so that neither etcd nor the front proxy accepts a cluster credential. The names are kubeadm's.
 AUTHORITIES = {CLUSTER_CA: "kubernetes", FRONT_PROXY_CA: "front-proxy-ca", ETCD_CA: "etcd-ca"}
 SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEY, ENCRYPTION_CONFIG = "sa.key", "sa.pub", "encryption.json"
 SERVICE_ACCOUNT, CHAIN, SIGNER, ROTATION = "sa", "ca-chain.crt", "ca-signer.crt", "rotation.json"
 DEFAULT_DAYS = 365
-# In the order of writing: a key before what is derived from it.
+# The files are written in this order, which puts each key before what is derived from it.
 SHARED_FILES = (
     *(f"{name}.{extension}" for name in AUTHORITIES for extension in ("key", "crt")),
     SERVICE_ACCOUNT_KEY,
@@ -35,14 +35,14 @@ class Certificate:
     issuer: str = CLUSTER_CA
     organizations: list[str] = field(default_factory=list)
     sans: list[str] = field(default_factory=list)
-    # Of the private key.
+    # The owner of the private key's file.
     owner: str = ""
     algorithm: str = ALGORITHMS[0]
-    # 0 leaves it to the signer.
+    # With 0, the signer decides the lifetime.
     days: float = DEFAULT_DAYS
 
 
-_TAKEN = (*AUTHORITIES, SERVICE_ACCOUNT, "ca-chain", "ca-signer")
+_RESERVED_NAMES = (*AUTHORITIES, SERVICE_ACCOUNT, "ca-chain", "ca-signer")
 DIRECTORY_OPTION = {"directory": {"type": "path", "default": paths.PKI}}
 _CERTIFICATE = {
     "name": {"type": "str", "required": True},
@@ -66,7 +66,7 @@ def read_certificates(options: list[dict[str, Any]]) -> list[Certificate]:
             for name in (given["name"], given["issuer"]):
                 if not re.fullmatch(r"\w[\w.-]*(?:/\w[\w.-]*)*", name):
                     raise InvalidInput(f"{name!r} is not a path inside the directory")
-            if given["name"] in (*_TAKEN, given["issuer"], *(other.name for other in certificates)):
+            if given["name"] in (*_RESERVED_NAMES, given["issuer"], *(other.name for other in certificates)):
                 raise InvalidInput("that name is taken by a CA, a shared key or another certificate")
             if not 0 <= given["days"] <= 36500 or not given["usages"] or not given["common_name"]:
                 raise InvalidInput("needs a common_name, a usage, and at most 36500 days")

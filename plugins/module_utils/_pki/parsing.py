@@ -1,4 +1,4 @@
-"""Reads certificates that anyone may have made."""
+"""Reads certificates that any tool may have made, and that may be damaged."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from . import x509
 
 
 def load(pem: str) -> Certificate | None:
-    """None for a damaged one. The library parses names and extensions only when they are first read."""
+    """Returns None for a damaged certificate. It reads the names and extensions, which the library parses lazily."""
     try:
         found = x509.load_certificate(pem)
         if found is not None:

@@ -20,22 +20,22 @@ _BUILDERS = {
 
 
 def by_path(reasons: Mapping[str, str]) -> dict[str, str]:
-    """The role pki names a certificate by its stem in the PKI folder."""
+    """Keys the reasons by full path. The role pki gives only a certificate's stem in the PKI folder."""
     return {name if name.startswith("/") else paths.certificate(name): why for name, why in reasons.items()}
 
 
 def table(builder: str, entries: Sequence[Entry], reasons: Mapping[str, str], check_mode: bool) -> list[str]:
     verb = "would be renewed" if check_mode else "renewed"
     leaves = [entry for entry in entries if not entry["damaged"] and not entry["authority"]]
-    # A kubeconfig holds a copy, which follows its original.
+    # A copy in a kubeconfig is renewed with its original, so reasons are looked up by fingerprint.
     copies = {entry["fingerprint"]: reasons[entry["path"]] for entry in leaves if entry["path"] in reasons}
-    filed = {entry.get("fingerprint") for entry in entries if not entry["field"]}
+    in_files = {entry.get("fingerprint") for entry in entries if not entry["field"]}
     rows = []
     for entry in entries:
         if entry["damaged"]:
             reason = reasons.get(entry["path"])
             rows.append([_label(entry), "", "", "", f"{verb}: {reason}" if reason else "DAMAGED"])
-        elif entry["field"] != AUTHORITY or entry["fingerprint"] not in filed:
+        elif entry["field"] != AUTHORITY or entry["fingerprint"] not in in_files:
             reason = copies.get(entry["fingerprint"])
             note = f"{verb}: {reason}" if reason else _state(entry)
             rows.append(
@@ -48,12 +48,12 @@ def table(builder: str, entries: Sequence[Entry], reasons: Mapping[str, str], ch
 
 
 def warnings(builder: str, entries: Sequence[Entry]) -> list[str]:
-    """They name no host, so that Ansible prints one for the whole cluster."""
+    """The warnings name no host, so that Ansible prints each only once for the whole cluster."""
     remedy = "replace it with the playbook boatyard.kube.rotate_ca"
     if builder != "boatyard":
         remedy = "replace it by hand, as boatyard.kube.rotate_ca serves only clusters that boatyard.kube built"
-    filed = (entry for entry in entries if entry.get("authority") and entry["path"].startswith(f"{paths.PKI}/"))
-    aged = {entry["fingerprint"]: entry for entry in filed if entry["last_third"]}
+    in_files = (entry for entry in entries if entry.get("authority") and entry["path"].startswith(f"{paths.PKI}/"))
+    aged = {entry["fingerprint"]: entry for entry in in_files if entry["last_third"]}
     return [
         f"the CA {entry['subject']} in {entry['path']} is in the last third of its life, which ends on "
         f"{entry['not_after'][:10]}, and no certificate outlives it; {remedy}"

@@ -1,4 +1,4 @@
-"""What a host has of the cluster's shared files, told without any secret."""
+"""Reads the files that control planes share, and describes them without revealing a secret."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Signs requests, with a CA's key where this host has it, and else through a cfssl server."""
+"""Signs requests with the CA's key if this host has it, and otherwise through a cfssl server."""
 
 from __future__ import annotations
 

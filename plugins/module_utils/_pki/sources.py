@@ -1,4 +1,4 @@
-"""Where a CA or the service-account key comes from when one is needed: the user, a cfssl server, or this host."""
+"""Gets a new CA or service-account key from the user or from a cfssl server, or makes it on this host."""
 
 from __future__ import annotations
 
@@ -36,12 +36,12 @@ SOURCE_OPTIONS = {
 class Sources:
     algorithm: str = ALGORITHMS[0]
     days: int = 3650
-    # The files of each part that the user gave.
+    # The files that the user supplied, for each of PARTS.
     supplied: dict[str, dict[str, str]] = field(default_factory=dict, repr=False)
     servers: dict[str, cfssl.Server] = field(default_factory=dict)
 
     def files_of(self, part: str, key: str | None = None) -> dict[str, str]:
-        """`key` is one that an interrupted run has made."""
+        """Returns the part's files by name. It reuses `key`, which an interrupted run may have left."""
         if part in self.supplied:
             return self.supplied[part]
         if part in self.servers:
@@ -118,13 +118,13 @@ def _checked(part: str, bundle: str | None, key_text: str | None, warn: Callable
     for block in chain:
         certificate = x509.load_certificate(block)
         if certificate and x509.public_pem(certificate) == x509.public_pem(key):
-            for lack in x509.check_authority(certificate):
-                warn(f"the CA {part} {lack}, so Python 3.13 and other strict clients will refuse what it signs")
+            for flaw in x509.check_authority(certificate):
+                warn(f"the CA {part} {flaw}, so Python 3.13 and other strict clients will refuse what it signs")
             parents = [other for other in chain if other != block and x509.load_certificate(other)]
             return {f"{part}.key": key_pem, **_authority_files(part, [block, *parents])}
     raise InvalidInput("none of its certificates is for its key" if chain else "its certificate is missing or not PEM")
 
 
 def _authority_files(part: str, chain: list[str]) -> dict[str, str]:
-    # The CA's own issuers stay out of its file, or all that they have signed would be let in.
+    # The CA's issuers stay out of its file, or the cluster would accept every certificate that they signed.
     return {f"{part}.crt": chain[0], **({CHAIN: "".join(chain)} if part == CLUSTER_CA else {})}

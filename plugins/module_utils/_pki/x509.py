@@ -25,7 +25,7 @@ PublicKey = Union[ec.EllipticCurvePublicKey, rsa.RSAPublicKey]
 BACKDATE = timedelta(minutes=5)
 
 _USAGES = {"server": ExtendedKeyUsageOID.SERVER_AUTH, "client": ExtendedKeyUsageOID.CLIENT_AUTH}
-# Most parts of a certificate are parsed only when they are read.
+# A damaged certificate raises one of these, often only when the damaged part is first read.
 UNREADABLE = (
     ValueError,
     KeyError,
@@ -37,7 +37,7 @@ UNREADABLE = (
 )
 _PEM = serialization.Encoding.PEM
 
-# `system:node:NAME` may pass the 64 characters that X.509 recommends. Kubernetes accepts it.
+# `system:node:NAME` may exceed the 64 characters that X.509 recommends. Kubernetes accepts that.
 warnings.filterwarnings("ignore", message="Attribute's length must be")
 
 
@@ -78,7 +78,7 @@ def load_public_key(pem: str | None) -> object:
 
 
 def is_key_of(key_pem: str | None, public: object) -> bool:
-    """Tried with a signature: a key's file also holds the public half, which stays right when the rest is damaged."""
+    """Tests the key with a signature, since the public half in its file stays right when the rest is damaged."""
     key, message = load_key(key_pem), b"boatyard.kube"
     try:
         if isinstance(key, rsa.RSAPrivateKey) and isinstance(public, rsa.RSAPublicKey):
@@ -97,7 +97,7 @@ def algorithm_of(key: Key) -> str:
     return f"rsa-{key.key_size}" if isinstance(key, rsa.RSAPrivateKey) else f"ecdsa-p{key.key_size}"
 
 
-def public_pem(holder: Key | x509.Certificate) -> str:
+def public_pem(holder: Key | x509.Certificate | x509.CertificateSigningRequest) -> str:
     return holder.public_key().public_bytes(_PEM, serialization.PublicFormat.SubjectPublicKeyInfo).decode()
 
 
@@ -122,7 +122,7 @@ def new_request(wanted: Certificate, key: Key) -> str:
 
 
 def sign(wanted: Certificate, request_pem: str, authority: x509.Certificate, authority_key: Key) -> str:
-    """Only the public key is taken from the request: a host does not get to say who it is."""
+    """Takes only the public key from the request, so that a host cannot choose its identity."""
     try:
         request = x509.load_pem_x509_csr(request_pem.encode())
         public_key = request.public_key()
@@ -144,7 +144,7 @@ def sign(wanted: Certificate, request_pem: str, authority: x509.Certificate, aut
 
 
 def reason_to_reissue(wanted: Certificate, pem: str | None, key: Key | None, authority: x509.Certificate) -> str:
-    """Empty when the certificate in `pem` still fits."""
+    """Returns an empty string if the certificate in `pem` is still the wanted one and is not due."""
     if pem is None:
         return "it does not exist"
     found = load_certificate(pem)
@@ -168,14 +168,14 @@ def _fault(wanted: Certificate, found: x509.Certificate, key: Key | None, author
         "it has expired": now() < end,
         "its lifetime changed": life_fits or not wanted.days,
         "it is not valid yet": start <= now(),
-        # A new one would end on the same day.
+        # No certificate outlives its CA, so renewing one that ends with the CA would gain nothing.
         "less than a third of its life is left": ends_with_authority or end - now() > life / 3,
     }
-    return misfit(wanted, found, authority) or first_unmet(checks)
+    return mismatch(wanted, found, authority) or first_unmet(checks)
 
 
-def misfit(wanted: Certificate, found: x509.Certificate, authority: x509.Certificate) -> str:
-    """Empty when issuer, subject, SANs and usages are the wanted ones."""
+def mismatch(wanted: Certificate, found: x509.Certificate, authority: x509.Certificate) -> str:
+    """Returns how the issuer, subject, SANs or usages differ from the wanted ones, or an empty string."""
     subject = _name(wanted.common_name, wanted.organizations)
     checks = {
         "its issuer changed": is_signed_by(found, authority),
@@ -187,7 +187,7 @@ def misfit(wanted: Certificate, found: x509.Certificate, authority: x509.Certifi
 
 
 def check_authority(certificate: x509.Certificate) -> list[str]:
-    """Refuses what cannot sign. Returns what strict verifiers would miss in it."""
+    """Refuses a certificate that cannot sign. Returns the flaws for which strict verifiers would reject it."""
     extensions = {type(extension.value): extension for extension in certificate.extensions}
     constraints, usage = extensions.get(x509.BasicConstraints), extensions.get(x509.KeyUsage)
     if not (constraints and constraints.value.ca) or (usage and not usage.value.key_cert_sign):
@@ -200,7 +200,7 @@ def check_authority(certificate: x509.Certificate) -> list[str]:
         "has no key usage": usage is not None,
         "has no subject key identifier": x509.SubjectKeyIdentifier in extensions,
     }
-    return [lack for lack, holds in strict.items() if not holds]
+    return [flaw for flaw, holds in strict.items() if not holds]
 
 
 def first_unmet(checks: dict[str, bool]) -> str:

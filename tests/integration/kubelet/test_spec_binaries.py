@@ -11,7 +11,7 @@ from tools import kubelet_tables
 
 pytestmark = pytest.mark.parametrize("minor", kubelet_tables.RELEASES)
 
-# Fails the kubelet's last check before it runs, which lists all that it finds.
+# This flag fails the kubelet's last check before it runs, and that check lists every problem that it finds.
 STOP = "--oom-score-adj=5000"
 STOPPED = "error: invalid configuration: oomScoreAdj (--oom-score-adj) 5000 must be between -1000 and 1000, inclusive,"
 STREAM = {"splitStream": True, "infoBufferSize": 1024}
@@ -33,14 +33,14 @@ SAMPLES = {
     "tracing": {"endpoint": "localhost:4317", "samplingRatePerMillion": 1},
     "userNamespaces": {"idsPerPod": 65536},
 }
-# Tried in turn on every other field; the first that the schema takes must be of Go's type too.
+# These values are tried in turn on every other field. The kubelet must decode the first that the schema accepts.
 GUESSES = [
     *({"memory.available": "1s"}, {"memory.available": 5}, {"memory": "5%"}, {"cpu": 1}, {"a": ["b"]}, ["pods"], [23]),
     *(True, 2, 1, "1s", "192.0.2.1", "systemd", "Get", "none", "None", "pod", "AlwaysVerify", "VersionTLS12"),
 ]
 
 
-def said(minor, config, folder, *args):
+def kubelet_output(minor, config, folder, *args):
     (folder / "config").write_text(codec.document(config))
     return kubelet_tables.answer(kubelet_tables.kubelet(minor), *args, f"--config={folder}/config", STOP)
 
@@ -69,7 +69,7 @@ def test_every_field_decodes_and_those_of_later_releases_do_not(minor, tmp_path)
     head = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
     newest = {key: sample(key, version("1.36.0")) for key in schema.FIELDS}
     assert None not in newest.values()
-    output = said(minor, {**head, **newest}, tmp_path)
+    output = kubelet_output(minor, {**head, **newest}, tmp_path)
     assert "command failed" in output
     assert "failed to load" not in output
     unknown = {key for key in newest if f'unknown field \\"{key}' in output or f'unknown field "{key}' in output}
@@ -89,7 +89,7 @@ def test_every_field_decodes_and_those_of_later_releases_do_not(minor, tmp_path)
 )
 def test_a_rendered_spec_passes_the_kubelets_validation(minor, options, tmp_path):
     rendered = spec.render(spec.Request(version=version(kubelet_tables.RELEASES[minor]), **options), spec.Placement())
-    output = said(minor, rendered["config"], tmp_path, *rendered["args"])
+    output = kubelet_output(minor, rendered["config"], tmp_path, *rendered["args"])
     assert STOPPED in output
     assert "strict decoding error" not in output
 
@@ -112,5 +112,5 @@ def test_the_kubelet_objects_to_what_the_spec_refuses(minor, config, tmp_path):
     with pytest.raises(InvalidInput):
         spec.render(spec.Request(version=release, extra_config=config), spec.Placement())
     plain = spec.render(spec.Request(version=release), spec.Placement())["config"]
-    output = said(minor, {**plain, **config}, tmp_path)
+    output = kubelet_output(minor, {**plain, **config}, tmp_path)
     assert "error: [invalid configuration" in output or "unknown field" in output

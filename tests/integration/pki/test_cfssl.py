@@ -1,4 +1,4 @@
-"""The client against real multirootca, set up as the role does it. A stand-in gives the wrong answers."""
+"""The client against real multirootca, set up as the role does it. A fake server gives the wrong answers."""
 
 import json
 import ssl
@@ -29,7 +29,7 @@ def _no_pauses(monkeypatch):
     monkeypatch.setattr(cfssl, "PAUSES_SECONDS", (0, 0))
 
 
-def keep_keys(folder, check_mode=False, ca_days=3650):
+def ensure_keys(folder, check_mode=False, ca_days=3650):
     changes = Changes(check_mode)
     keys = cfssl_keys.ServerKeys(str(folder), {label: label for label in role.LABELS}, SERVING, ca_days)
     return cfssl_keys.ensure(keys, changes), changes
@@ -38,7 +38,7 @@ def keep_keys(folder, check_mode=False, ca_days=3650):
 @contextmanager
 def multirootca(folder, ca_days=3650):
     options = CfsslOptions(token=TOKEN, bind_address="127.0.0.1", port=free_port())
-    pem, _ = keep_keys(folder, ca_days=ca_days)
+    pem, _ = ensure_keys(folder, ca_days=ca_days)
     for file in role.configuration(options, str(folder)):
         Changes(False).write(replace(file, owner=""))
     command = [lab.tool("multirootca"), *role.arguments(options, str(folder))]
@@ -88,7 +88,7 @@ def test_each_label_has_a_ca_of_its_own(server, folder):
 )
 def test_what_is_signed_fits_and_passes_strict_verification(server, folder, wanted, tmp_path):
     pem = issue(server, wanted)
-    assert x509.misfit(wanted, x509.load_certificate(pem), x509.load_certificate(cfssl.authority(server))) == ""
+    assert x509.mismatch(wanted, x509.load_certificate(pem), x509.load_certificate(cfssl.authority(server))) == ""
     (tmp_path / "leaf").write_text(pem)
     verified = subprocess.run(
         ["openssl", "verify", "-x509_strict", "-CAfile", folder / "kubernetes.crt", tmp_path / "leaf"], check=False
@@ -151,8 +151,8 @@ def test_only_https_under_a_certified_name_and_through_no_proxy(server, monkeypa
 
 
 @contextmanager
-def stand_in(server, folder, *answers):
-    """Gives `answers` in turn, and then the last for ever."""
+def fake_server(server, folder, *answers):
+    """Serves `answers` in turn, and then repeats the last one."""
     tls, left = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), list(answers)
     tls.load_cert_chain(folder / "tls.crt", folder / "tls.key")
 
@@ -184,8 +184,8 @@ def test_a_wrong_certificate_is_refused(server, folder, fault, monkeypatch):
     pem = {"CA's": x509.new_authority("a", key, 1), "one PEM": pem + authority_pem}.get(fault, pem)
     if fault == "outlives":
         authority_pem = x509.new_authority(label, signer_key, 1)
-    with stand_in(server, folder, success(pem)) as liar, pytest.raises(Failure, match=f"asked for: .*{fault}"):
-        cfssl.sign(liar, NODE, x509.new_request(NODE, key), authority_pem)
+    with fake_server(server, folder, success(pem)) as fake, pytest.raises(Failure, match=f"asked for: .*{fault}"):
+        cfssl.sign(fake, NODE, x509.new_request(NODE, key), authority_pem)
 
 
 @pytest.mark.parametrize(
@@ -203,21 +203,21 @@ def test_a_wrong_certificate_is_refused(server, folder, fault, monkeypatch):
     ids=range(8),
 )
 def test_an_answer_that_is_not_cfssls(server, folder, answer, cause):
-    with stand_in(server, folder, answer) as odd, pytest.raises(Failure, match=cause):
+    with fake_server(server, folder, answer) as odd, pytest.raises(Failure, match=cause):
         cfssl.authority(odd)
 
 
 def test_a_busy_server_is_asked_again(server, folder):
     pem = cfssl.authority(server)
-    with stand_in(server, folder, (503,), (429,), success(pem)) as busy:
+    with fake_server(server, folder, (503,), (429,), success(pem)) as busy:
         assert cfssl.authority(busy) == pem
 
 
 def test_the_servers_keys_are_made_once_and_check_mode_makes_none(tmp_path):
-    assert keep_keys(tmp_path, check_mode=True)[1].result()["changed"]
+    assert ensure_keys(tmp_path, check_mode=True)[1].result()["changed"]
     assert contents(tmp_path) == {}
-    first, _ = keep_keys(tmp_path)
-    again, changes = keep_keys(tmp_path, ca_days=5)
+    first, _ = ensure_keys(tmp_path)
+    again, changes = ensure_keys(tmp_path, ca_days=5)
     assert (again, changes.result()["changed"]) == (first, False)
 
 
@@ -225,9 +225,9 @@ def test_tls_is_renewed_and_clients_old_copy_of_its_ca_still_works(tmp_path, mon
     with monkeypatch.context() as patch:
         past = x509.now() - timedelta(days=3000)
         patch.setattr(x509, "now", lambda: past)
-        old, _ = keep_keys(tmp_path)
+        old, _ = ensure_keys(tmp_path)
     before = contents(tmp_path)
-    assert f"{tmp_path}/tls.crt" in keep_keys(tmp_path, check_mode=True)[1].paths
+    assert f"{tmp_path}/tls.crt" in ensure_keys(tmp_path, check_mode=True)[1].paths
     with multirootca(tmp_path) as server:
         assert issue(replace(server, ca_cert=old))
     after = contents(tmp_path)
@@ -236,10 +236,10 @@ def test_tls_is_renewed_and_clients_old_copy_of_its_ca_still_works(tmp_path, mon
 
 @pytest.mark.parametrize("lost", [["etcd.key"], ["etcd.crt"], ["etcd.key", "etcd.crt"], ["tls-ca.key"]])
 def test_a_lost_ca_is_not_replaced(tmp_path, lost):
-    keep_keys(tmp_path)
+    ensure_keys(tmp_path)
     for name in lost:
         (tmp_path / name).unlink()
     before = contents(tmp_path)
     with pytest.raises(Failure, match="restore"):
-        keep_keys(tmp_path)
+        ensure_keys(tmp_path)
     assert contents(tmp_path) == before

@@ -79,7 +79,7 @@ def identities(root):
     return [(found.subject, x509.public_pem(found), set(found.extensions)) for found in loaded]
 
 
-def travel(monkeypatch, days):
+def advance_clock(monkeypatch, days):
     then = x509.now() + timedelta(days=days)
     monkeypatch.setattr(x509, "now", lambda: then)
 
@@ -91,12 +91,12 @@ def test_renewing_all_changes_only_the_dates(root):
     admin.chmod(0o640)
     before, files = identities(root), content(root)
     assert renew(root) == ({}, [])
-    foreseen = renew(root, everything=True, check=True)
+    predicted = renew(root, everything=True, check=True)
     assert content(root) == files
 
-    assert renew(root, everything=True) == foreseen
+    assert renew(root, everything=True) == predicted
     changed = {path for path, now in content(root).items() if now != files[path]}
-    assert (changed, len(changed)) == ({root / name for name in foreseen[0]}, LEAVES)
+    assert (changed, len(changed)) == ({root / name for name in predicted[0]}, LEAVES)
     assert identities(root) == before
     assert all(path.stat().st_mode == files[path][1] for path in changed)
     assert len(set(admin.read_text().splitlines()) - set(files[admin][0].decode().splitlines())) == 1
@@ -111,7 +111,7 @@ def test_renewing_all_changes_only_the_dates(root):
 
 @pytest.mark.parametrize(("days", "reason"), [(66, None), (67, "less than a third"), (101, "it has expired")])
 def test_what_is_due_is_renewed_once(root, monkeypatch, days, reason):
-    travel(monkeypatch, days)
+    advance_clock(monkeypatch, days)
     reasons, problems = renew(root)
     assert (len(reasons), problems) == (LEAVES if reason else 0, [])
     assert all(why.startswith(reason) for why in reasons.values())
@@ -144,19 +144,19 @@ def test_an_external_ca_and_a_damaged_file_are_named_and_the_rest_is_renewed(roo
     assert "etcd/ca.key is not on this host, so the CA is external" in external
 
 
-def test_only_a_copy_of_admin_conf_follows_it(root, made):
+def test_only_a_copy_of_admin_conf_gets_its_new_certificate(root, made):
     copy, other = Path(shutil.copy(root / "admin.conf", root / "copy")), root / "other"
     shutil.copy(made["RSA-2048"] / "admin.conf", other)
     renew(root, everything=True)
     changes = Changes(False)
     for path in (copy, copy, other, root / "absent"):
-        renewal.follow_admin(folders(root), str(path), changes)
+        renewal.update_admin_copy(folders(root), str(path), changes)
     assert (changes.paths, copy.read_text()) == ([str(copy)], (root / "admin.conf").read_text())
 
 
 def test_only_a_nodes_own_certificate_is_signed_again(root, made, monkeypatch):
     assert kubelet.expired(folders(root)) == {}
-    travel(monkeypatch, 400)
+    advance_clock(monkeypatch, 400)
     (signed,) = kubelet.sign(str(root / "pki"), kubelet.expired(folders(root))).values()
     assert not parsing.has_expired(parsing.load(signed))
     for path in (root / "super-admin.conf", made["RSA-2048"] / "kubelet.conf"):
@@ -169,7 +169,7 @@ def test_the_report_has_bundles_json_damage_and_old_cas(root, monkeypatch):
     (pki / "bundle.crt").write_text((pki / "ca.crt").read_text() + (pki / "etcd/ca.crt").read_text())
     (pki / "empty.crt").touch()
     (root / "json.conf").write_text(json.dumps(yaml.safe_load((root / "admin.conf").read_text())))
-    travel(monkeypatch, 3000)
+    advance_clock(monkeypatch, 3000)
     monkeypatch.setattr(report.paths, "KUBERNETES", str(root))
     monkeypatch.setattr(report.paths, "PKI", str(pki))
     entries = info.describe_all(folders(root))
@@ -207,7 +207,7 @@ def test_a_process_is_older_only_than_what_was_written_after_its_start(tmp_path)
     assert not process.is_alive()
 
 
-def test_an_etcd_member_is_spared_only_while_the_others_are_a_majority(root):
+def test_an_etcd_member_is_redundant_only_while_the_others_are_a_majority(root):
     pki = root / "pki/etcd"
     peers = {name: f"http://127.0.0.1:{free_port()}" for name in "abc"}
     with ExitStack() as everything:
@@ -227,22 +227,23 @@ def test_an_etcd_member_is_spared_only_while_the_others_are_a_majority(root):
             }
             pods[name] = static_pods.StaticPod("etcd", flags, str(root))
             command = [lab.tool("etcd"), *(f"--{flag}={value}" for flag, value in flags.items())]
-            # None answers before the second has started.
+            # No member answers before a second one has started, so only the last is waited for.
             ready = pods[name].is_healthy if name == "c" else lambda: True
             stacks[name].enter_context(running(command, root / f"{name}.log", ready))
-        assert eventually(pods["a"].can_be_spared)
+        assert eventually(pods["a"].is_redundant)
         renew(root, everything=True)
-        assert pods["a"].serves_its_file()
+        assert pods["a"].serves_new_certificate()
         stacks["c"].close()
         assert eventually(pods["a"].is_healthy)
-        assert not pods["a"].can_be_spared()
+        assert not pods["a"].is_redundant()
 
 
 @pytest.mark.parametrize(
-    ("endpoint", "status", "spared"), [("127.0.0.9", 200, True), ("127.0.0.9", 500, False), ("127.0.0.2", 200, False)]
+    ("endpoint", "status", "redundant"),
+    [("127.0.0.9", 200, True), ("127.0.0.9", 500, False), ("127.0.0.2", 200, False)],
 )
-def test_an_api_server_is_spared_only_if_clients_reach_another(root, monkeypatch, endpoint, status, spared):
-    """kubectl and the other server are stand-ins."""
+def test_an_api_server_is_redundant_only_if_clients_reach_another(root, monkeypatch, endpoint, status, redundant):
+    """kubectl and the other API server are fakes."""
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(root / "pki/apiserver.crt", root / "pki/apiserver.key")
     admin = root / "admin.conf"
@@ -254,4 +255,4 @@ def test_an_api_server_is_spared_only_if_clients_reach_another(root, monkeypatch
         (root / "kubectl").chmod(0o755)
         monkeypatch.setenv("PATH", str(root))
         pod = static_pods.StaticPod("kube-apiserver", {"advertise-address": "127.0.0.2"}, str(root))
-        assert pod.can_be_spared() == spared
+        assert pod.is_redundant() == redundant

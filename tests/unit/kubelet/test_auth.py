@@ -163,7 +163,7 @@ def test_dropping_the_clusters_ca_warns(tmp_path):
     assert "logs and exec" in resolve(kubeconfig=given, client_ca_data=TWO).warnings[0]
 
 
-def test_check_mode_foresees_the_write_and_a_rerun_changes_nothing(tmp_path):
+def test_check_mode_predicts_the_write_and_a_rerun_changes_nothing(tmp_path):
     dest, seen = str(tmp_path / "new/ca.crt"), []
     for check_mode in (True, False, True, False):
         changes = Changes(check_mode)

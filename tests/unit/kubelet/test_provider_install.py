@@ -1,4 +1,4 @@
-"""Installing and removing in a temporary folder, with a stand-in for systemd and for the kubelet that it runs."""
+"""Installs and removes providers in a temporary folder, with a fake systemd and kubelet."""
 
 import itertools
 import json
@@ -61,7 +61,7 @@ class Host:
         self.loaded = ["ecr"]
 
     def run(self, providers, check_mode=False, **options):
-        """Plays the action plugin's part too."""
+        """Runs the module's work, and uploads programs as the action plugin would."""
         checksums = {"program": binaries.sha256_of(PROGRAM)}
         from_controller = task.FromController("1.34.0", checksums=checksums)
         for self.calls in range(1, 9):
@@ -82,7 +82,7 @@ class Host:
         raise AssertionError("it keeps asking")
 
     def would_load(self):
-        """The providers of a kubelet that started now. Fails where that would exit."""
+        """Returns the providers that a kubelet would load if it started now. Fails if it would exit."""
         drop_in = files.read(f"{paths.UNITS}/kubelet.service.d/zz-boatyard-providers.conf") or ""
         added = [shlex.split(line)[0].split("=", 2)[2] for line in drop_in.splitlines() if line.startswith("Env")]
         kubelet = Kubelet(args=" ".join(added).split())
@@ -132,12 +132,12 @@ def host(tmp_path_factory, monkeypatch):
     return host
 
 
-def test_check_mode_foretells_each_run_and_a_rerun_changes_nothing(host):
+def test_check_mode_predicts_each_run_and_a_rerun_changes_nothing(host):
     for providers in ([provider("a"), provider("b")], [provider("b", args=["you"])], []):
         before, starts = host.contents(), host.starts
-        foretold = host.run(providers, check_mode=True)
+        predicted = host.run(providers, check_mode=True)
         assert host.contents() == before
-        assert host.run(providers) == foretold
+        assert host.run(providers) == predicted
         assert (host.loaded, host.starts) == ([entry["name"] for entry in providers], starts + 1)
         assert not any(SECRET in text and mode & 0o077 for text, mode in host.contents().values())
         assert (host.run(providers)["changed"], host.calls, host.starts) == (False, 1, starts + 1)

@@ -150,7 +150,7 @@ def test_eviction_thresholds_can_still_be_dropped_on_purpose(config):
         ({"feature_gates": {"GracefulNodeShutdown": False}}, [None, None]),
     ],
 )
-def test_the_shutdown_defaults_give_way(options, periods):
+def test_the_shutdown_defaults_yield_to_conflicting_settings(options, periods):
     config = spec(**options)["config"]
     assert [config.get("shutdownGracePeriod"), config.get("shutdownGracePeriodCriticalPods")] == periods
 

@@ -1,4 +1,4 @@
-"""What holds for any input."""
+"""Properties of the kubelet's spec that hold for any input."""
 
 import json
 
@@ -25,7 +25,7 @@ OPTIONS = st.dictionaries(st.sampled_from([field.name for field in fields_of(Req
 
 
 def outcome(**options):
-    """The spec, or the problems."""
+    """Returns the spec, or the list of problems."""
     problems = Problems()
     request = read_options(Request, options, problems)
     with problems.about():

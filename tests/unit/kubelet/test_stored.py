@@ -1,4 +1,4 @@
-"""What earlier releases left on nodes opens whole."""
+"""The state files that earlier releases left on nodes load without losing a value."""
 
 import json
 from pathlib import Path

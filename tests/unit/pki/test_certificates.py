@@ -102,7 +102,7 @@ def test_a_leaf_never_outlives_its_authority(cluster):
 
 
 @pytest.mark.parametrize("written", range(len(SHARED_FILES) + 1))
-def test_an_interrupted_founding_keeps_what_it_made(cluster, written):
+def test_an_interrupted_first_run_keeps_what_it_made(cluster, written):
     before = read_shared(str(cluster.signer))
     for name in SHARED_FILES[written:]:
         (cluster.signer / name).unlink()
@@ -128,7 +128,7 @@ def test_a_cluster_in_use_never_gets_a_new_encryption_key(cluster):
 def test_another_clusters_secrets_are_refused(cluster, tmp_path):
     cluster.ensure(tmp_path / "other")
     with pytest.raises(Failure, match="belongs to another"):
-        authority.adopt(str(tmp_path / "other"), read_shared(str(cluster.signer)), {}, Changes(False))
+        authority.receive(str(tmp_path / "other"), read_shared(str(cluster.signer)), {}, Changes(False))
 
 
 @pytest.mark.parametrize(

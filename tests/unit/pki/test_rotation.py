@@ -44,12 +44,12 @@ def issue(signer, host):
 
 
 def test_each_phase_trusts_all_that_the_one_before_or_after_signs(tmp_path):
-    lead, host, seen = tmp_path / "lead", tmp_path / "host", []
+    primary, host, seen = tmp_path / "primary", tmp_path / "host", []
     for _ in range(5):
-        reason = issue(lead, host)
+        reason = issue(primary, host)
         seen.append((reason, pem.fingerprints((host / "ca.crt").read_text())))
-        assert (lead / "ca-signer.crt").read_text() == pem.blocks((lead / "ca.crt").read_text())[0]
-        advance(lead)
+        assert (primary / "ca-signer.crt").read_text() == pem.blocks((primary / "ca.crt").read_text())[0]
+        advance(primary)
     (old,), (new,) = seen[0][1], seen[-1][1]
     expected = [(None, [old, new]), ("its issuer changed", [new, old]), (None, [new]), (None, [new])]
     assert seen[1:] == expected
@@ -67,24 +67,24 @@ def test_control_planes_agree_after_kills_at_any_write(tmp_path, monkeypatch, se
         store(file)
 
     def run():
-        lead = max(
+        primary = max(
             planes,
             key=lambda plane: (
                 (held := describe_shared_files(read_shared(str(plane)))) and (held.serial, len(held.digests))
             ),
         )
-        ensure(lead)
+        ensure(primary)
         for plane in chance.sample(planes, 3):
-            authority.adopt(str(plane), read_shared(str(lead)), {}, Changes(False))
-        return lead
+            authority.receive(str(plane), read_shared(str(primary)), {}, Changes(False))
+        return primary
 
     run()
     monkeypatch.setattr(files, "store", unreliable)
     while recorded_in(read_shared(str(planes[0]))).serial < 4:
         try:
-            lead = run()
-            if recorded_in(read_shared(str(lead))).serial < 4:
-                advance(lead)
+            primary = run()
+            if recorded_in(read_shared(str(primary))).serial < 4:
+                advance(primary)
         except Killed:
             continue
     monkeypatch.undo()
@@ -97,16 +97,16 @@ def test_control_planes_agree_after_kills_at_any_write(tmp_path, monkeypatch, se
     assert issue(planes[2], tmp_path / "host") == "it does not exist"
 
 
-def test_a_control_plane_that_missed_a_whole_rotation_catches_up_and_a_stranger_does_not(tmp_path):
-    lead, late, stranger = tmp_path / "lead", tmp_path / "late", tmp_path / "stranger"
-    ensure(lead)
-    ensure(stranger)
-    authority.adopt(str(late), read_shared(str(lead)), {}, Changes(False))
+def test_a_control_plane_that_missed_a_whole_rotation_catches_up_and_another_clusters_does_not(tmp_path):
+    primary, late, foreign = tmp_path / "primary", tmp_path / "late", tmp_path / "foreign"
+    ensure(primary)
+    ensure(foreign)
+    authority.receive(str(late), read_shared(str(primary)), {}, Changes(False))
     for _ in range(4):
-        advance(lead)
-    assert authority.adopt(str(late), read_shared(str(lead)), {}, Changes(False)) == ensure(lead)
+        advance(primary)
+    assert authority.receive(str(late), read_shared(str(primary)), {}, Changes(False)) == ensure(primary)
     with pytest.raises(Failure, match="belongs to another"):
-        authority.adopt(str(stranger), read_shared(str(lead)), {}, Changes(False))
+        authority.receive(str(foreign), read_shared(str(primary)), {}, Changes(False))
 
 
 def test_a_record_of_format_1_opens():

@@ -14,7 +14,7 @@ CA = ("basicConstraints=critical,CA:TRUE", "keyUsage=critical,keyCertSign")
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
-    """Pairs that openssl made, by file name."""
+    """Returns keys and certificates that openssl made, by file name."""
     folder = tmp_path_factory.mktemp("openssl")
 
     def make(name, extensions, *more):
@@ -35,7 +35,7 @@ def supplied(cert, key, warn=pytest.fail):
     return Sources(supplied=read_supplied({"ca": cert}, {"ca": key}, warn))
 
 
-def test_an_intermediate_signs_and_its_root_is_not_let_in(made, tmp_path):
+def test_an_intermediate_signs_and_its_root_is_not_trusted(made, tmp_path):
     sources = supplied(made["root.crt"] + made["middle.crt"], made["middle.key"])
     bundles = authority.ensure_shared(str(tmp_path), sources, {}, Changes(False), pytest.fail)
     wanted = [Certificate("web", "web", ["server"], sans=["web"])]

@@ -1,4 +1,4 @@
-"""Reads and judges bundles of CA certificates, with the standard library alone."""
+"""Reads and validates bundles of CA certificates, with the standard library alone."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from typing import Any
 from ..._base.errors import InvalidInput
 from ..._base.pem import certificates_as_written
 
-# What kubeadm, this collection and Kubernetes' manual call it.
+# kubeadm, this collection and Kubernetes' manual give the front-proxy CA one of these common names.
 _FRONT_PROXY_NAMES = ("front-proxy-ca", "kubernetes-front-proxy-ca")
 
 
@@ -31,7 +31,7 @@ class Authority:
 
 
 def fingerprint(written: str) -> str:
-    """Takes the spellings of openssl, browsers and digests."""
+    """Accepts a fingerprint as openssl or a browser shows it, or as a digest with `sha256:`."""
     digits = re.sub(r"^sha-?256( fingerprint)?[:=]|[:\s]", "", written.strip().lower())
     if not re.fullmatch(r"[0-9a-f]{64}", digits):
         raise InvalidInput(f"{written!r} is not a SHA-256 fingerprint (64 hexadecimal digits)")
@@ -39,7 +39,7 @@ def fingerprint(written: str) -> str:
 
 
 def parse(text: str) -> list[Authority]:
-    """In the order given, without repeats. Text between certificates is dropped."""
+    """Returns the CAs in the order given, without repeats. Text between certificates is dropped."""
     if "PRIVATE KEY-----" in text:
         raise InvalidInput("holds a private key; give only certificates")
     blocks = certificates_as_written(text)
@@ -51,7 +51,7 @@ def parse(text: str) -> list[Authority]:
 
 
 def readable(text: str | None) -> list[Authority]:
-    """The valid CAs in a text that is only compared with."""
+    """Returns the valid CAs and skips the rest. It is for bundles that are only compared, never trusted."""
     found = []
     for block in certificates_as_written(text):
         with suppress(InvalidInput):
@@ -61,6 +61,10 @@ def readable(text: str | None) -> list[Authority]:
 
 def fingerprints(authorities: list[Authority]) -> list[str]:
     return [authority.fingerprint for authority in authorities]
+
+
+def fingerprints_in(text: str | None) -> list[str]:
+    return fingerprints(readable(text))
 
 
 def trusted(text: str, excluded: Collection[str], front_proxy: Collection[str]) -> list[Authority]:

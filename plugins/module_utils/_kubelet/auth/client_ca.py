@@ -26,7 +26,7 @@ FRONT_PROXY_KEY = "requestheader-client-ca-file"
 
 @dataclass(frozen=True)
 class ClientCa:
-    # configmap, file or data.
+    # The source is "configmap", "file" or "data", and the origin names it for messages.
     source: str
     origin: str
     authorities: list[Authority]
@@ -41,16 +41,16 @@ class ClientCa:
 
 
 def resolve(request: Request) -> ClientCa:
-    needs_one = request.kubeconfig or request.configmap or not (request.file or request.data)
-    context = kubeconfig.find(request.kubeconfig, request.context) if needs_one else None
+    needs_kubeconfig = request.kubeconfig or request.configmap or not (request.file or request.data)
+    context = kubeconfig.find(request.kubeconfig, request.context) if needs_kubeconfig else None
     _check_dest(request, context)
     if not request.configmap:
-        found = _judged(*_local(request, context), request)
+        found = _validated(*_local(request, context), request)
     elif context:
         found = from_configmap(login.client(context), request.configmap, request)
     else:
         raise InvalidInput(f"cannot read {request.configmap}: {kubeconfig.LOOKED_IN}")
-    warnings = _lockout(found, request, context)
+    warnings = _lockout_warnings(found, request, context)
     if request.configmap and context and context.insecure:
         warnings.append(f"{context.origin} sets insecure-skip-tls-verify, so anyone on the way can supply the CA")
     return replace(found, warnings=warnings)
@@ -63,9 +63,9 @@ def from_configmap(client: Client, configmap: ConfigMap, request: Request) -> Cl
     if configmap.key not in data:
         hint = suggestion(configmap.key, data) or f"; it has {', '.join(sorted(data)) or 'none'}"
         raise Failure(f"{configmap} has no key {configmap.key}{hint}")
-    beside = ca_bundle.fingerprints(ca_bundle.readable(data.get(FRONT_PROXY_KEY)))
-    request = replace(request, front_proxy_cas=request.front_proxy_cas + beside)
-    return _judged("configmap", f"key {configmap.key} of {configmap}", data[configmap.key], request)
+    front_proxy = ca_bundle.fingerprints_in(data.get(FRONT_PROXY_KEY))
+    request = replace(request, front_proxy_cas=request.front_proxy_cas + front_proxy)
+    return _validated("configmap", f"key {configmap.key} of {configmap}", data[configmap.key], request)
 
 
 def read_configmap(client: Client, configmap: ConfigMap) -> dict[str, str] | None:
@@ -88,7 +88,7 @@ def write(found: ClientCa, dest: str, changes: Changes, before_change: Callable[
         return
     if before and "PRIVATE KEY-----" in before:
         raise InvalidInput(f"dest: {dest} holds a private key; choose another file")
-    # Names tell more in a diff than base64 does.
+    # The diff lists fingerprints and names, which tell more than base64 does.
     old = "" if before is None else _listing(ca_bundle.readable(before)) or "(no CA)\n"
     changes.show(dest, old, _listing(found.authorities))
     changes.paths.append(dest)
@@ -102,7 +102,7 @@ def _listing(authorities: list[Authority]) -> str:
 
 
 def _local(request: Request, context: Context | None) -> tuple[str, str, str]:
-    """The source, its description and its text. What the user gave goes before what the kubeconfig has."""
+    """Returns the source, its origin and its text. The user's options take precedence over the kubeconfig."""
     if request.file:
         return "file", request.file, kubeconfig.read_text(request.file, "client_ca_file")
     if request.data:
@@ -115,17 +115,17 @@ def _local(request: Request, context: Context | None) -> tuple[str, str, str]:
 
 
 def _decoded(data: str) -> str:
-    """PEM as it is, or in base64 as a kubeconfig holds it."""
+    """Accepts plain PEM, or PEM in base64 as a kubeconfig holds it."""
     try:
         return base64.b64decode("".join(data.split()), validate=True).decode()
     except ValueError:
         return data
 
 
-def _judged(source: str, origin: str, text: str, request: Request) -> ClientCa:
+def _validated(source: str, origin: str, text: str, request: Request) -> ClientCa:
     front_proxy = list(request.front_proxy_cas)
     with suppress(OSError):
-        front_proxy += ca_bundle.fingerprints(ca_bundle.readable(files.read(paths.certificate("front-proxy-ca"))))
+        front_proxy += ca_bundle.fingerprints_in(files.read(paths.certificate("front-proxy-ca")))
     try:
         return ClientCa(source, origin, ca_bundle.trusted(text, request.excluded, front_proxy))
     except InvalidInput as error:
@@ -143,13 +143,11 @@ def _check_dest(request: Request, context: Context | None) -> None:
         raise InvalidInput(f"dest: {request.dest} is a source or the cluster's own CA; choose a file of its own")
 
 
-def _lockout(found: ClientCa, request: Request, context: Context | None) -> list[str]:
+def _lockout_warnings(found: ClientCa, request: Request, context: Context | None) -> list[str]:
     expected = request.cluster_cas
     if context and not expected:
         with suppress(Failure):
-            expected = ca_bundle.fingerprints(
-                ca_bundle.readable(context.content(context.cluster, "certificate-authority"))
-            )
+            expected = ca_bundle.fingerprints_in(context.content(context.cluster, "certificate-authority"))
     if not expected or set(expected) & set(ca_bundle.fingerprints(found.authorities)):
         return []
     return [

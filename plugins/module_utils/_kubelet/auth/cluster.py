@@ -1,4 +1,4 @@
-"""The cluster's side of one kubelet's serving authentication: grants the rights, and tells what the node cannot see."""
+"""The cluster's side of a kubelet's serving authentication. It grants the rights, and reads what the node cannot."""
 
 from __future__ import annotations
 
@@ -21,11 +21,13 @@ _PUBLISHED = ConfigMap("kube-system", "extension-apiserver-authentication", "cli
 
 @dataclass(frozen=True)
 class Findings:
+    """What the module kubelet_auth_rights passes to kubelet_auth_node."""
+
     front_proxy_cas: list[str] = field(default_factory=list)
     cluster_cas: list[str] = field(default_factory=list)
-    # What the ConfigMap holds, when the node's right to read it is new or, in check mode, not there yet.
+    # The ConfigMap's CA. It is set when the node's right to read it is new or, in check mode, not granted yet.
     foreseen: Optional[ClientCa] = None
-    # In check mode, before the cluster is built.
+    # True in check mode if the cluster is not built yet.
     unbuilt: bool = False
 
 
@@ -49,8 +51,8 @@ def converge(options: Mapping[str, Any], changes: Changes, warn: Callable[[str],
     client, findings, found = login.client(context, attempts=8), Findings(), None
     if present:
         published = client_ca.read_configmap(client, _PUBLISHED) or {}
-        listed = (ca_bundle.readable(published.get(key)) for key in (client_ca.FRONT_PROXY_KEY, _PUBLISHED.key))
-        findings = Findings(ca_bundle.fingerprints(next(listed)), ca_bundle.fingerprints(next(listed)))
+        front_proxy_cas = ca_bundle.fingerprints_in(published.get(client_ca.FRONT_PROXY_KEY))
+        findings = Findings(front_proxy_cas, ca_bundle.fingerprints_in(published.get(_PUBLISHED.key)))
     if present and request.configmap:
         # A ConfigMap that is missing or invalid is refused before any right is granted.
         known = replace(request, front_proxy_cas=findings.front_proxy_cas)

@@ -1,4 +1,4 @@
-"""The node's side: the client CA, the timer that follows it, and the kubelet's flags."""
+"""The node's side of serving authentication: the client CA, the timer that refreshes it, and the kubelet's flags."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from .refresh import Record
 from .request import Request, read_request
 
 FLAGS = ("--anonymous-auth=false", "--authentication-token-webhook=true", "--authorization-mode=Webhook")
-# From this release on, the handshake follows the CA file too.
+# From this release on, the kubelet also reloads the CA file for its TLS handshake, so it needs no restart.
 RELOADS_FULLY = (1, 36)
 # How long another API server may take to learn of a new binding.
 RBAC_SECONDS = 10
@@ -34,9 +34,9 @@ Warn = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Target:
-    # Of the timer and the record.
+    # The name of the timer and of its record.
     name: str
-    # None for a virtual one.
+    # This is None for a virtual kubelet.
     kubelet: Kubelet | None
     folder: str = ""
 
@@ -58,15 +58,15 @@ def converge(options: Mapping[str, Any], timer_script: str, changes: Changes, wa
     with problems.about("virtual_name"):
         target = _target(options["virtual_name"], options["virtual_directory"])
     problems.raise_if_any()
-    known = refresh.load(timer.record_path(target.name)) or Record()
+    previous = refresh.load(timer.record_path(target.name)) or Record()
     if options["state"] == "absent":
-        _remove(target, known, changes, warn)
+        _remove(target, previous, changes, warn)
         return {}
 
     findings = codec.loads(Findings, options["findings"] or "{}")
-    request = _completed(request, target, known, findings)
+    request = _with_defaults(request, target, previous, findings)
     kubelet = target.kubelet
-    if changes.check_mode and _is_to_come(request, target, findings):
+    if changes.check_mode and _lacks_prerequisites(request, target, findings):
         changes.note(f"write {request.dest} and follow it, once {request.kubeconfig} and its kubelet are there")
         return {}
     if kubelet and not kubelet.installed:
@@ -77,7 +77,7 @@ def converge(options: Mapping[str, Any], timer_script: str, changes: Changes, wa
     reloads = kubelet is None or (kubelet.version is not None and kubelet.version.series >= RELOADS_FULLY)
     owned = sorted([request.dest, *target.identity_files])
     record = Record(request=request, restarts_kubelet=options["restart"] and not reloads, owned=owned)
-    _apply(target, record, known, found, changes, warn)
+    _apply(target, record, previous, found, changes, warn)
     with changes.locking(paths.STATE):
         if seconds and found.source != "data":
             timer.ensure(target.name, seconds, timer_script, changes)
@@ -93,10 +93,10 @@ def _target(virtual_name: str | None, folder: str | None) -> Target:
     return Target(f"boatyard-kubelet-auth-{name}", None, os.path.abspath(folder or f"/etc/virtual-kubelet/{name}"))
 
 
-def _completed(request: Request, target: Target, known: Record, findings: Findings) -> Request:
+def _with_defaults(request: Request, target: Target, previous: Record, findings: Findings) -> Request:
     if target.kubelet:
-        # A stopped kubelet shows no flags.
-        own = target.kubelet.flag("kubeconfig") or known.request.kubeconfig or spec.KUBECONFIG
+        # A stopped kubelet has no flags to read, so the last run's kubeconfig is the fallback.
+        own = target.kubelet.flag("kubeconfig") or previous.request.kubeconfig or spec.KUBECONFIG
         dest = paths.KUBELET_CLIENT_CA
     else:
         own, dest = f"{target.folder}/kubeconfig", f"{target.folder}/client-ca.crt"
@@ -111,8 +111,8 @@ def _completed(request: Request, target: Target, known: Record, findings: Findin
     )
 
 
-def _is_to_come(request: Request, target: Target, findings: Findings) -> bool:
-    """In check mode, earlier tasks have not made what this one reads."""
+def _lacks_prerequisites(request: Request, target: Target, findings: Findings) -> bool:
+    """Tells whether this task needs something that earlier tasks did not make, because they ran in check mode."""
     if target.kubelet:
         return findings.unbuilt or not target.kubelet.installed
     return findings.unbuilt or (request.kubeconfig in target.identity_files and not os.path.exists(request.kubeconfig))
@@ -131,33 +131,33 @@ def _resolve(request: Request, findings: Findings, check_mode: bool) -> ClientCa
         time.sleep(0.5)
 
 
-def _apply(target: Target, record: Record, known: Record, found: ClientCa, changes: Changes, warn: Warn) -> None:
+def _apply(target: Target, record: Record, previous: Record, found: ClientCa, changes: Changes, warn: Warn) -> None:
     def saved(owned: list[str]) -> File:
         return File(timer.record_path(target.name), codec.dumps(replace(record, owned=owned)), 0o600)
 
-    left = sorted(set(known.owned) - set(record.owned))
+    unused = sorted(set(previous.owned) - set(record.owned))
     with changes.locking(paths.STATE):
-        changes.write(saved(record.owned + left))
+        changes.write(saved(record.owned + unused))
         refresh.install(found, record, changes)
     if target.kubelet:
-        # The bundle is no input of the component: the timer changes it, and the next run must find nothing to do.
+        # The bundle is not an input of the component, or a change by the timer would make the next run restart it.
         flags = [*FLAGS, f"--client-ca-file={record.request.dest}"]
         component.converge(extension("auth", target.kubelet, flags), changes, warn)
     with changes.locking(paths.STATE):
         refresh.restart_if_stale(record, changes)
-        # Only now does no kubelet read them.
-        for path in left:
+        # The old files are removed only now, when no kubelet reads them any more.
+        for path in unused:
             if path not in (record.request.file, *kubeconfig.paths_in(record.request.kubeconfig)):
                 changes.remove(path)
-        if left:
+        if unused:
             changes.write(saved(record.owned))
 
 
-def _remove(target: Target, known: Record, changes: Changes, warn: Warn) -> None:
+def _remove(target: Target, previous: Record, changes: Changes, warn: Warn) -> None:
     with changes.locking(paths.STATE):
         timer.remove(target.name, changes)
     if target.kubelet:
         component.converge(extension("auth", target.kubelet, []), changes, warn)
     with changes.locking(paths.STATE):
-        for path in [*known.owned, timer.record_path(target.name)]:
+        for path in [*previous.owned, timer.record_path(target.name)]:
             changes.remove(path)

@@ -1,4 +1,4 @@
-"""One refresh of the client CA, as the timer makes it. A failure leaves the last good CA in place."""
+"""Refreshes the client CA once, for the timer. A failure leaves the last good CA in place."""
 
 from __future__ import annotations
 
@@ -16,18 +16,18 @@ from .client_ca import ClientCa
 from .request import Request
 
 FORMAT = 1
-# Names the kubelet process that started before the CA changed, so that a killed refresh is finished by the next.
+# This file names the kubelet process that started before the CA changed, so the next refresh can finish a killed one.
 STALE = "/run/boatyard-kubelet-auth.stale"
 
 
 @dataclass(frozen=True)
 class Record:
-    """What a run leaves for the timer, and for the next run."""
+    """The settings that a run stores for the timer and for the next run."""
 
     format: int = FORMAT
     request: Request = field(default_factory=Request)
     restarts_kubelet: bool = False
-    # Every bundle that a run may have written.
+    # The paths of all bundles and identity files that a run may have written.
     owned: list[str] = field(default_factory=list)
 
 
@@ -45,20 +45,20 @@ def install(found: ClientCa, record: Record, changes: Changes) -> None:
 
 
 def restart_if_stale(record: Record, changes: Changes) -> None:
-    """Below 1.36 a kubelet verifies with the new CAs, but its handshake asks clients for the old ones."""
+    """Restarts a kubelet below 1.36, which verifies with the new CAs but still asks clients for the old ones."""
     marked = files.read(STALE) if record.restarts_kubelet else None
-    foreseen = record.restarts_kubelet and changes.check_mode and record.request.dest in changes.paths
-    if marked is None and not foreseen:
+    would_change = record.restarts_kubelet and changes.check_mode and record.request.dest in changes.paths
+    if marked is None and not would_change:
         return
     now, action = systemd.status(KUBELET), f"restart {KUBELET}"
-    if now.running and (foreseen or now.invocation == marked) and action not in changes.actions:
+    if now.running and (would_change or now.invocation == marked) and action not in changes.actions:
         changes.act(action, partial(systemd.control, "try-restart", KUBELET))
     if not changes.check_mode:
         os.unlink(STALE)
 
 
 def refresh(path: str) -> list[str]:
-    """Returns lines for the journal, with its prefix for the priority."""
+    """Returns lines for the journal, each with the prefix that sets its priority."""
     record = load(path)
     if record is None:
         raise Failure(f"{path} does not exist; run the role again")

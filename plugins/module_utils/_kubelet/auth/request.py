@@ -1,4 +1,4 @@
-"""What a user asks of the client CA."""
+"""Reads the options that say where the client CA comes from and where it is written."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ SOURCE_OPTIONS = {
     "context": {"type": "str"},
     "client_ca_configmap": CONFIGMAP_OPTION,
     "client_ca_file": {"type": "path"},
-    # A key pasted along with the certificate must not show.
+    # no_log hides a private key that was pasted along with the certificate.
     "client_ca_data": {"type": "str", "no_log": True},
     "exclude_fingerprints": {"type": "list", "elements": "str", "default": []},
     "dest": {"type": "path"},
@@ -52,7 +52,7 @@ class Request:
     data: str = ""
     excluded: list[str] = field(default_factory=list)
     dest: str = ""
-    # Fingerprints that the cluster told: its front proxy's CAs, and those of its own clients.
+    # The fingerprints of the front-proxy CAs and client CAs that the cluster publishes.
     front_proxy_cas: list[str] = field(default_factory=list)
     cluster_cas: list[str] = field(default_factory=list)
 
@@ -70,12 +70,12 @@ def read_request(options: Mapping[str, Any], problems: Problems) -> Request:
 
 
 def _path(given: str | None) -> str:
-    # The timer has another working directory.
+    # The path is made absolute, since the timer has another working directory.
     return os.path.abspath(given) if given else ""
 
 
 def _kubeconfig(given: str) -> str:
-    # Content given in place of a path is left to be refused.
+    # A kubeconfig's content in place of a path stays as it is, so that the reader of kubeconfigs can refuse it.
     return given if given.startswith("{") else os.pathsep.join(map(_path, kubeconfig.paths_in(given)))
 
 

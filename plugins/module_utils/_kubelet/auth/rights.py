@@ -37,7 +37,7 @@ def for_apiserver(name: str) -> list[Object]:
 
 
 def for_metrics(readers: list[Object]) -> list[Object]:
-    # Never nodes/proxy: even `get` on it runs commands in every pod.
+    # nodes/proxy is never granted, since even `get` on it allows running commands in every pod.
     rule = {"apiGroups": [""], "resources": ["nodes/metrics", "nodes/stats"], "verbs": ["get"]}
     name = f"{PREFIX}:metrics"
     role = _object("ClusterRole", name, rules=[rule])
@@ -56,7 +56,7 @@ def for_virtual(identity: Object, cluster_roles: Sequence[str]) -> list[Object]:
 
 
 def grant(role: str, subject: Object, namespace: str = "") -> Object:
-    """One binding for each role and subject, so that hosts with different variables never undo each other's."""
+    """Makes one binding for each role and subject, so that hosts with different variables never undo each other's."""
     digest = hashlib.sha256(repr([role, sorted(subject.items())]).encode()).hexdigest()[:8]
     readable = re.sub(r"[^\w.:-]", "-", f"{role.removeprefix(PREFIX + ':')}:{subject['name']}")[:150]
     kind = "Role" if namespace else "ClusterRole"

@@ -1,4 +1,4 @@
-"""Keeps RBAC objects that hosts share. Each lists the hosts that need it, and goes with the last of them."""
+"""Manages RBAC objects that hosts share. Each lists the hosts that need it, and is deleted when none is left."""
 
 from __future__ import annotations
 
@@ -19,27 +19,27 @@ _ATTEMPTS = 60
 
 
 def hold(client: Client, holder: str, wanted: list[Object], changes: Changes) -> None:
-    """Makes `wanted` all that `holder` holds."""
+    """Lists `holder` on the objects in `wanted`, and takes it off all others."""
     by_path = {_path(one): one for one in wanted}
     held = []
     for kind in _KINDS:
         listing = client.call("GET", f"/apis/{RBAC}/v1/{kind.lower()}s", {"labelSelector": LABEL})
         held += [_path({**found, "kind": kind}) for found in listing["items"] if holder in _holders(found)]
     for path in dict.fromkeys([*by_path, *held]):
-        _settle(client, path, holder, by_path.get(path), changes)
+        _reconcile(client, path, holder, by_path.get(path), changes)
 
 
-def _settle(client: Client, path: str, holder: str, wanted: Object | None, changes: Changes) -> None:
+def _reconcile(client: Client, path: str, holder: str, wanted: Object | None, changes: Changes) -> None:
     for attempt in range(_ATTEMPTS):
         before = client.get(path)
-        after = _next(before, holder, wanted)
+        after = _desired(before, holder, wanted)
         if _shown(before) == _shown(after):
             return
         try:
             if not changes.check_mode:
                 _send(client, path, before, after)
         except Refused as error:
-            # Another host's task came first.
+            # A conflict means that another host's task changed the object first, so try again.
             if error.status != 409 and not (before and error.status == 404):
                 raise
             time.sleep(random.uniform(0, 0.05 * (attempt + 1)))
@@ -52,7 +52,7 @@ def _settle(client: Client, path: str, holder: str, wanted: Object | None, chang
     raise Failure(f"{path} keeps being changed by others; run again with fewer forks")
 
 
-def _next(before: Object | None, holder: str, wanted: Object | None) -> Object | None:
+def _desired(before: Object | None, holder: str, wanted: Object | None) -> Object | None:
     holders = _holders(before) | {holder} if wanted else _holders(before) - {holder}
     if not holders:
         return None

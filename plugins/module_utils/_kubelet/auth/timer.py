@@ -24,7 +24,7 @@ def ensure(name: str, seconds: float, script: str, changes: Changes) -> None:
     running = systemd.status(timer).running
     differs = any(files.read(file.path) != file.content for file in wanted)
     if differs and running:
-        # Stopped first, so that the next run sees what a killed one left undone.
+        # The timer is stopped first, so that the next run notices if this one is killed halfway.
         changes.act(f"stop {timer}", partial(systemd.control, "stop", timer))
     for file in wanted:
         changes.write(file)
@@ -35,7 +35,7 @@ def ensure(name: str, seconds: float, script: str, changes: Changes) -> None:
 
 
 def remove(name: str, changes: Changes) -> None:
-    """The program is the first to come and the last to go, so it tells whether anything is left."""
+    """The program is installed first and removed last, so without it there is nothing left to remove."""
     if not os.path.exists(_program(name)):
         return
     for unit in (f"{name}.timer", f"{name}.service"):
@@ -50,7 +50,7 @@ def remove(name: str, changes: Changes) -> None:
 
 
 def _program(name: str) -> str:
-    """Python runs it by its content, and the first release gave it this name."""
+    """The suffix .pyz dates from the first release. Python goes by the file's content, not by its name."""
     return f"{FOLDER}/{name}.pyz"
 
 
@@ -69,7 +69,7 @@ def _units(name: str, seconds: float) -> list[File]:
         "Type=oneshot",
         f"ExecStart={command}",
         f"SyslogIdentifier={name}",
-        # Sets HOME, where credential programs look for their settings.
+        # User= sets HOME, where credential programs look for their settings.
         "User=root",
         "NoNewPrivileges=yes",
         "TimeoutStartSec=10min",
@@ -84,7 +84,7 @@ def _units(name: str, seconds: float) -> list[File]:
         "[Timer]",
         f"OnActiveSec={seconds:.0f}",
         f"OnUnitInactiveSec={seconds:.0f}",
-        # Keeps all nodes from restarting their kubelets in the same second.
+        # The random delay keeps the nodes from all restarting their kubelets in the same second.
         f"RandomizedDelaySec={seconds // 4:.0f}",
         "AccuracySec=1",
         "",

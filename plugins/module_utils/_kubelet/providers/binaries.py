@@ -25,7 +25,10 @@ class NotUploaded(Exception):
 
 
 def outdated(providers: Sequence[Provider], bin_dir: str) -> list[Provider]:
-    """Those whose program must be installed. The kubelet exits when one is missing, so that is refused here."""
+    """Returns the providers whose program must be installed.
+
+    It refuses a missing program that has no source, since the kubelet would exit.
+    """
     problems, found = Problems(), []
     for provider in providers:
         path = f"{bin_dir}/{provider.name}"
@@ -44,7 +47,7 @@ def outdated(providers: Sequence[Provider], bin_dir: str) -> list[Provider]:
 
 
 def fetch(providers: Sequence[Provider], uploads: str, stack: ExitStack) -> dict[str, IO[bytes]]:
-    """All programs, checked, by name. Nothing is installed yet."""
+    """Returns each program by its provider's name, with its checksum verified. It installs nothing."""
     if not uploads and (names := [provider.name for provider in providers if provider.binary.src]):
         raise NotUploaded(*names)
     programs: dict[str, IO[bytes]] = {}
@@ -64,24 +67,24 @@ def fetch(providers: Sequence[Provider], uploads: str, stack: ExitStack) -> dict
     return programs
 
 
-def set_aside(path: str) -> None:
-    """Keeps someone else's program, to be put back when ours leaves."""
-    if os.path.lexists(path) and not has_earlier(path):
-        os.link(path, _aside(path), follow_symlinks=False)
+def back_up(path: str) -> None:
+    """Keeps a link to someone else's program, so that it can be restored when ours is removed."""
+    if os.path.lexists(path) and not has_backup(path):
+        os.link(path, _backup_path(path), follow_symlinks=False)
 
 
-def has_earlier(path: str) -> bool:
-    return os.path.lexists(_aside(path))
+def has_backup(path: str) -> bool:
+    return os.path.lexists(_backup_path(path))
 
 
-def place(path: str, program: IO[bytes]) -> None:
+def write(path: str, program: IO[bytes]) -> None:
     with files.replacing(path, 0o755) as stream:
         shutil.copyfileobj(program, stream)
 
 
 def remove(path: str, changes: Changes) -> None:
-    if has_earlier(path):
-        changes.act(f"put back the earlier {path}", lambda: _put_back(path))
+    if has_backup(path):
+        changes.act(f"put back the earlier {path}", lambda: _restore_backup(path))
     else:
         changes.remove(path)
 
@@ -94,13 +97,13 @@ def sha256_of(path: str) -> str:
     return digest.hexdigest()
 
 
-def _put_back(path: str) -> None:
-    os.replace(_aside(path), path)
-    # Renaming does nothing when both are links to one file.
-    if has_earlier(path):
-        os.unlink(_aside(path))
+def _restore_backup(path: str) -> None:
+    os.replace(_backup_path(path), path)
+    # A rename does nothing when both names are links to one file, so the backup may still be there.
+    if has_backup(path):
+        os.unlink(_backup_path(path))
 
 
-def _aside(path: str) -> str:
+def _backup_path(path: str) -> str:
     folder, name = os.path.split(path)
     return f"{folder}/.{name}.before"

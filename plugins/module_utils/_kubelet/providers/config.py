@@ -26,10 +26,10 @@ _Readers = Mapping[str, Callable[[Any], Any]]
 
 
 def checked_config(config: Mapping[str, Any], version: Version, gates: Mapping[str, bool]) -> dict[str, Any]:
-    """The config with its defaults filled in. `gates` are the kubelet's feature gates."""
+    """Returns the config with its defaults filled in. `gates` are the kubelet's feature gates."""
     problems = Problems()
     given = {"apiVersion": FILE_VERSIONS[0], "kind": KIND, **without_unset(values.mapping(config))}
-    readers = {"apiVersion": _one_of(FILE_VERSIONS), "kind": _one_of((KIND,)), "providers": _filled(_listed)}
+    readers = {"apiVersion": _one_of(FILE_VERSIONS), "kind": _one_of((KIND,)), "providers": _non_empty(_listed)}
     checked = _read(given, readers, ("providers",), problems)
     providers, names = [], []
     for index, entry in enumerate(checked.get("providers", ())):
@@ -48,7 +48,7 @@ def config_of(providers: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
 
 
 def without_secrets(config: Mapping[str, Any]) -> dict[str, Any]:
-    """A valid config, fit to be shown."""
+    """Returns a valid config with the values in `env` hidden."""
 
     def shown(provider: Mapping[str, Any]) -> dict[str, Any]:
         env = [{"name": variable.get("name"), "value": HIDDEN} for variable in provider.get("env") or ()]
@@ -58,7 +58,7 @@ def without_secrets(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def title(entry: object, index: int) -> str:
-    """How messages name an entry."""
+    """Returns what messages call the entry: its name, or else its position."""
     name = entry.get("name") if isinstance(entry, Mapping) else None
     return f"provider {name}" if name and isinstance(name, str) else f"provider {index + 1}"
 
@@ -85,7 +85,7 @@ def _provider(entry: object, file_version: object, version: Version, gates: Mapp
     readers: _Readers = {
         "name": _name,
         "apiVersion": _one_of(PROTOCOLS),
-        "matchImages": _filled(_each(read_pattern)),
+        "matchImages": _non_empty(_each(read_pattern)),
         "defaultCacheDuration": go_duration,
         "args": _each(values.verbatim),
         "env": _env,
@@ -189,7 +189,7 @@ def _each(read: Callable[[Any], Any]) -> Callable[[Any], list[Any]]:
     return read_all
 
 
-def _filled(read: Callable[[Any], list[Any]]) -> Callable[[Any], list[Any]]:
+def _non_empty(read: Callable[[Any], list[Any]]) -> Callable[[Any], list[Any]]:
     def read_some(value: object) -> list[Any]:
         if value == []:
             raise InvalidInput("needs at least one entry")

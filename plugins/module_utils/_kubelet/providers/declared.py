@@ -19,7 +19,7 @@ KEYS = (*FIELDS, "preset", "src", "url", "checksum")
 
 @dataclass(frozen=True)
 class Binary:
-    """With neither `src` nor `url`, it must be on the host already."""
+    """Where a provider's program comes from. With neither `src` nor `url`, it must be on the host already."""
 
     src: str = ""
     url: str = field(default="", repr=False)
@@ -37,7 +37,7 @@ class Provider:
         return str(self.entry["name"])
 
     def with_checksum(self, by_src: Mapping[str, str]) -> Provider:
-        """Takes the checksum of a file on the controller."""
+        """Returns the provider with the checksum of its file on the controller, and refuses one that differs."""
         src, given = self.binary.src, self.binary.sha256
         if not src:
             return self
@@ -65,7 +65,7 @@ def check_providers(providers: object, version: Version, gates: Mapping[str, boo
 
 
 def listed(providers: object) -> list[Any]:
-    """The items of a list, of its JSON, or of presets' names separated by commas."""
+    """Accepts a list, its JSON, or presets' names separated by commas."""
     if values.is_unset(providers):
         return []
     items = values.items(values.plain(providers))
@@ -76,7 +76,7 @@ def listed(providers: object) -> list[Any]:
 
 
 def names_in(providers: object) -> list[str]:
-    """For removal, where nothing else about a provider matters."""
+    """Reads only the names, since removal needs nothing else about a provider."""
     problems, names = Problems(), []
     for index, item in enumerate(listed(providers)):
         with problems.about(title(item, index)):
@@ -89,7 +89,7 @@ def names_in(providers: object) -> list[str]:
 
 
 def sources_in(providers: object) -> dict[str, str]:
-    """Each `src` by its provider's name. Whatever is wrong with an entry is left for `read_providers` to report."""
+    """Returns each `src` by its provider's name. It skips invalid entries, which `read_providers` reports."""
     sources = {}
     for item in listed(providers):
         with suppress(InvalidInput):

@@ -16,11 +16,11 @@ EXTENSIONS = (".json", ".yaml", ".yml")
 Entry = dict[str, Any]
 
 
-def entries_at(path: str, but: Container[str] = ()) -> list[Entry]:
-    """`path` is a file or a folder, and may be absent."""
+def entries_at(path: str, skip: Container[str] = ()) -> list[Entry]:
+    """Returns the providers in a file or folder, which may be absent. It skips the files in `skip`."""
     names = sorted(os.listdir(path)) if os.path.isdir(path) else None
     paths = [path] if names is None else [f"{path}/{name}" for name in names if name.endswith(EXTENSIONS)]
-    wanted = (each for each in paths if each not in but and os.path.isfile(each))
+    wanted = (each for each in paths if each not in skip and os.path.isfile(each))
     return [entry for each in wanted for entry in entries_in(files.read(each) or "", each)]
 
 
@@ -34,7 +34,7 @@ def entries_in(text: str, path: str) -> list[Entry]:
         document = {}
     entries = (document.get("providers") or []) if isinstance(document, dict) else None
     if not isinstance(entries, list) or document.get("kind") != KIND or not all(map(_is_entry, entries)):
-        raise Failure(f"{path} is not a {KIND}, so its providers cannot be kept; mend or remove it")
+        raise Failure(f"{path} is not a {KIND}, so its providers cannot be kept; fix or remove it")
     return entries
 
 

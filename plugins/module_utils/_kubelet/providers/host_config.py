@@ -1,4 +1,4 @@
-"""What a host's kubelet and runtime are set to, apart from what this collection's drop-ins add."""
+"""Reads the settings of a host's kubelet and runtime, without what this collection's drop-ins add."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ RUNTIME_CONFIGS = ("/etc/containerd/config.toml", "/etc/containerd/conf.d/*.toml
 
 @dataclass(frozen=True)
 class HostConfig:
-    # None where systemd does not run, as while a machine image is built.
+    # This is None where systemd does not run, as while a machine image is built.
     kubelet: Kubelet | None = None
     config_path: str = ""
     bin_dir: str = ""
@@ -35,7 +35,7 @@ def read_host_config() -> HostConfig:
         return HostConfig(sandbox_image=_sandbox_image())
     kubelet = find_kubelet()
     environment = _unit_environment() if kubelet.installed else {}
-    # The unit says what the next start will have, also of a stopped kubelet. Only a wrapper hides it.
+    # The unit has the flags of the next start, even of a stopped kubelet. Behind a wrapper, only the process has them.
     args = expanded(kubelet.command, environment)
     theirs = Kubelet(args=args if args and "kubelet" in os.path.basename(args[0]) and args[1:] else kubelet.args)
     return HostConfig(
@@ -49,7 +49,7 @@ def read_host_config() -> HostConfig:
 
 
 def expanded(command: str, environment: Mapping[str, str]) -> list[str]:
-    """The words of an ExecStart, with variables replaced as systemd does."""
+    """Splits an ExecStart into words, and replaces variables as systemd does."""
     known = {name: value for name, value in environment.items() if name not in HOOKS.values()}
     args = []
     for word in _words(command):
@@ -78,7 +78,7 @@ def _unit_environment() -> dict[str, str]:
 
 
 def _gates(kubelet: Kubelet) -> dict[str, bool]:
-    """Only those that bear on providers. Drop-ins win over the config file, and flags over both."""
+    """Returns the gates that affect providers. Drop-ins override the config file, and flags override both."""
     folder = kubelet.flag("config-dir")
     settings = [_contents(kubelet.flag("config")), _contents(folder and f"{folder}/*.conf"), *kubelet.args]
     text = re.sub(r"#.*", "", "\n".join(settings))

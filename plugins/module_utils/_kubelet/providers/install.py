@@ -1,4 +1,4 @@
-"""Makes a host's providers match: programs, then the config, then the flags, and the reverse for what leaves."""
+"""Installs the providers' programs, then the config, then the kubelet's flags. Removal takes the reverse order."""
 
 from __future__ import annotations
 
@@ -16,15 +16,15 @@ from . import ledger as ledgers
 from .declared import Provider
 from .existing_config import Entry, entries_at
 from .host_config import HostConfig
-from .layout import Layout, handed_back, lay_out
+from .layout import Layout, lay_out, restored_config
 from .ledger import Ledger
 
 
 @dataclass(frozen=True)
 class Wanted:
     providers: list[Provider] = field(default_factory=list)
-    # If any are named, only these leave, and the others that were installed here stay as they are.
-    leaving: list[str] = field(default_factory=list)
+    # If this names any providers, only those are removed, and our other ones stay as they are.
+    to_remove: list[str] = field(default_factory=list)
     bin_dir: str = ""
     config_path: str = ""
     # The folder to which the controller has sent the programs that NotUploaded named.
@@ -39,58 +39,58 @@ class Installed:
 
 
 def install(wanted: Wanted, host: HostConfig, changes: Changes, warn: Callable[[str], None]) -> Installed:
-    # Without a kubelet's unit to serve, each config stands alone.
+    # Without systemd there is no kubelet to configure, so each config has its own ledger beside it.
     folder, name = os.path.split(wanted.config_path or ADDED_PROVIDERS)
     ledger_path = ledgers.of_kubelet() if host.kubelet else f"{folder}/.{name}.ledger"
     with ExitStack() as stack:
         if wanted.providers or os.path.exists(ledger_path):
             stack.enter_context(changes.locking(os.path.dirname(ledger_path)))
         ledger = ledgers.load(ledger_path)
-        # A run that was cut may have put an earlier program back already.
+        # An interrupted run may already have restored someone else's program, which must then not be removed.
         ledger.binaries = [
-            path for path in ledger.binaries if path not in ledger.replacing or binaries.has_earlier(path)
+            path for path in ledger.binaries if path not in ledger.replacing or binaries.has_backup(path)
         ]
-        wanted = _completed(wanted, host, ledger)
+        wanted = _with_defaults(wanted, host, ledger)
         ours = [provider.entry for provider in wanted.providers]
         layout = lay_out(ours, wanted.config_path, wanted.bin_dir, host, ledger)
         component = _component(layout, host)
         still_borrowed = layout.borrowed and layout.borrowed == ledger.borrowed
-        returned = None if still_borrowed else handed_back(ledger)
+        restored = None if still_borrowed else restored_config(ledger)
         outdated = {
             f"{wanted.bin_dir}/{item.name}": item for item in binaries.outdated(wanted.providers, wanted.bin_dir)
         }
         programs = {} if changes.check_mode else binaries.fetch(list(outdated.values()), wanted.uploads, stack)
 
-        # Nothing was touched so far.
-        if returned:
-            changes.write(returned)
+        # All checks have passed, and the changes to the host start here.
+        if restored:
+            changes.write(restored)
         final = _final_ledger(wanted, layout, [*ledger.binaries, *outdated])
         if not changes.check_mode:
             for path in outdated.keys() - ledger.binaries:
-                binaries.set_aside(path)
-            ledger.replacing = sorted(filter(binaries.has_earlier, {*ledger.binaries, *outdated}))
+                binaries.back_up(path)
+            ledger.replacing = sorted(filter(binaries.has_backup, {*ledger.binaries, *outdated}))
             final.replacing = [path for path in ledger.replacing if path in final.binaries]
             ledgers.save(ledger_path, _union(ledger, final, bool(still_borrowed)))
         for path, provider in outdated.items():
             changes.note(f"install {path}")
             if not changes.check_mode:
-                binaries.place(path, programs[provider.name])
+                binaries.write(path, programs[provider.name])
 
         if component:
             converge(component, changes, warn)
         elif layout.config and changes.write(layout.config):
             warn(f"systemd is not running, so no unit was changed; give the kubelet {' '.join(layout.args)}")
 
-        _clear_away(ledger, final, {f"{host.bin_dir}/{entry['name']}" for entry in layout.entries}, changes)
+        _remove_unused(ledger, final, {f"{host.bin_dir}/{entry['name']}" for entry in layout.entries}, changes)
         if not changes.check_mode:
             ledgers.save(ledger_path, final)
     return Installed(layout.entries, wanted.bin_dir, wanted.config_path if ours else host.config_path)
 
 
-def _completed(wanted: Wanted, host: HostConfig, ledger: Ledger) -> Wanted:
-    if wanted.leaving and ledger.names:
+def _with_defaults(wanted: Wanted, host: HostConfig, ledger: Ledger) -> Wanted:
+    if wanted.to_remove and ledger.names:
         entries = entries_at(ledger.config_path)
-        staying = [Provider(entry) for entry in entries if entry["name"] in {*ledger.names} - {*wanted.leaving}]
+        staying = [Provider(entry) for entry in entries if entry["name"] in {*ledger.names} - {*wanted.to_remove}]
         return replace(wanted, providers=staying, bin_dir=ledger.bin_dir, config_path=ledger.config_path)
     bin_dir = wanted.bin_dir or host.bin_dir or PROVIDER_BIN
     return replace(wanted, bin_dir=bin_dir, config_path=wanted.config_path or ADDED_PROVIDERS)
@@ -101,17 +101,17 @@ def _component(layout: Layout, host: HostConfig) -> Component | None:
         return None
     config = layout.config
     if config and layout.args:
-        # It must outlast the flags that name it, so it is deleted here, after the restart.
+        # The config must outlast the flags that name it, so `_remove_unused` deletes it, after the restart.
         config = replace(config, borrowed=True)
     return extension("providers", host.kubelet, layout.args, [config] if config else [])
 
 
-def _clear_away(before: Ledger, final: Ledger, in_use: set[str], changes: Changes) -> None:
+def _remove_unused(before: Ledger, final: Ledger, in_use: set[str], changes: Changes) -> None:
     for path in sorted({*before.configs} - {*final.configs, *changes.paths}):
         changes.remove(path)
     for path in sorted({*before.binaries} - {*final.binaries}):
-        # Someone else's config may have come to name a program of ours.
-        if path not in in_use or binaries.has_earlier(path):
+        # A program of ours stays if someone else's config now names it.
+        if path not in in_use or binaries.has_backup(path):
             binaries.remove(path, changes)
 
 
@@ -129,7 +129,7 @@ def _final_ledger(wanted: Wanted, layout: Layout, installed: list[str]) -> Ledge
 
 
 def _union(before: Ledger, final: Ledger, still_borrowed: bool) -> Ledger:
-    """What holds while the host is between the two, wherever the run is cut."""
+    """Returns a ledger that covers both states, so that it is right wherever the run is interrupted."""
     if not final.names:
         final = replace(final, bin_dir=before.bin_dir, config_path=before.config_path)
     earlier = before.displaced if still_borrowed else []

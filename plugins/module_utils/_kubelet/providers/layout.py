@@ -18,17 +18,17 @@ from .ledger import Ledger
 
 @dataclass(frozen=True)
 class Layout:
-    # All that the kubelet will have.
+    # All providers that the kubelet will have, ours and others'.
     entries: list[Entry]
     config: File | None = None
     args: list[str] = field(default_factory=list)
-    # As in the ledger.
+    # These two mean the same as in Ledger.
     borrowed: File | None = None
     displaced: list[Entry] = field(default_factory=list)
 
 
 def lay_out(ours: list[Entry], path: str, bin_dir: str, host: HostConfig, ledger: Ledger) -> Layout:
-    """Their config is copied, not edited, unless `path` names it: EKS writes its own again at every boot."""
+    """Copies someone else's config, since EKS rewrites its own at every boot. It is edited only if `path` names it."""
     if os.path.isdir(path):
         raise InvalidInput(f"config_path: {path} is a folder; name a file, which may be in it")
     theirs = _their_entries(host.config_path, path, ledger)
@@ -60,8 +60,8 @@ def lay_out(ours: list[Entry], path: str, bin_dir: str, host: HostConfig, ledger
     )
 
 
-def handed_back(ledger: Ledger) -> File | None:
-    """The borrowed config without our entries: byte for byte as it was, if no one else has changed it since."""
+def restored_config(ledger: Ledger) -> File | None:
+    """Returns the borrowed config without our entries. It is the exact original if no one else has changed it."""
     before = ledger.borrowed
     if before is None or not os.path.exists(before.path):
         return None
@@ -76,7 +76,7 @@ def _their_entries(path: str, own_path: str, ledger: Ledger) -> list[Entry]:
         return []
     if ledger.borrowed and ledger.borrowed.path == path:
         return _merged([entry for entry in entries_at(path) if entry["name"] not in ledger.names], ledger.displaced)
-    return entries_at(path, but=[*ledger.configs, *([own_path] if own_path != path else [])])
+    return entries_at(path, skip=[*ledger.configs, *([own_path] if own_path != path else [])])
 
 
 def _require_programs(kept: Sequence[Entry], bin_dir: str, host: HostConfig) -> None:

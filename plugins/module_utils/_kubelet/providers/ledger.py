@@ -1,8 +1,7 @@
-"""What a host remembers of the providers that were installed here, so that only those are ever removed."""
+"""The state file of the providers that this collection installed on a host, so that it removes only those."""
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Optional
@@ -16,17 +15,17 @@ FORMAT = 1
 
 @dataclass
 class Ledger:
-    """Whatever a run may create is entered before, and whatever it removes is struck out after."""
+    """A run records a file before it creates it, and drops the record only after it has removed the file."""
 
     format: int = FORMAT
     bin_dir: str = ""
     config_path: str = ""
     names: list[str] = field(default_factory=list)
     binaries: list[str] = field(default_factory=list)
-    # Those of them that took the place of someone else's.
+    # The binaries that replaced someone else's program.
     replacing: list[str] = field(default_factory=list)
     configs: list[str] = field(default_factory=list)
-    # Someone else's config that is edited in place, as it was before, and its entries that ours have replaced.
+    # The original of someone else's config that we edit in place, and those of its entries that ours replaced.
     borrowed: Optional[File] = None
     displaced: list[dict[str, Any]] = field(default_factory=list)
     # Format 1 has this cache of parsed files, which nothing fills or reads any more.
@@ -49,7 +48,6 @@ def load(path: str) -> Ledger:
 def save(path: str, ledger: Ledger) -> None:
     text = codec.dumps(ledger)
     if not (ledger.names or ledger.binaries or ledger.configs or ledger.borrowed):
-        with suppress(FileNotFoundError):
-            Path(path).unlink()
+        Path(path).unlink(missing_ok=True)
     elif files.read(path) != text:
         files.store(File(path, text, 0o600))

@@ -1,4 +1,4 @@
-"""Finds the entries of matchImages that no image can match, and what the kubelet matches them against."""
+"""Matches images against matchImages as the kubelet does, and refuses patterns that no image can match."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..._base.image_patterns import matches, split
 _HUB = "docker.io"
 _HOST = r"[A-Za-z0-9*-]+(?:\.[A-Za-z0-9*-]+)*|\[[0-9A-Fa-f:]+\]"
 _PATH_PREFIX = r"(?:[a-z0-9][a-z0-9._-]*/)*(?:[a-z0-9][a-z0-9._-]*)?"
-# Each mistake: how to find it, what mends it, and why it is one. Later ones see the text that earlier ones mended.
+# Each entry has a mistake's pattern, its replacement and the reason. Later entries see the text already fixed.
 _MISTAKES = (
     (r"\s+", "", "an image has no white space"),
     (r"^[A-Za-z][A-Za-z0-9+.-]*://+(?:([^/]*)/v[12]/?$)?", r"\1", "an image has no scheme"),
@@ -34,8 +34,8 @@ def read_pattern(value: object) -> str:
     if re.match(r"(?:[^/]*//)?[^/]*@", written):
         raise InvalidInput("a pattern has an @ before its path; give the registry alone, with no login or digest")
     reasons = []
-    for mistake, mend, reason in _MISTAKES:
-        meant, found = re.subn(mistake, mend, meant)
+    for mistake, fix, reason in _MISTAKES:
+        meant, found = re.subn(mistake, fix, meant)
         reasons += [reason] if found else []
     labels, port, path = split(meant)
     host = ".".join(labels)
@@ -56,7 +56,7 @@ def read_pattern(value: object) -> str:
 
 
 def repository_of(image: str) -> str:
-    """What the kubelet matches and sends to a provider: the full name, without tag and digest."""
+    """Returns the image's full name without tag and digest, which the kubelet matches and sends to a provider."""
     name = re.sub(r":[^:/]*$", "", image.partition("@")[0])
     host, slash, path = name.partition("/")
     if not (slash and (host == "localhost" or re.search("[.:A-Z]", host))):

@@ -1,4 +1,4 @@
-"""The clouds' providers, configured as their makers do."""
+"""The credential providers of AWS, Azure and Google Cloud, with the settings that their vendors use."""
 
 from __future__ import annotations
 

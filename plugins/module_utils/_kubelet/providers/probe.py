@@ -1,4 +1,4 @@
-"""Calls providers as the kubelet would for an image, and says how that went. No password leaves this file."""
+"""Calls providers as the kubelet would for an image, and reports the outcome. No result contains a password."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _CACHE_KEY_TYPES = ("Image", "Registry", "Global")
 
 
 def probe(image: str, entries: Sequence[Entry], bin_dir: str, environment: Mapping[str, str]) -> list[dict[str, Any]]:
-    """One outcome for each provider that the kubelet would ask. `environment` is the kubelet's."""
+    """Returns an outcome for each provider that the kubelet would ask. `environment` is the kubelet's."""
     outcomes = [
         {"image": image, "provider": entry["name"], **_outcome(repository_of(image), entry, bin_dir, environment)}
         for entry in entries
@@ -32,7 +32,7 @@ def probe(image: str, entries: Sequence[Entry], bin_dir: str, environment: Mappi
 
 
 def faults(outcomes: Sequence[Mapping[str, Any]]) -> list[str]:
-    """Why images got no login. One provider's login is enough for an image."""
+    """Returns why images got no login. A login from one provider is enough for an image."""
     fine = {item["image"] for item in outcomes if item["outcome"] in ("ok", "skipped")}
     return [f"probe of {item['image']}: {item['msg']}" for item in outcomes if item["image"] not in fine]
 
@@ -88,16 +88,16 @@ def _call(program: str, entry: Entry, repository: str, environment: dict[str, st
     except OSError as error:
         raise Failure(f"cannot be run: {error.strerror}") from None
     if done.returncode:
-        # What it printed before it failed may hold a password that nothing here can recognise.
-        said = "" if done.stdout.strip() else done.stderr.strip()
+        # If the provider began to answer before it failed, its output may hold a password that we cannot recognise.
+        message = "" if done.stdout.strip() else done.stderr.strip()
         for secret in sorted(filter(None, map(str.strip, secrets)), key=len, reverse=True):
-            said = said.replace(secret, HIDDEN)
-        raise Failure(f"exited with status {done.returncode}" + (f": {said[-500:]}" if said else ""))
+            message = message.replace(secret, HIDDEN)
+        raise Failure(f"exited with status {done.returncode}" + (f": {message[-500:]}" if message else ""))
     return done.stdout
 
 
 def _response(output: str, entry: Entry) -> dict[str, Any]:
-    """As strict as the kubelet, and quoting nothing."""
+    """Parses the response as strictly as the kubelet does. The errors quote nothing from it."""
     try:
         response = json.loads(output)
     except ValueError:

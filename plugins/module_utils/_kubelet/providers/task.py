@@ -1,4 +1,4 @@
-"""One run of the module: reads its options, installs, and reports without secrets."""
+"""Does the work of the module credential_provider: reads its options, installs, and reports without secrets."""
 
 from __future__ import annotations
 
@@ -34,11 +34,11 @@ class Options:
 class FromController:
     """What the controller adds to the options."""
 
-    # Of the kubelet that is yet to be installed.
+    # The version and feature gates from the inventory, for a kubelet that is not installed yet.
     version: str = ""
     gates: dict[str, bool] = field(default_factory=dict)
     proxy_environment: dict[str, str] = field(default_factory=dict)
-    # SHA-256 by `src`.
+    # The SHA-256 of each file on the controller, by its `src`.
     checksums: dict[str, str] = field(default_factory=dict)
     uploads: str = ""
 
@@ -78,9 +78,9 @@ def run(
 
 
 def _wanted(given: object, options: Options, from_controller: FromController, host: HostConfig) -> Wanted:
-    providers, leaving = [], []
+    providers, to_remove = [], []
     if options.state == "absent":
-        leaving = names_in(given)
+        to_remove = names_in(given)
     elif values.is_unset(given):
         raise InvalidInput("providers is required; to remove all, give [] or state: absent")
     else:
@@ -91,7 +91,7 @@ def _wanted(given: object, options: Options, from_controller: FromController, ho
         gates = host.gates if kubelet and kubelet.args else {**host.gates, **from_controller.gates}
         providers = [item.with_checksum(from_controller.checksums) for item in read_providers(given, version, gates)]
     bin_dir, config_path = (path and os.path.normpath(path) for path in (options.bin_dir, options.config_path))
-    return Wanted(providers, leaving, bin_dir, config_path, from_controller.uploads)
+    return Wanted(providers, to_remove, bin_dir, config_path, from_controller.uploads)
 
 
 def _warn_of_sandbox(installed: Installed, image: str, warn: Callable[[str], None]) -> None:

@@ -2,7 +2,7 @@
 
 NEWEST = 36
 
-# By minor version. +name adds, -name removes, and Name=value locks a gate.
+# The keys are minor versions. +name adds a flag or gate, -name removes one, and Name=value locks a gate.
 FLAGS = {
     35: "-pod-infra-container-image",
     36: "",

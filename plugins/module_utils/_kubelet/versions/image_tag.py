@@ -1,4 +1,4 @@
-"""The version that a kubelet's image stands for."""
+"""Reads a kubelet's version from the tag of its image."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _IMAGE = re.compile(
 
 
 def agreed_version(version: Version | None, image: str) -> Version:
-    """The version that either gives. A tag may add a suffix, such as Talos's -slim."""
+    """Returns the version from either argument, and refuses two that differ. A tag may add a suffix such as -slim."""
     tagged = _tagged(image) if image else None
     if version and tagged and version[:3] != tagged[:3]:
         raise InvalidInput(f"its tag says {tagged}, but the version is {version}; correct or remove one")

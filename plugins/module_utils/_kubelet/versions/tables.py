@@ -19,30 +19,33 @@ def covers(version: Version) -> bool:
 
 @functools.cache
 def flags(minor: int) -> Mapping[str, str]:
-    """Each flag with its type: bool, int, duration, or nothing for any other."""
+    """Returns each flag with its type: bool, int, duration, or an empty string for any other."""
     return _release(measured.FLAGS, announced.FLAGS, minor)
 
 
 @functools.cache
 def gates(minor: int) -> Mapping[str, str]:
-    """Each gate with the value that it is locked to: true, false, or nothing."""
+    """Returns each gate with the value that it is locked to: true, false, or an empty string if it is not locked."""
     return _release(measured.GATES, announced.GATES, minor)
 
 
 def unknown_flags(names: Iterable[str], version: Version) -> list[str]:
-    found = (_absence(name, "kubelet flag", flags, version) for name in sorted(names))
+    found = (_why_unknown(name, "kubelet flag", flags, version) for name in sorted(names))
     return [problem for problem in found if problem]
 
 
 def unknown_gates(given: Mapping[str, bool], version: Version) -> list[str]:
-    """A message for each gate that the release lacks, or has locked to the other value. Its programs share gates."""
+    """Returns a message for each gate that the release lacks or has locked to the other value.
+
+    All programs of a release share its gates, so this serves not only the kubelet.
+    """
     problems = []
     for name, value in sorted(given.items()):
         locked = gates(version.minor).get(name) if covers(version) else ""
         if locked and locked != str(value).lower():
             problems.append(f"{name} is locked to {locked} in Kubernetes 1.{version.minor}; remove it")
         elif not _backported(name, version):
-            problems.append(_absence(name, "feature gate", gates, version))
+            problems.append(_why_unknown(name, "feature gate", gates, version))
     return [problem for problem in problems if problem]
 
 
@@ -65,7 +68,7 @@ def _release(spans: Mapping[tuple[int, int], str], changes: Mapping[int, str], m
     return dict(sorted(found.items()))
 
 
-def _absence(name: str, noun: str, table: Callable[[int], Mapping[str, str]], version: Version) -> str:
+def _why_unknown(name: str, noun: str, table: Callable[[int], Mapping[str, str]], version: Version) -> str:
     if not covers(version) or name in table(version.minor):
         return ""
     known, lacking = table(version.minor), f"{name} is not a {noun} in Kubernetes 1.{version.minor}"
@@ -77,7 +80,7 @@ def _absence(name: str, noun: str, table: Callable[[int], Mapping[str, str]], ve
         when = "in" if having[-1] < measured.NEWEST else "by"
         return f"{lacking}: it was removed {when} 1.{having[-1] + 1}; remove it"
     if version.minor > measured.NEWEST:
-        # The name may be real and missing from the lists, so only a slip of the keyboard is refused.
+        # The name may be real and missing from the lists, so only an obvious typo is refused.
         known = {other: "" for other in known if _is_typo(name.lower(), other.lower())}
         if not known:
             return ""

@@ -1,4 +1,4 @@
-"""The ConfigMaps through which a cluster tells its pods and extensions of its CAs."""
+"""The ConfigMaps in which a cluster publishes its CAs to pods and extension API servers."""
 
 from __future__ import annotations
 
@@ -13,18 +13,18 @@ _AUTHENTICATION = "/api/v1/namespaces/kube-system/configmaps/extension-apiserver
 
 
 def await_publication(client: Client, bundle: str, timeout: float) -> dict[str, str]:
-    """When each namespace got `bundle`; empty text for one that never had another."""
+    """Waits until every namespace has `bundle`. Returns when each got it, or "" for one that never had another."""
     published: dict[str, str] = {}
 
     def unmet() -> list[str]:
         namespaces = client.items("/api/v1/namespaces")
-        ending = {item["metadata"]["name"] for item in namespaces if item["metadata"].get("deletionTimestamp")}
+        terminating = {item["metadata"]["name"] for item in namespaces if item["metadata"].get("deletionTimestamp")}
         behind = []
         for found in client.items("/api/v1/configmaps", {"fieldSelector": f"metadata.name={ROOT_CA}"}):
             namespace = found["metadata"]["namespace"]
             if pem.fingerprints(found.get("data", {}).get("ca.crt")) == pem.fingerprints(bundle):
                 published[namespace] = _changed_at(found["metadata"])
-            elif namespace not in ending:
+            elif namespace not in terminating:
                 behind.append(namespace)
         return [f"the controller manager has not published the CAs to {ROOT_CA} in {some(behind)}"] * bool(behind)
 
@@ -32,8 +32,8 @@ def await_publication(client: Client, bundle: str, timeout: float) -> dict[str, 
     return published
 
 
-def forget(client: Client, fingerprints: list[str], changes: Changes) -> None:
-    """API servers add their CAs to this ConfigMap, and take out only expired ones."""
+def remove_authorities(client: Client, fingerprints: list[str], changes: Changes) -> None:
+    """Removes CAs from extension-apiserver-authentication, since API servers remove only expired ones from it."""
     for attempts_left in reversed(range(5)):
         found = client.get(_AUTHENTICATION) or {}
         data = {

@@ -28,14 +28,14 @@ def enter(
     changes: Changes,
     warn: Callable[[str], None],
 ) -> Rotation:
-    """Does nothing unless `phase` is the next one. The caller has brought every host to the present one."""
+    """Moves on only if `phase` is the next one. The caller must have brought every host to the current phase."""
     with changes.locking(paths.PKI):
         shared = read_shared(paths.PKI)
         record = recorded_in(shared)
         shared = record.applied_to(shared)
         if PHASES[PHASES.index(phase) - 1] == record.phase and not (phase == TRUST and request.unfinished):
             if phase != TRUST and not changes.check_mode:
-                _leave(record, shared, Client(request.access), request, changes)
+                _finish(record, shared, Client(request.access), request, changes)
             moved = _begin(record, shared, request, sources, warn) if phase == TRUST else record.advance()
             if moved != record:
                 changes.note(f"enter the phase {phase}")
@@ -43,7 +43,7 @@ def enter(
                 record, shared = moved, moved.applied_to(shared)
                 authority.store(paths.PKI, {**shared, ROTATION: record.text}, owners, changes)
         if phase == record.phase == TRUST:
-            # Before any pod learns of the new CA, since nodes that join after that count as having it.
+            # cluster-info gets the new CA before any pod does, since nodes that join after that are taken to trust it.
             with suppress(Unreachable):
                 cluster_info.update_authorities(Client(request.access), shared[f"{CLUSTER_CA}.crt"], changes)
         return record
@@ -91,17 +91,17 @@ def _require_valid(shared: Mapping[str, str]) -> None:
             raise Failure(f"the CA {name} has expired, and a rotation needs a cluster that works on the old CAs")
 
 
-def _leave(record: Rotation, shared: Mapping[str, str], client: Client, request: Request, changes: Changes) -> None:
+def _finish(record: Rotation, shared: Mapping[str, str], client: Client, request: Request, changes: Changes) -> None:
     obstacles, bundle, published = [], f"{CLUSTER_CA}.crt", {}
     if bundle in record.new:
         cluster_info.update_authorities(client, shared[bundle], changes)
         if PODS not in request.disregard or NODES not in request.disregard:
             published = config_maps.await_publication(client, shared[CHAIN], request.timeout)
     if record.phase == RETIRE:
-        config_maps.forget(client, record.leaving, changes)
+        config_maps.remove_authorities(client, record.leaving, changes)
         return
     if NODES not in request.disregard and (published or (record.phase == REISSUE and retiring_keys(record))):
-        obstacles += _outsiders(client, request, published.get("kube-system") or record.since, record.phase)
+        obstacles += _other_nodes(client, request, published.get("kube-system") or record.since, record.phase)
     if record.phase == TRUST and published and PODS not in request.disregard:
         obstacles += pods.replace_older(client, published, request, changes)
     if record.phase == REISSUE and TOKENS not in request.disregard:
@@ -109,13 +109,13 @@ def _leave(record: Rotation, shared: Mapping[str, str], client: Client, request:
     if obstacles:
         waiting = "switches signing" if record.phase == TRUST else "retires the old keys"
         raise Failure(
-            f"the cluster works and can stay as it is; run rotate_ca again when these are mended, and it {waiting}:\n"
+            f"the cluster works and can stay as it is; run rotate_ca again when these are fixed, and it {waiting}:\n"
             + "\n".join(f"- {obstacle}" for obstacle in obstacles),
             **changes.result(),
         )
 
 
-def _outsiders(client: Client, request: Request, since: str, phase: str) -> list[str]:
+def _other_nodes(client: Client, request: Request, since: str, phase: str) -> list[str]:
     found = [
         node["metadata"]["name"]
         for node in client.items("/api/v1/nodes")

@@ -19,7 +19,7 @@ _WORKLOADS = ("Deployment", "DaemonSet", "StatefulSet")
 
 
 def replace_older(client: Client, published: Mapping[str, str], request: Request, changes: Changes) -> list[str]:
-    """Rolls our own addons, and on request every workload. Returns what is left to the operator."""
+    """Restarts our own addons, and on request every workload. Returns a message about the old pods that remain."""
     workloads: dict[str, Object] = {}
     rolling = {}
     for pod in _older(client, published):
@@ -27,7 +27,7 @@ def replace_older(client: Client, published: Mapping[str, str], request: Request
         if path and _can_roll(workloads[path]) and (request.roll_pods or is_ours(workloads[path])):
             rolling[pod["metadata"]["uid"]] = path
     if rolling:
-        # Times are in whole seconds, and a new pod's must be later than the ConfigMap's.
+        # Timestamps have whole seconds, and a new pod's must be later than the ConfigMap's.
         time.sleep(1)
     for path in sorted(set(rolling.values())):
         restarted = {"kubectl.kubernetes.io/restartedAt": stamp()}

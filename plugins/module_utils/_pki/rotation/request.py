@@ -13,9 +13,9 @@ PODS, NODES, TOKENS = CONCERNS = ("pods", "nodes", "tokens")
 class Request:
     access: Access
     parts: list[str]
-    # The nodes that the run reaches.
+    # The names of the nodes that this run reaches.
     nodes: list[str]
-    # Some control plane has not yet heard that the last rotation is done.
+    # True if some control plane has not yet recorded that the last rotation is done.
     unfinished: bool = False
     roll_pods: bool = False
     renew_tokens: bool = False

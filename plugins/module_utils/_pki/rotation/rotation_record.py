@@ -16,15 +16,15 @@ TRUST, REISSUE, RETIRE, DONE = PHASES = ("trust", "reissue", "retire", "done")
 @dataclass(frozen=True)
 class Rotation:
     format: int = FORMAT
-    # Grows with every phase; the control plane with the highest is right.
+    # The serial grows with every phase, so the control plane with the highest one has the current record.
     serial: int = 0
     phase: str = DONE
-    # When it began, in the form of the API's timestamps.
+    # When the phase began, as an RFC 3339 timestamp.
     since: str = ""
-    # The shared files that are being replaced, by name. Empty when it is done.
+    # The shared files that are being replaced, by name. Both are empty when the rotation is done.
     old: dict[str, str] = field(default_factory=dict, repr=False)
     new: dict[str, str] = field(default_factory=dict, repr=False)
-    # Fingerprints of all that earlier rotations replaced.
+    # The fingerprints of the CAs and keys that earlier rotations replaced.
     retired: list[str] = field(default_factory=list)
 
     def begin(self, old: Mapping[str, str], new: Mapping[str, str]) -> Rotation:
@@ -35,7 +35,7 @@ class Rotation:
         return replace(moved, old={}, new={}, retired=self.retired + self.leaving) if moved.phase == DONE else moved
 
     def applied_to(self, shared: Mapping[str, str]) -> dict[str, str]:
-        """The shared files as this phase needs them. In a bundle, the one that signs comes first."""
+        """Returns the shared files as this phase needs them. In a bundle, the certificate that signs comes first."""
         signing, other = (self.old, self.new) if self.phase == TRUST else (self.new, self.old)
         files = {name: content for name, content in shared.items() if name not in self.old and name not in self.new}
         for name, content in signing.items():
@@ -57,7 +57,7 @@ class Rotation:
 
     @property
     def lineage(self) -> list[str]:
-        """Whatever a host of this cluster may still or already trust."""
+        """Returns the fingerprints of the retired, old and new CAs and keys, any of which a host may trust."""
         return self.retired + self.leaving + self.staying
 
 

@@ -25,25 +25,28 @@ from .request import Request
 _SECRETS = {"fieldSelector": "type=kubernetes.io/service-account-token"}
 _PROJECTED = re.compile(r".*/pods/([^/]+)/volumes/kubernetes\.io~projected/.+")
 # A kubelet that has just started needs this long to fetch new tokens for its pods.
-_PATIENCE_SECONDS = 20
+_TOKEN_FETCH_SECONDS = 20
 
 
 def key_ids(public_keys: str) -> list[str]:
-    """What a token's header calls each key."""
+    """Returns each key's `kid`, as it appears in a token's header."""
     return [
         base64.urlsafe_b64encode(bytes.fromhex(found)).decode().rstrip("=") for found in pem.fingerprints(public_keys)
     ]
 
 
 def part_of(token: str, index: int) -> dict[str, Any]:
-    """A token's header (0) or claims (1); empty if it is no token."""
+    """Returns a token's header (0) or claims (1), or an empty dict if the text is not a token."""
     with suppress(ValueError, IndexError, TypeError):
         return dict(json.loads(base64.urlsafe_b64decode(token.split(".")[index] + "==")))
     return {}
 
 
 def replace_stored(client: Client, retiring: list[str], request: Request, changes: Changes) -> list[str]:
-    """Whoever has copied such a token out must copy it again, so they are renewed only on request."""
+    """Renews the tokens in Secrets only on request, since every copy of them must then be replaced.
+
+    Returns a message about the old tokens that remain.
+    """
     if not retiring:
         return []
     stored = _stored(client, retiring)
@@ -71,11 +74,11 @@ def await_mounted(retiring: list[str], grace: float, timeout: float, changes: Ch
     if not retiring or changes.check_mode:
         return
     try:
-        wait_until(unmet, 0 if in_turn else _PATIENCE_SECONDS)
+        wait_until(unmet, 0 if in_turn else _TOKEN_FETCH_SECONDS)
     except Failure:
         if not in_turn:
             raise RestartMustWait from None
-        # It keeps a token for most of an hour, but only in memory.
+        # The kubelet caches a token for most of an hour, but only in memory, so a restart makes it fetch new ones.
         changes.act(f"restart {KUBELET}", partial(systemd.control, "restart", KUBELET))
         wait_until(unmet, timeout)
     newest = max((part_of(token, 1).get("iat", 0) for _, token in _mounted()), default=0)
@@ -86,14 +89,14 @@ def _stored(client: Client, retiring: list[str]) -> list[tuple[str, str]]:
     found = []
     for secret in client.items("/api/v1/secrets", _SECRETS):
         token = base64.b64decode((secret.get("data") or {}).get("token", "")).decode(errors="replace")
-        # The oldest tokens name no key.
+        # Legacy tokens have no `kid`, and count as signed by a retiring key.
         if token and (part_of(token, 0).get("kid") or retiring[0]) in retiring:
             found.append((secret["metadata"]["namespace"], secret["metadata"]["name"]))
     return found
 
 
 def _mounted() -> list[tuple[str, str]]:
-    """Each file of a projected volume, with its pod's UID."""
+    """Returns the pod's UID and the content of each file in a projected volume."""
     found = []
     for volume in filter(None, map(_PROJECTED.fullmatch, mount_points())):
         for folder, _, names in os.walk(f"{volume[0]}/..data/"):

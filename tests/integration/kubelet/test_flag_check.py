@@ -1,4 +1,4 @@
-"""The real binaries judge their flags and feature gates."""
+"""The flag check asks the real binaries whether they accept their flags and feature gates."""
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._components.common.programs import trial
