@@ -1,4 +1,4 @@
-"""Runs a module with the variables of the inventory groups that `groups` names, and with its secrets sealed."""
+"""Runs a module with the variables of the inventory groups that `groups` names, and wraps its secrets for no_log."""
 
 from __future__ import annotations
 

@@ -9,10 +9,10 @@ options:
   export:
     description:
       - The id of the export. The default is the newest good one.
-      - Of a C(FAILED) export, the images that it saved are restored, with a warning.
+      - If the export is C(FAILED), the images that it did save are restored, with a warning.
     type: str
   name:
-    description: Consider only exports of this name. Without it, a store that has several names gives a warning.
+    description: Consider only exports with this name. Without it, a store that has several names gives a warning.
     type: str
   aws:
     description:
@@ -30,6 +30,6 @@ options:
         description: The token of a temporary key.
         type: str
       profile:
-        description: A profile of the AWS configuration on that host.
+        description: A profile in the AWS configuration of the host that reads the store.
         type: str
 """

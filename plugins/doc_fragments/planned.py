@@ -34,7 +34,7 @@ options:
     TURN = """
 options:
   in_turn:
-    description: Set by the controller once no other host is restarting. V(true) restarts without waiting for that.
+    description: Whether to restart without waiting for other hosts. The controller sets it once no other host restarts.
     type: bool
     default: false
 """

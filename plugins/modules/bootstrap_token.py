@@ -5,11 +5,14 @@ module: bootstrap_token
 short_description: Make or remove a token with which nodes join
 description:
   - Runs where an administrator's kubeconfig is, such as on a control plane, also of a cluster that kubeadm built.
-  - A live token with that id, or else with that description, is reused. It keeps its secret and its expiry, and gets
-    the groups and usages that are asked for.
+  - An unexpired token with the given id, or else with the given description, is reused. It keeps its secret and its
+    expiry, and gets the groups and usages that are asked for.
+  - If the kubeconfig is not JSON and PyYAML is missing, the module installs the distribution's PyYAML when run as root.
 options:
   state:
-    description: V(absent) removes the token with that id, or else all with that description.
+    description:
+      - V(present) creates the token, or reuses one.
+      - V(absent) removes the token with the given id, or else all tokens with the given description.
     type: str
     choices: [present, absent]
     default: present
@@ -19,26 +22,26 @@ options:
       - Pass it in a variable, since Ansible quotes the source of a task that fails.
     type: str
   id:
-    description: The public part of the token, before its dot. Excludes O(token).
+    description: The public part of the token, before its dot. It cannot be given together with O(token).
     type: str
   description:
-    description: What it is for. Required without O(token) and O(id).
+    description: What the token is for. Later runs find the token by it. It is required without O(token) and O(id).
     type: str
   ttl:
     description: The lifetime of a new token, such as V(30m) or V(7d).
     type: str
     default: 24h
   min_remaining:
-    description: A token with no more time left than this is not reused.
+    description: A token is reused only if it has more time left than this, such as V(10m).
     type: str
     default: 0s
   groups:
-    description: Its groups besides C(system:bootstrappers). Each starts with C(system:bootstrappers:).
+    description: The token's groups besides C(system:bootstrappers). Each starts with C(system:bootstrappers:).
     type: list
     elements: str
     default: ["system:bootstrappers:kubeadm:default-node-token"]
   usages:
-    description: Whether it logs in to the API, and whether it signs C(cluster-info).
+    description: With V(authentication) the token logs in to the API, and with V(signing) it signs C(cluster-info).
     type: list
     elements: str
     choices: [authentication, signing]
@@ -48,7 +51,7 @@ options:
     type: bool
     default: false
   kubeconfig:
-    description: An administrator's kubeconfig on the host.
+    description: The path of an administrator's kubeconfig on the host.
     type: path
     default: /etc/kubernetes/admin.conf
 extends_documentation_fragment:
@@ -81,7 +84,7 @@ token:
   returned: when O(state=present) and O(return_token=true)
   type: str
 expiration:
-  description: When it expires, in RFC 3339. Empty for someone else's token that never does.
+  description: When the token expires, in RFC 3339. It is empty for another tool's token that never expires.
   returned: when O(state=present)
   type: str
 server:

@@ -2,13 +2,15 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: host_reset
-short_description: Take the cluster off a host
+short_description: Remove the cluster from a host
 description:
-  - Ends the pods and deletes the components, their data, the keys and the binaries, from any state.
-  - Volumes are unmounted, and nothing is deleted inside a mount. A host with someone else's kubelet or etcd is refused.
+  - Kills the pods and deletes the components, their data, the keys and the binaries, whatever state the host is in.
+  - Volumes are unmounted, and nothing is deleted inside a mount.
+  - The module refuses a host whose kubelet or etcd was installed by another tool.
 options:
   etcd_data_dir:
-    description: Where an unfinished restore has put etcd's data.
+    description: The folder where an unfinished restore may have put etcd's data. It is used only if the host has no
+      record of etcd's folder.
     type: path
     default: /var/lib/etcd
 extends_documentation_fragment:

@@ -6,6 +6,7 @@ short_description: Write kubeconfig files
 description:
   - Renders a kubeconfig from a server, a CA, a certificate and a key on the host.
   - Every component's kubeconfig is rendered this way.
+  - Each kubeconfig needs O(path), O(server), O(ca_file), O(cert_file) and O(key_file).
 options:
   <<: &one_file
     path:
@@ -15,13 +16,13 @@ options:
       description: The API server's URL, or its host and an optional port.
       type: str
     ca_file:
-      description: The CA certificates that the server is verified with.
+      description: The file of the CA certificates that the server is verified with, in PEM.
       type: path
     cert_file:
-      description: The client certificate.
+      description: The file of the client certificate, in PEM.
       type: path
     key_file:
-      description: The client certificate's key.
+      description: The file of the client certificate's private key, in PEM.
       type: path
     user:
       description: The user's name in the file.
@@ -40,16 +41,17 @@ options:
       type: bool
       default: true
   kubeconfigs:
-    description: Several kubeconfigs in one task, in place of O(path) and its companions.
+    description: Several kubeconfigs to write in one task. Use it in place of O(path) and the other options of one file.
     type: list
     elements: dict
     suboptions: *one_file
   return_content:
-    description: Return the text, which may hold the key. Set C(no_log) on the task.
+    description: Return the text of the first kubeconfig, which may hold the key. Set C(no_log) on the task.
     type: bool
     default: false
   assume_changed:
-    description: In check mode, source files that an earlier task would have written.
+    description: In check mode, the CA, certificate and key files that an earlier task would have written. They are
+      treated as changed.
     type: list
     elements: path
     default: []

@@ -5,107 +5,142 @@ module: userdata
 short_description: Render the first-boot data with which a cloud machine joins a cluster
 description:
   - Renders cloud-config, or Ignition for Flatcar, from the plan that the roles would have for a worker.
-  - Give O(request), options, or both; an option replaces the request's field. A kubeconfig is required.
+  - Give O(request), the other options, or both; an option replaces the request's field. A kubeconfig is required.
   - The result holds the token. Set C(no_log) on the task, or verbose output shows it.
+  - If the kubeconfig is not JSON and PyYAML is missing, the module installs the distribution's PyYAML when run as root.
 options:
   request:
-    description: machine-controller's UserDataRequest, as a mapping or as JSON.
+    description: machine-controller's UserDataRequest, as a mapping or as JSON text of at most 1 MiB.
     type: raw
   os:
-    description: V(ubuntu), V(debian), V(rhel), V(rockylinux), V(centos), V(amzn2) or V(flatcar). By default Ubuntu.
+    description:
+      - The machine's operating system, which decides the format and the packages.
+      - It is V(ubuntu) (the default), V(debian), V(rhel), V(rockylinux), V(centos), V(amzn2) or V(flatcar).
     type: raw
   name:
-    description: The name of the machine and its node. By default, and on AWS, its host name.
+    description: The name of the machine and its node. By default, and always on AWS, the machine keeps its host name.
     type: raw
   labels:
-    description: More labels for the node.
+    description: Labels that the node registers with, besides C(kubelet_labels). Give a mapping or C(key=value) items.
     type: raw
   taints:
-    description: More taints for the node.
+    description:
+      - Taints that the node registers with, besides C(kubelet_taints).
+      - Each is C(key=value:Effect), or a mapping with C(key), C(value) and C(effect).
     type: raw
   provider_id:
-    description: The node's ID at its cloud.
+    description: The node's ID at its cloud, which the kubelet registers as C(providerID).
     type: raw
   kubelet_version:
-    description: The version of the kubelet and kube-proxy. By default C(kube_version).
+    description: The version of the kubelet and kube-proxy, such as V(1.34.3). By default C(kube_version).
     type: raw
   ssh_keys:
-    description: Public keys that log in as the image's default user.
+    description: SSH public keys that log in as the image's default user. Give a list, or text with one key a line.
     type: raw
   ssh_ca_key:
-    description: The public key of a CA whose user certificates sshd accepts.
+    description: The public key of an SSH CA whose user certificates sshd accepts.
     type: raw
   ip_family:
-    description: The node's addresses. By default as C(kube_service_cidrs).
+    description:
+      - The families of the node's addresses, in order. It is V(IPv4), V(IPv6), V(IPv4+IPv6) or V(IPv6+IPv4).
+      - By default the node has the families of C(kube_service_cidrs).
     type: raw
   upgrade_packages:
-    description: Upgrade the system first. Flatcar ignores it.
+    description: Whether to upgrade all packages before joining. By default V(false). Flatcar ignores it.
     type: raw
   disable_update_engine:
-    description: Keep Flatcar from updating itself.
+    description: Whether to keep Flatcar from updating itself. By default V(false).
     type: raw
   disable_locksmith:
-    description: Keep Flatcar from rebooting after an update.
+    description: Whether to keep Flatcar from rebooting after an update. By default V(false).
     type: raw
   kubeconfig:
-    description: The API's address, its CA and a bootstrap token, as a kubeconfig or its path.
+    description:
+      - A kubeconfig with the API's address, its CA and a bootstrap token. Give a mapping, its text or a file's path.
+      - It is required unless O(request) has one. A kubeconfig with a client certificate or a password is refused.
     type: raw
   cloud_provider_name:
-    description: The cloud, such as V(aws), which limits the size of the userdata.
+    description:
+      - The machine's cloud, which sets the size limit of the userdata.
+      - Limits are known for V(aws), V(azure), V(digitalocean), V(gce), V(hetzner) and V(openstack).
     type: raw
   kubelet_cloud_provider_name:
-    description: Only V(external) is left in kubelets; others give a warning.
+    description:
+      - The kubelet's cloud provider. V(external) has the same effect as O(external_cloud_provider).
+      - Any other name gives a warning and no flag, because kubelets no longer have built-in providers.
     type: raw
   external_cloud_provider:
-    description: Leave the node's initialization to a cloud controller.
+    description: Whether a cloud controller initializes the node (C(--cloud-provider=external)). By default V(false).
     type: raw
   cloud_config:
-    description: The content of C(/etc/kubernetes/cloud-config).
+    description: The text to write to C(/etc/kubernetes/cloud-config), for a cloud controller or CSI driver to mount.
     type: raw
   dns_ips:
-    description: The DNS servers of pods.
+    description: The addresses of the DNS servers that pods use, in place of C(kubelet_cluster_dns).
     type: raw
   http_proxy:
-    description: The proxy for packages, downloads and image pulls.
+    description: The URL of the HTTP proxy for packages, downloads and image pulls, in place of C(kube_http_proxy).
     type: raw
   no_proxy:
-    description: More to reach directly.
+    description: Hosts, domains and address ranges to reach without the proxy, besides C(kube_no_proxy).
     type: raw
   pause_image:
-    description: The sandbox image.
+    description: The image of each pod's sandbox, in place of C(containerd_sandbox_image).
     type: raw
   kubelet_feature_gates:
-    description: More feature gates for the kubelet.
+    description:
+      - Feature gates for the kubelet, as a mapping of names to booleans. They override those of the roles' variables.
+      - A gate that the kubelet's version lacks is refused.
     type: raw
   kubelet_configs:
-    description: machine-controller's KubeletConfigs, such as C(MaxPods).
+    description:
+      - machine-controller's KubeletConfigs, as a mapping. It overrides the roles' kubelet configuration.
+      - C(KubeReserved) and C(SystemReserved) take pairs such as V(cpu=1,memory=1Gi), and C(EvictionHard) takes pairs
+        such as V(memory.available<2Gi).
+      - The other keys are C(MaxPods), C(ContainerLogMaxSize), C(ContainerLogMaxFiles), C(ImageGCHighThresholdPercent),
+        C(ImageGCLowThresholdPercent), C(ImageMinimumGCAge) and C(ImageMaximumGCAge).
     type: raw
   container_runtime:
-    description: machine-controller's ContainerRuntime, such as C(RegistryMirrors).
+    description:
+      - machine-controller's ContainerRuntime, as a mapping. It overrides the C(containerd_*) variables.
+      - C(InsecureRegistries) lists the registries whose certificates are not verified, and C(RegistryMirrors) maps a
+        registry to its mirrors.
+      - C(RegistryCredentials) maps a registry to its C(username) and C(password), its C(auth) or its C(identitytoken).
+      - The other keys are C(SandboxImage), C(ContainerdVersion), C(ContainerLogMaxFiles) and C(ContainerLogMaxSize).
+        C(Docker) is refused unless C(Containerd) is given too.
     type: raw
   node_port_range:
-    description: The ports of NodePort Services.
+    description:
+      - The ports of NodePort Services, such as V(30000-32767), in place of C(kube_node_port_range).
+      - They are opened in ufw or firewalld, and are not used for outgoing connections.
     type: raw
   credential_providers:
-    description: As for M(boatyard.kube.credential_provider), without C(src).
+    description:
+      - The kubelet's image credential providers, as M(boatyard.kube.credential_provider) takes them.
+      - C(src) is refused, because the machine cannot reach it. Give C(url) and C(checksum), or put the program in the
+        machine's image.
     type: raw
   variables:
-    description: Variables of a worker's roles, such as C(kube_network).
+    description: A mapping of the variables of a worker's roles, such as C(kube_network). Others keep their defaults.
     type: raw
   gzip:
-    description: Compress it. Ignition stays JSON, with the compressed config inside.
+    description:
+      - Whether to compress the userdata. By default V(false).
+      - An Ignition config stays JSON, with the compressed config inside.
     type: raw
   base64:
-    description: Encode it in base64.
+    description: Whether to encode the userdata in base64. By default V(false).
     type: raw
   max_bytes:
-    description: The limit before base64, in place of the cloud's; 0 for none.
+    description:
+      - The task fails if the userdata has more bytes than this before base64. V(0) sets no limit.
+      - By default it is the limit of O(cloud_provider_name).
     type: raw
   groups:
-    description: Inventory groups whose variables lie beneath O(variables), such as V(kube_node).
+    description: Inventory groups, such as V(kube_node), whose variables the machine gets. O(variables) overrides them.
     type: raw
   dest:
-    description: A file to write it to, with mode 0600.
+    description: A file to write the userdata to, with mode 0600.
     type: path
 extends_documentation_fragment:
   - boatyard.kube.planned
@@ -128,15 +163,15 @@ EXAMPLES = """
 
 RETURN = """
 userdata:
-  description: The userdata. Gzipped cloud-config is in base64 here even without O(base64), since it is no text.
+  description: The userdata. Gzipped cloud-config is binary, so it is in base64 here even without O(base64).
   returned: success
   type: str
 format:
-  description: V(cloud-config) or V(ignition).
+  description: The format of the userdata, V(cloud-config) or V(ignition).
   returned: success
   type: str
 size:
-  description: Its bytes before base64, which is what clouds limit.
+  description: The size of the userdata in bytes before base64, which is what clouds limit.
   returned: success
   type: int
 """
@@ -151,7 +186,7 @@ from ..module_utils._userdata.machine import Machine
 from ..module_utils._userdata.render import Output, render, save
 
 _SECRET = ["request", "kubeconfig", "cloud_config", "http_proxy", "container_runtime", "credential_providers"]
-# Raw, because Ansible's own conversion would turn a version 1.30 into "1.3" without a word.
+# The options are raw, because Ansible's own conversion would silently turn the version 1.30 into "1.3".
 ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
     **{field.name: {"type": "raw", "no_log": False} for field in (*fields_of(Machine), *fields_of(Output))},
     **{name: {"type": "raw", "no_log": True} for name in [*_SECRET, "variables"]},

@@ -4,21 +4,23 @@ DOCUMENTATION = """
 module: userdata_plugins
 short_description: Install the userdata plugins of machine-controller 1.59 and older
 description:
-  - Writes the six programs, each one file that needs only Python 3.9 and has the cluster's variables inside.
-  - Only their owner can read them if the variables hold a secret.
+  - Writes one plugin for each of six operating systems. Each is a single file that needs only Python 3.9 and has the
+    cluster's variables inside.
+  - If the variables hold a secret, only the owner can read the plugins.
 options:
   dest:
-    description: The folder that C(MACHINE_CONTROLLER_USERDATA_PLUGIN_DIR) names.
+    description: The folder to write the plugins to, which C(MACHINE_CONTROLLER_USERDATA_PLUGIN_DIR) names.
     type: path
     required: true
   owner:
-    description: The user that machine-controller runs as. By default whoever runs the task.
+    description: The owner of the plugins, which is the user that machine-controller runs as. By default whoever runs
+      the task.
     type: str
   variables:
-    description: Variables of a worker's roles, such as C(kube_network).
+    description: A mapping of the variables of a worker's roles, such as C(kube_network). Others keep their defaults.
     type: raw
   groups:
-    description: Inventory groups whose variables lie beneath O(variables), such as V(kube_node).
+    description: Inventory groups, such as V(kube_node), whose variables the machines get. O(variables) overrides them.
     type: raw
 extends_documentation_fragment:
   - boatyard.kube.planned
@@ -33,7 +35,7 @@ EXAMPLES = """
 
 RETURN = """
 plugins:
-  description: The six paths.
+  description: The paths of the six plugins.
   returned: success
   type: list
   elements: str

@@ -1,4 +1,4 @@
-"""Reads how a host is doing. What goes wrong is kept for the task that judges all hosts."""
+"""Reads a host's health and drift. Errors are kept for the task that checks all hosts."""
 
 from __future__ import annotations
 
@@ -21,15 +21,14 @@ class ActionModule(InspectingAction):
     def act(self, args: dict[str, Any]) -> Result:
         host_state = self.state_of(self.target_host)
         if host_state is None:
-            reading = InspectionResult(
-                errors=[f"it cannot be read: {args.get('failure') or 'it is unreachable'}".strip()]
-            )
+            cause = args.get("failure") or "it is unreachable"
+            found = InspectionResult(errors=[f"it cannot be read: {cause}".strip()])
         elif host_state.facts is None:
-            reading = InspectionResult()
+            found = InspectionResult()
         else:
-            reading = self._inspect(self.target_host, float(args.get("patience", 0)))
-            reading = self._with_certificates(reading) if args.get("certificates") else reading
-        self.remember(INSPECTION_RESULT, reading)
+            found = self._inspect(self.target_host, float(args.get("patience", 0)))
+            found = self._with_certificates(found) if args.get("certificates") else found
+        self.remember(INSPECTION_RESULT, found)
         return {"changed": False}
 
     def _inspect(self, host: str, patience: float) -> InspectionResult:
@@ -46,9 +45,9 @@ class ActionModule(InspectingAction):
             return InspectionResult(errors=[*errors, f"it cannot be read: {result.get('msg')}"])
         return InspectionResult(codec.loads(Inspection, result["inspection"]), errors=errors)
 
-    def _with_certificates(self, reading: InspectionResult) -> InspectionResult:
+    def _with_certificates(self, found: InspectionResult) -> InspectionResult:
         result = self.execute("boatyard.kube.pki_info", {})
         if result.get("failed"):
-            return replace(reading, errors=[*reading.errors, f"its certificates cannot be read: {result.get('msg')}"])
+            return replace(found, errors=[*found.errors, f"its certificates cannot be read: {result.get('msg')}"])
         kept = [{key: entry[key] for key in _KEPT if key in entry} for entry in result["certificates"]]
-        return replace(reading, certificates=kept)
+        return replace(found, certificates=kept)

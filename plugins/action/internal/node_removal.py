@@ -1,4 +1,4 @@
-"""Judges the removal of nodes from the hosts' surveys, and runs each of its stages on a host that stays."""
+"""Checks from the host states that nodes may be removed, and runs each stage on a host that stays."""
 
 from __future__ import annotations
 
@@ -39,16 +39,15 @@ class ActionModule(PlanningAction):
                 targets[host] = host if addresses.is_address(host) and not named else node_name(named or host)
         problems.raise_if_any()
 
-        host_states = {
-            host: found for host in self.variables["ansible_play_hosts_all"] if (found := self.state_of(host))
-        }
+        playing = self.variables["ansible_play_hosts_all"]
+        host_states = {host: found for host in playing if (found := self.state_of(host))}
         removal = decide(settings, targets, host_states)
         if args["stage"] == "judge":
             result = asdict(removal)
             for warning in result.pop("warnings"):
                 self._display.warning(warning)
             return {"changed": False, "hosts": options.hosts, **result}
-        node_removal = NodeRemoval(
+        request = NodeRemoval(
             local_access(settings),
             removal.nodes,
             options.hosts,
@@ -58,5 +57,5 @@ class ActionModule(PlanningAction):
             options.force,
         )
         return self.execute(
-            "boatyard.kube.internal.node_removal", {"stage": args["stage"], "spec": codec.dumps(node_removal)}
+            "boatyard.kube.internal.node_removal", {"stage": args["stage"], "spec": codec.dumps(request)}
         )

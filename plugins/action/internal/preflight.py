@@ -1,4 +1,4 @@
-"""Judges all hosts' surveys together."""
+"""Checks the states of all hosts together, and chooses the primary control plane."""
 
 from __future__ import annotations
 

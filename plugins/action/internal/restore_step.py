@@ -14,7 +14,7 @@ from ...module_utils._components.common.context import HostContext
 from ...module_utils._host.named_files import MISSING
 from ...module_utils._kubelet.node import node_name
 from ...module_utils._operations.backup import envelope, snapshot_file
-from ...module_utils._operations.restore.etcd_data import Order
+from ...module_utils._operations.restore.etcd_data import StepRequest
 from ...module_utils._operations.restore.restore_plan import RestorePlan
 from ...module_utils._operations.restore.stale_nodes import NodeNames
 from ...module_utils._pki.model import ENCRYPTION_CONFIG
@@ -29,10 +29,8 @@ class ActionModule(PlanningAction):
         step = args["step"]
         if step == "look":
             return self._look()
-        context, restore_plan = (
-            self.context(self.target_host),
-            codec.build(RestorePlan, self.recall(self.own_host, RESTORE_PLAN)),
-        )
+        context = self.context(self.target_host)
+        restore_plan = codec.build(RestorePlan, self.recall(self.own_host, RESTORE_PLAN))
         member = context.member
         takes_part = {
             "stage": member.etcd,
@@ -47,18 +45,17 @@ class ActionModule(PlanningAction):
             return self._run(step, self._node_names(context, restore_plan, args["nodes"]))
         if step in ("stop", "switch"):
             self._require_all(context)
-        order = Order(
-            restore_plan.progress, context.settings.etcd.data_dir if member.etcd else "", member.name, etcd.USER
-        )
+        data_dir = context.settings.etcd.data_dir if member.etcd else ""
+        request = StepRequest(restore_plan.progress, data_dir, member.name, etcd.USER)
         if step not in ("stage", "files", "secrets"):
-            return self._run(step, order)
+            return self._run(step, request)
         keys, contents = envelope.unlock(restore_plan.envelope, envelope.read_secret(args, "restore_"))
         if step == "stage":
             tool = releases.etcd(context).program("etcdutl")
-            return self._stage(replace(order, etcdutl=tool, bump=restore_plan.bump, key=keys.snapshot.hex()))
+            return self._stage(replace(request, etcdutl=tool, bump=restore_plan.bump, key=keys.snapshot.hex()))
         if step == "files":
             files = {path: contents.files[path] for path in self._missing_files()}
-            return self._run(step, replace(order, files=files))
+            return self._run(step, replace(request, files=files))
         kept = {ENCRYPTION_CONFIG} if restore_plan.keeps_encryption_config else set()
         secrets = {name: content for name, content in contents.secrets.items() if name not in kept}
         return self.execute("boatyard.kube.pki_authority", {**pki.shared_options(context), "secrets": secrets})
@@ -79,12 +76,12 @@ class ActionModule(PlanningAction):
             self.remember(RESTORE_STATE, json.loads(result.pop("look")))
         return result
 
-    def _stage(self, order: Order) -> Result:
+    def _stage(self, request: StepRequest) -> Result:
         if self._task.check_mode:
-            return self._run("stage", order)
+            return self._run("stage", request)
         try:
             folder = self.upload({snapshot_file.NAME: staging_path()})
-            return self._run("stage", replace(order, snapshot_path=f"{folder}/{snapshot_file.NAME}"))
+            return self._run("stage", replace(request, snapshot_path=f"{folder}/{snapshot_file.NAME}"))
         finally:
             self.remove_temporary_folder()
 

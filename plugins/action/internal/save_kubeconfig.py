@@ -1,4 +1,4 @@
-"""Writes kubeconfigs to the controller, without their ever being in a task's result."""
+"""Writes kubeconfigs to the controller, and keeps their content out of the task's result."""
 
 from __future__ import annotations
 

@@ -27,7 +27,7 @@ class ActionModule(InspectingAction):
         host_states = {name: host_state for name in asked if (host_state := self.state_of(name))}
         refusals: list[str] = []
         try:
-            # Another version is reported as drift.
+            # A different Kubernetes version is allowed here, because it is reported as drift.
             preflight.check_cluster(settings, host_states, host_states, [immutable_settings.VERSION])
         except InvalidInput as error:
             refusals += error.problems
@@ -38,11 +38,10 @@ class ActionModule(InspectingAction):
         return {"changed": False, "summary": summary, "lines": report.lines(summary), "passed": passed}
 
     def _host(self, name: str, host_state: HostState, asked: bool) -> Host:
-        reading = self.result_of(name) or InspectionResult(
-            errors=["it cannot be read: it is unreachable"] if asked else []
-        )
+        errors = ["it cannot be read: it is unreachable"] if asked else []
+        found = self.result_of(name) or InspectionResult(errors=errors)
         node = host_state.member.name if host_state.member else self._likely_node_name(name)
-        return Host(node, host_state, reading.inspection, reading.certificates, reading.errors)
+        return Host(node, host_state, found.inspection, found.certificates, found.errors)
 
     def _likely_node_name(self, host: str) -> str:
         with suppress(InvalidInput, AnsibleError):

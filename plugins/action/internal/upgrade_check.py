@@ -1,4 +1,4 @@
-"""Judges all hosts' inspections together."""
+"""Checks from the inspections of all hosts that an upgrade may start."""
 
 from __future__ import annotations
 
@@ -20,10 +20,10 @@ class ActionModule(InspectingAction):
         options, settings = self.options(UpgradeOptions, "upgrade_"), self.settings(self.own_host, Problems())
         playing, core = self.variables["ansible_play_hosts"], {*settings.kube.control_plane_hosts, *settings.etcd_hosts}
         host_states = {host: host_state for host in sorted({*playing, *core}) if (host_state := self.state_of(host))}
-        readings = {host: reading for host in host_states if (reading := self.result_of(host))}
-        if errors := [f"{host}: {error}" for host, reading in readings.items() for error in reading.errors]:
+        results = {host: found for host in host_states if (found := self.result_of(host))}
+        if errors := [f"{host}: {error}" for host, found in results.items() for error in found.errors]:
             raise InvalidInput(*errors)
-        inspections = {host: reading.inspection for host, reading in readings.items() if reading.inspection}
+        inspections = {host: found.inspection for host, found in results.items() if found.inspection}
         names = {host: host_state.member.name for host, host_state in host_states.items() if host_state.member}
         rotating = any(host_state.pki.phase != DONE for host_state in host_states.values())
         situation = checks.Situation(settings.kube.version, inspections, playing, core, names, rotating)

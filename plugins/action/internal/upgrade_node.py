@@ -1,4 +1,4 @@
-"""Drains or reopens the task's own node through the control plane that the task is delegated to."""
+"""Drains or uncordons the task's own node through the control plane that the task is delegated to."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from ...plugin_utils._planning import Result
 class ActionModule(InspectingAction):
     def act(self, args: dict[str, Any]) -> Result:
         options, context = self.options(UpgradeOptions, "upgrade_"), self.context(self.own_host)
-        reading, member = self.result_of(self.own_host), context.member
-        drains = options.drain and reading and reading.inspection and disturbs_pods(reading.inspection)
+        found, member = self.result_of(self.own_host), context.member
+        drains = options.drain and found and found.inspection and disturbs_pods(found.inspection)
         if not (member.node and member.registers) or (args.get("state") == "drained" and not drains):
             return {"changed": False, "skipped": True}
         access, kubelet = self.context(self.target_host).admin_access, str(context.settings.kubelet_version)

@@ -1,4 +1,4 @@
-"""Mints a token on a control plane, renders userdata with it, and writes that to a file or a Secret."""
+"""Creates a token on a control plane, renders userdata with it, and writes that to a file or a Secret."""
 
 from __future__ import annotations
 
@@ -41,21 +41,22 @@ class ActionModule(HiddenAction):
                     problems.add(f"{_PREFIX}{name}: machine-controller takes only plain text; turn it off")
         problems.raise_if_any()
 
-        def rendered(minted: Result, warn: Warn) -> Userdata:
-            cluster = {"server": context.api_url, "certificate-authority-data": _encoded(minted["ca_cert"])}
-            login = {"clusters": {"c": cluster}, "users": {"c": {"token": minted["token"] or issuing.NO_TOKEN}}}
+        def rendered(token: Result, warn: Warn) -> Userdata:
+            authorities = base64.b64encode(token["ca_cert"].encode()).decode()
+            cluster = {"server": context.api_url, "certificate-authority-data": authorities}
+            login = {"clusters": {"c": cluster}, "users": {"c": {"token": token["token"] or issuing.NO_TOKEN}}}
             return render({**options, "kubeconfig": login}, warn, _PREFIX, bool(issue.machine_deployment))
 
-        # All that can be refused is refused before a token is made.
+        # Render once with a dry run of the token, so that bad input is refused before a token is created.
         secret = BootstrapSecret(context.admin_access, issue.machine_deployment, issue.revision)
         if secret.deployment:
             found = self._store(secret)
             secret = replace(secret, revision=found["revision"])
             options["request"] = issue.request or {"MachineSpec": found["machine_spec"]}
-        rendered(self._mint(context, issue, trial=True), lambda _: None)
+        rendered(self._ensure_token(context, issue, dry_run=True), lambda _: None)
 
-        minted, changes = self._mint(context, issue), Changes(self._task.check_mode)
-        userdata, path = rendered(minted, self._display.warning), os.path.expanduser(issue.path)
+        token, changes = self._ensure_token(context, issue), Changes(self._task.check_mode)
+        userdata, path = rendered(token, self._display.warning), os.path.expanduser(issue.path)
         stored = self._store(replace(secret, userdata=userdata.text)) if secret.deployment else {}
         if path:
             save(userdata, os.path.abspath(path), changes)
@@ -64,13 +65,13 @@ class ActionModule(HiddenAction):
             "size": userdata.size,
             "path": path and os.path.abspath(path),
             "secret": stored.get("name", ""),
-            "token_id": minted["id"],
-            "expiration": minted["expiration"],
+            "token_id": token["id"],
+            "expiration": token["expiration"],
         }
-        changed = minted["changed"] or stored.get("changed", False) or bool(changes.actions)
+        changed = token["changed"] or stored.get("changed", False) or bool(changes.actions)
         return {"changed": changed, "userdata": userdata.text, "summary": summary}
 
-    def _mint(self, context: HostContext, issue: Issue, trial: bool = False) -> Result:
+    def _ensure_token(self, context: HostContext, issue: Issue, dry_run: bool = False) -> Result:
         options = {
             "description": issue.purpose,
             "ttl": f"{issue.ttl:.0f}s",
@@ -79,7 +80,7 @@ class ActionModule(HiddenAction):
             "usages": ["authentication"],
             "return_token": True,
         }
-        asked, self._task.check_mode = self._task.check_mode, self._task.check_mode or trial
+        asked, self._task.check_mode = self._task.check_mode, self._task.check_mode or dry_run
         try:
             return self.require("boatyard.kube.bootstrap_token", options)
         finally:
@@ -87,7 +88,3 @@ class ActionModule(HiddenAction):
 
     def _store(self, secret: BootstrapSecret) -> Result:
         return self.require("boatyard.kube.internal.userdata_issue", {"spec": codec.dumps(secret)})
-
-
-def _encoded(text: str) -> str:
-    return base64.b64encode(text.encode()).decode()

@@ -18,15 +18,15 @@ _REVISION = "machinedeployment.clusters.k8s.io/revision"
 @dataclass(frozen=True)
 class BootstrapSecret:
     access: Access
-    # NAMESPACE/NAME
+    # The MachineDeployment, as NAMESPACE/NAME.
     deployment: str
     revision: str = ""
-    # Empty to only read the deployment.
+    # If it is empty, the MachineDeployment is only read.
     userdata: str = field(default="", repr=False)
 
 
 def converge(secret: BootstrapSecret, changes: Changes) -> Object:
-    """Returns its `name` and `revision`, and the `machine_spec` of the deployment."""
+    """Writes the Secret. Returns its `name` and `revision`, and the `machine_spec` of the MachineDeployment."""
     namespace, _, deployment = secret.deployment.partition("/")
     name = f"{deployment}-{namespace}-bootstrap-config"
     path = f"/apis/cluster.k8s.io/v1alpha1/namespaces/{namespace}/machinedeployments/{deployment}"

@@ -1,4 +1,4 @@
-"""Writes a first boot for cloud-init. The plugins have no YAML library, and only scalars need care."""
+"""Renders a first boot as cloud-config. It writes YAML by hand, because machine-controller's plugins lack PyYAML."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def _entry(file: File) -> list[str]:
 
 
 def _quoted(value: str) -> str:
-    """In ASCII, which survives whatever a cloud does to userdata."""
+    """Returns a double-quoted YAML string in ASCII, which survives whatever a cloud does to userdata."""
 
     def escape(found: re.Match[str]) -> str:
         code = ord(found[0])

@@ -1,4 +1,4 @@
-"""Compresses the same text to the same bytes."""
+"""Compresses text reproducibly: the same text always gives the same bytes."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import zlib
 
 from .machine import MACHINE_NAME
 
-# Settings stay readable. Above this is the script.
+# Shorter files stay uncompressed, so that settings remain readable. The script is longer than this.
 _PACKED_FROM = 2500
 _GZIP = 16 + zlib.MAX_WBITS
 
@@ -18,5 +18,5 @@ def gzipped(text: str) -> bytes:
 
 
 def packed(text: str) -> str:
-    """Gzipped and in base64. Empty if it is short, or has the name that machine-controller must find and replace."""
+    """Returns the text gzipped and in base64, or "" if it is short or machine-controller must replace a name in it."""
     return "" if len(text) < _PACKED_FROM or MACHINE_NAME in text else base64.b64encode(gzipped(text)).decode()

@@ -28,7 +28,7 @@ from .placeholders import Placeholders
 
 UNIT = "boatyard-join.service"
 _SCRIPT = f"{paths.RELEASES}/join.sh"
-# It also runs at later boots, until it has once finished.
+# The unit runs at every boot until it has finished once.
 _UNIT_TEXT = f"""[Unit]
 ConditionPathExists=!{script.DONE}
 Wants=network-online.target
@@ -71,9 +71,11 @@ def plan(machine: Machine, settings: Settings) -> FirstBoot:
         *_provider_files(providers, bin_dir),
         *_system_files(machine, setup, settings, placeholders),
     ]
-    # The header speaks of runs, and none will come.
+    # The header speaks of later Ansible runs, which such a machine never gets.
     files = [replace(file, content=file.content.removeprefix(HEADER)) for file in written]
-    work = script.Work(machine, context, setup, running, _arm_sums(context), providers, bin_dir, placeholders, files)
+    work = script.ScriptInput(
+        machine, context, setup, running, _arm_sums(context), providers, bin_dir, placeholders, files
+    )
     return FirstBoot([*files, File(_SCRIPT, script.text(work), 0o700)], File(f"{paths.UNITS}/{UNIT}", _UNIT_TEXT))
 
 
@@ -108,7 +110,7 @@ def _context(machine: Machine, settings: Settings, placeholders: Placeholders) -
 
 
 def _arm_sums(context: HostContext) -> dict[str, str]:
-    """A missing sum of flannel stops only a machine that needs it."""
+    """Returns the known arm64 checksums. A missing one for flannel is no error: only an arm64 machine needs it."""
     arm, sums = replace(context, facts=replace(context.facts, machine="arm64")), {}
     for part in _PARTS:
         with suppress(InvalidInput):
@@ -151,10 +153,10 @@ def _access(login: Login, components: Sequence[Component]) -> list[File]:
 
 
 def _system_files(machine: Machine, setup: Setup, settings: Settings, placeholders: Placeholders) -> list[File]:
-    # A new machine has no reservations of its own to keep.
+    # A new machine has no reserved ports of its own to keep.
     reserved = {"net.ipv4.ip_local_reserved_ports": settings.kube.node_port_range}
     wanted = {**{name: str(floor) for name, floor in setup.sysctl_floors.items()}, **reserved, **setup.sysctls}
-    # With slashes, since the link's name may have a dot.
+    # A sysctl that names the link is written with slashes, since the link's name may have a dot.
     sysctls = {name.replace(".", "/") if placeholders.link in name else name: value for name, value in wanted.items()}
     files = [units.TARGET_FILE, kernel.modules_file(setup.modules), kernel.sysctl_file(sysctls)]
     if setup.disable_swap:

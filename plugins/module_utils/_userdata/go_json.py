@@ -1,4 +1,4 @@
-"""Reads objects as Go's decoder does: keys match in any case, and null is as good as absent."""
+"""Reads objects as Go's JSON decoder does: keys match in any case, and null counts as absent."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from .._base.errors import Problems, suggestion
 
 
 def fields(value: object, known: Iterable[str], problems: Problems) -> dict[str, Any]:
-    """By the spelling in `known`. Keys in snake case match too."""
+    """Returns the fields that are set, with each key spelled as in `known`. Keys in snake case match too."""
     spelling, found = {name.lower(): name for name in known}, {}
     for key, item in ({} if values.is_unset(value) else values.mapping(value)).items():
         name = spelling.get(key.lower().replace("_", ""))

@@ -1,4 +1,4 @@
-"""Writes a first boot for Flatcar's Ignition."""
+"""Renders a first boot as an Ignition config, for Flatcar."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .first_boot import UNIT, FirstBoot
 from .machine import Machine
 
 _VERSION = "3.3.0"
-# Flatcar's own runtimes, whose units and binaries would be mixed with ours.
+# These are Flatcar's own runtimes. They are disabled, or their units and binaries would be mixed with ours.
 _EXTENSIONS = ("containerd-flatcar", "docker-flatcar")
 
 
@@ -33,7 +33,7 @@ def text(machine: Machine, boot: FirstBoot) -> str:
 
 
 def gzipped(config: str) -> str:
-    """Not every platform's Ignition reads gzip, but all read a config that is replaced by a compressed one."""
+    """Wraps the compressed config in a plain one, because Ignition does not read bare gzip on every platform."""
     return _dumps({"ignition": {"version": _VERSION, "config": {"replace": _resource(config)}}})
 
 

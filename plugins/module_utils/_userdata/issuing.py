@@ -1,4 +1,4 @@
-"""What the role `userdata` adds to rendering: a token from the cluster, and a place for the result."""
+"""The options and checks that the role `userdata` adds to rendering: the token, and where the result is written."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .._base.options import TEXT, TEXTS, Kind, option
 from .._components import joining
 from .._components.common.context import HostContext
 
-# Stands in until all else has proved right, and in check mode.
+# This stands in for the token while the other input is checked, and in check mode.
 NO_TOKEN = "000000.0000000000000000"
 WORKERS = "kube_node"
 
@@ -35,7 +35,7 @@ def _revision(value: object) -> str:
 
 @dataclass(frozen=True)
 class Issue:
-    request: object = option(Kind(values.plain, {"type": "raw"}), None, "A UserDataRequest, but for its Kubeconfig.")
+    request: object = option(Kind(values.plain, {"type": "raw"}), None, "A UserDataRequest; its Kubeconfig is ignored.")
     groups: list[str] = option(TEXTS, [WORKERS], "The machine gets the variables of these inventory groups.")
     ttl: float = option(Kind(_ttl), "1h", "The token's lifetime. A run reuses a token that has half of it left.")
     dest: str = option(TEXT, "", "A path on the controller. By default C(userdata.txt), unless a Secret is written.")
@@ -50,7 +50,7 @@ class Issue:
 
     @property
     def purpose(self) -> str:
-        """Finds the token again."""
+        """The token's description, by which a later run finds the token again."""
         return f"userdata for {self.machine_deployment or ', '.join(self.groups)}"
 
 

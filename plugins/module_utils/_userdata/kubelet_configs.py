@@ -11,7 +11,7 @@ from .._kubelet.arguments import read_pairs
 from .._kubelet.spec import ANY_VERSION
 from . import go_json
 
-# Each key, with the sign within its pairs if it is a list of them.
+# Maps each key to the separator within its pairs, or to "" if its value is not a list of pairs.
 _KEYS = {
     **dict.fromkeys(("KubeReserved", "SystemReserved"), "="),
     "EvictionHard": "<",

@@ -12,7 +12,7 @@ from .._base.errors import Failure, InvalidInput, Problems
 from .._base.yaml_documents import documents_in_text
 from .._k8s import kubeconfig
 
-# The kubelet leaves them out of the kubeconfig that it writes for itself.
+# The kubelet leaves these out of the kubeconfig that it writes for itself.
 _LOST = ("tls-server-name", "proxy-url")
 _LONG_LIVED = ("client-certificate", "client-certificate-data", "client-key", "client-key-data", "password")
 
@@ -25,14 +25,14 @@ class Login:
 
 
 def read_login(value: object) -> Login:
-    """From client-go's form, a kubeconfig, the text of either, or a path."""
+    """Accepts client-go's form of a kubeconfig, the usual form, the text of either, or a path."""
     problems, context = Problems(), _context(value)
     cluster, user = context.cluster, context.user
     server = authorities = token = ""
     with problems.about("server"):
         server = addresses.api_url(cluster.get("server") or _missing())
     with problems.about("certificate-authority"):
-        # Whatever else the bundle holds would be written to a file that all can read.
+        # Only certificates are kept, because the bundle is written to a file that everyone can read.
         authorities = pem.certificates(values.pem(_authorities(context) or _missing())) or _missing()
     with problems.about("token"):
         token = values.secret(user.get("token") or _missing()).strip()
@@ -60,7 +60,7 @@ def _context(value: object) -> kubeconfig.Context:
     if not text.startswith("{") and "\n" not in text:
         path = os.path.expanduser(text)
         if not os.path.isfile(path):
-            # It is not repeated, since it may be a kubeconfig in base64.
+            # The message does not repeat the value, since it may be a kubeconfig in base64.
             raise InvalidInput("it is neither a kubeconfig nor the path of a file")
         text = kubeconfig.read_text(path, "the kubeconfig")
     documents = [_with_lists(config) for config in documents_in_text(text, numbers=False)]
@@ -68,7 +68,7 @@ def _context(value: object) -> kubeconfig.Context:
 
 
 def _with_lists(config: Any) -> Any:
-    """client-go keeps clusters, users and contexts by name."""
+    """Converts client-go's form, which maps clusters, users and contexts by name, to the usual lists."""
     for kind in ("cluster", "user", "context") if isinstance(config, dict) else ():
         if isinstance(config.get(f"{kind}s"), dict):
             config[f"{kind}s"] = [{"name": name, kind: section} for name, section in config[f"{kind}s"].items()]

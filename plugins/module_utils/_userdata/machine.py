@@ -1,4 +1,4 @@
-"""What is asked of one machine: the facts of a UserDataRequest, as options."""
+"""The options that describe one machine, which correspond to the fields of a UserDataRequest."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def _name(value: object) -> str:
 
 
 def _ssh_keys(value: object) -> list[str]:
-    # Not at commas, which a key's options and comment may have.
+    # Text is split at lines and not at commas, because a key's options and comment may have commas.
     given = value.splitlines() if isinstance(value, str) and not value.lstrip().startswith("[") else values.items(value)
     keys = [values.text(key).lstrip("\ufeff") for key in given]
     if any("PRIVATE KEY" in key for key in keys):
@@ -53,7 +53,9 @@ class Machine:
     )
     ssh_keys: list[str] = option(Kind(_ssh_keys, _RAW), [], "Public keys that log in as the image's default user.")
     ssh_ca_key: str = option(Kind(_ssh_ca_key), "", "The public key of a CA whose user certificates sshd accepts.")
-    ip_family: str = option(one_of(*IP_FAMILIES), "", "The node's addresses. By default as C(kube_service_cidrs).")
+    ip_family: str = option(
+        one_of(*IP_FAMILIES), "", "The families of the node's addresses. By default those of C(kube_service_cidrs)."
+    )
     upgrade_packages: bool = option(BOOLEAN, False, "Upgrade the system first. Flatcar ignores it.")
     disable_update_engine: bool = option(BOOLEAN, False, "Keep Flatcar from updating itself.")
     disable_locksmith: bool = option(BOOLEAN, False, "Keep Flatcar from rebooting after an update.")
@@ -61,12 +63,12 @@ class Machine:
         Kind(read_login, _RAW), None, "The API's address, its CA and a bootstrap token, as a kubeconfig or its path."
     )
     cloud_provider_name: str = option(TEXT, "", "The cloud, such as V(aws), which limits the size of the userdata.")
-    kubelet_cloud_provider_name: str = option(TEXT, "", "Only V(external) is left in kubelets; others give a warning.")
+    kubelet_cloud_provider_name: str = option(TEXT, "", "The kubelet's cloud provider. Only V(external) has an effect.")
     external_cloud_provider: bool = option(BOOLEAN, False, "Leave the node's initialization to a cloud controller.")
     cloud_config: str = option(VERBATIM, "", "The content of C(/etc/kubernetes/cloud-config).")
     dns_ips: list[str] = option(list_of(ADDRESS), [], "The DNS servers of pods.")
     http_proxy: str = option(PROXY, "", "The proxy for packages, downloads and image pulls.")
-    no_proxy: list[str] = option(TEXTS, [], "More to reach directly.")
+    no_proxy: list[str] = option(TEXTS, [], "More hosts, domains and ranges to reach without the proxy.")
     pause_image: str = option(WORD, "", "The sandbox image.")
     kubelet_feature_gates: dict[str, bool] = option(GATES, {}, "More feature gates for the kubelet.")
     kubelet_configs: dict[str, Any] = option(
@@ -77,7 +79,7 @@ class Machine:
     )
     node_port_range: str = option(PORT_RANGE, "", "The ports of NodePort Services.")
     credential_providers: object = option(
-        Kind(values.plain, _RAW), None, "As for M(boatyard.kube.credential_provider), without C(src)."
+        Kind(values.plain, _RAW), None, "Providers as M(boatyard.kube.credential_provider) takes them, without C(src)."
     )
 
     @property
@@ -86,5 +88,5 @@ class Machine:
 
     @property
     def own_name(self) -> str:
-        """AWS's cloud controller finds a machine by the name that AWS gave it."""
+        """The name to set. It is empty on AWS, whose cloud controller finds a machine by the name that AWS gave it."""
         return "" if self.cloud == "aws" else self.name

@@ -1,4 +1,4 @@
-"""What only the machine knows. The plan has a mark in its place, which the machine fills in."""
+"""Placeholders for the values that only the machine knows. Its first boot fills them in."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ class Placeholders(NamedTuple):
 
     @classmethod
     def apart_from(cls, text: str) -> Placeholders:
-        """With a mark that is nowhere in `text`, so that no word of the user's is ever replaced."""
+        """Chooses a mark that does not occur in `text`, so that nothing that the user wrote is replaced."""
         longest = max(map(len, re.findall("@+", text)), default=0)
         return cls("@" * max(longest + 1, 2))
 

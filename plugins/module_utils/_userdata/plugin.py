@@ -15,7 +15,7 @@ REQUEST = "MACHINE_CONTROLLER_USER_DATA_REQUEST"
 
 
 def answer(system: str, variables: Mapping[str, Any], request: str) -> tuple[dict[str, str], int]:
-    """The reply and the exit status."""
+    """Returns the reply and the exit status."""
     if not request.strip():
         return {"Err": f"{REQUEST} is not set"}, 0
     try:

@@ -1,4 +1,4 @@
-"""Makes machine-controller's plugins: one script for each operating system, packed from `plugin`."""
+"""Builds machine-controller's plugins: one script for each operating system, packed from the module `plugin`."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from .variables import read_variables
 
 PREFIX = "machine-controller-userdata-"
 
-# This is valid on any Python 3, so that an old one gets to say so.
+# This is valid on any Python 3, so that an old Python can report that it is too old.
 _PRELUDE = """\
 #!/usr/bin/env python3
 import gc, os, sys, warnings

@@ -1,4 +1,4 @@
-"""From what a user asks to the bytes that a cloud takes."""
+"""Renders userdata from the user's options, encodes it, and checks its size against the cloud's limit."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from .machine import MACHINE_NAME, Machine
 from .request import read_machine
 from .variables import Warn, settings_for
 
-# In bytes before base64. OpenStack counts 65,535 after it.
+# Each cloud's limit, in bytes before base64. OpenStack allows 65,535 bytes after base64.
 LIMITS = {
     "aws": 16384,
     "hetzner": 32768,
@@ -34,9 +34,9 @@ LIMITS = {
 @dataclass(frozen=True)
 class Output:
     variables: dict[str, Any] = option(MAPPING, {}, "Variables of a worker's roles, such as C(kube_network).")
-    gzip: bool = option(BOOLEAN, False, "Compress it. Ignition stays JSON, with the compressed config inside.")
-    base64: bool = option(BOOLEAN, False, "Encode it in base64.")
-    max_bytes: int | None = option(number(), None, "The limit before base64, in place of the cloud's; 0 for none.")
+    gzip: bool = option(BOOLEAN, False, "Compress the userdata. Ignition stays JSON, with the compressed config in it.")
+    base64: bool = option(BOOLEAN, False, "Encode the userdata in base64.")
+    max_bytes: int | None = option(number(), None, "The size limit before base64, in place of the cloud's; 0 for none.")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Userdata:
 
     @property
     def text(self) -> str:
-        """Bare gzip is no text, so it comes in base64."""
+        """The content as text. Bare gzip is binary, so it is encoded in base64."""
         return (base64.b64encode(self.content) if self.content.startswith(b"\x1f\x8b") else self.content).decode()
 
 
@@ -82,14 +82,14 @@ def _compressed(machine: Machine, text: str) -> bytes:
 
 
 def _as_controller_sends(machine: Machine, text: str, limit: int) -> tuple[bytes, int]:
-    """It takes plain text, and gzips that only for cloud-init on AWS."""
+    """Returns the text and its size as sent. machine-controller takes text, and gzips it only for cloud-init on AWS."""
     if machine.os.is_flatcar and limit and len(text) > limit and machine.own_name != MACHINE_NAME:
         text = ignition.gzipped(text)
     return text.encode(), len(gzipped(text) if machine.cloud == "aws" and not machine.os.is_flatcar else text)
 
 
 def save(userdata: Userdata, path: str, changes: Changes) -> None:
-    """It holds the token, so it is never shown and only its owner reads it."""
+    """Writes the userdata with mode 0600 and without a diff, because it holds the token."""
 
     def write() -> None:
         with files.replacing(path, 0o600) as stream:

@@ -31,7 +31,7 @@ _PLAIN = {
 }
 _PROVIDER = "MachineSpec.providerSpec.value"
 _SYSTEM = f"{_PROVIDER}.operatingSystemSpec"
-# Where two give one option, the later wins if it is set.
+# If two fields give the same option, the later one wins if it is set.
 _NESTED = [
     ("MachineSpec.metadata.name", "name"),
     ("MachineSpec.metadata.labels", "labels"),
@@ -58,9 +58,9 @@ _REFUSED = {
 
 
 def read_machine(request: object, options: Mapping[str, Any], prefix: str = "") -> tuple[Machine, Callable[[str], str]]:
-    """Options win. Also returns what tells, for a message, where the user gave a field."""
+    """Options override the request. Also returns a function that names where the user gave a field, for messages."""
     problems, given, origins = Problems(), {}, {}
-    for name, (place, value) in ({} if values.is_unset(request) else _facts(request, problems)).items():
+    for name, (place, value) in ({} if values.is_unset(request) else _read_request(request, problems)).items():
         given[name], origins[name] = value, place
     for name in (field.name for field in fields_of(Machine)):
         if not values.is_unset(options.get(name)):
@@ -81,18 +81,18 @@ def read_machine(request: object, options: Mapping[str, Any], prefix: str = "") 
     return machine, origin
 
 
-def _facts(request: object, problems: Problems) -> dict[str, tuple[str, Any]]:
+def _read_request(request: object, problems: Problems) -> dict[str, tuple[str, Any]]:
     top = go_json.fields(decode(request), ["MachineSpec", *_PLAIN], problems)
-    facts = {}
+    found = {}
     for place, name in _PLACES:
         if (value := _at(top, place, problems)) not in (None, "", False):
-            facts[name] = place, value
+            found[name] = place, value
     for place, reason in _REFUSED.items():
         if _at(top, place, problems):
             problems.add(f"{place}: {reason}")
     if _at(top, f"{_SYSTEM}.provisioningUtility", problems) not in (None, "", "ignition"):
         problems.add(f"{_SYSTEM}.provisioningUtility: Flatcar is set up only with ignition")
-    return facts
+    return found
 
 
 def decode(request: object) -> dict[str, Any]:

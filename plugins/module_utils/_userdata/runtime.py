@@ -21,7 +21,7 @@ _LOGIN_KEYS = ("username", "password", "auth", "identitytoken", "email", "server
 
 @dataclass(frozen=True)
 class Runtime:
-    # The fields of ContainerdOptions that it sets, and of each Registry by host.
+    # The fields that it sets in ContainerdOptions, and in each host's Registry.
     options: dict[str, Any] = field(default_factory=dict)
     registries: dict[str, dict[str, Any]] = field(default_factory=dict)
     kubelet_config: dict[str, Any] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""The script of the first boot. It does what the modules do on an inventory's host, with bash and curl alone."""
+"""Renders the script of the first boot. It does with bash and curl what the modules do on an inventory's host."""
 
 from __future__ import annotations
 
@@ -24,9 +24,9 @@ from .placeholders import Placeholders
 
 DONE = f"{paths.STATE}/joined"
 
-# A URL may hold a login, so it is neither on a command line nor in a message.
-# `release` takes a folder, a source, its list of sums, the sums for amd64 and arm64 where known, and the programs.
-# `address` takes ranges, of which those with ! exclude. It prefers the default route's link.
+# A URL may hold a login, so it never appears on a command line or in a message.
+# `release` takes a folder, a source, its checksum file, the amd64 and arm64 checksums if known, and the programs.
+# `address` takes a family and ranges; a range that starts with ! excludes. It prefers the default route's link.
 FUNCTIONS = r"""
 fail() { echo "$*" >&2; exit 1; }
 retry() { for pause in 2 4 8 16 32; do "$@" && return; sleep $pause; done; "$@"; }
@@ -57,35 +57,35 @@ address() {
  grep -m1 . <<<"${found-}"
 }
 """
-# Nobody is there to say what becomes of a config file that the image has edited.
+# apt keeps a config file that the image has edited, because nobody is there to answer its question.
 _APT = "apt-get -qy -o DPkg::Lock::Timeout=600 -o DPkg::Options::=--force-confold"
 
 
 @dataclass(frozen=True)
-class Work:
+class ScriptInput:
     machine: Machine
     context: HostContext
     setup: Setup
     components: list[Component]
-    # By each download's first program.
+    # The arm64 checksum of each download, by the name of its first program.
     arm_sums: dict[str, str]
     providers: list[Provider]
     provider_dir: str
     placeholders: Placeholders
-    # Those that are there before it runs.
+    # The files that exist before the script runs.
     files: list[File]
 
 
-def text(work: Work) -> str:
+def text(work: ScriptInput) -> str:
     start = ["#!/bin/bash", "set -euo pipefail", "umask 022", FUNCTIONS.strip()]
-    stages = (_learn, _packages, _downloads, _system, _start)
+    stages = (_fill_placeholders, _packages, _downloads, _system, _start)
     return "\n".join([*start, *(line for stage in stages for line in stage(work))]) + "\n"
 
 
-def _learn(work: Work) -> Iterator[str]:
+def _fill_placeholders(work: ScriptInput) -> Iterator[str]:
     placeholders, member = work.placeholders, work.context.member
     filled = {placeholders.link: "link", placeholders.resolver: "resolver"}
-    # In reverse, so that `link` ends as that of the first address.
+    # The addresses are handled in reverse, so that `link` ends up as the link of the first one.
     for ip in reversed(member.ips):
         family = addresses.family(ip)
         ranges = _ranges(work.context, family) if placeholders.mark in ip else [ip]
@@ -98,7 +98,7 @@ def _learn(work: Work) -> Iterator[str]:
         source = "hostname -f" if work.machine.cloud == "aws" else "uname -n"
         yield f"name=$({source} | tr A-Z_ a-z- | tr -cd a-z0-9.-)"
         filled[placeholders.name] = "name"
-    edits = ";".join(f"s|{blank}|${variable}|g" for blank, variable in filled.items())
+    edits = ";".join(f"s|{placeholder}|${variable}|g" for placeholder, variable in filled.items())
     yield f'fill() {{ sed -i "{edits}" "$@"; }}'
     yield f"fill {join(file.path for file in work.files if placeholders.mark in file.content)}"
 
@@ -109,11 +109,11 @@ def _ranges(context: HostContext, family: int) -> list[str]:
     return own if any(selects for selects, _ in given) else ["0.0.0.0/0" if family == 4 else "::/0", *own]
 
 
-def _packages(work: Work) -> Iterator[str]:
+def _packages(work: ScriptInput) -> Iterator[str]:
     setup, upgrade = work.setup, work.machine.upgrade_packages
     if work.machine.os.is_flatcar:
         return
-    # No certificate is made here. Amazon Linux has a curl that conflicts with the package of that name.
+    # cryptography is left out, since no certificate is made here. Amazon Linux's own curl conflicts with the package.
     python = ["python3"] if network.is_routed(work.context) else []
     wanted = join([*(name for name in setup.packages if name != "python3-cryptography"), *python, "tar"])
     wanted += " $(type curl &>/dev/null || echo curl)"
@@ -129,7 +129,7 @@ def _packages(work: Work) -> Iterator[str]:
         yield f"modinfo {join(setup.modules)} &>/dev/null || retry dnf -y install kernel-modules-extra-$(uname -r)"
 
 
-def _downloads(work: Work) -> Iterator[str]:
+def _downloads(work: ScriptInput) -> Iterator[str]:
     scratch = f"{paths.RELEASES}/.downloads"
     yield f"rm -rf {scratch}; mkdir -m700 {scratch}; cd {scratch}"
     yield "case $(uname -m) in x86_64) arch=amd64;; aarch64) arch=arm64;; *) fail neither amd64 nor arm64; esac"
@@ -157,7 +157,7 @@ def _downloads(work: Work) -> Iterator[str]:
 
 
 def _programs(login: Login) -> Iterator[str]:
-    """With them, the userdata would be too large for AWS."""
+    """Downloads the network's agents from the cluster, because they would make the userdata too large for AWS."""
     url = quote(login.server + published_agents.PATH)
     header = quote(f"Authorization: Bearer {login.token}")
     pick = quote('import json,sys;print(end=json.load(sys.stdin)["data"][sys.argv[1]])')
@@ -166,12 +166,11 @@ def _programs(login: Login) -> Iterator[str]:
     fetches = [
         f"retry program {published_agents.key(text)} {path}" for path, text in joining.published_programs().items()
     ]
-    yield (
-        " && ".join(fetches) + " || fail 'no route keeper: the token is refused, or bootstrap has not enabled joining'"
-    )
+    failure = "no route controller: the token is refused, or bootstrap has not enabled joining"
+    yield f"{' && '.join(fetches)} || fail '{failure}'"
 
 
-def _system(work: Work) -> Iterator[str]:
+def _system(work: ScriptInput) -> Iterator[str]:
     setup = work.setup
     yield f"modprobe -a {join(setup.modules)} || echo going on, as they may be built in"
     yield f"sysctl -qp {kernel.sysctl_file({}).path}"
@@ -197,12 +196,12 @@ def _where(condition: str, files: Iterable[File], calls: Iterable[list[str]]) ->
     yield "fi"
 
 
-def _start(work: Work) -> Iterator[str]:
+def _start(work: ScriptInput) -> Iterator[str]:
     yield "systemctl daemon-reload"
     if work.setup.disable_swap:
         yield f"systemctl add-wants multi-user.target {kernel.SWAP_UNIT}; systemctl start {kernel.SWAP_UNIT}"
     names = join(component.unit for component in work.components)
-    # A restart, in case the image runs a containerd of its own.
+    # The units are restarted rather than started, in case the image already runs a containerd.
     yield f"sync -f {paths.RELEASES}; systemctl enable {units.TARGET} {names}; systemctl restart {units.TARGET} {names}"
     yield f"install -D /dev/null {DONE}"
     if work.machine.upgrade_packages:

@@ -10,7 +10,7 @@ from .._base.errors import InvalidInput
 
 class System(NamedTuple):
     name: str
-    # As os-release has it in ID_LIKE. Flatcar is like no other, and has no packages.
+    # The family as ID_LIKE in os-release names it. It is empty for Flatcar, which has no packages.
     family: str
 
     @property
@@ -18,7 +18,7 @@ class System(NamedTuple):
         return self.name == "flatcar"
 
 
-# machine-controller does not start without a plugin for each.
+# machine-controller does not start unless it has a plugin for each of these.
 PLUGIN_NAMES = ("amzn2", "centos", "flatcar", "rhel", "rockylinux", "ubuntu")
 _FAMILIES = {**dict.fromkeys(PLUGIN_NAMES, "rhel"), "ubuntu": "debian", "debian": "debian", "flatcar": ""}
 _SPELLINGS = {"rocky": "rockylinux", "redhat": "rhel", **dict.fromkeys(("amzn", "amzn2023", "amazonlinux"), "amzn2")}

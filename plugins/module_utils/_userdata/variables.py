@@ -1,4 +1,4 @@
-"""Lays what is asked of a machine over the variables that the roles would give a worker."""
+"""Merges a machine's options over the variables that the roles would give a worker."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .machine import IP_FAMILIES, Machine
 _PREFIXES = ("kube_", "host_", "containerd_", "kubelet_", "proxy_", "network_", "credential_provider_")
 _OF_INVENTORY = {"kube_control_plane_hosts", "kube_etcd_hosts", "kube_worker", "kube_admin_kubeconfig"}
 _OF_OTHER_ROLES = ("addons_coredns_cluster_ip", "controller_manager_allocate_node", "controller_manager_node_cidr")
-# All that a worker depends on. No secret of the control plane is among them.
+# These are all the variables that a worker depends on. No secret of the control plane is among them.
 NODE_VARIABLES = frozenset(name for name in VARIABLES if name.startswith(_PREFIXES + _OF_OTHER_ROLES)) - _OF_INVENTORY
 
 _ASSUMED = {
@@ -49,7 +49,7 @@ def settings_for(machine: Machine, origin: Callable[[str], str], variables: Mapp
         problems.add(f"{origin('kubelet_feature_gates')}: {problem}")
     if machine.ip_family and not {*IP_FAMILIES[machine.ip_family]} <= {cidr.version for cidr in base.kube.pod_cidrs}:
         problems.add(f"{origin('ip_family')}: kube_pod_cidrs has no range for {machine.ip_family}")
-    _check_reach(machine, base, problems, warn)
+    _check_supported(machine, base, problems, warn)
     problems.raise_if_any()
 
     proxy = {"http_proxy": machine.http_proxy, "https_proxy": ""} if machine.http_proxy else {}
@@ -79,7 +79,7 @@ def _assumed(machine: Machine, given: Mapping[str, Any], warn: Warn) -> dict[str
     return assumed
 
 
-def _check_reach(machine: Machine, base: Settings, problems: Problems, warn: Warn) -> None:
+def _check_supported(machine: Machine, base: Settings, problems: Problems, warn: Warn) -> None:
     if machine.os.is_flatcar and base.kube.network == "routed":
         problems.add("kube_network: the routed network needs Python, which Flatcar lacks; use flannel, cni or none")
     if machine.os.is_flatcar and base.host.packages:

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: addons
-short_description: Apply a cluster's addons, and prune those that have left
+short_description: Apply a cluster's addons, and prune those that are no longer listed
 description:
   - Applies CoreDNS and the user's addons server-side, and keeps a list of them in the cluster. Runs on a control plane.
 extends_documentation_fragment:

@@ -4,7 +4,7 @@ DOCUMENTATION = """
 module: artifacts
 short_description: Install the release files that a host needs
 description:
-  - Downloads and checks binaries into versioned folders, and asks each whether it takes its flags.
+  - Downloads binaries into versioned folders, verifies them, and checks that each accepts its flags.
   - Touches no service.
 extends_documentation_fragment:
   - boatyard.kube.planned

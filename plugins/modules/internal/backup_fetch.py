@@ -4,10 +4,11 @@ DOCUMENTATION = """
 module: backup_fetch
 short_description: Read a backup from a store
 description:
-  - The half of M(boatyard.kube.internal.restore_plan) that runs on the store's host. Its options may change in any release.
+  - The part of M(boatyard.kube.internal.restore_plan) that runs on the store's host.
+  - Its options may change in any release.
 options:
   dest:
-    description: The file to write the sealed snapshot to, also in check mode.
+    description: The file to write the encrypted snapshot to, also in check mode.
     type: path
 extends_documentation_fragment:
   - boatyard.kube.planned
@@ -24,7 +25,7 @@ EXAMPLES = """
 
 RETURN = """
 found:
-  description: The backup's id and sealed envelope, as JSON.
+  description: The backup's id and encrypted envelope, as JSON.
   returned: success
   type: str
 """

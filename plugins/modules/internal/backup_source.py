@@ -2,19 +2,20 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: backup_source
-short_description: Seal a host's part of a backup
+short_description: Encrypt a host's part of a backup
 description:
-  - The half of M(boatyard.kube.internal.backup) that runs on the cluster's hosts. Its options may change in any release.
+  - The part of M(boatyard.kube.internal.backup) that runs on the cluster's hosts.
+  - Its options may change in any release.
 options:
   key:
-    description: The key to seal with, in hexadecimal.
+    description: The key to encrypt with, in hexadecimal.
     type: str
     required: true
   dest:
     description: Where to write a snapshot of this host's etcd member. Without it, the secrets are returned.
     type: path
   etcd_version:
-    description: The release of that member.
+    description: The etcd version of this host's member.
     type: str
   request:
     description: What to read besides the secrets, as JSON.
@@ -25,22 +26,22 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
-- name: Seal the shared secrets
+- name: Encrypt the shared secrets
   boatyard.kube.internal.backup_source:
     key: "{{ lookup('ansible.builtin.password', '/dev/null', chars='hexdigits', length=64) }}"
 """
 
 RETURN = """
 snapshot:
-  description: Its digest, size and revision, as JSON.
+  description: The snapshot's digest, size and revision, as JSON.
   returned: with O(dest)
   type: str
 ciphertexts:
-  description: The start of each of its encrypted values, sealed.
+  description: The start of each encrypted value in the snapshot, encrypted with O(key).
   returned: with O(dest)
   type: str
 sealed:
-  description: The shared secrets, the files that flags name, the admin kubeconfig and the PersistentVolumes.
+  description: The shared secrets, the files that flags name, the admin kubeconfig and the PersistentVolumes, encrypted.
   returned: without O(dest)
   type: str
 """
@@ -63,12 +64,12 @@ ARGUMENT_SPEC = {
 def work(call: Call) -> dict[str, Any]:
     key, dest = bytes.fromhex(call.params["key"]), call.params["dest"]
     if not dest:
-        held = control_plane.read(codec.loads(control_plane.Request, call.params["request"]))
-        return {"sealed": cipher.seal_text(key, codec.dumps(held))}
+        answer = control_plane.read(codec.loads(control_plane.Request, call.params["request"]))
+        return {"sealed": cipher.encrypt_text(key, codec.dumps(answer))}
     programs = f"{paths.RELEASES}/etcd/{call.params['etcd_version']}/bin"
     nothing = snapshot.Snapshot(f"sha256:{0:064}", 0, 0)
     taken, encrypted = (nothing, []) if call.check_mode else snapshot.take(programs, key, dest)
-    return {"snapshot": codec.dumps(taken), "ciphertexts": cipher.seal_text(key, codec.dumps(encrypted))}
+    return {"snapshot": codec.dumps(taken), "ciphertexts": cipher.encrypt_text(key, codec.dumps(encrypted))}
 
 
 if __name__ == "__main__":

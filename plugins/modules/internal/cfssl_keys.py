@@ -2,9 +2,9 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: cfssl_keys
-short_description: Keep the CAs and the serving certificate of a cfssl server
+short_description: Manage the CAs and the serving certificate of a cfssl server
 description:
-  - Makes the CAs that the role C(boatyard.kube.cfssl) signs with, once, and renews what the server's TLS needs.
+  - Creates the CAs that the role C(boatyard.kube.cfssl) signs with, once, and renews the server's TLS certificate.
 extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan
@@ -12,7 +12,7 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
-- name: Keep the CAs
+- name: Create the CAs
   boatyard.kube.internal.cfssl_keys:
     plan: cfssl_keys
   vars:

@@ -4,7 +4,7 @@ DOCUMENTATION = """
 module: component
 short_description: Run one component of the cluster as a systemd unit
 description:
-  - Writes the component's files, restarts it if it was started on other ones, and waits until it is healthy.
+  - Writes the component's files, restarts it if it was started with other files, and waits until it is healthy.
   - If it breaks, its last good files are put back and the task fails with the unit's log.
 extends_documentation_fragment:
   - boatyard.kube.planned
@@ -21,7 +21,7 @@ EXAMPLES = """
 
 RETURN = """
 waiting:
-  description: Whether it runs, but cannot be healthy until something that it depends on does.
+  description: Whether the component runs, but cannot be healthy until something that it depends on runs too.
   returned: success
   type: bool
 changed_at:

@@ -5,10 +5,10 @@ module: component_refresh
 short_description: Restart components whose certificates have changed
 description:
   - Runs each component as it was last planned, so no other change of the inventory is applied.
-  - It is restarted if a file that it cannot reload has changed, or if it is unhealthy. Hosts take turns.
+  - It is restarted if a file that it cannot reload has changed, or if it is unhealthy. Hosts restart one at a time.
 options:
   names:
-    description: The components, where the host has them. By default all that have a kubeconfig.
+    description: The components to refresh, where the host has them. By default all that have a kubeconfig.
     type: list
     elements: str
   assume_changed:

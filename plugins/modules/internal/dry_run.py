@@ -5,7 +5,7 @@ module: dry_run
 short_description: Find the steps of a host that have nothing to do
 description:
   - Makes all checks of the playbook C(bootstrap) in one round trip, and changes nothing.
-  - That playbook then skips the round trips of those steps, until a task changes a host.
+  - That playbook then skips those steps, until a task changes a host.
 extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan

@@ -4,7 +4,8 @@ DOCUMENTATION = """
 module: etcd_member
 short_description: Run this host's etcd member
 description:
-  - Runs etcd as M(boatyard.kube.internal.component) runs others, and restarts it only if the rest keep the quorum.
+  - Runs etcd as M(boatyard.kube.internal.component) runs other components, but restarts it only if the other members
+    keep the quorum.
   - A member without data joins as a learner. A cluster is founded only if no member has ever had data.
 options:
   join:
@@ -12,7 +13,7 @@ options:
     type: bool
     default: true
   free_space:
-    description: In place of all that, compact and defragment etcd if it has the alarm NOSPACE, and lift the alarm.
+    description: Only compact and defragment etcd if it has the alarm NOSPACE, and lift the alarm.
     type: bool
     default: false
 extends_documentation_fragment:
@@ -30,7 +31,7 @@ EXAMPLES = """
 
 RETURN = """
 waiting:
-  description: Whether it has yet to join, or waits for other members.
+  description: Whether the member has yet to join, or waits for other members.
   returned: success
   type: bool
 full:

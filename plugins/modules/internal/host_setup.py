@@ -4,7 +4,7 @@ DOCUMENTATION = """
 module: host_setup
 short_description: Prepare the operating system for Kubernetes
 description:
-  - Packages, users, kernel modules, sysctls, swap, the firewall, NetworkManager and SELinux labels.
+  - Sets up packages, users, kernel modules, sysctls, swap, the firewall, NetworkManager and SELinux labels.
 extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan

@@ -4,10 +4,11 @@ DOCUMENTATION = """
 module: host_state
 short_description: Read a host and its variables for the preflight checks
 description:
-  - Changes nothing. What it finds is kept as a fact for M(boatyard.kube.internal.preflight) and for the plans of other hosts.
+  - Changes nothing.
+  - What it finds is kept as a fact for M(boatyard.kube.internal.preflight) and for the plans of other hosts.
 options:
   optional:
-    description: A host that cannot be reached gives a warning.
+    description: Whether a host that cannot be reached gives only a warning.
     type: bool
     default: false
   files:
@@ -27,11 +28,11 @@ EXAMPLES = """
 
 RETURN = """
 reached:
-  description: False for an O(optional) host that is away.
+  description: Whether the host was reached. Only an O(optional) host can return V(false).
   returned: success
   type: bool
 runs:
-  description: Those of V(control_plane), V(etcd) and V(node) that the host is.
+  description: What the host runs, out of V(control_plane), V(etcd) and V(node).
   returned: when it was reached
   type: list
   elements: str
@@ -41,7 +42,7 @@ needed:
   type: list
   elements: str
 left_out:
-  description: Those of them that are not in the play.
+  description: The hosts of RV(needed) that are not in the play.
   returned: success
   type: list
   elements: str
@@ -71,11 +72,11 @@ ARGUMENT_SPEC = {
 def work(call: Call) -> dict[str, Any]:
     access = codec.loads(Access, call.params["spec"])
     registered = nodes.addresses(access) if access else None
-    holdings = describe_shared_files(read_shared(paths.PKI))
+    shared_files = describe_shared_files(read_shared(paths.PKI))
     member = etcd.local()
     members = etcd.members_from([member.peer_url])
     cluster = {
-        "pki": holdings,
+        "pki": shared_files,
         "registered": registered or {},
         "lists_nodes": registered is not None,
         "etcd": members,

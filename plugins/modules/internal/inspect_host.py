@@ -5,14 +5,15 @@ module: inspect_host
 short_description: Read how a host's components are doing, and how they differ from the inventory
 description:
   - Changes nothing. Runs after M(boatyard.kube.internal.host_state).
-  - What it finds is kept as a fact for M(boatyard.kube.internal.status_report) and M(boatyard.kube.internal.upgrade_check).
+  - What it finds is kept as a fact for M(boatyard.kube.internal.status_report) and
+    M(boatyard.kube.internal.upgrade_check).
 options:
   certificates:
     description: Whether to read the certificates too.
     type: bool
     default: false
   failure:
-    description: Why the survey of this host failed, for the report.
+    description: Why M(boatyard.kube.internal.host_state) failed on this host, for the report.
     type: str
   patience:
     description: How many seconds to wait for units to become healthy.

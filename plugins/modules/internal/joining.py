@@ -5,7 +5,7 @@ module: joining
 short_description: Let nodes join by themselves, or stop that
 description:
   - Follows the C(joining_*) variables. Runs on a control plane.
-  - Keeps the rights of bootstrap tokens, C(cluster-info), and the timer that approves kubelets' serving certificates.
+  - Manages the rights of bootstrap tokens, C(cluster-info), and the timer that approves kubelets' serving certificates.
 extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan

@@ -4,17 +4,18 @@ DOCUMENTATION = """
 module: node_removal
 short_description: Do one stage of removing nodes from a cluster
 description:
-  - A part of the role C(boatyard.kube.remove_node). It needs the hosts' surveys.
+  - A part of the role C(boatyard.kube.remove_node). It runs after M(boatyard.kube.internal.host_state).
 options:
   stage:
     description:
       - V(judge) refuses what would break the cluster, and changes nothing.
-      - V(drain) and V(forget) run on RV(lead), and V(etcd) on RV(etcd_lead).
+      - V(drain) evicts the nodes' pods, and V(forget) deletes their Node objects. Both run on RV(lead).
+      - V(etcd) removes their etcd members. It runs on RV(etcd_lead).
     type: str
     choices: [judge, drain, etcd, forget]
     required: true
   hosts:
-    description: Inventory names, or the names of nodes outside the inventory.
+    description: The hosts to remove, as inventory names or as the names of nodes outside the inventory.
     type: raw
   timeout:
     description: Seconds to wait for each node's pods to go.
@@ -36,7 +37,7 @@ EXAMPLES = """
   tasks:
     - name: Read the hosts
       boatyard.kube.internal.host_state:
-    - name: Judge
+    - name: Check the removal
       boatyard.kube.internal.node_removal:
         stage: judge
         hosts: [node1]

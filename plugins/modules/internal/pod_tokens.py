@@ -2,12 +2,12 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: pod_tokens
-short_description: Wait until the pods of a node have no token of a retiring key
+short_description: Wait until no pod of a node has a token that a retiring key signed
 description:
   - Reads the projected volumes on the node, and restarts the kubelet if it keeps old tokens there.
 options:
   retiring:
-    description: The keys, as M(boatyard.kube.internal.pki_rotation) returns them.
+    description: The ids of the retiring keys, as M(boatyard.kube.internal.pki_rotation) returns them.
     type: list
     elements: str
     required: true

@@ -13,8 +13,9 @@ options:
     default: []
   checks:
     description:
-      - With V(lead), it refuses only when no control plane can sign and make API calls, and with V(none) never.
-      - Each later task then reports its own problems.
+      - V(all) runs every check. V(none) never fails.
+      - V(lead) fails only if no control plane can sign certificates and make API calls.
+      - With V(lead) and V(none), each later task reports its own problems.
     type: str
     choices: [all, lead, none]
     default: all
@@ -41,7 +42,7 @@ version:
   returned: with RV(ansible_facts)
   type: str
 api_url:
-  description: Where people reach the API.
+  description: The URL at which users reach the API.
   returned: with RV(ansible_facts)
   type: str
 """

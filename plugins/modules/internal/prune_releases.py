@@ -4,7 +4,7 @@ DOCUMENTATION = """
 module: prune_releases
 short_description: Remove old releases from a host
 description:
-  - Of each part under C(/opt/boatyard) it keeps the present release, the one before, and any that is still in use.
+  - For each part under C(/opt/boatyard), keeps the present release, the one before, and any that is still in use.
 options:
   present:
     description: The folders that the host's plan uses. Set by the controller.

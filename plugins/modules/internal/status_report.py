@@ -7,7 +7,7 @@ description:
   - Puts together what M(boatyard.kube.internal.inspect_host) has read. It needs no connection.
 options:
   hosts:
-    description: All hosts of the cluster, so that the nodes of those outside the play are not taken for strangers.
+    description: All hosts of the cluster, so that the nodes of hosts outside the play are not reported as unknown.
     type: list
     elements: str
 extends_documentation_fragment:

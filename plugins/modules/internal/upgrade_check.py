@@ -4,7 +4,8 @@ DOCUMENTATION = """
 module: upgrade_check
 short_description: Refuse an upgrade that is not safe
 description:
-  - Judges version skew and health from what M(boatyard.kube.internal.inspect_host) has read, and reports every problem at once.
+  - Checks version skew and health in what M(boatyard.kube.internal.inspect_host) has read.
+  - Reports every problem at once.
 extends_documentation_fragment:
   - boatyard.kube.planned
 """

@@ -9,7 +9,7 @@ options:
   state:
     description:
       - V(drained) cordons and drains the node, if it is about to get a new kubelet, containerd or runc.
-      - V(serving) waits until it is Ready with the planned kubelet, and lifts the cordon of a drain.
+      - V(serving) waits until the node is Ready with the planned kubelet, and uncordons it if a drain cordoned it.
     type: str
     choices: [drained, serving]
     required: true
@@ -31,7 +31,7 @@ EXAMPLES = """
 RETURN = """
 actions:
   description: What was done.
-  returned: unless there is nothing to drain for
+  returned: unless the task is skipped
   type: list
   elements: str
 """
@@ -52,9 +52,9 @@ ARGUMENT_SPEC = {
 def work(call: Call) -> dict[str, Any]:
     changes, request = call.changes, codec.loads(node.Request, call.params["spec"])
     if call.params["state"] == "drained":
-        node.vacate(request, changes, call.warn)
+        node.drain_node(request, changes, call.warn)
     else:
-        node.reopen(request, changes)
+        node.uncordon_node(request, changes)
     return changes.result()
 
 

@@ -4,7 +4,7 @@ DOCUMENTATION = """
 module: upgrade_snapshot
 short_description: Keep a verified snapshot of this etcd member from before an upgrade
 description:
-  - Does nothing unless M(boatyard.kube.internal.upgrade_check) has found that etcd or the API server is about to move.
+  - Does nothing unless M(boatyard.kube.internal.upgrade_check) found that etcd or the API server is to be upgraded.
 options:
   label:
     description: The versions in the snapshot's name. Set by the controller.
@@ -26,7 +26,7 @@ EXAMPLES = """
 
 RETURN = """
 snapshot:
-  description: Its file.
+  description: The path of the snapshot.
   returned: when one is needed
   type: str
 """

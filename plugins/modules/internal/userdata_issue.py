@@ -2,7 +2,7 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: userdata_issue
-short_description: Mint a token, and write userdata with it to a file or to machine-controller's Secret
+short_description: Create a token, and write userdata with it to a file or to machine-controller's Secret
 description:
   - The task of the role C(boatyard.kube.userdata), whose variables it reads. It runs on a control plane.
   - Set C(no_log) on the task. Its errors are shown all the same.
@@ -22,7 +22,7 @@ EXAMPLES = """
 
 RETURN = """
 userdata:
-  description: As M(boatyard.kube.userdata) returns it.
+  description: The userdata, as M(boatyard.kube.userdata) returns it.
   returned: success
   type: str
 summary:

@@ -1,4 +1,4 @@
-"""The proof of a backup and the lifting of an alarm, on a real etcd and API server."""
+"""The check of a backup's keys and the lifting of an alarm, on a real etcd and API server."""
 
 import base64
 import json

@@ -1,4 +1,4 @@
-"""The modules through ansible-playbook, the plugins as machine-controller runs them, and Ignition's own judge."""
+"""The modules through ansible-playbook, the plugins as machine-controller runs them, and Ignition's validator."""
 
 import gzip
 import json
@@ -42,7 +42,7 @@ def plugins(tmp_path_factory):
 
 
 def call(plugins, name, asked, *arguments):
-    """With a Python that has only its standard library."""
+    """Runs a plugin with a Python that has only its standard library."""
     environment = {} if asked is None else {"MACHINE_CONTROLLER_USER_DATA_REQUEST": asked}
     command = [sys.executable, "-IS", "-Werror", plugins / f"machine-controller-userdata-{name}", *arguments]
     done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False)
@@ -72,7 +72,7 @@ def test_a_rerun_changes_only_a_damaged_plugin(plugins):
     assert call(plugins, "rhel", json.dumps(request()))[0]["Err"] == ""
 
 
-def test_the_module_blanks_nothing_and_writes_once(tmp_path):
+def test_the_module_masks_nothing_and_writes_once(tmp_path):
     (tmp_path / "request.json").write_text(json.dumps(request(CloudConfig="kubelet {{ 1 + 1 }}")))
     options = {"request": f"{{{{ lookup('file', '{tmp_path}/request.json') }}}}", "groups": "kube_node"}
     packed = {"boatyard.kube.userdata": {**options, "gzip": "true", "dest": f"{tmp_path}/gz"}, "no_log": True}

@@ -62,14 +62,14 @@ def refusals(playing=None, ignore_health=False, rotating=False, **inspections):
         ("etcd", "3.5.33", "3.7.0", "go to 3.6 before"),
     ],
 )
-def test_moves(program, now, wanted, reason):
-    found = skew.against_move(program, version(now), version(wanted))
+def test_which_version_changes_are_refused(program, now, wanted, reason):
+    found = skew.why_not_upgradable(program, version(now), version(wanted))
     assert reason in found if reason else found == ""
 
 
 def test_an_api_server_serves_nodes_up_to_three_minor_versions_behind():
     api = version(NEW)
-    served = [minor for minor in range(28, 38) if not skew.against_serving("kubelet", version(f"1.{minor}.9"), api)]
+    served = [minor for minor in range(28, 38) if not skew.why_not_servable("kubelet", version(f"1.{minor}.9"), api)]
     assert served == [31, 32, 33, 34]
 
 
@@ -113,7 +113,7 @@ def test_what_a_killed_run_left_does_not_stop_the_next():
     assert refusals(cp=control_plane(api=cut, api_error="refused"), w=worker(routes=Unit("waits"))) == ""
 
 
-def test_a_snapshot_is_due_only_before_etcd_or_the_api_servers_move():
+def test_a_snapshot_is_due_only_before_etcd_or_the_api_servers_are_upgraded():
     def label(*apis, etcd=None):
         return checks.snapshot_label({str(i): control_plane(api=api, etcd=etcd) for i, api in enumerate(apis)})
 

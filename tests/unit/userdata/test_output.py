@@ -73,14 +73,14 @@ def test_secrets_are_in_files_for_root_alone():
         assert {mode & 0o077 for content, mode in files if secret in content} == {0}
 
 
-def test_every_variant_is_bash_and_fills_every_blank():
+def test_every_variant_is_bash_and_fills_every_placeholder():
     for text in set(variants().values()):
         files = files_in(text)
         script = files.pop(SCRIPT)[0]
         subprocess.run(["bash", "-n"], input=script, text=True, check=True)
         for path, (content, _) in files.items():
-            for blank in re.findall(r"@@[\w:]+@@", content):
-                assert f"s|{blank}|" in script
+            for placeholder in re.findall(r"@@[\w:]+@@", content):
+                assert f"s|{placeholder}|" in script
                 assert re.search(f"^fill .*{re.escape(path)}", script, re.M)
 
 
@@ -123,4 +123,4 @@ def test_awkward_strings_come_back_unchanged(middle, system):
     assert in_shell(files["/etc/containerd/proxy.env"] + 'printf %s "${no_proxy##*,}"') == word
     download = re.search(r"^download '?https.*", files[SCRIPT], re.M)[0]
     assert in_shell(f'download() {{ printf %s "$1"; }}; install() {{ :; }}\n{download}') == provider["url"]
-    assert not any(blank in value for blank in re.findall(r"s\|(@+[\w:]+@+)\|", files[SCRIPT]))
+    assert not any(placeholder in value for placeholder in re.findall(r"s\|(@+[\w:]+@+)\|", files[SCRIPT]))

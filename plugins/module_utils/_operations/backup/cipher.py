@@ -1,7 +1,7 @@
-"""Seals a stream of any length in flat memory. docs/recovery.md states the format, which is a promise.
+"""Encrypts a stream of any length in constant memory. The format is in docs/recovery.md, and must stay readable.
 
-Each chunk is AES-256-GCM with its position, and whether it is the last, as the nonce. So none can be changed, moved,
-dropped or added unnoticed.
+Each chunk is encrypted with AES-256-GCM. Its nonce holds its position and whether it is the last chunk, so no chunk
+can be changed, moved, dropped or added unnoticed.
 """
 
 from __future__ import annotations
@@ -20,8 +20,8 @@ CHUNK_SIZE = 2**16
 SALT_SIZE, TAG_SIZE, KEY_SIZE = 32, 16, 32
 
 
-class Unopenable(Failure):
-    """The key is another one, or the bytes are."""
+class DecryptionError(Failure):
+    """The key is wrong, or the encrypted bytes are damaged."""
 
 
 def derive(key: bytes, purpose: str, salt: bytes = b"") -> bytes:
@@ -32,7 +32,7 @@ def derive(key: bytes, purpose: str, salt: bytes = b"") -> bytes:
     return HKDF(SHA256(), KEY_SIZE, salt or None, f"boatyard.kube backup {purpose}".encode()).derive(key)
 
 
-def sealed(key: bytes, plain: IO[bytes]) -> Iterator[bytes]:
+def encrypt(key: bytes, plain: IO[bytes]) -> Iterator[bytes]:
     salt = os.urandom(SALT_SIZE)
     own_key = derive(key, "stream", salt)
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -48,7 +48,7 @@ def sealed(key: bytes, plain: IO[bytes]) -> Iterator[bytes]:
 
 
 def opened(key: bytes, stream: IO[bytes]) -> Iterator[bytes]:
-    """What it yields is whole only if it ends without raising."""
+    """Yields the decrypted chunks. They are complete only if the iteration ends without an error."""
     own_key = derive(key, "stream", stream.read(SALT_SIZE))
     from cryptography.exceptions import InvalidTag
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -60,13 +60,13 @@ def opened(key: bytes, stream: IO[bytes]) -> Iterator[bytes]:
         try:
             yield cipher.decrypt(_nonce(position, last), chunk, None)
         except InvalidTag:
-            raise Unopenable(f"it fails its authentication after {position * CHUNK_SIZE} bytes") from None
+            raise DecryptionError(f"it fails its authentication after {position * CHUNK_SIZE} bytes") from None
         if last:
             return
 
 
-def seal_text(key: bytes, text: str) -> str:
-    return base64.b64encode(b"".join(sealed(key, io.BytesIO(text.encode())))).decode()
+def encrypt_text(key: bytes, text: str) -> str:
+    return base64.b64encode(b"".join(encrypt(key, io.BytesIO(text.encode())))).decode()
 
 
 def open_text(key: bytes, text: str) -> str:

@@ -1,4 +1,4 @@
-"""The start of each Secret and each other encrypted value of a snapshot, which is enough to try a key on it."""
+"""Reads the start of each Secret and other encrypted value in a snapshot, which is enough to test a key."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from ..._pki.encryption import IDENTITY, KMS, Key
 from . import xsalsa20
 
 _SECRETS = "/registry/secrets/"
-# The provider, the key's name, and as much as holds a nonce, a tag and the first block.
+# Captures the provider, the key's name, and enough bytes for a nonce, a tag and the first block.
 _ENCRYPTED = re.compile(rb"k8s:enc:(\w+):v\d:([^:]*):(.{0,48})", re.S)
 _READ_SIZE = 400
-# How an object begins in protobuf, JSON and CBOR.
+# A decrypted object starts with one of these, in protobuf, JSON or CBOR.
 _OBJECT_STARTS = (b"k8s\0", b'{"', b"\xd9\xd9\xf7")
 
 
@@ -23,7 +23,7 @@ class Ciphertext:
     etcd_key: str
     provider: str
     key_name: str = ""
-    # In hexadecimal. Empty for a Secret that is not encrypted.
+    # The first encrypted bytes, in hexadecimal. It is empty for a Secret that is not encrypted.
     start: str = ""
 
 
@@ -38,7 +38,7 @@ def of_snapshot(path: str) -> list[Ciphertext]:
 
 
 def is_readable(value: Ciphertext, keys: Sequence[Key]) -> bool:
-    """A KMS cannot be asked from here, so for it the provider's name must do."""
+    """Returns whether a key decrypts the value. A KMS cannot be called from here, so only its name is compared."""
     named = (key for key in keys if (key.provider, key.name) == (value.provider, value.key_name))
     return any(
         key.provider in (IDENTITY, KMS) or _decrypt(key, bytes.fromhex(value.start)).startswith(_OBJECT_STARTS)

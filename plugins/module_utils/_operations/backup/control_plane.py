@@ -18,7 +18,7 @@ from .volumes import Volume
 
 @dataclass(frozen=True)
 class Request:
-    # The user's files to save.
+    # The paths of the user's files that the backup saves.
     paths: list[str] = field(default_factory=list)
     access: Optional[Access] = None
 
@@ -27,7 +27,7 @@ class Request:
 class Answer:
     copy: Copy
     kubeconfig: Optional[str] = field(repr=False)
-    # None if this host's API server does not list them.
+    # It is None if this host's API server does not list the volumes.
     volumes: Optional[list[Volume]]
     warnings: list[str]
 
@@ -45,7 +45,7 @@ def read(request: Request) -> Answer:
 
 
 def _encryption_path() -> str:
-    """What the API server runs with, which need not be what the inventory says."""
+    """Returns the path that the API server runs with, which may differ from the inventory's."""
     unit = files.read(f"{paths.UNITS}/kube-apiserver.service")
     if unit is None:
         return f"{paths.PKI}/{ENCRYPTION_CONFIG}"

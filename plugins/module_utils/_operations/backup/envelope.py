@@ -1,4 +1,4 @@
-"""The part of a backup beside the snapshot and the images. Only the controller ever has the passphrase."""
+"""Encrypts and decrypts a backup's settings, secrets and files. Only the controller ever has the passphrase."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from .snapshot import Snapshot
 
 FORMAT = 1
 SHORTEST_PASSPHRASE = 12
-# 128 MiB. They are part of the format, so that a store cannot ask the controller for more.
+# These take 128 MiB. The format fixes them, so that a store cannot make the controller use more memory.
 _SCRYPT = {"n": 2**17, "r": 8, "p": 1}
 PASSPHRASE, KEY = "passphrase", "key"
 _BOM = "\ufeff"
@@ -35,9 +35,9 @@ class Secret:
 @dataclass(frozen=True)
 class Contents:
     snapshot: Snapshot
-    # By the name of the variable.
+    # The cluster's settings, by variable name.
     settings: dict[str, str]
-    # By the name of the component.
+    # The version of each component, by its name.
     versions: dict[str, str]
     # The shared files of the PKI folder.
     secrets: dict[str, str] = field(repr=False)
@@ -46,7 +46,7 @@ class Contents:
 
 
 class Keys:
-    """Of one backup. A host is given only the one that its step needs."""
+    """The keys of one backup. A host gets only the key that its step needs."""
 
     def __init__(self, secret: Secret, salt: bytes | None = None) -> None:
         self.kind, self.salt = secret.kind, os.urandom(cipher.SALT_SIZE) if salt is None else salt
@@ -58,7 +58,7 @@ class Keys:
 
 
 def read_secret(given: Mapping[str, Any], prefix: str = "") -> Secret:
-    """No message repeats a value."""
+    """Reads the passphrase or the key. Its errors never repeat the value."""
     kinds = [kind for kind in (PASSPHRASE, KEY) if not values.is_unset(given.get(kind))]
     if len(kinds) != 1:
         raise InvalidInput(f"set either {prefix}{PASSPHRASE} or {prefix}{KEY}; backups are always encrypted")
@@ -75,7 +75,7 @@ def close(keys: Keys, contents: Contents) -> dict[str, Any]:
         "format": FORMAT,
         "locked_by": keys.kind,
         "salt": keys.salt.hex(),
-        "contents": cipher.seal_text(keys.contents, codec.dumps(contents)),
+        "contents": cipher.encrypt_text(keys.contents, codec.dumps(contents)),
     }
 
 
@@ -86,19 +86,19 @@ def unlock(envelope: Mapping[str, Any], secret: Secret) -> tuple[Keys, Contents]
         if envelope["locked_by"] != secret.kind:
             raise Failure(f"the backup was made with a {envelope['locked_by']}, not with a {secret.kind}")
         try:
-            return _opened(envelope, secret)
-        except cipher.Unopenable:
+            return _decrypt(envelope, secret)
+        except cipher.DecryptionError:
             if secret.kind != PASSPHRASE:
                 raise
             # Earlier releases took a file's byte-order mark for a part of the passphrase.
-            return _opened(envelope, Secret(PASSPHRASE, _BOM.encode() + secret.value))
-    except cipher.Unopenable:
+            return _decrypt(envelope, Secret(PASSPHRASE, _BOM.encode() + secret.value))
+    except cipher.DecryptionError:
         raise Failure(f"the {secret.kind} is wrong for this backup, or its record is damaged") from None
     except (KeyError, TypeError, ValueError):
         raise Failure("the backup's record is damaged") from None
 
 
-def _opened(envelope: Mapping[str, Any], secret: Secret) -> tuple[Keys, Contents]:
+def _decrypt(envelope: Mapping[str, Any], secret: Secret) -> tuple[Keys, Contents]:
     keys = Keys(secret, bytes.fromhex(envelope["salt"]))
     return keys, codec.loads(Contents, cipher.open_text(keys.contents, envelope["contents"]))
 

@@ -1,4 +1,4 @@
-"""Proves that a control plane's keys fit each other and a snapshot, and chooses the copy that a backup saves."""
+"""Checks that a control plane's keys match each other and a snapshot, and chooses the copy that a backup saves."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Copy:
     secrets: dict[str, str] = field(repr=False)
     # The user's files that flags name, by path.
     files: dict[str, SavedFile] = field(default_factory=dict, repr=False)
-    # The file that the API server's flag names, and its text. Both are empty if there is no such flag.
+    # The API server's encryption config: its path and its text. Both are empty if no flag names one.
     encryption_path: str = ""
     encryption_text: Optional[str] = field(default=None, repr=False)
 
@@ -32,7 +32,7 @@ class Copy:
 def choose(
     copies: Mapping[str, Copy], values: Sequence[Ciphertext], remote: Collection[str], warn: Callable[[str], None]
 ) -> str:
-    """A host with the commonest of the copies that pass. `remote` are the CAs whose keys a cfssl server has."""
+    """Returns a host that has the most common valid copy. `remote` names the CAs whose keys are on a cfssl server."""
     by_content: dict[str, list[str]] = {}
     for host, copy in copies.items():
         by_content.setdefault(codec.digest(copy), []).append(host)
@@ -55,7 +55,7 @@ def choose(
 
 
 def faults(copy: Copy, values: Sequence[Ciphertext], remote: Collection[str] = ()) -> Iterator[str]:
-    """Why a cluster that is restored with this copy would not work."""
+    """Yields each reason why a cluster that is restored from this copy would not work."""
     # A rotation that was cut short may have written a key and not yet its certificate; a restore completes that.
     shared = rotation_record.recorded_in(copy.secrets).applied_to(copy.secrets)
     for name in AUTHORITIES:
@@ -77,7 +77,7 @@ def _authority_faults(name: str, shared: Mapping[str, str], remote: bool) -> Ite
     libraries.require_cryptography()
     from ..._pki import parsing, x509
 
-    # In a bundle, the one that signs comes first.
+    # In a bundle, the CA that signs comes first.
     certificate = parsing.load(shared.get(f"{name}.crt", ""))
     try:
         is_root = certificate is not None and certificate.issuer == certificate.subject

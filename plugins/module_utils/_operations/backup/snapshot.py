@@ -1,4 +1,4 @@
-"""Takes, seals and checks etcd's snapshot. It is in the clear only on etcd's own hosts."""
+"""Takes, encrypts and verifies etcd's snapshot. It is unencrypted only on etcd's own hosts."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -20,12 +20,12 @@ from .ciphertexts import Ciphertext
 
 TIMEOUT_SECONDS = 3600
 _SCRATCH = f"{paths.STATE}/backing-up"
-_SUM_SIZE = 32
+_CHECKSUM_SIZE = 32
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    # Of the sealed bytes.
+    # The digest and the size are those of the encrypted file.
     digest: str
     size: int
     revision: int
@@ -41,26 +41,31 @@ def take(programs: str, key: bytes, dest: str) -> tuple[Snapshot, list[Ciphertex
         status = commands.run(f"{programs}/etcdutl", "snapshot", "status", "-w", "json", plain, timeout=TIMEOUT_SECONDS)
         encrypted = ciphertexts.of_snapshot(plain)
         with open(plain, "rb") as stream:
-            digest, size = snapshot_file.write(dest, cipher.sealed(key, stream))
+            digest, size = snapshot_file.write(dest, cipher.encrypt(key, stream))
     verify(key, dest)
     return Snapshot(digest, size, int(json.loads(status)["revision"])), encrypted
 
 
 def verify(key: bytes, path: str) -> None:
-    """Both the seal, and the sum that etcd appends."""
-    hasher, tail = hashlib.sha256(), b""
+    """Checks that the file decrypts, and that the snapshot in it matches etcd's checksum."""
     with open(path, "rb") as stream:
-        for chunk in cipher.opened(key, stream):
-            tail += chunk
-            hasher.update(tail[:-_SUM_SIZE])
-            tail = tail[-_SUM_SIZE:]
-    if hasher.digest() != tail:
-        raise Failure("the snapshot does not match etcd's own checksum")
+        if not matches_checksum(cipher.opened(key, stream)):
+            raise Failure("the snapshot does not match etcd's own checksum")
+
+
+def matches_checksum(chunks: Iterable[bytes]) -> bool:
+    """Returns whether a snapshot ends with the SHA-256 of all its other bytes, which etcd appends."""
+    hasher, tail = hashlib.sha256(), b""
+    for chunk in chunks:
+        tail += chunk
+        hasher.update(tail[:-_CHECKSUM_SIZE])
+        tail = tail[-_CHECKSUM_SIZE:]
+    return hasher.digest() == tail
 
 
 @contextmanager
 def scratch(folder: str) -> Iterator[None]:
-    """Under one fixed name, so that the next run clears what a killed one left."""
+    """Makes a temporary folder. Its name is fixed, so that the next run clears what a killed run left."""
     shutil.rmtree(folder, ignore_errors=True)
     os.mkdir(folder, 0o700)
     try:

@@ -1,4 +1,4 @@
-"""The sealed snapshot on its way, in Ansible's temporary folders."""
+"""The file that carries the encrypted snapshot between hosts, in Ansible's temporary folders."""
 
 from __future__ import annotations
 
@@ -16,11 +16,11 @@ _ABANDONED_SECONDS = 6 * 3600
 
 
 def write(path: str, chunks: Iterable[bytes]) -> tuple[str, int]:
-    """Returns its digest and size."""
+    """Writes the file, and returns its digest and size."""
     sweep_beside(path)
     hasher = hashlib.sha256()
     with writing(path), open(path, "wb") as stream:
-        # It is sealed, and fetched by the login user.
+        # The login user must be able to fetch it, and it is encrypted.
         os.fchmod(stream.fileno(), 0o644)
         for chunk in chunks:
             hasher.update(chunk)
@@ -29,7 +29,7 @@ def write(path: str, chunks: Iterable[bytes]) -> tuple[str, int]:
 
 
 def sweep_beside(path: str) -> None:
-    """Removes the parcels of killed runs, whose temporary folders Ansible never clears."""
+    """Removes the snapshot files of killed runs, because Ansible never clears their temporary folders."""
     for other in glob.glob(f"{glob.escape(os.path.dirname(os.path.dirname(path)))}/ansible-*/{NAME}"):
         with suppress(OSError):
             if time.time() - os.lstat(other).st_mtime > _ABANDONED_SECONDS:

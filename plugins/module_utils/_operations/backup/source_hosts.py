@@ -1,4 +1,4 @@
-"""Which hosts a backup is taken from, and what it notes of the cluster."""
+"""Chooses the hosts that a backup is taken from, and the settings and versions that it records."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from ..._base.errors import Failure, some
 from ..._components.common.context import HostState
 from ..._pki.model import AUTHORITIES, ENCRYPTION_CONFIG, SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEY
 
-# A CA's key may be with a cfssl server.
+# The CAs' keys are not required, because a cfssl server may have them.
 _NEEDED = (*(f"{name}.crt" for name in AUTHORITIES), SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEY, ENCRYPTION_CONFIG)
 
 
@@ -18,7 +18,7 @@ class SourceHosts:
     # The release of each healthy etcd member, by host.
     members: dict[str, str]
     control_plane: str
-    # That one, and then the others that are at the same step of the CAs' rotations.
+    # The chosen control plane, and then the others that are at the same step of CA rotation.
     key_holders: list[str]
     settings: dict[str, str]
     versions: dict[str, str]
@@ -48,7 +48,7 @@ def choose(
         return host_states[name].pki.serial, len(host_states[name].pki.digests), bool(host_states[name].registered)
 
     chosen = max(complete, key=rank)
-    # What the cluster runs with counts, where the inventory has moved on.
+    # Where the inventory has changed since the last run, the backup records what the cluster runs with.
     settings, records = dict(host_states[chosen].shared), facts[chosen].records
     for component in sorted(records, key=lambda name: name == "kube-apiserver"):
         settings.update({name: value for name, value in records[component].items() if name in settings})

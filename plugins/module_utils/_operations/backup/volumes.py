@@ -15,9 +15,9 @@ _MOST_NAMED = 20
 @dataclass(frozen=True)
 class Volume:
     name: str
-    # As NAMESPACE/NAME; empty if it is not bound.
+    # The claim as NAMESPACE/NAME. It is empty if the volume is not bound.
     claim: str = ""
-    # The nodes that it is tied to by their names.
+    # The nodes that the volume's affinity selects by name.
     nodes: list[str] = field(default_factory=list)
 
     @property
@@ -36,7 +36,7 @@ def uncovered(volumes: Sequence[Volume]) -> list[str]:
 
 
 def stranded(volumes: Sequence[Volume], kept: Collection[str]) -> list[str]:
-    """`kept` are the nodes whose machines a restored cluster still has."""
+    """Returns a warning for each volume whose nodes are all gone. `kept` names the nodes that still exist."""
     return [
         f"the PersistentVolume {volume.title} was on a machine that is gone, so its pod cannot start or finds no data; "
         "bring the data back, and make a volume for it on a node that exists"

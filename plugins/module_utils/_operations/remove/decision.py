@@ -1,4 +1,4 @@
-"""Decides whether hosts may leave the cluster, and who stays to see them out."""
+"""Decides whether hosts may leave the cluster, and which of the remaining hosts do the work."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from ..._host.facts import refusal_to_reset
 @dataclass(frozen=True)
 class Removal:
     nodes: list[str]
-    # Peer URLs, the dead ones first.
+    # The peer URLs of the etcd members that leave (the dead ones first), and of the voters that stay.
     leaving: list[str]
     staying: list[str]
     lead: str
@@ -29,7 +29,7 @@ class Removal:
 
 
 def decide(settings: Settings, targets: Mapping[str, str], host_states: Mapping[str, HostState]) -> Removal:
-    """`targets` gives the node name or address that the inventory has for each; `surveys` are of the hosts reached."""
+    """`targets` maps each host to its node name or address in the inventory. `host_states` has the reached hosts."""
     staying = {name: host_state for name, host_state in sorted(host_states.items()) if name not in targets}
     control_planes = [name for name in settings.kube.control_plane_hosts if name not in targets]
     if not control_planes:
@@ -99,14 +99,14 @@ def decide(settings: Settings, targets: Mapping[str, str], host_states: Mapping[
     )
 
 
-def _obstacle(host_state: HostState, lead: HostState) -> str:
-    if not all(lead.pki.knows(name, found) for name, found in host_state.pki.authorities.items()):
+def _obstacle(host_state: HostState, primary: HostState) -> str:
+    if not all(primary.pki.knows(name, found) for name, found in host_state.pki.authorities.items()):
         return "it has the CA of another cluster, so nothing is removed"
     return refusal_to_reset(host_state.facts.foreign) if host_state.facts else ""
 
 
 def _names(guess: str, host_state: HostState | None) -> set[str]:
-    """What it may be known as. A host's own records come first, since its variables may have changed."""
+    """Returns the names that a host may have. Its own records come first, since its variables may have changed."""
     found = (_record(host_state, part, "kube_node_name") for part in ("kubelet", "etcd")) if host_state else ()
     return set(filter(None, found)) or {host_state.member.name if host_state and host_state.member else guess}
 

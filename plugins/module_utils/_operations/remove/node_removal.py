@@ -1,4 +1,4 @@
-"""What the cluster must do for nodes that leave it."""
+"""The stages that remove nodes from the cluster: drain them, remove their etcd members, delete their Nodes."""
 
 from __future__ import annotations
 
@@ -17,35 +17,35 @@ from ..._nodes.drain import drain
 class NodeRemoval:
     access: Access
     nodes: list[str] = field(default_factory=list)
-    # The inventory's names of them, which kubelet_auth lists its rights under.
+    # The nodes' inventory names, under which kubelet_auth records their rights.
     hosts: list[str] = field(default_factory=list)
-    # Peer URLs: those that leave, the dead ones first, and those that stay.
+    # The peer URLs of the etcd members that leave (the dead ones first), and of those that stay.
     leaving: list[str] = field(default_factory=list)
     staying: list[str] = field(default_factory=list)
     timeout: float = 300
     force: bool = False
 
 
-def drain_nodes(node_removal: NodeRemoval, changes: Changes) -> None:
-    for node in node_removal.nodes:
-        drain(Client(node_removal.access, attempts=1), node, node_removal.timeout, changes, force=node_removal.force)
+def drain_nodes(removal: NodeRemoval, changes: Changes) -> None:
+    for node in removal.nodes:
+        drain(Client(removal.access, attempts=1), node, removal.timeout, changes, force=removal.force)
 
 
-def leave_etcd(node_removal: NodeRemoval, changes: Changes) -> None:
-    for url in node_removal.leaving:
-        members = members_from(node_removal.staying)
-        # No answer is no proof that it has left.
+def leave_etcd(removal: NodeRemoval, changes: Changes) -> None:
+    for url in removal.leaving:
+        members = members_from(removal.staying)
+        # If no member answers, this one may still be in the cluster.
         if not members or any(peer.peer_url == url for peer in members):
-            changes.act(f"remove the etcd member {url}", partial(membership.expel, url, node_removal.staying))
+            changes.act(f"remove the etcd member {url}", partial(membership.expel, url, removal.staying))
 
 
-def forget_nodes(node_removal: NodeRemoval, changes: Changes) -> None:
-    client = Client(node_removal.access)
-    for host in node_removal.hosts:
+def delete_nodes(removal: NodeRemoval, changes: Changes) -> None:
+    client = Client(removal.access)
+    for host in removal.hosts:
         hold(client, host, [], changes)
-    for node in node_removal.nodes:
+    for node in removal.nodes:
         if client.get(path := f"/api/v1/nodes/{node}"):
             changes.act(f"delete Node {node}", partial(client.call, "DELETE", path))
 
 
-STAGES = {"drain": drain_nodes, "etcd": leave_etcd, "forget": forget_nodes}
+STAGES = {"drain": drain_nodes, "etcd": leave_etcd, "forget": delete_nodes}

@@ -1,4 +1,4 @@
-"""Takes a cluster off a host. What tells the next run where to look goes last, so it can be cut off anywhere."""
+"""Removes the cluster from a host. The state files are deleted last, so that the next run can finish a killed one."""
 
 from __future__ import annotations
 
@@ -20,13 +20,13 @@ from ..._host.mounts import mount_points
 from ..._kubelet.providers import ledger
 
 _CONTAINERD_CONFIG = "/etc/containerd/config.toml"
-# Where the host role leaves files, each of which says that it is ours.
+# The host role writes files to these folders, and each such file is marked as ours.
 _SETTINGS = (
     *("/etc/sysctl.d", "/etc/modules-load.d", "/etc/NetworkManager/conf.d", paths.UNITS),
     *(f"{paths.UNITS}/multi-user.target.wants", paths.COMMANDS, paths.CNI_BIN),
 )
 _KUBELETS_OWN = "/etc/systemd/logind.conf.d/99-kubelet.conf"
-# Each of these folders may be shared with others, so only what the programs put there is deleted.
+# The kubelet's and containerd's folders may be shared, so only the entries that those programs create are deleted.
 _OF_KUBELET = (
     "pods",
     "plugins",
@@ -44,7 +44,7 @@ _CREDENTIALS = ("pki", "users", "admin.conf", "super-admin.conf", os.path.basena
 
 
 def reset(etcd_data_dir: str, changes: Changes, warn: Callable[[str], None]) -> None:
-    """`etcd_data_dir` is where a restore has put data that etcd has not yet been planned with."""
+    """`etcd_data_dir` is where a restore may have put data before any run recorded etcd's folder."""
     state.refuse_lost()
     if refusal := facts.refusal_to_reset(facts.foreign()):
         raise Failure(refusal)
@@ -52,17 +52,17 @@ def reset(etcd_data_dir: str, changes: Changes, warn: Callable[[str], None]) -> 
         return
     with changes.locking(paths.STATE):
         plans = {name: state.planned(name) for name in state.names() if name != facts.SIGNER}
+        # The state files store `Component.drop_in_for` under the key "guest_of".
         drop_ins = [name for name, plan in plans.items() if plan.get("guest_of")]
-        # Clients before their servers, or they would hold the shutdown up.
+        # Clients stop before their servers, or they would delay the shutdown.
         own = sorted(plans.keys() - drop_ins, key=lambda name: (name == "etcd", name == "kube-apiserver", name))
         for name in own:
             if systemd.status(f"{name}.service").meant_to_run:
                 changes.act(f"stop {name}", partial(systemd.control, "stop", f"{name}.service"))
-        data = [f"{paths.KUBERNETES}/{name}" for name in _CREDENTIALS] + [FIRST_START, *_of_providers()]
+        data = [f"{paths.KUBERNETES}/{name}" for name in _CREDENTIALS] + [FIRST_START, *_provider_files()]
         if "containerd" in plans or "kubelet" in plans:
-            data += _end_pods(
-                plans.get("kubelet", {}).get("records", {}).get("root_dir"), "containerd" in plans, changes
-            )
+            kubelet_root = plans.get("kubelet", {}).get("records", {}).get("root_dir")
+            data += _end_pods(kubelet_root, "containerd" in plans, changes)
         if "kubelet" in plans:
             data.append(_KUBELETS_OWN)
         data_dir = plans.get("etcd", {}).get("records", {}).get("data_dir")
@@ -82,8 +82,8 @@ def reset(etcd_data_dir: str, changes: Changes, warn: Callable[[str], None]) -> 
             os.rmdir(folder)
 
 
-def _of_providers() -> list[str]:
-    """Their config may hold secrets. A program that took the place of someone else's stays."""
+def _provider_files() -> list[str]:
+    """Returns the credential providers' configs, which may hold secrets, and the binaries that replaced no others."""
     with suppress(Failure):
         known = ledger.load(ledger.of_kubelet())
         return [*known.configs, *(path for path in known.binaries if path not in known.replacing)]
@@ -91,7 +91,7 @@ def _of_providers() -> list[str]:
 
 
 def _end_pods(kubelet_root: str | None, own_runtime: bool, changes: Changes) -> list[str]:
-    """Returns the folders of their data."""
+    """Kills the pods, unmounts their volumes, and returns the paths of their data."""
     if systemd.status("kubepods.slice").running:
         changes.act("end all pods", _kill_pods)
     for process in _shims():
@@ -159,7 +159,7 @@ def _remove_settings(changes: Changes) -> None:
         is_text = os.path.isfile(path) and not path.startswith((paths.COMMANDS, paths.CNI_BIN))
         return is_text and os.path.basename(path) not in needed and files.is_ours(path)
 
-    # Links first: one is known by the file that it leads to.
+    # Links are removed first, because a link is recognized by the file that it points to.
     ours = sorted(filter(is_ours, found), key=lambda path: not os.path.islink(path))
     for path in ours:
         changes.remove(path)

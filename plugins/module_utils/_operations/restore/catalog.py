@@ -1,4 +1,4 @@
-"""Finds a backup in a store, and reads its snapshot. Writes nothing there."""
+"""Finds a backup in a store, and reads its snapshot. It never writes to the store."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Found:
 
 
 def find(store: Store, backup_id: str, name: str) -> Found:
-    """Without an id it is the newest, even if that lacks images: the cluster's state matters more."""
+    """Without an id, returns the newest backup even if it lacks images, because the cluster's state matters more."""
     record = _by_id(store, backup_id) if backup_id else _newest(store, name)
     if record.backup is None:
         raise InvalidInput(f"{record.id} is an export of images alone, not a backup")
@@ -61,7 +61,7 @@ def _newest(store: Store, name: str) -> Record:
     newest: dict[str, Record] = {}
 
     def on_unreadable(problem: str) -> None:
-        # It may be the newest, and an older state is the user's to choose.
+        # The unreadable record may be the newest backup, and only the user may choose an older one.
         if not (name in newest if name else newest):
             raise Failure(f"{problem}; name an older backup in restore_backup")
 

@@ -1,4 +1,4 @@
-"""Whether a backup fits the inventory and the hosts. Pure."""
+"""Checks whether a backup matches the inventory and the hosts. It does no I/O."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..._pki.rotation.rotation_record import DONE
 from ..._pki.shared_files import SharedFiles
 from ..backup.envelope import Contents
 
-# The objects in the snapshot were made for these.
+# The objects in the snapshot depend on these settings.
 _IMMUTABLE = ("kube_pod_cidrs", "kube_service_cidrs", "kube_domain", "kube_network", "addons_coredns_cluster_ip")
 
 
@@ -60,21 +60,21 @@ def check_secrets(saved: SharedFiles, host_states: Mapping[str, HostState], prob
 
 
 def keeps_encryption_config(saved: SharedFiles, host_states: Mapping[str, HostState]) -> bool:
-    """Whether the control planes have added a key since the backup. Their file then reads the backup's Secrets too."""
+    """Returns whether the control planes have added a key since the backup. Their file then reads its Secrets too."""
     return any(_differs(saved, host_state) and _has_every_key(saved, host_state) for host_state in host_states.values())
 
 
 def has_newer_secrets(saved: SharedFiles, host_states: Mapping[str, HostState]) -> bool:
-    """After a rotation, the nodes that live on trust only the newer CAs."""
+    """Returns whether the CAs were rotated since the backup. The surviving nodes then trust only the newer CAs."""
     return any(host_state.pki.serial > saved.serial for host_state in host_states.values())
 
 
 def as_restored(
     saved: SharedFiles, host_states: Mapping[str, HostState], files: Collection[str] = ()
 ) -> dict[str, HostState]:
-    """The surveys for the preflight checks: as they will be with the secrets and `files` in and the stale Nodes out."""
+    """Returns the host states for preflight, as they will be with the secrets and `files` back and stale Nodes gone."""
     newer, keeps_config = has_newer_secrets(saved, host_states), keeps_encryption_config(saved, host_states)
-    foreseen = {}
+    expected = {}
     for name, host_state in host_states.items():
         pki, restored = host_state.pki, files if _is_control_plane(host_state) else ()
         if _is_control_plane(host_state) and not newer:
@@ -87,8 +87,8 @@ def as_restored(
             if not (file.fault == MISSING and file.path in restored)
         ]
         facts = host_state.facts and replace(host_state.facts, restoring=False)
-        foreseen[name] = replace(host_state, facts=facts, pki=pki, registered={}, named_files=named)
-    return foreseen
+        expected[name] = replace(host_state, facts=facts, pki=pki, registered={}, named_files=named)
+    return expected
 
 
 def _is_control_plane(host_state: HostState) -> bool:
@@ -105,7 +105,7 @@ def _has_every_key(saved: SharedFiles, host_state: HostState) -> bool:
 
 
 def _with_own_encryption_config(saved: SharedFiles, own: SharedFiles) -> SharedFiles:
-    """A control plane that has none gets it from one that has, as any new one does."""
+    """A control plane without an encryption config gets it from another one, as a new control plane does."""
     digests = {name: digest for name, digest in saved.digests.items() if name != ENCRYPTION_CONFIG}
     digests.update({name: digest for name, digest in own.digests.items() if name == ENCRYPTION_CONFIG})
     return replace(saved, digests=digests)

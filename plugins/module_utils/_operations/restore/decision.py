@@ -1,4 +1,4 @@
-"""What a run of restore is to do, judged by what earlier runs left on the hosts. Pure."""
+"""Decides what a restore does, from what earlier runs left on the hosts. It does no I/O."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from ..._base.errors import InvalidInput, some
 from ..._components.common.context import HostState
 from .progress import BEGUN, DONE, Progress, RestoreState
 
-# Put the snapshot in place; go on from there, with the data as it is; only let bootstrap complete the cluster.
+# REPLACE puts the snapshot in place. RESUME continues after that step, and leaves etcd's data as it is.
+# COMPLETE only lets bootstrap finish the cluster.
 REPLACE, RESUME, COMPLETE = "replace", "resume", "complete"
 _REVISIONS_A_SECOND = 10**6
 
@@ -18,7 +19,7 @@ _REVISIONS_A_SECOND = 10**6
 @dataclass(frozen=True)
 class Decision:
     mode: str
-    # Empty for the newest.
+    # The backup's id. It is empty for the newest backup.
     backup: str
     attempt: str
     # Each member's peer URL, by name.
@@ -28,20 +29,20 @@ class Decision:
 def decide(
     host_states: Mapping[str, HostState], restore_states: Mapping[str, RestoreState], asked: str, in_place: bool
 ) -> Decision:
-    """`looks` are those of all etcd hosts and control planes. `asked` is the backup that the user named, if any."""
+    """`restore_states` covers all etcd hosts and control planes. `asked` is the backup that the user named, if any."""
     on_etcd = {
         name: host_state.member
         for name, host_state in host_states.items()
         if host_state.member and host_state.member.etcd
     }
     members = {member.name: member.etcd_peer_url for member in on_etcd.values()}
-    known = {name: look.progress for name, look in restore_states.items() if look.progress}
+    known = {name: found.progress for name, found in restore_states.items() if found.progress}
     pending = {name: progress for name, progress in known.items() if progress.phase != DONE}
     healthy = sorted(name for name, host_state in host_states.items() if host_state.etcd_healthy)
 
     for progress in pending.values():
         ended = any(other.attempt == progress.attempt and other.phase == DONE for other in known.values())
-        placed = progress.members == members and all(_holds(restore_states[name], progress) for name in on_etcd)
+        placed = progress.members == members and all(_has_switched(restore_states[name], progress) for name in on_etcd)
         if asked in ("", progress.backup) and (placed or (ended and healthy)):
             return Decision(RESUME, progress.backup, progress.attempt, progress.members)
 
@@ -71,7 +72,7 @@ def decide(
 
 
 def revision_bump(revision: int, now: float) -> int:
-    """Clients must never see a revision again. A fixed bump would repeat them when a backup is restored twice."""
+    """Clients must never see a revision twice. A fixed bump would repeat revisions if a backup is restored twice."""
     by_clock = int(now * _REVISIONS_A_SECOND) - revision
     return by_clock if by_clock > 0 else 10**9
 
@@ -79,16 +80,14 @@ def revision_bump(revision: int, now: float) -> int:
 def _refuse_unknown_quorum(host_states: Mapping[str, HostState]) -> None:
     """A member that runs but cannot be asked may be serving a working cluster."""
     for name, host_state in sorted(host_states.items()):
-        running = (
-            host_state.facts and host_state.member and host_state.member.etcd_client_port in host_state.facts.listening
-        )
-        if running and host_state.etcd_credential_fault:
+        facts, member, fault = host_state.facts, host_state.member, host_state.etcd_credential_fault
+        if fault and facts and member and member.etcd_client_port in facts.listening:
             raise InvalidInput(
-                f"etcd runs on {name}, and may have its quorum, but cannot be asked: {host_state.etcd_credential_fault}. "
+                f"etcd runs on {name}, and may have its quorum, but cannot be asked: {fault}. "
                 "To restore all the same, stop etcd on all its hosts and set restore_in_place=true"
             )
 
 
-def _holds(look: RestoreState, progress: Progress) -> bool:
-    own = look.progress
-    return own is not None and own.attempt == progress.attempt and own.phase != BEGUN and look.has_data
+def _has_switched(restore_state: RestoreState, progress: Progress) -> bool:
+    own = restore_state.progress
+    return own is not None and own.attempt == progress.attempt and own.phase != BEGUN and restore_state.has_data

@@ -1,4 +1,4 @@
-"""Replaces etcd's data on one host. Every host ends a step before any begins the next."""
+"""The steps that replace etcd's data on one host. All hosts finish a step before any begins the next."""
 
 from __future__ import annotations
 
@@ -16,15 +16,15 @@ from ..backup import cipher, snapshot, snapshot_file
 from . import progress
 from .progress import Progress
 
-# Clients first. With a new process, none of them has a cache of the state that is given up.
+# Clients stop before their servers. All are restarted, so that none keeps a cache of the replaced state.
 _STOPPED = ("kube-scheduler", "kube-controller-manager", "kube-apiserver", "etcd")
 _STAGED = "staged"
 
 
 @dataclass(frozen=True)
-class Order:
+class StepRequest:
     progress: Progress
-    # Empty on a host without etcd.
+    # It is empty on a host without etcd.
     data_dir: str = ""
     name: str = ""
     user: str = ""
@@ -35,45 +35,45 @@ class Order:
     files: dict[str, SavedFile] = field(default_factory=dict, repr=False)
 
 
-def stage(order: Order, changes: Changes) -> None:
+def stage(request: StepRequest, changes: Changes) -> None:
     """Builds the member's data beside the present one, so that a full disk shows before anything is stopped."""
-    changes.folder(Folder(order.data_dir, 0o700, order.user))
-    changes.act("prepare etcd's data from the snapshot", partial(_build, order))
+    changes.folder(Folder(request.data_dir, 0o700, request.user))
+    changes.act("prepare etcd's data from the snapshot", partial(_build, request))
 
 
-def stop(order: Order, changes: Changes) -> None:
-    changes.act("note that a restore has begun", partial(progress.save, order.progress))
+def stop(request: StepRequest, changes: Changes) -> None:
+    changes.act("note that a restore has begun", partial(progress.save, request.progress))
     for name in _STOPPED:
         _control("stop", name, changes)
 
 
-def switch(order: Order, changes: Changes) -> None:
-    if order.data_dir:
-        member = f"{order.data_dir}/member"
+def switch(request: StepRequest, changes: Changes) -> None:
+    if request.data_dir:
+        member = f"{request.data_dir}/member"
         if os.path.exists(member):
             aside = f"{member}.replaced-{stamp(layout=FOR_NAMES)}"
             changes.act(f"move {member} to {aside}", partial(os.rename, member, aside))
-        changes.act(f"put the restored data in {member}", partial(_publish, order.data_dir))
-    changes.act("note the switch", partial(progress.save, replace(order.progress, phase=progress.SWITCHED)))
+        changes.act(f"put the restored data in {member}", partial(_move_into_place, request.data_dir))
+    changes.act("note the switch", partial(progress.save, replace(request.progress, phase=progress.SWITCHED)))
 
 
-def put_files(order: Order, changes: Changes) -> None:
-    for path, saved in order.files.items():
+def put_files(request: StepRequest, changes: Changes) -> None:
+    for path, saved in request.files.items():
         named_files.put_back(path, saved, changes)
 
 
-def start(order: Order, changes: Changes) -> None:
-    """All at once: restarted in turn, each member would wait for the next."""
+def start(request: StepRequest, changes: Changes) -> None:
+    """Starts all members at once, because in a rolling restart each member would wait for the next."""
     _control("start", "etcd", changes)
 
 
-def rejoin(order: Order, changes: Changes) -> None:
-    """A kubelet registers only when it starts, and its Node may be younger than the backup. Pods run on."""
+def rejoin(request: StepRequest, changes: Changes) -> None:
+    """Restarts the kubelet, which registers only at its start: the backup may lack its Node. Pods keep running."""
     _control("restart", "kubelet", changes)
 
 
-def finish(order: Order, changes: Changes) -> None:
-    changes.act("note that the restore is done", partial(progress.save, replace(order.progress, phase=progress.DONE)))
+def finish(request: StepRequest, changes: Changes) -> None:
+    changes.act("note that the restore is done", partial(progress.save, replace(request.progress, phase=progress.DONE)))
 
 
 def _control(verb: str, name: str, changes: Changes) -> None:
@@ -82,30 +82,31 @@ def _control(verb: str, name: str, changes: Changes) -> None:
         changes.act(f"{verb} {unit}", partial(systemd.control, verb, *([] if verb == "stop" else ["--no-block"]), unit))
 
 
-def _build(order: Order) -> None:
-    staged, opened = f"{order.data_dir}/{_STAGED}", f"{order.data_dir}/opened"
-    members = order.progress.members
+def _build(request: StepRequest) -> None:
+    staged, decrypted = f"{request.data_dir}/{_STAGED}", f"{request.data_dir}/opened"
+    members = request.progress.members
     shutil.rmtree(staged, ignore_errors=True)
-    snapshot_file.sweep_beside(order.snapshot_path)
-    with snapshot.scratch(opened):
-        with writing(opened), open(order.snapshot_path, "rb") as sealed, open(f"{opened}/snapshot.db", "wb") as plain:
-            plain.writelines(cipher.opened(bytes.fromhex(order.key), sealed))
+    snapshot_file.sweep_beside(request.snapshot_path)
+    with snapshot.scratch(decrypted):
+        database = f"{decrypted}/snapshot.db"
+        with writing(decrypted), open(request.snapshot_path, "rb") as encrypted, open(database, "wb") as plain:
+            plain.writelines(cipher.opened(bytes.fromhex(request.key), encrypted))
         commands.run(
-            *(order.etcdutl, "snapshot", "restore", plain.name, f"--data-dir={staged}", f"--name={order.name}"),
-            f"--initial-advertise-peer-urls={members[order.name]}",
+            *(request.etcdutl, "snapshot", "restore", database, f"--data-dir={staged}", f"--name={request.name}"),
+            f"--initial-advertise-peer-urls={members[request.name]}",
             f"--initial-cluster={','.join(f'{name}={url}' for name, url in sorted(members.items()))}",
-            f"--initial-cluster-token={order.progress.attempt}",
-            *(f"--bump-revision={order.bump}", "--mark-compacted"),
+            f"--initial-cluster-token={request.progress.attempt}",
+            *(f"--bump-revision={request.bump}", "--mark-compacted"),
             timeout=snapshot.TIMEOUT_SECONDS,
         )
-    owner = pwd.getpwnam(order.user)
+    owner = pwd.getpwnam(request.user)
     for folder, _, names in os.walk(staged):
         for path in (folder, *(f"{folder}/{name}" for name in names)):
             os.chown(path, owner.pw_uid, owner.pw_gid)
             _sync(path)
 
 
-def _publish(data_dir: str) -> None:
+def _move_into_place(data_dir: str) -> None:
     os.rename(f"{data_dir}/{_STAGED}/member", f"{data_dir}/member")
     shutil.rmtree(f"{data_dir}/{_STAGED}")
     _sync(data_dir)

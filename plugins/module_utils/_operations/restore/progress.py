@@ -1,4 +1,4 @@
-"""What an etcd host or a control plane remembers of a restore."""
+"""The progress of a restore, as each etcd host and control plane stores it."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from ..._host.files import File
 
 FORMAT = 1
 BEGUN, SWITCHED, DONE = "begun", "switched", "done"
-# While the first exists, preflight refuses every other operation.
+# While UNFINISHED exists, preflight refuses every other operation.
 UNFINISHED, FINISHED = f"{paths.STATE}/restoring.json", f"{paths.STATE}/restored.json"
 
 
 @dataclass(frozen=True)
 class Progress:
     backup: str
-    # Also etcd's cluster token, so that members of different attempts never talk to each other.
+    # It is also etcd's cluster token, so that members of different attempts never talk to each other.
     attempt: str
     # Each member's peer URL, by name.
     members: dict[str, str] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""What the first task of a restore has settled, for the tasks after it. It holds no secret in the clear."""
+"""What the first task of a restore decides for the later tasks. It holds no unencrypted secret."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ class RestorePlan:
     envelope: dict[str, Any]
     bump: int
     in_place: bool
-    # False where the hosts have rotated since the backup.
+    # It is False if the hosts have rotated their CAs since the backup.
     installs_secrets: bool
-    # True where they have added a key to encryption.json since.
+    # It is True if the hosts have added a key to encryption.json since the backup.
     keeps_encryption_config: bool

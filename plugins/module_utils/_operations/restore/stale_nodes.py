@@ -1,4 +1,4 @@
-"""Takes the machines that are gone out of a restored cluster, so that their pods and ranges go to the new ones."""
+"""Removes the Nodes of lost machines from a restored cluster, so that new nodes get their pods and pod ranges."""
 
 from __future__ import annotations
 
@@ -23,30 +23,30 @@ _AWAITED = {
 @dataclass(frozen=True)
 class NodeNames:
     access: Access
-    # The inventory's node names: of hosts that have their kubelet or were not reached, and of empty hosts.
+    # Node names from the inventory. `living` hosts have a kubelet or were not reached; `empty` hosts have none.
     living: list[str]
     empty: list[str]
     # Whether the nodes that joined by themselves may still be there.
     in_place: bool
 
 
-def fate(node: Object, node_names: NodeNames) -> str:
+def action_for(node: Object, node_names: NodeNames) -> str:
     name = node["metadata"]["name"]
     if name in node_names.living:
         return KEEP
     if name in node_names.empty:
-        # The new host inherits the labels, taints and pods. A provider's id cannot be changed.
+        # The new host inherits the labels, taints and pods. A Node with a providerID goes, since that cannot change.
         return REMOVE if node.get("spec", {}).get("providerID") else RENEW
     from_inventory = ANNOTATION in node["metadata"].get("annotations", {})
     return KEEP if node_names.in_place and not from_inventory else REMOVE
 
 
 def clear(node_names: NodeNames, changes: Changes) -> list[str]:
-    """Returns the names that kept Nodes go by, which are those whose machines may have lived on."""
+    """Removes or renews the stale Nodes. Returns the names and hostname labels of those that are kept as they are."""
     client = Client(node_names.access)
     kept = []
     for node in list(client.items("/api/v1/nodes")):
-        name, chosen = node["metadata"]["name"], fate(node, node_names)
+        name, chosen = node["metadata"]["name"], action_for(node, node_names)
         if chosen == KEEP:
             kept += [name, node["metadata"].get("labels", {}).get(HOSTNAME_LABEL, name)]
         elif chosen == REMOVE:
@@ -59,11 +59,11 @@ def clear(node_names: NodeNames, changes: Changes) -> list[str]:
 
 
 def _remove(client: Client, name: str) -> None:
-    """The Node goes last, so that the next run finds what a killed one left."""
+    """Deletes the Node last, so that the next run finds what a killed run left."""
     for pod in list(client.items("/api/v1/pods", {"fieldSelector": f"spec.nodeName={name}"})):
         client.delete(f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}", _AT_ONCE)
     client.delete(f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{name}", _AT_ONCE)
     client.delete(f"/apis/storage.k8s.io/v1/csinodes/{name}", _AT_ONCE)
-    # Their controllers cannot run before there are nodes.
+    # The finalizers are dropped, because their controllers cannot run before there are nodes.
     client.patch(f"/api/v1/nodes/{name}", "merge-patch+json", {"metadata": {"finalizers": None}})
     client.delete(f"/api/v1/nodes/{name}", _AT_ONCE)

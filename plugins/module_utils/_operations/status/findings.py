@@ -19,7 +19,7 @@ from ..._pki.rotation.rotation_record import DONE
 from .inspection import DEFINING_UNITS, Inspection, registered, why_unready
 
 Finding = tuple[str, str]
-# With a shorter life, the default warning of 30 days would come before the last third, in which runs renew.
+# With a shorter lifetime, the default 30-day warning would come before the last third, in which a run renews it.
 _SHORT_LIFE_DAYS = 91
 _ALARM_REMEDIES = {
     alarms.NOSPACE: "; boatyard.kube.bootstrap frees space and lifts it",
@@ -31,7 +31,7 @@ _ALARM_REMEDIES = {
 class Host:
     """Whatever could be learnt of one host of the inventory."""
 
-    # Its node's name, which is a guess if there is no survey.
+    # The name of the host's node. It is a guess if the host was not read.
     node_name: str
     host_state: HostState = field(default_factory=HostState)
     inspection: Inspection | None = None
@@ -47,7 +47,7 @@ class Host:
 class Cluster:
     hosts: Mapping[str, Host]
     etcd_hosts: list[str]
-    # What the preflight checks object to.
+    # The problems that the preflight checks found.
     refusals: list[str] = field(default_factory=list)
 
     @cached_property
@@ -66,7 +66,7 @@ class Cluster:
 
     @cached_property
     def rotation(self) -> str:
-        """The phase of one in progress."""
+        """The phase of the CA rotation that is in progress, or an empty string."""
         latest = max((host.host_state.pki for host in self.hosts.values()), key=lambda pki: pki.serial, default=None)
         return "" if latest is None or latest.phase == DONE else latest.phase
 
@@ -128,7 +128,7 @@ def nearest_expiry(host: Host) -> dict[str, Any] | None:
 def _certificate_problems(host: Host, days: int) -> Iterator[str]:
     yield from (f"the certificate in {entry['path']} is damaged" for entry in host.certificates if entry["damaged"])
     ending = (entry for entry in host.certificates if not entry["damaged"] and _ends_soon(entry, days))
-    # A certificate that ends with its CA cannot be renewed for longer, so the CA is the one to name.
+    # A certificate that expires with its CA cannot be renewed for longer, so the CA is named instead.
     nearest = min(ending, key=lambda one: (one["not_after"], not one["authority"], bool(one["field"])), default=None)
     if nearest:
         verb = "expired" if nearest["days_left"] < 0 else "expires"
@@ -138,7 +138,7 @@ def _certificate_problems(host: Host, days: int) -> Iterator[str]:
 
 
 def _ends_soon(entry: Mapping[str, Any], days: int) -> bool:
-    """One that was made to be short-lived is fine until a run would renew it."""
+    """A short-lived certificate counts only once a run would renew it."""
     start, end = (datetime.strptime(entry[key], RFC3339) for key in ("not_before", "not_after"))
     is_short_lived = end - start < timedelta(days=_SHORT_LIFE_DAYS) and not entry["authority"]
     return entry["days_left"] < days and (entry["last_third"] or not is_short_lived)
@@ -163,9 +163,9 @@ def _host_problems(found: Inspection) -> Iterator[str]:
 def _unit_drift(found: Inspection) -> Iterator[str]:
     yield from (f"{name} is not installed" for name in found.missing)
     for name, unit in found.units.items():
-        for part, (now, wanted) in unit.moves.items():
+        for part, (now, wanted) in unit.version_changes.items():
             yield f"{name if part == 'kubernetes' else part} is at {now}, and the inventory has {wanted}"
-        if unit.drift and not unit.moves:
+        if unit.drift and not unit.version_changes:
             yield f"{name} differs: {some(unit.drift)}"
 
 

@@ -26,10 +26,10 @@ from .inspection import Etcd, Inspection, Unit
 
 @dataclass(frozen=True)
 class Request:
-    # As the inventory has them. Health is judged by what the host remembers, so it needs none of these.
+    # The components that the inventory plans. Only drift needs them: health is judged from the host's state files.
     components: list[Component] = field(default_factory=list)
     access: Optional[Access] = None
-    # How long to wait for units to become healthy, after the work of a killed run has ended.
+    # The seconds to wait for units to become healthy, once the work of a killed run has ended.
     patience: float = 0
     node: Optional[node_check.NodeCheck] = None
 
@@ -37,9 +37,9 @@ class Request:
 def inspect(request: Request) -> Inspection:
     if request.patience and os.path.isdir(paths.STATE):
         with Changes(check_mode=False).locking(paths.STATE), suppress(Failure):
-            wait_until(_ailing, request.patience)
+            wait_until(_unhealthy, request.patience)
     planned = {component.name: component for component in request.components}
-    units = {name: _unit(component, planned.get(name)) for name, component in _remembered().items()}
+    units = {name: _unit(component, planned.get(name)) for name, component in _installed().items()}
     found = Inspection(
         units,
         missing=[name for name, component in planned.items() if component.files and name not in units],
@@ -61,14 +61,14 @@ def releases_in(written: Iterable[File]) -> dict[str, str]:
     return dict(found)
 
 
-def _remembered() -> dict[str, Component]:
+def _installed() -> dict[str, Component]:
     plans = {name: state.load(name).plan for name in state.names()}
     components = {name: codec.loads(Component, plan) for name, plan in plans.items() if plan}
     return {name: component for name, component in components.items() if not component.drop_in_for}
 
 
-def _ailing() -> list[str]:
-    return [name for name, component in _remembered().items() if state.load(name).started_with and _trouble(component)]
+def _unhealthy() -> list[str]:
+    return [name for name, component in _installed().items() if state.load(name).started_with and _trouble(component)]
 
 
 def _trouble(component: Component) -> str:
@@ -81,8 +81,8 @@ def _trouble(component: Component) -> str:
     return f"waits for {', '.join(component.health.upstreams)}" if waits else "is unhealthy"
 
 
-def _unit(remembered: Component, planned: Component | None) -> Unit:
-    known, trouble = state.load(remembered.name), _trouble(remembered)
+def _unit(installed: Component, planned: Component | None) -> Unit:
+    known, trouble = state.load(installed.name), _trouble(installed)
     return Unit(
         trouble,
         unfinished=not known.started_with,

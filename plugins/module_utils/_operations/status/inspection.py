@@ -1,4 +1,4 @@
-"""How a host is doing, and how it differs from its plan. Holds no secret."""
+"""The health of a host, and how it differs from its plan. It holds no secret."""
 
 from __future__ import annotations
 
@@ -17,19 +17,19 @@ DEFINING_UNITS = ("etcd", "kube-apiserver", "kubelet")
 
 @dataclass(frozen=True)
 class Unit:
-    # Empty while it is healthy.
+    # What is wrong with the unit. It is empty while the unit is healthy.
     trouble: str = ""
-    # A run was cut short, or failed, between its first write and its restart.
+    # Whether a run was killed, or failed, between its first write and its restart.
     unfinished: bool = False
-    # The version of each part under /opt/boatyard that it was last healthy with, and that the inventory asks for.
+    # The version of each part under /opt/boatyard: as the unit last ran healthy, and as the inventory asks for it.
     releases: dict[str, str] = field(default_factory=dict)
     planned: dict[str, str] = field(default_factory=dict)
     # What a run would write or do.
     drift: list[str] = field(default_factory=list)
 
     @property
-    def moves(self) -> dict[str, tuple[str, str]]:
-        """The parts whose version is to change, from and to."""
+    def version_changes(self) -> dict[str, tuple[str, str]]:
+        """The present and the planned version of each part whose version is to change."""
         return {
             part: (now, self.planned[part]) for part, now in self.releases.items() if self.planned.get(part, now) != now
         }
@@ -37,7 +37,7 @@ class Unit:
 
 @dataclass(frozen=True)
 class Etcd:
-    """What one member says."""
+    """The status that one etcd member reports."""
 
     error: str = ""
     version: str = ""
@@ -52,13 +52,13 @@ class Etcd:
 @dataclass(frozen=True)
 class Inspection:
     units: dict[str, Unit] = field(default_factory=dict)
-    # Planned, but never installed.
+    # The components that are planned but were never installed.
     missing: list[str] = field(default_factory=list)
     etcd: Optional[Etcd] = None
-    # From a control plane whose API server answers: the Nodes, cut down to what is judged.
+    # The Nodes, with only the fields that are checked. It is set only on a control plane whose API server answers.
     nodes: Optional[list[dict[str, Any]]] = None
     api_error: str = ""
-    # As the node sees it: of its kubelet's access, of Services and of DNS.
+    # The problems that the node itself finds with its kubelet's access, with Services and with DNS.
     node_problems: list[str] = field(default_factory=list)
 
     @property
@@ -72,13 +72,13 @@ class Inspection:
 
 
 def registered(inspections: Mapping[str, Inspection]) -> dict[str, Object] | None:
-    """By name; None if no API server answered."""
+    """Returns the Nodes by name, or None if no API server answered."""
     listed = next((found.nodes for _, found in sorted(inspections.items()) if found.nodes is not None), None)
     return None if listed is None else {node["metadata"]["name"]: node for node in listed}
 
 
 def kubelet_version(node: Object) -> Version | None:
-    """Without what a distributor appends. A virtual kubelet may report anything."""
+    """Returns the version without a distributor's suffix, or None if it is invalid, as a virtual kubelet's may be."""
     try:
         return version(node["status"]["nodeInfo"]["kubeletVersion"])._replace(suffix="")
     except (InvalidInput, KeyError):

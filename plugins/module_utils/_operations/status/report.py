@@ -104,8 +104,8 @@ def _node_state(node: Mapping[str, Any]) -> str:
 
 
 def _unit_states(units: Mapping[str, str]) -> str:
-    ailing = [f"{name} {state}" for name, state in units.items() if state != "healthy"]
-    return "; ".join([f"{len(units) - len(ailing)} of {len(units)} healthy", *ailing]) if units else "none"
+    unhealthy = [f"{name} {state}" for name, state in units.items() if state != "healthy"]
+    return "; ".join([f"{len(units) - len(unhealthy)} of {len(units)} healthy", *unhealthy]) if units else "none"
 
 
 def _table(header: list[str], rows: list[list[str]]) -> list[str]:

@@ -14,7 +14,7 @@ from ..._nodes.drain import is_cordoned_by_us
 from ..status.inspection import Inspection, kubelet_version, registered, why_unready
 from . import skew
 
-# The units that all their hosts upgrade in one run, with their part.
+# These units are upgraded on all their hosts in one run. Each maps to its part under /opt/boatyard.
 _CORE = {"kube-apiserver": "kubernetes", "etcd": "etcd"}
 
 
@@ -26,11 +26,11 @@ def _batch(value: object) -> str:
 
 @dataclass(frozen=True)
 class UpgradeOptions:
-    batch: str = option(Kind(_batch, {"type": "raw"}), 1, "How many workers move at a time, or a percentage of them.")
+    batch: str = option(Kind(_batch, {"type": "raw"}), 1, "How many workers to upgrade at a time, or a percentage.")
     drain: bool = option(BOOLEAN, True, "Whether a node is drained before it gets a new kubelet, containerd or runc.")
     drain_timeout: float = option(DURATION, "10m", "How long a node's pods may take to leave.")
     drain_force: bool = option(BOOLEAN, False, "Whether to evict pods that no controller would start again.")
-    # An upgrade that is resumed after etcd has moved takes a second one, which must not displace the first.
+    # The minimum is 2: a run that resumes after etcd was upgraded takes a second snapshot, and the first must stay.
     snapshots: int = option(number(2, 100), 3, "How many snapshots each etcd member keeps.")
     ignore_health: bool = option(BOOLEAN, False, "Whether to start although units, etcd or nodes are unhealthy.")
 
@@ -38,7 +38,7 @@ class UpgradeOptions:
 @dataclass(frozen=True)
 class Situation:
     target: Version
-    # By host: those in the run, and the control planes and etcd members that answered.
+    # The inspections of the hosts in the run, and of the control planes and etcd members that answered.
     inspections: Mapping[str, Inspection]
     playing: Collection[str]
     core_hosts: Collection[str]
@@ -60,21 +60,21 @@ def check(situation: Situation, ignore_health: bool = False) -> None:
 
 
 def snapshot_label(inspections: Mapping[str, Inspection]) -> str:
-    """The versions that a snapshot would be of. Empty if none of them is to change, or one is in mid-change."""
+    """Returns the running versions, to name a snapshot. It is empty if none is to change, or one is half upgraded."""
     versions, due = [], False
     for name, part in _CORE.items():
         units = [found.units[name] for found in inspections.values() if name in found.units]
         running = {unit.releases.get(part) for unit in units}
-        if len(running) != 1 or any(unit.unfinished and unit.moves for unit in units):
+        if len(running) != 1 or any(unit.unfinished and unit.version_changes for unit in units):
             return ""
         versions.append(f"{part}-{running.pop()}")
-        due = due or any(unit.moves for unit in units)
+        due = due or any(unit.version_changes for unit in units)
     return "-".join(versions) if due else ""
 
 
 def disturbs_pods(inspection: Inspection) -> bool:
-    """A restart spares pods. A new kubelet may replace their containers, and a new runtime serves only new ones."""
-    return any(inspection.units[name].moves for name in ("kubelet", "containerd") if name in inspection.units)
+    """A restart leaves pods alone, but a new kubelet may replace their containers, and a new runtime needs new ones."""
+    return any(inspection.units[name].version_changes for name in ("kubelet", "containerd") if name in inspection.units)
 
 
 def _coverage(situation: Situation) -> Iterator[tuple[str, str]]:
@@ -84,27 +84,29 @@ def _coverage(situation: Situation) -> Iterator[tuple[str, str]]:
             yield host, "it cannot be reached, and an upgrade needs every control plane and etcd member"
         elif not found.is_built:
             yield host, "it is not built. Take it out of this run, and add it with boatyard.kube.bootstrap afterwards"
-        elif host not in situation.playing and any(found.units[name].moves for name in _CORE.keys() & found.units):
+        elif host not in situation.playing and any(
+            found.units[name].version_changes for name in _CORE.keys() & found.units
+        ):
             yield host, "its API server or etcd must be upgraded first, together with the others; widen --limit"
 
 
 def _skew(situation: Situation) -> Iterator[tuple[str, str]]:
     for host, found in sorted(situation.inspections.items()):
         for name, unit in found.units.items():
-            for part, (now, wanted) in unit.moves.items():
-                if part in _CORE.values() and (reason := skew.against_move(name, version(now), version(wanted))):
+            for part, (now, wanted) in unit.version_changes.items():
+                if part in _CORE.values() and (reason := skew.why_not_upgradable(name, version(now), version(wanted))):
                     yield host, reason
         proxy = found.units["kube-proxy"].releases.get("kubernetes") if "kube-proxy" in found.units else None
-        if proxy and (reason := skew.against_serving("kube-proxy", version(proxy), situation.target)):
+        if proxy and (reason := skew.why_not_servable("kube-proxy", version(proxy), situation.target)):
             yield host, reason
     for name, node in (registered(situation.inspections) or {}).items():
         kubelet = kubelet_version(node)
-        if kubelet and (reason := skew.against_serving("kubelet", kubelet, situation.target)):
+        if kubelet and (reason := skew.why_not_servable("kubelet", kubelet, situation.target)):
             yield f"node {name}", reason
 
 
 def _health(situation: Situation) -> Iterator[tuple[str, str]]:
-    """What an earlier run left half done is excused, with all that depends on it, so that this one can finish it."""
+    """Ignores the units that an earlier run left unfinished, and what depends on them, so this run can finish them."""
     inspections = situation.inspections
     if any(unit.unfinished and name in _CORE for found in inspections.values() for name, unit in found.units.items()):
         return

@@ -25,7 +25,7 @@ class Request:
     force: bool
 
 
-def vacate(request: Request, changes: Changes, warn: Callable[[str], None]) -> None:
+def drain_node(request: Request, changes: Changes, warn: Callable[[str], None]) -> None:
     client = connect(request.access, changes.check_mode)
     if client is None:
         return
@@ -44,7 +44,7 @@ def vacate(request: Request, changes: Changes, warn: Callable[[str], None]) -> N
         raise Failure(f"{error}. {remedy}", **changes.result()) from error
 
 
-def reopen(request: Request, changes: Changes) -> None:
+def uncordon_node(request: Request, changes: Changes) -> None:
     client = connect(request.access, changes.check_mode)
     if client is None:
         return

@@ -16,13 +16,13 @@ from ..._base.versions import Version, version
 from ..._host import files
 from ..._host.files import Changes
 
-# A container that outlived an upgrade, such as a DaemonSet's, goes on using the runc and the shim named here.
+# A container that outlives an upgrade, such as a DaemonSet's, keeps using the runc and the shim that its bundle names.
 _BUNDLES = "/run/containerd/io.containerd.runtime.v2.task/*/*"
 _REFERRERS = (f"{paths.STATE}/components/*.json", f"{_BUNDLES}/options.json", f"{_BUNDLES}/shim-binary-path")
 
 
 def prune(present: Collection[str], changes: Changes) -> None:
-    """`present` are the folders that the plan uses."""
+    """`present` names the release folders that the plan uses."""
     with changes.locking(paths.STATE):
         old = outdated(glob.glob(f"{paths.RELEASES}/*/*"), present)
         for folder in sorted(old - _in_use()) if old else ():

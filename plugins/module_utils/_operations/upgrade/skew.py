@@ -6,12 +6,12 @@ from ..._base.versions import Version
 from ..._components.common.settings import NODE_LAG
 
 CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
-# Earlier ones can carry stale members into 3.6, which then has no quorum.
+# Earlier releases can carry stale members into 3.6, which then has no quorum.
 _LAST_STOP_BEFORE_ETCD_3_6 = Version(3, 5, 26)
 
 
-def against_move(program: str, now: Version, wanted: Version) -> str:
-    """Why `program` cannot go from one version to the other; empty if it can."""
+def why_not_upgradable(program: str, now: Version, wanted: Version) -> str:
+    """Returns why `program` cannot go from one version to the other, or an empty string if it can."""
     if _order(wanted) < _order(now):
         return f"{program} is at {now}, and {wanted} would be a downgrade; restore a backup to go back"
     stepwise = program in (*CONTROL_PLANE, "etcd")
@@ -25,8 +25,8 @@ def against_move(program: str, now: Version, wanted: Version) -> str:
     return ""
 
 
-def against_serving(program: str, node: Version, api: Version) -> str:
-    """Why an API server cannot serve a node's kubelet or kube-proxy; empty if it can."""
+def why_not_servable(program: str, node: Version, api: Version) -> str:
+    """Returns why an API server cannot serve a node's kubelet or kube-proxy, or an empty string if it can."""
     if node.series > api.series:
         return f"{program} {node} is newer than an API server {api}"
     if node.series < (api.major, api.minor - NODE_LAG):

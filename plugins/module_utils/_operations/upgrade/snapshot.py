@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import hashlib
 import os
 import shutil
 import time
@@ -14,16 +13,16 @@ from ..._base.formatting import FOR_NAMES, stamp
 from ..._etcd import client as etcd
 from ..._host import commands, state
 from ..._host.files import Changes, Folder
+from ..backup.snapshot import matches_checksum
 
 FOLDER = f"{paths.STATE}/snapshots"
-# Within this time a run is taken for a retry, whose snapshot could hold what a failed new version wrote.
+# A run within this time counts as a retry. It takes no new snapshot, which could hold what a failed new version wrote.
 RETRY_SECONDS = 86400
-_DIGEST_BYTES = 32
 _TIMEOUT_SECONDS = 900
 
 
 def keep(label: str, most: int, changes: Changes, folder: str = FOLDER) -> str:
-    """Returns the snapshot that is labelled so, after taking it unless a recent one is there."""
+    """Returns the path of a snapshot with this label, and takes one unless a recent one exists."""
     with changes.locking(paths.STATE):
         taken = sorted(glob.glob(f"{folder}/*.db"))
         path = recent(taken, label, time.time())
@@ -42,36 +41,25 @@ def recent(taken: list[str], label: str, now: float) -> str:
 
 
 def is_whole(path: str) -> bool:
-    """etcd ends a snapshot with the SHA-256 of all that comes before."""
-    digest, left = hashlib.sha256(), os.path.getsize(path) - _DIGEST_BYTES
     with open(path, "rb") as snapshot:
-        while left > 0 and (chunk := snapshot.read(min(left, 1 << 20))):
-            digest.update(chunk)
-            left -= len(chunk)
-        return snapshot.read() == digest.digest()
+        return matches_checksum(iter(lambda: snapshot.read(1 << 20), b""))
 
 
 def _save(path: str) -> None:
     folder, member, links = os.path.dirname(path), etcd.local(), state.planned("etcd")["links"]
     etcdctl, etcdutl = (links[f"{paths.COMMANDS}/{name}"] for name in ("etcdctl", "etcdutl"))
-    login = [
-        f"--endpoints={member.client_url}",
-        f"--cacert={paths.certificate('etcd/ca')}",
-        f"--cert={paths.certificate(etcd.IDENTITY)}",
-        f"--key={paths.key(etcd.IDENTITY)}",
-    ]
     partial = f"{folder}/.partial"
     # A full disk would stop etcd itself.
     needed, free = 2 * int(member.status()["dbSize"]), shutil.disk_usage(folder).free
     if free < needed:
         raise Failure(f"{folder} has {free >> 20} MiB free, but a snapshot needs {needed >> 20}; make room")
     try:
-        commands.run(etcdctl, *login, "snapshot", "save", partial, timeout=_TIMEOUT_SECONDS)
+        commands.run(etcdctl, *member.etcdctl_flags, "snapshot", "save", partial, timeout=_TIMEOUT_SECONDS)
         if not is_whole(partial):
             raise Failure("etcd's snapshot does not match its checksum, so nothing was upgraded")
         commands.run(etcdutl, "snapshot", "status", partial, timeout=_TIMEOUT_SECONDS)
         os.chmod(partial, 0o600)
         os.replace(partial, path)
     finally:
-        for leftover in glob.glob(f"{partial}*"):
-            os.unlink(leftover)
+        for unfinished in glob.glob(f"{partial}*"):
+            os.unlink(unfinished)

@@ -19,7 +19,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._store.store import 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-# Written by version 0.1.0. Every later version must read it, so it is never made again.
+# Version 0.1.0 wrote this sample. Every later version must read it, so it is never generated again.
 SAMPLE = Path(__file__).parent / "samples/format-1"
 KEY, CHUNK = bytes(range(32)), cipher.CHUNK_SIZE
 SIZES = st.sampled_from([0, 1, CHUNK - 1, CHUNK, CHUNK + 1, 2 * CHUNK]) | st.integers(0, 3 * CHUNK)
@@ -31,22 +31,22 @@ def plain(size):
 
 
 def pieces(size):
-    return list(cipher.sealed(KEY, io.BytesIO(plain(size))))
+    return list(cipher.encrypt(KEY, io.BytesIO(plain(size))))
 
 
-def opened(content, key=KEY):
+def decrypted(content, key=KEY):
     return b"".join(cipher.opened(key, io.BytesIO(content)))
 
 
 @seeded
 @given(SIZES)
-def test_what_is_sealed_opens_with_its_key_alone(size):
+def test_what_is_encrypted_decrypts_with_its_key_alone(size):
     content = b"".join(pieces(size))
 
-    assert opened(content) == plain(size)
+    assert decrypted(content) == plain(size)
     assert pieces(size)[1] not in content
-    with pytest.raises(cipher.Unopenable):
-        opened(content, bytes(32))
+    with pytest.raises(cipher.DecryptionError):
+        decrypted(content, bytes(32))
 
 
 @seeded
@@ -59,8 +59,8 @@ def test_a_flipped_bit_a_cut_and_an_addition_are_noticed(size, data):
     cut_between_chunks = (b"".join(parts[:count]) for count in range(len(parts)))
 
     for damaged in (flipped, content[:at], content + b"\0", content + parts[-1], *cut_between_chunks):
-        with pytest.raises(cipher.Unopenable):
-            opened(damaged)
+        with pytest.raises(cipher.DecryptionError):
+            decrypted(damaged)
 
 
 @seeded
@@ -68,8 +68,8 @@ def test_a_flipped_bit_a_cut_and_an_addition_are_noticed(size, data):
 def test_chunks_cannot_be_moved_repeated_dropped_or_borrowed(order):
     parts = pieces(3 * CHUNK + 5) + pieces(3 * CHUNK + 5)[1:]
 
-    with pytest.raises(cipher.Unopenable):
-        opened(parts[0] + b"".join(parts[index] for index in order))
+    with pytest.raises(cipher.DecryptionError):
+        decrypted(parts[0] + b"".join(parts[index] for index in order))
 
 
 def test_memory_does_not_grow_with_the_snapshot(tmp_path):
@@ -80,24 +80,24 @@ def test_memory_does_not_grow_with_the_snapshot(tmp_path):
         stream.seek(0)
         pieces(0)
         tracemalloc.start()
-        snapshot_file.write(str(tmp_path / "sealed"), cipher.sealed(KEY, stream))
-        snapshot.verify(KEY, str(tmp_path / "sealed"))
+        snapshot_file.write(str(tmp_path / "encrypted"), cipher.encrypt(KEY, stream))
+        snapshot.verify(KEY, str(tmp_path / "encrypted"))
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
 
     assert peak < 2**21
 
 
-def test_a_snapshot_that_was_damaged_before_its_sealing_is_noticed(tmp_path):
+def test_a_snapshot_that_was_damaged_before_its_encryption_is_noticed(tmp_path):
     content = plain(CHUNK - 10)
     damaged = io.BytesIO(content[1:] + hashlib.sha256(content).digest())
-    snapshot_file.write(str(tmp_path / "sealed"), cipher.sealed(KEY, damaged))
+    snapshot_file.write(str(tmp_path / "encrypted"), cipher.encrypt(KEY, damaged))
 
     with pytest.raises(Failure, match="etcd's own checksum"):
-        snapshot.verify(KEY, str(tmp_path / "sealed"))
+        snapshot.verify(KEY, str(tmp_path / "encrypted"))
 
 
-def test_only_abandoned_parcels_are_swept(tmp_path, monkeypatch):
+def test_only_abandoned_snapshot_files_are_removed(tmp_path, monkeypatch):
     ours, other = tmp_path / "ansible-tmp-1" / snapshot_file.NAME, tmp_path / "ansible-tmp-1/other"
     ours.parent.mkdir()
     ours.touch()
@@ -126,7 +126,7 @@ def test_format_1_opens(name, given_secret):
 
     keys, contents = envelope.unlock(found.envelope, envelope.read_secret(given_secret))
 
-    assert opened(b"".join(catalog.snapshot_of(store, found)), keys.snapshot) == b"etcd" * 16385
+    assert decrypted(b"".join(catalog.snapshot_of(store, found)), keys.snapshot) == b"etcd" * 16385
     assert (contents.secrets, contents.versions) == ({"sa.key": "not a real key\n"}, {"etcd": "3.5.16"})
     assert (contents.settings["kube_domain"], contents.snapshot.revision) == ("cluster.local", 4711)
     assert encode(store.record(found.id)) == (SAMPLE / f"exports/{found.id}.json").read_bytes()

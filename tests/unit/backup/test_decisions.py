@@ -1,4 +1,4 @@
-"""What backup and restore decide, on hosts that exist only as surveys."""
+"""The decisions of backup and restore, tested on host states without real hosts."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -122,20 +122,20 @@ def test_restoring_a_backup_twice_repeats_no_revision():
     assert revision_bump(first, now=1e9) == 10**9
 
 
-def test_a_misfit_is_named_with_the_backups_values():
+def test_a_mismatch_is_named_with_the_backups_values():
     contents = Contents(None, SETTINGS.shared(), {"etcd": "3.5.16"}, {})
     planned = {**SETTINGS.shared(), "kube_version": "1.35.0", "kube_pod_cidrs": "10.9.0.0/16", "kube_network": "none"}
-    fitting, misfitting = Problems(), Problems()
+    matching, mismatching = Problems(), Problems()
 
     compatibility.check_settings(
-        contents, {**SETTINGS.shared(), "kube_version": "1.34.9"}, version("3.5.33"), [], fitting
+        contents, {**SETTINGS.shared(), "kube_version": "1.34.9"}, version("3.5.33"), [], matching
     )
-    compatibility.check_settings(contents, planned, version("3.6.1"), ["kube_network"], misfitting)
+    compatibility.check_settings(contents, planned, version("3.6.1"), ["kube_network"], mismatching)
 
-    assert fitting.found == []
+    assert matching.found == []
     saved = (SETTINGS.shared()["kube_pod_cidrs"], "1.34.3", "3.5.16")
-    assert len(misfitting.found) == len(saved)
-    assert all(value in problem for value, problem in zip(saved, misfitting.found))
+    assert len(mismatching.found) == len(saved)
+    assert all(value in problem for value, problem in zip(saved, mismatching.found))
 
 
 @pytest.mark.parametrize(
@@ -167,9 +167,9 @@ def test_a_key_that_was_added_since_the_backup_stays_and_reaches_an_empty_contro
     compatibility.check_secrets(saved, host_states, problems)
 
     assert (problems.found, compatibility.keeps_encryption_config(saved, host_states)) == ([], True)
-    foreseen = compatibility.as_restored(saved, host_states)
-    assert primary.choose(SETTINGS, foreseen, HOSTS) == "cp2"
-    assert primary.lacking(SETTINGS, foreseen, "cp2") == ["cp1"]
+    expected = compatibility.as_restored(saved, host_states)
+    assert primary.choose(SETTINGS, expected, HOSTS) == "cp2"
+    assert primary.lacking(SETTINGS, expected, "cp2") == ["cp1"]
 
 
 @pytest.mark.parametrize(("files", "refusals"), [([], 1), (["/etc/authn.yaml"], 0)])
@@ -199,7 +199,7 @@ def test_a_backup_takes_healthy_members_the_latest_secrets_and_what_runs():
 
 
 @pytest.mark.parametrize(
-    ("name", "managed", "spec", "in_place", "fate"),
+    ("name", "managed", "spec", "in_place", "action"),
     [
         ("living", True, {}, True, "keep"),
         ("empty", True, {}, False, "renew"),
@@ -209,10 +209,10 @@ def test_a_backup_takes_healthy_members_the_latest_secrets_and_what_runs():
         ("joined", False, {}, False, "remove"),
     ],
 )
-def test_the_fate_of_a_node(name, managed, spec, in_place, fate):
+def test_a_node_is_kept_renewed_or_removed(name, managed, spec, in_place, action):
     node = {"metadata": {"name": name, "annotations": {stale_nodes.ANNOTATION: "{}"} if managed else {}}, "spec": spec}
 
-    assert stale_nodes.fate(node, stale_nodes.NodeNames(None, ["living"], ["empty"], in_place)) == fate
+    assert stale_nodes.action_for(node, stale_nodes.NodeNames(None, ["living"], ["empty"], in_place)) == action
 
 
 def test_the_filled_registry_is_asked_first_for_every_other():
