@@ -1,4 +1,4 @@
-"""How much an export or a restore does at once."""
+"""The limits on parallel work in an export or a restore, and a cache that its threads share."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from .._base.errors import InvalidInput
 MAX_CONCURRENT_JOBS = 100
 _TRANSFERS_PER_JOB = 3
 _MAX_TRANSFERS = 100
+
 Value = TypeVar("Value")
 
 
@@ -29,7 +30,7 @@ class Once(Generic[Value]):
         self._locks: dict[Hashable, threading.Lock] = {}
 
     def get(self, key: Hashable, make: Callable[[], Value], usable: Callable[[Value], bool] = lambda _: True) -> Value:
-        """Failures are not kept: the next caller may have other credentials or another source."""
+        """Makes each key's value once. A failure is not cached, as the next caller may have another login or source."""
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._values or not usable(self._values[key]):
                 self._values[key] = make()

@@ -1,4 +1,4 @@
-"""Copies many images at once. An image that fails costs only itself."""
+"""Copies many images at once. An image that fails does not affect the others."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from functools import partial
 
-from .._oci.errors import ImageError, NotFound, confined
+from .._oci.errors import ImageError, NotFound, as_image_error
 from .._oci.manifest import Served
 from .._store.record import Content, Referrer
 from .concurrency import transfers_for
@@ -21,9 +21,9 @@ from .registry.repository import Repository
 from .registry.transport import host_of
 from .transfer import Transfer
 
-# Is given the number of images that are done, failed ones too, and the number of all.
+# It is called with the number of finished images, including failed ones, and the total.
 OnProgress = Callable[[int, int], None]
-# Is given the repository and the digest of an image, and tells the referrers that an earlier export has for it.
+# It is called with an image's repository and digest, and returns the referrers that an earlier export has for it.
 AttachedBefore = Callable[[str, str], Sequence[Referrer]]
 
 
@@ -32,7 +32,7 @@ class Outcome:
     wanted: Wanted
     content: Content | None = None
     error: ImageError | None = None
-    # The parts of a failed image that are in the store.
+    # These are the blobs of a failed image that did reach the store.
     arrived: Mapping[str, int] = field(default_factory=dict)
     warnings: Sequence[str] = ()
 
@@ -53,13 +53,13 @@ class Copier:
         self._finder = ReferrerFinder() if referrers else None
 
     def copy_all(self, images: Sequence[Wanted], jobs: int, on_progress: OnProgress) -> list[Outcome]:
-        """Outcomes in the order of `images`. Trouble with the store stops everything, and is raised.
+        """Returns the outcomes in the order of `images`. An error of the store stops all copies, and is raised.
 
-        While `jobs` images have their turn, the next ones fetch their manifests, so no turn waits for that round trip.
+        While `jobs` images download layers, the next ones fetch their manifests, so no slot waits for that round trip.
         """
-        turns, threads = threading.Semaphore(jobs), transfers_for(jobs)
+        slots, threads = threading.Semaphore(jobs), transfers_for(jobs)
         with ThreadPoolExecutor(threads) as transfers, ThreadPoolExecutor(threads) as workers:
-            futures = [workers.submit(self._outcome, wanted, transfers, turns) for wanted in images]
+            futures = [workers.submit(self._outcome, wanted, transfers, slots) for wanted in images]
             try:
                 on_progress(0, len(images))
                 for done, future in enumerate(as_completed(futures), 1):
@@ -71,40 +71,40 @@ class Copier:
                 raise
         return [future.result() for future in futures]
 
-    def _outcome(self, wanted: Wanted, pool: Executor, turns: threading.Semaphore) -> Outcome:
+    def _outcome(self, wanted: Wanted, pool: Executor, slots: threading.Semaphore) -> Outcome:
         arrived: dict[str, int] = {}
         try:
-            with confined():
-                return self._copy(wanted, pool, turns, arrived)
+            with as_image_error():
+                return self._copy(wanted, pool, slots, arrived)
         except ImageError as error:
             return Outcome(wanted, error=error, arrived=arrived)
 
-    def _copy(self, wanted: Wanted, pool: Executor, turns: threading.Semaphore, arrived: dict[str, int]) -> Outcome:
+    def _copy(self, wanted: Wanted, pool: Executor, slots: threading.Semaphore, arrived: dict[str, int]) -> Outcome:
         sources = [
             source
             for reference in (wanted.reference, *wanted.also_in)
             for source in self._client.sources(reference, lambda: self._logins(wanted))
         ]
-        home, root = from_first(sources, lambda source: (source, self._root(wanted, source)))
-        sources.sort(key=lambda source: source is not home)
+        primary, root = from_first(sources, lambda source: (source, self._root(wanted, source)))
+        sources.sort(key=lambda source: source is not primary)
         earlier = partial(self._attached_before, wanted.reference.repository, root.digest)
         copy = ImageCopy(sources, self._transfer, self._finder, earlier, pool)
         try:
             self._transfer.manifest(root, sources)
-            with turns:
+            with slots:
                 self._transfer.stop_if_cancelled()
                 content = copy.run(root, wanted.platforms)
         except NotFound as error:
-            # The image is broken, not gone, so an older one under its tag must not stand in.
+            # The image is broken, not deleted, so an earlier export's image with this tag must not replace it.
             raise ImageError(str(error)) from error
         finally:
             arrived.update(copy.arrived)
         if wanted.config_digest and wanted.config_digest not in content.blobs:
             raise ImageError(f"it runs with the configuration {wanted.config_digest}, but its tag names another image")
-        return Outcome(wanted, content, warnings=_warnings(wanted, copy, host_of(home.url)))
+        return Outcome(wanted, content, warnings=_warnings(wanted, copy, host_of(primary.url)))
 
     def _root(self, wanted: Wanted, source: Repository) -> Served:
-        """Asks only for headers where the store may have the manifest already."""
+        """Requests only the headers if the store may already have the manifest."""
         present = self._transfer.present
         maybe_stored = wanted.digest in present if wanted.digest else bool(present)
         name = wanted.digest or wanted.reference.tag or ""
@@ -115,12 +115,12 @@ def _warnings(wanted: Wanted, copy: ImageCopy, host: str) -> list[str]:
     warnings = (
         [f"{host} refuses to tell all that is attached to images; signatures may be missing"] if copy.refused else []
     )
-    for digests, fate in (
+    for digests, verb in (
         (copy.carried, "keeps from an earlier export"),
         (copy.lost, "loses, as the store lacks them,"),
     ):
         if digests:
             warnings.append(
-                f"{wanted.reference} {fate} the referrers that {host} refuses: {', '.join(sorted(digests))}"
+                f"{wanted.reference} {verb} the referrers that {host} refuses: {', '.join(sorted(digests))}"
             )
     return warnings

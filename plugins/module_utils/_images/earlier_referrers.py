@@ -1,4 +1,4 @@
-"""What earlier exports had attached to an image, for when its registry refuses to say."""
+"""The referrers that earlier exports saved for an image. They are used when its registry refuses to list them."""
 
 from __future__ import annotations
 
@@ -16,16 +16,16 @@ class EarlierReferrers:
         """`history` is newest first, and is read only when a registry refuses."""
         self._name = name
         self._history = history
-        self._surveyed: Once[_ByImage] = Once()
+        self._by_image: Once[_ByImage] = Once()
 
     def of(self, repository: str, digest: str) -> tuple[Referrer, ...]:
-        """According to the newest export of this name that has the image. Called from the copier's threads."""
-        return self._surveyed.get(None, self._survey).get((repository, digest), ())
+        """Returns those of the newest export of this name that has the image. The copier's threads call it."""
+        return self._by_image.get(None, self._read_history).get((repository, digest), ())
 
-    def _survey(self) -> _ByImage:
+    def _read_history(self) -> _ByImage:
         found: _ByImage = {}
         for record in self._history():
             for image in record.images if record.name == self._name else ():
-                content, home = image.content, parse_reference(image.reference).repository
-                found.setdefault((home, content.source_digest or content.manifest.digest), content.referrers)
+                content, repository = image.content, parse_reference(image.reference).repository
+                found.setdefault((repository, content.source_digest or content.manifest.digest), content.referrers)
         return found

@@ -37,7 +37,7 @@ from .registry.local_logins import LocalLogins
 from .registry.timeouts import Timeouts
 from .report import Report, progress_line
 from .request import ExportRequest
-from .results import Results, settle
+from .results import Results, collect_results
 from .transfer import Transfer
 
 
@@ -45,12 +45,12 @@ def export_images(
     request: ExportRequest,
     check_mode: bool,
     warn: Callable[[str], None],
-    patience: Timeouts | None = None,
+    timeouts: Timeouts | None = None,
     on_progress: OnProgress | None = None,
 ) -> Report:
-    """Returns also when images or the pruning failed; raises when there can be no export at all."""
+    """Returns a report even if images or the pruning failed. Raises only if no export can be made at all."""
     require("urllib3", *(["kubernetes"] if request.needs_cluster else []))
-    export = _Export(request, check_mode, warn, patience or Timeouts(), on_progress)
+    export = _Export(request, check_mode, warn, timeouts or Timeouts(), on_progress)
     with progress_in(request.progress_file, lambda: export.describe()):
         return export.apply_retention(export.run())
 
@@ -61,7 +61,7 @@ class _Export:
         request: ExportRequest,
         check_mode: bool,
         warn: Callable[[str], None],
-        patience: Timeouts,
+        timeouts: Timeouts,
         on_progress: OnProgress | None,
     ) -> None:
         self._request = request
@@ -69,13 +69,13 @@ class _Export:
         self._warn = warn
         self._on_progress = on_progress
         self._store = Store(request.backend)
-        self._local_logins = LocalLogins(request.docker_config, request.aws) if request.ambient else None
+        self._local_logins = LocalLogins(request.docker_config, request.aws) if request.trusted else None
         connections = 2 * transfers_for(request.max_concurrent_jobs)
-        self._client = Client(request.registries, patience, connections, self._local_logins)
+        self._client = Client(request.registries, timeouts, connections, self._local_logins)
         self._api = (request.api or Api(connect(request.kubernetes))) if request.needs_cluster else None
         self._secrets = PullSecrets(self._api) if self._api else None
         self._named_logins: list[Login] = []
-        # Says what is going on, to another thread.
+        # The progress thread calls this to learn what the export is doing.
         self.describe: Callable[[], str] = lambda: "finding the images"
 
     def run(self) -> Report:
@@ -86,16 +86,16 @@ class _Export:
         self.describe = lambda: "waiting for the store"
         with nullcontext() if self._check_mode else self._store.lock("shared") as lock:
             started_at = timestamp(lock.renewed_at) if lock else ""
-            present, damaged = self._survey_blobs()
+            present, damaged = self._check_blobs()
             transfer = Transfer(self._store, present, dry_run=self._check_mode)
             outcomes = self._copy(wanted, transfer, damaged, lock)
             for warning in dict.fromkeys(warning for outcome in outcomes for warning in outcome.warnings):
                 self._warn(warning)
-            steady = list(map(parse_reference, request.attachment.sandbox_images if request.attachment else ()))
-            results = settle(outcomes, self._history(), transfer.holds, steady)
+            fixed_tags = list(map(parse_reference, request.attachment.sandbox_images if request.attachment else ()))
+            results = collect_results(outcomes, self._history(), transfer.holds, fixed_tags)
             self._warn_about(results, damaged - transfer.fetched.keys())
             self._store_snapshot()
-            record, changed = self._conclude(self._draft(started_at, results, malformed), lock)
+            record, changed = self._commit_or_confirm(self._draft(started_at, results, malformed), lock)
             if lock and request.pin:
                 lock.confirm()
                 changed |= self._store.pin(request.pin, record.id)
@@ -103,9 +103,9 @@ class _Export:
         return Report(record, changed or bool(transfer.fetched), transfer.fetched, results.kept.keys(), repaired)
 
     def apply_retention(self, report: Report) -> Report:
-        """Only once the shared lock is released, for which a prune would wait."""
+        """Call it only after the shared lock is released, because a prune would wait for that lock."""
         is_backup = self._request.attachment is not None
-        # The snapshot of a killed backup is of no use to the next, so it goes even without a policy.
+        # The next backup cannot reuse the snapshot of a killed one, so a backup prunes even without a policy.
         if not (self._request.policy or is_backup):
             return report
         self.describe = lambda: "applying retention"
@@ -116,8 +116,8 @@ class _Export:
         except StoreError as error:
             return replace(report, prune_error=str(error))
 
-    def _survey_blobs(self) -> tuple[dict[str, int], set[str]]:
-        """The sizes of those that need not be fetched, and the digests of those found damaged."""
+    def _check_blobs(self) -> tuple[dict[str, int], set[str]]:
+        """Returns the sizes of the blobs that need not be fetched, and the digests of the damaged blobs."""
         sizes = self._store.blob_sizes()
         if not self._request.verify:
             return sizes, set()
@@ -126,16 +126,16 @@ class _Export:
         return {digest: size for digest, size in sizes.items() if digest not in damaged}, damaged
 
     def _copy(self, wanted: list[Wanted], transfer: Transfer, damaged: set[str], lock: Lock | None) -> list[Outcome]:
-        """Check mode has no lock and makes no Job. Whoever copies, `transfer` ends up knowing what was fetched."""
+        """Copies here or in Jobs, and fills `transfer.fetched` either way. Check mode has no lock and makes no Job."""
         request = self._request
-        if not (request.delegation and self._api and lock):
+        if not (request.jobs_request and self._api and lock):
             earlier = EarlierReferrers(request.name, self._history)
             copier = Copier(self._client, transfer, self._logins, earlier.of, request.referrers)
             return copier.copy_all(
                 wanted, request.max_concurrent_jobs, partial(self._note_progress, lambda: transfer.received)
             )
         worker_config = WorkerConfig(
-            request.delegation, request.name, request.referrers, sorted(damaged), self._logins, self._local_logins
+            request.jobs_request, request.name, request.referrers, sorted(damaged), self._logins, self._local_logins
         )
         dispatch = Dispatch(
             self._api, self._store, lock.confirm().holder, worker_config, request.job_annotations, self._warn
@@ -157,7 +157,7 @@ class _Export:
                 self._store.write_blob(attachment.backup.digest, attachment.backup.size, chunks)
 
     def _note_progress(self, received: Callable[[], int], done: int, total: int) -> None:
-        """The bytes go on growing between two images."""
+        """`received` is a function, because the byte count keeps growing between two calls."""
         self.describe = lambda: progress_line(done, total, received())
         if self._on_progress:
             self._on_progress(done, total)
@@ -179,9 +179,9 @@ class _Export:
     def _find_images(self) -> tuple[list[Wanted], list[FailedImage]]:
         request = self._request
         running = discover(self._api, request.filters) if self._api and request.discover else ()
-        # Another export's workers come and go, and would make this one differ from the last.
-        lasting = (use for use in running if not is_worker(use.workload))
-        uses = chain(lasting, filter(request.filters.admits, request.declared))
+        # The workers of another export are skipped: they are short-lived, and would make this export differ.
+        found = (use for use in running if not is_worker(use.workload))
+        uses = chain(found, filter(request.filters.admits, request.declared))
         wanted, malformed = select(uses, request.additional_images, request.platforms)
         if not wanted and not malformed:
             raise Failure(
@@ -228,8 +228,8 @@ class _Export:
             for problem in chain(*(source.problems for source in (self._secrets, self._local_logins) if source)):
                 self._warn(problem)
 
-    def _conclude(self, draft: Record, lock: Lock | None) -> tuple[Record, bool]:
-        """The record that stands for this run, and whether the store changes by it. Check mode has no lock."""
+    def _commit_or_confirm(self, draft: Record, lock: Lock | None) -> tuple[Record, bool]:
+        """Returns this run's record, and whether it changes the store. In check mode `lock` is None."""
         good = (record for record in self._history() if record.series == draft.series and record.progress == COMPLETED)
         previous = None if draft.failures else next(good, None)
         if previous and not draft.backup and previous.images == draft.images:
@@ -245,7 +245,7 @@ class _Export:
         return record, True
 
     def _confirm(self, export_id: str, lock: Lock | None) -> bool:
-        """Whether the store needed a repair. The confirmation, and the order that it gives the index, are no change."""
+        """Returns whether a derived file needed repair. The confirmation and its reordering are not a change."""
         outdated = bool(self._store.outdated_files(self._warn))
         if lock:
             lock.confirm()

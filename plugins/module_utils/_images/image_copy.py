@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from .._oci.errors import ImageError, NotFound
 from .._oci.manifest import INDEX_TYPES, Descriptor, Manifest, Served
-from .._oci.platforms import narrowed
+from .._oci.platforms import filter_index
 from .._store.record import Content, Referrer
 from .registry.referrers import ReferrerFinder, list_tag
 from .registry.repository import Repository
@@ -25,7 +25,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class _Link:
-    """A way to a manifest: from an index, or, with a subject, from the manifest that it is attached to."""
+    """A link to a manifest from an index, or from the manifest that it is attached to if `subject` is set."""
 
     served: Served
     optional: bool = False
@@ -35,7 +35,7 @@ class _Link:
 
 
 class ImageCopy:
-    """Walks level by level. Only the calling thread waits for the pool, so the pool cannot deadlock."""
+    """Walks the manifests level by level. Only the calling thread waits for the pool, so the pool cannot deadlock."""
 
     def __init__(
         self,
@@ -45,54 +45,50 @@ class ImageCopy:
         earlier: Callable[[], Sequence[Referrer]],
         pool: Executor,
     ) -> None:
-        """The first source is the one that has the image. It alone says what is attached and what is left out.
+        """The first source served the image. Only that source is asked for referrers and optional parts.
 
-        Where it refuses to say, `earlier` stands in: the referrers that the last export has for this image.
+        If it refuses to list referrers, `earlier` is used: it returns those that the last export has for this image.
         """
         self._sources = sources
         self._transfer = transfer
         self._finder = finder
         self._earlier = earlier
         self._pool = pool
-        self._blobs: dict[str, int] = {}
         self._referrers: set[Referrer] = set()
         self._absent: set[str] = set()
         self._visited: set[str] = set()
         self._downloads: list[Future[None]] = []
-        # An index of the platform filter, of which no registry knows.
-        self._made: str | None = None
+        # The platform filter made the index with this digest, so no registry knows it.
+        self._filtered_digest: str | None = None
+        # These blobs of the image are in the store, even if the copy fails.
+        self.arrived: dict[str, int] = {}
         self.refused = False
-        # The digests of the earlier referrers behind a refusal: those that the store has, and the others.
+        # After a refusal, earlier referrers are `carried` if the store still has them, and `lost` otherwise.
         self.carried: set[str] = set()
         self.lost: set[str] = set()
 
-    @property
-    def arrived(self) -> dict[str, int]:
-        """The parts that are in the store, also after a failure."""
-        return self._blobs
-
     def run(self, root: Served, platforms: tuple[str, ...] = ()) -> Content:
-        """With no platforms, all of them."""
+        """An empty `platforms` means all platforms."""
         if platforms:
             source = self._transfer.manifest(root, self._sources)
-            if made := narrowed(source, platforms):
-                self._made = made.digest
-                # With it in the store, the next run need not download it to see that nothing has changed.
-                self._blobs[root.digest] = source.descriptor.size
-                return replace(self._copy(made), source_digest=root.digest, platforms=platforms)
+            if filtered := filter_index(source, platforms):
+                self._filtered_digest = filtered.digest
+                # The original index is stored too, so the next run need not download it to see that nothing changed.
+                self.arrived[root.digest] = source.descriptor.size
+                return replace(self._copy(filtered), source_digest=root.digest, platforms=platforms)
         return self._copy(root)
 
     def _copy(self, root: Served) -> Content:
         try:
             self._walk(root)
         finally:
-            # Even for an image that has failed: the next run need not fetch what arrives.
+            # Downloads finish even if the image has failed, so that the next run need not fetch them.
             wait(self._downloads)
         for download in self._downloads:
             download.result()
         referrers = sorted(self._referrers, key=lambda r: (r.subject, r.manifest.digest, r.tag or ""))
         manifest = self._transfer.manifest(root, self._sources).descriptor
-        return Content(manifest, self._blobs, tuple(referrers), tuple(sorted(self._absent)))
+        return Content(manifest, self.arrived, tuple(referrers), tuple(sorted(self._absent)))
 
     def _walk(self, root: Served) -> None:
         level = [_Link(root)]
@@ -104,8 +100,8 @@ class ImageCopy:
                 if manifest is None:
                     self._absent.add(link.served.digest)
                 elif link.is_referrer_list:
-                    following += self._take_referrer_list(link, manifest)
-                elif self._take(link, manifest):
+                    following += self._visit_referrer_list(link, manifest)
+                elif self._visit(link, manifest):
                     subjects.append(manifest.descriptor.digest)
                     following += [_link_to(child, child.optional) for child in manifest.children]
             if self._finder:
@@ -116,27 +112,27 @@ class ImageCopy:
             level = following
         raise ImageError(f"its indexes and referrers nest more than {MAX_DEPTH} deep")
 
-    def _take(self, link: _Link, manifest: Manifest) -> bool:
-        """Notes the manifest and starts on its blobs. False if it was met before: referrers can form a cycle."""
+    def _visit(self, link: _Link, manifest: Manifest) -> bool:
+        """Notes the manifest and starts its downloads. Returns False if it was seen before, as referrers can cycle."""
         self._note(link, manifest)
         if manifest.descriptor.digest in self._visited:
             return False
         self._visited.add(manifest.descriptor.digest)
         for blob in manifest.blobs:
             if self._transfer.holds(blob.digest, blob.size):
-                self._blobs[blob.digest] = blob.size
+                self.arrived[blob.digest] = blob.size
             else:
                 self._downloads.append(self._pool.submit(self._download, blob))
         return True
 
-    def _take_referrer_list(self, link: _Link, manifest: Manifest) -> list[_Link]:
+    def _visit_referrer_list(self, link: _Link, manifest: Manifest) -> list[_Link]:
         if manifest.descriptor.media_type not in INDEX_TYPES:
             return []
         self._note(link, manifest)
         return [_link_to(child, True, link.subject) for child in manifest.children]
 
     def _note(self, link: _Link, manifest: Manifest) -> None:
-        self._blobs[manifest.descriptor.digest] = manifest.descriptor.size
+        self.arrived[manifest.descriptor.digest] = manifest.descriptor.size
         if link.subject:
             self._referrers.add(Referrer(link.subject, manifest.descriptor, link.tag))
 
@@ -151,14 +147,14 @@ class ImageCopy:
     def _download(self, blob: Descriptor) -> None:
         try:
             self._transfer.blob(blob, self._sources[:1] if blob.optional else self._sources)
-            self._blobs[blob.digest] = blob.size
+            self.arrived[blob.digest] = blob.size
         except NotFound:
             if not blob.optional:
                 raise
             self._absent.add(blob.digest)
 
     def _attached(self, finder: ReferrerFinder, subject: str) -> list[_Link]:
-        if subject == self._made:
+        if subject == self._filtered_digest:
             return []
         attached = finder.attached_to(subject, self._sources[0])
         links = [_link_to(referrer, True, subject) for referrer in attached.listed]
@@ -172,10 +168,10 @@ class ImageCopy:
         return links
 
     def _carry_over(self, subject: str, refused: Collection[str | None]) -> Iterator[_Link]:
-        """A refusal does not say that they are gone, and a prune would free what this export leaves out."""
+        """Keeps earlier referrers, because a refusal does not mean that they are gone and a prune would free them."""
         earlier = [referrer for referrer in self._earlier() if referrer.subject == subject]
         lists = (self._stored(referrer.manifest) for referrer in earlier if referrer.tag == list_tag(subject))
-        # These never came from the API, and share the fate of their list.
+        # These came from the fallback tag's list and not from the referrers API, so they are kept only with that list.
         listed = {child.digest for manifest in lists if manifest for child in manifest.children}
         for referrer in earlier:
             digest, tag = referrer.manifest.digest, referrer.tag

@@ -17,25 +17,28 @@ _IMPORTED = re.compile(r"(?:^|/)import-\d{4}-\d\d-\d\d@")
 
 @dataclass
 class Wanted:
-    """With neither digest, it is whatever the tag names now."""
+    """An image to copy. If it has neither digest, it is whatever the tag names now."""
 
     reference: Reference
     digest: str | None = None
-    # All that a runtime knows of an image that it did not pull.
+    # A runtime reports only this digest for an image that it did not pull.
     config_digest: str | None = None
     # A runtime reports the first repository from which it got the digest, which may not be the one asked for.
     also_in: list[Reference] = field(default_factory=list)
     used_by: set[Workload] = field(default_factory=set)
     secret_holders: set[SecretHolder] = field(default_factory=set)
     last_started: str = ""
-    # Empty for all of them.
+    # An empty tuple means all platforms.
     platforms: tuple[str, ...] = ()
 
 
 def select(
     uses: Iterable[Use], additional: Iterable[Reference], platforms: tuple[str, ...] = ()
 ) -> tuple[list[Wanted], list[FailedImage]]:
-    """What to copy, ordered by the claim to a tag that several share; and the uses that name no valid image."""
+    """Returns the images to copy, and a failure for each malformed name.
+
+    If several images share a tag, the first in the list gets it.
+    """
     distinct: dict[tuple[str, str], Wanted] = {}
     malformed: dict[str, tuple[str, set[Workload]]] = {}
     for use in uses:
@@ -57,10 +60,10 @@ def select(
         if (reference, reference.digest, None) not in taken
     ]
     for wanted in found:
-        # Under another digest, whatever asks for this one would not find it.
+        # An image that is named by digest is not filtered, because filtering would change that digest.
         wanted.platforms = () if wanted.reference.digest else platforms
     failures = [FailedImage(image, None, error, tuple(sorted(users))) for image, (error, users) in malformed.items()]
-    # Beside a digest, a tag is only a comment.
+    # References with a digest come last, because a runtime ignores a tag that stands beside a digest.
     return sorted(found, key=lambda wanted: wanted.reference.digest is not None), failures
 
 
@@ -84,17 +87,17 @@ def _wanted(image: str, image_id: str) -> Wanted:
 
 
 def _merged(distinct: Iterable[Wanted]) -> list[Wanted]:
-    """Joins spellings of one image. A tag that runs somewhere means its newest running digest everywhere else."""
+    """Merges the spellings of one image. A use that has no digest joins the newest running digest of its tag."""
 
-    def claim(wanted: Wanted) -> tuple[bool, str, str]:
+    def priority(wanted: Wanted) -> tuple[bool, str, str]:
         identity = wanted.digest or wanted.config_digest or ""
         return bool(identity), wanted.last_started, identity
 
     merged: dict[tuple[Reference, str], Wanted] = {}
     newest: dict[Reference, Wanted] = {}
-    for wanted in sorted(distinct, key=claim, reverse=True):
+    for wanted in sorted(distinct, key=priority, reverse=True):
         into = newest.setdefault(wanted.reference, wanted)
-        identity = claim(wanted)[2]
+        identity = priority(wanted)[2]
         if identity or into is wanted:
             into = merged.setdefault((wanted.reference, identity), wanted)
         into.used_by |= wanted.used_by

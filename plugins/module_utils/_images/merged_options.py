@@ -1,4 +1,4 @@
-"""Joins options that speak of the same thing: a `definition` with those beside it, and `aws` with an S3 store."""
+"""Merges overlapping options: `definition` with the task's other options, and `aws` with an S3 store's login."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def names_aws_login(options: Mapping[str, Any]) -> bool:
 
 
 def with_aws_login(storage: Mapping[str, Any] | None, login: Mapping[str, Any]) -> Mapping[str, Any] | None:
-    """Only an S3 store that names no login takes this one."""
+    """Adds the login to an S3 store that has none of its own."""
     s3 = (storage or {}).get("s3")
     if not storage or not isinstance(s3, Mapping) or target_of(storage) != "S3" or names_aws_login(s3):
         return storage
@@ -25,7 +25,7 @@ def with_aws_login(storage: Mapping[str, Any] | None, login: Mapping[str, Any]) 
 
 
 def with_definition(params: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Neither side may overrule the other."""
+    """Merges `definition` into the other options. Raises if the two give different values for one option."""
     if not params.get("definition"):
         return params
     problems = Problems()

@@ -13,7 +13,7 @@ _WIDTH = 120
 
 @contextmanager
 def progress_in(path: str | None, describe: Callable[[], str]) -> Iterator[None]:
-    """Anyone may read the file, so the line names nothing. Work that ends within a second writes none."""
+    """Anyone may read the file, so the line must hold no names. Work that ends within a second writes no file."""
     ended = threading.Event()
 
     def keep_writing(path: str) -> None:

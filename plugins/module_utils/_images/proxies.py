@@ -10,7 +10,7 @@ _LOOPBACK = "localhost,127.0.0.0/8,::1"
 
 
 def proxy_for(url: str, proxy: str | None = None, no_proxy: str | None = None) -> str | None:
-    """What is not given comes from the environment, whose proxy is never used for loopback, as in Go's programs."""
+    """Missing arguments come from the environment, whose proxy is never used for loopback, as in Go's programs."""
     environment = getproxies_environment()
     parts = urlsplit(url)
     exceptions = no_proxy or environment.get("no", "")
@@ -24,7 +24,7 @@ def proxy_for(url: str, proxy: str | None = None, no_proxy: str | None = None) -
 
 
 def split_login(proxy: str) -> tuple[str, str | None]:
-    """The proxy's URL without its `user:password`, so that errors cannot quote it, and that login."""
+    """Returns the proxy's URL and its `user:password` separately, so that errors cannot quote the login."""
     scheme, _, rest = proxy.partition("://")
     login, _, address = rest.rpartition("@")
     return f"{scheme}://{address}", unquote(login) or None

@@ -15,13 +15,13 @@ from .._store.record import FailedImage, Record, SavedImage, encode_users
 
 @dataclass(frozen=True)
 class Report:
-    # In check mode, one that is not in the store yet has no id.
+    # In check mode, a record that is not in the store yet has no id.
     record: Record
     changed: bool
     fetched: Mapping[str, int]
-    # The reference and digest of each image that comes from an earlier export.
+    # This has the reference and digest of each image that comes from an earlier export.
     kept: Collection[tuple[str, str]]
-    # The damaged blobs that were fetched again.
+    # These are the damaged blobs that were fetched again.
     repaired: Collection[str] = ()
     pruned: Pruned = field(default_factory=Pruned)
     prune_error: str | None = None
@@ -50,14 +50,14 @@ class Report:
             **self.pruned.result(),
             "table": [*_table(export), *self._notes()],
         }
-        troubles = []
+        problems = []
         if record.failures:
             causes = "".join(f"\n- {failure.reference}: {failure.error}" for failure in record.failures)
-            troubles.append(f"{len(record.failures)} of {len(images)} images could not be exported:{causes}")
+            problems.append(f"{len(record.failures)} of {len(images)} images could not be exported:{causes}")
         if self.prune_error:
-            troubles.append(f"the export is recorded, but retention failed: {self.prune_error}")
-        if troubles:
-            raise Failure("\n".join(troubles), **result)
+            problems.append(f"the export is recorded, but retention failed: {self.prune_error}")
+        if problems:
+            raise Failure("\n".join(problems), **result)
         return result
 
     def _notes(self) -> Iterator[str]:

@@ -19,8 +19,8 @@ from .._oci.reference import Reference, parse_reference
 from .._store.backend import Backend
 from .._store.location import open_backend
 from .._store.options import target_of
-from .._store.pruning import Policy, parse_policy
 from .._store.record import Backup, timestamp
+from .._store.retention import Policy, parse_policy
 from .._store.s3.settings import parse_prefix, parse_settings
 from .cluster.api import Api
 from .cluster.discovery import Filters
@@ -29,7 +29,7 @@ from .cluster.secrets import secret_reader
 from .cluster.workloads import SecretHolder, Use
 from .concurrency import check_jobs
 from .jobs.settings import parse_jobs
-from .jobs.worker_config import Delegation
+from .jobs.worker_config import JobsRequest
 from .merged_options import with_aws_login, with_definition
 from .options import KUBERNETES_OPTIONS
 from .registry.docker_config import DockerConfig, read_docker_config
@@ -49,9 +49,9 @@ class BackupAttachment:
     """A backup that is to be committed with the images."""
 
     backup: Backup
-    # The sealed snapshot, on this host.
+    # This is the path of the encrypted snapshot on this host.
     path: str
-    # Their tags never move, and no Pod tells their digests.
+    # The tags of these images never move, and no Pod reports their digests.
     sandbox_images: list[str]
 
 
@@ -62,7 +62,7 @@ class ExportRequest:
     policy: Policy
     discover: bool
     filters: Filters
-    # What the manifest files use, before any filter.
+    # These are the images that the manifest files use, before any filter.
     declared: tuple[Use, ...]
     additional_images: tuple[Reference, ...]
     # An empty namespace stands for that of the kubeconfig's context.
@@ -78,23 +78,23 @@ class ExportRequest:
     progress_file: str | None
     kubernetes: Mapping[str, Any] = field(repr=False)
     aws: Mapping[str, Any] = field(repr=False)
-    # A connection to use in place of the `kubernetes` options.
+    # If this connection is set, it is used in place of the `kubernetes` options.
     api: Api | None = None
-    # Whether the Docker and AWS logins of whoever runs the export may be used.
-    ambient: bool = True
-    # The owner for whom the resulting export is pinned against pruning.
+    # Only a trusted request may use the Docker and AWS logins of whoever runs the export.
+    trusted: bool = True
+    # The resulting export is pinned against pruning for this owner.
     pin: str | None = None
     attachment: BackupAttachment | None = None
-    # Set if Jobs are to do the copying.
-    delegation: Delegation | None = None
+    # This is set if Jobs are to do the copying.
+    jobs_request: JobsRequest | None = None
 
     @property
     def needs_cluster(self) -> bool:
-        return self.discover or bool(self.pull_secrets or self.delegation)
+        return self.discover or bool(self.pull_secrets or self.jobs_request)
 
 
-def parse_request(params: Mapping[str, Any], api: Api | None = None, ambient: bool = True) -> ExportRequest:
-    """`params` are image_export's; an absent one has its default. A tenant's request is not `ambient`."""
+def parse_request(params: Mapping[str, Any], api: Api | None = None, trusted: bool = True) -> ExportRequest:
+    """`params` are the options of image_export, and an absent one has its default. A tenant is not `trusted`."""
     params = with_definition(params)
     problems = Problems()
     name = _given(params, "name", DEFAULT_NAME)
@@ -113,21 +113,21 @@ def parse_request(params: Mapping[str, Any], api: Api | None = None, ambient: bo
     additional = _each(problems, "additional_images", parse_reference, images)
     secrets = _each(problems, "image_pull_secrets", _pull_secrets, params.get("image_pull_secrets") or ())
     pull_secrets = tuple(secret for entry in secrets for secret in entry)
-    if not ambient:
-        _refuse_reach_beyond_tenant(params, pull_secrets)
+    if not trusted:
+        _check_tenant_limits(params, pull_secrets)
     declared = _each(problems, "manifests", uses_in_files, paths)
     platforms = _each(problems, "platforms", parse_platform, _words(params.get("platforms")))
     with problems.about("docker_config"):
         docker_config = read_docker_config(params["docker_config"]) if params.get("docker_config") else None
     with problems.about("created_at"):
-        created_at = _moment(params["created_at"]) if params.get("created_at") else None
+        created_at = _parse_time(params["created_at"]) if params.get("created_at") else None
     with problems.about("job_annotations"):
         annotations = {key: values.verbatim(text) for key, text in (params.get("job_annotations") or {}).items()}
     with problems.about():
         registries = parse_registries(params.get("registries") or ())
     with problems.about():
         policy = parse_policy(params)
-    job_settings, delegation = None, None
+    job_settings, jobs_request = None, None
     if params.get("jobs"):
         with problems.about():
             job_settings = parse_jobs(params["jobs"])
@@ -140,7 +140,7 @@ def parse_request(params: Mapping[str, Any], api: Api | None = None, ambient: bo
     problems.raise_if_any()
     if job_settings and storage:
         s3 = parse_settings(storage["s3"], os.environ, read_secret)
-        delegation = Delegation(job_settings, s3, parse_prefix(params["base_path"]), list(registries))
+        jobs_request = JobsRequest(job_settings, s3, parse_prefix(params["base_path"]), list(registries))
     return ExportRequest(
         name=name,
         backend=backend,
@@ -162,9 +162,9 @@ def parse_request(params: Mapping[str, Any], api: Api | None = None, ambient: bo
         kubernetes={option: params.get(option) for option in KUBERNETES_OPTIONS},
         aws=params.get("aws") or {},
         api=api,
-        ambient=ambient,
+        trusted=trusted,
         attachment=attachment,
-        delegation=delegation,
+        jobs_request=jobs_request,
     )
 
 
@@ -186,7 +186,7 @@ def _filters(params: Mapping[str, Any], problems: Problems) -> Filters:
             if not NAMESPACE_NAME.fullmatch(namespace):
                 problems.add(f"{option}: {namespace!r} is not the name of a namespace; patterns are not supported")
     words = {option.name: _words(params.get(option.name)) for option in fields(Filters)}
-    # Every name contains the empty text. With nothing beside it, it is a survey's way to leave the option unset.
+    # An empty entry matches every name. When it is the only entry, it is how a survey leaves the option unset.
     if not all(params.get("includes") or ()):
         words["includes"] = ()
     if words["excludes"] and not all(params["excludes"]):
@@ -194,7 +194,7 @@ def _filters(params: Mapping[str, Any], problems: Problems) -> Filters:
     return Filters(**words)
 
 
-def _refuse_reach_beyond_tenant(params: Mapping[str, Any], pull_secrets: Iterable[SecretHolder]) -> None:
+def _check_tenant_limits(params: Mapping[str, Any], pull_secrets: Iterable[SecretHolder]) -> None:
     refused = [f"{option}: a tenant's export may not use it" for option in _NOT_FOR_TENANTS if params.get(option)]
     # A bare name would be looked up in the operator's own namespace.
     secret_name = ((params.get("storage") or {}).get("s3") or {}).get("secret_name")
@@ -207,7 +207,7 @@ def _refuse_reach_beyond_tenant(params: Mapping[str, Any], pull_secrets: Iterabl
         raise InvalidInput(*refused)
 
 
-def _moment(text: str) -> str:
+def _parse_time(text: str) -> str:
     if match := _RFC_3339.fullmatch(text.strip().upper()):
         with suppress(ValueError, OverflowError):
             written = f"{match[1]}T{match[2]}{match[3] or '+00'}:{match[4] or '00'}"

@@ -17,22 +17,22 @@ from .image_list import Wanted
 class Results:
     images: list[SavedImage] = field(default_factory=list)
     failures: list[FailedImage] = field(default_factory=list)
-    # Why an image comes from an earlier export, by reference and digest.
+    # This maps the reference and digest of each image from an earlier export to the reason why it was kept.
     kept: dict[tuple[str, str], str] = field(default_factory=dict)
     unfinished: dict[str, int] = field(default_factory=dict)
 
 
-def settle(
+def collect_results(
     outcomes: Sequence[Outcome],
     history: Iterable[Record],
     holds: Callable[[str, int], bool],
-    steady: Collection[Reference] = (),
+    fixed_tags: Collection[Reference] = (),
 ) -> Results:
-    """`outcomes` are ordered by their claim to a tag. `history` is newest first, and is read only as far as needed.
+    """Of the `outcomes` that share a tag, the first gets it. The tags in `fixed_tags` never move.
 
-    The tags in `steady` never move.
+    `history` is newest first, and is read only as far as needed.
     """
-    earlier = _from_history(outcomes, history, holds, steady)
+    earlier = _from_history(outcomes, history, holds, fixed_tags)
     results = Results()
     saved: dict[tuple[str, str], SavedImage] = {}
     tags = set()
@@ -61,9 +61,9 @@ def _from_history(
     outcomes: Sequence[Outcome],
     history: Iterable[Record],
     holds: Callable[[str, int], bool],
-    steady: Collection[Reference],
+    fixed_tags: Collection[Reference],
 ) -> dict[int, Content]:
-    """Stored content for images that failed. A tag may have moved, so only its being gone lets an old one stand in."""
+    """Finds stored copies of failed images. A tag may have moved, so its old image is used only if the tag is gone."""
     pending = {
         position: outcome.wanted
         for position, outcome in enumerate(outcomes)
@@ -72,7 +72,7 @@ def _from_history(
             outcome.wanted.digest
             or outcome.wanted.config_digest
             or isinstance(outcome.error, NotFound)
-            or outcome.wanted.reference in steady
+            or outcome.wanted.reference in fixed_tags
         )
     }
     found: dict[int, Content] = {}

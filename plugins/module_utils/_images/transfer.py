@@ -24,7 +24,7 @@ class Transfer:
         self._cancelled = threading.Event()
         self.present = present
         self.fetched: dict[str, int] = {}
-        # Bytes so far, of unfinished blobs too.
+        # This counts the bytes received so far, including those of unfinished blobs.
         self.received = 0
         self._counting = threading.Lock()
 

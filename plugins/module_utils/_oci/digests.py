@@ -1,4 +1,4 @@
-"""Content digests. They become file names, so nothing but a well-formed one is let through."""
+"""Content digests. They are used as file names, so only well-formed ones are accepted."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from .errors import ImageError
 
-# How much of one a table shows.
+# Tables show this many characters of a digest.
 SHORT_DIGEST = len("sha256:") + 12
 
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}")
@@ -27,7 +27,7 @@ def digest_of(content: bytes, algorithm: str = "sha256") -> str:
 
 
 def verified(chunks: Iterable[bytes], digest: str, size: int) -> Iterator[bytes]:
-    """Passes the chunks on, and raises instead of ending unless they were exactly the content named."""
+    """Yields the chunks, and raises before ending unless they match the digest and the size."""
     algorithm = algorithm_of(digest)
     hasher = hashlib.new(algorithm)
     seen = 0

@@ -1,4 +1,4 @@
-"""An ImageError costs one image and the rest go on. Every other Failure ends the run."""
+"""An ImageError fails one image, and the others continue. Every other Failure ends the run."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ class ImageError(Failure):
 
 
 class NotFound(ImageError):
-    """The registry answered that it has no such thing."""
+    """The registry answered that the manifest or blob does not exist."""
 
 
 class Denied(ImageError):
@@ -26,8 +26,8 @@ class StoreError(Failure):
 
 
 @contextmanager
-def confined() -> Iterator[None]:
-    """Makes whatever nobody foresaw cost one image. Only its type is told, as its text may quote a secret."""
+def as_image_error() -> Iterator[None]:
+    """Turns an unexpected exception into an ImageError. Only its type is shown, as its text may quote a secret."""
     try:
         yield
     except (Failure, CancelledError):

@@ -1,4 +1,4 @@
-"""What a manifest points to. Its bytes are only ever read, never written back."""
+"""Parses a manifest to find what it points to. The manifest's bytes are never rewritten."""
 
 from __future__ import annotations
 
@@ -33,12 +33,21 @@ class Manifest:
     descriptor: Descriptor
     children: tuple[Descriptor, ...]
     blobs: tuple[Descriptor, ...]
-    # Only an index keeps its bytes, for the platform filter.
+    # Only an index keeps its bytes, because the platform filter needs them.
     content: bytes = field(default=b"", repr=False, compare=False)
 
 
+@dataclass(frozen=True)
+class Served:
+    """A manifest as a registry served it. `content` is None if only its headers were requested."""
+
+    digest: str
+    content_type: str
+    content: bytes | None = field(default=None, repr=False)
+
+
 def parse_manifest(content: bytes, digest: str, content_type: str = "") -> Manifest:
-    """`content_type` is what the registry or the parent calls it; a manifest need not state its own type."""
+    """`content_type` comes from the registry or the parent index, because a manifest need not state its own type."""
     try:
         document = json.loads(content)
         if document.get("schemaVersion") == 1:
@@ -73,12 +82,3 @@ def _descriptor(entry: Any) -> Descriptor:
         raise ValueError(f"the size of {digest} is not a number of bytes")
     attestation = (entry.get("annotations") or {}).get("vnd.docker.reference.type") == "attestation-manifest"
     return Descriptor(str(entry.get("mediaType") or ""), digest, size, attestation or bool(entry.get("urls")))
-
-
-@dataclass(frozen=True)
-class Served:
-    """A manifest as a registry gave it. `content` is None if only its headers were asked for."""
-
-    digest: str
-    content_type: str
-    content: bytes | None = field(default=None, repr=False)

@@ -26,24 +26,24 @@ def parse_platform(text: str) -> str:
 
 
 def architecture_of(name: str) -> str:
-    """Go's name for what a kernel or a builder may call otherwise."""
+    """Returns Go's name for an architecture, which a kernel or a builder may spell differently."""
     return _ARCHITECTURES.get(name, name)
 
 
 def platform_in(fields: Mapping[str, Any]) -> str:
-    """That of an index's entry or of a configuration, normalised as by containerd, with a default variant spelt out."""
+    """Returns the platform of an index entry or image config, normalised as by containerd, with its default variant."""
     architecture = architecture_of(str(fields.get("architecture")))
     variant = _variant(str(fields.get("variant") or _DEFAULT_VARIANTS.get(architecture, "")))
     return f"{fields.get('os') or 'linux'}/{architecture}" + (f"/{variant}" if variant else "")
 
 
 def covers(platforms: Sequence[str], platform: str) -> bool:
-    """One that names no variant stands for all of them."""
+    """A platform without a variant covers all of its variants."""
     return any(f"{platform}/".startswith(f"{wanted}/") for wanted in platforms)
 
 
-def narrowed(index: Manifest, platforms: Sequence[str]) -> Served | None:
-    """The index with only these platforms and their attestations; None if nothing is left out."""
+def filter_index(index: Manifest, platforms: Sequence[str]) -> Served | None:
+    """Returns the index with only these platforms and their attestations, or None if nothing would be left out."""
     if not index.children:
         return None
     document = json.loads(index.content)
@@ -64,7 +64,7 @@ def narrowed(index: Manifest, platforms: Sequence[str]) -> Served | None:
 
 
 def _platform_of(entry: Any) -> str:
-    """Empty for what is no platform's image: an attestation, an artifact or a nested index."""
+    """Returns "" for an entry that has no platform: an attestation, an artifact or a nested index."""
     platform = entry.get("platform")
     if not isinstance(platform, dict) or platform.get("os") in (None, "", "unknown"):
         return ""

@@ -23,7 +23,7 @@ _BARE_ID = re.compile(r"(?:sha256:)?[0-9a-f]{64}")
 
 @dataclass(frozen=True)
 class Reference:
-    """Fully qualified; has a tag, a digest or both. The digest decides."""
+    """A fully qualified reference with a tag, a digest or both. If it has both, the digest identifies the image."""
 
     host: str
     path: str
@@ -53,7 +53,7 @@ def is_path(text: str) -> bool:
 
 
 def split_reference(text: str) -> tuple[str, str | None, str | None]:
-    """The name as written, the tag and the digest; nothing is validated."""
+    """Returns the name as written, the tag and the digest, without validating them."""
     rest, at, digest = text.partition("@")
     name, colon, tag = rest.rpartition(":")
     if not colon or "/" in tag:
@@ -61,7 +61,7 @@ def split_reference(text: str) -> tuple[str, str | None, str | None]:
     return name, tag, digest if at else None
 
 
-# The records of a store name the same images over and over.
+# The result is cached because the records of a store name the same images many times.
 @lru_cache(maxsize=4096)
 def parse_reference(text: str) -> Reference:
     def refused(reason: str) -> InvalidInput:

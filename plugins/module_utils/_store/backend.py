@@ -1,4 +1,4 @@
-"""What a store needs of the place that holds it. Keys are relative paths, such as `blobs/sha256/ab12...`."""
+"""The interface to a store's folder or bucket. Keys are relative paths, such as `blobs/sha256/ab12...`."""
 
 from __future__ import annotations
 
@@ -19,15 +19,15 @@ class StoreFull(StoreError):
 class Entry(NamedTuple):
     key: str
     size: int
-    # Seconds since the epoch, by the store's clock.
+    # This is in seconds since the epoch, by the store's clock.
     modified: float
 
 
 class Lease(NamedTuple):
-    """Proof of a lock. The backend itself refuses a write or delete under it once a rival may have taken over."""
+    """Proof that a lock is held. The backend refuses its writes and deletes once another run may have the lock."""
 
     holder: str
-    # By the store's clock.
+    # This time is by the store's clock.
     start: float
     seconds: float
 
@@ -40,39 +40,39 @@ class Upload(NamedTuple):
 
 
 class Backend(Protocol):
-    """Safe to call from many threads. Its own troubles are StoreErrors. Nothing is created before the first write."""
+    """A backend is thread-safe, raises StoreError when it fails, and creates nothing before the first write."""
 
     location: str
 
     def list(self, folder: str) -> Iterator[Entry]:
-        """Everything under a folder at any depth, including every write that has returned."""
+        """Yields every key under a folder at any depth, including every write that has returned."""
 
     def read(self, key: str) -> Iterator[bytes]:
-        """The content in chunks; raises Missing."""
+        """Yields the content in chunks. Raises Missing if the key does not exist."""
 
     def write(self, key: str, chunks: Iterable[bytes], size: int, lease: Lease | None = None) -> None:
-        """Shows the key only once `chunks` has ended. If that raises, leaves the key as it was and passes it on."""
+        """Publishes the key only after `chunks` has ended. If `chunks` raises, the key is unchanged and this raises."""
 
     def delete(self, keys: Iterable[str], lease: Lease | None = None) -> None:
-        """A key that is already gone is no error; one that stays is."""
+        """Raises if a key cannot be deleted, but not if it is already gone."""
 
     def sync(self) -> None:
         """Makes the writes and deletes that have returned survive a power cut."""
 
     def now(self) -> float:
-        """The store's time, as well as it can be told without writing."""
+        """Returns the store's time, as exactly as it can be found without writing."""
 
     def grant(self, holder: str) -> None:
         """Prepares for the leases of a new lock."""
 
     def revoke(self, holder: str) -> None:
-        """Ends the leases of a lock, unless they end by themselves."""
+        """Ends the leases of a lock, unless this backend's leases expire by themselves."""
 
     def unfinished_uploads(self) -> Iterator[Upload]:
-        """Of this store alone. Those of running exports are among them."""
+        """Yields the unfinished uploads of this store only, including those of running exports."""
 
     def discard(self, upload: Upload) -> None:
-        """Frees its space. One that is already gone is no error."""
+        """Frees the space of an unfinished upload. It is no error if the upload is already gone."""
 
 
 def read_whole(backend: Backend, key: str) -> bytes | None:

@@ -1,4 +1,4 @@
-"""What a store holds and whether it is whole, from the store alone and without writing to it."""
+"""Lists and verifies the exports of a store. It needs only the store, and writes nothing."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from .._base.errors import Failure
-from .record import COMPLETED, Record, SavedImage, UnreadableRecord, encode_users, seconds_of
+from .record import COMPLETED, Record, SavedImage, encode_users, recorded_seconds
 from .store import Store
 from .verification import damaged_blobs
 
@@ -17,14 +17,14 @@ _MAX_LINES = 50
 def list_exports(
     store: Store, name: str | None, verify: bool, warn: Callable[[str], None], max_age: float | None = None
 ) -> dict[str, Any]:
-    """Raises, with the result attached, on any damage with `verify`, and on a stale name with `max_age` in seconds."""
+    """Raises, with the result attached, if `verify` finds damage or a name has no good run in `max_age` seconds."""
     unreadable: list[str] = []
     records = [record for record in store.records(unreadable.append) if not name or record.name == name]
     pins = store.pins(unreadable.append)
     sizes, damage = _sizes(records), {}
     if verify:
         damage = damaged_blobs(store, sizes)
-        # No lock is held, so a prune may have taken exports meanwhile; their missing blobs are no damage.
+        # No lock is held, so a prune may have removed exports meanwhile. Their missing blobs do not count as damage.
         remaining = set(store.export_ids())
         records = [record for record in records if record.id in remaining]
         sizes = _sizes(records)
@@ -32,7 +32,7 @@ def list_exports(
     result = {
         "changed": False,
         "exports": [_export(record, pins, damage if verify else None) for record in records],
-        "last_success": last_successes(records),
+        "last_success": _last_successes(records),
         "size": sum(sizes.values()),
         "pins": pins,
         "damaged_blobs": damage,
@@ -48,7 +48,7 @@ def list_exports(
         wanted = f"export named {name}" if name else "export"
         purpose = " to verify" if verify else ""
         raise Failure(f"{store.backend.location} has no {wanted}{purpose}; check base_path and storage", **result)
-    if max_age is not None and (stale := stale_series(records, max_age, store.backend.now())):
+    if max_age is not None and (stale := _stale_series(records, max_age, store.backend.now())):
         raise Failure("\n- ".join([f"{store.backend.location} is older than max_age allows:", *stale]), **result)
     return result
 
@@ -109,14 +109,14 @@ def _limited(lines: list[str]) -> list[str]:
     return lines[:_MAX_LINES] + more
 
 
-def last_successes(newest_first: Sequence[Record]) -> dict[str, str | None]:
+def _last_successes(newest_first: Sequence[Record]) -> dict[str, str | None]:
     found: dict[str, str | None] = dict.fromkeys(sorted({record.name for record in newest_first}))
     found.update({record.name: record.last_run_at for record in reversed(newest_first) if record.progress == COMPLETED})
     return found
 
 
-def stale_series(newest_first: Sequence[Record], max_age: float, now: float) -> list[str]:
-    """One line for each series without a good run in the last `max_age` seconds."""
+def _stale_series(newest_first: Sequence[Record], max_age: float, now: float) -> list[str]:
+    """Returns one line for each series without a good run in the last `max_age` seconds."""
     good = {record.series: record for record in reversed(newest_first) if record.progress == COMPLETED}
     lines = []
     for name, is_backup in sorted({record.series for record in newest_first}):
@@ -124,16 +124,9 @@ def stale_series(newest_first: Sequence[Record], max_age: float, now: float) -> 
         if (record := good.get((name, is_backup))) is None:
             lines.append(f"{subject} has had no good run")
             continue
-        age = now - _seconds(record)
+        age = now - recorded_seconds(record.id, record.last_run_at)
         if age > max_age:
             lines.append(f"{subject} last had a good run at {record.last_run_at}, {timedelta(seconds=int(age))} ago")
         elif -age > max_age:
             lines.append(f"{subject} is dated {record.last_run_at}, in the future; check the clocks")
     return lines
-
-
-def _seconds(record: Record) -> float:
-    try:
-        return seconds_of(record.last_run_at)
-    except (ValueError, TypeError) as error:
-        raise UnreadableRecord(f"the record of export {record.id} is damaged: {error}") from error

@@ -1,6 +1,6 @@
-"""A confirmation: a later run found the same images as an export. docs/image-store.md states its format.
+"""A confirmation notes that a later run found the same images as an export. docs/image-store.md states its format.
 
-It is an empty file whose name says everything, so one listing reads them all and a full disk has room for it.
+It is an empty file with all data in its name, so one listing reads all confirmations and a full disk has room for it.
 """
 
 from __future__ import annotations
@@ -16,9 +16,9 @@ _KEY = re.compile(rf"{CONFIRMATIONS}/({EXPORT_ID.pattern})_({EXPORT_ID.pattern})
 
 class Confirmation(NamedTuple):
     export_id: str
-    # The id that the run would have given to a new export. It orders the runs even if the clock goes back.
+    # This is the id that the run would have given to a new export. It orders the runs even if the clock goes back.
     run_id: str
-    # Since the epoch, by the store's clock.
+    # The seconds count from the epoch, by the store's clock.
     seconds: int
 
     @property
@@ -27,6 +27,6 @@ class Confirmation(NamedTuple):
 
 
 def parse_confirmation(key: str) -> Confirmation | None:
-    """None for a file of another program."""
+    """Returns None for a file of another program."""
     found = _KEY.fullmatch(key)
     return Confirmation(found[1], found[2], int(found[3])) if found else None

@@ -1,7 +1,7 @@
 """A store in a folder of the host that runs the module.
 
 Each lock has a folder in `uploads/`. What is written or deleted under its lease is renamed through that folder, so
-removing the folder stops the holder at once, wherever in its work it is.
+removing the folder stops the lock's holder at once, whatever it is doing.
 """
 
 from __future__ import annotations
@@ -58,7 +58,7 @@ class Folder:
 
     def write(self, key: str, chunks: Iterable[bytes], size: int, lease: Lease | None = None) -> None:
         name = ("lock-" if key.startswith("locks/") else "") + secrets.token_hex(16)
-        target, upload = self._path(key), os.path.join(self._passage(lease), name)
+        target, upload = self._path(key), os.path.join(self._staging_folder(lease), name)
         with self._explained("write", key):
             with self._lock:
                 self._make(self._path(UPLOADS))
@@ -86,7 +86,7 @@ class Folder:
                 self._changed(self._path(key))
 
     def sync(self) -> None:
-        """Files are synced as they are written; their folders here, once for all of them."""
+        """Syncs each changed folder once. The files were already synced when they were written."""
         with self._lock, self._explained("sync", ""):
             for folder in self._unsynced:
                 descriptor = os.open(folder, os.O_RDONLY)
@@ -106,7 +106,7 @@ class Folder:
             except OSError as error:
                 if error.errno not in NO_ROOM:
                     raise
-                # A full disk must not stop the prune that would cure it.
+                # A full disk must not stop the prune that would free space.
                 self._without_folder.add(holder)
 
     def revoke(self, holder: str) -> None:
@@ -116,31 +116,31 @@ class Folder:
                 try:
                     shutil.rmtree(folder)
                 except OSError as error:
-                    # Another run may be removing it too, or its holder may have woken.
+                    # Another run may be removing the folder too, or the lock's holder may have resumed writing.
                     if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
                         raise
 
     def unfinished_uploads(self) -> Iterator[Upload]:
         for entry in self.list(UPLOADS):
             ours = _UPLOAD.fullmatch(entry.key)
-            # Runs that wait for their turn write locks even during a prune.
+            # Waiting runs write locks even during a prune, so a recent upload of a lock is left alone.
             if ours and not (ours["lock"] and self.now() - entry.modified < _LOCK_UPLOAD_LIFE):
                 yield Upload(entry.key, "")
 
     def discard(self, upload: Upload) -> None:
         self.delete([upload.key])
 
-    def _passage(self, lease: Lease | None) -> str:
+    def _staging_folder(self, lease: Lease | None) -> str:
         if lease is None or lease.holder in self._without_folder:
             return self._path(UPLOADS)
         return self._path(f"{UPLOADS}/{lease.holder}")
 
     def _refuse_if_revoked(self, lease: Lease | None, verb: str, path: str) -> None:
-        if lease and not os.path.isdir(self._passage(lease)):
+        if lease and not os.path.isdir(self._staging_folder(lease)):
             raise StoreError(f"cannot {verb} {path}: the lock expired while this run was held up; run it again")
 
     def _move_out(self, path: str, lease: Lease) -> str:
-        moved = os.path.join(self._passage(lease), secrets.token_hex(16))
+        moved = os.path.join(self._staging_folder(lease), secrets.token_hex(16))
         try:
             os.rename(path, moved)
         except OSError as error:

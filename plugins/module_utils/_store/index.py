@@ -10,7 +10,7 @@ from .._oci.manifest import OCI_INDEX, Descriptor
 from .._oci.reference import parse_reference
 from .record import Record, SavedImage
 
-# Marks the index as ours, and tells without reading any record whether it is current.
+# This annotation marks the index as ours, and shows whether it is current without any record being read.
 _RECORDS_ANNOTATION = "kube.boatyard.records"
 
 
@@ -48,7 +48,7 @@ def names_of(image: SavedImage) -> Iterator[tuple[str, Descriptor]]:
 
 
 def fingerprint(newest_first: Iterable[str]) -> str:
-    """The order counts, since it decides which digest a tag means."""
+    """The order matters, because it decides which digest a tag names."""
     return digest_of("\n".join(reversed(list(newest_first))).encode())
 
 

@@ -1,4 +1,4 @@
-"""The `base_path` and `storage` options: which backend holds the store."""
+"""Opens the backend that the options `base_path` and `storage` name."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .s3.settings import SecretReader, parse_prefix, parse_settings
 
 
 def open_backend(base_path: str, storage: Mapping[str, Any] | None, read_secret: SecretReader | None = None) -> Backend:
-    """Validates the options and writes nothing. `read_secret` gives the decoded data of a Kubernetes Secret."""
+    """Validates the options and writes nothing. `read_secret` returns the decoded data of a Kubernetes Secret."""
     kind, s3 = target_of(storage), (storage or {}).get("s3") or {}
     if kind not in ("FILE", "S3"):
         raise InvalidInput(f"storage.target: {kind!r} is not a kind of store; use FILE or S3")
@@ -36,7 +36,7 @@ def open_backend(base_path: str, storage: Mapping[str, Any] | None, read_secret:
 def _open_bucket(base_path: str, s3: Mapping[str, Any], read_secret: SecretReader | None) -> Backend:
     prefix, settings = parse_prefix(base_path), parse_settings(s3, os.environ, read_secret)
     require("boto3")
-    from .s3.bucket import Bucket  # Imports boto3, which a folder store does without.
+    from .s3.bucket import Bucket  # This imports boto3, which a folder store does not need.
 
     return Bucket(settings, prefix)
 

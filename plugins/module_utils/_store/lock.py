@@ -1,7 +1,7 @@
-"""Locks that need only write, list and delete: announce yourself, then look for a rival.
+"""Locks that need only write, list and delete: a run writes its own lock, then looks for a conflicting one.
 
-Of two rivals, at least the later one sees the other, and steps back. Ages come from the store's clock alone.
-A check of the lock cannot stop a holder that freezes just after it, so the check yields a lease that the backend tests.
+Of two conflicting runs, at least the later one sees the other and backs off. Ages come from the store's clock alone.
+A holder may freeze just after it has checked its lock, so the check returns a lease that the backend enforces.
 """
 
 from __future__ import annotations
@@ -25,17 +25,17 @@ from .backend import Backend, Entry, Lease, StoreFull, read_whole, write_whole
 LOCKS = "locks"
 _LOCK_KEY = re.compile(rf"{LOCKS}/(shared|exclusive)-[0-9a-f]{{32}}\.json")
 
-# The rest of a lock's life is for a request that the store has accepted to take effect.
-_LEASED_SHARE = 0.75
+# A lease ends before its lock, so that a request which the store has accepted has time to take effect.
+_LEASE_FRACTION = 0.75
 
 
 class LockLost(StoreError):
-    """Others may have treated the store as unlocked."""
+    """The lock has expired, so other runs may have treated the store as unlocked."""
 
 
 @dataclass(frozen=True)
 class LockTimes:
-    """In seconds. All users of a store must agree on `life`, so it is part of the format."""
+    """Times are in seconds. All users of a store must agree on `life`, so it is part of the store's format."""
 
     life: float = 120
     renewal: float = 20
@@ -44,7 +44,7 @@ class LockTimes:
 
 
 class Lock:
-    """A context manager. Exports take it shared; whatever deletes takes it exclusive."""
+    """A context manager. An export takes a shared lock, and anything that deletes takes an exclusive one."""
 
     def __init__(self, backend: Backend, mode: Literal["shared", "exclusive"], times: LockTimes) -> None:
         self._backend = backend
@@ -56,24 +56,24 @@ class Lock:
         self._guard = threading.Lock()
         self._released = threading.Event()
         self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)
-        # The store's time at the last renewal.
+        # This is the store's time at the last renewal.
         self.renewed_at = 0.0
         self._renewal_began = 0.0
 
     def __enter__(self) -> Lock:
         deadline = time.monotonic() + self._times.longest_wait
         try:
-            while rival := self._announce():
+            while conflict := self._write_and_check():
                 self._backend.delete([self._key])
                 if time.monotonic() >= deadline:
                     raise StoreError(
-                        f"{self._backend.location} is still in use ({rival.key}) after "
+                        f"{self._backend.location} is still in use ({conflict.key}) after "
                         f"{self._times.longest_wait:.0f} s; run again when that work has ended"
                     )
                 time.sleep(self._times.poll * random.uniform(0.5, 1.5))
-            self._backend.grant(_holder_of(self._key))
+            self._backend.grant(holder_of(self._key))
         except BaseException:
-            self._withdraw()
+            self._release()
             raise
         self._renewer.start()
         return self
@@ -81,28 +81,28 @@ class Lock:
     def __exit__(self, *_: object) -> None:
         self._released.set()
         self._renewer.join()
-        self._withdraw()
+        self._release()
 
     def confirm(self) -> Lease:
         """Renews the lock, and raises unless it has been held without a gap. Call it before what cannot be undone."""
         with self._guard:
             if not self._lost and any(entry.key == self._key for entry in self._backend.list(LOCKS)):
                 previous, began = self.renewed_at, self._renewal_began
-                # A rival that shows now is about to step back, unless this lock had run out.
-                self._announce()
-                # A write that was held up half way bears the time of its start, so the stopwatch counts too.
+                # A conflicting lock that shows now is ignored: its run will back off, unless this lock had expired.
+                self._write_and_check()
+                # A delayed write carries the time of its start, so this host's elapsed time is checked too.
                 if max(self.renewed_at - previous, time.monotonic() - began) < self._times.life:
-                    return Lease(_holder_of(self._key), self.renewed_at, self._times.life * _LEASED_SHARE)
+                    return Lease(holder_of(self._key), self.renewed_at, self._times.life * _LEASE_FRACTION)
             self._lost = True
             raise LockLost(f"the lock on {self._backend.location} expired while this run was held up; run it again")
 
-    def has_rival(self) -> bool:
-        """Whether taking this lock would mean waiting. Writes nothing."""
+    def has_conflict(self) -> bool:
+        """Returns whether taking this lock would mean waiting. Writes nothing."""
         now = self._backend.now()
         return any(self._conflicts(lock) and not self._is_dead(lock, now) for lock in self._listed().values())
 
-    def _announce(self) -> Entry | None:
-        """Writes this lock, clears dead ones away, and returns a live one that conflicts with it."""
+    def _write_and_check(self) -> Entry | None:
+        """Writes this lock, removes dead locks, and returns a live lock that conflicts with it, if there is one."""
         began = time.monotonic()
         try:
             write_whole(self._backend, self._key, json.dumps(self._holder).encode())
@@ -126,13 +126,13 @@ class Lock:
         return self._exclusive or "/exclusive-" in lock.key
 
     def _remove(self, key: str) -> None:
-        self._backend.revoke(_holder_of(key))
+        self._backend.revoke(holder_of(key))
         self._backend.delete([key])
 
     def _is_dead(self, lock: Entry, now: float) -> bool:
         if now - lock.modified >= self._times.life:
             return True
-        # A run that was killed on this very machine need not be waited for.
+        # If the holder ran on this machine and its process is gone, the lock is dead before it expires.
         try:
             holder = json.loads(read_whole(self._backend, lock.key) or b"")
             if holder["pid_space"] and holder["pid_space"] == self._holder["pid_space"]:
@@ -149,18 +149,18 @@ class Lock:
             with suppress(StoreError):
                 self.confirm()
 
-    def _withdraw(self) -> None:
+    def _release(self) -> None:
         # A lock that cannot be removed expires.
         with suppress(StoreError):
             self._remove(self._key)
 
 
-def _holder_of(key: str) -> str:
+def holder_of(key: str) -> str:
     return key.removeprefix(f"{LOCKS}/").removesuffix(".json")
 
 
 def _pid_space() -> str | None:
-    """Equal for two processes only if a process id means the same to both."""
+    """Returns a value that is equal for two processes only if they share a boot and a PID namespace."""
     try:
         return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()}/{os.readlink('/proc/self/ns/pid')}"
     except OSError:

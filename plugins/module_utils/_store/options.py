@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-# What a definition can give has no default here: Ansible would fill it in, and it would contradict the definition.
+# An option that `definition` can set has no default: Ansible would fill it in, and it would contradict the definition.
 S3_OPTIONS: dict[str, Any] = {
     "bucket": {"type": "str"},
     "region": {"type": "str", "aliases": ["aws_region"]},
@@ -32,5 +32,5 @@ STORE_OPTIONS: dict[str, Any] = {
 
 
 def target_of(storage: Mapping[str, Any] | None) -> str:
-    """FILE or S3, unless it is misspelt."""
+    """Returns `storage.target` in upper case, FILE by default. The value is not validated."""
     return str((storage or {}).get("target") or "FILE").strip().upper()

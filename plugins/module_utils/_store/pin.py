@@ -1,4 +1,4 @@
-"""A pin: an owner's claim on one export, which every prune respects. docs/image-store.md states its format."""
+"""A pin protects one export from every prune, on behalf of an owner. docs/image-store.md states its format."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _PIN_KEY = re.compile(rf"{PINS}/[0-9a-f]{{64}}\.json")
 
 
 class UnreadablePin(StoreError):
-    """Any export may be the one that it protects, so none may be removed."""
+    """An unreadable pin may protect any export, so none may be removed."""
 
 
 def pin_key(owner: str) -> str:
@@ -31,7 +31,7 @@ def encode_pin(owner: str, export_id: str) -> bytes:
 
 
 def decode_pin(content: bytes, key: str) -> tuple[str, str]:
-    """The owner and the export's id."""
+    """Returns the owner and the export's id."""
     try:
         document = json.loads(content)
         if document["format"] != FORMAT:

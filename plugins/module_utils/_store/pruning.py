@@ -1,4 +1,4 @@
-"""Pruning: removes the exports that a policy lets go, then all that no remaining export needs."""
+"""Removes the exports that a policy does not keep, then everything that no remaining export needs."""
 
 from __future__ import annotations
 
@@ -12,27 +12,27 @@ from .backend import StoreFull, Upload
 from .lock import Lock
 from .pin import UnreadablePin
 from .record import Record, UnreadableRecord, timestamp
-from .retention import RETENTION_OPTIONS, Policy, judge, parse_policy, pinned_by
+from .retention import RETENTION_OPTIONS, Policy, evaluate, parse_policy, pinned_by
 from .store import Store, blob_key, record_key
 
-__all__ = ["RETENTION_OPTIONS", "Policy", "Pruned", "parse_policy", "prune"]
+__all__ = ["RETENTION_OPTIONS", "Pruned", "parse_policy", "prune"]
 
-# Few enough to be deleted well within one lease.
+# This many keys can be deleted well within one lease.
 _BATCH = 200
 
 
 @dataclass(frozen=True)
 class Pruned:
-    # Ids, newest first.
+    # These are export ids, newest first.
     removed: tuple[str, ...] = ()
-    # Why each export that was due stays, by id.
+    # This maps the id of each export that was due for removal to the reason why it stays.
     spared: Mapping[str, str] = field(default_factory=dict)
-    # The size of each blob freed.
+    # This maps the digest of each freed blob to its size.
     blobs: Mapping[str, int] = field(default_factory=dict)
     uploads: tuple[Upload, ...] = ()
-    # Whether index.json lagged behind the records, as it does after a killed run.
+    # This is true if index.json lagged behind the records, as it does after a killed run.
     reindexed: bool = False
-    # The keys of the confirmations whose exports go, or are gone.
+    # These are the keys of the confirmations whose exports are removed now, or were removed earlier.
     confirmations: tuple[str, ...] = ()
 
     @property
@@ -64,19 +64,19 @@ def prune(
     store.refuse_foreign_layout()
     plan = _plan(store, policy, store.backend.now(), pending, released)
     lock = store.lock("exclusive")
-    if plan.changed and not plan.removed and lock.has_rival():
-        # What looks like litter is most likely a running export's work, and not worth waiting for.
+    if plan.changed and not plan.removed and lock.has_conflict():
+        # The unneeded blobs most likely belong to a running export, so they are not worth waiting for.
         return Pruned(spared=plan.spared)
     if check_mode or not plan.changed:
         return plan
     with lock:
         plan = _plan(store, policy, lock.confirm().start, None, ())
-        _carry_out(plan, store, lock)
+        _apply(plan, store, lock)
     return plan
 
 
 def _plan(store: Store, policy: Policy, now: float, pending: Record | None, released: Collection[str]) -> Pruned:
-    # Listed before the records are read, so that an export that commits meanwhile does not look like litter.
+    # Blobs are listed before records, so that those of an export that commits meanwhile do not look unneeded.
     unneeded = store.blob_sizes()
     confirmations = store.confirmations()
     removed: list[str] = []
@@ -85,7 +85,7 @@ def _plan(store: Store, policy: Policy, now: float, pending: Record | None, rele
     spared = {}
     try:
         pins = store.pins(ignored=released)
-        for record, due, protection in judge(_records(store, policy, pins, pending, removed), policy, pins, now):
+        for record, due, protection in evaluate(_records(store, policy, pins, pending, removed), policy, pins, now):
             if due and not protection:
                 removed.append(record.id)
                 continue
@@ -108,7 +108,7 @@ def _plan(store: Store, policy: Policy, now: float, pending: Record | None, rele
 def _records(
     store: Store, policy: Policy, pins: Mapping[str, str], pending: Record | None, removed: list[str]
 ) -> Iterator[Record]:
-    """An unreadable record that is named for removal joins `removed`; any other raises."""
+    """Yields the records. An unreadable one is added to `removed` if it is named for removal, and raises otherwise."""
     history = store.history()
     if pending:
         yield pending if pending.id in history else replace(pending, id="")
@@ -123,8 +123,8 @@ def _records(
             removed.append(export_id)
 
 
-def _carry_out(plan: Pruned, store: Store, lock: Lock) -> None:
-    """Records go first, and durably, so that wherever this stops, every export that is listed is whole."""
+def _apply(plan: Pruned, store: Store, lock: Lock) -> None:
+    """Deletes the records first, and syncs, so that every listed export is complete wherever this stops."""
     try:
         lock.confirm()
         for upload in plan.uploads:
@@ -132,7 +132,7 @@ def _carry_out(plan: Pruned, store: Store, lock: Lock) -> None:
         _delete(store, lock, [record_key(export_id) for export_id in reversed(plan.removed)])
         reindex = plan.removed or plan.reindexed
         if reindex:
-            # On a full disk there is room for it only afterwards.
+            # A full disk has room for the index only after the blobs are deleted.
             with suppress(StoreFull):
                 store.refresh_derived_files()
         _delete(store, lock, [*map(blob_key, plan.blobs), *plan.confirmations])

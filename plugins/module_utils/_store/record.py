@@ -21,7 +21,7 @@ from .._oci.manifest import Descriptor
 from .._oci.reference import parse_reference
 
 FORMAT = 1
-# With a backup. A reader of format 1 would prune its snapshot.
+# A record with a backup has this format, because a reader of format 1 would prune its snapshot.
 BACKUP_FORMAT = 2
 COMPLETED = "COMPLETED"
 FAILED = "FAILED"
@@ -30,7 +30,7 @@ _ID_TIME = "%Y%m%dT%H%M%S%f"
 
 
 class UnreadableRecord(StoreError):
-    """Nothing is known of what the export needs, so no blob may be deleted."""
+    """The blobs that the export needs are unknown, so no blob may be deleted."""
 
 
 class Workload(NamedTuple):
@@ -51,12 +51,12 @@ class Content:
     """All that is stored for an image."""
 
     manifest: Descriptor
-    # The size of every manifest, configuration and layer, those of the referrers too.
+    # This has the size of every manifest, configuration and layer, including those of the referrers.
     blobs: Mapping[str, int]
     referrers: tuple[Referrer, ...] = ()
-    # Optional parts that the registry lists and does not serve.
+    # These are the optional parts that the registry lists but does not serve.
     absent: tuple[str, ...] = ()
-    # If a platform filter made `manifest`: the digest of the registry's own index, which is among the blobs.
+    # If a platform filter made `manifest`, this is the digest of the registry's own index, which is among the blobs.
     source_digest: str | None = None
     platforms: tuple[str, ...] = ()
 
@@ -65,7 +65,7 @@ class Content:
 class SavedImage:
     reference: str
     content: Content
-    # One tag may run as several digests; it names only one of them.
+    # Pods may run one tag as several digests. This is true for the one digest that the tag names in the store.
     holds_tag: bool = False
     used_by: tuple[Workload, ...] = field(default=(), compare=False)
 
@@ -80,7 +80,7 @@ class FailedImage:
 
 @dataclass(frozen=True)
 class Backup:
-    """What makes an export a cluster's backup: the blob of the sealed snapshot, and the rest in a sealed envelope."""
+    """The part that makes an export a cluster backup: the encrypted snapshot's blob, and an encrypted envelope."""
 
     digest: str
     size: int
@@ -98,17 +98,17 @@ class Record:
     # These two are the user's own notes.
     created_at: str | None = None
     job_annotations: Mapping[str, str] = field(default_factory=dict)
-    # What has arrived of the failed images. A prune leaves it, so that the next run need not fetch it again.
+    # These are the stored blobs of failed images. A prune keeps them, so that the next run need not fetch them again.
     unfinished: Mapping[str, int] = field(default_factory=dict)
     backup: Backup | None = None
-    # False in the records of the first release, whose later runs found the same images and left no sign of it.
+    # This is false in records of the first release, which wrote no confirmation when a later run found the same images.
     tracks_confirmations: bool = True
-    # When a later run last found the same images. The store adds it; it is not in the record's file.
+    # This is when a later run last found the same images. The store adds it; it is not in the record's file.
     confirmed_at: str | None = field(default=None, compare=False)
 
     @property
     def series(self) -> tuple[str, bool]:
-        """Backups and other exports never take each other's place, even under one name."""
+        """Backups and other exports are separate series and never replace each other, even under one name."""
         return self.name, self.backup is not None
 
     @property
@@ -133,8 +133,15 @@ def seconds_of(stamp: str) -> float:
     return datetime.strptime(stamp, RFC3339).replace(tzinfo=timezone.utc).timestamp()
 
 
+def recorded_seconds(export_id: str, stamp: str) -> float:
+    try:
+        return seconds_of(stamp)
+    except (ValueError, TypeError) as error:
+        raise UnreadableRecord(f"the record of export {export_id} is damaged: {error}") from error
+
+
 def new_id(seconds: float, newest: str | None) -> str:
-    """Sorts after the newest id in the store, even if the clock has gone back."""
+    """Returns an id that sorts after the newest one in the store, even if the clock has gone back."""
     moment = datetime.fromtimestamp(seconds, timezone.utc)
     if newest:
         previous = datetime.strptime(newest.partition("Z")[0], _ID_TIME).replace(tzinfo=timezone.utc)

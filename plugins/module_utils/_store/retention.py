@@ -1,4 +1,4 @@
-"""Which exports are to go. Pure: retention.py does the deleting."""
+"""Decides which exports to remove. It has no side effects: pruning.py does the deleting."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from .._base import values
 from .._base.errors import Problems
 from .._oci.reference import parse_reference
-from .record import COMPLETED, EXPORT_ID, Record, UnreadableRecord, seconds_of
+from .record import COMPLETED, EXPORT_ID, Record, recorded_seconds
 
 RETENTION_OPTIONS: dict[str, Any] = {
     "retention": {
@@ -23,61 +23,50 @@ RETENTION_OPTIONS: dict[str, Any] = {
     "ttl_days_after_finished": {"type": "int", "aliases": ["ttlDaysAfterFinished"]},
     "remove_newest_good": {"type": "bool", "default": False},
 }
-# Not in the argument spec, where a default would contradict a definition.
+# These defaults are not in the argument spec, where they would contradict a definition.
 _DEFAULT_LIMITS = {"max_successful": 3, "max_failed": 1}
 _DAY = 86400
 _OVERRIDE = "see remove_newest_good"
 
 
-def images_by_repository(record: Record) -> Counter[str]:
-    """Tags are left out, since an upgrade replaces them all and loses nothing."""
-    return Counter(parse_reference(image.reference).repository for image in record.images)
-
-
-def lost_most(earlier: Counter[str], later: Counter[str]) -> bool:
-    """A move to another registry changes every repository, so the later export must also be the smaller one."""
-    total = sum(earlier.values())
-    return sum(later.values()) < total and 2 * sum((earlier - later).values()) > total
-
-
 @dataclass(frozen=True)
 class Policy:
-    """None means no limit."""
+    """A limit of None means no limit."""
 
     max_successful: int | None = None
     max_failed: int | None = None
     ttl_days: int | None = None
-    # Ids that are due whatever their age and rank.
+    # The exports with these ids are due for removal whatever their age and rank.
     exports: frozenset[str] = frozenset()
     remove_newest_good: bool = False
-    # The id that the export which prunes is about to report. In check mode it may be empty.
+    # This is the id of the export that this run will report, which is never removed. In check mode it may be empty.
     own: str | None = None
-    # Whether it is about backups alone, or about other exports alone. None means both, each counted apart.
+    # True limits the policy to backups, and False to other exports. None applies it to both, each counted apart.
     backups: bool | None = None
 
     def __bool__(self) -> bool:
         return bool(self.exports) or (self.max_successful, self.max_failed, self.ttl_days) != (None, None, None)
 
 
-class Verdict(NamedTuple):
+class Decision(NamedTuple):
     record: Record
     due: bool
-    # Why it stays even if it is due.
+    # This is the reason why the export stays even if it is due for removal.
     protection: str | None
 
 
 class _Series:
-    """The exports of one name, met newest first."""
+    """The exports of one name, which are visited newest first."""
 
     def __init__(self) -> None:
-        # The good ones so far: their images, and when the last of them was written.
+        # These hold the images of the good exports visited so far, and when the last visited one was written.
         self._good: list[Counter[str]] = []
         self._replaced_at: str | None = None
         self._saved: set[str] = set()
         self._failed: set[str] = set()
 
     def last_needed_at(self, record: Record) -> str:
-        """The first release noted no confirmations, so its exports may have had one until the next good export."""
+        """The first release wrote no confirmations, so its exports count as needed until the next good export."""
         if record.progress != COMPLETED:
             return record.completed_at
         replaced_at, self._replaced_at = self._replaced_at, record.completed_at
@@ -85,8 +74,11 @@ class _Series:
             return record.last_run_at
         return replaced_at
 
-    def need_for(self, record: Record, named: bool) -> str | None:
-        """Why the newer ones cannot take its place. One mistyped name leaves every image in FAILED exports alone."""
+    def reason_to_keep(self, record: Record, named: bool) -> str | None:
+        """Returns why the newer exports cannot replace this one, or None if they can.
+
+        FAILED exports count too: one mistyped image name fails every run, so they may hold the only copies.
+        """
         references = {image.reference for image in record.images}
         last_copies = (references & self._failed) - self._saved
         self._saved |= references
@@ -124,14 +116,14 @@ def parse_policy(params: Mapping[str, Any]) -> Policy:
     return Policy(**limits, exports=exports, remove_newest_good=bool(params.get("remove_newest_good")))
 
 
-def judge(newest_first: Iterable[Record], policy: Policy, pins: Mapping[str, str], now: float) -> Iterator[Verdict]:
-    """An export that is named for removal takes no place in the count, unless it is protected."""
+def evaluate(newest_first: Iterable[Record], policy: Policy, pins: Mapping[str, str], now: float) -> Iterator[Decision]:
+    """An export that is named for removal does not count towards the limits, unless it is protected."""
     newer: Counter[tuple[bool, bool]] = Counter()
     series: defaultdict[tuple[str, bool], _Series] = defaultdict(_Series)
     for record in newest_first:
         good, is_backup = record.progress == COMPLETED, record.backup is not None
         named = record.id in policy.exports
-        needed = series[record.series].need_for(record, named)
+        needed = series[record.series].reason_to_keep(record, named)
         expired = _expired(record.id, series[record.series].last_needed_at(record), policy, now)
         protection = pinned_by(record.id, pins)
         if needed and not policy.remove_newest_good:
@@ -143,7 +135,7 @@ def judge(newest_first: Iterable[Record], policy: Policy, pins: Mapping[str, str
         due = named or (outlived and policy.backups in (None, is_backup))
         if protection or not named:
             newer[good, is_backup] += 1
-        yield Verdict(record, due, protection)
+        yield Decision(record, due, protection)
 
 
 def pinned_by(export_id: str, pins: Mapping[str, str]) -> str | None:
@@ -151,12 +143,19 @@ def pinned_by(export_id: str, pins: Mapping[str, str]) -> str | None:
     return f"it is pinned by {', '.join(owners)}" if owners else None
 
 
+def images_by_repository(record: Record) -> Counter[str]:
+    """Counts the images of each repository. Tags are ignored, since an upgrade replaces them all and loses nothing."""
+    return Counter(parse_reference(image.reference).repository for image in record.images)
+
+
+def lost_most(earlier: Counter[str], later: Counter[str]) -> bool:
+    """A move to another registry changes every repository, so it is a loss only if `later` also has fewer images."""
+    total = sum(earlier.values())
+    return sum(later.values()) < total and 2 * sum((earlier - later).values()) > total
+
+
 def _expired(export_id: str, since: str, policy: Policy, now: float) -> bool:
-    # An export in check mode has no time yet.
+    # An export in check mode has no completion time yet.
     if policy.ttl_days is None or not since:
         return False
-    try:
-        finished = seconds_of(since)
-    except (ValueError, TypeError) as error:
-        raise UnreadableRecord(f"the record of export {export_id} is damaged: {error}") from error
-    return now - finished >= policy.ttl_days * _DAY
+    return now - recorded_seconds(export_id, since) >= policy.ttl_days * _DAY

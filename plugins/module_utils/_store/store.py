@@ -1,4 +1,4 @@
-"""An image store: the layout, and the order of writes that keeps it whole, on any backend."""
+"""An image store on any backend: its layout, and the order of writes that keeps it consistent."""
 
 from __future__ import annotations
 
@@ -34,12 +34,11 @@ def record_key(export_id: str) -> str:
 
 
 class Store:
-    def __init__(self, backend: Backend, lock_times: LockTimes | None = None) -> None:
+    def __init__(self, backend: Backend) -> None:
         self.backend = backend
-        self._lock_times = lock_times or LockTimes()
 
     def lock(self, mode: Literal["shared", "exclusive"]) -> Lock:
-        return Lock(self.backend, mode, self._lock_times)
+        return Lock(self.backend, mode, LockTimes())
 
     def refuse_foreign_layout(self) -> None:
         index = read_whole(self.backend, INDEX)
@@ -50,7 +49,7 @@ class Store:
             )
 
     def exists(self) -> bool:
-        """Whether an export has ever been committed here."""
+        """Returns whether an export has ever been committed here."""
         return bool(self.export_ids()) or fingerprint_in(read_whole(self.backend, INDEX)) is not None
 
     def index_lags(self) -> bool:
@@ -61,7 +60,7 @@ class Store:
         return {digest: size for digest, size in found if is_digest(digest)}
 
     def read_manifest(self, digest: str) -> bytes | None:
-        """None if it is absent or damaged."""
+        """Returns None if the manifest is absent or damaged."""
         content = read_whole(self.backend, blob_key(digest))
         return content if content is not None and digest_of(content, algorithm_of(digest)) == digest else None
 
@@ -69,17 +68,17 @@ class Store:
         self.backend.write(blob_key(digest), verified(chunks, digest, size), size)
 
     def export_ids(self) -> list[str]:
-        """Newest first."""
+        """Returns the ids, newest first."""
         names = (entry.key[len(EXPORTS) + 1 :] for entry in self.backend.list(EXPORTS))
         stems = (name.removesuffix(".json") for name in names if name.endswith(".json"))
         return sorted(filter(EXPORT_ID.fullmatch, stems), reverse=True)
 
     def confirmations(self) -> list[Confirmation]:
-        """For each export, oldest first."""
+        """Returns the confirmations sorted by export, and oldest first within each export."""
         return sorted(filter(None, (parse_confirmation(entry.key) for entry in self.backend.list(CONFIRMATIONS))))
 
     def history(self) -> dict[str, Confirmation | None]:
-        """The id of each export with its last confirmation. The one that a run last wrote or confirmed is first."""
+        """Maps each export's id to its last confirmation. The export last written or confirmed comes first."""
         last = {confirmation.export_id: confirmation for confirmation in self.confirmations()}
         ordered = sorted(self.export_ids(), key=lambda found: last[found].run_id if found in last else found)
         return {export_id: last.get(export_id) for export_id in reversed(ordered)}
@@ -95,7 +94,7 @@ class Store:
         return replace(decode(content, export_id), confirmed_at=confirmation and timestamp(confirmation.seconds))
 
     def records(self, on_unreadable: OnUnreadable | None = None) -> Iterator[Record]:
-        """In the order of `history`, one in memory at a time. Without `on_unreadable`, an unreadable one raises."""
+        """Reads the records one by one, in the order of `history`. An unreadable one raises without `on_unreadable`."""
         for export_id, confirmation in self.history().items():
             try:
                 if record := self.record(export_id, confirmation):
@@ -106,7 +105,7 @@ class Store:
                 on_unreadable(str(error))
 
     def commit(self, record: Record, lock: Lock) -> None:
-        """Makes the export exist, provided that all its blobs do."""
+        """Writes the record, which makes the export visible. Raises if any of its blobs is missing."""
         lock.confirm()
         if gone := self._absent_blobs(record):
             raise StoreError(f"{gone[0]} vanished from {self.backend.location} during the export; run it again")
@@ -116,7 +115,7 @@ class Store:
         try:
             lock.confirm()
         except LockLost:
-            # A whole export stays: a prune may already have removed its elders in its favour.
+            # A complete export stays, because a prune may already have removed the older exports that it replaces.
             with suppress(StoreError):
                 if self._absent_blobs(record):
                     self.backend.delete([record_key(record.id)])
@@ -130,7 +129,7 @@ class Store:
         confirmation = Confirmation(export_id, self.next_id(lock.renewed_at), int(lock.renewed_at))
         self.backend.write(confirmation.key, [b""], 0, lock.confirm())
         self.backend.sync()
-        # An export's login may have the right to delete only locks. What stays here goes with its export.
+        # An export's login may be allowed to delete only locks. Confirmations that stay are pruned with their export.
         with suppress(StoreError):
             self.backend.delete(earlier)
 
@@ -139,7 +138,7 @@ class Store:
         return [digest for digest, size in record.blobs.items() if present.get(digest) != size]
 
     def pins(self, on_unreadable: OnUnreadable | None = None, ignored: Collection[str] = ()) -> dict[str, str]:
-        """The export that each owner needs. Without `on_unreadable`, a pin that cannot be read raises."""
+        """Maps each owner to the export that it pins. An unreadable pin raises without `on_unreadable`."""
         pins = {}
         keys = {entry.key for entry in self.backend.list(PINS) if is_pin_key(entry.key)}
         for key in sorted(keys - set(map(pin_key, ignored))):
@@ -155,7 +154,7 @@ class Store:
         return pins
 
     def pin(self, owner: str, export_id: str) -> bool:
-        """Call it under a lock. Replaces the owner's earlier pin, and tells whether anything changed."""
+        """Replaces the owner's earlier pin, and returns whether anything changed. Call it under a lock."""
         if export_id not in self.export_ids():
             raise StoreError(f"cannot pin export {export_id} for {owner}: it is not in {self.backend.location}")
         content = encode_pin(owner, export_id)
@@ -169,7 +168,7 @@ class Store:
         return read_whole(self.backend, pin_key(owner)) is not None
 
     def unpin(self, owner: str) -> bool:
-        """Needs no lock. Tells whether the owner had a pin."""
+        """Returns whether the owner had a pin. It needs no lock."""
         if not self.has_pin(owner):
             return False
         self.backend.delete([pin_key(owner)])
@@ -177,7 +176,7 @@ class Store:
         return True
 
     def outdated_files(self, on_unreadable: OnUnreadable | None = None) -> dict[str, bytes]:
-        """The derived files that differ from what the records say, each with its due content."""
+        """Returns the correct content of each derived file that does not match the records."""
         outdated = {} if read_whole(self.backend, LAYOUT) == _LAYOUT_CONTENT else {LAYOUT: _LAYOUT_CONTENT}
         index = read_whole(self.backend, INDEX)
         if fingerprint_in(index) != fingerprint(self.history()):
@@ -187,7 +186,7 @@ class Store:
         return outdated
 
     def refresh_derived_files(self, on_unreadable: OnUnreadable | None = None) -> bool:
-        """Whether anything was written. Looks again after writing, as another export may have committed meanwhile."""
+        """Returns whether anything was written. It checks again afterwards, as another export may have committed."""
         changed = False
         while outdated := self.outdated_files(on_unreadable):
             for key, content in outdated.items():

@@ -15,8 +15,8 @@ _BLOBS_AT_ONCE = 8
 
 
 def damaged_blobs(store: Store, sizes: Mapping[str, int]) -> dict[str, str]:
-    """The cause, by digest, for each blob that is not whole. Raises if the store as a whole cannot be read."""
-    # The largest first, so that none of them is left to run alone at the end.
+    """Maps the digest of each damaged blob to the cause. Raises if the store itself cannot be read."""
+    # The largest blobs start first, so that none of them is left to run alone at the end.
     digests = sorted(sizes, key=lambda digest: -sizes[digest])
     with ThreadPoolExecutor(_BLOBS_AT_ONCE) as pool:
         causes = pool.map(lambda digest: _damage(store, digest, sizes[digest]), digests)
@@ -32,7 +32,7 @@ def _damage(store: Store, digest: str, size: int) -> str | None:
     except Missing:
         return "it is missing"
     except StoreError as error:
-        # A bad sector is one blob's damage; a store that has gone away raises here too.
+        # A bad sector damages only this blob. If the whole store is unreachable, the next line raises.
         store.export_ids()
         return str(error)
     if seen != size:

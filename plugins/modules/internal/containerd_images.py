@@ -5,14 +5,14 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: containerd_images
-short_description: List containerd's images, and import a parcel of them
+short_description: List containerd's images, and import a batch of them
 version_added: 0.1.0
 description:
-  - The half of M(boatyard.kube.image_load) that runs on the node. Its options may change in any release.
+  - The part of M(boatyard.kube.image_load) that runs on the node. Its options may change in any release.
 author: The boatyard.kube maintainers
 attributes:
   check_mode:
-    description: Only lists.
+    description: It lists the images, and imports none.
     support: partial
   diff_mode:
     description: RV(images) tells what changes.
@@ -29,7 +29,7 @@ options:
     description: The images to import and pin, as JSON from M(boatyard.kube.internal.image_pack).
     type: str
   src:
-    description: The file with their blobs.
+    description: The file with the blobs of the images in O(parcel).
     type: path
 """
 
@@ -46,7 +46,7 @@ holdings:
   returned: success
   type: str
 images:
-  description: What became of each image of O(parcel).
+  description: The outcome for each image of O(parcel).
   returned: success
   type: list
   elements: dict
@@ -77,7 +77,7 @@ def load(call: Call) -> dict[str, Any]:
     return {
         "changed": bool(params["parcel"]),
         "images": [asdict(outcome) for outcome in outcomes],
-        "holdings": codec.dumps(containerd.holdings()),
+        "holdings": codec.dumps(containerd.content()),
     }
 
 

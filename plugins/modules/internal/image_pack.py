@@ -8,7 +8,7 @@ module: image_pack
 short_description: Pack the next blobs that a node lacks
 version_added: 0.1.0
 description:
-  - The half of M(boatyard.kube.image_load) that runs on the store's host. Its options may change in any release.
+  - The part of M(boatyard.kube.image_load) that runs on the store's host. Its options may change in any release.
 author: The boatyard.kube maintainers
 extends_documentation_fragment:
   - boatyard.kube._restore
@@ -16,18 +16,18 @@ extends_documentation_fragment:
   - boatyard.kube._images.kubernetes
 attributes:
   check_mode:
-    description: Tells what would become of every image, and packs nothing.
+    description: It predicts the outcome for every image, and packs nothing.
     support: full
   diff_mode:
     description: It changes nothing but O(dest).
     support: none
 options:
   holdings:
-    description: What the node has, from M(boatyard.kube.internal.containerd_images).
+    description: The node's images and blobs, as JSON from M(boatyard.kube.internal.containerd_images).
     type: str
     required: true
   done:
-    description: The positions in the record of the images to pass over.
+    description: The images to skip, by their positions in the export's record.
     type: list
     elements: str
     default: []
@@ -36,7 +36,7 @@ options:
     type: path
     required: true
   limit:
-    description: Its size in bytes, unless one image needs more.
+    description: The largest size of O(dest) in bytes. A single image may exceed it.
     type: int
     required: true
 """
@@ -51,7 +51,7 @@ EXAMPLES = r"""
   boatyard.kube.internal.image_pack:
     base_path: ~/backups/images
     holdings: "{{ node.holdings }}"
-    dest: ~/parcel
+    dest: ~/batch
     limit: 536870912
   delegate_to: localhost
   become: false
@@ -59,7 +59,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 packed:
-  description: The parcel's contents and the images that need none, as JSON.
+  description: The contents of the batch, and the outcomes of the images that need no transfer, as JSON.
   returned: success
   type: str
 export:
@@ -67,7 +67,7 @@ export:
   returned: success
   type: dict
 total_images:
-  description: The number of images that it saved.
+  description: The number of images that the export saved.
   returned: success
   type: int
 notes:

@@ -22,7 +22,7 @@ _namespaces = itertools.count()
 
 
 @pytest.fixture(autouse=True)
-def _no_ambient_settings(monkeypatch, tmp_path, tls):
+def _no_local_settings(monkeypatch, tmp_path, tls):
     """Neither the developer's cluster, their logins nor their proxy may be reached."""
     for name in list(os.environ):
         if name.startswith(("K8S_AUTH_", "AWS_")) or name.lower().endswith("_proxy"):
@@ -59,9 +59,9 @@ def export(store, warnings):
         given = {"base_path": str(store), "additional_images": list(images), "discover": not images, **options}
         validated = ArgumentSpecValidator(ARGUMENT_SPEC).validate(given)
         assert not validated.error_messages
-        patience = Timeouts(first_pause=0.001, read_timeout=read_timeout)
+        timeouts = Timeouts(first_pause=0.001, read_timeout=read_timeout)
         return export_images(
-            parse_request(validated.validated_parameters), check_mode, warnings.append, patience
+            parse_request(validated.validated_parameters), check_mode, warnings.append, timeouts
         ).result()
 
     return run
@@ -74,7 +74,7 @@ def registry_storage(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def registry(tmp_path_factory, registry_storage, tls):
-    """Open to all. The two that ask for a login serve the same storage."""
+    """Needs no login. The two registries that ask for one serve the same storage."""
     with docker_registry(tmp_path_factory.mktemp("open"), registry_storage) as started:
         yield started
 

@@ -15,7 +15,7 @@ from tests.integration.images.support.stores import BIG, exporting, random_image
 
 @pytest.fixture
 def backing_up(registry, tmp_path):
-    """The options with which the action plugin runs the export. The store takes a sealed snapshot for any bytes."""
+    """Builds the options that the action plugin gives the export. The store accepts any bytes as a snapshot."""
 
     def options(seed, size=100, sandbox=(), **more):
         content = os.urandom(size)
@@ -47,7 +47,7 @@ def test_retention_removes_a_snapshot_and_its_images_together(place, backing_up)
     ids = [place.run("image_export", **options)["export"]["id"] for options in backups]
 
     assert place.whole_exports() == [ids[2], ids[1]]
-    assert place.litter() == set(map(snapshot_key, backups[1:]))
+    assert place.garbage() == set(map(snapshot_key, backups[1:]))
     assert (newest(place), newest(place, ids[1])) == (("b", BIG), ("b", 9))
     with pytest.raises(Failure, match=f"has no backup {ids[0]}; it has {ids[2]}, {ids[1]}"):
         newest(place, ids[0])
@@ -67,7 +67,7 @@ def test_exports_and_backups_never_displace_each_other(place, backing_up):
     assert [export["is_backup"] for export in place.run("image_export_info")["exports"]] == [False, True]
 
 
-def test_a_killed_backup_is_none_and_the_next_clears_it_away(place, backing_up):
+def test_a_killed_backup_is_not_listed_and_the_next_removes_its_snapshot(place, backing_up):
     cut_short, following = backing_up("a"), backing_up("b")
     run = Run(place, "image_export", cut_short, freeze_at=["write", "exports/"])
     run.until_frozen()
@@ -77,7 +77,7 @@ def test_a_killed_backup_is_none_and_the_next_clears_it_away(place, backing_up):
     with pytest.raises(Failure, match="has no backup"):
         newest(place)
     place.run("image_export", **following)
-    assert place.litter() == {snapshot_key(following)}
+    assert place.garbage() == {snapshot_key(following)}
 
 
 def test_a_damaged_snapshot_is_found_by_a_restore_and_by_verify(place, backing_up):
@@ -114,9 +114,9 @@ def test_an_older_backup_or_another_clusters_is_never_chosen_unasked(places, bac
 
 
 def test_the_sandbox_image_is_kept_when_its_registry_is_gone(export, backing_up, registry, tmp_path):
-    with docker_registry(tmp_path, tmp_path / "storage") as doomed:
-        pause = doomed.push("pause:3", random_image("pause", 50))
-        options = backing_up("a", sandbox=[pause], registries=[registry.entry(), doomed.entry()])
+    with docker_registry(tmp_path, tmp_path / "storage") as temporary:
+        pause = temporary.push("pause:3", random_image("pause", 50))
+        options = backing_up("a", sandbox=[pause], registries=[registry.entry(), temporary.entry()])
         export(**options)
 
     states = {image["reference"]: image["state"] for image in export(**options)["export"]["images"]}

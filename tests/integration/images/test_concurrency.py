@@ -19,7 +19,7 @@ def test_a_shared_layer_is_fetched_once_and_a_rerun_downloads_nothing(export, sc
 def test_images_are_copied_at_once(export, scripted):
     together = threading.Barrier(3, timeout=30)
     images = [image(str(n)) for n in range(3)]
-    # Manifests are fetched ahead of an image's turn, so only layers show how many have theirs.
+    # Waiting images fetch their manifests too, so only layers show how many images are being copied.
     for one in images:
         scripted.on(f"GET .*{one.parts[-1].digest}", lambda request: (together.wait(), scripted.serve(request)))
     names = [scripted.add(f"app{n}:1", one) for n, one in enumerate(images)]
@@ -27,7 +27,7 @@ def test_images_are_copied_at_once(export, scripted):
     assert not together.broken
 
 
-def test_the_next_images_fetch_their_manifests_but_no_layers_before_their_turn(export, scripted):
+def test_waiting_images_fetch_their_manifests_but_no_layers(export, scripted):
     resolved = threading.Barrier(3, timeout=30)
     scripted.on("GET .*/manifests/1", lambda request: (resolved.wait(), scripted.serve(request)))
     names = [scripted.add(f"app{n}:1", image(str(n))) for n in range(3)]

@@ -67,7 +67,7 @@ def test_check_mode_confirms_nothing(place, export):
     assert place.files() == before
 
 
-def test_names_that_take_turns_report_no_change(export):
+def test_alternating_names_report_no_change(export):
     for changed in (True, False, False):
         assert [export(f"{name}:1", name=name)["changed"] for name in "ab"] == [changed, changed]
 

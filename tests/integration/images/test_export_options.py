@@ -58,16 +58,16 @@ def test_a_definition_runs_and_its_notes_are_recorded(run, source, store):
     assert sorted(problem.partition(":")[0] for problem in refused.problems) == ["job_annotations.team", "name"]
 
 
-def test_retention_follows_also_an_unchanged_export_and_check_mode_foretells_it(run, source, store):
+def test_retention_runs_after_an_unchanged_export_and_check_mode_predicts_it(run, source, store):
     old, new, newest = image("old"), image("new"), image("newest")
     first, second = (run(source.add("app:1", root))["export"]["id"] for root in (old, new))
     name, keep_one = f"{source.host}/app:1", {"max_successful": 1}
 
     source.add("app:1", newest)
     before = snapshot(store)
-    foretold = run(name, retention=keep_one, check_mode=True)
-    assert (foretold["removed"], foretold["export"]["images"][0]["state"]) == ([second, first], "fetched")
-    assert f"{second}, {first}" in foretold["table"][-1]
+    predicted = run(name, retention=keep_one, check_mode=True)
+    assert (predicted["removed"], predicted["export"]["images"][0]["state"]) == ([second, first], "fetched")
+    assert f"{second}, {first}" in predicted["table"][-1]
     assert snapshot(store) == before
 
     source.add("app:1", new)
@@ -199,7 +199,7 @@ def test_the_result_is_pinned_whether_new_reused_or_failed(source, plain, store)
     assert pinned("new", name) == pinned("reused", name) != pinned("failed", name, f"{source.host}/absent:1")
 
 
-def test_a_tenant_gets_nothing_of_the_operators(store):
+def test_a_tenant_may_not_use_the_operators_files_or_logins(store):
     options = {
         "base_path": str(store),
         "manifests": ["deploy"],
@@ -209,7 +209,7 @@ def test_a_tenant_gets_nothing_of_the_operators(store):
         "image_pull_secrets": ["bare"],
     }
     with pytest.raises(InvalidInput) as refused:
-        parse_request(options, ambient=False)
+        parse_request(options, trusted=False)
     assert len(refused.value.problems) == 5
 
 
@@ -233,13 +233,13 @@ def test_an_export_never_prunes_what_it_reports(run, source, store):
     assert stored_digests(store) == digests(app)
 
     source.add("app:1", image("newer"))
-    foretold, done = (run(name, check_mode=check_mode, **nothing) for check_mode in (True, False))
-    assert (foretold["removed"], foretold["blobs_freed"]) == ([first], done["blobs_freed"])
+    predicted, done = (run(name, check_mode=check_mode, **nothing) for check_mode in (True, False))
+    assert (predicted["removed"], predicted["blobs_freed"]) == ([first], done["blobs_freed"])
 
 
 def chosen(store, name=None):
-    said = []
-    return open_source({"base_path": str(store), "storage": None}).record(None, name, said.append).id, said
+    warned = []
+    return open_source({"base_path": str(store), "storage": None}).record(None, name, warned.append).id, warned
 
 
 def test_a_restore_warns_of_other_names(run, source, store):

@@ -18,7 +18,7 @@ from tests.leaks import assert_hidden
 
 
 @pytest.mark.parametrize("code", [429, 500, 503])
-def test_passing_trouble_is_retried_and_lasting_trouble_is_not_for_ever(pull, scripted, store, code):
+def test_temporary_errors_are_retried_up_to_a_limit(pull, scripted, store, code):
     scripted.on(GET_BIG, status(code), times=7)
     with pytest.raises(Failure, match=f"answered {code}, after 5 attempts"):
         pull()
@@ -71,7 +71,7 @@ def test_a_wrong_layer_never_shows_in_the_store(pull, scripted, store, body, cau
     assert not list(store.glob("uploads/*"))
 
 
-def test_check_mode_foresees_a_missing_layer(pull, scripted):
+def test_check_mode_predicts_a_missing_layer(pull, scripted):
     scripted.on(BIG.digest, status(404))
     with pytest.raises(Failure, match=f"has no blob {BIG.digest}"):
         pull(check_mode=True)
@@ -176,7 +176,7 @@ def test_an_image_gone_from_its_registry_is_kept_but_an_outage_fails(pull, scrip
         pull(root=None)
 
 
-def test_an_unforeseen_error_costs_one_image_and_is_not_quoted(export, scripted, monkeypatch):
+def test_an_unexpected_error_fails_one_image_and_is_not_quoted(export, scripted, monkeypatch):
     send = transport.Transport.send
 
     def failing(self, request, registry):

@@ -1,4 +1,4 @@
-"""Whatever befalls an export or a prune, every listed export is whole and the next run succeeds."""
+"""However an export or a prune is interrupted, every listed export is complete and the next run succeeds."""
 
 import os
 import random
@@ -43,14 +43,14 @@ def recovers(place, options):
     exported = place.run("image_export", **options)["export"]
     place.run("image_prune", **KEEP_ONE)
     assert place.whole_exports() == [exported["id"]]
-    assert place.litter() == set()
+    assert place.garbage() == set()
     assert place.run("image_export_info", verify=True)["exports"][0]["intact"]
     assert exported["images"][0]["digest"].encode() in place.read("index.json")
 
 
 def test_kills_at_random_moments(place, versions, start):
     chance = random.Random(1)
-    # How long each kind of work takes here. It follows the machine: longer after a hit, shorter after a miss.
+    # These estimate how long each module runs. An estimate grows if the kill came in time, and shrinks otherwise.
     span = {"image_export": 0.2, "image_prune": 0.05}
     recovers(place, versions[0])
     kills = rounds = 0
@@ -95,7 +95,7 @@ def test_a_prune_waits_for_an_export_that_reuses_what_it_would_free(place, versi
     assert len(place.whole_exports()) == 1
 
 
-def test_a_running_exports_blobs_are_not_litter(place, versions, start):
+def test_a_running_exports_blobs_are_not_garbage(place, versions, start):
     place.run("image_export", **versions[2])
     export = start(place, "image_export", versions[0], freeze_at=("write", "exports/"))
     export.until_frozen()
@@ -131,7 +131,7 @@ def test_an_export_frozen_just_before_its_commit_cannot_list_what_a_prune_has_fr
     prunes = [start(place, "image_prune", KEEP_ONE, lock_life=SHORT_LIFE) for place in places.values()]
     for place, export, prune in zip(places.values(), frozen, prunes, strict=True):
         assert prune.result()["changed"]
-        assert place.litter() == set()
+        assert place.garbage() == set()
         export.resume()
         # The store refused the write itself, so the record was not there even for a moment.
         assert re.match("cannot write .*expired", export.result()["error"])
@@ -186,9 +186,9 @@ def test_a_full_bucket(small_disk, versions):
         kept = place.run("image_export", **versions[2])["export"]["id"]
         free = os.statvfs(small_disk)
         (small_disk / "filler").write_bytes(bytes(free.f_bavail * free.f_frsize - BIG // 2))
-        impatient = place.bucket.storage(aws_config={"retries": {"total_max_attempts": 1}})
+        one_try = place.bucket.storage(aws_config={"retries": {"total_max_attempts": 1}})
         with pytest.raises(Failure, match="cannot write s3://"):
-            place.run("image_export", **versions[0], storage=impatient)
+            place.run("image_export", **versions[0], storage=one_try)
         assert place.whole_exports() == [kept]
         (small_disk / "filler").unlink()
         recovers(place, versions[0])
@@ -197,11 +197,11 @@ def test_a_full_bucket(small_disk, versions):
 def test_s3_going_away(tmp_path, versions, start):
     with s3.minio_server(tmp_path / "minio") as server:
         place = Place("store", server.new_bucket())
-        impatient = {"storage": place.bucket.storage(aws_config={"retries": {"total_max_attempts": 1}})}
+        one_try = {"storage": place.bucket.storage(aws_config={"retries": {"total_max_attempts": 1}})}
         for version in (versions[1], versions[2]):
             newest = place.run("image_export", **version)["export"]["id"]
         for module, options, step in (("image_export", versions[0], "write"), ("image_prune", KEEP_ONE, "delete")):
-            run = start(place, module, {**options, **impatient}, freeze_at=(step, "blobs/"))
+            run = start(place, module, {**options, **one_try}, freeze_at=(step, "blobs/"))
             run.until_frozen()
             server.stop()
             run.resume()

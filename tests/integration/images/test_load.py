@@ -105,7 +105,7 @@ def test_check_mode_and_a_filtered_export_in_s3(node, export, registry, bucket):
 
 
 @pytest.mark.parametrize("node", [releases.CONTAINERD_2], indirect=True)
-def test_damage_costs_one_image_and_the_next_run_mends_the_node(node, export, registry, store):
+def test_damage_fails_one_image_and_the_next_run_repairs_the_node(node, export, registry, store):
     web, job = registry.push("loaded/web:1", WEB), registry.push("loaded/job:2", JOB)
     export(web, job, registries=[registry.entry()])
     own = JOB.parts[-1]

@@ -45,7 +45,7 @@ def test_the_users_configuration_applies_but_not_to_a_tenant(export, private, ht
         json.dump({"auths": {f"https://{htpasswd_registry.host}": {"auth": auth}}}, file)
     options = {"discover": False, "additional_images": [private], "registries": [htpasswd_registry.entry()]}
 
-    tenants = export_images(parse_request({"base_path": str(store), **options}, ambient=False), False, print)
+    tenants = export_images(parse_request({"base_path": str(store), **options}, trusted=False), False, print)
 
     assert "give a login" in tenants.record.failures[0].error
     assert export(**options)["export"]["progress"] == "COMPLETED"

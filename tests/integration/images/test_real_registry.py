@@ -1,6 +1,5 @@
-"""Exports from docker-registry, judged by skopeo and crane."""
+"""Exports from docker-registry, checked with skopeo and crane."""
 
-import json
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -9,24 +8,14 @@ import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 
 from tests import lab
-from tests.integration.images.support.content import (
-    Blob,
-    digests,
-    image,
-    index,
-    index_names,
-    layer,
-    snapshot,
-    stored_digests,
-)
+from tests.integration.images.support.content import digests, image, index, index_names, layer, snapshot, stored_digests
 from tests.integration.images.support.registry import PASSWORD, USERNAME
+from tests.integration.images.support.restoring import SHARED_LAYOUT, shared_layout
 from tests.integration.images.support.servers import free_port
 from tests.leaks import assert_hidden
 
-SHARED_LAYOUT = lab.CHECKOUT.parent / "shared/data/oci-layout"
 
-
-def judge(program, *arguments):
+def run_tool(program, *arguments):
     environment = {**os.environ, "SSL_CERT_FILE": str(lab.CA_CERT)}
     done = subprocess.run([lab.tool(program), *arguments], capture_output=True, env=environment)
     assert done.returncode == 0, done.stderr.decode()
@@ -41,17 +30,17 @@ def test_skopeo_and_crane_see_the_source_in_the_store(export, registry, store, t
     result = export(*names, registries=[registry.entry()])["export"]
 
     assert {i["reference"]: i["digest"] for i in result["images"]} == {
-        name: judge("crane", "digest", name).decode().strip() for name in names
+        name: run_tool("crane", "digest", name).decode().strip() for name in names
     }
     assert stored_digests(store) == digests(multi, docker)
     assert result["bytes_transferred"] == result["size"] == sum(p.stat().st_size for p in store.glob("blobs/*/*"))
     for name in (names[0], f"{registry.host}/judged/multi@{multi.digest}"):
-        assert judge("skopeo", "inspect", "--raw", f"oci:{store}:{name}") == multi.data
+        assert run_tool("skopeo", "inspect", "--raw", f"oci:{store}:{name}") == multi.data
     copy = ("--insecure-policy", "copy", "--all", "--preserve-digests")
-    judge("skopeo", *copy, f"oci:{store}:{names[0]}", f"oci:{tmp_path}/copy:x")
+    run_tool("skopeo", *copy, f"oci:{store}:{names[0]}", f"oci:{tmp_path}/copy:x")
     assert stored_digests(tmp_path / "copy") == digests(multi)
-    judge("crane", "push", "--index", store, f"{registry.host}/judged/back:1")
-    assert judge("crane", "manifest", f"{registry.host}/judged/back@{docker.digest}") == docker.data
+    run_tool("crane", "push", "--index", store, f"{registry.host}/judged/back:1")
+    assert run_tool("crane", "manifest", f"{registry.host}/judged/back@{docker.digest}") == docker.data
 
 
 def test_check_mode_predicts_and_a_rerun_only_confirms(export, registry, store):
@@ -89,7 +78,7 @@ def test_a_moved_tag_is_a_new_export_and_the_old_digest_stays_named(export, regi
 
 
 @pytest.mark.parametrize("damage", ["truncated layer", "spoilt manifest", "lost index"])
-def test_a_rerun_mends_the_store(export, registry, store, damage):
+def test_a_rerun_repairs_the_store(export, registry, store, damage):
     app = image("mended")
     name = registry.push("mended/app:1", app)
     first = export(name, registries=[registry.entry()])
@@ -190,21 +179,9 @@ def test_exports_at_once_all_reach_the_index(export, registry, store):
     assert not [*store.glob("locks/*"), *store.glob("uploads/*")]
 
 
-def _from_layout(descriptor):
-    data = (SHARED_LAYOUT / "blobs" / descriptor["digest"].replace(":", "/")).read_bytes()
-    if not Blob(descriptor["mediaType"], data).is_manifest:
-        return Blob(descriptor["mediaType"], data)
-    document = json.loads(data)
-    parts = [*document.get("manifests", []), *document.get("layers", []), *filter(None, [document.get("config")])]
-    return Blob(descriptor["mediaType"], data, tuple(map(_from_layout, parts)))
-
-
 @pytest.mark.skipif(not SHARED_LAYOUT.is_dir(), reason="../shared/data is absent")
 def test_another_projects_layout_with_its_referrers(export, registry, store):
-    entries = json.loads((SHARED_LAYOUT / "index.json").read_text())["manifests"]
-    tagged = {
-        e["annotations"]["org.opencontainers.image.ref.name"]: _from_layout(e) for e in entries if "annotations" in e
-    }
+    tagged = shared_layout()
     names = {tag: registry.push(f"outside/repo:{tag}", root) for tag, root in tagged.items()}
     plain = [tag for tag in tagged if not tag.startswith("sha256-")]
 

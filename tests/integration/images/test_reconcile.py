@@ -11,7 +11,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import 
 from ansible_collections.boatyard.kube.plugins.module_utils._images.custom_resource import reconcile
 from ansible_collections.boatyard.kube.plugins.module_utils._images.custom_resource.reconcile import Reconciler
 from ansible_collections.boatyard.kube.plugins.module_utils._store.location import open_backend
-from ansible_collections.boatyard.kube.plugins.module_utils._store.pruning import Policy, prune
+from ansible_collections.boatyard.kube.plugins.module_utils._store.pruning import prune
+from ansible_collections.boatyard.kube.plugins.module_utils._store.retention import Policy
 from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store
 from ansible_collections.boatyard.kube.plugins.modules.image_export_reconcile import ARGUMENT_SPEC
 
@@ -148,7 +149,7 @@ def test_a_refused_object_fails_alone_and_runs_again_when_edited(tenant, cluster
     assert tenant.reconcile() == [("nosy", "COMPLETED")]
 
 
-def test_an_unforeseen_error_fails_one_object_without_its_text(tenant, monkeypatch):
+def test_an_unexpected_error_fails_one_object_without_its_text(tenant, monkeypatch):
     def export_images(request, *arguments, **options):
         if request.name.endswith("/odd"):
             raise ValueError("hunter2")
@@ -212,8 +213,8 @@ def test_retention_removes_objects_with_their_data_in_s3(tenant, cluster, regist
     for name, content in versions.items():
         extra = [registry.push(f"{tenant.namespace}/extra:{name}", content)]
         tenant.ask(name, basePath="/t", storage=storage, additionalImages=extra, retention={"maxSuccessful": 2})
-        foretold, outcomes = tenant.reconcile(check_mode=True), tenant.reconcile()
-        assert foretold == outcomes
+        predicted, outcomes = tenant.reconcile(check_mode=True), tenant.reconcile()
+        assert predicted == outcomes
     assert outcomes == [("c", "COMPLETED"), ("a", "removed")]
     assert sorted(tenant.statuses()) == ["b", "c"]
     kept = {name for name, content in versions.items() if bucket.keys(f"t/blobs/{content.digest.replace(':', '/')}")}

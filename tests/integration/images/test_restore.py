@@ -17,7 +17,7 @@ from tests.integration.images.support.restoring import (
     SHARED_LAYOUT,
     assert_serves,
     blob_path,
-    fronted,
+    proxied,
     run_playbook,
     run_restore,
     served,
@@ -49,8 +49,8 @@ def target(disposable):
 
 
 @pytest.fixture
-def front(target, tls):
-    with fronted(target, tls) as started:
+def proxy(target, tls):
+    with proxied(target, tls) as started:
         yield started
 
 
@@ -94,28 +94,28 @@ def fallback_tag(subject):
     return subject.digest.replace(":", "-")
 
 
-def test_a_wiped_registry_gets_the_same_digests_back(back_up, restore, target, front, either_store):
+def test_a_wiped_registry_gets_the_same_digests_back(back_up, restore, target, proxy, either_store):
     saved = back_up({"shop/job:2": JOB, "shop/web:1": WEB}, **either_store)
 
-    predicted = restore(front, check_mode=True, **either_store)
-    assert front.count("^(PUT|POST)") == 0
-    result = restore(front, **either_store)
+    predicted = restore(proxy, check_mode=True, **either_store)
+    assert proxy.count("^(PUT|POST)") == 0
+    result = restore(proxy, **either_store)
 
     assert result == predicted
     assert (result["changed"], result["export"]["id"]) == (True, saved["id"])
     assert [(i["reference"], i["target"], i["digest"]) for i in result["images"]] == [
-        (f"{target.host}/{name}", f"{front.host}/{name}", root.digest)
+        (f"{target.host}/{name}", f"{proxy.host}/{name}", root.digest)
         for name, root in (("shop/job:2", JOB), ("shop/web:1", WEB))
     ]
     assert_serves(target, "shop/web:1", WEB)
     assert_serves(target, "shop/job:2", JOB)
     assert result["bytes_transferred"] == saved["size"]
-    assert front.count(f"^PUT .*digest=.*{BASE.digest[7:]}") == front.count(f"^POST .*mount=.*{BASE.digest[7:]}") == 1
+    assert proxy.count(f"^PUT .*digest=.*{BASE.digest[7:]}") == proxy.count(f"^POST .*mount=.*{BASE.digest[7:]}") == 1
 
-    front.requests.clear()
-    again = restore(front, **either_store)
+    proxy.requests.clear()
+    again = restore(proxy, **either_store)
     assert (again["changed"], again["bytes_transferred"], states(again)) == (False, 0, ["present"] * 2)
-    assert front.count("^(PUT|POST)") == 0
+    assert proxy.count("^(PUT|POST)") == 0
 
 
 @pytest.mark.skipif(not SHARED_LAYOUT.is_dir(), reason="../shared/data is absent")
@@ -165,16 +165,16 @@ def test_the_fallback_tag_keeps_what_others_attached(back_up, restore, target):
 
 @pytest.mark.parametrize("has_api", [False, True])
 def test_referrers_from_the_api_get_a_tag_only_where_it_is_missing(
-    export, restore, target, front, start_scripted, has_api
+    export, restore, target, proxy, start_scripted, has_api
 ):
     origin, signature = start_scripted(), attachment(JOB, "signed")
     origin.add("job:unlisted", signature)
     origin.referrers = {JOB.digest: [signature]}
     export(origin.add("job:2", JOB), registries=[{"host": origin.host, "plain_http": True}])
     if has_api:
-        front.on("GET .*/referrers/", lambda request: request.reply(200, index().data))
+        proxy.on("GET .*/referrers/", lambda request: request.reply(200, index().data))
 
-    restore(front)
+    restore(proxy)
 
     assert_serves(target, f"job:{signature.digest}", signature)
     listed = served(target, f"job/manifests/{fallback_tag(JOB)}")
@@ -241,7 +241,7 @@ def test_which_export_is_restored(back_up, export, restore, target, warnings, st
             restore(target, **options)
 
 
-def test_damage_in_the_store_costs_only_its_images(back_up, restore, target, store):
+def test_damage_in_the_store_fails_only_its_images(back_up, restore, target, store):
     flipped, lost = image("flipped"), image("lost")
     back_up({"flipped:1": flipped, "lost:1": lost, "web:1": WEB})
     blob_path(store, flipped.parts[1]).write_bytes(flipped.parts[1].data[::-1])
@@ -259,7 +259,7 @@ def test_damage_in_the_store_costs_only_its_images(back_up, restore, target, sto
     assert_serves(target, "web:1", WEB)
 
 
-def test_no_index_is_written_while_a_manifest_that_it_names_is(back_up, restore, target, front):
+def test_no_index_is_written_while_a_manifest_that_it_names_is(back_up, restore, target, proxy):
     """docker-registry empties a manifest's link at each write, and refuses an index that it checks meanwhile."""
     child = image("child")
     back_up({"app:all": index(child), **{f"app:tag{number}": child for number in range(5)}})
@@ -270,72 +270,72 @@ def test_no_index_is_written_while_a_manifest_that_it_names_is(back_up, restore,
         writing.add(request.path)
         time.sleep(0.1)
         writing.remove(request.path)
-        front.forward(request)
+        proxy.forward(request)
 
-    front.on("^PUT .*/manifests/", slowly)
-    restore(front, max_concurrent_jobs=6)
-    assert front.count("^PUT .*/manifests/") >= 6
+    proxy.on("^PUT .*/manifests/", slowly)
+    restore(proxy, max_concurrent_jobs=6)
+    assert proxy.count("^PUT .*/manifests/") >= 6
     assert overlaps == []
 
 
-def test_a_refused_signature_leaves_its_image_usable(back_up, restore, target, front):
+def test_a_refused_signature_leaves_its_image_usable(back_up, restore, target, proxy):
     back_up({"job:2": JOB}, {f"job:{fallback_tag(JOB)}.sig": image("signature")})
-    front.on(r"PUT .*\.sig", lambda request: request.reply(400))
+    proxy.on(r"PUT .*\.sig", lambda request: request.reply(400))
 
     with pytest.raises(Failure, match=r"answered 400.*the image itself is restored"):
-        restore(front)
+        restore(proxy)
 
     assert_serves(target, "job:2", JOB)
 
 
 @pytest.mark.parametrize("fault", ["busy", "cut", "forgotten", "answer lost", "no mounts"])
-def test_uploads_outlast_trouble(back_up, restore, target, front, fault):
+def test_uploads_survive_temporary_errors(back_up, restore, target, proxy, fault):
     back_up({"job:2": JOB, "web:1": WEB})
     upload = f"PUT .*digest=.*{BASE.digest[7:]}"
-    front.on(
+    proxy.on(
         *{
             "busy": (upload, lambda request: request.reply(429, headers={"Retry-After": "0"}), 2),
             "cut": (upload, lambda request: setattr(request, "close_connection", True), 2),
             "forgotten": (upload, lambda request: request.reply(404), 1),
-            "answer lost": (upload, lambda request: front.forward(request, cut=True), 1),
+            "answer lost": (upload, lambda request: proxy.forward(request, cut=True), 1),
             "no mounts": ("POST .*mount=", lambda request: request.reply(403)),
         }[fault]
     )
 
-    restore(front)
+    restore(proxy)
 
     assert_serves(target, "job:2", JOB)
     assert_serves(target, "web:1", WEB)
-    assert front.count(upload) == {"busy": 3, "cut": 3, "forgotten": 2, "answer lost": 1, "no mounts": 2}[fault]
+    assert proxy.count(upload) == {"busy": 3, "cut": 3, "forgotten": 2, "answer lost": 1, "no mounts": 2}[fault]
 
 
-def test_retries_are_bounded_and_the_next_run_sends_the_rest(back_up, restore, front):
+def test_retries_are_bounded_and_the_next_run_sends_the_rest(back_up, restore, proxy):
     back_up({"job:2": JOB})
     upload = f"PUT .*digest=.*{BASE.digest[7:]}"
-    front.on(upload, lambda request: request.reply(503), 5)
+    proxy.on(upload, lambda request: request.reply(503), 5)
 
     with pytest.raises(Failure, match="answered 503, after 5 attempts"):
-        restore(front)
+        restore(proxy)
 
-    assert front.count(upload) == 5
-    assert restore(front)["bytes_transferred"] == len(BASE.data) + len(JOB.data)
+    assert proxy.count(upload) == 5
+    assert restore(proxy)["bytes_transferred"] == len(BASE.data) + len(JOB.data)
 
 
-def test_a_token_that_expires_during_an_upload_is_renewed(back_up, restore, target, front):
+def test_a_token_that_expires_during_an_upload_is_renewed(back_up, restore, target, proxy):
     back_up({"job:2": JOB})
-    challenge, tokens = {"WWW-Authenticate": f'Bearer realm="https://{front.host}/token"'}, ["first"]
+    challenge, tokens = {"WWW-Authenticate": f'Bearer realm="https://{proxy.host}/token"'}, ["first"]
 
     def guard(request):
         if request.command == "PUT" and BASE.digest[7:] in request.path:
             tokens[1:] = ["second"]
         if request.headers.get("Authorization") != f"Bearer {tokens[-1]}":
             return request.reply(401, headers=challenge)
-        return front.forward(request)
+        return proxy.forward(request)
 
-    front.on("GET /token", lambda request: request.reply(200, json.dumps({"token": tokens[-1]}).encode()))
-    front.on("", guard)
+    proxy.on("GET /token", lambda request: request.reply(200, json.dumps({"token": tokens[-1]}).encode()))
+    proxy.on("", guard)
 
-    restore(front)
+    restore(proxy)
 
     assert tokens == ["first", "second"]
     assert_serves(target, "job:2", JOB)
@@ -343,7 +343,7 @@ def test_a_token_that_expires_during_an_upload_is_renewed(back_up, restore, targ
 
 def test_the_playbook_pushes_from_s3_and_shows_no_secret(back_up, registry, htpasswd_registry, bucket, tmp_path):
     saved = back_up({"web:1": WEB}, storage=bucket.storage(), base_path="images")
-    # As a survey gives them: all of them, and as text.
+    # A survey gives every variable, and each as text.
     variables = {
         **dict.fromkeys(yaml.safe_load((lab.CHECKOUT / "roles/restore_images/defaults/main.yml").read_text()), ""),
         "export_images_base_path": "images",

@@ -30,7 +30,7 @@ def place(bucket, registry):
 
 
 def limited(bucket, *statements):
-    """The `storage` option with temporary keys that may do only what the statements say."""
+    """Returns the `storage` option with temporary keys that may do only what the statements say."""
     sts = boto3.Session(s3.ACCESS_KEY, s3.SECRET_KEY).client("sts", "us-east-1", endpoint_url=bucket.server.endpoint)
     rules = [{"Effect": e, "Action": actions, "Resource": [f"arn:aws:s3:::{keys}"]} for e, actions, keys in statements]
     policy = json.dumps({"Version": "2012-10-17", "Statement": rules})
@@ -46,7 +46,7 @@ def test_a_blob_shows_only_when_whole_and_right(bucket, size):
     store = place.open()
     with pytest.raises(Failure, match="corrupt"):
         store.write_blob(digest_of(b"other"), size, [content])
-    assert place.litter() == set()
+    assert place.garbage() == set()
     store.write_blob(digest_of(content), size, [content[:3], content[3:]])
     assert [place.read(key) for key in place.files()] == [content]
 
@@ -102,7 +102,7 @@ def test_a_refused_delete_is_a_failure(place, bucket):
     with pytest.raises(Failure, match=r"cannot delete s3://.*/blobs/.*AccessDenied"):
         place.run("image_prune", storage=storage, retention={"max_successful": 1})
     assert place.run("image_prune")["blobs_freed"] == 3
-    assert (len(place.whole_exports()), place.litter()) == (1, set())
+    assert (len(place.whole_exports()), place.garbage()) == (1, set())
 
 
 def test_the_environment_is_used_only_without_keys(place, bucket, monkeypatch):

@@ -10,7 +10,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.copier impor
 from ansible_collections.boatyard.kube.plugins.module_utils._images.image_list import Wanted
 from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs import dispatch, manifests
 from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.assignment import (
-    MOST_IMAGES,
+    MAX_IMAGES,
     RELEASE,
     divide,
     pack,
@@ -23,7 +23,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.start_d
     StartDeadline,
 )
 from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.worker_config import (
-    Delegation,
+    JobsRequest,
     WorkerConfig,
     portable,
 )
@@ -53,7 +53,7 @@ def wanted(*names):
 
 def worker_config(logins=lambda _: [], registries=()):
     return WorkerConfig(
-        Delegation(JobSettings("worker:1"), S3, "images/", registries), "cluster", True, [], logins, None
+        JobsRequest(JobSettings("worker:1"), S3, "images/", registries), "cluster", True, [], logins, None
     )
 
 
@@ -72,7 +72,7 @@ def test_every_problem_of_the_option_is_reported_at_once(tmp_path):
 
 def test_a_tenant_may_not_make_jobs(tmp_path):
     with pytest.raises(InvalidInput, match="jobs: a tenant's export may not use it"):
-        parse_request({"base_path": str(tmp_path), "jobs": {"image": "worker"}}, ambient=False)
+        parse_request({"base_path": str(tmp_path), "jobs": {"image": "worker"}}, trusted=False)
 
 
 @pytest.mark.parametrize(("images", "jobs", "shares"), [(0, 5, 0), (3, 5, 3), (11, 5, 5), (100, 1, 2), (1001, 5, 21)])
@@ -81,7 +81,7 @@ def test_shares_are_even_and_hold_each_image_once(images, jobs, shares):
     sizes = {len(share) for share in divided} or {1}
     assert len(divided) == shares
     assert sorted(position for share in divided for position in share) == list(range(images))
-    assert max(sizes) <= min(min(sizes) + 1, MOST_IMAGES)
+    assert max(sizes) <= min(min(sizes) + 1, MAX_IMAGES)
 
 
 def test_the_tags_of_a_repository_stay_together():
@@ -144,8 +144,8 @@ def test_a_profile_travels_as_keys_and_a_role_does_not(tmp_path, monkeypatch):
     assert portable(Settings("b", use_role=True)).keys is None
 
 
-class InstantFleet:
-    """Stands in for a cluster, whose pods would take minutes for so many shares. Each finds none of its images."""
+class FakeJobClient:
+    """Replaces a cluster, whose pods would take minutes for so many shares. Every image ends as not found."""
 
     namespace = "jobs"
 
@@ -173,10 +173,10 @@ class InstantFleet:
         return bool(self._jobs)
 
 
-def test_shares_are_cut_to_fit_a_secret_and_take_turns(tmp_path, monkeypatch):
+def test_shares_are_cut_to_fit_a_secret_and_run_within_the_job_limit(tmp_path, monkeypatch):
     store = Store(Folder(str(tmp_path)))
-    fleet = InstantFleet(store.backend)
-    monkeypatch.setattr(dispatch, "JobClient", lambda *_: fleet)
+    client = FakeJobClient(store.backend)
+    monkeypatch.setattr(dispatch, "JobClient", lambda *_: client)
     monkeypatch.setattr(dispatch, "_POLL", 0)
     images = wanted(*(f"a.io/app{number}" for number in range(8, 0, -1)))
 
@@ -185,26 +185,26 @@ def test_shares_are_cut_to_fit_a_secret_and_take_turns(tmp_path, monkeypatch):
         return dispatch.Dispatch(None, store, RUN, logins, {}, pytest.fail).copy_all(images, 2, lambda *_: None)
 
     assert [str(outcome.error) for outcome in copy(300_000).outcomes] == [str(image.reference) for image in images]
-    assert (len(fleet.sizes), fleet.most) == (4, 2)
-    assert max(fleet.sizes) < 2**20
+    assert (len(client.sizes), client.most) == (4, 2)
+    assert max(client.sizes) < 2**20
     assert not list(store.backend.list("jobs"))
     with pytest.raises(Failure, match="more than a Secret holds"):
         copy(2**20)
 
 
 def test_a_result_must_answer_what_was_asked(tmp_path):
-    mailbox, (app, gone) = WorkerStatus(Folder(str(tmp_path)), RUN), wanted("app", "gone")
-    assert mailbox.result(1, [app]) is None
-    mailbox.post_result(1, Result([Outcome(app, CONTENT), Outcome(gone, error=NotFound("404"))], {}))
-    saved, failed = mailbox.result(1, [app, gone]).outcomes
+    status, (app, gone) = WorkerStatus(Folder(str(tmp_path)), RUN), wanted("app", "gone")
+    assert status.result(1, [app]) is None
+    status.post_result(1, Result([Outcome(app, CONTENT), Outcome(gone, error=NotFound("404"))], {}))
+    saved, failed = status.result(1, [app, gone]).outcomes
     assert saved.content == CONTENT
     assert isinstance(failed.error, NotFound)
     for asked in ([app], [gone, app], [replace(app, digest=OTHER), gone]):
         with pytest.raises(Failure, match="cannot be used"):
-            mailbox.result(1, asked)
-    mailbox.post_result(2, Result([Outcome(app, replace(CONTENT, blobs={}))], {}))
+            status.result(1, asked)
+    status.post_result(2, Result([Outcome(app, replace(CONTENT, blobs={}))], {}))
     with pytest.raises(Failure, match="malformed"):
-        mailbox.result(2, [app])
+        status.result(2, [app])
 
 
 def test_only_the_store_says_what_was_fetched():
@@ -226,7 +226,7 @@ UNSCHEDULED = {"metadata": {}, "status": {"conditions": [{"status": "False", "me
 @pytest.mark.parametrize(
     ("failure", "pods", "phase", "cause"),
     [
-        (None, [], Phase.UNBORN, "no pod"),
+        (None, [], Phase.NO_POD, "no pod"),
         (None, [UNSCHEDULED], Phase.WAITING, "0/3 nodes"),
         (None, [KILLED], Phase.WAITING, "OOMKilled"),
         (None, [KILLED, pod("Running", running={})], Phase.RUNNING, ""),
@@ -243,7 +243,7 @@ def test_the_state_of_a_job(failure, pods, phase, cause):
     assert cause in state.cause
 
 
-def test_refused_workers_are_given_up_soon_unless_they_only_take_turns():
+def test_refused_workers_are_given_up_soon_unless_another_has_run():
     refused, running = {"a": State(Phase.REFUSED)}, {"b": State(Phase.RUNNING)}
     start_deadline = StartDeadline(300, 0)
     assert [start_deadline.stuck(refused, now) for now in (1, REFUSAL_GRACE, REFUSAL_GRACE + 1)] == [None, None, "a"]

@@ -23,7 +23,7 @@ CLEAN = ("https://127.0.0.1:1", {"Bearer hunter2"}, "shop")
 
 
 @pytest.fixture(autouse=True)
-def _no_ambient_cluster(monkeypatch):
+def _no_local_cluster(monkeypatch):
     for name in [name for name in os.environ if name.startswith("K8S_AUTH_")]:
         monkeypatch.delenv(name)
 
@@ -52,8 +52,8 @@ def test_as_editors_save_it(tmp_path, monkeypatch, text, encoding):
 
 
 def test_a_list_with_absent_and_empty_files(tmp_path, monkeypatch):
-    rival = {"users": [{"name": "web", "user": {"token": "other"}}]}
-    for name, text in {"empty": "", "a": json.dumps(CLUSTER), "b": json.dumps(USERS), "c": json.dumps(rival)}.items():
+    other = {"users": [{"name": "web", "user": {"token": "other"}}]}
+    for name, text in {"empty": "", "a": json.dumps(CLUSTER), "b": json.dumps(USERS), "c": json.dumps(other)}.items():
         (tmp_path / name).write_text(text)
     paths = "".join(f"{tmp_path}/{name}:" for name in ("absent", "empty", "a", "b", "c"))
     monkeypatch.setenv("KUBECONFIG", paths)

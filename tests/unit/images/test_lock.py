@@ -8,12 +8,12 @@ from ansible_collections.boatyard.kube.plugins.module_utils._oci.errors import S
 from ansible_collections.boatyard.kube.plugins.module_utils._store.folder import Folder
 from ansible_collections.boatyard.kube.plugins.module_utils._store.lock import Lock, LockLost, LockTimes
 
-IMPATIENT = LockTimes(longest_wait=0)
+NO_WAIT = LockTimes(longest_wait=0)
 
 
 @pytest.fixture
 def lock(tmp_path):
-    return lambda mode, times=IMPATIENT: Lock(Folder(str(tmp_path)), mode, times)
+    return lambda mode, times=NO_WAIT: Lock(Folder(str(tmp_path)), mode, times)
 
 
 def age(store, seconds):
@@ -38,7 +38,7 @@ def test_conflicts(lock, tmp_path, first, second):
         assert len(list(tmp_path.glob("locks/*"))) == 1
 
 
-def test_a_frozen_holder_is_passed_and_learns_of_it(lock, tmp_path):
+def test_a_frozen_holder_loses_its_lock_and_learns_of_it(lock, tmp_path):
     with lock("shared") as frozen:
         age(tmp_path, 121)
         with lock("exclusive"):
@@ -77,7 +77,7 @@ def test_it_renews_itself(lock, monkeypatch):
         assert renewed.wait(60)
 
 
-def test_rivals_take_turns(lock):
+def test_exclusive_locks_are_held_one_at_a_time(lock):
     inside, counts = [], []
 
     def work():

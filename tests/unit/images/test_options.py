@@ -213,12 +213,12 @@ def test_retry_after(monkeypatch):
     assert [timeouts.retry_after(header) for header in headers] == [3, 30, 0, 0, 0, 0]
 
 
-def test_sealed_secrets_come_back_as_they_were():
+def test_wrapped_secrets_come_back_as_they_were():
     arguments = {"name": "web", "kubeconfig": {"kind": "Config"}, "registries": [{"host": "a.io", "password": "web"}]}
-    sealed = wrap_secrets(arguments, ARGUMENT_SPEC)
-    assert sealed["name"] == "web" != sealed["registries"][0]["password"]
-    assert isinstance(sealed["kubeconfig"], str)
-    assert unwrap_secrets(sealed, ARGUMENT_SPEC) == arguments
+    wrapped = wrap_secrets(arguments, ARGUMENT_SPEC)
+    assert wrapped["name"] == "web" != wrapped["registries"][0]["password"]
+    assert isinstance(wrapped["kubeconfig"], str)
+    assert unwrap_secrets(wrapped, ARGUMENT_SPEC) == arguments
 
 
 def test_a_missing_library_gives_one_line(request_for, monkeypatch):

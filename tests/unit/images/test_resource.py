@@ -124,7 +124,7 @@ HISTORIES = st.lists(st.tuples(st.sampled_from("ab"), st.booleans(), LIMIT, LIMI
 
 
 @given(HISTORIES)
-def test_expiry_spares_the_newest_good_and_those_without_limits_and_then_rests(history):
+def test_expiry_spares_the_newest_good_and_those_without_limits_and_is_idempotent(history):
     gone = expired(reversed(history), NOW, remove_newest=False)
     newest_good = {item.name: item.uid for item in reversed(history) if item.good}
     unlimited = [item.uid for item in history if item.keep is None and item.ttl_days is None]

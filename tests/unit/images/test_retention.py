@@ -15,14 +15,15 @@ from ansible_collections.boatyard.kube.plugins.module_utils._store import record
 from ansible_collections.boatyard.kube.plugins.module_utils._store.backend import write_whole
 from ansible_collections.boatyard.kube.plugins.module_utils._store.folder import Folder
 from ansible_collections.boatyard.kube.plugins.module_utils._store.pin import pin_key
-from ansible_collections.boatyard.kube.plugins.module_utils._store.pruning import Policy, parse_policy, prune
+from ansible_collections.boatyard.kube.plugins.module_utils._store.pruning import prune
+from ansible_collections.boatyard.kube.plugins.module_utils._store.retention import Policy, parse_policy
 from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store, record_key
 from ansible_collections.boatyard.kube.plugins.module_utils._store.verification import damaged_blobs
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 KEEP_NONE = Policy(max_successful=0, max_failed=0)
-# Name, good, age in days, blobs, pinned, named for removal.
+# An export is drawn as: name, good, age in days, blobs, pinned, named for removal.
 EXPORTS = st.tuples(
     st.sampled_from("ab"),
     st.booleans(),
@@ -64,7 +65,7 @@ def add(store, name="a", good=True, days=0, blobs="x", commit=True, saved="a", f
 
 
 def build(parent, history, policy):
-    """Also returns the ids that must stay and those that must go, worked out apart from the product."""
+    """Builds a store. Also returns the ids that must stay and those that are due, found without the product's code."""
     store = Store(Folder(tempfile.mkdtemp(dir=parent)))
     rows = [(add(store, *export[:4]).id, *export) for export in history]
     protected = {row[0] for row in rows if row[5]}
@@ -93,15 +94,15 @@ def needed(store):
 def test_exactly_what_is_due_and_unprotected_goes(tmp_path, history, policy):
     store, policy, staying, due = build(tmp_path, history, policy)
     before, size = files(store), sum(store.blob_sizes().values())
-    foreseen = prune(store, policy, check_mode=True)
+    predicted = prune(store, policy, check_mode=True)
     assert files(store) == before
 
-    assert prune(store, policy, check_mode=False) == foreseen
+    assert prune(store, policy, check_mode=False) == predicted
 
     assert set(store.export_ids()) == staying
-    assert (set(foreseen.removed), foreseen.spared.keys()) == (due - staying, due & staying)
+    assert (set(predicted.removed), predicted.spared.keys()) == (due - staying, due & staying)
     assert store.blob_sizes() == needed(store)
-    assert foreseen.bytes_freed == size - sum(needed(store).values())
+    assert predicted.bytes_freed == size - sum(needed(store).values())
     assert not store.outdated_files()
     assert not prune(store, policy, check_mode=False).changed
 
@@ -133,9 +134,9 @@ def test_a_prune_that_stops_anywhere_leaves_whole_exports_and_the_next_finishes_
 def test_check_mode_counts_the_export_that_would_be_added(tmp_path, history, policy, good):
     store, policy, *_ = build(tmp_path, history, policy)
     pending = replace(add(store, good=good, commit=False), id="", completed_at="")
-    foreseen = prune(store, policy, True, pending)
+    predicted = prune(store, policy, True, pending)
     added = add(store, good=good)
-    assert set(foreseen.removed) == set(prune(store, policy, False).removed) - {added.id}
+    assert set(predicted.removed) == set(prune(store, policy, False).removed) - {added.id}
 
 
 def test_the_newest_copy_of_an_image_that_has_failed_since_stays(store):
@@ -204,7 +205,7 @@ def test_an_unreadable_record_stops_pruning_until_it_is_given_up(store, tmp_path
     assert store.blob_sizes() == good.blobs
 
 
-def test_only_our_own_litter_is_freed(store, tmp_path):
+def test_only_our_own_garbage_is_freed(store, tmp_path):
     store.write_blob(digest_of(b"z"), 1, [b"z"])
     assert not prune(store, KEEP_NONE, check_mode=False).changed
     add(store)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.leaks import assert_hidden
 
-AMBIENT = {"AWS_ACCESS_KEY_ID": "other", "AWS_SECRET_ACCESS_KEY": "other", "AWS_SESSION_TOKEN": "other"}
+ENVIRONMENT = {"AWS_ACCESS_KEY_ID": "other", "AWS_SECRET_ACCESS_KEY": "other", "AWS_SESSION_TOKEN": "other"}
 
 
 @pytest.mark.parametrize(("path", "prefix"), [("/", ""), ("/a//b/", "a/b/"), ("a", "a/"), ("~/a", "~/a/")])
@@ -20,7 +20,7 @@ def test_prefixes(path, prefix):
 def test_the_resources_spellings_and_the_environment():
     arn = "arn:aws:iam::123456789012:role/team/backup"
     given = {"bucket": "b", "region": "", "accessKey": "id", "secretKey": "key\n", "useRole": True, "roleARN": arn}
-    settings = parse_settings(given, {**AMBIENT, "AWS_REGION": "eu-west-1", "AWS_URL": "localhost:9000"}, None)
+    settings = parse_settings(given, {**ENVIRONMENT, "AWS_REGION": "eu-west-1", "AWS_URL": "localhost:9000"}, None)
     assert (settings.keys, settings.role_arn, settings.use_role) == (Keys("id", "key"), arn, True)
     assert (settings.region, settings.endpoint) == ("eu-west-1", "https://localhost:9000")
 
@@ -35,7 +35,7 @@ def test_the_resources_spellings_and_the_environment():
     ],
 )
 def test_a_secrets_spellings(data):
-    assert parse_settings({"bucket": "b", "secret_name": "s"}, AMBIENT, {"s": data}.get).keys == Keys("id", "key")
+    assert parse_settings({"bucket": "b", "secret_name": "s"}, ENVIRONMENT, {"s": data}.get).keys == Keys("id", "key")
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_a_secrets_spellings(data):
 )
 def test_bad_settings(s3, cause):
     with pytest.raises(InvalidInput, match=cause) as raised:
-        parse_settings({"bucket": "b", **s3}, AMBIENT, lambda _: {"password": "hidden"})
+        parse_settings({"bucket": "b", **s3}, ENVIRONMENT, lambda _: {"password": "hidden"})
     assert_hidden(str(raised.value), "hidden")
 
 

@@ -4,7 +4,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.disc
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.workloads import KINDS, Use, uses_in
 from ansible_collections.boatyard.kube.plugins.module_utils._images.copier import Outcome
 from ansible_collections.boatyard.kube.plugins.module_utils._images.image_list import select
-from ansible_collections.boatyard.kube.plugins.module_utils._images.results import settle
+from ansible_collections.boatyard.kube.plugins.module_utils._images.results import collect_results
 from ansible_collections.boatyard.kube.plugins.module_utils._oci.manifest import OCI_MANIFEST, Descriptor
 from ansible_collections.boatyard.kube.plugins.module_utils._oci.reference import parse_reference
 from ansible_collections.boatyard.kube.plugins.module_utils._store.record import Content, Workload
@@ -52,7 +52,7 @@ def test_what_runtimes_report(image_id, digest, config_digest, also_in):
 def test_a_tag_names_the_newest_digest_that_runs_in_any_order(uses):
     wanted, _ = select(uses, [parse_reference("app:1")])
     outcomes = [Outcome(w, Content(Descriptor(OCI_MANIFEST, w.digest or B, 1), {})) for w in wanted]
-    images = settle(outcomes, [], lambda *_: True).images
+    images = collect_results(outcomes, [], lambda *_: True).images
     assert [(i.content.manifest.digest, i.holds_tag, [user.name for user in i.used_by]) for i in images] == [
         (A, True, ["new", "pending"]),
         (B, False, ["old"]),

@@ -21,7 +21,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._store.store import 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-# Written by version 0.1.0. Every later version must read it, so it is never made again.
+# Version 0.1.0 wrote this sample. Every later version must read it, so it is never regenerated.
 SAMPLE = Path(__file__).parent / "samples/format-1"
 
 
@@ -83,10 +83,10 @@ def test_an_unreadable_record_raises_unless_the_caller_takes_it_on(store, folder
     (folder / f"exports/{next_record.id}.json").write_bytes(encode(next_record).replace(old, new))
     with pytest.raises(UnreadableRecord, match=cause):
         list(store.records())
-    complaints = []
-    assert len(list(store.records(complaints.append))) == 2
-    assert not store.refresh_derived_files(complaints.append)
-    assert next_record.id in complaints[0]
+    problems = []
+    assert len(list(store.records(problems.append))) == 2
+    assert not store.refresh_derived_files(problems.append)
+    assert next_record.id in problems[0]
 
 
 @settings(derandomize=True, database=None, deadline=None)

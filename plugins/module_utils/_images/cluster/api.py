@@ -36,7 +36,7 @@ class Api:
             warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
 
     def items(self, path: str, selectors: Mapping[str, str] | None = None) -> Iterator[dict[str, Any]]:
-        """A page in memory at a time. Starts over if the server drops the listing, so an item may come twice."""
+        """Reads one page at a time. If the continue token expires it starts over, so an item may come twice."""
         token, restarts = "", 0
         while True:
             try:
@@ -56,7 +56,7 @@ class Api:
         return self.send("GET", path)
 
     def send(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """A PATCH is a merge patch. Every write must be safe to repeat."""
+        """A PATCH is sent as a merge patch. Requests are retried, so every write must be safe to repeat."""
         host = self._connection.configuration.host
         retries = urllib3.Retry(
             total=4,
@@ -91,7 +91,7 @@ class Api:
     def _headers(self) -> Any:
         headers = urllib3.response.HTTPHeaderDict(self._connection.headers)  # type: ignore[attr-defined]
         headers.update({"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": "boatyard.kube"})
-        # Asked each time, because this renews the token of a credential plugin.
+        # The settings are read for each request, because that renews the token of a credential plugin.
         for setting in self._connection.configuration.auth_settings().values():
             if setting["value"]:
                 headers[setting["key"]] = setting["value"].strip()

@@ -19,7 +19,7 @@ with suppress(ImportError):  # libraries.require reports it
     import urllib3
 
 _FILES = {"ca_cert": "ssl_ca_cert", "client_cert": "cert_file", "client_key": "key_file"}
-# The library can load a private key only from a file; this folder is in memory.
+# The library can load a private key only from a file, so the file goes into this folder, which is in memory.
 _MEMORY_FOLDER = "/dev/shm"
 
 
@@ -31,7 +31,7 @@ class Connection:
 
 
 def with_environment(params: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
-    """The options that are set, directly or else by a K8S_AUTH_ variable. Empty means unset."""
+    """Returns the options that are set, directly or else by a K8S_AUTH_ variable. An empty value counts as unset."""
     options = {}
     for name, spec in KUBERNETES_OPTIONS.items():
         value = params.get(name)
@@ -48,7 +48,7 @@ def with_environment(params: Mapping[str, Any], environment: Mapping[str, str]) 
 
 
 def connect(params: Mapping[str, Any]) -> Connection:
-    from kubernetes.client import Configuration  # Slow to import, and not every export needs it.
+    from kubernetes.client import Configuration  # It is slow to import, and not every export needs it.
 
     options = with_environment(params, os.environ)
     configuration: Any = Configuration()
@@ -89,7 +89,7 @@ def _override_credentials(options: Mapping[str, Any], configuration: Any) -> Non
         login = f"{options['username']}:{options.get('password', '')}"
         header = urllib3.make_headers(basic_auth=login)["authorization"]
     if header:
-        # The library's versions disagree on the key. A kubeconfig's own login would win over this one.
+        # The library's versions use different names for the key. The kubeconfig's login is cleared, as it would win.
         configuration.api_key = {"authorization": header, "BearerToken": header}
         configuration.refresh_api_key_hook = configuration.cert_file = configuration.key_file = None
     for option, attribute in _FILES.items():
@@ -115,8 +115,8 @@ def _load_kubeconfig(options: Mapping[str, Any], configuration: Any) -> str:
 
     source = kubeconfig.load(options.get("kubeconfig") or os.environ.get("KUBECONFIG") or "~/.kube/config")
     subject = source.title
-    complaints = _Complaints()
-    logging.getLogger().addHandler(complaints)
+    logged = _LoggedErrors()
+    logging.getLogger().addHandler(logged)
     try:
         loader = kube_config.KubeConfigLoader(
             source.document,
@@ -132,16 +132,16 @@ def _load_kubeconfig(options: Mapping[str, Any], configuration: Any) -> str:
     except (ValueError, TypeError, AttributeError, KeyError):
         raise InvalidInput(f"{subject} is malformed") from None
     finally:
-        logging.getLogger().removeHandler(complaints)
-    if complaints.messages:
-        raise Failure(f"{subject} gave no credentials: {complaints.messages[0]}")
+        logging.getLogger().removeHandler(logged)
+    if logged.messages:
+        raise Failure(f"{subject} gave no credentials: {logged.messages[0]}")
     if not configuration.host and "host" not in options:
         raise InvalidInput(f"{subject} names no server")
     return str(loader.current_context["context"].get("namespace") or "default")
 
 
-class _Complaints(logging.Handler):
-    """The library only logs that a credential plugin failed, and then goes on as nobody."""
+class _LoggedErrors(logging.Handler):
+    """Collects errors, because the library only logs that a credential plugin failed and then continues anonymously."""
 
     def __init__(self) -> None:
         super().__init__(logging.ERROR)

@@ -12,7 +12,7 @@ from .workloads import KINDS, Use, uses_in
 
 @dataclass(frozen=True)
 class Filters:
-    """Those of a ClusterImageExport. An empty list does not filter, and an exclusion wins."""
+    """The filters of a ClusterImageExport. An empty list does not filter, and an exclusion wins over an inclusion."""
 
     includes: tuple[str, ...] = ()
     excludes: tuple[str, ...] = ()
@@ -32,7 +32,7 @@ class Filters:
 
 
 def discover(api: Api, filters: Filters) -> Iterator[Use]:
-    """With namespaces named, asks for nothing outside them, so that rights there are enough."""
+    """If namespaces are named, only they are listed, so that rights in those namespaces are enough."""
     named = [f"/namespaces/{namespace}" for namespace in filters.namespaces if filters.admits_namespace(namespace)]
     try:
         for scope in named if filters.namespaces else [""]:

@@ -17,7 +17,7 @@ class PullSecrets:
     def __init__(self, api: Api) -> None:
         self._api = api
         self._logins: Once[list[Login]] = Once()
-        # As for the kubelet, a secret that cannot be read is no failure: the image may not need it.
+        # As in the kubelet, an unreadable Secret is not a failure, because the image may not need it.
         self.problems: list[str] = []
 
     def logins(self, holders: Iterable[SecretHolder]) -> list[Login]:

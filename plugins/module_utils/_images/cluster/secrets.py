@@ -10,7 +10,6 @@ from typing import Any
 from ..._base.errors import Failure, InvalidInput
 from ..._base.libraries import require
 from ..._k8s.kinds import NAMESPACE_NAME, OBJECT_NAME
-from ..options import KUBERNETES_OPTIONS
 from .api import Api, ApiError
 from .connection import connect
 
@@ -18,7 +17,7 @@ _SECRET = re.compile(f"(?:({NAMESPACE_NAME.pattern})/)?({OBJECT_NAME.pattern})")
 
 
 def secret_reader(params: Mapping[str, Any], api: Api | None = None) -> Callable[[str], dict[str, str]]:
-    """The reader takes `namespace/name`, or a name in the namespace of the kubeconfig's context.
+    """Returns a function that reads a Secret by `namespace/name`, or by a name in the context's namespace.
 
     Without `api` it connects by the Kubernetes options in `params`.
     """
@@ -40,4 +39,4 @@ def secret_reader(params: Mapping[str, Any], api: Api | None = None) -> Callable
 
 def _connected(params: Mapping[str, Any]) -> Api:
     require("urllib3", "kubernetes")
-    return Api(connect({option: params.get(option) for option in KUBERNETES_OPTIONS}))
+    return Api(connect(params))

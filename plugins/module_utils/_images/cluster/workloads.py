@@ -1,4 +1,4 @@
-"""Which images a Kubernetes object uses."""
+"""Finds the images that a Kubernetes object uses."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class SecretHolder(NamedTuple):
 
 class Use(NamedTuple):
     image: str
-    # The container status's imageID; empty if nothing has run.
+    # This is the imageID of the container's status. It is empty if the container has not run.
     image_id: str
     workload: Workload
     created_at: str
@@ -80,7 +80,7 @@ def _images(spec: Mapping[str, Any], status: Mapping[str, Any]) -> Iterator[tupl
 
 
 def _workload(kind: Kind, metadata: Mapping[str, Any]) -> Workload:
-    """A Pod counts as its controller, so that a thousand replicas are one user. A static Pod's is only its Node."""
+    """A Pod counts as its controller, so that replicas are one workload. A static Pod, owned by a Node, does not."""
     namespace = metadata.get("namespace") or ""
     for owner in metadata.get("ownerReferences") or ():
         if kind.name == "Pod" and owner.get("controller") and owner["kind"] != "Node":

@@ -15,7 +15,7 @@ MAX_TEXT = 1 << 20
 
 
 def options_from(definition: object) -> dict[str, Any]:
-    """Only the options that the resource sets or defaults. Secrets are named with the resource's namespace."""
+    """Returns the options that the resource sets or defaults. Names of Secrets get the resource's namespace."""
     resource = _parsed(definition) if isinstance(definition, str) else definition
     if not isinstance(resource, Mapping) or resource.get("kind", crd.KIND) != crd.KIND or "spec" not in resource:
         raise InvalidInput(f"is not a {crd.KIND} with a spec")

@@ -1,4 +1,4 @@
-"""Which finished ClusterImageExport objects their own retention and TTL remove."""
+"""Decides which finished ClusterImageExport objects have expired under their own retention and TTL."""
 
 from __future__ import annotations
 
@@ -13,18 +13,18 @@ class Finished:
     uid: str
     name: str
     good: bool
-    # Its time of completion, then whatever orders those of one second.
+    # Objects are sorted by their time of completion, and by `order` within one second.
     completed_at: datetime
     order: str = ""
-    # From its retention: how many of its kind to keep.
+    # The object's retention keeps this many objects with the same outcome, good or failed.
     keep: int | None = None
     ttl_days: int | None = None
 
 
 def expired(finished: Iterable[Finished], now: datetime, remove_newest: bool) -> dict[str, str]:
-    """The reason by uid, for the objects of one namespace and store.
+    """Maps the uid of each expired object to the reason. The objects are those of one namespace and store.
 
-    An object is judged by its own limits, so that no other can shorten its life.
+    Each object is checked against its own limits, so that the limits of another cannot shorten its life.
     """
     reasons = {}
     newer: Counter[bool] = Counter()

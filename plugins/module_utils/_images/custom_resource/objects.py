@@ -49,7 +49,7 @@ class Export:
 
     @property
     def is_due(self) -> bool:
-        """A failed one runs again once its spec has been edited."""
+        """A failed object runs again once its spec has been edited."""
         metadata = self.resource["metadata"]
         edited = self.status.get("observedGeneration", metadata["generation"]) != metadata["generation"]
         return "deletionTimestamp" not in metadata and (
@@ -60,11 +60,11 @@ class Export:
 class Objects:
     def __init__(self, api: Api) -> None:
         self._api = api
-        # Tells this cluster's pins from those of others that share a store.
+        # The CRD's uid tells this cluster's pins from those of other clusters that share a store.
         self._cluster = ""
 
     def install(self, check_mode: bool) -> bool:
-        """Whether the CRD was absent. One that is there, whoever's it is, stays as it is."""
+        """Installs the CRD and returns whether it was absent. An existing CRD is never changed, whoever made it."""
         definition = self._get(f"{_CRDS}/{crd.NAME}")
         absent = definition is None
         if absent and check_mode:
@@ -85,7 +85,7 @@ class Objects:
         raise Failure(f"the API server does not serve {crd.NAME}; see `kubectl describe crd {crd.NAME}`")
 
     def all(self, namespaces: Sequence[str]) -> list[Export]:
-        """Oldest first."""
+        """Returns the objects, oldest first."""
         scopes = [f"/namespaces/{namespace}" for namespace in namespaces] or [""]
         found = (item for scope in scopes if self._cluster for item in self._api.items(f"{_ROOT}{scope}/{crd.PLURAL}"))
         exports = {export.uid: export for export in map(Export, found)}.values()
@@ -114,7 +114,7 @@ class Objects:
         return f"{crd.KIND} {export.title} {export.uid} of {self._cluster}"
 
     def orphans(self, owners: Sequence[str], known: Sequence[Export]) -> Iterator[str]:
-        """Those of the pins' owners that were objects of this cluster, and no longer are."""
+        """Yields the pin owners that were objects of this cluster and no longer exist."""
         for owner in sorted(set(owners) - set(map(self.pin_owner, known))):
             words = owner.split()
             if words[:1] + words[3:] == [crd.KIND, "of", self._cluster] and not self._exists(words[1], words[2]):
@@ -124,7 +124,7 @@ class Objects:
         try:
             found = self._get(_path(title))
         except ApiError as error:
-            # Another reconciler's namespace.
+            # The namespace belongs to another reconciler, so the object is assumed to exist.
             if error.status == 403:
                 return True
             raise

@@ -12,8 +12,9 @@ from typing import Any
 from ..._base.errors import Failure
 from ..._base.libraries import require
 from ..._store.location import open_backend
-from ..._store.pruning import Policy, prune
+from ..._store.pruning import prune
 from ..._store.record import COMPLETED, EXPORT_ID, FAILED, timestamp
+from ..._store.retention import Policy
 from ..._store.store import Store
 from ..cluster.api import Api
 from ..cluster.connection import connect
@@ -26,12 +27,12 @@ from .expiry import Finished, expired
 from .objects import PENDING, RUNNING, Export, Gone, Objects
 from .tenancy import TenantApi, read_tenancy
 
-# The least time between two writes of an object's progress.
+# An object's progress is written at most once in this many seconds.
 REPORT_SECONDS = 2
 
 
 @dataclass
-class _Place:
+class _StoreGroup:
     """A store as one namespace reaches it, with the finished objects that use it."""
 
     store: Store | None
@@ -62,9 +63,9 @@ class Reconciler:
             if export.is_due:
                 with self._noting_errors(export.title):
                     self._export(export)
-        for group, place in self._places(exports).items():
-            with self._noting_errors(group):
-                self._expire(place, exports)
+        for title, group in self._group_by_store(exports).items():
+            with self._noting_errors(title):
+                self._expire(group, exports)
 
         changed = installed or any(row["outcome"] != "error" for row in self._rows)
         lines = [f"{row['object']}  {row['outcome']}  {row['message']}".rstrip() for row in self._rows]
@@ -77,7 +78,7 @@ class Reconciler:
         generation = export.resource["metadata"]["generation"]
         self._report(export, progress=RUNNING, completedAt=None, message=None)
         try:
-            with _contained():
+            with _as_failure():
                 status = self._save(export)
         except Failure as failure:
             status = {"progress": FAILED, "message": str(failure)}
@@ -93,7 +94,7 @@ class Reconciler:
     @contextmanager
     def _noting_errors(self, title: str) -> Iterator[None]:
         try:
-            with _contained(), suppress(Gone):
+            with _as_failure(), suppress(Gone):
                 yield
         except Failure as failure:
             self._note(title, "error", str(failure))
@@ -109,11 +110,11 @@ class Reconciler:
             "namespaces": namespaces,
             "registries": self._params["registries"],
             "referrers": self._params["referrers"],
-            # Applied to the objects afterwards; on the store they would cut other tenants' exports.
+            # Retention is applied to the objects afterwards. On the store it would remove other tenants' exports.
             "retention": None,
             "ttl_days_after_finished": None,
         }
-        request = parse_request(params, TenantApi(self._api, export.namespace), ambient=False)
+        request = parse_request(params, TenantApi(self._api, export.namespace), trusted=False)
         store, owner = Store(request.backend), self._objects.pin_owner(export)
         earlier_try = store.pins().get(owner)
         record = export_images(
@@ -123,7 +124,7 @@ class Reconciler:
             on_progress=self._reporter(export),
         ).record
         if earlier_try and earlier_try != record.id and not self._check_mode:
-            # No object refers to it any more, so no retention would ever free it.
+            # No object refers to the earlier export any more, so no retention would ever free it.
             with suppress(Failure):
                 prune(store, Policy(exports=frozenset([earlier_try])), check_mode=False)
         causes = "; ".join(f"{failure.reference}: {failure.error}" for failure in record.failures)
@@ -142,46 +143,46 @@ class Reconciler:
             nonlocal due
             if time.monotonic() >= due:
                 due = time.monotonic() + REPORT_SECONDS
-                # The export is worth more than its progress line.
+                # A failure to report progress must not stop the export.
                 with suppress(Failure):
                     self._report(export, completedImages=done, totalImages=total)
 
         return report
 
-    def _places(self, exports: Sequence[Export]) -> dict[str, _Place]:
-        places: dict[str, _Place] = {}
-        # Newest first: its credentials are the likeliest to work still.
+    def _group_by_store(self, exports: Sequence[Export]) -> dict[str, _StoreGroup]:
+        groups: dict[str, _StoreGroup] = {}
+        # The newest object comes first, because its credentials are the most likely to still work.
         for export in reversed(exports):
             if export.progress not in (COMPLETED, FAILED) or export.is_due:
                 continue
             try:
-                with _contained():
+                with _as_failure():
                     where = self._tenancy.confine_store(export.namespace, options_from(export.resource))
                     s3 = where["storage"].get("s3", {})
-                    group = f"{export.namespace} in {s3.get('endpoint', '')}/{s3.get('bucket', '')}{where['base_path']}"
-                    if group not in places:
+                    title = f"{export.namespace} in {s3.get('endpoint', '')}/{s3.get('bucket', '')}{where['base_path']}"
+                    if title not in groups:
                         store = Store(
                             open_backend(where["base_path"], where["storage"], secret_reader(self._kubernetes))
                         )
-                        places[group] = _Place(store, store.pins(), [])
+                        groups[title] = _StoreGroup(store, store.pins(), [])
             except Failure as failure:
                 if export.status.get("exportId"):
                     self._warn(f"{export.title} cannot expire, as its store is out of reach: {failure}")
                 if export.status.get("exportId") or export.progress == COMPLETED:
                     continue
-                group = f"{export.namespace} without a store"
-                places.setdefault(group, _Place(None, {}, []))
-            places[group].exports.append(export)
-        return places
+                title = f"{export.namespace} without a store"
+                groups.setdefault(title, _StoreGroup(None, {}, []))
+            groups[title].exports.append(export)
+        return groups
 
-    def _expire(self, place: _Place, known: Sequence[Export]) -> None:
-        reasons = expired(self._finished(place), datetime.now(timezone.utc), self._params["remove_newest_good"])
-        leaving = [export for export in place.exports if export.uid in reasons]
-        if place.store:
-            owners = [self._objects.pin_owner(export) for export in leaving]
-            orphans = list(self._objects.orphans(list(place.pins), known))
-            # The status, which a tenant may be able to write, can name only an export of the tenant's own.
-            records = {export: place.store.record(self._export_id(export, place)) for export in leaving}
+    def _expire(self, group: _StoreGroup, known: Sequence[Export]) -> None:
+        reasons = expired(self._finished(group), datetime.now(timezone.utc), self._params["remove_newest_good"])
+        expiring = [export for export in group.exports if export.uid in reasons]
+        if group.store:
+            owners = [self._objects.pin_owner(export) for export in expiring]
+            orphans = list(self._objects.orphans(list(group.pins), known))
+            # A tenant may be able to write the status, so only exports of the tenant's own series are removed.
+            records = {export: group.store.record(self._export_id(export, group)) for export in expiring}
             ids = [record.id for export, record in records.items() if record and record.name == _series(export)]
             for export, record in records.items():
                 if export.status.get("exportId") and not record:
@@ -189,26 +190,26 @@ class Reconciler:
                         f"{export.title}: its export is not in the store that its spec names now; prune the former"
                     )
             for owner in [] if self._check_mode else owners + orphans:
-                place.store.unpin(owner)
-            if leaving:
+                group.store.unpin(owner)
+            if expiring:
                 policy = Policy(exports=frozenset(ids), remove_newest_good=self._params["remove_newest_good"])
-                spared = prune(place.store, policy, self._check_mode, released=owners).spared
-                # An object stays with an export that the store must keep, unless another object has that too.
-                shared = {export_id for owner, export_id in place.pins.items() if owner not in owners}
-                leaving = [item for item in leaving if self._export_id(item, place) not in spared.keys() - shared]
+                spared = prune(group.store, policy, self._check_mode, released=owners).spared
+                # An object stays if the store must keep its export, unless another object pins that export too.
+                shared = {export_id for owner, export_id in group.pins.items() if owner not in owners}
+                expiring = [item for item in expiring if self._export_id(item, group) not in spared.keys() - shared]
             for owner in orphans:
-                self._note(owner.split()[1], "released", "the object is gone; its data stays", place.pins[owner])
-        # Last, so that an interrupted pass finds them again.
-        for export in leaving:
+                self._note(owner.split()[1], "released", "the object is gone; its data stays", group.pins[owner])
+        # The objects are deleted last, so that the next pass finds them again if this one is interrupted.
+        for export in expiring:
             if not self._check_mode:
                 self._objects.delete(export)
             self._note(export.title, "removed", reasons[export.uid], export.status.get("exportId"))
 
-    def _finished(self, place: _Place) -> Iterator[Finished]:
-        for export in place.exports:
+    def _finished(self, group: _StoreGroup) -> Iterator[Finished]:
+        for export in group.exports:
             spec, good = export.resource["spec"], export.progress == COMPLETED
-            export_id = self._export_id(export, place)
-            # A good one without an export is check mode's, or else another operator's and not ours to remove.
+            export_id = self._export_id(export, group)
+            # A good object without an export id ran in check mode, or belongs to another operator and must stay.
             if export.status.get("completedAt") and (export_id or not good or export in self._ran):
                 completed_at = datetime.fromisoformat(export.status["completedAt"].replace("Z", "+00:00"))
                 keep = spec.get("retention", {}).get("maxSuccessful" if good else "maxFailed")
@@ -217,8 +218,8 @@ class Reconciler:
                     export.uid, spec["name"], good, completed_at, order, keep, spec.get("ttlDaysAfterFinished")
                 )
 
-    def _export_id(self, export: Export, place: _Place) -> str:
-        found = place.pins.get(self._objects.pin_owner(export)) or str(export.status.get("exportId"))
+    def _export_id(self, export: Export, group: _StoreGroup) -> str:
+        found = group.pins.get(self._objects.pin_owner(export)) or str(export.status.get("exportId"))
         return found if EXPORT_ID.fullmatch(found) else ""
 
     def _note(self, title: str, outcome: str, message: str, export_id: str | None = None) -> None:
@@ -226,8 +227,11 @@ class Reconciler:
 
 
 @contextmanager
-def _contained() -> Iterator[None]:
-    """Whatever a tenant's input sets off must not stop the pass for others. Its text might quote a secret."""
+def _as_failure() -> Iterator[None]:
+    """Turns an unexpected exception into a Failure, so that one tenant's input does not stop the pass for others.
+
+    Only the exception's type is shown, as its text may quote a secret.
+    """
     try:
         yield
     except Failure:
@@ -237,5 +241,5 @@ def _contained() -> Iterator[None]:
 
 
 def _series(export: Export) -> str:
-    """Tenants that share a store must not share a name, whose newest good export is protected."""
+    """Prefixes the namespace, because retention protects the newest good export of a name, and each tenant needs it."""
     return f"{export.namespace}/{export.resource['spec']['name']}"

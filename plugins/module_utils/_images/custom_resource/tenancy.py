@@ -1,4 +1,4 @@
-"""What a ClusterImageExport may ask for. Its author is a tenant, and it runs with the operator's rights."""
+"""Limits what a ClusterImageExport may ask for, because a tenant writes it and it runs with the operator's rights."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ _STORE_PARTS = {"blobs", "exports", "index.json", "jobs", "locks", "oci-layout",
 
 @dataclass(frozen=True)
 class Destination:
-    # `{namespace}` in it stands for the tenant's.
+    # `{namespace}` in the path stands for the tenant's namespace.
     base_path: str
-    # Empty for a folder.
+    # The bucket is empty if the destination is a folder.
     bucket: str = ""
     endpoint: str = ""
     ca_cert: str = ""
@@ -29,7 +29,7 @@ class Destination:
     role_arns: Sequence[str] = ()
     tenants: Sequence[str] = ()
 
-    def holds(self, namespace: str, base_path: str, s3: Mapping[str, Any]) -> bool:
+    def contains(self, namespace: str, base_path: str, s3: Mapping[str, Any]) -> bool:
         root = _normal(self.base_path.replace("{namespace}", namespace))
         return (
             (not self.tenants or namespace in self.tenants)
@@ -38,8 +38,8 @@ class Destination:
             and _STORE_PARTS.isdisjoint(base_path[len(root) :].split("/"))
         )
 
-    def lends(self, s3: Mapping[str, Any]) -> bool:
-        """Whether the operator's own AWS identity may be used as the object asks."""
+    def allows_identity(self, s3: Mapping[str, Any]) -> bool:
+        """Returns whether the object brings its own keys, or asks for an AWS role that the operator allows."""
         if s3.get("role_arn"):
             return s3["role_arn"] in self.role_arns
         has_own = s3.get("secret_name") or (s3.get("access_key") and s3.get("secret_key"))
@@ -49,13 +49,13 @@ class Destination:
 @dataclass(frozen=True)
 class Tenancy:
     destinations: Sequence[Destination]
-    # By tenant, the other namespaces that its objects may read.
+    # This maps each tenant to the other namespaces that its objects may read.
     reach: Mapping[str, Sequence[str]]
 
     def confine_store(self, namespace: str, options: Mapping[str, Any]) -> dict[str, Any]:
-        """The options `base_path` and `storage`, as they may be used."""
+        """Returns the options `base_path` and `storage` in normal form. Raises if no destination allows them."""
         in_s3 = options["storage"]["target"] == "S3"
-        # Blank keys count as none, as they do for the store, which would then fall back on the operator's.
+        # Blank keys count as missing, because the store would ignore them and fall back on the operator's login.
         given = options["storage"].get("s3", {}) if in_s3 else {}
         s3 = {key: value for key, value in given.items() if value and not values.is_unset(value)}
         base_path = _normal(options["base_path"])
@@ -63,23 +63,23 @@ class Tenancy:
             raise InvalidInput("spec.basePath may hold only letters, digits and ./@+=_-, and no ..")
         if in_s3 and not s3.get("bucket"):
             raise InvalidInput("spec.storage.s3.bucket is required for the target S3")
-        places = [place for place in self.destinations if place.holds(namespace, base_path, s3)]
-        if not places:
+        allowed = [destination for destination in self.destinations if destination.contains(namespace, base_path, s3)]
+        if not allowed:
             where = f"s3://{s3['bucket']}{base_path} at {s3.get('endpoint', 'AWS')}" if in_s3 else base_path
             raise InvalidInput(f"{where} is not a destination that the operator allows for the namespace {namespace}")
-        place = next((place for place in places if place.lends(s3)), None)
-        if place is None:
+        destination = next((destination for destination in allowed if destination.allows_identity(s3)), None)
+        if destination is None:
             raise InvalidInput(
-                "the operator lends no such role for this destination; "
+                "the operator allows no such role for this destination; "
                 "give secretName or accessKey and secretKey, or a role that is allowed"
             )
         if not in_s3:
             return {"base_path": base_path, "storage": {"target": "FILE"}}
-        trust = {"ca_cert": place.ca_cert} if place.ca_cert else {}
+        trust = {"ca_cert": destination.ca_cert} if destination.ca_cert else {}
         return {"base_path": base_path, "storage": {"target": "S3", "s3": {**s3, **trust}}}
 
     def confine_namespaces(self, namespace: str, asked: Sequence[str]) -> list[str]:
-        """Asking for none means all that the tenant may read; the result is empty if that is the whole cluster."""
+        """An empty `asked` means every namespace that the tenant may read. An empty result means the whole cluster."""
         allowed = [namespace, *self.reach.get(namespace, ())]
         asked = [name.strip() for name in asked if name.strip()]
         if EVERY_NAMESPACE in allowed:
@@ -90,7 +90,7 @@ class Tenancy:
 
 
 class TenantApi(Api):
-    """The operator's connection, with the Secrets of one namespace."""
+    """The operator's connection, which may read Secrets and service accounts in only one namespace."""
 
     def __init__(self, api: Api, namespace: str) -> None:
         vars(self).update(vars(api))
@@ -104,18 +104,18 @@ class TenantApi(Api):
 
 
 def read_tenancy(destinations: Sequence[Mapping[str, Any]], reach: Mapping[str, Any]) -> Tenancy:
-    problems, places = Problems(), []
+    problems, allowed = Problems(), []
     for given in destinations:
-        place = Destination(**{key: value for key, value in given.items() if value is not None})
-        if not place.bucket and (
-            not place.base_path.startswith("/") or place.endpoint or place.use_role or place.role_arns
+        entry = Destination(**{key: value for key, value in given.items() if value is not None})
+        if not entry.bucket and (
+            not entry.base_path.startswith("/") or entry.endpoint or entry.use_role or entry.role_arns
         ):
-            problems.add(f"destinations: {place.base_path!r} needs a bucket, or else must be a folder's absolute path")
-        places.append(place)
+            problems.add(f"destinations: {entry.base_path!r} needs a bucket, or else must be a folder's absolute path")
+        allowed.append(entry)
     with problems.about("reach"):
         readable = {tenant: [values.text(name) for name in values.items(names)] for tenant, names in reach.items()}
     problems.raise_if_any()
-    return Tenancy(places, readable)
+    return Tenancy(allowed, readable)
 
 
 def _normal(path: str) -> str:

@@ -1,4 +1,4 @@
-"""All that one worker is told. It holds credentials, so it travels in a Secret."""
+"""The input of one worker. It holds credentials, so it is passed in a Secret."""
 
 from __future__ import annotations
 
@@ -14,16 +14,16 @@ from ..image_list import Wanted
 from ..registry.credentials import Credential, Login
 from ..registry.settings import Address, Registry
 
-# That of galaxy.yml. Assignments and results have no format of their own: both sides must be of one release.
+# This is the version in galaxy.yml. Assignments and results are not versioned, so both sides must run one release.
 RELEASE = "0.1.0"
 FOLDER = "/var/run/boatyard"
 FILE = "assignment"
 # A Secret holds 1 MiB.
-MOST_BYTES = 1_000_000
-# Small enough that a Job with large images does not leave the others idle for long.
-MOST_IMAGES = 50
+MAX_BYTES = 1_000_000
+# The limit is low, so that a Job with large images does not leave the others idle for long.
+MAX_IMAGES = 50
 
-# Positions in the list of all images.
+# A share holds the positions of one worker's images in the list of all images.
 Share = tuple[int, ...]
 
 
@@ -35,7 +35,7 @@ class Task:
 
 @dataclass(frozen=True, repr=False)
 class Assignment:
-    # The holder of the export's lock.
+    # A run is identified by the holder of the export's lock.
     run: str
     number: int
     name: str
@@ -43,10 +43,10 @@ class Assignment:
     prefix: str
     tasks: Sequence[Task]
     registries: Sequence[Registry]
-    # What the Docker configuration and ECR gave the controller, by repository.
+    # These are the controller's logins from its Docker configuration and ECR, by repository.
     ambient: Mapping[str, Sequence[Credential]]
     referrers: bool
-    # Blobs to fetch although the store lists them.
+    # These blobs are fetched although the store lists them.
     damaged: Sequence[str]
     environment: Mapping[str, str]
 
@@ -69,7 +69,7 @@ def unpack(packed: bytes) -> Assignment:
 
 
 def _encode_task(task: Task) -> dict[str, Any]:
-    """Without the workloads, which may be thousands and matter only to the record."""
+    """Leaves out the workloads, which may be thousands and matter only to the record."""
     fields = ("reference", "digest", "config_digest", "also_in", "platforms")
     return {**{name: getattr(task.wanted, name) for name in fields}, "logins": task.logins}
 
@@ -93,9 +93,9 @@ def _decode_registry(registry: Any) -> Registry:
 
 
 def divide(images: Sequence[Wanted], jobs: int) -> list[Share]:
-    """Even shares of images with neighbouring names: these have most layers in common, which a worker fetches once."""
+    """Makes even shares in order of name, because similar names share most layers, which a worker fetches once."""
     ordered = sorted(range(len(images)), key=lambda position: images[position].reference.repository)
-    return cut(tuple(ordered), max(min(jobs, len(images)), -(-len(images) // MOST_IMAGES)))
+    return cut(tuple(ordered), max(min(jobs, len(images)), -(-len(images) // MAX_IMAGES)))
 
 
 def cut(share: Share, pieces: int) -> list[Share]:

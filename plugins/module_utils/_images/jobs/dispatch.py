@@ -1,4 +1,4 @@
-"""Has Jobs copy the images. They only add blobs; the lock, the record and pruning stay with the caller."""
+"""Copies the images with Kubernetes Jobs. They only add blobs; the caller holds the lock, commits and prunes."""
 
 from __future__ import annotations
 
@@ -14,20 +14,20 @@ from ..._store.store import Store
 from ..cluster.api import Api, ApiError
 from ..copier import Outcome
 from ..image_list import Wanted
-from .assignment import MOST_BYTES, Share, cut, divide, pack
+from .assignment import MAX_BYTES, Share, cut, divide, pack
 from .job_client import JobClient
 from .job_state import Phase, State
 from .manifests import job_name
 from .start_deadline import StartDeadline
 from .worker_config import WorkerConfig
-from .worker_status import Result, WorkerStatus, letters, locked_runs
+from .worker_status import Result, WorkerStatus, locked_runs, status_keys
 
-# In seconds.
+# These times are in seconds.
 _POLL = 1.0
 _API_OUTAGE = 120
 _PODS_ENDING = 30
 
-# Is given the number of images that are done, the number of all, and the bytes so far.
+# It is called with the number of finished images, the total, and the bytes received so far.
 OnProgress = Callable[[int, int, int], None]
 
 
@@ -42,10 +42,10 @@ class Dispatch:
         warn: Callable[[str], None],
     ) -> None:
         """`run` is the holder of the shared lock, which must be held throughout."""
-        delegation = worker_config.delegation
-        place = hashlib.sha256(f"{delegation.s3.endpoint} {store.backend.location}".encode()).hexdigest()[:32]
-        self._settings = delegation.settings
-        self._job_client = JobClient(api, delegation.settings, annotations, place, run)
+        jobs_request = worker_config.jobs_request
+        store_id = hashlib.sha256(f"{jobs_request.s3.endpoint} {store.backend.location}".encode()).hexdigest()[:32]
+        self._settings = jobs_request.settings
+        self._job_client = JobClient(api, jobs_request.settings, annotations, store_id, run)
         self._worker_status = WorkerStatus(store.backend, run)
         self._store = store
         self._run = run
@@ -57,15 +57,15 @@ class Dispatch:
         self._fetched: dict[str, int] = {}
 
     def copy_all(self, images: Sequence[Wanted], jobs: int, on_progress: OnProgress) -> Result:
-        """Outcomes in the order of `images`. A Job that fails stops everything, and is raised."""
-        self._sweep()
+        """Returns the outcomes in the order of `images`. If a Job fails, all Jobs are stopped and this raises."""
+        self._remove_orphans()
         try:
-            self._see_through(images, jobs, on_progress)
+            self._run_jobs(images, jobs, on_progress)
         finally:
             self._clean_up()
         return Result([self._outcomes[position] for position in range(len(images))], self._fetched)
 
-    def _see_through(self, images: Sequence[Wanted], jobs: int, on_progress: OnProgress) -> None:
+    def _run_jobs(self, images: Sequence[Wanted], jobs: int, on_progress: OnProgress) -> None:
         waiting = deque(divide(images, jobs))
         start_deadline = StartDeadline(self._settings.start_timeout, time.monotonic())
         on_progress(0, len(images), 0)
@@ -86,10 +86,10 @@ class Dispatch:
             on_progress(done, len(images), sum(self._fetched.values()) + sum(one.received for one in under_way))
 
     def _launch(self, share: Share, images: Sequence[Wanted]) -> list[Share]:
-        """Returns the halves of a share that is too large for a Secret."""
+        """Starts a Job for the share. If the share is too large for a Secret, returns its two halves instead."""
         number = next(self._numbers)
         packed = pack(self._worker_config.assignment(self._run, number, [images[position] for position in share]))
-        if len(packed) <= MOST_BYTES:
+        if len(packed) <= MAX_BYTES:
             name = job_name(self._run, number)
             self._active[name] = (number, share)
             self._job_client.launch(name, packed)
@@ -102,7 +102,7 @@ class Dispatch:
         return cut(share, 2)
 
     def _states(self) -> dict[str, State]:
-        """Workers need no API server, so its restart is sat out."""
+        """Waits through a restart of the API server, because the workers do not need it."""
         deadline = time.monotonic() + _API_OUTAGE
         while True:
             try:
@@ -126,10 +126,10 @@ class Dispatch:
         self._job_client.remove(name)
         del self._active[name]
 
-    def _sweep(self) -> None:
+    def _remove_orphans(self) -> None:
         """Removes what killed runs left. The locks are listed last, so that a run that starts meanwhile has one."""
         backend = self._store.backend
-        jobs, keys = self._job_client.on_this_store(), letters(backend)
+        jobs, keys = self._job_client.on_this_store(), status_keys(backend)
         live = locked_runs(backend)
         for name, run in jobs.items():
             if run not in live:
@@ -137,7 +137,7 @@ class Dispatch:
         backend.delete([key for key, run in keys.items() if run not in live])
 
     def _clean_up(self) -> None:
-        """Never raises: that would hide the cause of a failure, or cost a finished export."""
+        """Only warns of errors, because raising would hide the cause of a failure, or lose a finished export."""
         try:
             for name in self._active:
                 self._job_client.remove(name)
@@ -151,13 +151,13 @@ class Dispatch:
             self._warn(f"Jobs of this export may be left until they expire: {error}")
         try:
             backend = self._store.backend
-            backend.delete([key for key, run in letters(backend).items() if run == self._run])
+            backend.delete([key for key, run in status_keys(backend).items() if run == self._run])
         except StoreError as error:
             self._warn(f"the workers' results are left for the next export by Jobs to remove: {error}")
 
 
 def newly_stored(result: Result, before: Mapping[str, int], now: Mapping[str, int]) -> dict[str, int]:
-    """What the workers added, killed ones too. The store's listing is believed, not they."""
+    """Returns the blobs that workers added, even killed ones. Their reports are checked against the store's listing."""
     claimed = dict(result.fetched)
     for outcome in result.outcomes:
         for digest, size in (outcome.content.blobs if outcome.content else outcome.arrived).items():

@@ -15,7 +15,7 @@ from .settings import JobSettings
 
 class JobClient:
     def __init__(self, api: Api, settings: JobSettings, annotations: Mapping[str, str], store: str, run: str) -> None:
-        """`store` is the same for all runs on one store."""
+        """`store` identifies the store, and is the same for all runs on it."""
         self.namespace = settings.namespace or api.default_namespace
         self._api = api
         self._settings = settings
@@ -39,21 +39,21 @@ class JobClient:
         for pod in self._api.items(f"{self._core}/pods", self._own):
             pods.setdefault(pod["metadata"]["labels"].get("job-name"), []).append(pod)
         states = {name: state_of(job, pods.get(name, ())) for name, job in jobs.items()}
-        unborn = {name for name, state in states.items() if state.phase is Phase.UNBORN}
-        # Admission, a quota and a missing service account show nowhere else.
+        without_pod = {name for name, state in states.items() if state.phase is Phase.NO_POD}
+        # Only events show a refusal by admission or by a quota, or a missing service account.
         refusals = {"fieldSelector": "involvedObject.kind=Job,reason=FailedCreate"}
-        for event in self._api.items(f"{self._core}/events", refusals) if unborn else ():
-            if event["involvedObject"]["name"] in unborn:
+        for event in self._api.items(f"{self._core}/events", refusals) if without_pod else ():
+            if event["involvedObject"]["name"] in without_pod:
                 states[event["involvedObject"]["name"]] = State(Phase.REFUSED, event.get("message") or "")
         return states
 
     def on_this_store(self) -> dict[str, str]:
-        """The run of each Job, those of other runs too."""
+        """Maps the name of each Job on this store to its run, including the Jobs of other runs."""
         found = self._api.items(self._jobs, {"labelSelector": f"{STORE_LABEL}={self._labels[STORE_LABEL]}"})
         return {job["metadata"]["name"]: job["metadata"]["labels"].get(RUN_LABEL, "") for job in found}
 
     def remove(self, name: str) -> None:
-        """Its pods and its Secret follow."""
+        """Deletes the Job. The garbage collector then deletes its pods and its Secret."""
         try:
             self._api.send("DELETE", f"{self._jobs}/{name}?{urlencode({'propagationPolicy': 'Background'})}")
         except ApiError as error:
@@ -64,7 +64,7 @@ class JobClient:
         return any(self._api.items(f"{self._core}/pods", self._own))
 
     def _create(self, path: str, manifest: Mapping[str, Any]) -> dict[str, Any] | None:
-        """None if an attempt whose answer was lost has made it."""
+        """Returns None if the object exists, which happens when the answer to an earlier attempt was lost."""
         try:
             return self._api.send("POST", f"{path}?fieldValidation=Strict", manifest)
         except ApiError as error:

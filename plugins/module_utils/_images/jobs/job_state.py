@@ -1,4 +1,4 @@
-"""What a Job and its pods say about a worker."""
+"""Derives the state of a worker from its Job and the Job's pods."""
 
 from __future__ import annotations
 
@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 from .manifests import CONTAINER
 
-# The worker's or Python's own refusal, and a runtime that cannot run the command: another pod would fare the same.
-_HOPELESS_EXITS = (1, 2, 126, 127)
-_HOPELESS_WAITS = ("InvalidImageName", "ErrImageNeverPull")
+# The worker or Python refused to run, or the runtime cannot run the command. Another pod would fail the same way.
+_FATAL_EXIT_CODES = (1, 2, 126, 127)
+_FATAL_WAIT_REASONS = ("InvalidImageName", "ErrImageNeverPull")
 _REFUSALS = ("ErrImagePull", "ImagePullBackOff", "CreateContainerConfigError", "CreateContainerError")
 
 
 class Phase(Enum):
     # No pod exists; only the Job's events can say why.
-    UNBORN = auto()
+    NO_POD = auto()
     WAITING = auto()
-    # Waits after an error that may yet pass.
+    # The Job waits after an error that may be temporary.
     REFUSED = auto()
     RUNNING = auto()
     DONE = auto()
@@ -34,21 +34,23 @@ def state_of(job: Mapping[str, Any], pods: Sequence[Mapping[str, Any]]) -> State
     status = job.get("status") or {}
     pods = sorted(pods, key=lambda pod: pod["metadata"].get("creationTimestamp") or "")
     endings = [ending for pod in pods if (ending := _container(pod).get("terminated"))]
-    # The container counts, not the pod: an injected sidecar may never end.
+    # The container's state decides, not the pod's, because an injected sidecar may never end.
     if status.get("succeeded") or any(ending["exitCode"] == 0 for ending in endings):
         return State(Phase.DONE)
-    last = f"its pod ended with status {endings[-1]['exitCode']}: {_said(endings[-1])}" if endings else ""
-    if endings and (endings[-1]["exitCode"] in _HOPELESS_EXITS or endings[-1].get("reason") == "StartError"):
+    last = f"its pod ended with status {endings[-1]['exitCode']}: {_message(endings[-1])}" if endings else ""
+    if endings and (endings[-1]["exitCode"] in _FATAL_EXIT_CODES or endings[-1].get("reason") == "StartError"):
         return State(Phase.FAILED, last)
     for condition in status.get("conditions") or ():
         if condition["type"] in ("Failed", "FailureTarget") and condition["status"] == "True":
             late = condition.get("reason") == "DeadlineExceeded"
-            cause = "it ran for longer than jobs.timeout" if late else "; ".join(filter(None, (_said(condition), last)))
+            cause = (
+                "it ran for longer than jobs.timeout" if late else "; ".join(filter(None, (_message(condition), last)))
+            )
             return State(Phase.FAILED, cause)
     live = [pod for pod in pods if _is_live(pod)]
     if live:
         return _state_of_pod(live[-1])
-    return State(Phase.WAITING, last) if last else State(Phase.UNBORN, "it has no pod")
+    return State(Phase.WAITING, last) if last else State(Phase.NO_POD, "it has no pod")
 
 
 def _state_of_pod(pod: Mapping[str, Any]) -> State:
@@ -56,11 +58,11 @@ def _state_of_pod(pod: Mapping[str, Any]) -> State:
     if "running" in container:
         return State(Phase.RUNNING)
     if waiting := container.get("waiting"):
-        if waiting.get("reason") in _HOPELESS_WAITS:
-            return State(Phase.FAILED, _said(waiting))
-        return State(Phase.REFUSED if waiting.get("reason") in _REFUSALS else Phase.WAITING, _said(waiting))
+        if waiting.get("reason") in _FATAL_WAIT_REASONS:
+            return State(Phase.FAILED, _message(waiting))
+        return State(Phase.REFUSED if waiting.get("reason") in _REFUSALS else Phase.WAITING, _message(waiting))
     unmet = (one for one in (pod.get("status") or {}).get("conditions") or () if one["status"] == "False")
-    return State(Phase.WAITING, next(map(_said, unmet), "its pod is pending"))
+    return State(Phase.WAITING, next(map(_message, unmet), "its pod is pending"))
 
 
 def _is_live(pod: Mapping[str, Any]) -> bool:
@@ -72,6 +74,6 @@ def _container(pod: Mapping[str, Any]) -> Mapping[str, Any]:
     return next((status.get("state") or {} for status in statuses if status["name"] == CONTAINER), {})
 
 
-def _said(status: Mapping[str, Any]) -> str:
+def _message(status: Mapping[str, Any]) -> str:
     reason = status.get("reason")
     return ": ".join(filter(None, (None if reason == "Error" else reason, (status.get("message") or "").strip())))

@@ -16,7 +16,7 @@ STORE_LABEL = "boatyard.kube/export-store"
 CONTAINER = "worker"
 WORKER_MODULE = "ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.worker"
 RETRIES = 3
-# How long a finished Job stays if no controller removes it.
+# A finished Job stays for this many seconds if no controller removes it.
 _TTL = 300
 _NAME = re.compile(r"image-export-[0-9a-f]{12}-[0-9]+")
 
@@ -30,8 +30,8 @@ def is_worker(workload: Workload) -> bool:
 
 
 def job(name: str, settings: JobSettings, labels: Mapping[str, str], annotations: Mapping[str, str]) -> dict[str, Any]:
-    """Meets the Pod Security level `restricted`. The user is the image's, so that a cluster may assign another."""
-    marks = {
+    """The Job meets the Pod Security level `restricted`. It sets no user, so that a cluster may assign its own."""
+    metadata = {
         "labels": {"app.kubernetes.io/name": "image-export", **settings.labels, **labels},
         "annotations": dict(annotations),
     }
@@ -58,7 +58,7 @@ def job(name: str, settings: JobSettings, labels: Mapping[str, str], annotations
         "containers": [container],
         "volumes": [{"name": FILE, "secret": {"secretName": name}}, {"name": "tmp", "emptyDir": {}}],
         "nodeSelector": {"kubernetes.io/os": "linux", **settings.node_selector},
-        # A node's link is what the workers would share.
+        # The workers are spread, because those on one node would share its bandwidth.
         "topologySpreadConstraints": [
             {
                 "maxSkew": 1,
@@ -77,18 +77,18 @@ def job(name: str, settings: JobSettings, labels: Mapping[str, str], annotations
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",
-        "metadata": {"name": name, **marks},
+        "metadata": {"name": name, **metadata},
         "spec": {
             "backoffLimit": RETRIES,
             "activeDeadlineSeconds": settings.timeout,
             "ttlSecondsAfterFinished": _TTL,
-            "template": {"metadata": marks, "spec": pod},
+            "template": {"metadata": metadata, "spec": pod},
         },
     }
 
 
 def secret(created_job: Mapping[str, Any], packed: bytes) -> dict[str, Any]:
-    """Owned by its Job from the first moment, so that it cannot outlive it."""
+    """The Job owns the Secret from its creation, so that the Secret cannot outlive the Job."""
     owner = created_job["metadata"]
     return {
         "apiVersion": "v1",

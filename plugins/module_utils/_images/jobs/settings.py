@@ -34,7 +34,7 @@ JOBS_OPTIONS: dict[str, Any] = {
 @dataclass(frozen=True)
 class JobSettings:
     image: str
-    # Empty for that of the kubeconfig's context.
+    # An empty namespace means that of the kubeconfig's context.
     namespace: str = ""
     service_account: str = ""
     image_pull_secrets: tuple[str, ...] = ()
@@ -45,13 +45,13 @@ class JobSettings:
     priority_class: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
-    # In seconds.
+    # These times are in seconds.
     timeout: int = 6 * 3600
     start_timeout: int = 300
 
 
 def parse_jobs(given: Mapping[str, Any]) -> JobSettings:
-    """What only the API server can judge, such as quantities and tolerations, is left to it."""
+    """Values that only the API server can validate, such as quantities and tolerations, are not checked here."""
     readers: dict[str, Callable[[Any], Any]] = {
         "image": _image,
         "namespace": lambda name: _name(name, NAMESPACE_NAME),

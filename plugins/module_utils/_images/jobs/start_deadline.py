@@ -6,12 +6,12 @@ from collections.abc import Mapping
 
 from .job_state import Phase, State
 
-# In seconds. Enough for the kubelet's second attempt at a pull.
+# This many seconds are enough for the kubelet's second attempt at a pull.
 REFUSAL_GRACE = 20
 
 
 class StartDeadline:
-    """While any worker runs the others may wait, as a quota or a small cluster makes them take turns."""
+    """While any worker runs, the others may wait, because a quota or a small cluster can make them run one by one."""
 
     def __init__(self, start_timeout: float, now: float) -> None:
         self._start_timeout = start_timeout
@@ -20,7 +20,7 @@ class StartDeadline:
         self._refused_since: float | None = None
 
     def stuck(self, states: Mapping[str, State], now: float) -> str | None:
-        """The name of the Job to blame."""
+        """Returns the name of a Job that cannot start, or None while it is still worth waiting."""
         if not states or any(state.phase in (Phase.RUNNING, Phase.DONE) for state in states.values()):
             self._last_active, self._has_run = now, self._has_run or bool(states)
             return None

@@ -31,12 +31,12 @@ from .assignment import FILE, FOLDER, RELEASE, Assignment, unpack
 from .worker_status import Progress, Result, WorkerStatus, locked_runs
 
 _IMAGES_AT_ONCE = 5
-# In seconds.
+# These times are in seconds.
 _REPORT_EVERY = 2
-_WIND_DOWN = 5
+_SHUTDOWN_WAIT = 5
 
 
-class _HandedLogins(LocalLogins):
+class _GivenLogins(LocalLogins):
     def __init__(self, by_repository: Mapping[str, Sequence[Credential]]) -> None:
         self._by_repository = by_repository
 
@@ -56,7 +56,7 @@ class Worker:
             self._stop_if_orphaned()
             self._worker_status.post_progress(self._assignment.number, Progress())
         except StoreError as error:
-            # From the start, this is a matter of settings, which another pod would share.
+            # A store error at the start comes from the settings, so another pod would fail the same way.
             raise Failure(str(error)) from error
         damaged = set(self._assignment.damaged)
         present = {digest: size for digest, size in self._store.blob_sizes().items() if digest not in damaged}
@@ -64,14 +64,14 @@ class Worker:
         copying = ThreadPoolExecutor(1).submit(self._copy, transfer)
         try:
             while not wait([copying], _REPORT_EVERY).done:
-                # Only the copying decides whether trouble with the store is fatal.
+                # A store error is ignored here. The copying thread decides whether it is fatal.
                 with suppress(StoreError):
                     self._stop_if_orphaned()
                     self._worker_status.post_progress(self._assignment.number, Progress(self._done, transfer.received))
         except BaseException:
-            # Lets the uploads in parts be aborted.
+            # The copying thread gets time to abort its multipart uploads.
             transfer.cancel()
-            wait([copying], _WIND_DOWN)
+            wait([copying], _SHUTDOWN_WAIT)
             raise
         result = copying.result()
         self._stop_if_orphaned()
@@ -80,7 +80,7 @@ class Worker:
     def _copy(self, transfer: Transfer) -> Result:
         assignment = self._assignment
         connections = 2 * transfers_for(_IMAGES_AT_ONCE)
-        client = Client(Registries(assignment.registries), Timeouts(), connections, _HandedLogins(assignment.ambient))
+        client = Client(Registries(assignment.registries), Timeouts(), connections, _GivenLogins(assignment.ambient))
         logins = {id(task.wanted): task.logins for task in assignment.tasks}
         earlier = EarlierReferrers(assignment.name, lambda: self._store.records(on_unreadable=print))
         copier = Copier(client, transfer, lambda wanted: logins[id(wanted)], earlier.of, assignment.referrers)
@@ -99,7 +99,7 @@ class Worker:
 
 
 def main(release: str) -> int:
-    """The status 1 tells the controller that another attempt is of no use."""
+    """The exit status 1 tells the controller that a retry would fail too."""
     try:
         if release != RELEASE:
             raise Failure(
@@ -121,5 +121,5 @@ def main(release: str) -> int:
 if __name__ == "__main__":
     # A container's first process ignores a signal that has no handler.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # A thread that waits for a silent registry must not hold up the end.
+    # os._exit does not wait for threads, one of which may be blocked on a silent registry.
     os._exit(main(sys.argv[1]))

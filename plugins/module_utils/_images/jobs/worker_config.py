@@ -1,4 +1,4 @@
-"""Writes assignments. A worker has none of this host's files, and gets only the logins that its images can use."""
+"""Builds assignments. A worker has none of this host's files, and gets only the logins that its images can use."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .settings import JobSettings
 
 
 @dataclass(frozen=True, repr=False)
-class Delegation:
+class JobsRequest:
     """The part of a request that only an export by Jobs has."""
 
     settings: JobSettings
@@ -29,47 +29,47 @@ class Delegation:
 
 @dataclass(frozen=True, repr=False)
 class WorkerConfig:
-    delegation: Delegation
+    jobs_request: JobsRequest
     name: str
     referrers: bool
     damaged: Sequence[str]
     logins: Callable[[Wanted], Sequence[Login]]
-    ambient: LocalLogins | None
+    local_logins: LocalLogins | None
 
     def assignment(self, run: str, number: int, images: Sequence[Wanted]) -> Assignment:
         """Call it just before the Job is made, as logins may be short-lived."""
-        registries = Registries(self.delegation.registries)
-        tasks, hosts, ambient = [], set(), {}
+        registries = Registries(self.jobs_request.registries)
+        tasks, hosts, local_logins = [], set(), {}
         for wanted in images:
             logins, usable = self.logins(wanted), set()
             for host, path in _repositories(wanted, registries):
                 registry = registries.settings(host)
                 hosts.add(registry.host)
                 usable.update(credentials_for(f"{host}/{path}", logins))
-                if self.ambient and not registry.credential:
-                    ambient[f"{registry.host}/{path}"] = self.ambient.credentials(registry.host, path)
+                if self.local_logins and not registry.credential:
+                    local_logins[f"{registry.host}/{path}"] = self.local_logins.credentials(registry.host, path)
             tasks.append(Task(wanted, [login for login in dict.fromkeys(logins) if login[1] in usable]))
         return Assignment(
             run=run,
             number=number,
             name=self.name,
-            s3=portable(self.delegation.s3),
-            prefix=self.delegation.prefix,
+            s3=portable(self.jobs_request.s3),
+            prefix=self.jobs_request.prefix,
             tasks=tasks,
-            # A redirect may lead to any of them, but no login follows it.
+            # Every registry is passed, as a redirect may lead to any of them. A redirect carries no login.
             registries=[
                 entry if entry.host in hosts else replace(entry, credential=None)
-                for entry in self.delegation.registries
+                for entry in self.jobs_request.registries
             ],
-            ambient=ambient,
+            ambient=local_logins,
             referrers=self.referrers,
             damaged=self.damaged,
-            environment=self.delegation.settings.environment,
+            environment=self.jobs_request.settings.environment,
         )
 
 
 def portable(s3: Settings) -> Settings:
-    """With what this host's files and environment add to them. Under `use_role` a worker has its own identity."""
+    """Adds what this host's files and environment supply. With `use_role`, a worker uses its own identity."""
     if s3.ca_cert and "-----BEGIN" not in s3.ca_cert:
         s3 = replace(s3, ca_cert=Path(s3.ca_cert).read_text(encoding="ascii", errors="ignore"))
     if s3.keys:

@@ -1,4 +1,4 @@
-"""What workers tell the controller. It goes through the store, which has no limit on size and outlives a pod."""
+"""The progress and results of workers. They go through the store, which has no size limit and outlives a pod."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from ..._base.errors import Failure
 from ..._oci.errors import ImageError, NotFound
 from ..._store.backend import Backend, read_whole, write_whole
-from ..._store.lock import LOCKS
+from ..._store.lock import LOCKS, holder_of
 from ..._store.record import Content, Record, SavedImage, UnreadableRecord, decode, encode
 from ..copier import Outcome
 from ..image_list import Wanted
 
 JOBS = "jobs"
-# Matched whole, as another store may lie under this one's prefix.
+# The whole key must match, as another store may lie under this one's prefix.
 _KEY = re.compile(rf"{JOBS}/(?P<run>shared-[0-9a-f]{{32}})/[0-9]+\.(?:progress|result)")
 
 
@@ -49,7 +49,7 @@ class WorkerStatus:
     def post_result(self, number: int, result: Result) -> None:
         saved = tuple(SavedImage(str(one.wanted.reference), one.content) for one in result.outcomes if one.content)
         document = {
-            # As a record, so that the controller accepts only what a record may hold.
+            # The images are encoded as a record, so that the controller validates them like one.
             "saved": encode(Record(self._run, "", "", "", saved)).decode(),
             "outcomes": [
                 {
@@ -82,14 +82,14 @@ class WorkerStatus:
         return f"{JOBS}/{self._run}/{number}.{kind}"
 
 
-def letters(backend: Backend) -> dict[str, str]:
-    """The run of each key, in all mailboxes."""
+def status_keys(backend: Backend) -> dict[str, str]:
+    """Maps the key of every progress and result file in the store to its run."""
     return {entry.key: found["run"] for entry in backend.list(JOBS) if (found := _KEY.fullmatch(entry.key))}
 
 
 def locked_runs(backend: Backend) -> dict[str, float]:
-    """When each holder of a lock last renewed it, by the store's clock."""
-    return {entry.key[len(LOCKS) + 1 :].removesuffix(".json"): entry.modified for entry in backend.list(LOCKS)}
+    """Maps each lock's holder to the time of its last renewal, by the store's clock."""
+    return {holder_of(entry.key): entry.modified for entry in backend.list(LOCKS)}
 
 
 def _outcome(wanted: Wanted, entry: Any, saved: list[SavedImage]) -> Outcome:
@@ -97,10 +97,10 @@ def _outcome(wanted: Wanted, entry: Any, saved: list[SavedImage]) -> Outcome:
         kind = NotFound if entry["not_found"] else ImageError
         return Outcome(wanted, error=kind(str(entry["error"])), arrived=dict(entry["arrived"]))
     image = saved.pop(0)
-    if image.reference != str(wanted.reference) or not _answers(image.content, wanted):
+    if image.reference != str(wanted.reference) or not _matches(image.content, wanted):
         raise ValueError(f"it has another image in place of {wanted.reference}")
     return Outcome(wanted, image.content, warnings=[str(warning) for warning in entry["warnings"]])
 
 
-def _answers(content: Content, wanted: Wanted) -> bool:
+def _matches(content: Content, wanted: Wanted) -> bool:
     return wanted.digest in (None, content.source_digest or content.manifest.digest)

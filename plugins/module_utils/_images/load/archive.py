@@ -14,7 +14,7 @@ from .model import Load
 _CHUNK_SIZE = 2**20
 
 
-def archive(load: Load, blobs: Iterable[Descriptor], parcel: BinaryIO, offsets: Mapping[str, int]) -> Iterator[bytes]:
+def archive(load: Load, blobs: Iterable[Descriptor], batch: BinaryIO, offsets: Mapping[str, int]) -> Iterator[bytes]:
     root = {"mediaType": load.root.media_type, "digest": load.root.digest, "size": load.root.size}
     entries = [{**root, "annotations": {"io.containerd.image.name": name}} for name in load.names]
     documents = {
@@ -23,7 +23,7 @@ def archive(load: Load, blobs: Iterable[Descriptor], parcel: BinaryIO, offsets: 
     }
     for blob in blobs:
         name = f"blobs/{blob.digest.replace(':', '/')}"
-        yield from _member(name, blob.size, _slice(parcel, offsets[blob.digest], blob.size))
+        yield from _member(name, blob.size, _slice(batch, offsets[blob.digest], blob.size))
     for name, document in documents.items():
         content = json.dumps(document).encode()
         yield from _member(name, len(content), [content])

@@ -1,4 +1,4 @@
-"""On a node: asks containerd what it has, and gives it images. Needs only `ctr` and the standard library."""
+"""Lists and imports the images of a node's containerd. It needs only `ctr` and the standard library."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from ..restore.outcome import FAILED, Outcome
 from .archive import archive
 from .model import LOADED, Batch, Load, NodeContent
 
-# The kubelet sees no other namespace, and its garbage collection passes over what has this label.
+# The kubelet sees only this namespace, and its garbage collection skips images with this label.
 _NAMESPACE = "k8s.io"
 _PINNED = "io.cri-containerd.pinned=pinned"
 _IMPORT_TIMEOUT = 3600
@@ -34,9 +34,9 @@ class Containerd:
         self._ctr = (program, "--address", address, "--namespace", _NAMESPACE)
         self._snapshotter = ("--snapshotter", snapshotter) if snapshotter else ()
 
-    def holdings(self) -> NodeContent:
+    def content(self) -> NodeContent:
         rows = [line.split() for line in commands.run(*self._ctr, "images", "list").splitlines()[1:]]
-        # It fails if any image is broken, and still lists the others.
+        # This command fails if any image is broken, but still lists the intact ones.
         whole = set(commands.attempt(*self._ctr, "images", "check", "--quiet", *self._snapshotter).stdout.split())
         return NodeContent(
             machine=os.uname().machine,
@@ -45,15 +45,15 @@ class Containerd:
             pinned=[row[0] for row in rows if _PINNED in row[-1].split(",")],
         )
 
-    def load(self, parcel: Batch, path: str | None) -> list[Outcome]:
+    def load(self, batch: Batch, path: str | None) -> list[Outcome]:
         outcomes = []
         delivered: set[str] = set()
         with open(path or os.devnull, "rb") as file:
-            for load in parcel.loads:
+            for load in batch.loads:
                 try:
                     if load.lacking is not None:
                         blobs = [blob for blob in load.lacking if blob.digest not in delivered]
-                        self._import(load, archive(load, blobs, file, parcel.offsets))
+                        self._import(load, archive(load, blobs, file, batch.offsets))
                         delivered.update(blob.digest for blob in blobs)
                     for name in load.names:
                         commands.run(*self._ctr, "images", "label", name, _PINNED)
@@ -63,7 +63,7 @@ class Containerd:
         return outcomes
 
     def _import(self, load: Load, stream: Iterable[bytes]) -> None:
-        # --local is the default of 1.7 and not of 2, whose transfer service unpacks only the platforms set up for it.
+        # --local is the default only in 1.7. In 2, the transfer service would unpack only its configured platforms.
         command = (*self._ctr, "images", "import", "--local", "--platform", load.platform, *self._snapshotter, "-")
         with tempfile.TemporaryFile() as errors:
             process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=errors)
@@ -78,6 +78,6 @@ class Containerd:
                 status = process.wait()
                 watchdog.cancel()
             errors.seek(0)
-            said = errors.read().decode(errors="replace").strip()[-1000:]
+            stderr = errors.read().decode(errors="replace").strip()[-1000:]
         if status:
-            raise ImageError(f"containerd did not import it: {said or f'ctr ended with status {status}'}")
+            raise ImageError(f"containerd did not import it: {stderr or f'ctr ended with status {status}'}")

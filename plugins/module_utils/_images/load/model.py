@@ -1,4 +1,4 @@
-"""What a node and the store's host tell each other through the controller."""
+"""The data that a node and the store's host exchange through the controller."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class NodeContent:
 
     machine: str
     blobs: list[str]
-    # The digest of each name whose image is whole and unpacked.
+    # This maps the name of each complete, unpacked image to its digest.
     ready: dict[str, str]
     pinned: list[str]
 
@@ -30,7 +30,7 @@ class Load:
     names: list[str]
     root: Descriptor
     platform: str
-    # None if the node has the image, and it only needs pinning.
+    # This is None if the node already has the image and only needs to pin it.
     lacking: Optional[list[Descriptor]]
 
     def outcome(self, state: str, error: str | None = None) -> Outcome:
@@ -39,7 +39,7 @@ class Load:
 
 @dataclass(frozen=True)
 class Batch:
-    """Some images' worth of blobs, end to end in one file."""
+    """The blobs of several images, concatenated in one file."""
 
     loads: list[Load]
     offsets: dict[str, int]

@@ -1,4 +1,4 @@
-"""On the store's host: works out what a node lacks, and packs the next parcel of it."""
+"""Works out on the store's host which blobs a node lacks, and packs the next batch of them."""
 
 from __future__ import annotations
 
@@ -23,23 +23,23 @@ _READERS = 8
 @dataclass
 class Packed:
     parcel: Batch
-    # By position in the record: the images that need no parcel, or cannot be packed.
+    # These are the images that need no transfer or cannot be packed, by their position in the record.
     settled: dict[str, Outcome] = field(default_factory=dict)
-    # The position of each load of the parcel.
+    # This has the position in the record of each image of the batch.
     positions: list[str] = field(default_factory=list)
     bytes_due: int = 0
 
 
 class Packer:
-    def __init__(self, source: Source, record: Record, holdings: NodeContent) -> None:
+    def __init__(self, source: Source, record: Record, node_content: NodeContent) -> None:
         self._source = source
         self._record = record
-        self._holdings = holdings
-        self._has = set(holdings.blobs)
-        self._pinned = set(holdings.pinned)
+        self._node_content = node_content
+        self._has = set(node_content.blobs)
+        self._pinned = set(node_content.pinned)
 
     def predict(self) -> Packed:
-        """Settles every image as a run would, and writes nothing."""
+        """Returns the outcome that a real run would have for every image, and writes nothing."""
         packed = Packed(Batch([], {}, 0))
         due: dict[str, int] = {}
         for position, load in self._loads((), packed).items():
@@ -55,7 +55,7 @@ class Packer:
         return packed
 
     def pack(self, done: Collection[str], path: str, limit: int) -> Packed:
-        """The parcel stays within `limit` bytes, unless it has a single image that is larger."""
+        """The batch stays within `limit` bytes, unless it has a single image that is larger."""
         packed = Packed(Batch([], {}, 0))
         loads: list[Load] = []
         offsets: dict[str, int] = {}
@@ -93,10 +93,10 @@ class Packer:
             root = root_of(image.content, self._source)
             names = [f"{reference.repository}@{root.digest}"]
             names += [f"{reference.repository}:{reference.tag}"] if image.holds_tag else []
-            if all(self._holdings.ready.get(name) == root.digest for name in names):
+            if all(self._node_content.ready.get(name) == root.digest for name in names):
                 load = Load(image.reference, names, root, "", None)
                 return load.outcome(PRESENT) if self._pinned.issuperset(names) else load
-            selection = select(root, image.content, self._source, self._holdings.machine)
+            selection = select(root, image.content, self._source, self._node_content.machine)
         except ImageError as error:
             state = SKIPPED if isinstance(error, NotForNode) else FAILED
             return Outcome(image.reference, image.reference, root.digest, state, str(error))
@@ -105,7 +105,7 @@ class Packer:
 
 
 def _private_file(path: str) -> BinaryIO:
-    """Its folder is the login user's, who fetches it also when root has read the store."""
+    """The file gets its folder's owner, the login user, who must fetch it even if root has read the store."""
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600)
     if os.geteuid() == 0:
         os.fchown(descriptor, os.stat(os.path.dirname(path)).st_uid, -1)

@@ -17,7 +17,7 @@ _IMAGE_CONFIGS = ("application/vnd.oci.image.config.v1+json", "application/vnd.d
 
 
 class NotForNode(ImageError):
-    """No fault: a cluster may mix platforms, and an export may hold artifacts."""
+    """This is not a failure, because a cluster may mix platforms and an export may hold artifacts."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Selection:
 
 
 def platforms_of(machine: str) -> list[str]:
-    """What a kernel that calls itself so can run, the best first."""
+    """Returns the platforms that a machine with this `uname -m` can run, the best first."""
     if arm := re.match(r"armv(\d)", machine):
         return [f"linux/arm/v{version}" for version in range(int(arm[1]), 4, -1)]
     architecture = architecture_of(machine)
@@ -36,7 +36,7 @@ def platforms_of(machine: str) -> list[str]:
 
 
 def root_of(content: Content, source: Source) -> Descriptor:
-    """containerd takes an index without all its platforms, so a filtered image gets its original digest back."""
+    """containerd accepts an index that lacks some platforms, so a filtered image gets its original digest back."""
     if content.source_digest is None:
         return content.manifest
     original = Descriptor(content.manifest.media_type, content.source_digest, content.blobs[content.source_digest])

@@ -1,4 +1,4 @@
-"""WWW-Authenticate headers."""
+"""Parses WWW-Authenticate headers."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Challenge:
 
 
 def parse_challenge(header: str) -> Challenge | None:
-    """The Bearer challenge if the header offers one, else the Basic one."""
+    """Returns the Bearer challenge if the header offers one, else the Basic one, else None."""
     offered: dict[str, dict[str, str]] = {}
     parameters: dict[str, str] = {}
     for word, equals, quoted, bare in _WORD_OR_PARAMETER.findall(header):

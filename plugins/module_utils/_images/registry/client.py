@@ -1,4 +1,4 @@
-"""The entry to registries: turns a reference into the repositories that may serve it."""
+"""The registry client. It turns a reference into the repositories that may serve it."""
 
 from __future__ import annotations
 
@@ -25,17 +25,17 @@ class Client:
     def __init__(
         self,
         registries: Registries,
-        patience: Timeouts,
+        timeouts: Timeouts,
         connections_per_host: int,
-        ambient: LocalLogins | None = None,
+        local_logins: LocalLogins | None = None,
     ) -> None:
-        self._local_logins = ambient
+        self._local_logins = local_logins
         self._registries = registries
-        self._transport = Transport(registries, patience, connections_per_host)
+        self._transport = Transport(registries, timeouts, connections_per_host)
         self._endpoints: Once[Endpoint] = Once()
 
     def sources(self, reference: Reference, logins: Logins) -> list[Repository]:
-        """The mirror, if there is one, then the origin. Neither is contacted yet."""
+        """Returns the mirror, if there is one, then the origin. Neither is contacted yet."""
         origin = self._repository(Address(reference.host), reference.path, logins)
         mirror = self._registries.settings(reference.host).mirror
         return [self._repository(mirror, reference.path, logins, reference.host), origin] if mirror else [origin]
@@ -46,16 +46,16 @@ class Client:
 
         def credentials() -> list[Credential]:
             own = [registry.credential] if registry.credential else []
-            # A helper may be slow or ask for a passphrase, so a host that has a login of its own is spared that.
-            ambient = self._local_logins.credentials(registry.host, path) if self._local_logins and not own else []
-            return own + credentials_for(f"{address.host}/{path}", logins()) + ambient
+            # A credential helper may be slow or ask for a passphrase, so it is skipped if the host has its own login.
+            local = self._local_logins.credentials(registry.host, path) if self._local_logins and not own else []
+            return own + credentials_for(f"{address.host}/{path}", logins()) + local
 
         endpoint = self._endpoints.get(url, lambda: Endpoint(url, registry, self._transport))
         return Repository(Session(endpoint, f"repository:{path}:pull", credentials), path, mirror_of)
 
 
 def from_first(sources: Sequence[Repository], action: Callable[[Repository], Result]) -> Result:
-    """The result of the first source that can do it. The error has every cause, and the kind of the last."""
+    """Returns the result of the first source that succeeds. Otherwise raises the last error's type with every cause."""
     errors = []
     for source in sources:
         try:

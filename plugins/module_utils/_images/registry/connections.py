@@ -17,10 +17,10 @@ with suppress(ImportError):  # libraries.require reports it
 
 
 class Connections:
-    def __init__(self, patience: Timeouts, per_host: int) -> None:
+    def __init__(self, timeouts: Timeouts, per_host: int) -> None:
         self._options = {
             "maxsize": per_host,
-            "timeout": urllib3.Timeout(connect=patience.connect_timeout, read=patience.read_timeout),
+            "timeout": urllib3.Timeout(connect=timeouts.connect_timeout, read=timeouts.read_timeout),
         }
         self._managers: Once[urllib3.PoolManager] = Once()
         self._contexts: Once[ssl.SSLContext] = Once()

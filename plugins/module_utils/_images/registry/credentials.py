@@ -36,7 +36,7 @@ def parse_docker_config(content: bytes) -> list[Login]:
                 username, password = base64.b64decode(entry["auth"] + "==").decode().split(":", 1)
             identity_token = entry.get("identitytoken") or ""
             if username or password or identity_token:
-                # JSON can spell half of a surrogate pair, which no request can carry.
+                # This raises for half of a surrogate pair, which JSON allows but no request can carry.
                 f"{username}{password}{identity_token}".encode()
                 logins.append((key, Credential(str(username), str(password), str(identity_token))))
     except (ValueError, TypeError, AttributeError, RecursionError):
@@ -45,7 +45,7 @@ def parse_docker_config(content: bytes) -> list[Login]:
 
 
 def credentials_for(repository: str, logins: Iterable[Login]) -> list[Credential]:
-    """Every login whose key matches, the most specific first."""
+    """Returns every login whose key matches the repository, the most specific first."""
     by_pattern = sorted(((login_pattern(key), found) for key, found in logins), key=lambda pair: pair[0], reverse=True)
     matching = [credential for pattern, credential in by_pattern if matches(pattern, repository)]
     if not matching and repository.startswith(f"{DOCKER_HUB}/"):

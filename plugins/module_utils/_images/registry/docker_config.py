@@ -22,10 +22,10 @@ _DOCKER_HUB_KEY = "https://index.docker.io/v1/"
 @dataclass(frozen=True)
 class DockerConfig:
     logins: tuple[Login, ...] = ()
-    # The helper of each server, and that of all others.
+    # `helpers` names the credential helper of each server, and `store` the helper for all other servers.
     helpers: Mapping[str, str] = field(default_factory=dict)
     store: str = ""
-    # The keys of `auths`, under which `docker login` has filed the store's entries.
+    # These are the keys of `auths`. `docker login` saves the entries of the credential store under the same keys.
     servers: tuple[str, ...] = ()
 
     def ask_helper(self, host: str) -> Credential | None:
@@ -82,7 +82,7 @@ def _ask(helper: str, server: str) -> Credential | None:
         raise Failure(f"{program} gave no login for {server} within {_HELPER_TIMEOUT} s") from None
     if done.returncode and b"credentials not found" in done.stdout + done.stderr:
         return None
-    # What it printed may hold the secret.
+    # The helper's output is not quoted, because it may hold the secret.
     remedy = f"see what `echo {server} | {program} get` says"
     if done.returncode:
         raise Failure(f"{program} ended with status {done.returncode}; {remedy}")

@@ -18,7 +18,7 @@ AWS_OPTIONS: dict[str, Any] = {
     "profile": {"type": "str"},
 }
 
-# Only Amazon's own domains: the login must not go to a host that merely looks like one of them.
+# Only Amazon's own domains are listed, because the login must not go to a host that merely looks like one.
 _DOMAINS = (
     "amazonaws.com",
     "amazonaws.com.cn",
@@ -36,13 +36,13 @@ _HOST = re.compile(
 
 
 def ecr_region(host: str) -> str | None:
-    """None unless the host is a private ECR registry."""
+    """Returns None unless the host is a private ECR registry."""
     match = _HOST.fullmatch(host)
     return match["region"] if match else None
 
 
 def ecr_login(region: str, aws: Mapping[str, Any]) -> Credential:
-    """Good for 12 hours, in every registry of the region that the AWS identity may read."""
+    """Returns a login that is valid for 12 hours, in every registry of the region that the AWS identity may read."""
     require("boto3")
     from boto3.session import Session
     from botocore.config import Config
@@ -55,12 +55,12 @@ def ecr_login(region: str, aws: Mapping[str, Any]) -> Credential:
             aws_session_token=aws.get("session_token") or None,
             profile_name=aws.get("profile") or None,
         )
-        patience = Config(connect_timeout=10, read_timeout=30, retries={"mode": "standard", "total_max_attempts": 3})
-        reply = session.client("ecr", region, config=patience).get_authorization_token()
+        config = Config(connect_timeout=10, read_timeout=30, retries={"mode": "standard", "total_max_attempts": 3})
+        reply = session.client("ecr", region, config=config).get_authorization_token()
         token = reply["authorizationData"][0]["authorizationToken"]
         username, password = base64.b64decode(token).decode().split(":", 1)
     except ClientError as error:
-        # The message of a refused signature quotes the session token.
+        # Only the code is shown, because the message for a refused signature quotes the session token.
         raise Failure(f"ECR in {region} refused a login: {error.response['Error'].get('Code')}") from None
     except BotoCoreError as error:
         raise Failure(f"ECR in {region} gave no login: {str(error).partition(': b')[0]}") from None

@@ -1,4 +1,4 @@
-"""One registry server, and what all images on it share: its way of asking for a login, and its tokens."""
+"""One registry server, and what all images on it share: its authentication challenge and its tokens."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class Endpoint:
         self.url = url
         self.registry = registry
         self.transport = transport
-        # Remembered, so that only the first requests pay for a 401.
+        # The challenge is remembered, so that only the first requests get a 401.
         self.challenge: Challenge | None = None
         self._tokens: Once[_Token] = Once()
 
@@ -37,7 +37,7 @@ class Endpoint:
         return self.transport.send(request, self.registry)
 
     def authorization(self, credential: Credential | None, scopes: frozenset[str], refused: str | None) -> str | None:
-        """The Authorization header to send. `refused` is one that the registry has just turned down."""
+        """Returns the Authorization header to send. `refused` is a header that the registry has just rejected."""
         challenge = self.challenge
         if challenge is None or challenge.scheme == "basic":
             return credential.basic if credential else None

@@ -13,16 +13,16 @@ from .credentials import Credential, credentials_for
 from .docker_config import DockerConfig, default_path, read_docker_config
 from .ecr import ecr_login, ecr_region
 
-# In seconds. The shortest-lived logins of helpers last an hour.
+# A login is reused for this many seconds. The shortest-lived logins of credential helpers last an hour.
 _REUSE = 1800
 
 
 class LocalLogins:
     def __init__(self, docker_config: DockerConfig | None, aws: Mapping[str, Any]) -> None:
-        """Without a configuration it takes the user's own, if there is one."""
-        # A source that does not work is no failure: the image may not need it.
+        """If `docker_config` is None, the user's own Docker configuration is used, if there is one."""
+        # A source of logins that does not work is not a failure, because the image may not need it.
         self.problems: list[str] = []
-        self._config = docker_config or self._users_own()
+        self._config = docker_config or self._default_config()
         self._aws = aws
         self._obtained: Once[tuple[float, Credential | None]] = Once()
 
@@ -43,7 +43,7 @@ class LocalLogins:
 
         return self._obtained.get(key, attempt, usable=lambda known: time.monotonic() - known[0] < _REUSE)[1]
 
-    def _users_own(self) -> DockerConfig:
+    def _default_config(self) -> DockerConfig:
         path = default_path()
         try:
             return read_docker_config(path) if os.path.exists(path) else DockerConfig()

@@ -18,12 +18,12 @@ class Attached:
     # Where there is no referrers API, clients keep the list as an index under a tag.
     list_tag: tuple[str, Served] | None = None
     cosign_tags: list[tuple[str, Served]] = field(default_factory=list)
-    # The tags that the registry refused to answer for; None stands for the referrers API.
+    # The registry refused requests for these tags. None stands for the referrers API.
     refused: set[str | None] = field(default_factory=set)
 
 
 def list_tag(digest: str) -> str:
-    """The tag under which clients list a manifest's referrers, where the registry does not."""
+    """Returns the fallback tag, under which clients list a manifest's referrers if the registry has no API for it."""
     algorithm, _, encoded = digest.partition(":")
     return f"{algorithm}-{encoded[:64]}"
 
@@ -53,7 +53,7 @@ class ReferrerFinder:
         try:
             listed = None if repository.url in self._without_api else repository.referrers(digest)
         except ReferrersRefused:
-            # Not remembered: the next image may have another login.
+            # The refusal is not remembered, because the next image may have another login.
             refused.add(None)
             return None
         if listed is None:
@@ -69,7 +69,7 @@ class ReferrerFinder:
         except NotFound:
             return None
         except Denied:
-            # Some proxies refuse, rather than deny having, a tag that does not exist.
+            # Some proxies answer 401 or 403 instead of 404 for a tag that does not exist.
             if tags is None:
                 refused.add(tag)
                 return None

@@ -21,7 +21,7 @@ _NEXT_PAGE = re.compile(r'<([^>]*)>[^,]*\brel="?next')
 
 
 class ReferrersRefused(Denied):
-    """Some registries say so when they lack the API, but others have referrers and do not show them."""
+    """The referrers API was refused. The registry may lack that API, or may have referrers that it does not show."""
 
 
 class Repository:
@@ -32,7 +32,7 @@ class Repository:
         self._query = {"ns": mirror_of} if mirror_of else {}
 
     def peek_manifest(self, name: str) -> Served:
-        """Resolves a tag or confirms a digest, if it can without the download that Docker Hub counts."""
+        """Resolves a tag or confirms a digest with HEAD if possible, because Docker Hub counts each GET as a pull."""
         response = self._send("HEAD", f"manifests/{name}", _ACCEPT_MANIFESTS)
         digest = name if is_digest(name) else response.headers.get("Docker-Content-Digest", "")
         if response.status != 404 and not (response.ok and is_digest(digest)):
@@ -44,7 +44,7 @@ class Repository:
         claimed = name if is_digest(name) else response.headers.get("Docker-Content-Digest", "")
         digest = digest_of(response.body, algorithm_of(claimed) if is_digest(claimed) else "sha256")
         if is_digest(claimed) and digest != claimed:
-            # Schema 1 is hashed without its signatures, and deserves its own message.
+            # Schema 1 is hashed without its signatures, so it never matches. Parsing raises a clearer error for it.
             parse_manifest(response.body, claimed)
             raise ImageError(f"manifest {claimed} from {host_of(self.url)} is corrupt: its content hashes to {digest}")
         return Served(digest, _content_type(response), response.body)
@@ -53,10 +53,10 @@ class Repository:
         _successful(self._send("HEAD", f"blobs/{digest}", {}), f"blob {digest}")
 
     def blob(self, digest: str, size: int) -> Iterator[bytes]:
-        """Each byte once and in order, across cut connections. The caller checks the digest."""
-        patience = self._session.endpoint.transport.patience
+        """Yields each byte once and in order, and resumes after a cut connection. The caller checks the digest."""
+        timeouts = self._session.endpoint.transport.timeouts
         offset = failures = 0
-        for _ in range(patience.resumptions + 1):
+        for _ in range(timeouts.resumptions + 1):
             before = offset
             try:
                 for chunk in self._blob_from(digest, offset):
@@ -68,13 +68,13 @@ class Repository:
             if offset >= size:
                 return
             failures = 0 if offset > before else failures + 1
-            if failures == patience.attempts:
+            if failures == timeouts.attempts:
                 break
-            time.sleep(patience.pause(failures))
+            time.sleep(timeouts.pause(failures))
         raise ImageError(f"blob {digest} stopped at {offset} of {size} bytes: {cause}")
 
     def referrers(self, digest: str) -> list[Descriptor] | None:
-        """None if the registry lacks the referrers API, which registries say in many ways."""
+        """Returns None if the registry lacks the referrers API, which registries signal in many ways."""
         accept = {"Accept": OCI_INDEX}
         try:
             response = self._send("GET", f"referrers/{digest}", accept)
@@ -94,7 +94,7 @@ class Repository:
         raise ImageError(f"{subject} fill more than {MAX_REFERRER_PAGES} pages")
 
     def all_tags(self) -> frozenset[str] | None:
-        """None unless one page is sure to hold them all."""
+        """Returns None unless one page is sure to hold all tags."""
         try:
             response = self._send("GET", "tags/list", {}, n=str(_TAGS_PER_PAGE))
             tags = frozenset(json.loads(response.body)["tags"] or ()) if response.ok else None
@@ -128,8 +128,7 @@ class Repository:
 def _successful(response: Response, subject: str) -> Response:
     if response.status == 404:
         raise NotFound(f"{host_of(response.url)} has no {subject}")
-    if not response.ok:
-        raise ImageError(f"{response.describe()} for {subject}")
+    response.raise_for_status(subject)
     return response
 
 

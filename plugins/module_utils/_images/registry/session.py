@@ -27,7 +27,7 @@ class Session:
             return self.endpoint.send(request)
         if self.endpoint.challenge is None:
             response = self.endpoint.send(request)
-            if not self._take_challenge(response):
+            if not self._read_challenge(response):
                 return _unless_refused(response)
         missing, refusals = None, {}
         for credential in self._candidates():
@@ -64,15 +64,15 @@ class Session:
 
         first = self.endpoint.authorization(credential, self._scopes | more_scopes, refused=None)
         response = send(first)
-        if self._take_challenge(response):
+        if self._read_challenge(response):
             # The token has expired, or covers too little.
             second = self.endpoint.authorization(credential, self._scopes | more_scopes, refused=first)
             if second != first:
                 response = send(second)
         return _unless_refused(response)
 
-    def _take_challenge(self, response: Response) -> bool:
-        # The target of a redirect does not get to say where credentials go.
+    def _read_challenge(self, response: Response) -> bool:
+        # The target of a redirect must not decide where credentials are sent.
         if response.status != 401 or origin_of(response.url) != origin_of(self.endpoint.url):
             return False
         challenge = parse_challenge(response.headers.get("WWW-Authenticate", ""))

@@ -18,16 +18,16 @@ class Timeouts:
     connect_timeout: float = 10
     read_timeout: float = 60
     resumptions: int = 100
-    # After this long, a host that took no connection in any attempt is tried again.
+    # A host that accepted no connection in any attempt is tried again after this long.
     outage: float = 60
 
     def pause(self, failures: int) -> float:
-        """Doubles with each failure; the jitter keeps threads from coming back together."""
+        """The pause doubles with each failure. The jitter keeps threads from retrying at the same moment."""
         return self.first_pause * 2.0 ** (failures - 1) * random.uniform(0.75, 1.25)
 
 
 def retry_after(header: str) -> float:
-    """The wait that a Retry-After header asks for, in seconds or as a date; 0 if it is neither."""
+    """Returns the seconds that a Retry-After header asks for, as a number or a date. Returns 0 if it is neither."""
     if header.strip().isdecimal():
         return float(header)
     date = parsedate_tz(header)

@@ -23,14 +23,14 @@ with suppress(ImportError):  # libraries.require reports it
     import urllib3
 
 MAX_REDIRECTS = 10
-# Small enough to stay in the CPU's cache from decryption through the hash to the write.
+# A chunk is small enough to stay in the CPU's cache while it is decrypted, hashed and written.
 CHUNK_SIZE = 2**18
 _REDIRECTS = (301, 302, 303, 307, 308)
-_PASSING_TROUBLE = (408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
+_RETRYABLE = (408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
 
 
 class Interrupted(ImageError):
-    """The connection failed in a way that another attempt may not."""
+    """The connection failed, but another attempt may succeed."""
 
 
 class Unreachable(Interrupted):
@@ -38,7 +38,7 @@ class Unreachable(Interrupted):
 
 
 class UploadBroken(ImageError):
-    """A streamed body did not arrive, though it may in a new upload, after `wait` seconds."""
+    """A streamed body did not arrive. A new upload may succeed after `wait` seconds."""
 
     def __init__(self, message: str, wait: float = 0.0) -> None:
         super().__init__(message)
@@ -54,9 +54,9 @@ class Request:
     method: str
     url: str
     headers: Mapping[str, str]
-    # A function gives a streamed body, from its start at each call. It needs a Content-Length header.
+    # A function returns a streamed body, from its start at each call. Such a body needs a Content-Length header.
     body: bytes | Callable[[], Iterable[bytes]] | None = None
-    # Leaves a successful response unread, for Response.chunks.
+    # If this is true, a successful response is left unread, for Response.chunks.
     stream: bool = False
 
 
@@ -95,6 +95,10 @@ class Response:
         self._raw.close()
         self._raw.release_conn()
 
+    def raise_for_status(self, subject: str) -> None:
+        if not self.ok:
+            raise ImageError(f"{self.describe()} for {subject}")
+
     def describe(self) -> str:
         answer = f"{host_of(self.url)} answered {self.status}"
         try:
@@ -114,14 +118,14 @@ def origin_of(url: str) -> str:
 
 
 class Transport:
-    def __init__(self, registries: Registries, patience: Timeouts, connections_per_host: int) -> None:
-        self.patience = patience
+    def __init__(self, registries: Registries, timeouts: Timeouts, connections_per_host: int) -> None:
+        self.timeouts = timeouts
         self._registries = registries
-        self._connections = Connections(patience, connections_per_host)
+        self._connections = Connections(timeouts, connections_per_host)
         self._outages: dict[str, tuple[float, str]] = {}
 
     def send(self, request: Request, registry: Registry) -> Response:
-        """The final response, whatever its status, unless that is trouble which outlasts the retries."""
+        """Returns the final response, whatever its status. Raises if a temporary error outlasts the retries."""
         origin = origin_of(request.url)
         until, cause = self._outages.get(origin, (0.0, ""))
         if time.monotonic() < until:
@@ -131,26 +135,26 @@ class Transport:
             unreachable, asked_wait = False, 0.0
             try:
                 response = self._follow(request, registry)
-                if response.status not in _PASSING_TROUBLE:
+                if response.status not in _RETRYABLE:
                     return response
                 cause, asked_wait = response.describe(), retry_after(response.headers.get("Retry-After", ""))
             except Interrupted as error:
                 cause, unreachable = str(error), isinstance(error, Unreachable)
             failures += 1
-            if asked_wait > self.patience.longest_retry_after:
+            if asked_wait > self.timeouts.longest_retry_after:
                 raise ImageError(f"{cause} and asks for a wait of {asked_wait:.0f} s; try later, or use a mirror")
             if callable(request.body):
                 # The server may have kept a part, so the same request cannot be repeated.
                 raise UploadBroken(cause, asked_wait)
-            if failures == self.patience.attempts:
+            if failures == self.timeouts.attempts:
                 cause = f"{cause}, after {failures} attempts"
                 if unreachable:
-                    self._outages[origin] = (time.monotonic() + self.patience.outage, cause)
+                    self._outages[origin] = (time.monotonic() + self.timeouts.outage, cause)
                 raise ImageError(cause)
-            time.sleep(max(asked_wait, self.patience.pause(failures)))
+            time.sleep(max(asked_wait, self.timeouts.pause(failures)))
 
     def resolve_link(self, source: str, link: str) -> str:
-        """The URL that a response points to. TLS is given up only for a host that the user has listed so."""
+        """Returns the URL that a response points to. It may drop TLS only for a host that is listed with plain_http."""
         try:
             target = urljoin(source, link)
             parts = urlsplit(target)
@@ -180,9 +184,9 @@ class Transport:
         headers, body = {"User-Agent": "boatyard.kube", **request.headers}, request.body
         if origin != origin_of(request.url):
             headers.pop("Authorization", None)
-            # A POST may hold a login; what is PUT is content, which a registry may send on to its storage.
+            # A POST's body may hold a login. A PUT's body is content, which a registry may redirect to its storage.
             body = body if request.method == "PUT" else None
-        # A registry's token service and storage are trusted as it is, unless they have entries of their own.
+        # A token service or storage host gets its registry's TLS settings, unless it has an entry of its own.
         trust = self._registries.listed(host_of(url)) or registry
         try:
             raw = self._connections.to(origin, trust).urlopen(

@@ -11,7 +11,7 @@ from ..._oci.manifest import Descriptor
 from .source import Source
 from .target import Target
 
-# For each repository that lacked the blob: None once it is there, or why it is not.
+# This maps each repository that lacked the blob to None once it has the blob, or else to the error.
 _Deliveries = dict[Target, "ImageError | None"]
 
 
@@ -29,19 +29,19 @@ class Blobs:
         for target, blob in needs:
             wanted.setdefault(blob.digest, (blob, {}))[1][target] = None
         for digest, (blob, targets) in wanted.items():
-            self._work[digest] = self._pool.submit(self._spread, blob, list(targets))
+            self._work[digest] = self._pool.submit(self._distribute, blob, list(targets))
 
     def cancel(self) -> None:
         self._cancelled.set()
 
     def wait_for(self, target: Target, digest: str) -> bool:
-        """Whether the repository lacked the blob. Raises if it still does."""
+        """Returns whether the repository lacked the blob. Raises if it still does."""
         deliveries = self._work[digest].result()
         if error := deliveries.get(target):
             raise error
         return target in deliveries
 
-    def _spread(self, blob: Descriptor, targets: list[Target]) -> _Deliveries:
+    def _distribute(self, blob: Descriptor, targets: list[Target]) -> _Deliveries:
         deliveries: _Deliveries = {}
         holder = None
         for target in targets:

@@ -1,4 +1,4 @@
-"""Under which names an export's images go into the target registry."""
+"""Chooses the names of an export's images in the target registry."""
 
 from __future__ import annotations
 
@@ -18,12 +18,12 @@ LAYOUTS = ("path", "host")
 @dataclass(frozen=True)
 class Placed:
     image: SavedImage
-    # Has a tag if the image holds one, and else its digest.
+    # The target has a tag if the image holds one, and its digest otherwise.
     target: Reference
 
 
 def place(images: Iterable[SavedImage], registry: Address, layout: str, warn: Callable[[str], None]) -> list[Placed]:
-    """Refuses, all at once, every tag that two source registries would both set."""
+    """Returns each image's target. Raises one error for all tags that two source registries would both set."""
     problems, placed = Problems(), []
     sources: dict[str, set[str]] = {}
     claims: dict[tuple[str, str], tuple[str, str]] = {}
@@ -41,10 +41,10 @@ def place(images: Iterable[SavedImage], registry: Address, layout: str, warn: Ca
         for name, named in {**tags, tag: digest}.items():
             if name is None:
                 continue
-            rival, rivals_digest = claims.setdefault((path, name), (source.repository, named))
-            if rival != source.repository and rivals_digest != named:
+            other, other_digest = claims.setdefault((path, name), (source.repository, named))
+            if other != source.repository and other_digest != named:
                 problems.add(
-                    f"layout: {rival}:{name} and {source.repository}:{name} differ, and both would become "
+                    f"layout: {other}:{name} and {source.repository}:{name} differ, and both would become "
                     f"{registry.host}/{path}:{name}; use the layout host"
                 )
     problems.raise_if_any()
@@ -55,7 +55,7 @@ def place(images: Iterable[SavedImage], registry: Address, layout: str, warn: Ca
 
 
 def host_folder(host: str) -> str:
-    """A host as part of a repository's name. No host has an underscore, so no two give the same."""
+    """Turns a host into part of a repository's name. No host has an underscore, so no two hosts collide."""
     if host.startswith("["):
         address, _, port = host[1:].partition("]")
         host = ipaddress.IPv6Address(address).exploded + port

@@ -8,13 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
-from ..._oci.errors import ImageError, confined
+from ..._oci.errors import ImageError, as_image_error
 from ..concurrency import Once, transfers_for
 from ..registry.referrers import list_tag
 from .blobs import Blobs
 from .naming import Placed
 from .outcome import FAILED, PRESENT, Outcome
-from .referrer_lists import due_list
+from .referrer_lists import list_to_push
 from .source import Source, Stored
 from .steps import Step, Steps, steps_for
 from .target import Target
@@ -23,7 +23,7 @@ PUSHED = "pushed"
 
 
 class Push:
-    """Blobs have a pool of their own, for which only the images' threads wait."""
+    """Blobs have their own thread pool. Only the images' threads wait for it, so it cannot deadlock."""
 
     def __init__(
         self,
@@ -63,7 +63,7 @@ class Push:
             )
             for outcome in self._image_pool.map(self._push, plans):
                 self._finished.append(outcome)
-            # Even the blobs of an image that has failed: the next run need not send what arrives.
+            # Uploads finish even for an image that has failed, so that the next run need not send them.
             self._blob_pool.shutdown()
             return self._finished
         finally:
@@ -78,13 +78,13 @@ class Push:
         if image.content.absent:
             remark = f" (it was saved without {', '.join(image.content.absent)}, which the registry may insist on)"
         try:
-            with confined():
+            with as_image_error():
                 for step in plan.image:
-                    changed |= self._take(step, target)
+                    changed |= self._push_step(step, target)
                 if plan.image:
                     remark = " (the image itself is restored, but not all that is attached to it)"
                 for step in plan.referrers:
-                    changed |= self._take(step, target)
+                    changed |= self._push_step(step, target)
                 if plan.error:
                     raise plan.error
                 for subject in plan.lists:
@@ -93,8 +93,8 @@ class Push:
             return outcome(FAILED, f"{error}{remark}")
         return outcome(PUSHED if changed else PRESENT)
 
-    def _take(self, step: Step, target: Target) -> bool:
-        """Whether the registry lacked any of it. Blobs count even under a manifest that is there: they get lost."""
+    def _push_step(self, step: Step, target: Target) -> bool:
+        """Returns whether the registry lacked any part. A manifest may be present while its blobs have been lost."""
         lacked = [self._blobs.wait_for(target, blob.digest) for blob in step.blobs]
         return self._manifests.get((target, step.name), lambda: self._put(step, target)) or any(lacked)
 
@@ -113,20 +113,20 @@ class Push:
 
     def _list_referrers(self, plan: Steps, subject: str, target: Target) -> bool:
         with self._locks.get((target, subject), threading.Lock):
-            due = due_list(target, subject, plan.lists[subject])
-            if due is None:
+            index = list_to_push(target, subject, plan.lists[subject])
+            if index is None:
                 return False
             if not self._check_mode:
-                with self._writing(due):
-                    target.put_manifest(list_tag(subject), due)
-        self._written[target.path, due.digest] = len(due.content)
+                with self._writing(index):
+                    target.put_manifest(list_tag(subject), index)
+        self._written[target.path, index.digest] = len(index.content)
         return True
 
     @contextmanager
     def _writing(self, stored: Stored) -> Iterator[None]:
-        """docker-registry refuses a manifest while that, or one that it names, is being written by another request."""
+        """docker-registry refuses a manifest while another request writes that manifest or one that it lists."""
         with ExitStack() as held:
-            # Every thread takes them in the same order, so none waits for ever.
+            # Every thread takes the locks in the same order, so they cannot deadlock.
             for digest in sorted({stored.digest, *(child.digest for child in stored.manifest.children)}):
                 held.enter_context(self._locks.get(digest, threading.Lock))
             yield

@@ -14,8 +14,8 @@ from .steps import Attachments
 from .target import Target
 
 
-def due_list(target: Target, subject: str, attachments: Attachments) -> Stored | None:
-    """What to push under the tag; None if nothing. Entries that others have put there stay."""
+def list_to_push(target: Target, subject: str, attachments: Attachments) -> Stored | None:
+    """Returns the index to push under the tag, or None if none is needed. Entries that others added are kept."""
     saved = attachments.saved_list
     if saved is None and target.reader.referrers(subject) is not None:
         return None

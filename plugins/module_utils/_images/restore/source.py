@@ -44,12 +44,12 @@ class Stored:
         return json.loads(self.content)
 
     def is_named(self, digest: str) -> bool:
-        """A registry may know it by another algorithm."""
+        """Hashes the content again, because a registry may name it by another algorithm."""
         return digest_of(self.content, algorithm_of(digest)) == digest
 
 
 class Source:
-    """Trouble with a blob is an ImageError, since other images may be whole."""
+    """A blob that cannot be read raises an ImageError, because other images may be intact."""
 
     def __init__(self, backend: Backend) -> None:
         self._store = Store(backend)
@@ -92,7 +92,7 @@ class Source:
             yield held
 
     def confirm(self, blob: Descriptor) -> None:
-        """What check mode can tell without reading the blob."""
+        """Checks the blob's presence and size without reading it, for check mode."""
         if self._sizes.get(None, self._store.blob_sizes).get(blob.digest) != blob.size:
             raise _lacking(blob)
 
@@ -109,7 +109,7 @@ class Source:
 
     def _newest_good(self, name: str | None, warn: Callable[[str], None]) -> Record:
         names: set[str] = set()
-        # The images that each newer FAILED export saved or tried to, by its id.
+        # This maps the id of each newer FAILED export to the images that it saved or tried to save.
         failed: dict[str, set[tuple[str, str | None]]] = {}
         good = None
         for record in self._store.records(on_unreadable=warn):
@@ -147,7 +147,7 @@ def open_source(params: Mapping[str, Any]) -> Source:
 
 
 def _saved(record: Record) -> set[tuple[str, str | None]]:
-    """Each reference with the digests that it goes by, and with None for a failure that knows no digest."""
+    """Pairs each saved reference with its digests, and with None to match a failure that has no digest."""
     return {
         (image.reference, digest)
         for image in record.images

@@ -16,7 +16,7 @@ from .source import Source, Stored
 
 @dataclass(frozen=True)
 class Step:
-    # A tag, or the manifest's digest.
+    # The name is a tag, or the manifest's digest.
     name: str
     stored: Stored
     blobs: tuple[Descriptor, ...]
@@ -32,13 +32,13 @@ class Attachments:
 
 @dataclass
 class Steps:
-    """The image comes before its referrers, so that it can run whatever is wrong with them."""
+    """The image is pushed before its referrers, so that it can run even if they fail."""
 
     placed: Placed
     image: list[Step] = field(default_factory=list)
     referrers: list[Step] = field(default_factory=list)
     lists: dict[str, Attachments] = field(default_factory=dict)
-    # Why the steps end early.
+    # This is the error that ended the list of steps early.
     error: ImageError | None = None
 
 

@@ -25,7 +25,7 @@ class Target:
         self.path = path
         self.reader = Repository(session, path)
 
-    def greet(self) -> None:
+    def ping(self) -> None:
         """Fails if the registry cannot be reached, and learns how it asks for a login."""
         with suppress(Denied):
             self._session.send(Request("GET", f"{self._session.endpoint.url}/v2/", {}))
@@ -46,14 +46,14 @@ class Target:
     def put_manifest(self, name: str, stored: Stored) -> None:
         headers = {"Content-Type": stored.manifest.descriptor.media_type}
         response = self._session.send(Request("PUT", f"{self.reader.url}/manifests/{name}", headers, stored.content))
-        _accepted(response, f"manifest {name}")
+        response.raise_for_status(f"manifest {name}")
         kept = response.headers.get("Docker-Content-Digest", "")
         if algorithm_of(kept) == algorithm_of(stored.digest) and kept != stored.digest:
             raise ImageError(f"{host_of(response.url)} rewrote manifest {stored.digest} as {kept}")
 
     def put_blob(self, blob: Descriptor, chunks: Chunks, holder: str | None) -> bool:
-        """Whether it had to be uploaded. `holder` is a repository that has it, from which it is mounted if possible."""
-        patience, failures = self._transport.patience, 0
+        """Mounts the blob from the repository `holder` if possible. Returns whether it had to be uploaded instead."""
+        timeouts, failures = self._transport.timeouts, 0
         started = self._mount(blob, holder) if holder else None
         if started and started.status == 201:
             return False
@@ -63,10 +63,10 @@ class Target:
                 return True
             except UploadBroken as error:
                 started, failures = None, failures + 1
-                if failures == patience.attempts:
+                if failures == timeouts.attempts:
                     raise ImageError(f"blob {blob.digest}: {error}, after {failures} attempts") from error
-                time.sleep(max(error.wait, patience.pause(failures)))
-            # Perhaps only the answer was lost.
+                time.sleep(max(error.wait, timeouts.pause(failures)))
+            # The upload may have succeeded, with only the answer lost.
             if self.has_blob(blob.digest):
                 return True
 
@@ -83,7 +83,7 @@ class Target:
         return self._session.send(Request("POST", url, {}, b""), *more_scopes)
 
     def _upload(self, started: Response, blob: Descriptor, chunks: Chunks) -> None:
-        _accepted(started, f"an upload to {self.path}")
+        started.raise_for_status(f"an upload to {self.path}")
         if "Location" not in started.headers:
             raise ImageError(f"{host_of(started.url)} did not say where to upload")
         url = self._transport.resolve_link(started.url, started.headers["Location"])
@@ -93,9 +93,4 @@ class Target:
         if response.status in (404, 416):
             # The registry has lost track of the upload, as after a restart.
             raise UploadBroken(response.describe())
-        _accepted(response, f"blob {blob.digest}")
-
-
-def _accepted(response: Response, subject: str) -> None:
-    if not response.ok:
-        raise ImageError(f"{response.describe()} for {subject}")
+        response.raise_for_status(f"blob {blob.digest}")

@@ -25,7 +25,7 @@ from .target import Target
 
 
 def restore_to_registry(
-    params: Mapping[str, Any], check_mode: bool, warn: Callable[[str], None], patience: Timeouts | None = None
+    params: Mapping[str, Any], check_mode: bool, warn: Callable[[str], None], timeouts: Timeouts | None = None
 ) -> dict[str, Any]:
     require("urllib3")
     problems, jobs = Problems(), params["max_concurrent_jobs"]
@@ -43,28 +43,28 @@ def restore_to_registry(
 
     record = source.record(params["export"], params["name"], warn)
     images = place(record.images, address, params["layout"], warn)
-    transport = Transport(registries, patience or Timeouts(), jobs + transfers_for(jobs))
+    transport = Transport(registries, timeouts or Timeouts(), jobs + transfers_for(jobs))
     endpoint = Endpoint(registries.url(address), registries.settings(address.host), transport)
-    ambient = LocalLogins(docker_config, params["aws"] or {})
-    target_at = _targets(endpoint, ambient)
+    local_logins = LocalLogins(docker_config, params["aws"] or {})
+    target_at = _targets(endpoint, local_logins)
     if images:
-        target_at(images[0].target.path).greet()
+        target_at(images[0].target.path).ping()
     push = Push(source, target_at, jobs, check_mode, warn)
     with progress_in(params["progress_file"], lambda: push.describe(len(images))):
         outcomes = push.run(images)
     if any(outcome.state == FAILED for outcome in outcomes):
-        for problem in ambient.problems:
+        for problem in local_logins.problems:
             warn(problem)
     return result(describe(record), outcomes, push.bytes_transferred)
 
 
-def _targets(endpoint: Endpoint, ambient: LocalLogins) -> Callable[[str], Target]:
+def _targets(endpoint: Endpoint, local_logins: LocalLogins) -> Callable[[str], Target]:
     registry = endpoint.registry
     targets: Once[Target] = Once()
 
     def target(path: str) -> Target:
         def credentials() -> list[Credential]:
-            return [registry.credential] if registry.credential else ambient.credentials(registry.host, path)
+            return [registry.credential] if registry.credential else local_logins.credentials(registry.host, path)
 
         return Target(Session(endpoint, f"repository:{path}:pull,push", credentials), path)
 

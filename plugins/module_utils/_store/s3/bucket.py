@@ -19,13 +19,13 @@ from urllib3.exceptions import HTTPError
 from ..._oci.errors import StoreError
 from ..backend import Entry, Lease, Missing, Upload
 from .client import Client
-from .parts import Budget, cut, part_size_for
+from .parts import MemoryBudget, cut, part_size_for
 from .settings import Settings
 
 _CHUNK_SIZE = 2**18
 _RESUMES = 5
 _DELETES_AT_ONCE = 16
-# Only blobs go up in parts. Matched whole, as another store may lie under this one's prefix.
+# Only blobs are uploaded in parts. The whole key must match, as another store may lie under this one's prefix.
 _BLOB_KEY = re.compile(r"blobs/sha[0-9]+/[0-9a-f]+")
 
 
@@ -44,7 +44,7 @@ class Bucket:
         self._prefix = prefix
         self._client = Client(settings)
         self._s3 = self._client.s3
-        self._budget = Budget()
+        self._budget = MemoryBudget()
 
     def list(self, folder: str) -> Iterator[Entry]:
         with self._explained("list", folder):
@@ -85,18 +85,17 @@ class Bucket:
                 self._s3.put_object(**self._at(key), **_payload(body))
 
     def delete(self, keys: Iterable[str], lease: Lease | None = None) -> None:
-        """A request for each key: DeleteObjects cannot expire with a lease, and services disagree on its checksum."""
+        """Sends one request a key, as DeleteObjects cannot expire with a lease and services differ on its checksum."""
 
         def delete_one(key: str) -> None:
             with suppress(Missing), self._explained("delete", key), self._client.under(lease):
                 self._s3.delete_object(**self._at(key))
 
         with ThreadPoolExecutor(_DELETES_AT_ONCE) as pool:
-            for _ in pool.map(delete_one, keys):
-                pass
+            list(pool.map(delete_one, keys))
 
     def sync(self) -> None:
-        """What S3 has acknowledged is durable."""
+        """Does nothing, because a write that S3 has acknowledged is durable."""
 
     def now(self) -> float:
         with self._explained("list", "locks"):
@@ -105,13 +104,13 @@ class Bucket:
         return parsedate_to_datetime(date).timestamp() if date else time.time()
 
     def grant(self, holder: str) -> None:
-        """A lease is a signature, which needs no preparation."""
+        """Does nothing, because a lease on S3 is a request signature, which needs no preparation."""
 
     def revoke(self, holder: str) -> None:
-        """A lease's signature expires before its lock does."""
+        """Does nothing, because a lease's signature expires before its lock does."""
 
     def unfinished_uploads(self) -> Iterator[Upload]:
-        # MinIO lists by whole key or not by key at all, and in the latter case may add those of other buckets.
+        # MinIO matches only a whole key, not a prefix. With no key it lists all uploads, maybe of other buckets too.
         keys = {upload.key for upload in self._uploads(f"{self._prefix}blobs/")}
         try:
             keys = keys or {upload.key for upload in self._uploads("")}
@@ -147,7 +146,7 @@ class Bucket:
             with self._explained("write", key):
                 self._s3.complete_multipart_upload(**self._at(key), UploadId=upload.id, MultipartUpload=listing)
         except BaseException:
-            # What cannot be aborted now is left to a prune.
+            # If the upload cannot be aborted now, a later prune aborts it.
             with suppress(StoreError):
                 self.discard(upload)
             raise

@@ -1,4 +1,4 @@
-"""A boto3 client for the settings: its login, its patience, and requests that expire with a lease."""
+"""A boto3 client for the settings: its login, its timeouts, and requests that expire with a lease."""
 
 from __future__ import annotations
 
@@ -86,7 +86,7 @@ class Client:
         keys = self._settings.keys
         if keys is None:
             return botocore.session.Session(profile=self._settings.profile)
-        # Not even the name of a profile is taken from the environment.
+        # With explicit keys nothing comes from the environment, not even the name of a profile.
         session = botocore.session.Session(session_vars={"profile": (None, None, None, None)})
         session.set_credentials(keys.access_key, keys.secret_key, keys.session_token)
         return session
@@ -142,7 +142,7 @@ class _LeaseSigner(S3SigV4QueryAuth):
 
     def _modify_request_before_signing(self, request: Any) -> None:
         request.context["timestamp"] = self._date
-        # The base class would take a body for form fields.
+        # The body is hidden from the base class, which would read it as form fields.
         body, request.data = request.data, b""
         super()._modify_request_before_signing(request)
         request.data = body

@@ -12,7 +12,7 @@ from ..._oci.errors import StoreError
 PART_SIZE = 8 * 2**20
 _MAX_PARTS = 10_000
 _BUDGET = 96 * 2**20
-# Locks and records are below this, and must not queue behind layers.
+# An upload up to this size reserves no memory, so that locks and records do not queue behind layers.
 _NEGLIGIBLE = 2**18
 
 
@@ -21,9 +21,9 @@ def part_size_for(size: int) -> int:
 
 
 def cut(chunks: Iterable[bytes], size: int, part_size: int) -> Iterator[mmap.mmap]:
-    """The last part comes only once `chunks` has ended, so content that fails its check is never sent whole.
+    """Yields the last part only after `chunks` has ended, so content that fails its check is never sent completely.
 
-    Parts are anonymous mappings, whose memory returns to the system at once; that of the heap would pile up by thread.
+    Parts are anonymous mappings, whose memory returns to the system at once. Heap memory would pile up in each thread.
     """
     left, part = size, None
     for chunk in chunks:
@@ -48,13 +48,13 @@ def cut(chunks: Iterable[bytes], size: int, part_size: int) -> Iterator[mmap.mma
 
 def _mapping(size: int) -> mmap.mmap:
     mapping = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
-    # Small pages would fault one by one, with the interpreter locked. Only Linux has the advice.
+    # Small pages would fault one by one while the GIL is held. Only Linux has MADV_HUGEPAGE.
     with suppress(AttributeError, OSError):
         mapping.madvise(mmap.MADV_HUGEPAGE)
     return mapping
 
 
-class Budget:
+class MemoryBudget:
     """An upload waits for its memory before it opens its source, so no connection idles meanwhile."""
 
     def __init__(self) -> None:

@@ -27,7 +27,7 @@ _VARIABLES = {
     "sts_endpoint": ("AWS_ENDPOINT_URL_STS",),
     "ca_cert": ("AWS_CA_BUNDLE",),
 }
-# In lower case, without separators and without a leading `aws` or `s3`.
+# A Secret's keys are compared in lower case, without separators and without a leading `aws` or `s3`.
 _SECRET_ENTRIES = (("accesskeyid", "accesskey"), ("secretaccesskey", "secretkey"), ("sessiontoken",))
 
 
@@ -43,20 +43,20 @@ class Settings:
     bucket: str
     region: str | None = None
     endpoint: str | None = None
-    # With keys, no other login is looked for.
+    # If keys are given, no other login is looked for.
     keys: Keys | None = None
     profile: str | None = None
     use_role: bool = False
     role_arn: str | None = None
     sts_endpoint: str | None = None
-    # A path or PEM text.
+    # This is a path or PEM text.
     ca_cert: str | None = None
     validate_certs: bool = True
     aws_config: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
 
 def parse_prefix(base_path: str) -> str:
-    """Empty, or ends with a slash."""
+    """Returns a prefix that is empty or ends with a slash."""
     parts = [part for part in base_path.strip().split("/") if part]
     if {".", ".."} & set(parts) or not base_path.strip().isprintable():
         raise InvalidInput(f"base_path: {base_path!r} is no prefix for S3: it has `.`, `..` or a control character")
@@ -75,7 +75,7 @@ def parse_settings(s3: Mapping[str, Any], environment: Mapping[str, str], read_s
     ):
         if name in given and not pattern.fullmatch(given[name]):
             problems.add(f"storage.s3.{name}: {given[name]!r} is not {kind}")
-    for name, parse in (("endpoint", _url), ("sts_endpoint", _url), ("ca_cert", _authorities)):
+    for name, parse in (("endpoint", _url), ("sts_endpoint", _url), ("ca_cert", _ca_certificates)):
         if name in given:
             with problems.about(f"storage.s3.{name}"):
                 given[name] = parse(given[name])
@@ -86,7 +86,7 @@ def parse_settings(s3: Mapping[str, Any], environment: Mapping[str, str], read_s
 
 
 def _given(s3: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
-    """The options that are set, under their own names. Empty means unset."""
+    """Returns the options that are set, under their main names. An empty value counts as unset."""
     given = {}
     for name, spec in S3_OPTIONS.items():
         candidates = [s3.get(spelling) for spelling in (name, *spec.get("aliases", ()))]
@@ -108,7 +108,7 @@ def _url(text: str) -> str:
     raise InvalidInput(f"{text!r} is not a URL such as https://s3.example.com:9000")
 
 
-def _authorities(text: str) -> str:
+def _ca_certificates(text: str) -> str:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         if "-----BEGIN" in text:
@@ -152,7 +152,7 @@ def _keys_in_secret(name: str, data: Mapping[str, str]) -> Keys:
 
 
 def _checked(access_key: str, secret_key: str, token: str | None) -> Keys:
-    # They go into headers, and the HTTP library's own complaint would quote them.
+    # These two go into headers, and the HTTP library's own error would quote them.
     if not re.fullmatch(r"[ -~]+", access_key + (token or "")):
         raise InvalidInput("storage.s3: the access key or the session token has a line break or a non-ASCII character")
     return Keys(access_key, secret_key, token)

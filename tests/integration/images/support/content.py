@@ -32,12 +32,12 @@ class Blob:
         return "manifest" in self.media_type or "index" in self.media_type
 
     def closure(self) -> list["Blob"]:
-        """Parts before what names them."""
+        """Returns the blob and all that it refers to, each part before the manifest that lists it."""
         return [*(blob for part in self.parts for blob in part.closure()), self]
 
 
 def manifest(media_type: str, parts, extra=None, **document) -> Blob:
-    # Indented oddly, so that any re-encoding shows in the digest.
+    # The indentation is unusual, so that any re-encoding changes the digest.
     data = json.dumps({"schemaVersion": 2, "mediaType": media_type, **document}, indent=3).encode()
     return Blob(media_type, data, tuple(parts), extra or {})
 

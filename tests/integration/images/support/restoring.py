@@ -87,8 +87,8 @@ def shared_layout() -> dict[str, Blob]:
     return {e["annotations"]["org.opencontainers.image.ref.name"]: load(e) for e in entries if "annotations" in e}
 
 
-class Front:
-    """Stands before a real registry, notes the requests, and answers some of them itself."""
+class FaultProxy:
+    """A proxy for a real registry. It notes the requests, and answers some of them itself."""
 
     def __init__(self, registry: DockerRegistry) -> None:
         self.host = ""
@@ -124,7 +124,7 @@ class Front:
 
 
 @contextmanager
-def fronted(registry: DockerRegistry, tls: ssl.SSLContext) -> Iterator[Front]:
-    front = Front(registry)
-    with serving(front.answer, tls) as front.host:
-        yield front
+def proxied(registry: DockerRegistry, tls: ssl.SSLContext) -> Iterator[FaultProxy]:
+    proxy = FaultProxy(registry)
+    with serving(proxy.answer, tls) as proxy.host:
+        yield proxy

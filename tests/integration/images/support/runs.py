@@ -1,4 +1,4 @@
-"""A module's work in a process of its own, which a test can kill, or have freeze at a chosen step."""
+"""Runs a module in a process of its own, which a test can kill or freeze at a chosen step."""
 
 import json
 import os
@@ -42,7 +42,7 @@ class Run:
         return json.loads(self.process.stdout.readlines()[-1])
 
     def kill(self) -> bool:
-        """Whether it was still at work."""
+        """Returns whether the module was still running."""
         self.process.kill()
         self.process.wait()
         return not self.process.stdout.read()

@@ -75,7 +75,7 @@ class Bucket:
     name: str
 
     def storage(self, **more) -> dict:
-        """The modules' `storage` option."""
+        """Returns the modules' `storage` option for this bucket."""
         s3 = {"bucket": self.name, "region": "us-east-1", "endpoint": self.server.endpoint}
         return {"target": "S3", "s3": {**s3, "access_key": ACCESS_KEY, "secret_key": SECRET_KEY, **more}}
 

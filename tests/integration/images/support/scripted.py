@@ -35,7 +35,7 @@ class ScriptedRegistry:
         self._faults.append([pattern, fault, times])
 
     def seen(self, pattern: str) -> list[dict]:
-        """The headers of the matching requests."""
+        """Returns the headers of the matching requests."""
         return [headers for method, path, headers in self.requests if re.search(pattern, f"{method} {path}")]
 
     def answer(self, request: Handler) -> None:

@@ -22,7 +22,7 @@ BIG = 9 * 2**20
 
 
 def prepared(name: str, options: dict, check_mode: bool = False, warn=lambda _: None):
-    """A module's work, as a function of no arguments."""
+    """Returns a function without arguments that runs the module."""
     module = module_named(name)
     validated = ArgumentSpecValidator(module.ARGUMENT_SPEC).validate(options)
     assert not validated.error_messages
@@ -69,13 +69,13 @@ class Place:
             Path(self.base_path, key).write_bytes(content)
 
     def whole_exports(self) -> list[str]:
-        """The ids of all exports, newest first. Fails unless each of their blobs matches its name."""
+        """Returns the ids of all exports, newest first. Fails unless each of their blobs matches its name."""
         for key in self._needed():
             assert hashlib.sha256(self.read(key)).hexdigest() == key.rpartition("/")[2]
         return sorted((record["id"] for record in self._records()), reverse=True)
 
-    def litter(self) -> set[str]:
-        """All that no export needs, unfinished uploads included."""
+    def garbage(self) -> set[str]:
+        """Returns every key that no export needs, including unfinished uploads."""
         found = set(self.files()) - self._needed() - {"index.json", "oci-layout", *self.files("exports")}
         ids = tuple(f"confirmations/v1/{record['id']}_" for record in self._records())
         found -= {key for key in found if key.startswith(ids)}

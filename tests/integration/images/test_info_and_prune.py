@@ -17,7 +17,7 @@ IMAGES = {"old": image("old", BASE), "new": image("new", BASE), "apart": image("
 
 @pytest.fixture
 def ids(place, registry):
-    """Oldest first."""
+    """Makes three exports, and returns their ids, oldest first."""
     references = [registry.push(f"keeping/{name}:1", root) for name, root in IMAGES.items()]
     return [place.run("image_export", **exporting(registry, reference))["export"]["id"] for reference in references]
 
@@ -67,10 +67,10 @@ def test_a_pin_holds_until_it_is_released(place, ids):
     assert [export["pinned_by"] for export in place.run("image_export_info")["exports"]] == [[], ["backup 1"]]
 
     release, before = {"release_pins": ["backup 1"], "exports": [ids[0]]}, place.files()
-    foreseen = place.run("image_prune", check_mode=True, **release)
+    predicted = place.run("image_prune", check_mode=True, **release)
     assert place.files() == before
-    assert place.run("image_prune", **release) == foreseen
-    assert (place.whole_exports(), place.litter()) == ([ids[2]], set())
+    assert place.run("image_prune", **release) == predicted
+    assert (place.whole_exports(), place.garbage()) == ([ids[2]], set())
 
 
 @pytest.mark.parametrize("place", ["s3"], indirect=True)
