@@ -20,7 +20,7 @@
       ansible.builtin.import_role: {name: boatyard.kube.etcd, rolespec_validate: false}
       when: __restore_starts
 
-- name: Run its API servers
+- name: Run the API servers
   hosts: kube_control_plane
   gather_facts: false
   strategy: linear
@@ -31,7 +31,7 @@
       ansible.builtin.import_role: {name: boatyard.kube.apiserver, rolespec_validate: false}
       when: __restore_starts
 
-- name: Fit the restored state to the hosts
+- name: Match the restored Nodes to the hosts
   hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"
   gather_facts: false
   strategy: linear
@@ -48,5 +48,5 @@
   ansible.builtin.import_playbook: bootstrap.yml
   when: __restore_completes
   vars:
-    # The backup has decided on it.
+    # The restore has already checked the version against the backup.
     __preflight_allow: [kube_version]

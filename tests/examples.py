@@ -40,7 +40,7 @@ def of_role(name):
 
 
 def of_plugins(host, names, **keywords):
-    """A play for each, which finds no facts of the one before."""
+    """Returns a play for each example, and clears the facts between them."""
     plays = []
     for name in names.split():
         example = yaml.safe_load(_examples(name))

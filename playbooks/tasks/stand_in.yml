@@ -1,6 +1,6 @@
 ---
-# A limit leaves out localhost, and the run would be skipped. Any host can stand in, as all work is delegated.
-- name: Go on with one host
+# A play on localhost is skipped when --limit leaves it out. Any host can stand in, because all work is delegated.
+- name: Continue with one host
   ansible.builtin.meta: end_host
   when: inventory_hostname != ansible_play_hosts_all[0]
 

@@ -1,4 +1,4 @@
-"""Carries images from the store's host to a node, a parcel at a time, since neither need reach the other."""
+"""Copies images from the store's host to a node, one batch at a time, so that neither has to reach the other."""
 
 from __future__ import annotations
 
@@ -14,15 +14,15 @@ from ..module_utils._base.errors import Failure, InvalidInput
 from ..module_utils._base.task_options import tidied
 from ..module_utils._images.load.packing import Packed
 from ..module_utils._images.restore.outcome import SKIPPED, Outcome, result
-from ..modules import image_load
+from ..modules.image_load import ARGUMENT_SPEC, OWN_OPTIONS
 from ..modules.internal import image_pack
+from ..plugin_utils._image_roles import RoleVariables
 from ..plugin_utils._private_api import BaseAction, DelegatedHost
 from ..plugin_utils._run_state import path_of
 from ..plugin_utils._store_host import for_store, succeeded
 from ..plugin_utils._typos import warn_of_typos
 
 Result = dict[str, Any]
-_OWN_OPTIONS = image_load.OWN_OPTIONS
 
 
 class ActionModule(BaseAction):
@@ -34,11 +34,12 @@ class ActionModule(BaseAction):
         warn_of_typos(self._variables)
         self._outcomes: dict[str, Outcome] = {}
         self._transferred = 0
+        args = RoleVariables(self._templar, self._variables).fill(self._task.args, ARGUMENT_SPEC)
         try:
-            self._options = _own_options(self._task.args)
+            self._options = _own_options(args)
             store = DelegatedHost(self, self._variables, self._options["store_host"], self._options["store_become"])
             with closing(store):
-                export = self._carry_all(store)
+                export = self._load_all(store, args)
             outcomes = [self._outcomes[position] for position in sorted(self._outcomes, key=int)]
             for outcome in outcomes:
                 if outcome.state == SKIPPED:
@@ -49,14 +50,14 @@ class ActionModule(BaseAction):
         finally:
             self.remove_temporary_folder()
 
-    def _carry_all(self, store: DelegatedHost) -> dict[str, str]:
-        """Every round settles at least one image."""
-        given = {name: value for name, value in self._task.args.items() if name not in _OWN_OPTIONS}
+    def _load_all(self, store: DelegatedHost, args: Result) -> dict[str, str]:
+        """Returns the export. The loop ends because each round gives at least one image its outcome."""
+        given = {name: value for name, value in args.items() if name not in OWN_OPTIONS}
         arguments = for_store(store, given, image_pack.ARGUMENT_SPEC)
-        holdings = self._on_node()["holdings"]
+        node_content = self._on_node()["holdings"]
         while True:
-            answer = self._pack(store, {**arguments, "holdings": holdings, "done": list(self._outcomes)})
-            # An export that ends meanwhile must not take over.
+            answer = self._pack(store, {**arguments, "holdings": node_content, "done": list(self._outcomes)})
+            # Later rounds use the same export, even if a newer one finishes meanwhile.
             arguments["export"] = answer["export"]["id"]
             packed = codec.loads(Packed, answer["packed"])
             self._outcomes.update(packed.settled)
@@ -66,7 +67,7 @@ class ActionModule(BaseAction):
                 loaded = self._on_node(parcel=codec.dumps(packed.parcel), src=path)
                 self._outcomes.update(zip(packed.positions, (Outcome(**fields) for fields in loaded["images"])))
                 self._transferred += packed.parcel.size
-                holdings = loaded["holdings"]
+                node_content = loaded["holdings"]
             if len(self._outcomes) == answer["total_images"]:
                 return dict(answer["export"])
 
@@ -91,9 +92,9 @@ class ActionModule(BaseAction):
 
 
 def _own_options(arguments: Result) -> Result:
-    """The store's options are checked by the module that uses them."""
-    own = {name: value for name, value in arguments.items() if name in _OWN_OPTIONS}
-    checked = ArgumentSpecValidator(_OWN_OPTIONS).validate(tidied(own, _OWN_OPTIONS))
+    """Validates the options that the action uses itself. The module image_pack validates the others."""
+    own = {name: value for name, value in arguments.items() if name in OWN_OPTIONS}
+    checked = ArgumentSpecValidator(OWN_OPTIONS).validate(tidied(own, OWN_OPTIONS))
     if checked.error_messages:
         raise InvalidInput(*checked.error_messages)
     options = dict(checked.validated_parameters)

@@ -10,6 +10,7 @@ from ..module_utils._base.errors import Failure
 from ..module_utils._base.no_log import wrap_secrets
 from ..module_utils._base.task_options import tidied
 from ..plugin_utils._controller_credentials import with_controller_credentials
+from ..plugin_utils._image_roles import RoleVariables
 from ..plugin_utils._private_api import BaseAction
 from ..plugin_utils._progress import printing_progress
 from ..plugin_utils._typos import spec_of, warn_of_typos
@@ -26,7 +27,7 @@ class ActionModule(BaseAction):
         spec = spec_of(module)
         in_background = bool(self._task.async_val) and not self._connection.has_native_async
         try:
-            arguments = tidied(self._task.args, spec)
+            arguments = tidied(RoleVariables(self._templar, task_vars or {}).fill(self._task.args, spec), spec)
             if not self.is_controller:
                 arguments = with_controller_credentials(arguments, spec, os.environ)
         except Failure as failure:
@@ -39,7 +40,7 @@ class ActionModule(BaseAction):
                     module, wrap_secrets(arguments, spec), task_vars=task_vars, wrap_async=in_background
                 )
             )
-        # It would show a secret given under a misspelt name.
+        # The invocation would show a secret that was given under a misspelt name.
         result.pop("invocation", None)
         if not in_background:
             self.remove_temporary_folder()

@@ -1,4 +1,4 @@
-"""Documentation of the option families in module_utils/_images/options.py. Private to this collection."""
+"""Documentation of the options that several image modules share. Private to this collection."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ class ModuleDocFragment:
 options:
   base_path:
     description:
-      - The folder of the store, on the host that the task runs on. It is created if it is absent.
+      - The folder of the store, on the host that the task runs on. An export creates it if it is absent.
       - On the controller, a relative path starts at the folder in which Ansible was started.
       - In S3, the prefix of the store's keys. V(/) is the whole bucket.
     type: str
@@ -24,14 +24,16 @@ options:
         description:
           - The bucket, and how to reach it. Needs boto3 on the host that the task runs on.
           - Without keys or a Secret, the login comes from E(AWS_ACCESS_KEY_ID), E(AWS_SECRET_ACCESS_KEY) and
-            E(AWS_SESSION_TOKEN), or from the AWS configuration files. With either, those are never used.
+            E(AWS_SESSION_TOKEN), or from the AWS configuration files. With keys or a Secret, those are never used.
         type: dict
         suboptions:
           bucket:
             description: The name of a bucket that exists. Required for S3.
             type: str
           region:
-            description: The default is E(AWS_REGION), E(AWS_DEFAULT_REGION), that of the profile, then V(us-east-1).
+            description:
+              - The bucket's region.
+              - The default is E(AWS_REGION), E(AWS_DEFAULT_REGION), that of the profile, then V(us-east-1).
             type: str
             aliases: [aws_region]
           endpoint:
@@ -95,6 +97,7 @@ options:
   retention:
     description:
       - How many exports to keep, counted over all names in the base path. If it is absent, none is removed by count.
+      - Backups are counted apart from other exports.
       - A pinned export is never removed, and the newest good one of each name only with O(remove_newest_good).
       - That option also guards the newest copy of an image that a newer export of that name failed to save.
     type: dict
@@ -113,8 +116,8 @@ options:
     aliases: [ttlDaysAfterFinished]
   remove_newest_good:
     description:
-      - Let the newest good export of a name be removed like any other, and one with the newest copy of an image that
-        has failed since. This can empty the store, though an export never removes the one that it reports.
+      - Let retention and TTL remove even the newest good export of a name, and an export with the newest copy of an
+        image that has failed since. This can empty the store, though a run never removes the export that it reports.
     type: bool
     default: false
 """
@@ -145,7 +148,7 @@ options:
         type: bool
         default: true
       username:
-        description: The login to try first, before those of pull secrets.
+        description: The user to log in as. This login is tried before those of pull secrets.
         type: str
       password:
         description: The password or access token of O(registries[].username).
@@ -201,7 +204,7 @@ options:
     description: The URL of an HTTP proxy to the API server.
     type: str
   no_proxy:
-    description: Hosts, domains and networks, divided by commas, for which O(proxy) is not used.
+    description: Hosts, domains and networks, separated by commas, for which O(proxy) is not used.
     type: str
   proxy_headers:
     description: Headers for O(proxy).

@@ -55,7 +55,7 @@ _GROUPS = {
 def hosts_for(groups: Mapping[str, Sequence[str]], part: str, leaving: object = ()) -> str:
     if part == "removal":
         named = [host for host in map(str, values.items(values.plain(leaving))) if host in groups["all"]]
-        # Workers matter only when a control plane goes: each must know one that stays.
+        # Workers take part only when a control plane is removed: each must know a control plane that stays.
         workers = ["kube_node"] if set(named) & set(groups.get("kube_control_plane", ())) else []
         filled = [name for name in ("kube_control_plane", "etcd", *workers) if groups.get(name)]
         return ",".join(filled + named) or "localhost"

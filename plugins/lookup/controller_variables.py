@@ -6,9 +6,9 @@ short_description: The variables of roles that this host must take from localhos
 version_added: 0.1.0
 author: The boatyard.kube maintainers
 description:
-  - The playbooks that work on a store run on C(localhost). When C(--limit) leaves that out, another host stands in, and
-    this finds the variables in which it differs. It fails for one that only that host has.
-  - If C(localhost) is given no store, the run has only the limit's variables to go by, and nothing is returned.
+  - The playbooks that work on a store run on C(localhost). When C(--limit) leaves that out, another host stands in.
+    This lookup finds the variables that differ between the two. It fails for a variable that only the other host has.
+  - If no variable of C(localhost) names a store, nothing is returned, and the other host's variables apply.
 options:
   _terms:
     description: The names of the roles.
@@ -25,7 +25,7 @@ EXAMPLES = """
 
 RETURN = """
 _list:
-  description: Their names.
+  description: The names of the variables.
   type: list
   elements: str
 """
@@ -41,7 +41,7 @@ from ..module_utils._base.errors import some
 from ..plugin_utils._typos import documented
 
 _CONTROLLER = "localhost"
-_NAMING_A_STORE = ("_base_path", "_definition", "_reach")
+_STORE_SUFFIXES = ("_base_path", "_definition", "_reach")
 
 
 class LookupModule(LookupBase):
@@ -50,11 +50,11 @@ class LookupModule(LookupBase):
         if host == _CONTROLLER:
             return []
         names = sorted(name for name in documented() if name.startswith(tuple(f"{role}_" for role in terms)))
-        own, controllers = hostvars[host], hostvars[_CONTROLLER]
-        if not any(name in controllers for name in names if name.endswith(_NAMING_A_STORE)):
+        own, of_localhost = hostvars[host], hostvars[_CONTROLLER]
+        if not any(name in of_localhost for name in names if name.endswith(_STORE_SUFFIXES)):
             return []
-        differing = [name for name in names if self._differs(name, own, controllers)]
-        if own_only := [name for name in differing if name not in controllers]:
+        differing = [name for name in names if self._differs(name, own, of_localhost)]
+        if own_only := [name for name in differing if name not in of_localhost]:
             raise AnsibleError(
                 f"{some(own_only)} is set for {host} and not for localhost, so it would count only with this limit; "
                 "set it for the group all"
@@ -63,10 +63,10 @@ class LookupModule(LookupBase):
             Display().warning(f"{some(differing)} of {host} has no effect; this playbook takes that of localhost")
         return differing
 
-    def _differs(self, name: str, own: Mapping[str, Any], controllers: Mapping[str, Any]) -> bool:
+    def _differs(self, name: str, own: Mapping[str, Any], of_localhost: Mapping[str, Any]) -> bool:
         if name not in own:
-            return name in controllers
+            return name in of_localhost
         templar: Any = self._templar
-        # A variable of the play hides both hosts' own.
-        is_hidden = templar.resolve_variable_expression(name) != own[name]
-        return not is_hidden and (name not in controllers or own[name] != controllers[name])
+        # A play variable overrides the values of both hosts, so their difference has no effect.
+        is_overridden = templar.resolve_variable_expression(name) != own[name]
+        return not is_overridden and (name not in of_localhost or own[name] != of_localhost[name])

@@ -7,7 +7,7 @@ version_added: 0.1.0
 author: The boatyard.kube maintainers
 description:
   - Reads C(kube_control_plane_hosts) and C(kube_etcd_hosts) as the roles do. Where the first is not defined, the groups
-    C(kube_control_plane) and C(etcd) stand in.
+    C(kube_control_plane) and C(etcd) are used.
 options:
   _terms:
     description: V(control_plane), V(etcd) or both. The second is empty where etcd runs on the control planes.
@@ -24,7 +24,7 @@ EXAMPLES = """
 
 RETURN = """
 _list:
-  description: Each name once.
+  description: The hosts' names, each once.
   type: list
   elements: str
 """

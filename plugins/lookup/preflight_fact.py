@@ -6,6 +6,7 @@ short_description: A fact that the preflight checks have set in this run
 version_added: 0.1.0
 author: The boatyard.kube maintainers
 description:
+  - Ignores the facts of earlier runs.
   - With a fact cache, C(ansible_facts) may hold what an earlier run found, such as a control plane that is gone.
 options:
   _terms:

@@ -38,17 +38,18 @@ options:
     description:
       - A ClusterImageExport, as a dictionary or as YAML text, in place of the options that its C(spec) has.
       - Options beside it add to it. One that contradicts it is an error.
+      - Without it, O(base_path) is required.
     type: raw
   base_path:
     description:
-      - The folder of the store on the task's host, or its prefix in the bucket. Required without O(definition).
+      - The folder of the store on the task's host, or its prefix in the bucket.
       - On the controller, a relative path starts at the folder in which Ansible was started.
     type: str
     required: false
   name:
     description:
       - The series that this export belongs to. Give each cluster or selection in a store its own.
-      - V(cluster), unless this or O(definition) says otherwise.
+      - The default is V(cluster), unless O(definition) gives a name.
     type: str
   created_at:
     description: An RFC 3339 time to note in the record. Retention and TTL do not use it.
@@ -161,7 +162,7 @@ options:
     description:
       - How many images are copied at once, from 1 to 100. Each adds three parallel downloads, up to 100.
       - With O(jobs), how many Jobs run at once. Each copies five images at once.
-      - V(5), unless this or O(definition) says otherwise.
+      - The default is V(5), unless O(definition) gives a number.
     type: int
   jobs:
     description:
@@ -281,7 +282,7 @@ export:
   type: dict
   contains:
     id:
-      description: Its id in the store. Null in check mode, unless the export exists.
+      description: The export's id in the store. Null in check mode, unless the export exists.
       type: str
       sample: 20260301T020000123Z-5f3a9c1e
     name:
@@ -397,7 +398,7 @@ from ..module_utils._store.pruning import RETENTION_OPTIONS
 ARGUMENT_SPEC: dict[str, Any] = {
     **STORE_OPTIONS,
     **RETENTION_OPTIONS,
-    # What a definition always gives is neither required nor defaulted, so that a contradiction can be seen.
+    # The options that a definition always sets are not required and have no default, so that a contradiction shows.
     "definition": {"type": "raw", "no_log": True},
     "base_path": {"type": "str"},
     "name": {"type": "str"},

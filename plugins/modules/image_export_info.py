@@ -26,7 +26,7 @@ attributes:
     support: none
 options:
   name:
-    description: Only the exports of this name.
+    description: List only the exports of this name.
     type: str
   verify:
     description:
@@ -55,20 +55,20 @@ EXAMPLES = r"""
 
 RETURN = r"""
 exports:
-  description: The one that a run last wrote or confirmed is first.
+  description: The exports, starting with the one that a run last wrote or confirmed.
   returned: if the store can be read
   type: list
   elements: dict
   contains:
     id:
-      description: Names it for M(boatyard.kube.image_restore) and M(boatyard.kube.image_prune).
+      description: The id that names it to M(boatyard.kube.image_restore) and M(boatyard.kube.image_prune).
       type: str
       sample: 20260301T020000123Z-5f3a9c1e
     name:
       description: The series that it belongs to.
       type: str
     is_backup:
-      description: Whether it also holds a cluster's sealed snapshot and secrets.
+      description: Whether it also holds a cluster's encrypted snapshot and secrets.
       type: bool
     progress:
       description: V(COMPLETED), or V(FAILED) if an image could not be saved.
@@ -89,10 +89,10 @@ exports:
       description: When a later run last found the same images, in UTC, else null.
       type: str
     created_at:
-      description: As given to the export, else null.
+      description: The time that was given to the export, else null.
       type: str
     job_annotations:
-      description: As given to the export.
+      description: The annotations that were given to the export.
       type: dict
     size:
       description: Its bytes, including those that it shares with other exports.

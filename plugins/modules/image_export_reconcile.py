@@ -7,7 +7,7 @@ version_added: 0.1.0
 author: The boatyard.kube maintainers
 description:
   - Installs the CRD where it is absent, runs the objects that have not finished, and writes their status.
-  - Then removes the objects that their own retention or TTL lets go, with their data.
+  - Then removes the objects that have expired by their own retention or TTL, with their data.
   - An object is a tenant's input. It may use only the Secrets of its own namespace, and what the options allow.
 requirements:
   - kubernetes and urllib3, and boto3 for S3, on the host that runs the task
@@ -113,7 +113,7 @@ objects:
       description: The cause, or what was saved.
       type: str
 table:
-  description: The same as lines of text, for people.
+  description: The objects as lines of text, for people.
   returned: with RV(objects)
   type: list
   elements: str
@@ -148,9 +148,9 @@ ARGUMENT_SPEC: dict[str, Any] = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def reconcile(call: Call) -> dict[str, Any]:
     return Reconciler(unwrap_secrets(call.params, ARGUMENT_SPEC), call.check_mode, call.warn).run()
 
 
 if __name__ == "__main__":
-    run_module(work, ARGUMENT_SPEC)
+    run_module(reconcile, ARGUMENT_SPEC)

@@ -39,14 +39,14 @@ options:
     type: bool
     default: false
   address:
-    description: containerd's socket.
+    description: The path of containerd's socket on the node.
     type: str
     default: /run/containerd/containerd.sock
   snapshotter:
     description: The snapshotter that the kubelet's containers use, if it is not containerd's default.
     type: str
   parcel_mib:
-    description: How much is sent at a time. A parcel is larger only if the node lacks more than this of one image.
+    description: How many MiB are sent in one batch. A batch is larger only if the node lacks more of a single image.
     type: int
     default: 512
 """
@@ -71,7 +71,7 @@ export:
   returned: success, or when single images failed
   type: dict
 images:
-  description: In the order of the export's record.
+  description: The images, in the order of the export's record.
   returned: with RV(export)
   type: list
   elements: dict

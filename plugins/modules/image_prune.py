@@ -8,7 +8,7 @@ module: image_prune
 short_description: Remove old exports from an image store and free their space
 version_added: 0.1.0
 description:
-  - Removes the exports that O(retention), O(ttl_days_after_finished) or O(exports) let go, then the blobs that no
+  - Removes the exports that O(retention), O(ttl_days_after_finished) or O(exports) select, then the blobs that no
     remaining export needs, and unfinished uploads. With none of these options it removes no export.
   - A pinned export is never removed, and the newest good one of each name only with O(remove_newest_good).
     That also guards the newest copy of an image that a newer export of that name failed to save.

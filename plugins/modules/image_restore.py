@@ -36,6 +36,7 @@ options:
     required: true
   layout:
     description:
+      - How the images are named in the target.
       - With V(path), C(quay.io/team/app) becomes C(PREFIX/team/app). If two source registries would give one tag
         different images, nothing is pushed.
       - With V(host), it becomes C(PREFIX/quay.io/team/app). A colon in the host becomes an underscore.
@@ -86,7 +87,7 @@ export:
   returned: success, or when single images failed
   type: dict
 images:
-  description: In the order of the export's record.
+  description: The images, in the order of the export's record.
   returned: with RV(export)
   type: list
   elements: dict

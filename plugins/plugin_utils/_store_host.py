@@ -1,4 +1,4 @@
-"""What the actions that reach a store's host share, and the sealed snapshot's way through the controller."""
+"""Helpers for the actions that run modules on a store's host."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ RESTORE_STATE, RESTORE_PLAN = "boatyard_restore_look", "boatyard_restore_course"
 
 
 def staging_path() -> str:
-    """Where the encrypted snapshot is kept on the controller, between the two hosts."""
+    """Returns where the controller keeps the encrypted snapshot on its way between etcd and the store."""
     return path_of(snapshot_file.NAME)
 
 
@@ -40,11 +40,12 @@ def store_host(action: PlanningAction, args: Mapping[str, Any], prefix: str) -> 
 
 
 def for_store(host: DelegatedHost, options: Mapping[str, Any], spec: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the arguments for a module on the store's host, with their secrets wrapped."""
     given = {name: value for name, value in tidied(options, spec).items() if value not in ({}, [])}
     return wrap_secrets(given if host.is_controller else with_controller_credentials(given, spec, os.environ), spec)
 
 
-def succeeded(answer: Result, place: str = "") -> Result:
+def succeeded(answer: Result, prefix: str = "") -> Result:
     if answer.get("failed"):
-        raise Failure(f"{place}{answer.get('msg')} {answer.get('module_stderr', '')}".strip())
+        raise Failure(f"{prefix}{answer.get('msg')} {answer.get('module_stderr', '')}".strip())
     return answer

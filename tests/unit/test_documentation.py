@@ -44,7 +44,20 @@ def test_a_modules_documentation_equals_its_argument_spec(path, documentation):
     assert f"boatyard.kube.{task_name(path)}" in str(yaml.safe_load(parts["examples"]))
 
 
-def test_the_variables_that_typos_are_judged_by_are_those_of_the_roles():
+def undescribed(options):
+    for name, option in options.items():
+        if len(str(option.get("description", "")).split()) < 3:
+            yield name
+        yield from (f"{name}.{inner}" for inner in undescribed(option.get("suboptions", {})))
+
+
+def test_every_option_of_the_image_modules_is_described(documentation):
+    modules = {name: parts["doc"] for name, parts in documentation.items() if name.startswith("boatyard.kube.image_")}
+    assert modules
+    assert [(name, option) for name, doc in modules.items() for option in undescribed(doc["options"])] == []
+
+
+def test_the_typo_check_knows_the_variables_of_all_roles():
     specs = (
         yaml.safe_load(path.read_text())["argument_specs"] for path in ROOT.glob("roles/*/meta/argument_specs.yml")
     )

@@ -1,4 +1,4 @@
-"""Carries a sealed snapshot from an etcd member to the store's host, and commits it there with the images."""
+"""Copies an encrypted snapshot from an etcd member to the store's host, and commits it there with the images."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ from ...module_utils._operations.backup.ciphertexts import Ciphertext
 from ...module_utils._operations.backup.snapshot import Snapshot
 from ...module_utils._store.record import Backup
 from ...modules import image_export
+from ...plugin_utils._image_roles import RoleVariables
 from ...plugin_utils._planning import PlanningAction, Result
 from ...plugin_utils._private_api import DelegatedHost
 from ...plugin_utils._store_host import for_store, staging_path, store_host, succeeded
@@ -37,13 +38,12 @@ class ActionModule(PlanningAction):
     _requires_connection = False
 
     def act(self, args: dict[str, Any]) -> Result:
+        args = RoleVariables(self._templar, self.variables).fill(args, image_export.ARGUMENT_SPEC)
         keys = envelope.Keys(envelope.read_secret(args, "backup_"))
         control_planes, etcd_hosts = list(args["control_planes"]), list(args["etcd_hosts"])
         if not control_planes:
             raise InvalidInput(NO_CONTROL_PLANE)
-        host_states = {
-            host: host_state for host in {*control_planes, *etcd_hosts} if (host_state := self.state_of(host))
-        }
+        host_states = {host: state for host in {*control_planes, *etcd_hosts} if (state := self.state_of(host))}
         with closing(store_host(self, args, "backup_")) as store:
             chosen = source_hosts.choose(control_planes, etcd_hosts, host_states)
             try:
@@ -59,13 +59,13 @@ class ActionModule(PlanningAction):
                 attachment = BackupAttachment(Backup(taken.digest, taken.size, sealed), path, chosen.sandbox_images)
                 kubeconfig = args["store"].get("kubeconfig") or held.kubeconfig
                 options = {**args["store"], "kubeconfig": kubeconfig, "backup": codec.dumps(attachment)}
-                return {**self._commit(store, options), "uncovered_volumes": self._name_volumes(answers)}
+                return {**self._commit(store, options), "uncovered_volumes": self._report_volumes(answers)}
             finally:
                 with suppress(FileNotFoundError):
                     os.unlink(staging_path())
 
     def _snapshot(self, members: dict[str, str], key: bytes) -> tuple[str, Snapshot, list[Ciphertext]]:
-        troubles = []
+        failures = []
         snapshot_file.sweep_beside(staging_path())
         for name, release in members.items():
             try:
@@ -75,16 +75,16 @@ class ActionModule(PlanningAction):
                     if not self._task.check_mode:
                         host.fetch(dest, staging_path())
             except Failure as failure:
-                troubles.append(f"{name}: {failure}")
+                failures.append(f"{name}: {failure}")
                 continue
-            for trouble in troubles:
-                self._display.warning(f"the snapshot is from {name}, since there is none from {trouble}")
+            for earlier in failures:
+                self._display.warning(f"the snapshot is from {name}, since there is none from {earlier}")
             encrypted = json.loads(cipher.open_text(key, answer["ciphertexts"]))
             return name, codec.loads(Snapshot, answer["snapshot"]), [Ciphertext(**value) for value in encrypted]
-        raise Failure("\n- ".join(["no etcd member gave a snapshot:", *troubles]))
+        raise Failure("\n- ".join(["no etcd member gave a snapshot:", *failures]))
 
     def _read_control_planes(self, host_states: dict[str, HostState]) -> dict[str, control_plane.Answer]:
-        # At -vvv the connection prints what a module returns.
+        # The answers are encrypted with this key, because at -vvv the connection prints what a module returns.
         key, answers = os.urandom(cipher.KEY_SIZE), {}
         for name, host_state in host_states.items():
             wanted = sorted({file.path for file in host_state.named_files if not file.is_log})
@@ -100,7 +100,7 @@ class ActionModule(PlanningAction):
                 self._display.warning(f"{name}: {warning}")
         return answers
 
-    def _name_volumes(self, answers: dict[str, control_plane.Answer]) -> list[dict[str, Any]]:
+    def _report_volumes(self, answers: dict[str, control_plane.Answer]) -> list[dict[str, Any]]:
         listed = next((answer.volumes for answer in answers.values() if answer.volumes is not None), None)
         unknown = ["no API server lists the PersistentVolumes; a backup does not hold their data"]
         for warning in unknown if listed is None else volumes.uncovered(listed):
@@ -113,7 +113,7 @@ class ActionModule(PlanningAction):
             result = store.execute("boatyard.kube.image_export", arguments)
         if result.get("failed") and result.get("export", {}).get("id"):
             result["msg"] = f"backup {result['export']['id']} can be restored, but {result['msg']}"
-        # The first would show a secret under a misspelt name, and the facts are another host's.
+        # The invocation would show a secret under a misspelt name, and the facts belong to the store's host.
         return {name: value for name, value in result.items() if name not in ("invocation", "ansible_facts")}
 
     def _cluster_host(self, name: str) -> DelegatedHost:

@@ -1,4 +1,4 @@
-"""Opens a backup and judges it with all hosts' surveys, before any host is changed."""
+"""Opens a backup and checks it against the state of all hosts, before any host is changed."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from ...module_utils._operations.restore.progress import Progress, RestoreState
 from ...module_utils._operations.restore.restore_plan import RestorePlan
 from ...module_utils._pki.shared_files import describe_shared_files
 from ...modules.internal import backup_fetch
+from ...plugin_utils._image_roles import RoleVariables
 from ...plugin_utils._planning import PlanningAction, Result
 from ...plugin_utils._private_api import DelegatedHost
 from ...plugin_utils._run_state import of_this_run
@@ -32,7 +33,7 @@ from ...plugin_utils._store_host import (
     succeeded,
 )
 
-# The backup decides on both.
+# Preflight skips these checks, because they are made against the backup instead.
 _OWN_CHECKS = ("etcd", "kube_version")
 
 
@@ -40,10 +41,11 @@ class ActionModule(PlanningAction):
     _requires_connection = False
 
     def act(self, args: dict[str, Any]) -> Result:
+        args = RoleVariables(self._templar, self.variables).fill(args, backup_fetch.ARGUMENT_SPEC)
         secret, in_place = envelope.read_secret(args, "restore_"), flag(args, "in_place", "restore_in_place")
         preload = values.is_unset(args.get("preload")) or flag(args, "preload", "restore_preload")
-        settings, playing = self.settings(self.own_host, Problems()), list(self.variables["ansible_play_hosts"])
-        host_states = {host: host_state for host in playing if (host_state := self.state_of(host))}
+        settings, play_hosts = self.settings(self.own_host, Problems()), list(self.variables["ansible_play_hosts"])
+        host_states = {host: host_state for host in play_hosts if (host_state := self.state_of(host))}
         restore_states = self._restore_states(settings, host_states)
         chosen = decision.decide(host_states, restore_states, values.text(args.get("backup") or ""), in_place)
 
@@ -57,10 +59,10 @@ class ActionModule(PlanningAction):
             problems.raise_if_any()
             # A cluster that is restored already gets no files.
             files = () if chosen.mode == decision.COMPLETE else contents.files.keys()
-            foreseen = compatibility.as_restored(saved, host_states, files)
-            primary_host = preflight.check_cluster(settings, foreseen, playing, _OWN_CHECKS)
+            expected_states = compatibility.as_restored(saved, host_states, files)
+            primary_host = preflight.check_cluster(settings, expected_states, play_hosts, _OWN_CHECKS)
             if chosen.mode == decision.REPLACE:
-                self._bring_snapshot(store, args["store"], found, keys.snapshot)
+                self._stage_snapshot(store, args["store"], found, keys.snapshot)
 
         newer = compatibility.has_newer_secrets(saved, host_states)
         progress = Progress(found.id, chosen.attempt, chosen.members)
@@ -76,7 +78,8 @@ class ActionModule(PlanningAction):
             "preloads": preload and found.has_images,
             "mirror": self._mirror(values.text(args.get("registry") or ""), settings),
             "ansible_facts": of_this_run(
-                boatyard_lead=primary_host, boatyard_lack_secrets=primary.lacking(settings, foreseen, primary_host)
+                boatyard_lead=primary_host,
+                boatyard_lack_secrets=primary.lacking(settings, expected_states, primary_host),
             ),
         }
 
@@ -92,14 +95,14 @@ class ActionModule(PlanningAction):
                 "run; take a host that is lost out of the inventory"
             )
         if any(host_state.problems for host_state in host_states.values()):
-            # It raises them. A value that could not be read stands at its default, which would not fit the backup.
+            # This raises the problems now. An invalid variable has its default, which would not fit the backup.
             preflight.check_cluster(settings, host_states, host_states, _OWN_CHECKS)
         return {host: codec.build(RestoreState, self.recall(host, RESTORE_STATE)) for host in needed}
 
     def _any_context(self, settings: Settings, host_states: dict[str, HostState]) -> HostContext:
         host_state = host_states[settings.etcd_hosts[0]]
         if not host_state.facts or not host_state.member:
-            raise AssertionError("a survey without problems has facts and a member")
+            raise AssertionError("a host's state without problems has facts and a member")
         return HostContext(settings, host_state.facts, host_state.member, host_states.get)
 
     def _fetch(self, store: DelegatedHost, options: dict[str, Any]) -> catalog.Found:
@@ -108,7 +111,7 @@ class ActionModule(PlanningAction):
         )
         return codec.loads(catalog.Found, succeeded(answer)["found"])
 
-    def _bring_snapshot(self, store: DelegatedHost, options: dict[str, Any], found: catalog.Found, key: bytes) -> None:
+    def _stage_snapshot(self, store: DelegatedHost, options: dict[str, Any], found: catalog.Found, key: bytes) -> None:
         dest = staging_path() if store.is_controller else os.path.join(store.temporary_folder(), snapshot_file.NAME)
         self._fetch(store, {**options, "export": found.id, "dest": dest})
         if not store.is_controller:

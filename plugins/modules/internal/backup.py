@@ -20,7 +20,7 @@ EXAMPLES = """
 
 RETURN = """
 export:
-  description: As M(boatyard.kube.image_export) returns it. Its C(id) is the backup's.
+  description: The export, as M(boatyard.kube.image_export) returns it. Its C(id) is the backup's.
   returned: when the backup is in the store
   type: dict
 uncovered_volumes:

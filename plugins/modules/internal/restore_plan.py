@@ -5,7 +5,7 @@ module: restore_plan
 short_description: Open a backup, and refuse a restore that cannot succeed
 description:
   - A task of the role C(boatyard.kube.restore), whose variables are its options. They may change in any release.
-  - It changes no host, and stands in for M(boatyard.kube.internal.preflight).
+  - It changes no host, and takes the place of M(boatyard.kube.internal.preflight).
 extends_documentation_fragment:
   - boatyard.kube.planned
 """
@@ -14,7 +14,7 @@ EXAMPLES = """
 - name: Read the host
   boatyard.kube.internal.host_state:
 
-- name: See what an earlier restore left
+- name: Read the progress of an earlier restore
   boatyard.kube.internal.restore_step:
     step: look
 
@@ -32,7 +32,9 @@ backup:
   returned: success
   type: str
 course:
-  description: V(replace) etcd's data, V(resume) after that, or only V(complete) the cluster with C(bootstrap).
+  description:
+    - What is left to do. V(replace) starts by replacing etcd's data, V(resume) continues after that step, and
+      V(complete) only runs C(bootstrap).
   returned: success
   type: str
 has_images:

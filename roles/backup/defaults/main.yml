@@ -2,13 +2,13 @@
 backup_passphrase: ""
 backup_key: ""
 backup_name: backup
-backup_excludes: []
-backup_kubeconfig: ""
-# The store and the way to the registries are those of export_images, so that one inventory serves both.
-backup_base_path: "{{ export_images_base_path | default('') }}"
-backup_storage: "{{ export_images_storage | default({}) }}"
 backup_host: "{{ export_images_host | default('localhost') }}"
 backup_become: ""
+backup_kubeconfig: ""
+backup_excludes: []
+# From here on, written by `make generate` from plugins/plugin_utils/_image_roles.py.
+backup_base_path: "{{ export_images_base_path | default('') }}"
+backup_storage: "{{ export_images_storage | default({}) }}"
 backup_aws: "{{ export_images_aws | default({}) }}"
 backup_retention: "{{ export_images_retention | default('') }}"
 backup_ttl_days_after_finished: "{{ export_images_ttl_days_after_finished | default('') }}"

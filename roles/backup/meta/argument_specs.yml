@@ -18,7 +18,7 @@ argument_specs:
         roles: [boatyard.kube.backup]
     options:
       backup_passphrase:
-        description: What to encrypt with, of 12 characters or more.
+        description: The passphrase that encrypts the backup, of 12 characters or more.
         type: str
         no_log: true
       backup_key:
@@ -29,43 +29,64 @@ argument_specs:
         description: Tells the backups of several clusters in one store apart.
         type: str
         default: backup
-      backup_base_path:
-        description: The store's folder, or its prefix in the bucket.
-        type: str
-      backup_storage:
-        description: The option C(storage) of M(boatyard.kube.image_export).
-        type: raw
       backup_host:
         description: The host that has the folder, or reaches the bucket. It is the controller unless set.
         type: str
       backup_become:
         description: Whether to be root on that host. By default its own C(ansible_become). A boolean.
         type: raw
-      backup_aws:
-        description: The login for ECR, and for an S3 store that names none.
-        type: raw
-      backup_registries:
-        description: The option C(registries) of M(boatyard.kube.image_export).
-        type: raw
-      backup_docker_config:
-        description: A Docker configuration with logins, as a path, its text or a dictionary.
-        type: raw
-      backup_retention:
-        description: How many backups stay, as C(max_successful) and C(max_failed). Unset, all do.
-        type: raw
-      backup_ttl_days_after_finished:
-        description: The days after which a backup is removed.
-        type: raw
       backup_kubeconfig:
         description: How the store's host reaches the API to find the images. By default C(admin.conf).
         type: raw
         no_log: true
-      backup_image_pull_secrets:
-        description: Pull secrets to try for every image.
-        type: raw
-      backup_additional_images:
-        description: Images to save beside those in use and the sandbox image.
-        type: raw
       backup_excludes:
         description: Leaves out the images whose name contains one of these texts.
+        type: raw
+      # From here on, written by `make generate` from plugins/plugin_utils/_image_roles.py.
+      backup_base_path:
+        description: The folder of the store on O(backup_host), or its prefix in the bucket. On the controller,
+          a relative path starts at the folder in which Ansible was started. If it is not defined, C(export_images_base_path)
+          applies.
+        type: str
+      backup_storage:
+        description: The kind of store. The default is a folder. O(boatyard.kube.image_export#module:storage) lists
+          its keys. If it is not defined, C(export_images_storage) applies. A mapping.
+        type: raw
+      backup_aws:
+        description: The AWS identity for ECR, and for an S3 store that names no login of its own. The default is
+          whatever boto3 finds on O(backup_host). O(boatyard.kube.image_export#module:aws) lists its keys. If it
+          is not defined, C(export_images_aws) applies. A mapping.
+        type: raw
+      backup_retention:
+        description: How many exports to keep, counted over all names in the base path. If it is absent, none is
+          removed by count. Backups are counted apart from other exports. A pinned export is never removed, and
+          the newest good one of each name only with O(boatyard.kube.image_export#module:remove_newest_good). That
+          option also guards the newest copy of an image that a newer export of that name failed to save. O(boatyard.kube.image_export#module:retention)
+          lists its keys. If it is not defined, C(export_images_retention) applies. Empty text keeps everything.
+          A mapping.
+        type: raw
+      backup_ttl_days_after_finished:
+        description: Remove exports that finished this many days ago or more, whatever their number. At least 1.
+          If it is not defined, C(export_images_ttl_days_after_finished) applies. Empty text keeps everything. A
+          whole number.
+        type: raw
+      backup_registries:
+        description: How to reach registries. One that is not listed is reached over HTTPS and verified with the
+          system's CAs. Proxies come from E(HTTPS_PROXY), E(HTTP_PROXY) and E(NO_PROXY). O(boatyard.kube.image_export#module:registries)
+          lists its keys. If it is not defined, C(export_images_registries) applies. A list of mappings.
+        type: raw
+      backup_docker_config:
+        description: A Docker configuration with logins or helpers, as a path on O(backup_host), its text or a dictionary.
+          The default is C(config.json) in E(DOCKER_CONFIG) or C(~/.docker), if it exists. If it is not defined,
+          C(export_images_docker_config) applies.
+        type: raw
+      backup_image_pull_secrets:
+        description: Pull secrets to try for every image, beside those of the workloads that use it and of their
+          service accounts. Each is C(name), C(namespace/name), or a dictionary with C(name) and C(namespace). The
+          default namespace is that of the kubeconfig's context. If it is not defined, C(export_images_image_pull_secrets)
+          applies.
+        type: raw
+      backup_additional_images:
+        description: More images to export. No filter applies to them. If it is not defined, C(export_images_additional_images)
+          applies.
         type: raw

@@ -6,7 +6,7 @@
   delegate_facts: true
   become: true
   ignore_unreachable: true
-  # Any healthy host will do, and the next task says if there is none.
+  # One healthy host is enough. The next task fails if there is none.
   failed_when: false
 
 - name: Back up, and report also when images failed
@@ -17,22 +17,11 @@
         key: "{{ backup_key }}"
         control_planes: "{{ query('boatyard.kube.members', 'control_plane') }}"
         etcd_hosts: "{{ query('boatyard.kube.members', 'etcd') }}"
-        store_host: "{{ lookup('boatyard.kube.store_setting', 'backup', 'host') }}"
-        store_become: "{{ lookup('boatyard.kube.store_setting', 'backup', 'become') }}"
         store:
-          base_path: "{{ lookup('boatyard.kube.store_setting', 'backup', 'base_path') }}"
-          storage: "{{ lookup('boatyard.kube.store_setting', 'backup', 'storage') }}"
-          aws: "{{ lookup('boatyard.kube.store_setting', 'backup', 'aws') }}"
           name: "{{ __backup_name }}"
-          retention: "{{ backup_retention }}"
-          ttl_days_after_finished: "{{ backup_ttl_days_after_finished }}"
-          kubeconfig: "{{ backup_kubeconfig }}"
-          registries: "{{ lookup('boatyard.kube.store_setting', 'backup', 'registries') }}"
-          docker_config: "{{ lookup('boatyard.kube.store_setting', 'backup', 'docker_config') }}"
-          image_pull_secrets: "{{ lookup('boatyard.kube.store_setting', 'backup', 'image_pull_secrets') }}"
-          additional_images: "{{ lookup('boatyard.kube.store_setting', 'backup', 'additional_images') }}"
-          excludes: "{{ backup_excludes }}"
       register: backup_result
+      vars:
+        __options_from_role: backup
   always:
     - name: Publish the result
       ansible.builtin.set_stats:

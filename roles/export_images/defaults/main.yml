@@ -1,4 +1,9 @@
 ---
+export_images_host: localhost
+export_images_become: ""
+export_images_kubeconfig: ""
+export_images_control_plane: []
+# From here on, written by `make generate` from plugins/plugin_utils/_image_roles.py.
 export_images_definition: ""
 export_images_base_path: ""
 export_images_storage: {}
@@ -9,11 +14,7 @@ export_images_retention: ""
 export_images_ttl_days_after_finished: ""
 export_images_remove_newest_good: false
 export_images_verify: false
-export_images_host: localhost
-export_images_become: ""
-export_images_kubeconfig: ""
 export_images_context: ""
-export_images_control_plane: []
 export_images_discover: true
 export_images_namespaces: []
 export_images_excluded_namespaces: []

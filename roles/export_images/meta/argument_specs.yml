@@ -17,46 +17,6 @@ argument_specs:
           export_images_retention: {max_successful: 7}
         roles: [boatyard.kube.export_images]
     options:
-      export_images_definition:
-        description: A ClusterImageExport, as a dictionary or text. Other variables may add to it, not contradict it.
-        type: raw
-        default: ""
-      export_images_base_path:
-        description: The store's folder on O(export_images_host), or its prefix in S3. Required without a definition.
-        type: str
-        default: ""
-      export_images_storage:
-        description: A folder by default, or S3; see O(boatyard.kube.image_export#module:storage). A mapping.
-        type: raw
-        default: {}
-      export_images_name:
-        description: The series that this export belongs to. Empty means V(cluster).
-        type: str
-        default: ""
-      export_images_created_at:
-        description: An RFC 3339 time to note in the record.
-        type: raw
-        default: ""
-      export_images_job_annotations:
-        description: Texts to note in the record, and the annotations of any Jobs and their pods. A mapping.
-        type: raw
-        default: {}
-      export_images_retention:
-        description: How many exports to keep, by default all; see O(boatyard.kube.image_export#module:retention).
-        type: raw
-        default: ""
-      export_images_ttl_days_after_finished:
-        description: Remove exports that are older than this many days. Empty means never.
-        type: raw
-        default: ""
-      export_images_remove_newest_good:
-        description: Let retention and TTL remove even the newest good export of a name. A boolean.
-        type: raw
-        default: false
-      export_images_verify:
-        description: Rehash the store first, and fetch damaged blobs again. A boolean.
-        type: raw
-        default: false
       export_images_host:
         description:
           - The host that holds the store and does the copying.
@@ -71,10 +31,6 @@ argument_specs:
         description: A kubeconfig, as a path on O(export_images_host), its text, or a dictionary.
         type: raw
         default: ""
-      export_images_context:
-        description: The kubeconfig's context to use instead of its current one.
-        type: str
-        default: ""
       export_images_control_plane:
         description:
           - Hosts from which C(/etc/kubernetes/admin.conf) is read, unless a kubeconfig, a context or C(K8S_AUTH_)
@@ -82,28 +38,90 @@ argument_specs:
         type: list
         elements: str
         default: []
+      # From here on, written by `make generate` from plugins/plugin_utils/_image_roles.py.
+      export_images_definition:
+        description: A ClusterImageExport, as a dictionary or as YAML text, in place of the options that its C(spec)
+          has. Options beside it add to it. One that contradicts it is an error. Without it, O(export_images_base_path)
+          is required.
+        type: raw
+        default: ''
+      export_images_base_path:
+        description: The folder of the store on O(export_images_host), or its prefix in the bucket. On the controller,
+          a relative path starts at the folder in which Ansible was started.
+        type: str
+        default: ''
+      export_images_storage:
+        description: The kind of store. The default is a folder. O(boatyard.kube.image_export#module:storage) lists
+          its keys. A mapping.
+        type: raw
+        default: {}
+      export_images_name:
+        description: The series that this export belongs to. Give each cluster or selection in a store its own.
+          The default is V(cluster), unless O(export_images_definition) gives a name.
+        type: str
+        default: ''
+      export_images_created_at:
+        description: An RFC 3339 time to note in the record. Retention and TTL do not use it.
+        type: str
+        default: ''
+      export_images_job_annotations:
+        description: Texts to note in the record. A change in them alone makes no new export. With O(export_images_jobs),
+          they are also the annotations of the Jobs and their pods. A mapping.
+        type: raw
+        default: {}
+      export_images_retention:
+        description: How many exports to keep, counted over all names in the base path. If it is absent, none is
+          removed by count. Backups are counted apart from other exports. A pinned export is never removed, and
+          the newest good one of each name only with O(export_images_remove_newest_good). That option also guards
+          the newest copy of an image that a newer export of that name failed to save. O(boatyard.kube.image_export#module:retention)
+          lists its keys. A mapping.
+        type: raw
+        default: ''
+      export_images_ttl_days_after_finished:
+        description: Remove exports that finished this many days ago or more, whatever their number. At least 1.
+          A whole number.
+        type: raw
+        default: ''
+      export_images_remove_newest_good:
+        description: Let retention and TTL remove even the newest good export of a name, and an export with the
+          newest copy of an image that has failed since. This can empty the store, though a run never removes the
+          export that it reports. A boolean.
+        type: raw
+        default: false
+      export_images_verify:
+        description: Rehash every blob in the store first, and fetch again the damaged ones that this export needs.
+          A boolean.
+        type: raw
+        default: false
+      export_images_context:
+        description: The kubeconfig's context to use instead of its current one.
+        type: str
+        default: ''
       export_images_discover:
-        description: Find images in the cluster. If false, only manifests and additional images are exported. A
-          boolean.
+        description: Find images in Pods, Deployments, StatefulSets, DaemonSets, ReplicaSets, ReplicationControllers,
+          Jobs and CronJobs. If false, only O(export_images_manifests) and O(export_images_additional_images) are
+          exported. A boolean.
         type: raw
         default: true
       export_images_namespaces:
-        description: Look only in these namespaces.
+        description: Look only in these namespaces. Rights in them are then enough.
         type: list
         elements: str
         default: []
       export_images_excluded_namespaces:
-        description: Ignore uses in these namespaces.
+        description: Ignore uses in these namespaces. Wins over O(export_images_namespaces).
         type: list
         elements: str
         default: []
       export_images_includes:
-        description: Keep only images whose name contains one of these texts.
+        description: Keep only images whose name contains one of these texts, in any case. The name is taken as
+          the workload spells it, without its tag and digest. An empty entry matches every image.
         type: list
         elements: str
         default: []
       export_images_excludes:
-        description: Leave out images whose name contains one of these texts.
+        description: Leave out images whose name contains one of these texts. Wins over O(export_images_includes).
+          An empty entry beside others is an error.
         type: list
         elements: str
         default: []
@@ -113,41 +131,57 @@ argument_specs:
         elements: str
         default: []
       export_images_image_pull_secrets:
-        description: Pull secrets to try for every image, each C(name) or C(namespace/name).
+        description: Pull secrets to try for every image, beside those of the workloads that use it and of their
+          service accounts. Each is C(name), C(namespace/name), or a dictionary with C(name) and C(namespace). The
+          default namespace is that of the kubeconfig's context.
         type: list
         elements: raw
         default: []
       export_images_registries:
-        description: How to reach registries; see O(boatyard.kube.image_export#module:registries). A list of mappings.
+        description: How to reach registries. One that is not listed is reached over HTTPS and verified with the
+          system's CAs. Proxies come from E(HTTPS_PROXY), E(HTTP_PROXY) and E(NO_PROXY). O(boatyard.kube.image_export#module:registries)
+          lists its keys. A list of mappings.
         type: raw
         default: []
       export_images_referrers:
-        description: Also save signatures, attestations and other referrers. A boolean.
+        description: Also save what is attached to the images, such as signatures, attestations and SBOMs. A boolean.
         type: raw
         default: true
       export_images_max_concurrent_jobs:
-        description: How many images are copied at once, or how many Jobs run at once, from 1 to 100. Empty means 5.
+        description: How many images are copied at once, from 1 to 100. Each adds three parallel downloads, up to
+          100. With O(export_images_jobs), how many Jobs run at once. Each copies five images at once. The default
+          is V(5), unless O(export_images_definition) gives a number. A whole number.
         type: raw
-        default: ""
+        default: ''
       export_images_manifests:
-        description: Manifest files or folders on O(export_images_host), whose images are exported too.
+        description: YAML or JSON files on O(export_images_host), or folders of them, whose workloads' images are
+          exported too. The filters apply. An object that names no namespace counts as in C(default).
         type: list
         elements: str
         default: []
       export_images_platforms:
-        description: Save only these, which changes digests; see O(boatyard.kube.image_export#module:platforms).
+        description: Save only these platforms, each C(os/architecture[/variant]). By default all are saved. An
+          index that loses entries gets B(a new digest), to which the signatures of the old one do not apply. Each
+          platform's own manifest keeps its digest and its signatures. An image that is named by digest is saved
+          whole, since nothing could pull it otherwise.
         type: list
         elements: str
         default: []
       export_images_docker_config:
-        description: A Docker configuration, as a path on O(export_images_host), its text, or a dictionary.
+        description: A Docker configuration with logins or helpers, as a path on O(export_images_host), its text
+          or a dictionary. The default is C(config.json) in E(DOCKER_CONFIG) or C(~/.docker), if it exists.
         type: raw
-        default: ""
+        default: ''
       export_images_aws:
-        description: The AWS identity for ECR; see O(boatyard.kube.image_export#module:aws). A mapping.
+        description: The AWS identity for ECR, and for an S3 store that names no login of its own. The default is
+          whatever boto3 finds on O(export_images_host). O(boatyard.kube.image_export#module:aws) lists its keys.
+          A mapping.
         type: raw
         default: {}
       export_images_jobs:
-        description: Have Jobs in the cluster do the copying; see O(boatyard.kube.image_export#module:jobs). A mapping.
+        description: Have Kubernetes Jobs do the copying, in place of O(export_images_host). The store must be in
+          S3. The task still finds the images, holds the store's lock and writes the one record. It removes the
+          Jobs and their Secrets when it ends. Check mode makes no Job, and asks the registries from O(export_images_host).
+          O(boatyard.kube.image_export#module:jobs) lists its keys. A mapping.
         type: raw
         default: {}

@@ -16,7 +16,7 @@ __export_images_has_credentials: >-
       + query('ansible.builtin.env', *__export_images_credential_variables)) is any }}
 __export_images_needs_admin_conf: >-
   {{ __export_images_control_plane is truthy and not __export_images_has_credentials
-     and (export_images_discover in ['', none] or export_images_discover | bool
+     and (export_images_discover | boatyard.kube.boolean('export_images_discover', true)
           or export_images_image_pull_secrets is truthy or export_images_jobs is truthy
           or [export_images_storage, export_images_definition] | string is search('secret_?[nN]ame|imagePullSecrets')) }}
 __export_images_admin_conf: >-

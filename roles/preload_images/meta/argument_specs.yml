@@ -19,9 +19,6 @@ argument_specs:
         description: The store's folder, or its prefix in the bucket. If it is empty, nothing is loaded.
         type: str
         required: true
-      preload_images_storage:
-        description: The option C(storage) of M(boatyard.kube.image_load).
-        type: raw
       preload_images_host:
         description: The host that has the folder, or reaches the bucket.
         type: str
@@ -29,19 +26,32 @@ argument_specs:
       preload_images_become:
         description: Whether to be root on that host. By default its own C(ansible_become). A boolean.
         type: raw
-      preload_images_aws:
-        description: The login for an S3 store that names none.
-        type: raw
-      preload_images_export:
-        description: The id of an export or a backup. By default the newest good one.
-        type: str
       preload_images_name:
         description: Choose among the exports of this name.
         type: str
-      preload_images_snapshotter:
-        description: The snapshotter of the kubelet's containers, if it is not C(overlayfs).
+      # From here on, written by `make generate` from plugins/plugin_utils/_image_roles.py.
+      preload_images_storage:
+        description: The kind of store. The default is a folder. O(boatyard.kube.image_load#module:storage) lists
+          its keys. A mapping.
+        type: raw
+        default: {}
+      preload_images_aws:
+        description: The AWS identity for an S3 store that names no login of its own, and for a target in ECR. The
+          default is whatever boto3 finds on the host that reads the store. O(boatyard.kube.image_load#module:aws)
+          lists its keys. A mapping.
+        type: raw
+        default: {}
+      preload_images_export:
+        description: The id of the export. The default is the newest good one. If the export is C(FAILED), the images
+          that it did save are restored, with a warning.
         type: str
+        default: ''
+      preload_images_snapshotter:
+        description: The snapshotter that the kubelet's containers use, if it is not containerd's default.
+        type: str
+        default: ''
       preload_images_parcel_mib:
-        description: How much travels at once. A whole number.
+        description: How many MiB are sent in one batch. A batch is larger only if the node lacks more of a single
+          image. A whole number.
         type: raw
         default: 512

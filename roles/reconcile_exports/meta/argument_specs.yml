@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Run a cluster's ClusterImageExport objects
     description:
-      - One pass of M(boatyard.kube.image_export_reconcile), whose options these variables are. Run it on a schedule.
+      - Runs M(boatyard.kube.image_export_reconcile) once, with these variables as its options. Run it on a schedule.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
     examples: |
@@ -16,37 +16,16 @@ argument_specs:
               base_path: /tenants/{namespace}
         roles: [boatyard.kube.reconcile_exports]
     options:
-      reconcile_exports_destinations:
-        description: Where objects may store images, and with which of the operator's roles. A list of mappings.
-        type: raw
-        required: true
-      reconcile_exports_reach:
-        description: By namespace, the other namespaces whose images its objects may export. V(*) is all. A mapping.
-        type: raw
-        default: {}
-      reconcile_exports_namespaces:
-        description: The namespaces whose objects are run. By default all.
-        type: list
-        elements: str
-        default: []
       reconcile_exports_registries:
         description: Mirrors and CAs of registries. A login here serves every tenant. A list of mappings.
         type: raw
         default: []
-      reconcile_exports_referrers:
-        description: Save signatures, attestations and other referrers too. A boolean.
-        type: raw
-        default: true
-      reconcile_exports_remove_newest_good:
-        description: Lets retention and TTL remove the newest good object and export of a name too. A boolean.
-        type: raw
-        default: false
       reconcile_exports_host:
         description: The host that does the copying and holds the folders.
         type: str
         default: localhost
       reconcile_exports_kubeconfig:
-        description: A path, the text or a dictionary.
+        description: A kubeconfig, as a path, its text, or a dictionary.
         type: raw
         default: ""
       reconcile_exports_context:
@@ -58,3 +37,26 @@ argument_specs:
         type: list
         elements: str
         default: []
+      # From here on, written by `make generate` from plugins/plugin_utils/_image_roles.py.
+      reconcile_exports_destinations:
+        description: Where objects may store images. An object that names any other place fails. O(boatyard.kube.image_export_reconcile#module:destinations)
+          lists its keys. A list of mappings.
+        type: raw
+        required: true
+      reconcile_exports_reach:
+        description: By namespace, the other namespaces whose images its objects may export. V(*) is all. A mapping.
+        type: raw
+        default: {}
+      reconcile_exports_namespaces:
+        description: The namespaces whose objects are run. By default all.
+        type: list
+        elements: str
+        default: []
+      reconcile_exports_referrers:
+        description: Save signatures, attestations and other referrers too. A boolean.
+        type: raw
+        default: true
+      reconcile_exports_remove_newest_good:
+        description: Lets retention and TTL remove the newest good object and export of a name too. A boolean.
+        type: raw
+        default: false

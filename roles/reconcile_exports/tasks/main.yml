@@ -16,17 +16,12 @@
 
     - name: Run the objects that are due, and remove those that have expired
       boatyard.kube.image_export_reconcile:
-        destinations: "{{ reconcile_exports_destinations }}"
-        reach: "{{ reconcile_exports_reach }}"
-        namespaces: "{{ reconcile_exports_namespaces }}"
-        registries: "{{ reconcile_exports_registries }}"
-        referrers: "{{ reconcile_exports_referrers }}"
-        remove_newest_good: "{{ reconcile_exports_remove_newest_good }}"
         kubeconfig: "{{ __export_images_admin_conf if __export_images_needs_admin_conf else export_images_kubeconfig }}"
         context: "{{ export_images_context }}"
       delegate_to: "{{ lookup('boatyard.kube.store_setting', 'export_images', 'host') }}"
       register: reconcile_exports_result
       vars:
+        __options_from_role: reconcile_exports
         ansible_become: "{{ lookup('boatyard.kube.store_setting', 'export_images', 'become') }}"
         ansible_python_interpreter: "{{ lookup('boatyard.kube.store_setting', 'export_images', 'python') }}"
         ansible_pipelining: true

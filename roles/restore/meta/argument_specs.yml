@@ -1,5 +1,10 @@
 ---
 argument_specs:
+  finish:
+    short_description: Remove the Nodes whose hosts are gone, once the API serves the restored state
+    description:
+      - The playbook C(boatyard.kube.restore) runs it before C(bootstrap).
+    options: {}
   main:
     short_description: Put a backup's state and secrets on the hosts
     description:
@@ -47,29 +52,34 @@ argument_specs:
         description: Whether to load the images into every node. A boolean.
         type: raw
         default: true
-      restore_base_path:
-        description: The store's folder, or its prefix in the bucket.
-        type: str
-      restore_storage:
-        description: The option C(storage) of M(boatyard.kube.image_export).
-        type: raw
       restore_host:
         description: The host that has the folder, or reaches the bucket. It is the controller unless set.
         type: str
       restore_become:
         description: Whether to be root on that host. By default its own C(ansible_become). A boolean.
         type: raw
+      # From here on, written by `make generate` from plugins/plugin_utils/_image_roles.py.
+      restore_base_path:
+        description: The folder of the store, on O(restore_host). An export creates it if it is absent. On the controller,
+          a relative path starts at the folder in which Ansible was started. In S3, the prefix of the store's keys.
+          V(/) is the whole bucket. If it is not defined, C(backup_base_path) applies.
+        type: str
+      restore_storage:
+        description: The kind of store. The default is a folder. O(boatyard.kube.image_restore#module:storage) lists
+          its keys. If it is not defined, C(backup_storage) applies. A mapping.
+        type: raw
       restore_aws:
-        description: The login for ECR, and for an S3 store that names none.
+        description: The AWS identity for an S3 store that names no login of its own, and for a target in ECR. The
+          default is whatever boto3 finds on the host that reads the store. O(boatyard.kube.image_restore#module:aws)
+          lists its keys. If it is not defined, C(backup_aws) applies. A mapping.
         type: raw
       restore_registries:
-        description: The option C(registries) of M(boatyard.kube.image_export).
+        description: How to reach registries. One that is not listed is reached over HTTPS and verified with the
+          system's CAs. Proxies come from E(HTTPS_PROXY), E(HTTP_PROXY) and E(NO_PROXY). O(boatyard.kube.image_restore#module:registries)
+          lists its keys. If it is not defined, C(backup_registries) applies. A list of mappings.
         type: raw
       restore_docker_config:
-        description: A Docker configuration with logins, as a path, its text or a dictionary.
+        description: A Docker configuration with logins or credential helpers, as a path, its text or a dictionary.
+          It is used if O(restore_registries) has no login for the target. The default is C(config.json) in E(DOCKER_CONFIG)
+          or C(~/.docker), if it exists. If it is not defined, C(backup_docker_config) applies.
         type: raw
-  finish:
-    short_description: Take out the nodes that are gone, once the API serves the restored state
-    description:
-      - The playbook C(boatyard.kube.restore) runs it before C(bootstrap).
-    options: {}

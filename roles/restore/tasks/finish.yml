@@ -1,15 +1,15 @@
 ---
-- name: Take out the nodes that are gone
+- name: Remove the Nodes whose hosts are gone
   boatyard.kube.internal.restore_step:
     step: nodes
     nodes: "{{ __restore_nodes }}"
   delegate_to: "{{ ansible_facts.boatyard_lead }}"
   run_once: true
 
-- name: Restart the kubelets that lived on
+- name: Restart the kubelets that kept running
   boatyard.kube.internal.restore_step:
     step: rejoin
 
-- name: Note that the state is restored
+- name: Record that the state is restored
   boatyard.kube.internal.restore_step:
     step: finish

@@ -3,11 +3,11 @@
   boatyard.kube.internal.host_state:
   register: __preflight_survey # noqa: var-naming[no-role-prefix]
 
-- name: See what an earlier restore left
+- name: Read the progress of an earlier restore
   boatyard.kube.internal.restore_step:
     step: look
 
-- name: Open the backup, and check it with all hosts
+- name: Open the backup, and check it against all hosts
   boatyard.kube.internal.restore_plan:
     passphrase: "{{ __restore_passphrase }}"
     key: "{{ __restore_key }}"
@@ -15,33 +15,25 @@
     in_place: "{{ restore_in_place }}"
     registry: "{{ restore_registry }}"
     preload: "{{ restore_preload }}"
-    store_host: "{{ lookup('boatyard.kube.store_setting', 'restore', 'host') }}"
-    store_become: "{{ lookup('boatyard.kube.store_setting', 'restore', 'become') }}"
     store:
-      base_path: "{{ lookup('boatyard.kube.store_setting', 'restore', 'base_path') }}"
-      storage: "{{ lookup('boatyard.kube.store_setting', 'restore', 'storage') }}"
-      aws: "{{ lookup('boatyard.kube.store_setting', 'restore', 'aws') }}"
       name: "{{ __restore_name }}"
   run_once: true
   register: __restore_plan
+  vars:
+    __options_from_role: restore
 
-- name: Fill the registry
+- name: Push the backup's images to the registry
   boatyard.kube.image_restore:
-    base_path: "{{ lookup('boatyard.kube.store_setting', 'restore', 'base_path') }}"
-    storage: "{{ lookup('boatyard.kube.store_setting', 'restore', 'storage') or omit }}"
-    aws: "{{ lookup('boatyard.kube.store_setting', 'restore', 'aws') or omit }}"
     export: "{{ __restore_plan.backup }}"
-    registry: "{{ restore_registry }}"
-    registries: "{{ lookup('boatyard.kube.store_setting', 'restore', 'registries') }}"
-    docker_config: "{{ lookup('boatyard.kube.store_setting', 'restore', 'docker_config') }}"
   delegate_to: "{{ lookup('boatyard.kube.store_setting', 'restore', 'host') }}"
   run_once: true
   when: restore_registry is truthy and __restore_plan.has_images
   vars:
+    __options_from_role: restore
     ansible_become: "{{ lookup('boatyard.kube.store_setting', 'restore', 'become') }}"
     ansible_python_interpreter: "{{ lookup('boatyard.kube.store_setting', 'restore', 'python') }}"
 
-- name: Tell the later plays what to do # noqa: var-naming[no-role-prefix]
+- name: Set the variables of the later plays # noqa: var-naming[no-role-prefix]
   ansible.builtin.set_fact:
     # Check mode cannot look into a cluster that it has not started.
     __restore_starts: "{{ __restore_plan.course != 'complete' and not ansible_check_mode }}"
@@ -54,7 +46,7 @@
     preload_images_host: "{{ lookup('boatyard.kube.store_setting', 'restore', 'host') }}"
     preload_images_become: "{{ lookup('boatyard.kube.store_setting', 'restore', 'become') }}"
     preload_images_export: "{{ __restore_plan.backup }}"
-  # The store's keys are among them.
+  # The store's keys are among these variables.
   no_log: true
 
 - name: Prepare the host
@@ -79,7 +71,7 @@
       boatyard.kube.internal.restore_step:
         step: switch
 
-- name: Put back the files that flags name
+- name: Restore the files that the components' flags name
   boatyard.kube.internal.restore_step:
     step: files
     passphrase: "{{ __restore_passphrase }}"
@@ -92,7 +84,7 @@
     passphrase: "{{ __restore_passphrase }}"
     key: "{{ __restore_key }}"
   when: __restore_plan.course != 'complete'
-  # Without them, the next role would make new ones.
+  # On a host without them, the role pki would make new ones.
   any_errors_fatal: true
 
 - name: Get etcd ready
@@ -108,7 +100,7 @@
       boatyard.kube.internal.restore_step:
         step: start
 
-- name: Hand the results to the caller
+- name: Publish the result
   ansible.builtin.set_stats:
     data:
       restore:

@@ -10,6 +10,7 @@ argument_specs:
       - The module's result is left in C(restore_images_result). Its totals are published with
         M(ansible.builtin.set_stats) as C(restore_images), under the name of the registry or of each node.
       - A variable for which no default is shown takes that of the same name after C(export_images_), if it is set.
+      - O(restore_images_kubeconfig) is needed only if the store's keys are in a Secret.
     examples: |
       - name: Refill a registry
         hosts: localhost
@@ -23,64 +24,81 @@ argument_specs:
           V(registry), V(nodes).
         type: raw
         default: registry
-      restore_images_base_path:
-        description: The folder of the store on O(restore_images_host), or its prefix in S3.
-        type: str
-      restore_images_storage:
-        description: The kind of store; see O(boatyard.kube.image_restore#module:storage). A mapping.
-        type: raw
-      restore_images_host:
-        description: The host that reads the store, and pushes to the registry. Otherwise the controller.
-        type: str
-      restore_images_become:
-        description: Read the store with privilege escalation. Otherwise false on the controller, and the inventory's
-          C(ansible_become) on another host. A boolean.
-        type: raw
-      restore_images_kubeconfig:
-        description: A kubeconfig, needed only if the store's keys are in a Secret.
-        type: raw
-      restore_images_context:
-        description: The kubeconfig's context to use instead of its current one.
-        type: str
-      restore_images_export:
-        description: The id of the export. If empty, the newest good one.
-        type: str
-        default: ""
-      restore_images_name:
-        description: Without an id, consider only exports of this name.
-        type: str
       restore_images_registry:
         description: The target, as C([https://]host[:port][/prefix]).
         type: str
         default: ""
-      restore_images_layout:
-        description: How names map to the target; see O(boatyard.kube.image_restore#module:layout). One of V(path),
-          V(host).
+      restore_images_host:
+        description: The host that reads the store, and pushes to the registry. By default the controller.
+        type: str
+      restore_images_become:
+        description: Read the store with privilege escalation. The default is false on the controller, and the
+          inventory's C(ansible_become) on another host. A boolean.
         type: raw
-        default: path
-      restore_images_registries:
-        description: How to reach the target; see O(boatyard.kube.image_restore#module:registries). A list of mappings.
-        type: raw
-      restore_images_docker_config:
-        description: More logins; see O(boatyard.kube.image_restore#module:docker_config).
-        type: raw
-      restore_images_aws:
-        description: The login for an S3 store and for ECR; see O(boatyard.kube.image_restore#module:aws). A mapping.
-        type: raw
-      restore_images_max_concurrent_jobs:
-        description: How many images are pushed at once, from 1 to 100. A whole number.
-        type: raw
-        default: 5
+      restore_images_name:
+        description: Without an id, consider only exports of this name.
+        type: str
       restore_images_containerd_address:
         description: containerd's socket on the nodes.
         type: str
         default: /run/containerd/containerd.sock
+      # From here on, written by `make generate` from plugins/plugin_utils/_image_roles.py.
+      restore_images_base_path:
+        description: The folder of the store, on O(restore_images_host). An export creates it if it is absent. On
+          the controller, a relative path starts at the folder in which Ansible was started. In S3, the prefix of
+          the store's keys. V(/) is the whole bucket. If it is not defined, C(export_images_base_path) applies.
+        type: str
+      restore_images_storage:
+        description: The kind of store. The default is a folder. O(boatyard.kube.image_restore#module:storage) lists
+          its keys. If it is not defined, C(export_images_storage) applies. A mapping.
+        type: raw
+      restore_images_aws:
+        description: The AWS identity for an S3 store that names no login of its own, and for a target in ECR. The
+          default is whatever boto3 finds on the host that reads the store. O(boatyard.kube.image_restore#module:aws)
+          lists its keys. If it is not defined, C(export_images_aws) applies. A mapping.
+        type: raw
+      restore_images_kubeconfig:
+        description: A kubeconfig, as a path, several paths joined by colons, its text, or a dictionary. The default
+          is E(K8S_AUTH_KUBECONFIG), then E(KUBECONFIG), then C(~/.kube/config). The default is not read if O(boatyard.kube.image_restore#module:host)
+          comes with a login. If it is not defined, C(export_images_kubeconfig) applies.
+        type: raw
+      restore_images_context:
+        description: The kubeconfig's context to use instead of its current one. If it is not defined, C(export_images_context)
+          applies.
+        type: str
+      restore_images_registries:
+        description: How to reach registries. One that is not listed is reached over HTTPS and verified with the
+          system's CAs. Proxies come from E(HTTPS_PROXY), E(HTTP_PROXY) and E(NO_PROXY). O(boatyard.kube.image_restore#module:registries)
+          lists its keys. If it is not defined, C(export_images_registries) applies. A list of mappings.
+        type: raw
+      restore_images_docker_config:
+        description: A Docker configuration with logins or credential helpers, as a path, its text or a dictionary.
+          It is used if O(restore_images_registries) has no login for the target. The default is C(config.json)
+          in E(DOCKER_CONFIG) or C(~/.docker), if it exists. If it is not defined, C(export_images_docker_config)
+          applies.
+        type: raw
+      restore_images_export:
+        description: The id of the export. The default is the newest good one. If the export is C(FAILED), the images
+          that it did save are restored, with a warning.
+        type: str
+        default: ''
+      restore_images_layout:
+        description: How the images are named in the target. With V(path), C(quay.io/team/app) becomes C(PREFIX/team/app).
+          If two source registries would give one tag different images, nothing is pushed. With V(host), it becomes
+          C(PREFIX/quay.io/team/app). A colon in the host becomes an underscore. One of V(path), V(host).
+        type: raw
+        default: path
+      restore_images_max_concurrent_jobs:
+        description: How many images are pushed at once, from 1 to 100. Each adds three parallel uploads, up to
+          100. A whole number.
+        type: raw
+        default: 5
       restore_images_snapshotter:
         description: The snapshotter that the kubelet's containers use, if it is not containerd's default.
         type: str
-        default: ""
+        default: ''
       restore_images_parcel_mib:
-        description: How much is sent to a node at a time, unless it lacks more than this of one image. A whole
-          number.
+        description: How many MiB are sent in one batch. A batch is larger only if the node lacks more of a single
+          image. A whole number.
         type: raw
         default: 512

@@ -97,7 +97,7 @@ def test_the_admin_kubeconfig_comes_from_any_control_plane_host(play, variables,
 
 def test_a_failed_image_fails_the_play_after_the_table(play, registry, store):
     good = registry.push("play/good:1", image("good"))
-    # As a survey gives them: all of them, and as text.
+    # A survey gives every variable, and gives it as text.
     variables = {
         **dict.fromkeys(yaml.safe_load((lab.CHECKOUT / "roles/export_images/defaults/main.yml").read_text()), ""),
         "export_images_base_path": str(store),
@@ -144,7 +144,7 @@ def test_short_secrets_do_not_corrupt_the_result(play, cluster, namespace, regis
 
 @pytest.fixture
 def slow(start_scripted):
-    """Two images, of which one ends only after the playbook has told of the other."""
+    """Serves two images. The second ends only after the playbook has printed the progress of the first."""
     source, told, waits = start_scripted(), threading.Event(), []
     held = image("held")
 

@@ -1,4 +1,4 @@
-"""Neither a limit nor a fact cache changes what a run goes by."""
+"""Neither a limit nor a fact cache changes the settings and facts that a run uses."""
 
 import json
 import os
@@ -20,7 +20,7 @@ def play(folder, playbook, *arguments, **environment):
 
 
 def seen(folder, for_all, for_host, *arguments, for_play=None):
-    """The output of the playbook backup's first tasks, and of one that shows the store."""
+    """Runs the first tasks of the playbook backup and one that shows the store, and returns the output."""
     (backup,) = yaml.safe_load((lab.CHECKOUT / "playbooks/backup.yml").read_text())
     stand_in = {**backup["tasks"][0], "ansible.builtin.import_tasks": f"{lab.CHECKOUT}/playbooks/tasks/stand_in.yml"}
     show = {"debug": {"msg": "store={{ lookup('boatyard.kube.store_setting', 'backup', 'base_path') }}."}}
@@ -66,7 +66,7 @@ def test_a_store_that_only_the_limits_hosts_name_is_still_used(tmp_path):
     assert "store=/group." in seen(tmp_path, {}, {"backup_base_path": "/group"}, "--limit", "cp1")
 
 
-def test_the_lead_of_an_earlier_run_is_not_taken_from_a_fact_cache(tmp_path):
+def test_the_primary_of_an_earlier_run_is_not_taken_from_a_fact_cache(tmp_path):
     host = {"ansible_connection": "empty_host", "ansible_host": "192.0.2.1", "ansible_python_interpreter": "python3"}
     (tmp_path / "hosts.json").write_text(json.dumps({"kube_control_plane": {"hosts": {"cp1": host}}}))
     text = "cached={{ ansible_facts.boatyard_lead }} now={{ lookup('boatyard.kube.preflight_fact', 'boatyard_lead') }}."

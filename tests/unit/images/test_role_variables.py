@@ -14,7 +14,23 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.task_options i
 from tests.collection import module_named
 
 ROLES = Path(__file__).resolve().parents[3] / "roles"
-INTERNAL = ("backup", "restore_plan")
+# Each internal action, and the module that gets its option `store`.
+INTERNAL = {"backup": "image_export", "restore_plan": "internal.backup_fetch"}
+# An action that fills a task's arguments as the collection's actions do, and returns them.
+SHOW_ARGUMENTS = """
+from importlib import import_module
+
+from ansible.plugins.action import ActionBase
+from ansible_collections.boatyard.kube.plugins.plugin_utils._image_roles import RoleVariables
+
+
+class ActionModule(ActionBase):
+    def run(self, tmp=None, task_vars=None):
+        handed = dict(self._task.args)
+        spec = import_module("ansible_collections.boatyard.kube.plugins.modules." + handed.pop("module")).ARGUMENT_SPEC
+        handed["arguments"] = RoleVariables(self._templar, task_vars).fill(handed["arguments"], spec)
+        return {"msg": handed, "_ansible_verbose_always": True}
+"""
 STORE = {"export_images_base_path": "images", "export_images_storage": {"target": "S3", "s3": {"bucket": "b"}}}
 FAR_STORE = {**STORE, "export_images_host": "far"}
 # The other roles inherit these, and an empty answer must not hide them.
@@ -58,11 +74,14 @@ def play(role, module, inventory, answers):
     handed = {"arguments": task[action], "host": task.get("delegate_to", "")}
     handed["become"] = task.get("vars", {}).get("ansible_become", False)
     variables |= {**answers, **inventory, **(block.get("vars", {}) if block is not task else {})}
-    tasks = [{"ansible.builtin.debug": {"msg": handed}}]
+    tasks = [{"show_arguments": {**handed, "module": INTERNAL.get(module, module)}}]
+    variables["__options_from_role"] = task["vars"]["__options_from_role"]
     return {"hosts": "localhost", "gather_facts": False, "vars": variables, "tasks": tasks}
 
 
 def render(folder, plays):
+    (folder / "action_plugins").mkdir()
+    (folder / "action_plugins/show_arguments.py").write_text(SHOW_ARGUMENTS)
     (folder / "plays.json").write_text(json.dumps(plays))
     (folder / "hosts").write_text("far ansible_become=true ansible_python_interpreter=/opt/python\n")
     command = ["ansible-playbook", "-i", "hosts", "plays.json"]
@@ -126,6 +145,22 @@ def test_an_empty_storage_beside_a_path_of_its_own_is_a_folder(tmp_path):
     ]
     stores = [handed["arguments"].get("store", handed["arguments"]) for handed in render(tmp_path, plays)]
     assert [(store["base_path"], store.get("storage", "")) for store in stores] == [("/mnt/copy", "")] * len(cases)
+
+
+def test_empty_values_that_have_a_meaning_reach_the_module(tmp_path):
+    kept = {"retention": {}, "ttl_days_after_finished": 0, "discover": False}
+    dropped = {"storage": {}, "jobs": False, "name": "{{ omit }}", "aws": None}
+    answers = {f"export_images_{name}": value for name, value in (kept | dropped).items()}
+    (handed,) = render(tmp_path, [play("export_images", "image_export", {}, answers)])
+    assert {name: value for name, value in handed["arguments"].items() if name in kept | dropped} == kept
+
+
+def test_a_backup_inherits_no_limit_that_is_empty_and_nothing_that_is_null(tmp_path):
+    inventory = {**FAR_STORE, "export_images_retention": {"max_successful": 1}, "kube_control_plane_hosts": ["far"]}
+    plays = [play("backup", "backup", inventory, given) for given in ({}, {"backup_retention": "", "backup_aws": None})]
+    stores = [handed["arguments"]["store"] for handed in render(tmp_path, plays)]
+    found = [(store.get("retention"), store.get("aws")) for store in stores]
+    assert found == [({"max_successful": 1}, {"profile": "backups"}), (None, None)]
 
 
 def test_the_store_s_host_keeps_its_own_interpreter_and_rights(tmp_path):
