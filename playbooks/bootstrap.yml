@@ -6,7 +6,7 @@
   strategy: linear
   become: true
   vars_files: [vars/cluster.yml]
-  vars: {__rehearsed: true}
+  vars: {__dry_run_done: true}
   tasks:
     - name: Preflight
       ansible.builtin.import_role: {name: boatyard.kube.preflight, rolespec_validate: false}
@@ -23,7 +23,7 @@
   strategy: linear
   become: true
   vars_files: [vars/cluster.yml]
-  vars: {__rehearsed: true}
+  vars: {__dry_run_done: true}
   tasks:
     - name: Etcd
       ansible.builtin.import_role: {name: boatyard.kube.etcd, rolespec_validate: false}
@@ -34,7 +34,7 @@
   strategy: linear
   become: true
   vars_files: [vars/cluster.yml]
-  vars: {__rehearsed: true}
+  vars: {__dry_run_done: true}
   tasks:
     - name: Apiserver
       ansible.builtin.import_role: {name: boatyard.kube.apiserver, rolespec_validate: false}
@@ -51,7 +51,7 @@
   strategy: linear
   become: true
   vars_files: [vars/cluster.yml]
-  vars: {__rehearsed: true}
+  vars: {__dry_run_done: true}
   tasks:
     - name: Balancer
       ansible.builtin.import_role: {name: boatyard.kube.balancer, rolespec_validate: false}

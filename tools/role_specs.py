@@ -14,7 +14,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.options import
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import SECTIONS
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.report import StatusOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade.checks import UpgradeOptions
-from ansible_collections.boatyard.kube.plugins.module_utils._userdata.issuing import Issue
+from ansible_collections.boatyard.kube.plugins.module_utils._userdata.issuing import IssueOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.machine import Machine
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.render import Output
 from ansible_collections.boatyard.kube.plugins.plugin_utils import _image_roles
@@ -23,7 +23,7 @@ ROLES = Path(__file__).resolve().parent.parent / "roles"
 MARK = "    # From here on, written by `make generate` from plugins/module_utils.\n"
 IMAGE_MARK = "# From here on, written by `make generate` from plugins/plugin_utils/_image_roles.py.\n"
 _FORMS = {"bool": "A boolean.", "int": "A whole number.", "float": "A number.", "dict": "A mapping."}
-_CLASSES = {"userdata": (Issue, Machine, Output), "status": (StatusOptions,), "upgrade": (UpgradeOptions,)}
+_CLASSES = {"userdata": (IssueOptions, Machine, Output), "status": (StatusOptions,), "upgrade": (UpgradeOptions,)}
 
 
 class _Dumper(yaml.SafeDumper):

@@ -44,7 +44,7 @@ class ActionModule(PlanningAction):
     def _dry_run_result(self, host: str, part: str, args: dict[str, Any]) -> Result | None:
         """Returns the dry run's result if the step had nothing to do then, and no task has changed a host since."""
         # Only a play without the user's own tasks sets this variable, because their changes are not counted.
-        found = self.variables.get("__rehearsed") and self.recall(host, DRY_RUN)
+        found = self.variables.get("__dry_run_done") and self.recall(host, DRY_RUN)
         if not found or part not in found["settled"] or found["changes"] != _run_state.count_changes():
             return None
         result = dict(found["settled"][part])

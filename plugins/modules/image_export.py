@@ -393,7 +393,7 @@ from ..module_utils._images.registry.ecr import AWS_OPTIONS
 from ..module_utils._images.request import parse_request
 from ..module_utils._operations.backup import snapshot_file
 from ..module_utils._store.options import STORE_OPTIONS
-from ..module_utils._store.pruning import RETENTION_OPTIONS
+from ..module_utils._store.retention import RETENTION_OPTIONS
 
 ARGUMENT_SPEC: dict[str, Any] = {
     **STORE_OPTIONS,
@@ -429,7 +429,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 def export(call: Call) -> dict[str, Any]:
     request = parse_request(unwrap_secrets(call.params, ARGUMENT_SPEC))
     if request.attachment:
-        snapshot_file.sweep_beside(request.attachment.path)
+        snapshot_file.remove_abandoned(request.attachment.path)
     return export_images(request, call.check_mode, call.warn).result()
 
 

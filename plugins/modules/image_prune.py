@@ -101,7 +101,8 @@ from ..module_utils._images.cluster.secrets import secret_reader
 from ..module_utils._images.options import KUBERNETES_OPTIONS
 from ..module_utils._store.location import open_backend
 from ..module_utils._store.options import STORE_OPTIONS
-from ..module_utils._store.pruning import RETENTION_OPTIONS, parse_policy, prune
+from ..module_utils._store.pruning import prune
+from ..module_utils._store.retention import RETENTION_OPTIONS, parse_policy
 from ..module_utils._store.store import Store
 
 ARGUMENT_SPEC: dict[str, Any] = {

@@ -13,7 +13,7 @@ from ._planning import PlanningAction
 
 T = TypeVar("T")
 
-INSPECTION_RESULT, SNAPSHOT = "boatyard_reading", "boatyard_snapshot"
+INSPECTION_RESULT, SNAPSHOT = "boatyard_inspection", "boatyard_snapshot"
 
 
 @dataclass(frozen=True)

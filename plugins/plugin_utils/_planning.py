@@ -26,7 +26,7 @@ from ._typos import warn_of_typos
 
 Result = dict[str, Any]
 
-HOST_STATE, PENDING, DRY_RUN = "boatyard_survey", "boatyard_pending", "boatyard_rehearsal"
+HOST_STATE, PENDING, DRY_RUN = "boatyard_host_state", "boatyard_pending", "boatyard_dry_run"
 CHANGED_AT = "boatyard_changed_at"
 
 

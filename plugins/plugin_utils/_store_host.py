@@ -16,7 +16,7 @@ from ._planning import PlanningAction, Result
 from ._private_api import DelegatedHost
 from ._run_state import path_of
 
-RESTORE_STATE, RESTORE_PLAN = "boatyard_restore_look", "boatyard_restore_course"
+RESTORE_STATE, RESTORE_PLAN = "boatyard_restore_state", "boatyard_restore_plan"
 
 
 def staging_path() -> str:
@@ -24,7 +24,7 @@ def staging_path() -> str:
     return path_of(snapshot_file.NAME)
 
 
-def flag(args: Mapping[str, Any], name: str, variable: str) -> bool:
+def read_boolean(args: Mapping[str, Any], name: str, variable: str) -> bool:
     problems, value = Problems(), False
     with problems.about(variable):
         value = not values.is_unset(args.get(name)) and values.boolean(args[name])
@@ -36,7 +36,7 @@ def store_host(action: PlanningAction, args: Mapping[str, Any], prefix: str) -> 
     if values.is_unset(args["store"].get("base_path")):
         raise InvalidInput(f"{prefix}base_path: name the folder of the store, or its prefix in the bucket")
     name = "localhost" if values.is_unset(args["store_host"]) else args["store_host"]
-    return DelegatedHost(action, action.variables, name, flag(args, "store_become", f"{prefix}become"))
+    return DelegatedHost(action, action.variables, name, read_boolean(args, "store_become", f"{prefix}become"))
 
 
 def for_store(host: DelegatedHost, options: Mapping[str, Any], spec: Mapping[str, Any]) -> dict[str, Any]:

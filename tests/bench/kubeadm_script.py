@@ -53,8 +53,8 @@ def _download(asset, version, folder):
     return f"(get {shlex.join(urls)}; {f'install {name} {folder}/{asset.program}' if asset.program else unpack}) &"
 
 
-def _script(host, leads):
-    programs = ("kubelet", "kubeadm", *(["kubectl"] if leads else []))
+def _script(host, is_leader):
+    programs = ("kubelet", "kubeadm", *(["kubectl"] if is_leader else []))
     downloads = [
         *(
             _download(a, lab.KUBE_VERSION, "/usr/bin")
@@ -79,7 +79,7 @@ def _script(host, leads):
         *(f"printf %s {shlex.quote(text)} | install -D /dev/stdin {path}" for path, text in files.items()),
     ]
     lines += ["systemctl -q enable kubelet containerd", "systemctl start containerd"]
-    return _START + "\n".join([*lines, *(["kubeadm init --config=/root/kubeadm.yaml"] if leads else [])]) + "\n"
+    return _START + "\n".join([*lines, *(["kubeadm init --config=/root/kubeadm.yaml"] if is_leader else [])]) + "\n"
 
 
 def build(control_plane, *workers):

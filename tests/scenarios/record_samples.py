@@ -26,7 +26,11 @@ IMAGE = f"{lab.REGISTRY}/lab/sample:1"
 STATE = "/var/lib/boatyard"
 _PIN = """
 import sys
-from ansible_collections.boatyard.kube.plugins.module_utils._images.store import folder, store
+try:
+    from ansible_collections.boatyard.kube.plugins.module_utils._store import folder, store
+except ImportError:
+    # The first release has the store here.
+    from ansible_collections.boatyard.kube.plugins.module_utils._images.store import folder, store
 opened = store.Store(folder.Folder(sys.argv[1]))
 opened.pin("shop/nightly", opened.export_ids()[-1])
 """

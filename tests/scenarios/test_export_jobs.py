@@ -181,7 +181,7 @@ def test_a_killed_controllers_worker_stops_and_the_next_run_clears_up(common, bu
 
 def test_workers_that_cannot_work_fail_the_export_with_the_cause(common, bucket, monkeypatch):
     monkeypatch.setattr(manifests, "RELEASE", "0.0.1")
-    monkeypatch.setattr(f"{manifests.__package__}.vigil.REFUSAL_GRACE", 1)
+    monkeypatch.setattr(f"{manifests.__package__}.start_deadline.REFUSAL_GRACE", 1)
     cases = {
         "and the playbook 0.0.1; build the image from 0.0.1": {},
         'cannot start: .*serviceaccount "nobody" not found': {"service_account": "nobody"},

@@ -17,7 +17,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._operations.backup i
     cipher,
     ciphertexts,
     envelope,
-    proof,
+    key_check,
 )
 
 from tests import lab
@@ -183,11 +183,11 @@ def prove(record, store, scratch):
     """From the store alone, as a restore would find it."""
     keys, contents = envelope.unlock(record["backup"]["envelope"], envelope.read_secret({"passphrase": PASSPHRASE}))
     with (store / "blobs" / record["backup"]["digest"].replace(":", "/")).open("rb") as sealed:
-        scratch.write_bytes(b"".join(cipher.opened(keys.snapshot, sealed)))
+        scratch.write_bytes(b"".join(cipher.decrypt(keys.snapshot, sealed)))
     values = ciphertexts.of_snapshot(str(scratch))
     assert "/registry/secrets/default/till" in {value.etcd_key for value in values}
-    copy = proof.Copy(contents.secrets, {}, ENCRYPTION_CONFIG, contents.secrets["encryption.json"])
-    assert list(proof.faults(copy, values)) == []
+    copy = key_check.Copy(contents.secrets, {}, ENCRYPTION_CONFIG, contents.secrets["encryption.json"])
+    assert list(key_check.faults(copy, values)) == []
 
 
 @pytest.mark.parametrize(("number", "playbook"), CASES)

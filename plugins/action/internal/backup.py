@@ -17,7 +17,7 @@ from ...module_utils._operations.backup import (
     cipher,
     control_plane,
     envelope,
-    proof,
+    key_check,
     snapshot_file,
     source_hosts,
     volumes,
@@ -51,7 +51,7 @@ class ActionModule(PlanningAction):
                 answers = self._read_control_planes({host: host_states[host] for host in chosen.key_holders})
                 copies = {host: answer.copy for host, answer in answers.items()}
                 remote = host_states[chosen.control_plane].remote_issuers
-                held = answers[proof.choose(copies, encrypted, remote, self._display.warning)]
+                held = answers[key_check.choose(copies, encrypted, remote, self._display.warning)]
                 versions = {**chosen.versions, "etcd": chosen.members[member]}
                 contents = envelope.Contents(taken, chosen.settings, versions, held.copy.secrets, held.copy.files)
                 sealed = envelope.close(keys, contents)
@@ -66,7 +66,7 @@ class ActionModule(PlanningAction):
 
     def _snapshot(self, members: dict[str, str], key: bytes) -> tuple[str, Snapshot, list[Ciphertext]]:
         failures = []
-        snapshot_file.sweep_beside(staging_path())
+        snapshot_file.remove_abandoned(staging_path())
         for name, release in members.items():
             try:
                 with closing(self._cluster_host(name)) as host:
@@ -79,7 +79,7 @@ class ActionModule(PlanningAction):
                 continue
             for earlier in failures:
                 self._display.warning(f"the snapshot is from {name}, since there is none from {earlier}")
-            encrypted = json.loads(cipher.open_text(key, answer["ciphertexts"]))
+            encrypted = json.loads(cipher.decrypt_text(key, answer["ciphertexts"]))
             return name, codec.loads(Snapshot, answer["snapshot"]), [Ciphertext(**value) for value in encrypted]
         raise Failure("\n- ".join(["no etcd member gave a snapshot:", *failures]))
 
@@ -95,7 +95,7 @@ class ActionModule(PlanningAction):
             except Failure as failure:
                 self._display.warning(f"the keys of {name} cannot be read: {failure}")
                 continue
-            answers[name] = codec.loads(control_plane.Answer, cipher.open_text(key, answer["sealed"]))
+            answers[name] = codec.loads(control_plane.Answer, cipher.decrypt_text(key, answer["sealed"]))
             for warning in answers[name].warnings:
                 self._display.warning(f"{name}: {warning}")
         return answers

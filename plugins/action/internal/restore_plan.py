@@ -15,8 +15,8 @@ from ...module_utils._components.common.context import HostContext, HostState
 from ...module_utils._components.common.settings import Settings
 from ...module_utils._operations.backup import envelope, snapshot, snapshot_file
 from ...module_utils._operations.restore import catalog, compatibility, decision
+from ...module_utils._operations.restore.decision import RestorePlan
 from ...module_utils._operations.restore.progress import Progress, RestoreState
-from ...module_utils._operations.restore.restore_plan import RestorePlan
 from ...module_utils._pki.shared_files import describe_shared_files
 from ...modules.internal import backup_fetch
 from ...plugin_utils._image_roles import RoleVariables
@@ -26,8 +26,8 @@ from ...plugin_utils._run_state import of_this_run
 from ...plugin_utils._store_host import (
     RESTORE_PLAN,
     RESTORE_STATE,
-    flag,
     for_store,
+    read_boolean,
     staging_path,
     store_host,
     succeeded,
@@ -42,8 +42,8 @@ class ActionModule(PlanningAction):
 
     def act(self, args: dict[str, Any]) -> Result:
         args = RoleVariables(self._templar, self.variables).fill(args, backup_fetch.ARGUMENT_SPEC)
-        secret, in_place = envelope.read_secret(args, "restore_"), flag(args, "in_place", "restore_in_place")
-        preload = values.is_unset(args.get("preload")) or flag(args, "preload", "restore_preload")
+        secret, in_place = envelope.read_secret(args, "restore_"), read_boolean(args, "in_place", "restore_in_place")
+        preload = values.is_unset(args.get("preload")) or read_boolean(args, "preload", "restore_preload")
         settings, play_hosts = self.settings(self.own_host, Problems()), list(self.variables["ansible_play_hosts"])
         host_states = {host: host_state for host in play_hosts if (host_state := self.state_of(host))}
         restore_states = self._restore_states(settings, host_states)
@@ -115,7 +115,7 @@ class ActionModule(PlanningAction):
         dest = staging_path() if store.is_controller else os.path.join(store.temporary_folder(), snapshot_file.NAME)
         self._fetch(store, {**options, "export": found.id, "dest": dest})
         if not store.is_controller:
-            snapshot_file.sweep_beside(staging_path())
+            snapshot_file.remove_abandoned(staging_path())
             store.fetch(dest, staging_path())
         try:
             snapshot.verify(key, staging_path())

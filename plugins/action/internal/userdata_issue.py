@@ -14,7 +14,7 @@ from ...module_utils._components.common.context import HostContext
 from ...module_utils._host.files import Changes
 from ...module_utils._userdata import issuing
 from ...module_utils._userdata.bootstrap_secret import BootstrapSecret
-from ...module_utils._userdata.issuing import Issue
+from ...module_utils._userdata.issuing import IssueOptions
 from ...module_utils._userdata.machine import MACHINE_NAME, Machine
 from ...module_utils._userdata.render import Output, Userdata, render, save
 from ...module_utils._userdata.variables import Warn
@@ -27,9 +27,9 @@ _PREFIX = "userdata_"
 class ActionModule(HiddenAction):
     def act(self, args: dict[str, Any]) -> Result:
         problems, context = Problems(), self.context(self.target_host)
-        names = (_PREFIX + field.name for cls in (Issue, Machine, Output) for field in fields_of(cls))
+        names = (_PREFIX + field.name for cls in (IssueOptions, Machine, Output) for field in fields_of(cls))
         given = self.resolved(names, problems)
-        issue = read_options(Issue, given, problems, _PREFIX)
+        issue = read_options(IssueOptions, given, problems, _PREFIX)
         issuing.check_cluster(context, problems)
         options = {name.removeprefix(_PREFIX): value for name, value in given.items()}
         with problems.about():
@@ -71,7 +71,7 @@ class ActionModule(HiddenAction):
         changed = token["changed"] or stored.get("changed", False) or bool(changes.actions)
         return {"changed": changed, "userdata": userdata.text, "summary": summary}
 
-    def _ensure_token(self, context: HostContext, issue: Issue, dry_run: bool = False) -> Result:
+    def _ensure_token(self, context: HostContext, issue: IssueOptions, dry_run: bool = False) -> Result:
         options = {
             "description": issue.purpose,
             "ttl": f"{issue.ttl:.0f}s",

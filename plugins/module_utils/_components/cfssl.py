@@ -12,8 +12,8 @@ from .._base.versions import Version
 from .._host import units
 from .._host.component import Component
 from .._host.files import HEADER, File
-from .._host.flag_check import Preparation
 from .._host.health import Health
+from .._host.preparation import Preparation
 from .._pki.cfssl import read_token
 from .._pki.cfssl_keys import ServerKeys
 from .._pki.model import ALGORITHMS, AUTHORITIES, CLUSTER_CA, ETCD_CA, FRONT_PROXY_CA, Certificate

@@ -151,7 +151,7 @@ def component(context: HostContext) -> Component:
         downloads=releases.downloads(context, *([] if from_image else [download])),
         image_files=from_image,
         records={"server": kubeconfig.server, "root_dir": flags.value_of("root-dir", args) or ROOT_DIR},
-        flag_checks=[programs.trial("kubelet", binary, args + gates)],
+        flag_checks=[programs.flag_check("kubelet", binary, args + gates)],
         stale_states=[
             *_checkpoints(args, config),
             # The kubelet prefers a certificate that it has renewed itself to the one in its kubeconfig.

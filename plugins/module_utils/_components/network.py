@@ -57,7 +57,7 @@ class NetworkOptions:
         BOOLEAN, True, "Check that a Service and DNS answer on the node, and that a pod starts there."
     )
     verbosity: int | None = option(VERBOSITY, None, "From 2, every route is logged. By default C(kube_verbosity).")
-    kubeconfig: KubeconfigOptions = option(KUBECONFIG, {}, "How the route keeper or flannel reaches the API.")
+    kubeconfig: KubeconfigOptions = option(KUBECONFIG, {}, "How the route controller or flannel reaches the API.")
     flannel_version: Version = option(RELEASE, "0.28.4", "The release of flannel.")
     flannel_cni_version: Version = option(RELEASE, "1.7.1-flannel1", "The release of flannel's CNI plugin.")
     flannel_backend: str = option(

@@ -39,7 +39,7 @@ def promote(peer_url: str, others: list[str]) -> None:
     _change_members(step, others, CATCH_UP_SECONDS)
 
 
-def expel(peer_url: str, others: list[str]) -> None:
+def remove_member(peer_url: str, others: list[str]) -> None:
     def step(members: list[Peer]) -> tuple[str, dict[str, Any]] | None:
         own = _find(members, peer_url)
         return ("remove", {"ID": str(own.id)}) if own else None

@@ -1,19 +1,16 @@
-"""Installs a host's binaries, and asks each whether it accepts its flags and feature gates, without starting it."""
+"""Asks a binary whether it accepts its flags and feature gates, without starting it."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from .._base import codec, paths
 from .._base.errors import Problems, suggestion
-from . import commands, files, packages
-from .artifacts import Downloads, install
-from .call import Call
-from .files import Changes, File
+from . import commands, files
+from .files import File
 
 _GATES = "--feature-gates="
 
@@ -26,28 +23,6 @@ class FlagCheck:
     args: list[str]
     # This flag makes the program exit once it has read its flags, with success or with an error about this value.
     stopper: str
-
-
-@dataclass(frozen=True)
-class Preparation:
-    downloads: Downloads
-    flag_checks: list[FlagCheck] = field(default_factory=list)
-    package_manager: str = "apt"
-
-
-def run(call: Call) -> dict[str, Any]:
-    """Does the work of the module artifacts."""
-    prepare(codec.loads(Preparation, call.params["spec"]), call.changes)
-    return call.changes.result()
-
-
-def prepare(preparation: Preparation, changes: Changes) -> None:
-    with changes.locking(paths.STATE):
-        downloads = preparation.downloads
-        if not downloads.from_controller and not downloads.mirror.startswith("http://"):
-            packages.ensure(preparation.package_manager, ["ca-certificates"], downloads.proxy_environment, changes)
-        install(downloads, changes)
-        check_all(preparation.flag_checks, changes.check_mode)
 
 
 def check_all(flag_checks: Sequence[FlagCheck], check_mode: bool) -> None:

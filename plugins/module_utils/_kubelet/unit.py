@@ -63,7 +63,7 @@ def own_command(unit_files: str) -> str:
     return str(["", *re.findall(r"^\s*ExecStart\s*=(.*)$", lines, re.M)][-1]).strip()
 
 
-def extension(purpose: str, kubelet: Kubelet, args: Sequence[str], files: Sequence[File] = ()) -> Component:
+def drop_in(purpose: str, kubelet: Kubelet, args: Sequence[str], files: Sequence[File] = ()) -> Component:
     """Returns the component of a drop-in that adds `args`. With no args and no files, it removes the drop-in."""
     lines = []
     if args:

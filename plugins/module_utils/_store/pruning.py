@@ -12,10 +12,8 @@ from .backend import StoreFull, Upload
 from .lock import Lock
 from .pin import UnreadablePin
 from .record import Record, UnreadableRecord, timestamp
-from .retention import RETENTION_OPTIONS, Policy, evaluate, parse_policy, pinned_by
+from .retention import Policy, evaluate, pinned_by
 from .store import Store, blob_key, record_key
-
-__all__ = ["RETENTION_OPTIONS", "Pruned", "parse_policy", "prune"]
 
 # This many keys can be deleted well within one lease.
 _BATCH = 200

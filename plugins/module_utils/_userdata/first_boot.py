@@ -132,7 +132,7 @@ def _provider_files(providers: Sequence[Provider], bin_dir: str) -> list[File]:
         return []
     config = File(spec.ADDED_PROVIDERS, _compact(config_of(provider.entry for provider in providers)), 0o600)
     args = [f"--image-credential-provider-config={config.path}", f"--image-credential-provider-bin-dir={bin_dir}"]
-    return unit.extension("providers", unit.Kubelet(), args, [config]).files
+    return unit.drop_in("providers", unit.Kubelet(), args, [config]).files
 
 
 def _access(login: Login, components: Sequence[Component]) -> list[File]:

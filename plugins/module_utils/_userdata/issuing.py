@@ -34,7 +34,7 @@ def _revision(value: object) -> str:
 
 
 @dataclass(frozen=True)
-class Issue:
+class IssueOptions:
     request: object = option(Kind(values.plain, {"type": "raw"}), None, "A UserDataRequest; its Kubeconfig is ignored.")
     groups: list[str] = option(TEXTS, [WORKERS], "The machine gets the variables of these inventory groups.")
     ttl: float = option(Kind(_ttl), "1h", "The token's lifetime. A run reuses a token that has half of it left.")

@@ -24,7 +24,7 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = """
-- name: See what an earlier restore left
+- name: Read the state of an earlier restore
   boatyard.kube.internal.restore_step:
     step: look
 """
@@ -65,7 +65,7 @@ ARGUMENT_SPEC = {
 def work(call: Call) -> dict[str, Any]:
     step, spec, changes = call.params["step"], call.params["spec"], call.changes
     if step == "look":
-        return changes.result(look=codec.dumps(progress.look(json.loads(spec)["data_dir"])))
+        return changes.result(look=codec.dumps(progress.read_state(json.loads(spec)["data_dir"])))
     with changes.locking(paths.STATE):
         if step == "nodes":
             _clear_stale_nodes(codec.loads(stale_nodes.NodeNames, spec), call)

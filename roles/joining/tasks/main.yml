@@ -1,7 +1,7 @@
 ---
 - name: Read the cluster, unless a role has
   ansible.builtin.include_role: {name: boatyard.kube.preflight, tasks_from: alone}
-  when: __preflight_survey is undefined
+  when: __preflight_host_state is undefined
 
 - name: Turn joining on or off
   boatyard.kube.internal.joining:

@@ -36,7 +36,7 @@ argument_specs:
         description: From 2, every route is logged. By default C(kube_verbosity). A whole number.
         type: raw
       network_kubeconfig:
-        description: How the route keeper or flannel reaches the API. A mapping.
+        description: How the route controller or flannel reaches the API. A mapping.
         type: raw
         options:
           server:

@@ -2,7 +2,7 @@
 - name: Read the cluster, unless a role has
   ansible.builtin.include_role: {name: boatyard.kube.preflight, tasks_from: alone}
   # Other roles go on without a primary control plane, but this one must not, since it would make new CAs.
-  when: __preflight_survey is undefined or (__preflight is defined and __preflight.version is undefined)
+  when: __preflight_host_state is undefined or (__preflight is defined and __preflight.version is undefined)
   vars: {__preflight_needs_lead: true}
 
 - name: Keep the CAs and shared keys

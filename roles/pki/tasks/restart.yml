@@ -4,10 +4,10 @@
   boatyard.kube.internal.component_refresh:
     plan: refresh
     names: [etcd]
-  when: __preflight_survey.runs is contains 'etcd'
+  when: __preflight_host_state.runs is contains 'etcd'
 
 - name: Let the control plane take up its certificates
-  when: __preflight_survey.runs is contains 'control_plane'
+  when: __preflight_host_state.runs is contains 'control_plane'
   block:
     - name: Refresh the API server
       boatyard.kube.internal.component_refresh:

@@ -1,12 +1,12 @@
 ---
 - name: Read the host and its variables
   boatyard.kube.internal.host_state:
-  register: __preflight_survey
+  register: __preflight_host_state
 
 - name: Read the control planes that have not run that task
   boatyard.kube.internal.host_state:
     optional: true
-  loop: "{{ __preflight_survey.left_out + __preflight_passed_over }}"
+  loop: "{{ __preflight_host_state.left_out + __preflight_passed_over }}"
   delegate_to: "{{ item }}"
   delegate_facts: true
   run_once: true

@@ -1,7 +1,7 @@
 ---
 - name: Read the host and its variables
   boatyard.kube.internal.host_state:
-  register: __preflight_survey # noqa: var-naming[no-role-prefix]
+  register: __preflight_host_state # noqa: var-naming[no-role-prefix]
 
 - name: Read the progress of an earlier restore
   boatyard.kube.internal.restore_step:

@@ -23,7 +23,7 @@
       ansible.builtin.include_role: {name: boatyard.kube.kubelet_auth}
       when:
         - kubelet_auth_enabled | default('') != ''
-        - __preflight_survey.runs is contains 'node'
+        - __preflight_host_state.runs is contains 'node'
 
     - name: Wait until the pods have new tokens
       boatyard.kube.internal.pod_tokens:

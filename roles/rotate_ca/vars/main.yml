@@ -1,6 +1,6 @@
 ---
 __rotate_ca_follows: >-
-  {{ __preflight_survey.runs is contains 'control_plane' and inventory_hostname != ansible_facts.boatyard_lead }}
+  {{ __preflight_host_state.runs is contains 'control_plane' and inventory_hostname != ansible_facts.boatyard_lead }}
 # Where the groups are this cluster's, a play that leaves out a worker is found out too.
 __rotate_ca_hosts: >-
   {{ query('boatyard.kube.members', 'control_plane', 'etcd')

@@ -16,7 +16,7 @@ argument_specs:
     # From here on, written by `make generate` from plugins/module_utils.
     options:
       upgrade_batch:
-        description: How many workers move at a time, or a percentage of them.
+        description: How many workers to upgrade at a time, or a percentage.
         type: raw
         default: 1
       upgrade_drain:

@@ -10,7 +10,7 @@
 
 - name: Inspect the control planes that are not in the play
   boatyard.kube.internal.inspect_host:
-  loop: "{{ __preflight_survey.left_out }}"
+  loop: "{{ __preflight_host_state.left_out }}"
   delegate_to: "{{ item }}"
   delegate_facts: true
   run_once: true

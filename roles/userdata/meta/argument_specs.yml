@@ -19,7 +19,7 @@ argument_specs:
     # From here on, written by `make generate` from plugins/module_utils.
     options:
       userdata_request:
-        description: A UserDataRequest, but for its Kubeconfig.
+        description: A UserDataRequest; its Kubeconfig is ignored.
         type: raw
       userdata_groups:
         description: The machine gets the variables of these inventory groups.
@@ -66,8 +66,8 @@ argument_specs:
         description: The public key of a CA whose user certificates sshd accepts.
         type: str
       userdata_ip_family:
-        description: The node's addresses. By default as C(kube_service_cidrs). One of V(IPv4), V(IPv6), V(IPv4+IPv6),
-          V(IPv6+IPv4).
+        description: The families of the node's addresses. By default those of C(kube_service_cidrs). One of V(IPv4),
+          V(IPv6), V(IPv4+IPv6), V(IPv6+IPv4).
         type: raw
       userdata_upgrade_packages:
         description: Upgrade the system first. Flatcar ignores it. A boolean.
@@ -85,7 +85,7 @@ argument_specs:
         description: The cloud, such as V(aws), which limits the size of the userdata.
         type: str
       userdata_kubelet_cloud_provider_name:
-        description: Only V(external) is left in kubelets; others give a warning.
+        description: The kubelet's cloud provider. Only V(external) has an effect.
         type: str
       userdata_external_cloud_provider:
         description: Leave the node's initialization to a cloud controller. A boolean.
@@ -102,7 +102,7 @@ argument_specs:
         description: The proxy for packages, downloads and image pulls.
         type: str
       userdata_no_proxy:
-        description: More to reach directly.
+        description: More hosts, domains and ranges to reach without the proxy.
         type: list
         elements: str
       userdata_pause_image:
@@ -121,16 +121,16 @@ argument_specs:
         description: The ports of NodePort Services.
         type: str
       userdata_credential_providers:
-        description: As for M(boatyard.kube.credential_provider), without C(src).
+        description: Providers as M(boatyard.kube.credential_provider) takes them, without C(src).
         type: raw
       userdata_gzip:
-        description: Compress it. Ignition stays JSON, with the compressed config inside. A boolean.
+        description: Compress the userdata. Ignition stays JSON, with the compressed config in it. A boolean.
         type: raw
         default: false
       userdata_base64:
-        description: Encode it in base64. A boolean.
+        description: Encode the userdata in base64. A boolean.
         type: raw
         default: false
       userdata_max_bytes:
-        description: The limit before base64, in place of the cloud's; 0 for none. A whole number.
+        description: The size limit before base64, in place of the cloud's; 0 for none. A whole number.
         type: raw

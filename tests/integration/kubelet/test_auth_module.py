@@ -163,7 +163,7 @@ def test_the_timer_follows_and_keeps_the_last_good_ca(api, tmp_path, monkeypatch
 
     api.data["requestheader-client-ca-file"] = OTHER
     (tmp_path / "refresher.py").write_text(packer.pack(client_ca_refresher))
-    command = [sys.executable, "-I", "-S", tmp_path / "refresher.py", record]
+    command = [sys.executable, "-I", tmp_path / "refresher.py", record]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, dest.read_text()) == (1, CA + OTHER)
     assert done.stderr.startswith("<3>the last good client CA stays")

@@ -7,10 +7,16 @@ from pathlib import Path
 import pytest
 import yaml
 from ansible.parsing.dataloader import DataLoader
+from ansible.plugins.loader import init_plugin_loader
 from ansible.template import Templar
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import parsing, x509
 
 ROLES = Path(__file__).resolve().parents[3] / "roles"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _collection_filters():
+    init_plugin_loader()
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,7 @@ def test_no_state_is_given_up_unasked(restore_states, more, cause):
 def test_format_1_of_a_hosts_progress_is_read(monkeypatch):
     monkeypatch.setattr(progress, "UNFINISHED", str(Path(__file__).parent / "samples/restoring-format-1.json"))
 
-    assert progress.look("/nowhere").progress == Progress(
+    assert progress.read_state("/nowhere").progress == Progress(
         "20260301T020000123Z-5f3a9c1e", "5f3a9c1e5f3a9c1e", {"cp1": MEMBERS["cp1"]}, SWITCHED
     )
 

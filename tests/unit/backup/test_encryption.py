@@ -35,7 +35,7 @@ def pieces(size):
 
 
 def decrypted(content, key=KEY):
-    return b"".join(cipher.opened(key, io.BytesIO(content)))
+    return b"".join(cipher.decrypt(key, io.BytesIO(content)))
 
 
 @seeded
@@ -103,10 +103,10 @@ def test_only_abandoned_snapshot_files_are_removed(tmp_path, monkeypatch):
     ours.touch()
     other.touch()
 
-    snapshot_file.sweep_beside(f"{tmp_path}/ansible-tmp-2/{snapshot_file.NAME}")
+    snapshot_file.remove_abandoned(f"{tmp_path}/ansible-tmp-2/{snapshot_file.NAME}")
     assert ours.exists()
     monkeypatch.setattr(snapshot_file, "_ABANDONED_SECONDS", -1)
-    snapshot_file.sweep_beside(f"{tmp_path}/ansible-tmp-2/{snapshot_file.NAME}")
+    snapshot_file.remove_abandoned(f"{tmp_path}/ansible-tmp-2/{snapshot_file.NAME}")
     assert list(ours.parent.iterdir()) == [other]
 
 

@@ -11,7 +11,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._components import c
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.report import StatusOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade.checks import UpgradeOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import sources, x509
-from ansible_collections.boatyard.kube.plugins.module_utils._userdata.issuing import Issue
+from ansible_collections.boatyard.kube.plugins.module_utils._userdata.issuing import IssueOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.machine import Machine
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.render import Output
 
@@ -22,7 +22,7 @@ KEY = x509.new_key("ecdsa-p256")
 AUTHORITY = x509.new_authority("ca", x509.load_key(KEY), 900)
 
 CLASSES = [*SECTIONS.items(), ("upgrade", UpgradeOptions), ("status", StatusOptions)]
-CLASSES += [("userdata", cls) for cls in (Issue, Machine, Output)]
+CLASSES += [("userdata", cls) for cls in (IssueOptions, Machine, Output)]
 FIELDS = {f"{prefix}_{field.name}": (cls, field) for prefix, cls in CLASSES for field in fields_of(cls)}
 VERSIONS = [name for name in FIELDS if name.endswith("_version")]
 # They are handed on as they are, and have tests of their own below and among those of userdata.

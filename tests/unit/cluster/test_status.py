@@ -10,7 +10,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.f
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.inspection import Etcd, Inspection, Unit
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.shared_files import SharedFiles
 
-ETCD = Etcd(version="3.5.33", leads=True, members={"https://192.0.2.1:2380": "cp"})
+ETCD = Etcd(version="3.5.33", is_leader=True, members={"https://192.0.2.1:2380": "cp"})
 
 
 def node(name, *annotations, ready="True", **spec):
@@ -74,7 +74,7 @@ def test_a_node_of_a_host_outside_the_limit_is_no_stranger(summary, others):
         ({"nodes": [node("w", ready="Unknown")]}, "problems", "node w: not Ready"),
         ({"nodes": [node("w", CORDONED)]}, "problems", "node w: still cordoned"),
         ({"etcd": replace(ETCD, alarms=["NOSPACE"])}, "problems", "cp: etcd has the alarm NOSPACE"),
-        ({"etcd": replace(ETCD, leads=False)}, "problems", "etcd has no leader"),
+        ({"etcd": replace(ETCD, is_leader=False)}, "problems", "etcd has no leader"),
         ({"certificates": [certificate(29)]}, "problems", "expires on 2030-01-01; run boatyard.kube.certificates"),
         ({"certificates": [certificate(-1, True)]}, "problems", "expired on 2029-01-01; run boatyard.kube.rotate_ca"),
         ({"certificates": [certificate(29, last_third=False)]}, "problems", "with certificates_renew=all"),

@@ -19,7 +19,7 @@ ExecStart=/usr/bin/kubelet \\
 def test_another_installers_command_is_restated_once_however_often_it_is_extended():
     command = unit.own_command(KUBEADM)
     assert command == "/usr/bin/kubelet $KUBELET_ARGS"
-    (drop_in,) = unit.extension("auth", Kubelet(True, command=command), ["--a=1", "--b=x y%"]).files
+    (drop_in,) = unit.drop_in("auth", Kubelet(True, command=command), ["--a=1", "--b=x y%"]).files
     assert drop_in.content.splitlines()[2:] == [
         'Environment="BOATYARD_AUTH_ARGS=--a=1 \\"--b=x y%%\\""',
         "ExecStart=",
@@ -30,7 +30,7 @@ def test_another_installers_command_is_restated_once_however_often_it_is_extende
 
 def test_a_kubelet_inside_a_shell_command_is_refused():
     with pytest.raises(Failure, match="through another program"):
-        unit.extension("auth", Kubelet(True, command="/bin/sh -c 'exec kubelet'"), ["--a=1"])
+        unit.drop_in("auth", Kubelet(True, command="/bin/sh -c 'exec kubelet'"), ["--a=1"])
 
 
 def test_a_flag_in_either_form():
@@ -51,4 +51,4 @@ def test_a_mounts_unit_has_the_name_that_systemd_escape_gives():
     ],
 )
 def test_health_is_asked_where_anyones_config_says(config, where):
-    assert unit.extension("auth", Kubelet(config=config), []).health.url == f"http://{where}/healthz"
+    assert unit.drop_in("auth", Kubelet(config=config), []).health.url == f"http://{where}/healthz"

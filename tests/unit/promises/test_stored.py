@@ -17,7 +17,12 @@ from ansible_collections.boatyard.kube.plugins.module_utils._host.files import C
 from ansible_collections.boatyard.kube.plugins.module_utils._joining import published_agents
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.auth import refresh
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.providers import ledger
-from ansible_collections.boatyard.kube.plugins.module_utils._operations.backup import cipher, envelope, proof, snapshot
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.backup import (
+    cipher,
+    envelope,
+    key_check,
+    snapshot,
+)
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.restore import catalog, progress
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import shared_files, x509
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import SHARED_FILES
@@ -90,7 +95,7 @@ def test_the_source_of_a_kubelets_client_ca(sample):
 @each(f"*/{STATE}/restor*.json")
 def test_the_progress_of_a_restore(sample, monkeypatch):
     monkeypatch.setattr(progress, "UNFINISHED", str(sample))
-    assert lost_in_reading(sample.read_text(), progress.look("/nowhere").progress) == []
+    assert lost_in_reading(sample.read_text(), progress.read_state("/nowhere").progress) == []
 
 
 @each("node1/opt/boatyard/*/*/.*.json")
@@ -166,9 +171,9 @@ def test_an_image_store(sample):
 def test_a_backup(sample):
     found = catalog.find(Store(Folder(str(sample))), "", "")
     keys, contents = envelope.unlock(found.envelope, envelope.read_secret({"passphrase": PASSPHRASE}))
-    assert lost(json.loads(cipher.open_text(keys.contents, found.envelope["contents"])), asdict(contents)) == []
+    assert lost(json.loads(cipher.decrypt_text(keys.contents, found.envelope["contents"])), asdict(contents)) == []
     assert {name: contents.secrets[name] for name in SHARED_FILES} == {
         name: (sample.parent / "cp1" / PKI / name).read_text() for name in SHARED_FILES
     }
-    assert list(proof.faults(proof.Copy(contents.secrets), [])) == []
+    assert list(key_check.faults(key_check.Copy(contents.secrets), [])) == []
     snapshot.verify(keys.snapshot, str(sample / "blobs" / found.backup.digest.replace(":", "/")))

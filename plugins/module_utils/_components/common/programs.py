@@ -89,12 +89,12 @@ def program(
         kubeconfigs=[kubeconfig] if kubeconfig else [],
         inputs=input_files(args),
         downloads=releases.downloads(context, artifact),
-        flag_checks=[trial(role, artifact.program(name), args)],
+        flag_checks=[flag_check(role, artifact.program(name), args)],
         user=user,
     )
 
 
-def trial(role: str, binary: str, args: list[str]) -> FlagCheck:
+def flag_check(role: str, binary: str, args: list[str]) -> FlagCheck:
     # --version would not do for the kubelet and kube-proxy, which print it before they look at feature gates.
     stoppers = {"kubelet": "--config=/nonexistent/trial", "proxy": "--write-config-to=/dev/null"}
     return FlagCheck(f"{role}_extra_args or {role}_feature_gates", binary, args, stoppers.get(role, "--version"))

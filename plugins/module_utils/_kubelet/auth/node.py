@@ -15,7 +15,7 @@ from ..._host.files import Changes, File
 from ..._k8s import kubeconfig
 from ..._k8s.client import Refused
 from .. import spec
-from ..unit import Kubelet, extension, find_kubelet
+from ..unit import Kubelet, drop_in, find_kubelet
 from . import client_ca, refresh, timer
 from .client_ca import ClientCa
 from .cluster import Findings
@@ -142,7 +142,7 @@ def _apply(target: Target, record: Record, previous: Record, found: ClientCa, ch
     if target.kubelet:
         # The bundle is not an input of the component, or a change by the timer would make the next run restart it.
         flags = [*FLAGS, f"--client-ca-file={record.request.dest}"]
-        component.converge(extension("auth", target.kubelet, flags), changes, warn)
+        component.converge(drop_in("auth", target.kubelet, flags), changes, warn)
     with changes.locking(paths.STATE):
         refresh.restart_if_stale(record, changes)
         # The old files are removed only now, when no kubelet reads them any more.
@@ -157,7 +157,7 @@ def _remove(target: Target, previous: Record, changes: Changes, warn: Warn) -> N
     with changes.locking(paths.STATE):
         timer.remove(target.name, changes)
     if target.kubelet:
-        component.converge(extension("auth", target.kubelet, []), changes, warn)
+        component.converge(drop_in("auth", target.kubelet, []), changes, warn)
     with changes.locking(paths.STATE):
         for path in [*previous.owned, timer.record_path(target.name)]:
             changes.remove(path)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from ..._host.component import Component, converge
 from ..._host.files import Changes
 from ..spec import ADDED_PROVIDERS, PROVIDER_BIN
-from ..unit import extension
+from ..unit import drop_in
 from . import binaries
 from . import ledger as ledgers
 from .declared import Provider
@@ -103,7 +103,7 @@ def _component(layout: Layout, host: HostConfig) -> Component | None:
     if config and layout.args:
         # The config must outlast the flags that name it, so `_remove_unused` deletes it, after the restart.
         config = replace(config, borrowed=True)
-    return extension("providers", host.kubelet, layout.args, [config] if config else [])
+    return drop_in("providers", host.kubelet, layout.args, [config] if config else [])
 
 
 def _remove_unused(before: Ledger, final: Ledger, in_use: set[str], changes: Changes) -> None:

@@ -47,7 +47,7 @@ def encrypt(key: bytes, plain: IO[bytes]) -> Iterator[bytes]:
             return
 
 
-def opened(key: bytes, stream: IO[bytes]) -> Iterator[bytes]:
+def decrypt(key: bytes, stream: IO[bytes]) -> Iterator[bytes]:
     """Yields the decrypted chunks. They are complete only if the iteration ends without an error."""
     own_key = derive(key, "stream", stream.read(SALT_SIZE))
     from cryptography.exceptions import InvalidTag
@@ -69,8 +69,8 @@ def encrypt_text(key: bytes, text: str) -> str:
     return base64.b64encode(b"".join(encrypt(key, io.BytesIO(text.encode())))).decode()
 
 
-def open_text(key: bytes, text: str) -> str:
-    return b"".join(opened(key, io.BytesIO(base64.b64decode(text)))).decode()
+def decrypt_text(key: bytes, text: str) -> str:
+    return b"".join(decrypt(key, io.BytesIO(base64.b64decode(text)))).decode()
 
 
 def _nonce(position: int, last: bool) -> bytes:

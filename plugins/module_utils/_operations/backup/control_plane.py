@@ -12,7 +12,7 @@ from ..._k8s.client import Access, Client
 from ..._pki.model import ENCRYPTION_CONFIG
 from ..._pki.shared_files import read_shared
 from . import volumes
-from .proof import Copy
+from .key_check import Copy
 from .volumes import Volume
 
 

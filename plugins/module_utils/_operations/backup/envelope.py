@@ -100,7 +100,7 @@ def unlock(envelope: Mapping[str, Any], secret: Secret) -> tuple[Keys, Contents]
 
 def _decrypt(envelope: Mapping[str, Any], secret: Secret) -> tuple[Keys, Contents]:
     keys = Keys(secret, bytes.fromhex(envelope["salt"]))
-    return keys, codec.loads(Contents, cipher.open_text(keys.contents, envelope["contents"]))
+    return keys, codec.loads(Contents, cipher.decrypt_text(keys.contents, envelope["contents"]))
 
 
 def _passphrase(text: str) -> bytes:

@@ -49,7 +49,7 @@ def take(programs: str, key: bytes, dest: str) -> tuple[Snapshot, list[Ciphertex
 def verify(key: bytes, path: str) -> None:
     """Checks that the file decrypts, and that the snapshot in it matches etcd's checksum."""
     with open(path, "rb") as stream:
-        if not matches_checksum(cipher.opened(key, stream)):
+        if not matches_checksum(cipher.decrypt(key, stream)):
             raise Failure("the snapshot does not match etcd's own checksum")
 
 

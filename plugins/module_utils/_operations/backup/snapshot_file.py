@@ -17,7 +17,7 @@ _ABANDONED_SECONDS = 6 * 3600
 
 def write(path: str, chunks: Iterable[bytes]) -> tuple[str, int]:
     """Writes the file, and returns its digest and size."""
-    sweep_beside(path)
+    remove_abandoned(path)
     hasher = hashlib.sha256()
     with writing(path), open(path, "wb") as stream:
         # The login user must be able to fetch it, and it is encrypted.
@@ -28,7 +28,7 @@ def write(path: str, chunks: Iterable[bytes]) -> tuple[str, int]:
         return f"sha256:{hasher.hexdigest()}", stream.tell()
 
 
-def sweep_beside(path: str) -> None:
+def remove_abandoned(path: str) -> None:
     """Removes the snapshot files of killed runs, because Ansible never clears their temporary folders."""
     for other in glob.glob(f"{glob.escape(os.path.dirname(os.path.dirname(path)))}/ansible-*/{NAME}"):
         with suppress(OSError):

@@ -36,7 +36,7 @@ def leave_etcd(removal: NodeRemoval, changes: Changes) -> None:
         members = members_from(removal.staying)
         # If no member answers, this one may still be in the cluster.
         if not members or any(peer.peer_url == url for peer in members):
-            changes.act(f"remove the etcd member {url}", partial(membership.expel, url, removal.staying))
+            changes.act(f"remove the etcd member {url}", partial(membership.remove_member, url, removal.staying))
 
 
 def delete_nodes(removal: NodeRemoval, changes: Changes) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from ..._base.errors import InvalidInput, some
 from ..._components.common.context import HostState
@@ -91,3 +92,15 @@ def _refuse_unknown_quorum(host_states: Mapping[str, HostState]) -> None:
 def _has_switched(restore_state: RestoreState, progress: Progress) -> bool:
     own = restore_state.progress
     return own is not None and own.attempt == progress.attempt and own.phase != BEGUN and restore_state.has_data
+
+
+@dataclass(frozen=True)
+class RestorePlan:
+    progress: Progress
+    envelope: dict[str, Any]
+    bump: int
+    in_place: bool
+    # It is False if the hosts have rotated their CAs since the backup.
+    installs_secrets: bool
+    # It is True if the hosts have added a key to encryption.json since the backup.
+    keeps_encryption_config: bool

@@ -86,11 +86,11 @@ def _build(request: StepRequest) -> None:
     staged, decrypted = f"{request.data_dir}/{_STAGED}", f"{request.data_dir}/opened"
     members = request.progress.members
     shutil.rmtree(staged, ignore_errors=True)
-    snapshot_file.sweep_beside(request.snapshot_path)
+    snapshot_file.remove_abandoned(request.snapshot_path)
     with snapshot.scratch(decrypted):
         database = f"{decrypted}/snapshot.db"
         with writing(decrypted), open(request.snapshot_path, "rb") as encrypted, open(database, "wb") as plain:
-            plain.writelines(cipher.opened(bytes.fromhex(request.key), encrypted))
+            plain.writelines(cipher.decrypt(bytes.fromhex(request.key), encrypted))
         commands.run(
             *(request.etcdutl, "snapshot", "restore", database, f"--data-dir={staged}", f"--name={request.name}"),
             f"--initial-advertise-peer-urls={members[request.name]}",

@@ -34,7 +34,7 @@ class RestoreState:
     has_data: bool = False
 
 
-def look(data_dir: str) -> RestoreState:
+def read_state(data_dir: str) -> RestoreState:
     for path in (UNFINISHED, FINISHED):
         if (text := files.read(path)) is not None:
             remedy = "rename it, and run the playbook restore again before any other"

@@ -94,7 +94,7 @@ def problems(cluster: Cluster, certificate_days: int) -> Iterator[Finding]:
         if drain.is_cordoned_by_us(node):
             yield f"node {name}", "still cordoned by an upgrade or a removal; run that again"
     answering = [found.etcd for found in cluster.inspections.values() if found.etcd]
-    if answering and len(answering) == len(cluster.etcd_hosts) and not any(etcd.leads for etcd in answering):
+    if answering and len(answering) == len(cluster.etcd_hosts) and not any(etcd.is_leader for etcd in answering):
         yield "", "etcd has no leader"
     if cluster.rotation:
         yield "", f"a CA rotation is in its phase {cluster.rotation}; finish it with boatyard.kube.rotate_ca"

@@ -115,7 +115,7 @@ def _etcd() -> Etcd:
     return Etcd(
         "" if member.is_healthy() else "etcd is not part of a quorum that can serve",
         version=status["version"],
-        leads=status.get("leader") == status["header"]["member_id"],
+        is_leader=status.get("leader") == status["header"]["member_id"],
         size=int(status["dbSize"]),
         alarms=alarms.in_status(status),
         members={peer.peer_url: peer.name for peer in peers},

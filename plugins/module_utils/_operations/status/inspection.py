@@ -41,7 +41,7 @@ class Etcd:
 
     error: str = ""
     version: str = ""
-    leads: bool = False
+    is_leader: bool = False
     size: int = 0
     alarms: list[str] = field(default_factory=list)
     # Each member's name by its peer URL, and the URLs of those that cannot vote.

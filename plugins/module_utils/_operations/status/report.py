@@ -86,7 +86,7 @@ def _node(node: Object, cluster: Cluster) -> dict[str, Any]:
 
 def _etcd(etcd: Etcd, found: Inspection) -> dict[str, Any]:
     broken = etcd.error or found.units["etcd"].trouble
-    state = "unhealthy" if broken else "leader" if etcd.leads else "follower"
+    state = "unhealthy" if broken else "leader" if etcd.is_leader else "follower"
     return {"state": state, "version": etcd.version, "size": etcd.size, "alarms": etcd.alarms}
 
 
