@@ -7,5 +7,5 @@
   roles: [boatyard.kube.preflight, boatyard.kube.pki]
   tasks:
     - name: Let the network read the nodes
-      boatyard.kube.manifests:
+      boatyard.kube.internal.manifests:
         plan: network_rights
