@@ -44,9 +44,15 @@ def partitioned(host, *others):
 @contextmanager
 def full(run, mount_point):
     """A tmpfs has no room left. `run` runs a command as root where it is mounted, and returns the output."""
-    size, used = run("df", "--block-size=1", "--output=size,used", mount_point).split()[2:]
-    # A size of 0 would mean no limit.
-    run("mount", "-o", f"remount,size={max(int(used), 1)}", mount_point)
+
+    def shrink():
+        size, used = run("df", "--block-size=1", "--output=size,used", mount_point).split()[2:]
+        # A size of 0 would mean no limit.
+        run("mount", "-o", f"remount,size={max(int(used), 1)}", mount_point)
+        return size
+
+    # The kernel refuses the size if etcd has written more between the two commands.
+    size = eventually(shrink, 20)
     try:
         yield
     finally:

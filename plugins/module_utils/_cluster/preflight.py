@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from .._base import addresses
 from .._base.errors import Problems, some
-from .._host.facts import Facts
+from .._host.facts import ETCD_SPARE_MIB, Facts
 from .._host.named_files import NamedFile
 from . import etcd_checks, flag_files, lasting, lead, plan, releases
 from .components import addons, host
@@ -45,6 +45,12 @@ def survey(
         problems.add(
             f"the clock is {abs(clock_skew):.0f} s {'ahead of' if clock_skew > 0 else 'behind'} the controller's, "
             "so certificates would be refused; set the wrong one (timedatectl set-ntp true)"
+        )
+    # A restore that was cut off clears away its own files.
+    if facts.etcd_disk_is_full and not facts.restoring:
+        problems.add(
+            f"there is no space left for etcd: the disk of {facts.etcd_data_dir} has under {ETCD_SPARE_MIB} MiB free; "
+            "enlarge it, or move other files off it"
         )
     led = addons.shared(settings.addons) if member and member.control_plane else {}
     return Survey(

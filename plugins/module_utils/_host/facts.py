@@ -8,6 +8,7 @@ import json
 import os
 import platform
 import re
+import shutil
 import socket
 import sys
 import time
@@ -34,6 +35,8 @@ _RIVALS = {
 # It may share a host, and is no part of the cluster.
 SIGNER = "cfssl"
 RESOLVER_FILES = ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf", "/run/NetworkManager/no-stub-resolv.conf")
+# On a full disk etcd starts and answers, and crashes at its next write, so no health check is sure to notice.
+ETCD_SPARE_MIB = 16
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,7 @@ class Facts:
     # The release and the folder of the etcd member here, while that holds data.
     etcd_version: str = ""
     etcd_data_dir: str = ""
+    etcd_disk_is_full: bool = False
     # A restore has begun to replace that data.
     restoring: bool = False
 
@@ -104,6 +108,7 @@ def gather() -> Facts:
         changed_at=state.changed_at(),
         etcd_version=_found(r"/etcd/([^/]+)/bin/etcd", etcd) if has_data else "",
         etcd_data_dir=data_dir if has_data else "",
+        etcd_disk_is_full=has_data and shutil.disk_usage(data_dir).free < ETCD_SPARE_MIB << 20,
     )
 
 

@@ -143,3 +143,9 @@ def test_nobody_is_blamed_without_a_majority(inventory):
 def test_own_bindings_may_stand_in_for_the_node_authorizer(inventory):
     inventory.add("cp", {"apiserver_authorization_mode": "RBAC", "kube_allow_changes": "apiserver_authorization_mode"})
     assert inventory.check() == "cp"
+
+
+def test_a_full_disk_under_etcd_is_named_before_any_change(inventory):
+    inventory.add("cp", etcd_data_dir="/var/lib/etcd", etcd_disk_is_full=True)
+    with pytest.raises(InvalidInput, match="cp: there is no space left for etcd: the disk of /var/lib/etcd has under"):
+        inventory.check()
