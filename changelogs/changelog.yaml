@@ -40,6 +40,7 @@ releases:
         - Every variable takes the words for true and false that Ansible's modules take, as does the filter ``boolean``.
       bugfixes:
         - A comment after a ``|`` block and blank lines in a ``>`` block of a kubeconfig are read as YAML defines them.
+        - A full disk under etcd's data is named before a run changes anything.
         - A Service no longer stays dead on a node whose kube-proxy restarted while one of its endpoints came back.
         - A component's missing state and a damaged key of etcd are named as the cause.
         - A deleted Node registers again, and its bridge and pods follow its new range.

@@ -12,7 +12,7 @@ from .._components import addons
 from .._components.common import etcd_checks, immutable_settings, releases
 from .._components.common.context import HostContext, HostState, Member, local_access, place
 from .._components.common.settings import Settings
-from .._host.facts import Facts
+from .._host.facts import ETCD_SPARE_MIB, Facts
 from .._host.named_files import NamedFile
 from . import flag_files, host_setup, plan, primary
 
@@ -52,6 +52,12 @@ def host_state(
         problems.add(
             f"the clock is {abs(clock_skew):.0f} s {'ahead of' if clock_skew > 0 else 'behind'} the controller's, "
             "so certificates would be refused; set the wrong one (timedatectl set-ntp true)"
+        )
+    # A restore that was cut off clears away its own files.
+    if facts.etcd_disk_is_full and not facts.restoring:
+        problems.add(
+            f"there is no space left for etcd: the disk of {facts.etcd_data_dir} has under {ETCD_SPARE_MIB} MiB free; "
+            "enlarge it, or move other files off it"
         )
     addon_values = addons.shared(settings.addons, run_key) if member and member.control_plane else {}
     return HostState(
