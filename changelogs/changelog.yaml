@@ -35,6 +35,7 @@ releases:
         - After a change to containerd, the kubelet or the network, a run sees a pod start on the node.
         - The rules of Services and host ports come back by themselves after a flush of the firewall.
       bugfixes:
+        - A node that is newer than the backup keeps the route to its own pods through a restore in place.
         - A full disk under etcd's data is named before a run changes anything.
         - A Service no longer stays dead on a node whose kube-proxy restarted while one of its endpoints came back.
         - A component's missing state and a damaged key of etcd are named as the cause.

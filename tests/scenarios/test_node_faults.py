@@ -159,6 +159,26 @@ def test_a_runtime_that_starts_no_pod_fails_the_run_and_the_next_one_too():
     assert "boatyard-trial" not in kubectl("get", "pods", "-n", "kube-system")
 
 
+def test_a_node_that_gets_its_range_back_from_another_reaches_its_pods_again():
+    """A restore does this to a node that is newer than the backup."""
+    own, saved = str(pod_range("node1")), get("node", "node1")
+    del saved["metadata"]["resourceVersion"]
+    status = {"addresses": [{"type": "InternalIP", "address": lab.host("node2").address}]}
+    other = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "other"}, "spec": saved["spec"], "status": status}
+    # The pods are to outlive their Node.
+    sudo("cp1", "systemctl", "kill", "--signal=STOP", "kube-controller-manager")
+    kubectl("delete", "node", "node1")
+    kubectl("create", "-f", "-", input=json.dumps(other))
+    eventually(lambda: " via " in sudo("node1", "ip", "route", "show", own), 30)
+
+    kubectl("delete", "node", "other")
+    kubectl("create", "-f", "-", input=json.dumps(saved))
+    sudo("cp1", "systemctl", "kill", "--signal=CONT", "kube-controller-manager")
+
+    eventually(lambda: "dev cni0" in sudo("node1", "ip", "route", "show", own), 30)
+    eventually(lambda: host_port_answers() and ask_service(), 60)
+
+
 def test_a_deleted_node_registers_again_and_its_pods_move_to_its_new_range():
     former = pod_range("node1")
     # The pods are to outlive their Node, as they do when it is back within a minute.

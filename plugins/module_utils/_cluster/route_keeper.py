@@ -65,9 +65,21 @@ def route_commands(wanted: Routes, present: Routes) -> list[str]:
 
 def former_addresses(links: list[dict[str, Any]], own: list[str]) -> list[str]:
     """The bridge's addresses outside the node's ranges. No pod starts beside one, and its route hides another node."""
+    return [str(address) for address in _bridge_addresses(links) if str(address.network) not in own]
+
+
+def bridge_route_commands(links: list[dict[str, Any]], own: list[str], routed: list[str]) -> list[str]:
+    """While another Node has this node's IPv4 range, as after a restore, the route to it displaces the bridge's."""
+    return [
+        f"route replace {address.network} dev {BRIDGE} proto kernel src {address.ip}"
+        for address in _bridge_addresses(links)
+        if address.version == 4 and str(address.network) in own and str(address.network) not in routed
+    ]
+
+
+def _bridge_addresses(links: list[dict[str, Any]]) -> list[ipaddress.IPv4Interface | ipaddress.IPv6Interface]:
     held = [entry for link in links if link.get("ifname") == BRIDGE for entry in link["addr_info"]]
-    addresses = [f"{entry['local']}/{entry['prefixlen']}" for entry in held if entry["scope"] == "global"]
-    return [address for address in addresses if str(ipaddress.ip_interface(address).network) not in own]
+    return [ipaddress.ip_interface(f"{one['local']}/{one['prefixlen']}") for one in held if one["scope"] == "global"]
 
 
 def cni_config(cidrs: list[str], mtu: int) -> str:
@@ -135,7 +147,9 @@ class Keeper:
         }
         shown = [_run(["ip", "-j", family, "route", "show", "proto", PROTOCOL]) for family in ("-4", "-6")]
         present = {route["dst"]: route.get("gateway", "") for text in shown for route in json.loads(text or "[]")}
-        commands = route_commands(others, present)
+        by_kernel = json.loads(_run(["ip", "-j", "-4", "route", "show", "proto", "kernel"]) or "[]")
+        to_bridge = [route["dst"] for route in by_kernel if route.get("dev") == BRIDGE]
+        commands = route_commands(others, present) + bridge_route_commands(bridges, own, to_bridge)
         if commands:
             _run(["ip", "-force", "-batch", "-"], "\n".join(commands) + "\n")
             if config.verbose:

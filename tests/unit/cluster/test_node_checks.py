@@ -118,6 +118,9 @@ def test_the_bridge_keeps_only_addresses_of_the_nodes_ranges():
     addresses = [dict(zip(("local", "prefixlen", "scope"), entry)) for entry in held]
     links = [{}, {"ifname": "cni0", "addr_info": addresses}, {"ifname": "docker0", "addr_info": addresses}]
     assert route_keeper.former_addresses(links, ["10.244.2.0/24", "fd00:2::/64"]) == ["10.244.1.1/24", "fd00:1::1/64"]
+    own = ["10.244.1.0/24", "fd00:1::/64"]
+    lost = ["route replace 10.244.1.0/24 dev cni0 proto kernel src 10.244.1.1"]
+    assert [route_keeper.bridge_route_commands(links, own, routed) for routed in ([], own)] == [lost, []]
 
 
 def test_host_ports_are_restored_only_for_a_pod_that_still_runs(tmp_path):
