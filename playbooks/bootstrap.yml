@@ -77,7 +77,7 @@
     - name: Kubelet authentication
       ansible.builtin.include_role: {name: boatyard.kube.kubelet_auth}
       when: kubelet_auth_enabled | default('') != ''
-    - name: Hand the results to the caller
+    - name: Publish the result
       ansible.builtin.set_stats:
         data:
           bootstrap:

@@ -97,7 +97,7 @@
   tasks:
     - name: Remove old releases
       boatyard.kube.internal.prune_releases:
-    - name: Hand the results to the caller
+    - name: Publish the result
       ansible.builtin.set_stats:
         data:
           upgrade:

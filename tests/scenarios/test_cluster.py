@@ -129,7 +129,7 @@ def test_a_rerun_changes_and_restarts_nothing():
     units, written = invocations(), files()
     rerun = bootstrap("-vvv")
     assert rerun.changed == {}
-    assert set(re.findall(r"Using module file \S+/(\w+)\.py", rerun.output)) == {"survey", "rehearsal"}
+    assert set(re.findall(r"Using module file \S+/(\w+)\.py", rerun.output)) == {"host_state", "dry_run"}
     assert bootstrap("--check", "--diff").changed == {}
     assert restarted(units) == set()
     assert files() == written

@@ -35,7 +35,7 @@
       ansible.builtin.debug:
         msg: "{{ __certificates_report.lines }}"
 
-    - name: Hand the results to the caller
+    - name: Publish the result
       ansible.builtin.set_stats:
         data:
           certificates: "{{ {inventory_hostname: __certificates_report.summary} }}"

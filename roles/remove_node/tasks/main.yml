@@ -2,11 +2,11 @@
 - name: Read the hosts
   boatyard.kube.internal.host_state:
     optional: true
-  register: __remove_node_survey
+  register: __remove_node_host_state
 
 - name: Go on without the dead ones
   ansible.builtin.meta: end_host
-  when: not __remove_node_survey.reached
+  when: not __remove_node_host_state.reached
 
 - name: Remove the nodes
   module_defaults:
@@ -51,7 +51,7 @@
       delegate_to: "{{ __remove_node.lead }}"
       run_once: true
 
-- name: Hand the results to the caller
+- name: Publish the result
   ansible.builtin.set_stats:
     data:
       remove_node:

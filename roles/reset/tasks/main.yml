@@ -9,7 +9,7 @@
   boatyard.kube.host_reset:
     etcd_data_dir: "{{ etcd_data_dir | default(omit, true) }}"
 
-- name: Hand the results to the caller
+- name: Publish the result
   ansible.builtin.set_stats:
     data:
       reset:

@@ -21,7 +21,7 @@
   loop_control:
     loop_var: __rotate_ca_phase
 
-- name: Hand the results to the caller
+- name: Publish the result
   ansible.builtin.set_stats:
     data:
       rotate_ca:

@@ -4,7 +4,7 @@
   block:
     - name: Read the host and its variables
       boatyard.kube.internal.host_state:
-      register: __status_survey
+      register: __status_host_state
       failed_when: false
 
     - name: Read the control planes that are not in the play
@@ -18,7 +18,7 @@
     - name: Inspect the host
       boatyard.kube.internal.inspect_host:
         certificates: true
-        failure: "{{ __status_survey.msg | default('') }}"
+        failure: "{{ __status_host_state.msg | default('') }}"
 
     - name: Inspect the control planes that are not in the play
       boatyard.kube.internal.inspect_host:
@@ -40,7 +40,7 @@
       ansible.builtin.debug:
         msg: "{{ __status_report.lines }}"
 
-    - name: Hand the results to the caller
+    - name: Publish the result
       ansible.builtin.set_stats:
         data:
           cluster_status: "{{ __status_report.summary }}"

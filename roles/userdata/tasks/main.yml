@@ -16,7 +16,7 @@
     var: userdata_result.summary
   run_once: true
 
-- name: Hand the results to the caller
+- name: Publish the result
   ansible.builtin.set_stats:
     data:
       userdata_summary: "{{ userdata_result.summary }}"

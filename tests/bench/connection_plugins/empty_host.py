@@ -1,4 +1,4 @@
-"""Answers the survey as an empty Debian host would, since a thousand real ones do not fit into the lab."""
+"""Answers the module host_state as an empty Debian host would, since a thousand real ones do not fit into the lab."""
 
 import json
 import time
