@@ -13,7 +13,7 @@ from ..module_utils._base import codec
 from ..module_utils._base.errors import Failure, InvalidInput
 from ..module_utils._base.task_options import tidied
 from ..module_utils._images.load.packing import Packed
-from ..module_utils._images.restore.outcome import SKIPPED, Outcome, result
+from ..module_utils._images.restore.report import SKIPPED, Outcome, result
 from ..modules.image_load import ARGUMENT_SPEC, OWN_OPTIONS
 from ..modules.internal import image_pack
 from ..plugin_utils._image_roles import RoleVariables

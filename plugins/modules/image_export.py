@@ -433,9 +433,5 @@ def export(call: Call) -> dict[str, Any]:
     return export_images(request, call.check_mode, call.warn).result()
 
 
-def main() -> None:
-    run_module(export, ARGUMENT_SPEC)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(export, ARGUMENT_SPEC)

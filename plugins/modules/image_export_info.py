@@ -170,9 +170,5 @@ def describe(call: Call) -> dict[str, Any]:
     return list_exports(store, params["name"], params["verify"], call.warn, max_age)
 
 
-def main() -> None:
-    run_module(describe, ARGUMENT_SPEC)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(describe, ARGUMENT_SPEC)

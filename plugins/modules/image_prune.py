@@ -132,9 +132,5 @@ def remove(call: Call) -> dict[str, Any]:
     return {"changed": pruned.changed or bool(released), **pruned.result(), "released_pins": released}
 
 
-def main() -> None:
-    run_module(remove, ARGUMENT_SPEC)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(remove, ARGUMENT_SPEC)

@@ -156,9 +156,5 @@ def restore(call: Call) -> dict[str, Any]:
     return restore_to_registry(unwrap_secrets(call.params, ARGUMENT_SPEC), call.check_mode, call.warn)
 
 
-def main() -> None:
-    run_module(restore, ARGUMENT_SPEC)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(restore, ARGUMENT_SPEC)

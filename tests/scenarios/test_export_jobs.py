@@ -10,7 +10,7 @@ import boto3
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 from ansible_collections.boatyard.kube.plugins.module_utils._images.export import export_images
-from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs import manifests
+from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs import job_template
 from ansible_collections.boatyard.kube.plugins.module_utils._images.request import parse_request
 from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store
 from ansible_collections.boatyard.kube.plugins.module_utils._store.verification import damaged_blobs
@@ -180,8 +180,8 @@ def test_a_killed_controllers_worker_stops_and_the_next_run_clears_up(common, bu
 
 
 def test_workers_that_cannot_work_fail_the_export_with_the_cause(common, bucket, monkeypatch):
-    monkeypatch.setattr(manifests, "RELEASE", "0.0.1")
-    monkeypatch.setattr(f"{manifests.__package__}.start_deadline.REFUSAL_GRACE", 1)
+    monkeypatch.setattr(job_template, "RELEASE", "0.0.1")
+    monkeypatch.setattr(f"{job_template.__package__}.job_state.REFUSAL_GRACE", 1)
     cases = {
         "and the playbook 0.0.1; build the image from 0.0.1": {},
         'cannot start: .*serviceaccount "nobody" not found': {"service_account": "nobody"},

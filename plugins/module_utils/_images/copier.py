@@ -10,8 +10,9 @@ from functools import partial
 
 from .._oci.errors import ImageError, NotFound, as_image_error
 from .._oci.manifest import Served
-from .._store.record import Content, Referrer
-from .concurrency import transfers_for
+from .._oci.reference import parse_reference
+from .._store.record import Content, Record, Referrer
+from .concurrency import Once, transfers_for
 from .image_copy import ImageCopy
 from .image_list import Wanted
 from .registry.client import Client, from_first
@@ -21,10 +22,31 @@ from .registry.repository import Repository
 from .registry.transport import host_of
 from .transfer import Transfer
 
+_ByImage = dict[tuple[str, str], tuple[Referrer, ...]]
 # It is called with the number of finished images, including failed ones, and the total.
 OnProgress = Callable[[int, int], None]
-# It is called with an image's repository and digest, and returns the referrers that an earlier export has for it.
-AttachedBefore = Callable[[str, str], Sequence[Referrer]]
+
+
+class EarlierReferrers:
+    """The referrers that earlier exports saved for an image. They are used when its registry refuses to list them."""
+
+    def __init__(self, name: str, history: Callable[[], Iterable[Record]]) -> None:
+        """`history` is newest first, and is read only when a registry refuses."""
+        self._name = name
+        self._history = history
+        self._by_image: Once[_ByImage] = Once()
+
+    def of(self, repository: str, digest: str) -> tuple[Referrer, ...]:
+        """Returns those of the newest export of this name that has the image. The copier's threads call it."""
+        return self._by_image.get(None, self._read_history).get((repository, digest), ())
+
+    def _read_history(self) -> _ByImage:
+        found: _ByImage = {}
+        for record in self._history():
+            for image in record.images if record.name == self._name else ():
+                content, repository = image.content, parse_reference(image.reference).repository
+                found.setdefault((repository, content.source_digest or content.manifest.digest), content.referrers)
+        return found
 
 
 @dataclass(frozen=True)
@@ -43,13 +65,13 @@ class Copier:
         client: Client,
         transfer: Transfer,
         logins: Callable[[Wanted], Iterable[Login]],
-        attached_before: AttachedBefore,
+        earlier: EarlierReferrers,
         referrers: bool,
     ) -> None:
         self._client = client
         self._transfer = transfer
         self._logins = logins
-        self._attached_before = attached_before
+        self._earlier = earlier
         self._finder = ReferrerFinder() if referrers else None
 
     def copy_all(self, images: Sequence[Wanted], jobs: int, on_progress: OnProgress) -> list[Outcome]:
@@ -87,7 +109,7 @@ class Copier:
         ]
         primary, root = from_first(sources, lambda source: (source, self._root(wanted, source)))
         sources.sort(key=lambda source: source is not primary)
-        earlier = partial(self._attached_before, wanted.reference.repository, root.digest)
+        earlier = partial(self._earlier.of, wanted.reference.repository, root.digest)
         copy = ImageCopy(sources, self._transfer, self._finder, earlier, pool)
         try:
             self._transfer.manifest(root, sources)

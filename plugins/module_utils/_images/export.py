@@ -21,23 +21,22 @@ from .._store.verification import damaged_blobs
 from .cluster.api import Api
 from .cluster.connection import connect
 from .cluster.discovery import discover
-from .cluster.pull_secrets import PullSecrets
+from .cluster.secrets import PullSecrets
 from .cluster.workloads import SecretHolder
 from .concurrency import transfers_for
-from .copier import Copier, OnProgress, Outcome
-from .earlier_referrers import EarlierReferrers
+from .copier import Copier, EarlierReferrers, OnProgress, Outcome
 from .image_list import Wanted, select
 from .jobs.dispatch import Dispatch, newly_stored
-from .jobs.manifests import is_worker
+from .jobs.job_template import is_worker
 from .jobs.worker_config import WorkerConfig
 from .progress import progress_in
 from .registry.client import Client
 from .registry.credentials import Login
 from .registry.local_logins import LocalLogins
-from .registry.timeouts import Timeouts
+from .registry.transport import Timeouts
 from .report import Report, progress_line
 from .request import ExportRequest
-from .results import Results, collect_results
+from .saved_images import Results, collect_results
 from .transfer import Transfer
 
 
@@ -130,7 +129,7 @@ class _Export:
         request = self._request
         if not (request.jobs_request and self._api and lock):
             earlier = EarlierReferrers(request.name, self._history)
-            copier = Copier(self._client, transfer, self._logins, earlier.of, request.referrers)
+            copier = Copier(self._client, transfer, self._logins, earlier, request.referrers)
             return copier.copy_all(
                 wanted, request.max_concurrent_jobs, partial(self._note_progress, lambda: transfer.received)
             )

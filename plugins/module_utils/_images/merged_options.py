@@ -7,7 +7,7 @@ from typing import Any
 
 from .._base.errors import Problems
 from .._store.options import S3_OPTIONS, target_of
-from .custom_resource.definition import options_from
+from .custom_resource.spec import options_from
 
 _AWS_LOGIN = ("access_key", "secret_key", "session_token", "secret_name", "profile")
 

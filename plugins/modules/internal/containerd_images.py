@@ -58,8 +58,8 @@ from typing import Any
 from ...module_utils._adapter import run_module
 from ...module_utils._base import codec
 from ...module_utils._host.call import Call
+from ...module_utils._images.load.batch import Batch
 from ...module_utils._images.load.containerd import Containerd
-from ...module_utils._images.load.model import Batch
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "address": {"type": "str", "required": True},
@@ -81,9 +81,5 @@ def load(call: Call) -> dict[str, Any]:
     }
 
 
-def main() -> None:
-    run_module(load, ARGUMENT_SPEC)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(load, ARGUMENT_SPEC)

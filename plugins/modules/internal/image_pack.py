@@ -83,10 +83,10 @@ from ...module_utils._adapter import run_module
 from ...module_utils._base import codec
 from ...module_utils._base.no_log import unwrap_secrets
 from ...module_utils._host.call import Call
-from ...module_utils._images.load.model import NodeContent
+from ...module_utils._images.load.batch import NodeContent
 from ...module_utils._images.load.packing import Packer
 from ...module_utils._images.options import KUBERNETES_OPTIONS
-from ...module_utils._images.restore.outcome import describe
+from ...module_utils._images.restore.report import describe
 from ...module_utils._images.restore.source import EXPORT_OPTIONS, open_source
 from ...module_utils._store.options import STORE_OPTIONS
 
@@ -116,9 +116,5 @@ def pack(call: Call) -> dict[str, Any]:
     }
 
 
-def main() -> None:
-    run_module(pack, ARGUMENT_SPEC)
-
-
 if __name__ == "__main__":
-    main()
+    run_module(pack, ARGUMENT_SPEC)

@@ -2,13 +2,13 @@ import base64
 import json
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.challenge import Challenge, parse_challenge
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.credentials import (
     Credential,
     credentials_for,
     matches,
     parse_docker_config,
 )
+from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.endpoint import Challenge, parse_challenge
 
 
 def test_the_kubelets_tables(shared_data):

@@ -8,7 +8,7 @@ import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._images.copier import Outcome
 from ansible_collections.boatyard.kube.plugins.module_utils._images.image_list import Wanted
-from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs import dispatch, manifests
+from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs import dispatch, job_template
 from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.assignment import (
     MAX_IMAGES,
     RELEASE,
@@ -16,12 +16,14 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.assignm
     pack,
     unpack,
 )
-from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.job_state import Phase, State, state_of
-from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.settings import JobSettings, parse_jobs
-from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.start_deadline import (
+from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.job_state import (
     REFUSAL_GRACE,
+    Phase,
     StartDeadline,
+    State,
+    state_of,
 )
+from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.settings import JobSettings, parse_jobs
 from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.worker_config import (
     JobsRequest,
     WorkerConfig,
@@ -99,17 +101,17 @@ def test_the_options_reach_the_job_and_its_pod():
             "node_selector": {"pool": "batch"},
             "tolerations": [{"key": "batch"}],
             "priority_class": "low",
-            "labels": {"team": "a", manifests.RUN_LABEL: "mine"},
+            "labels": {"team": "a", job_template.RUN_LABEL: "mine"},
             "environment": {"HTTPS_PROXY": "user:hidden@proxy"},
             "timeout": "1h30m",
         }
     )
-    name = manifests.job_name(RUN, 3)
-    job = manifests.job(name, settings, {manifests.RUN_LABEL: RUN}, {"note": "x"})
+    name = job_template.job_name(RUN, 3)
+    job = job_template.job(name, settings, {job_template.RUN_LABEL: RUN}, {"note": "x"})
     pod = job["spec"]["template"]["spec"]
     for metadata in (job["metadata"], job["spec"]["template"]["metadata"]):
         assert metadata["annotations"] == {"note": "x"}
-        assert metadata["labels"].items() >= {("team", "a"), (manifests.RUN_LABEL, RUN)}
+        assert metadata["labels"].items() >= {("team", "a"), (job_template.RUN_LABEL, RUN)}
     assert job["spec"]["activeDeadlineSeconds"] == 5400
     assert job["spec"]["ttlSecondsAfterFinished"] > 0
     assert (pod["serviceAccountName"], pod["priorityClassName"]) == ("copier", "low")
@@ -118,8 +120,8 @@ def test_the_options_reach_the_job_and_its_pod():
     assert pod["containers"][0]["resources"] == {"limits": {"memory": "1Gi"}}
     assert pod["containers"][0]["imagePullPolicy"] == "Always"
     assert_hidden(json.dumps(job), "hidden")
-    assert manifests.is_worker(Workload("any", "Job", name))
-    assert not manifests.is_worker(Workload("any", "Job", "image-export-29000000"))
+    assert job_template.is_worker(Workload("any", "Job", name))
+    assert not job_template.is_worker(Workload("any", "Job", "image-export-29000000"))
 
 
 def test_a_worker_gets_only_the_logins_of_its_images_and_their_mirrors():

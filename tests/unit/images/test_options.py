@@ -13,7 +13,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.conn
 from ansible_collections.boatyard.kube.plugins.module_utils._images.export import export_images
 from ansible_collections.boatyard.kube.plugins.module_utils._images.merged_options import with_definition
 from ansible_collections.boatyard.kube.plugins.module_utils._images.proxies import proxy_for
-from ansible_collections.boatyard.kube.plugins.module_utils._images.registry import timeouts
+from ansible_collections.boatyard.kube.plugins.module_utils._images.registry import transport
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.settings import Address, parse_registries
 from ansible_collections.boatyard.kube.plugins.module_utils._images.request import parse_request
 from ansible_collections.boatyard.kube.plugins.module_utils._oci.platforms import parse_platform, platform_in
@@ -208,9 +208,9 @@ def test_no_proxy(monkeypatch, host, direct):
 
 
 def test_retry_after(monkeypatch):
-    monkeypatch.setattr(timeouts.time, "time", lambda: 1_800_000_000)
+    monkeypatch.setattr(transport.time, "time", lambda: 1_800_000_000)
     headers = ["3", formatdate(1_800_000_030, usegmt=True), formatdate(1_700_000_000), "soon", "-1", ""]
-    assert [timeouts.retry_after(header) for header in headers] == [3, 30, 0, 0, 0, 0]
+    assert [transport.retry_after(header) for header in headers] == [3, 30, 0, 0, 0, 0]
 
 
 def test_wrapped_secrets_come_back_as_they_were():

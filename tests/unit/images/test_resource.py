@@ -2,8 +2,8 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.boatyard.kube.plugins.module_utils._images.custom_resource.definition import options_from
-from ansible_collections.boatyard.kube.plugins.module_utils._images.custom_resource.expiry import Finished, expired
+from ansible_collections.boatyard.kube.plugins.module_utils._images.custom_resource.objects import Finished, expired
+from ansible_collections.boatyard.kube.plugins.module_utils._images.custom_resource.spec import options_from
 from ansible_collections.boatyard.kube.plugins.module_utils._images.custom_resource.tenancy import read_tenancy
 from hypothesis import given
 from hypothesis import strategies as st

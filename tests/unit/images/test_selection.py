@@ -4,7 +4,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.disc
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.workloads import KINDS, Use, uses_in
 from ansible_collections.boatyard.kube.plugins.module_utils._images.copier import Outcome
 from ansible_collections.boatyard.kube.plugins.module_utils._images.image_list import select
-from ansible_collections.boatyard.kube.plugins.module_utils._images.results import collect_results
+from ansible_collections.boatyard.kube.plugins.module_utils._images.saved_images import collect_results
 from ansible_collections.boatyard.kube.plugins.module_utils._oci.manifest import OCI_MANIFEST, Descriptor
 from ansible_collections.boatyard.kube.plugins.module_utils._oci.reference import parse_reference
 from ansible_collections.boatyard.kube.plugins.module_utils._store.record import Content, Workload

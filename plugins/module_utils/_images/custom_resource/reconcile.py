@@ -22,9 +22,8 @@ from ..cluster.secrets import secret_reader
 from ..export import export_images
 from ..options import KUBERNETES_OPTIONS
 from ..request import parse_request
-from .definition import options_from
-from .expiry import Finished, expired
-from .objects import PENDING, RUNNING, Export, Gone, Objects
+from .objects import PENDING, RUNNING, Export, Finished, Gone, Objects, expired
+from .spec import options_from
 from .tenancy import TenantApi, read_tenancy
 
 # An object's progress is written at most once in this many seconds.

@@ -16,9 +16,8 @@ from ..copier import Outcome
 from ..image_list import Wanted
 from .assignment import MAX_BYTES, Share, cut, divide, pack
 from .job_client import JobClient
-from .job_state import Phase, State
-from .manifests import job_name
-from .start_deadline import StartDeadline
+from .job_state import Phase, StartDeadline, State
+from .job_template import job_name
 from .worker_config import WorkerConfig
 from .worker_status import Result, WorkerStatus, locked_runs, status_keys
 

@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import urlencode
 
 from ..cluster.api import Api, ApiError
-from . import manifests
+from . import job_template
 from .job_state import Phase, State, state_of
-from .manifests import RUN_LABEL, STORE_LABEL
+from .job_template import RUN_LABEL, STORE_LABEL
 from .settings import JobSettings
 
 
@@ -26,10 +26,10 @@ class JobClient:
         self._jobs = f"/apis/batch/v1/namespaces/{self.namespace}/jobs"
 
     def launch(self, name: str, packed: bytes) -> None:
-        job = manifests.job(name, self._settings, self._labels, self._annotations)
+        job = job_template.job(name, self._settings, self._labels, self._annotations)
         try:
             created = self._create(self._jobs, job) or self._api.get(f"{self._jobs}/{name}")
-            self._create(f"{self._core}/secrets", manifests.secret(created, packed))
+            self._create(f"{self._core}/secrets", job_template.secret(created, packed))
         except ApiError as error:
             raise ApiError(f"cannot make the Job {self.namespace}/{name}: {error}", error.status) from error
 

@@ -1,4 +1,4 @@
-"""Derives the state of a worker from its Job and the Job's pods."""
+"""Derives the state of a worker from its Job and the Job's pods, and decides when it cannot start."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from .manifests import CONTAINER
+from .job_template import CONTAINER
 
 # The worker or Python refused to run, or the runtime cannot run the command. Another pod would fail the same way.
 _FATAL_EXIT_CODES = (1, 2, 126, 127)
 _FATAL_WAIT_REASONS = ("InvalidImageName", "ErrImageNeverPull")
 _REFUSALS = ("ErrImagePull", "ImagePullBackOff", "CreateContainerConfigError", "CreateContainerError")
+# This many seconds are enough for the kubelet's second attempt at a pull.
+REFUSAL_GRACE = 20
 
 
 class Phase(Enum):
@@ -77,3 +79,27 @@ def _container(pod: Mapping[str, Any]) -> Mapping[str, Any]:
 def _message(status: Mapping[str, Any]) -> str:
     reason = status.get("reason")
     return ": ".join(filter(None, (None if reason == "Error" else reason, (status.get("message") or "").strip())))
+
+
+class StartDeadline:
+    """While any worker runs, the others may wait, because a quota or a small cluster can make them run one by one."""
+
+    def __init__(self, start_timeout: float, now: float) -> None:
+        self._start_timeout = start_timeout
+        self._last_active = now
+        self._has_run = False
+        self._refused_since: float | None = None
+
+    def stuck(self, states: Mapping[str, State], now: float) -> str | None:
+        """Returns the name of a Job that cannot start, or None while it is still worth waiting."""
+        if not states or any(state.phase in (Phase.RUNNING, Phase.DONE) for state in states.values()):
+            self._last_active, self._has_run = now, self._has_run or bool(states)
+            return None
+        refused = [name for name, state in states.items() if state.phase is Phase.REFUSED]
+        if len(refused) < len(states) or self._has_run:
+            self._refused_since = None
+        elif self._refused_since is None:
+            self._refused_since = now
+        elif now - self._refused_since >= REFUSAL_GRACE:
+            return refused[0]
+        return (refused or list(states))[0] if now - self._last_active >= self._start_timeout else None

@@ -19,13 +19,12 @@ from ..._store.lock import LockTimes
 from ..._store.s3.bucket import Bucket
 from ..._store.store import Store
 from ..concurrency import transfers_for
-from ..copier import Copier
-from ..earlier_referrers import EarlierReferrers
+from ..copier import Copier, EarlierReferrers
 from ..registry.client import Client
 from ..registry.credentials import Credential
 from ..registry.local_logins import LocalLogins
 from ..registry.settings import Registries
-from ..registry.timeouts import Timeouts
+from ..registry.transport import Timeouts
 from ..transfer import Transfer
 from .assignment import FILE, FOLDER, RELEASE, Assignment, unpack
 from .worker_status import Progress, Result, WorkerStatus, locked_runs
@@ -83,7 +82,7 @@ class Worker:
         client = Client(Registries(assignment.registries), Timeouts(), connections, _GivenLogins(assignment.ambient))
         logins = {id(task.wanted): task.logins for task in assignment.tasks}
         earlier = EarlierReferrers(assignment.name, lambda: self._store.records(on_unreadable=print))
-        copier = Copier(client, transfer, lambda wanted: logins[id(wanted)], earlier.of, assignment.referrers)
+        copier = Copier(client, transfer, lambda wanted: logins[id(wanted)], earlier, assignment.referrers)
         outcomes = copier.copy_all([task.wanted for task in assignment.tasks], _IMAGES_AT_ONCE, self._note_progress)
         return Result(outcomes, transfer.fetched)
 

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 import subprocess
+import tarfile
 import tempfile
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from typing import BinaryIO
 
 from ..._base.errors import Failure
 from ..._host import commands
 from ..._oci.errors import ImageError
-from ..restore.outcome import FAILED, Outcome
-from .archive import archive
-from .model import LOADED, Batch, Load, NodeContent
+from ..._oci.manifest import Descriptor
+from ..restore.report import FAILED, Outcome
+from .batch import LOADED, Batch, Load, NodeContent
 
 # The kubelet sees only this namespace, and its garbage collection skips images with this label.
 _NAMESPACE = "k8s.io"
 _PINNED = "io.cri-containerd.pinned=pinned"
 _IMPORT_TIMEOUT = 3600
+_CHUNK_SIZE = 2**20
 
 
 class Containerd:
@@ -53,7 +57,7 @@ class Containerd:
                 try:
                     if load.lacking is not None:
                         blobs = [blob for blob in load.lacking if blob.digest not in delivered]
-                        self._import(load, archive(load, blobs, file, batch.offsets))
+                        self._import(load, _archive(load, blobs, file, batch.offsets))
                         delivered.update(blob.digest for blob in blobs)
                     for name in load.names:
                         commands.run(*self._ctr, "images", "label", name, _PINNED)
@@ -81,3 +85,38 @@ class Containerd:
             stderr = errors.read().decode(errors="replace").strip()[-1000:]
         if status:
             raise ImageError(f"containerd did not import it: {stderr or f'ctr ended with status {status}'}")
+
+
+def _archive(load: Load, blobs: Iterable[Descriptor], batch: BinaryIO, offsets: Mapping[str, int]) -> Iterator[bytes]:
+    """Yields the tar stream that `ctr images import` reads. It leaves out the blobs that containerd has."""
+    root = {"mediaType": load.root.media_type, "digest": load.root.digest, "size": load.root.size}
+    entries = [{**root, "annotations": {"io.containerd.image.name": name}} for name in load.names]
+    documents = {
+        "oci-layout": {"imageLayoutVersion": "1.0.0"},
+        "index.json": {"schemaVersion": 2, "manifests": entries},
+    }
+    for blob in blobs:
+        name = f"blobs/{blob.digest.replace(':', '/')}"
+        yield from _member(name, blob.size, _slice(batch, offsets[blob.digest], blob.size))
+    for name, document in documents.items():
+        content = json.dumps(document).encode()
+        yield from _member(name, len(content), [content])
+    yield bytes(2 * tarfile.BLOCKSIZE)
+
+
+def _member(name: str, size: int, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    header = tarfile.TarInfo(name)
+    header.size = size
+    yield header.tobuf(tarfile.PAX_FORMAT)
+    yield from chunks
+    yield bytes(-size % tarfile.BLOCKSIZE)
+
+
+def _slice(file: BinaryIO, offset: int, size: int) -> Iterator[bytes]:
+    file.seek(offset)
+    while size:
+        chunk = file.read(min(size, _CHUNK_SIZE))
+        if not chunk:
+            raise ImageError("its blobs arrived on the node cut short")
+        size -= len(chunk)
+        yield chunk

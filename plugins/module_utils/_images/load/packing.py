@@ -12,9 +12,9 @@ from ..._oci.errors import ImageError
 from ..._oci.manifest import Descriptor
 from ..._oci.reference import parse_reference
 from ..._store.record import Record, SavedImage
-from ..restore.outcome import FAILED, PRESENT, SKIPPED, Outcome
+from ..restore.report import FAILED, PRESENT, SKIPPED, Outcome
 from ..restore.source import Source
-from .model import LOADED, Batch, Load, NodeContent
+from .batch import LOADED, Batch, Load, NodeContent
 from .selection import NotForNode, root_of, select
 
 _READERS = 8

@@ -14,8 +14,7 @@ from .local_logins import LocalLogins
 from .repository import Repository
 from .session import Session
 from .settings import Address, Registries
-from .timeouts import Timeouts
-from .transport import Transport
+from .transport import Timeouts, Transport
 
 Result = TypeVar("Result")
 Logins = Callable[[], Iterable[Login]]
@@ -40,9 +39,9 @@ class Client:
         mirror = self._registries.settings(reference.host).mirror
         return [self._repository(mirror, reference.path, logins, reference.host), origin] if mirror else [origin]
 
-    def _repository(self, address: Address, name: str, logins: Logins, mirror_of: str | None = None) -> Repository:
+    def session(self, address: Address, path: str, actions: str, logins: Logins = lambda: ()) -> Session:
+        """`path` includes the address's prefix. `actions` is `pull` or `pull,push`."""
         url, registry = self._registries.url(address), self._registries.settings(address.host)
-        path = f"{address.prefix}/{name}" if address.prefix else name
 
         def credentials() -> list[Credential]:
             own = [registry.credential] if registry.credential else []
@@ -51,7 +50,11 @@ class Client:
             return own + credentials_for(f"{address.host}/{path}", logins()) + local
 
         endpoint = self._endpoints.get(url, lambda: Endpoint(url, registry, self._transport))
-        return Repository(Session(endpoint, f"repository:{path}:pull", credentials), path, mirror_of)
+        return Session(endpoint, f"repository:{path}:{actions}", credentials)
+
+    def _repository(self, address: Address, name: str, logins: Logins, mirror_of: str | None = None) -> Repository:
+        path = f"{address.prefix}/{name}" if address.prefix else name
+        return Repository(self.session(address, path, "pull", logins), path, mirror_of)
 
 
 def from_first(sources: Sequence[Repository], action: Callable[[Repository], Result]) -> Result:

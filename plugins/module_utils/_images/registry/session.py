@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from ..._oci.errors import Denied
-from .challenge import parse_challenge
 from .credentials import Credential
-from .endpoint import Endpoint
+from .endpoint import Endpoint, parse_challenge
 from .transport import Request, Response, origin_of
 
 

@@ -1,4 +1,4 @@
-"""One HTTP exchange with a registry: redirects, retries and bounded reads.
+"""One HTTP exchange with a registry: connections, timeouts, redirects, retries and bounded reads.
 
 Messages name hosts and never URLs, because a redirect's query is often a credential.
 """
@@ -6,18 +6,22 @@ Messages name hosts and never URLs, because a redirect's query is often a creden
 from __future__ import annotations
 
 import json
+import random
+import ssl
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from ..._oci.errors import ImageError
 from ..._oci.manifest import MAX_MANIFEST_SIZE
-from .connections import Connections
+from ..concurrency import Once
+from ..proxies import proxy_for, split_login
 from .settings import Registries, Registry
-from .timeouts import Timeouts, retry_after
 
 with suppress(ImportError):  # libraries.require reports it
     import urllib3
@@ -117,11 +121,37 @@ def origin_of(url: str) -> str:
     return f"{scheme}://{host_of(url).lower()}".removesuffix(":443" if scheme == "https" else ":80")
 
 
+@dataclass(frozen=True)
+class Timeouts:
+    """How long the client waits for a registry, in seconds, and how often it tries."""
+
+    attempts: int = 5
+    first_pause: float = 0.5
+    longest_retry_after: float = 120
+    connect_timeout: float = 10
+    read_timeout: float = 60
+    resumptions: int = 100
+    # A host that accepted no connection in any attempt is tried again after this long.
+    outage: float = 60
+
+    def pause(self, failures: int) -> float:
+        """The pause doubles with each failure. The jitter keeps threads from retrying at the same moment."""
+        return self.first_pause * 2.0 ** (failures - 1) * random.uniform(0.75, 1.25)
+
+
+def retry_after(header: str) -> float:
+    """Returns the seconds that a Retry-After header asks for, as a number or a date. Returns 0 if it is neither."""
+    if header.strip().isdecimal():
+        return float(header)
+    date = parsedate_tz(header)
+    return max(0.0, mktime_tz(date) - time.time()) if date else 0.0
+
+
 class Transport:
     def __init__(self, registries: Registries, timeouts: Timeouts, connections_per_host: int) -> None:
         self.timeouts = timeouts
         self._registries = registries
-        self._connections = Connections(timeouts, connections_per_host)
+        self._connections = _Connections(timeouts, connections_per_host)
         self._outages: dict[str, tuple[float, str]] = {}
 
     def send(self, request: Request, registry: Registry) -> Response:
@@ -227,3 +257,44 @@ def _explained(error: Exception, url: str) -> ImageError:
     if isinstance(error, kinds.ReadTimeoutError):
         return Interrupted(f"{host} stalled")
     return Interrupted(f"the connection to {host} broke: {cause}")
+
+
+class _Connections:
+    """Pools of connections, each with the TLS settings and the proxy of its host."""
+
+    def __init__(self, timeouts: Timeouts, per_host: int) -> None:
+        self._options = {
+            "maxsize": per_host,
+            "timeout": urllib3.Timeout(connect=timeouts.connect_timeout, read=timeouts.read_timeout),
+        }
+        self._managers: Once[urllib3.PoolManager] = Once()
+        self._contexts: Once[ssl.SSLContext] = Once()
+
+    def to(self, origin: str, trust: Registry) -> urllib3.PoolManager:
+        return self._managers.get((origin, trust.host), lambda: self._manager(origin, trust))
+
+    def _manager(self, origin: str, trust: Registry) -> urllib3.PoolManager:
+        options: dict[str, Any] = dict(self._options)
+        if origin.startswith("https:"):
+            options["ssl_context"] = self._contexts.get((trust.ca_pem, trust.validate_certs), lambda: _context(trust))
+            options["cert_reqs"] = options["ssl_context"].verify_mode
+        proxy = proxy_for(origin)
+        if proxy is None:
+            return urllib3.PoolManager(**options)
+        url, login = split_login(proxy)
+        return urllib3.ProxyManager(url, proxy_headers=urllib3.make_headers(proxy_basic_auth=login), **options)
+
+
+def _context(trust: Registry) -> ssl.SSLContext:
+    # From Python 3.13, create_default_context refuses many private CAs that container runtimes accept.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # urllib3 then checks the name itself; its version 1 cannot let the context check an IP address.
+    context.check_hostname = False
+    if not trust.validate_certs:
+        context.verify_mode = ssl.CERT_NONE
+        warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
+        return context
+    context.load_default_certs()
+    if trust.ca_pem:
+        context.load_verify_locations(cadata=trust.ca_pem)
+    return context

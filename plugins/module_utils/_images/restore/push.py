@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -13,8 +13,8 @@ from ..concurrency import Once, transfers_for
 from ..registry.referrers import list_tag
 from .blobs import Blobs
 from .naming import Placed
-from .outcome import FAILED, PRESENT, Outcome
 from .referrer_lists import list_to_push
+from .report import FAILED, PRESENT, Outcome
 from .source import Source, Stored
 from .steps import Step, Steps, steps_for
 from .target import Target
@@ -28,13 +28,13 @@ class Push:
     def __init__(
         self,
         source: Source,
-        target_at: Callable[[str], Target],
+        targets: Mapping[str, Target],
         jobs: int,
         check_mode: bool,
         warn: Callable[[str], None],
     ) -> None:
         self._source = source
-        self._target_at = target_at
+        self._targets = targets
         self._check_mode = check_mode
         self._warn = warn
         self._image_pool = ThreadPoolExecutor(jobs)
@@ -56,7 +56,7 @@ class Push:
         try:
             plans = list(self._blob_pool.map(partial(steps_for, source=self._source), images))
             self._blobs.start(
-                (self._target_at(plan.placed.target.path), blob)
+                (self._targets[plan.placed.target.path], blob)
                 for plan in plans
                 for step in (*plan.image, *plan.referrers)
                 for blob in step.blobs
@@ -72,7 +72,7 @@ class Push:
             self._image_pool.shutdown(cancel_futures=True)
 
     def _push(self, plan: Steps) -> Outcome:
-        image, target = plan.placed.image, self._target_at(plan.placed.target.path)
+        image, target = plan.placed.image, self._targets[plan.placed.target.path]
         outcome = partial(Outcome, image.reference, str(plan.placed.target), image.content.manifest.digest)
         changed, remark = False, ""
         if image.content.absent:

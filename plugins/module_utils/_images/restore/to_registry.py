@@ -7,19 +7,16 @@ from typing import Any
 
 from ..._base.errors import Problems
 from ..._base.libraries import require
-from ..concurrency import Once, check_jobs, transfers_for
+from ..concurrency import check_jobs, transfers_for
 from ..progress import progress_in
-from ..registry.credentials import Credential
+from ..registry.client import Client
 from ..registry.docker_config import read_docker_config
-from ..registry.endpoint import Endpoint
 from ..registry.local_logins import LocalLogins
-from ..registry.session import Session
 from ..registry.settings import parse_address, parse_registries
-from ..registry.timeouts import Timeouts
-from ..registry.transport import Transport
+from ..registry.transport import Timeouts
 from .naming import place
-from .outcome import FAILED, describe, result
 from .push import Push
+from .report import FAILED, describe, result
 from .source import open_source
 from .target import Target
 
@@ -43,29 +40,16 @@ def restore_to_registry(
 
     record = source.record(params["export"], params["name"], warn)
     images = place(record.images, address, params["layout"], warn)
-    transport = Transport(registries, timeouts or Timeouts(), jobs + transfers_for(jobs))
-    endpoint = Endpoint(registries.url(address), registries.settings(address.host), transport)
     local_logins = LocalLogins(docker_config, params["aws"] or {})
-    target_at = _targets(endpoint, local_logins)
+    client = Client(registries, timeouts or Timeouts(), jobs + transfers_for(jobs), local_logins)
+    paths = {image.target.path for image in images}
+    targets = {path: Target(client.session(address, path, "pull,push"), path) for path in paths}
     if images:
-        target_at(images[0].target.path).ping()
-    push = Push(source, target_at, jobs, check_mode, warn)
+        targets[images[0].target.path].ping()
+    push = Push(source, targets, jobs, check_mode, warn)
     with progress_in(params["progress_file"], lambda: push.describe(len(images))):
         outcomes = push.run(images)
     if any(outcome.state == FAILED for outcome in outcomes):
         for problem in local_logins.problems:
             warn(problem)
     return result(describe(record), outcomes, push.bytes_transferred)
-
-
-def _targets(endpoint: Endpoint, local_logins: LocalLogins) -> Callable[[str], Target]:
-    registry = endpoint.registry
-    targets: Once[Target] = Once()
-
-    def target(path: str) -> Target:
-        def credentials() -> list[Credential]:
-            return [registry.credential] if registry.credential else local_logins.credentials(registry.host, path)
-
-        return Target(Session(endpoint, f"repository:{path}:pull,push", credentials), path)
-
-    return lambda path: targets.get(path, lambda: target(path))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import urllib3
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.timeouts import Timeouts
+from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.transport import Timeouts
 from ansible_collections.boatyard.kube.plugins.module_utils._images.restore.to_registry import restore_to_registry
 from ansible_collections.boatyard.kube.plugins.modules.image_restore import ARGUMENT_SPEC
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Optional
 
 from ..._oci.manifest import Descriptor
-from ..restore.outcome import Outcome
+from ..restore.report import Outcome
 
 LOADED = "loaded"
 
