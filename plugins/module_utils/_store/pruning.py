@@ -10,10 +10,9 @@ from typing import Any
 from .._oci.errors import StoreError
 from .backend import StoreFull, Upload
 from .lock import Lock
-from .pin import UnreadablePin
 from .record import Record, UnreadableRecord, timestamp
 from .retention import Policy, evaluate, pinned_by
-from .store import Store, blob_key, record_key
+from .store import Store, UnreadablePin, blob_key, record_key
 
 # This many keys can be deleted well within one lease.
 _BATCH = 200

@@ -1,21 +1,30 @@
-"""An image store on any backend: its layout, and the order of writes that keeps it consistent."""
+"""An image store on any backend: its layout, and the order of writes that keeps it consistent.
+
+docs/image-store.md states the layout, and the formats of pins and confirmations.
+"""
 
 from __future__ import annotations
 
+import hashlib
+import json
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from .._oci.digests import algorithm_of, digest_of, is_digest, verified
 from .._oci.errors import StoreError
 from .backend import Backend, read_whole, write_whole
-from .confirmation import CONFIRMATIONS, Confirmation, parse_confirmation
 from .index import derive_index, fingerprint, fingerprint_in
 from .lock import Lock, LockLost, LockTimes
-from .pin import PINS, UnreadablePin, decode_pin, encode_pin, is_pin_key, pin_key
 from .record import EXPORT_ID, Record, UnreadableRecord, decode, encode, new_id, timestamp
 
+PIN_FORMAT = 1
+PINS = "pins"
+_PIN_KEY = re.compile(rf"{PINS}/[0-9a-f]{{64}}\.json")
+CONFIRMATIONS = "confirmations/v1"
+_CONFIRMATION_KEY = re.compile(rf"{CONFIRMATIONS}/({EXPORT_ID.pattern})_({EXPORT_ID.pattern})_([0-9]{{1,11}})")
 BLOBS = "blobs"
 EXPORTS = "exports"
 INDEX = "index.json"
@@ -23,6 +32,60 @@ LAYOUT = "oci-layout"
 _LAYOUT_CONTENT = b'{"imageLayoutVersion":"1.0.0"}\n'
 
 OnUnreadable = Callable[[str], None]
+
+
+class UnreadablePin(StoreError):
+    """An unreadable pin may protect any export, so none may be removed."""
+
+
+def pin_key(owner: str) -> str:
+    return f"{PINS}/{hashlib.sha256(owner.encode()).hexdigest()}.json"
+
+
+def encode_pin(owner: str, export_id: str) -> bytes:
+    """A pin protects one export from every prune, on behalf of an owner."""
+    return json.dumps({"format": PIN_FORMAT, "owner": owner, "export": export_id}).encode() + b"\n"
+
+
+def decode_pin(content: bytes, key: str) -> tuple[str, str]:
+    """Returns the owner and the export's id."""
+    try:
+        document = json.loads(content)
+        if document["format"] != PIN_FORMAT:
+            raise UnreadablePin(
+                f"the pin {key} has format {document['format']}, and this version reads {PIN_FORMAT}: "
+                "upgrade boatyard.kube"
+            )
+        if pin_key(document["owner"]) != key or not EXPORT_ID.fullmatch(document["export"]):
+            raise ValueError("its owner or its export is malformed")
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        remedy = "release its owner's pin or delete it, knowing that a prune may then remove its export"
+        raise UnreadablePin(f"the pin {key} is damaged ({cause}); {remedy}") from error
+    return document["owner"], document["export"]
+
+
+class Confirmation(NamedTuple):
+    """Notes that a later run found the same images as an export.
+
+    It is an empty file with all data in its name, so one listing reads them all and a full disk has room for it.
+    """
+
+    export_id: str
+    # This is the id that the run would have given to a new export. It orders the runs even if the clock goes back.
+    run_id: str
+    # The seconds count from the epoch, by the store's clock.
+    seconds: int
+
+    @property
+    def key(self) -> str:
+        return f"{CONFIRMATIONS}/{self.export_id}_{self.run_id}_{self.seconds}"
+
+
+def parse_confirmation(key: str) -> Confirmation | None:
+    """Returns None for a file of another program."""
+    found = _CONFIRMATION_KEY.fullmatch(key)
+    return Confirmation(found[1], found[2], int(found[3])) if found else None
 
 
 def blob_key(digest: str) -> str:
@@ -140,7 +203,7 @@ class Store:
     def pins(self, on_unreadable: OnUnreadable | None = None, ignored: Collection[str] = ()) -> dict[str, str]:
         """Maps each owner to the export that it pins. An unreadable pin raises without `on_unreadable`."""
         pins = {}
-        keys = {entry.key for entry in self.backend.list(PINS) if is_pin_key(entry.key)}
+        keys = {entry.key for entry in self.backend.list(PINS) if _PIN_KEY.fullmatch(entry.key)}
         for key in sorted(keys - set(map(pin_key, ignored))):
             content = read_whole(self.backend, key)
             try:

@@ -14,10 +14,9 @@ from ansible_collections.boatyard.kube.plugins.module_utils._oci.manifest import
 from ansible_collections.boatyard.kube.plugins.module_utils._store import record as records
 from ansible_collections.boatyard.kube.plugins.module_utils._store.backend import write_whole
 from ansible_collections.boatyard.kube.plugins.module_utils._store.folder import Folder
-from ansible_collections.boatyard.kube.plugins.module_utils._store.pin import pin_key
 from ansible_collections.boatyard.kube.plugins.module_utils._store.pruning import prune
 from ansible_collections.boatyard.kube.plugins.module_utils._store.retention import Policy, parse_policy
-from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store, record_key
+from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store, pin_key, record_key
 from ansible_collections.boatyard.kube.plugins.module_utils._store.verification import damaged_blobs
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
