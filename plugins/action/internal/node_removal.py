@@ -11,7 +11,7 @@ from ...module_utils._base.options import BOOLEAN, TEXTS, number, option, read_o
 from ...module_utils._components.common.context import local_access
 from ...module_utils._kubelet.node import node_name
 from ...module_utils._operations.remove.decision import decide
-from ...module_utils._operations.remove.node_removal import NodeRemoval
+from ...module_utils._operations.remove.stages import NodeRemoval
 from ...plugin_utils._planning import PlanningAction, Result
 
 
@@ -39,8 +39,8 @@ class ActionModule(PlanningAction):
                 targets[host] = host if addresses.is_address(host) and not named else node_name(named or host)
         problems.raise_if_any()
 
-        playing = self.variables["ansible_play_hosts_all"]
-        host_states = {host: found for host in playing if (found := self.state_of(host))}
+        play_hosts = self.variables["ansible_play_hosts_all"]
+        host_states = {host: found for host in play_hosts if (found := self.state_of(host))}
         removal = decide(settings, targets, host_states)
         if args["stage"] == "judge":
             result = asdict(removal)

@@ -105,13 +105,15 @@ class ActionModule(PlanningAction):
             raise AssertionError("a host's state without problems has facts and a member")
         return HostContext(settings, host_state.facts, host_state.member, host_states.get)
 
-    def _fetch(self, store: DelegatedHost, options: dict[str, Any]) -> catalog.Found:
+    def _fetch(self, store: DelegatedHost, options: dict[str, Any]) -> catalog.StoredBackup:
         answer = store.execute(
             "boatyard.kube.internal.backup_fetch", for_store(store, options, backup_fetch.ARGUMENT_SPEC)
         )
-        return codec.loads(catalog.Found, succeeded(answer)["found"])
+        return codec.loads(catalog.StoredBackup, succeeded(answer)["found"])
 
-    def _stage_snapshot(self, store: DelegatedHost, options: dict[str, Any], found: catalog.Found, key: bytes) -> None:
+    def _stage_snapshot(
+        self, store: DelegatedHost, options: dict[str, Any], found: catalog.StoredBackup, key: bytes
+    ) -> None:
         dest = staging_path() if store.is_controller else os.path.join(store.temporary_folder(), snapshot_file.NAME)
         self._fetch(store, {**options, "export": found.id, "dest": dest})
         if not store.is_controller:
@@ -122,7 +124,7 @@ class ActionModule(PlanningAction):
         except Failure as failure:
             raise catalog.damaged(found, failure) from None
 
-    def _announce(self, mode: str, found: catalog.Found, newer_secrets: bool) -> None:
+    def _announce(self, mode: str, found: catalog.StoredBackup, newer_secrets: bool) -> None:
         if mode == decision.COMPLETE:
             self._display.warning(
                 f"backup {found.id} is restored already, so the cluster's state stays as it is. To go back again, "

@@ -15,8 +15,8 @@ from ...module_utils._host.named_files import MISSING
 from ...module_utils._kubelet.node import node_name
 from ...module_utils._operations.backup import envelope, snapshot_file
 from ...module_utils._operations.restore.decision import RestorePlan
-from ...module_utils._operations.restore.etcd_data import StepRequest
 from ...module_utils._operations.restore.stale_nodes import NodeNames
+from ...module_utils._operations.restore.steps import StepRequest
 from ...module_utils._pki.model import ENCRYPTION_CONFIG
 from ...plugin_utils._planning import PlanningAction, Result
 from ...plugin_utils._store_host import RESTORE_PLAN, RESTORE_STATE, staging_path

@@ -18,16 +18,17 @@ class ActionModule(InspectingAction):
 
     def act(self, args: dict[str, Any]) -> Result:
         options, settings = self.options(UpgradeOptions, "upgrade_"), self.settings(self.own_host, Problems())
-        playing, core = self.variables["ansible_play_hosts"], {*settings.kube.control_plane_hosts, *settings.etcd_hosts}
-        host_states = {host: host_state for host in sorted({*playing, *core}) if (host_state := self.state_of(host))}
+        play_hosts = self.variables["ansible_play_hosts"]
+        core = {*settings.kube.control_plane_hosts, *settings.etcd_hosts}
+        host_states = {host: host_state for host in sorted({*play_hosts, *core}) if (host_state := self.state_of(host))}
         results = {host: found for host in host_states if (found := self.result_of(host))}
         if errors := [f"{host}: {error}" for host, found in results.items() for error in found.errors]:
             raise InvalidInput(*errors)
         inspections = {host: found.inspection for host, found in results.items() if found.inspection}
         names = {host: host_state.member.name for host, host_state in host_states.items() if host_state.member}
         rotating = any(host_state.pki.phase != DONE for host_state in host_states.values())
-        situation = checks.Situation(settings.kube.version, inspections, playing, core, names, rotating)
-        checks.check(situation, options.ignore_health)
+        upgrade = checks.Upgrade(settings.kube.version, inspections, play_hosts, core, names, rotating)
+        checks.check(upgrade, options.ignore_health)
         if inspection.registered(inspections) is None:
             self._display.warning("no API server answers, so the versions of nodes outside this run are not checked")
         if not settings.etcd_hosts:

@@ -134,8 +134,13 @@ def _was_removed(member: Member) -> bool:
 
 
 def _join_as_learner(member: Member, changes: Changes) -> None:
-    if listed := members_from([member.peer_url]):
-        membership.require_quorum_of_others(member.peer_url, listed)
+    # A running member without files may hold the data's last copy.
+    listed = members_from([member.peer_url])
+    if listed and not membership.others_have_quorum(member.peer_url, listed):
+        raise Failure(
+            "etcd runs here though its data is gone, and the others have no quorum without it; "
+            "run the playbook backup before it stops, and then restore"
+        )
     if systemd.status(member.component.unit).installed:
         systemd.control("stop", member.component.unit)
     if os.path.exists(remains := f"{member.data_dir}/member"):

@@ -78,15 +78,6 @@ def others_have_quorum(peer_url: str, members: list[Peer]) -> bool:
     return has_quorum(healthy, len(voters))
 
 
-def require_quorum_of_others(peer_url: str, members: list[Peer]) -> None:
-    """Fails unless the others have a quorum, since a running member without files may hold the data's last copy."""
-    if not others_have_quorum(peer_url, members):
-        raise Failure(
-            "etcd runs here though its data is gone, and the others have no quorum without it; "
-            "run the playbook backup before it stops, and then restore"
-        )
-
-
 def has_quorum(healthy: int, voters: int) -> bool:
     return healthy * 2 > voters
 

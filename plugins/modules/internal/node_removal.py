@@ -60,7 +60,7 @@ from typing import Any
 from ...module_utils._adapter import PLANNED_SPEC, run_module
 from ...module_utils._base import codec
 from ...module_utils._host.call import Call
-from ...module_utils._operations.remove.node_removal import STAGES, NodeRemoval
+from ...module_utils._operations.remove.stages import STAGES, NodeRemoval
 
 ARGUMENT_SPEC = {
     "spec": PLANNED_SPEC["spec"],

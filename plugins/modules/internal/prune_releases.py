@@ -31,7 +31,7 @@ from typing import Any
 
 from ...module_utils._adapter import run_module
 from ...module_utils._host.call import Call
-from ...module_utils._operations.upgrade.pruning import prune
+from ...module_utils._operations.upgrade.old_releases import prune
 
 ARGUMENT_SPEC = {"present": {"type": "list", "elements": "str"}}
 

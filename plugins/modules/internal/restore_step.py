@@ -12,12 +12,22 @@ options:
     description:
       - V(look) reads what an earlier restore left on the host.
       - V(stage) builds etcd's new data, V(stop) stops etcd and the control plane, and V(switch) puts the data in place.
-      - V(files) puts back the missing files that flags name, and V(start) starts etcd.
+      - V(files) puts back the missing files that flags name, and V(secrets) the shared secrets. V(start) starts etcd.
       - V(nodes) removes the Nodes of lost machines, and V(rejoin) restarts the kubelet.
       - V(finish) records that the restore is done.
     type: str
     required: true
-    choices: [look, nodes, stage, stop, switch, files, start, rejoin, finish]
+    choices: [look, nodes, secrets, stage, stop, switch, files, start, rejoin, finish]
+  nodes:
+    description: For V(nodes), the inventory names of all hosts that are to be nodes.
+    type: list
+    elements: str
+  passphrase:
+    description: The backup's passphrase. V(stage), V(files) and V(secrets) need it or O(key). No host gets it.
+    type: str
+  key:
+    description: The backup's key, in place of O(passphrase). No host gets it.
+    type: str
 extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.spec
@@ -45,19 +55,23 @@ from ...module_utils._base import codec, paths
 from ...module_utils._host.call import Call
 from ...module_utils._k8s.client import Client
 from ...module_utils._operations.backup import volumes
-from ...module_utils._operations.restore import etcd_data, progress, stale_nodes
+from ...module_utils._operations.restore import progress, stale_nodes, steps
 
 _STEPS = {
-    "stage": etcd_data.stage,
-    "stop": etcd_data.stop,
-    "switch": etcd_data.switch,
-    "files": etcd_data.put_files,
-    "start": etcd_data.start,
-    "rejoin": etcd_data.rejoin,
-    "finish": etcd_data.finish,
+    "stage": steps.stage,
+    "stop": steps.stop,
+    "switch": steps.switch,
+    "files": steps.put_files,
+    "start": steps.start,
+    "rejoin": steps.rejoin,
+    "finish": steps.finish,
 }
+# The action plugin takes the step `secrets` itself, and sends the module only `step` and `spec`.
 ARGUMENT_SPEC = {
-    "step": {"type": "str", "required": True, "choices": ["look", "nodes", *_STEPS]},
+    "step": {"type": "str", "required": True, "choices": ["look", "nodes", "secrets", *_STEPS]},
+    "nodes": {"type": "list", "elements": "str"},
+    "passphrase": {"type": "str", "no_log": True},
+    "key": {"type": "str", "no_log": True},
     "spec": PLANNED_SPEC["spec"],
 }
 
@@ -70,7 +84,7 @@ def work(call: Call) -> dict[str, Any]:
         if step == "nodes":
             _clear_stale_nodes(codec.loads(stale_nodes.NodeNames, spec), call)
         else:
-            _STEPS[step](codec.loads(etcd_data.StepRequest, spec), changes)
+            _STEPS[step](codec.loads(steps.StepRequest, spec), changes)
     return changes.result()
 
 

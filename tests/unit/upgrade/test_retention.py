@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base import paths
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes, File
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.inspect_host import releases_in
-from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade import pruning, snapshot
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade import old_releases, snapshot
 
 
 @pytest.fixture(autouse=True)
@@ -42,8 +42,8 @@ def test_the_present_the_previous_and_the_used_releases_stay(tmp_path, monkeypat
         (releases / name / "bin").mkdir(parents=True)
     (tmp_path / "options.json").write_text(f'{{"binary_name": "{releases}/runc/1.1.15/bin/runc"}}')
     monkeypatch.setattr(paths, "RELEASES", str(releases))
-    monkeypatch.setattr(pruning, "_REFERRERS", [str(tmp_path / "options.json")])
-    pruning.prune([f"{releases}/kubernetes/1.34.3", f"{releases}/runc/1.4.3"], Changes(check_mode=False))
+    monkeypatch.setattr(old_releases, "_REFERRERS", [str(tmp_path / "options.json")])
+    old_releases.prune([f"{releases}/kubernetes/1.34.3", f"{releases}/runc/1.4.3"], Changes(check_mode=False))
     assert {str(path.relative_to(releases)) for path in releases.glob("*/*")} == kept
 
 

@@ -8,7 +8,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.options import
 from ansible_collections.boatyard.kube.plugins.module_utils._base.versions import version
 from ansible_collections.boatyard.kube.plugins.module_utils._nodes.drain import CORDONED
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.inspection import Etcd, Inspection, Unit
-from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade import checks, skew
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade import checks
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade.checks import UpgradeOptions
 
 OLD, NEW = "1.33.4", "1.34.3"
@@ -34,11 +34,11 @@ def worker(**units):
     return Inspection({"kubelet": unit(), **units})
 
 
-def refusals(playing=None, ignore_health=False, rotating=False, **inspections):
+def refusals(play_hosts=None, ignore_health=False, rotating=False, **inspections):
     names = {host: host for host in inspections}
-    situation = checks.Situation(version(NEW), inspections, playing or list(inspections), ["cp"], names, rotating)
+    upgrade = checks.Upgrade(version(NEW), inspections, play_hosts or list(inspections), ["cp"], names, rotating)
     try:
-        checks.check(situation, ignore_health)
+        checks.check(upgrade, ignore_health)
     except InvalidInput as error:
         return "\n".join(error.problems)
     return ""
@@ -63,13 +63,13 @@ def refusals(playing=None, ignore_health=False, rotating=False, **inspections):
     ],
 )
 def test_which_version_changes_are_refused(program, now, wanted, reason):
-    found = skew.why_not_upgradable(program, version(now), version(wanted))
+    found = checks.why_not_upgradable(program, version(now), version(wanted))
     assert reason in found if reason else found == ""
 
 
 def test_an_api_server_serves_nodes_up_to_three_minor_versions_behind():
     api = version(NEW)
-    served = [minor for minor in range(28, 38) if not skew.why_not_servable("kubelet", version(f"1.{minor}.9"), api)]
+    served = [minor for minor in range(28, 38) if not checks.why_not_servable("kubelet", version(f"1.{minor}.9"), api)]
     assert served == [31, 32, 33, 34]
 
 

@@ -75,9 +75,7 @@ def decide(settings: Settings, targets: Mapping[str, str], host_states: Mapping[
             f"etcd would lose its quorum, since {some(down)} is down or not reached; "
             "bring that back, or if it is gone for good, remove it first"
         )
-    _check_clients(
-        [staying[name] for name in control_planes if name in staying], staying, set(targets), settings, problems
-    )
+    _check_clients(staying, set(targets), settings, problems)
     remaining = {addresses.host_of(peer.peer_url) for peer in working}
     for name, host_state in staying.items():
         used = {addresses.host_of(url) for url in values.items(_record(host_state, "kube-apiserver", "etcd_servers"))}
@@ -90,11 +88,7 @@ def decide(settings: Settings, targets: Mapping[str, str], host_states: Mapping[
         [peer.peer_url for peer in voters],
         serving[0],
         next((name for name, host_state in staying.items() if host_state.etcd_healthy), serving[0]),
-        [
-            name
-            for name in targets
-            if name in host_states and _record(host_states[name], "kube-apiserver", "kube_version")
-        ],
+        [name for name in targets if _record(host_states.get(name), "kube-apiserver", "kube_version")],
         warnings,
     )
 
@@ -107,24 +101,19 @@ def _obstacle(host_state: HostState, primary: HostState) -> str:
 
 def _names(guess: str, host_state: HostState | None) -> set[str]:
     """Returns the names that a host may have. Its own records come first, since its variables may have changed."""
-    found = (_record(host_state, part, "kube_node_name") for part in ("kubelet", "etcd")) if host_state else ()
+    found = (_record(host_state, part, "kube_node_name") for part in ("kubelet", "etcd"))
     return set(filter(None, found)) or {host_state.member.name if host_state and host_state.member else guess}
 
 
-def _record(host_state: HostState, component: str, key: str) -> str:
-    return host_state.facts.records.get(component, {}).get(key, "") if host_state.facts else ""
+def _record(host_state: HostState | None, component: str, key: str) -> str:
+    return host_state.facts.records.get(component, {}).get(key, "") if host_state and host_state.facts else ""
 
 
-def _check_clients(
-    control_planes: list[HostState],
-    staying: Mapping[str, HostState],
-    targets: set[str],
-    settings: Settings,
-    problems: Problems,
-) -> None:
+def _check_clients(staying: Mapping[str, HostState], targets: set[str], settings: Settings, problems: Problems) -> None:
     """A worker that missed the run that added control planes knows only the old ones."""
     if settings.kube.api_endpoint or not targets & set(settings.kube.control_plane_hosts):
         return
+    control_planes = [staying[name] for name in settings.kube.control_plane_hosts if name in staying]
     remaining = {host_state.member.api_url for host_state in control_planes if host_state.member}
     stranded = []
     for name, host_state in staying.items():

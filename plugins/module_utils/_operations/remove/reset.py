@@ -16,7 +16,6 @@ from ..._etcd.member import FIRST_START
 from ..._host import commands, component, facts, files, mounts, state, systemd, units
 from ..._host.component import Component
 from ..._host.files import Changes
-from ..._host.mounts import mount_points
 from ..._kubelet.providers import ledger
 
 _CONTAINERD_CONFIG = "/etc/containerd/config.toml"
@@ -134,7 +133,7 @@ def _kill(process: int) -> None:
 
 
 def _delete(wanted: list[str], changes: Changes, warn: Callable[[str], None]) -> None:
-    mounted = set(mount_points())
+    mounted = set(mounts.mount_points())
     for given in wanted:
         path = os.path.join(os.path.realpath(os.path.dirname(given)), os.path.basename(given))
         if path in mounted:

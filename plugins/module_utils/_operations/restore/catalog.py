@@ -15,7 +15,7 @@ from ..._store.store import Store, blob_key
 
 
 @dataclass(frozen=True)
-class Found:
+class StoredBackup:
     id: str
     completed_at: str
     backup: Backup
@@ -27,23 +27,23 @@ class Found:
         return self.backup.envelope
 
 
-def find(store: Store, backup_id: str, name: str) -> Found:
+def find(store: Store, backup_id: str, name: str) -> StoredBackup:
     """Without an id, returns the newest backup even if it lacks images, because the cluster's state matters more."""
     record = _by_id(store, backup_id) if backup_id else _newest(store, name)
     if record.backup is None:
         raise InvalidInput(f"{record.id} is an export of images alone, not a backup")
     lacking = [failure.reference for failure in record.failures]
-    return Found(record.id, record.completed_at, record.backup, bool(record.images), lacking)
+    return StoredBackup(record.id, record.completed_at, record.backup, bool(record.images), lacking)
 
 
-def snapshot_of(store: Store, found: Found) -> Iterator[bytes]:
+def snapshot_of(store: Store, found: StoredBackup) -> Iterator[bytes]:
     try:
         yield from verified(store.backend.read(blob_key(found.backup.digest)), found.backup.digest, found.backup.size)
     except (ImageError, Missing) as error:
         raise damaged(found, error) from error
 
 
-def damaged(found: Found, cause: Exception) -> Failure:
+def damaged(found: StoredBackup, cause: Exception) -> Failure:
     return Failure(f"the snapshot of backup {found.id} is damaged: {cause}; name an older one in restore_backup")
 
 

@@ -43,7 +43,7 @@ def check_secrets(saved: SharedFiles, host_states: Mapping[str, HostState], prob
             for authority, found in own.authorities.items()
             if not (saved.knows(authority, found) or own.knows(authority, saved.authorities[authority]))
         ]
-        if host_state.member and host_state.member.control_plane:
+        if _is_control_plane(host_state):
             comparable = own.digests.keys() if own.serial == saved.serial and own.phase == DONE else set()
             both = sorted((comparable & saved.digests.keys()) - {ENCRYPTION_CONFIG})
             foreign += [file for file in both if own.digests[file] != saved.digests[file]]

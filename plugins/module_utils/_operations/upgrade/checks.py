@@ -10,12 +10,15 @@ from dataclasses import dataclass
 from ..._base.errors import InvalidInput, some
 from ..._base.options import BOOLEAN, DURATION, Kind, number, option
 from ..._base.versions import Version, version
+from ..._components.common.settings import NODE_LAG
 from ..._nodes.drain import is_cordoned_by_us
 from ..status.inspection import Inspection, kubelet_version, registered, why_unready
-from . import skew
 
 # These units are upgraded on all their hosts in one run. Each maps to its part under /opt/boatyard.
 _CORE = {"kube-apiserver": "kubernetes", "etcd": "etcd"}
+CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+# Earlier releases can carry stale members into 3.6, which then has no quorum.
+_OLDEST_FOR_ETCD_3_6 = Version(3, 5, 26)
 
 
 def _batch(value: object) -> str:
@@ -36,24 +39,24 @@ class UpgradeOptions:
 
 
 @dataclass(frozen=True)
-class Situation:
+class Upgrade:
     target: Version
     # The inspections of the hosts in the run, and of the control planes and etcd members that answered.
     inspections: Mapping[str, Inspection]
-    playing: Collection[str]
+    play_hosts: Collection[str]
     core_hosts: Collection[str]
     node_names: Mapping[str, str]
     rotating: bool = False
 
 
-def check(situation: Situation, ignore_health: bool = False) -> None:
+def check(upgrade: Upgrade, ignore_health: bool = False) -> None:
     hosts_with = defaultdict(list)
-    for host, problem in (*_coverage(situation), *_skew(situation)):
+    for host, problem in (*_coverage(upgrade), *_skew(upgrade)):
         hosts_with[problem].append(host)
-    for host, problem in () if ignore_health else _health(situation):
+    for host, problem in () if ignore_health else _health(upgrade):
         hosts_with[f"{problem}. Mend that first, or set upgrade_ignore_health"].append(host)
     problems = [f"{some(hosts)}: {problem}" for problem, hosts in hosts_with.items()]
-    if situation.rotating:
+    if upgrade.rotating:
         problems.append("a CA rotation is in progress; finish it with boatyard.kube.rotate_ca, at the present versions")
     if problems:
         raise InvalidInput(*problems)
@@ -77,42 +80,42 @@ def disturbs_pods(inspection: Inspection) -> bool:
     return any(inspection.units[name].version_changes for name in ("kubelet", "containerd") if name in inspection.units)
 
 
-def _coverage(situation: Situation) -> Iterator[tuple[str, str]]:
-    for host in sorted({*situation.playing, *situation.core_hosts}):
-        found = situation.inspections.get(host)
+def _coverage(upgrade: Upgrade) -> Iterator[tuple[str, str]]:
+    for host in sorted({*upgrade.play_hosts, *upgrade.core_hosts}):
+        found = upgrade.inspections.get(host)
         if found is None:
             yield host, "it cannot be reached, and an upgrade needs every control plane and etcd member"
         elif not found.is_built:
             yield host, "it is not built. Take it out of this run, and add it with boatyard.kube.bootstrap afterwards"
-        elif host not in situation.playing and any(
+        elif host not in upgrade.play_hosts and any(
             found.units[name].version_changes for name in _CORE.keys() & found.units
         ):
             yield host, "its API server or etcd must be upgraded first, together with the others; widen --limit"
 
 
-def _skew(situation: Situation) -> Iterator[tuple[str, str]]:
-    for host, found in sorted(situation.inspections.items()):
+def _skew(upgrade: Upgrade) -> Iterator[tuple[str, str]]:
+    for host, found in sorted(upgrade.inspections.items()):
         for name, unit in found.units.items():
             for part, (now, wanted) in unit.version_changes.items():
-                if part in _CORE.values() and (reason := skew.why_not_upgradable(name, version(now), version(wanted))):
+                if part in _CORE.values() and (reason := why_not_upgradable(name, version(now), version(wanted))):
                     yield host, reason
         proxy = found.units["kube-proxy"].releases.get("kubernetes") if "kube-proxy" in found.units else None
-        if proxy and (reason := skew.why_not_servable("kube-proxy", version(proxy), situation.target)):
+        if proxy and (reason := why_not_servable("kube-proxy", version(proxy), upgrade.target)):
             yield host, reason
-    for name, node in (registered(situation.inspections) or {}).items():
+    for name, node in (registered(upgrade.inspections) or {}).items():
         kubelet = kubelet_version(node)
-        if kubelet and (reason := skew.why_not_servable("kubelet", kubelet, situation.target)):
+        if kubelet and (reason := why_not_servable("kubelet", kubelet, upgrade.target)):
             yield f"node {name}", reason
 
 
-def _health(situation: Situation) -> Iterator[tuple[str, str]]:
+def _health(upgrade: Upgrade) -> Iterator[tuple[str, str]]:
     """Ignores the units that an earlier run left unfinished, and what depends on them, so this run can finish them."""
-    inspections = situation.inspections
+    inspections = upgrade.inspections
     if any(unit.unfinished and name in _CORE for found in inspections.values() for name, unit in found.units.items()):
         return
     nodes = registered(inspections) or {}
     for host, found in sorted(inspections.items()):
-        node = nodes.get(situation.node_names.get(host, ""))
+        node = nodes.get(upgrade.node_names.get(host, ""))
         if not found.unfinished:
             yield from ((host, f"{name} {unit.trouble}") for name, unit in found.units.items() if unit.trouble)
             if node and not is_cordoned_by_us(node) and (reason := why_unready(node)):
@@ -125,3 +128,32 @@ def _health(situation: Situation) -> Iterator[tuple[str, str]]:
             yield host, f"etcd has the alarm {', '.join(found.etcd.alarms)}"
         if found.etcd and found.etcd.learners:
             yield host, f"the etcd member at {some(found.etcd.learners)} has not finished joining"
+
+
+def why_not_upgradable(program: str, now: Version, wanted: Version) -> str:
+    """Returns why `program` cannot go from one version to the other, or an empty string if it can."""
+    if _order(wanted) < _order(now):
+        return f"{program} is at {now}, and {wanted} would be a downgrade; restore a backup to go back"
+    stepwise = program in (*CONTROL_PLANE, "etcd")
+    if stepwise and wanted.series > (now.major, now.minor + 1):
+        return (
+            f"{program} is at {now} and moves one minor version at a time; "
+            f"go to {now.major}.{now.minor + 1} before {wanted}"
+        )
+    if program == "etcd" and wanted.series == (3, 6) and now < _OLDEST_FOR_ETCD_3_6:
+        return f"etcd is at {now}; first upgrade with etcd_version at {_OLDEST_FOR_ETCD_3_6} or a later 3.5"
+    return ""
+
+
+def why_not_servable(program: str, node: Version, api: Version) -> str:
+    """Returns why an API server cannot serve a node's kubelet or kube-proxy, or an empty string if it can."""
+    if node.series > api.series:
+        return f"{program} {node} is newer than an API server {api}"
+    if node.series < (api.major, api.minor - NODE_LAG):
+        return f"{program} {node} is over {NODE_LAG} minor versions behind an API server {api}; upgrade that node first"
+    return ""
+
+
+def _order(release: Version) -> tuple[int, int, int, bool]:
+    # A pre-release comes before its release.
+    return release.major, release.minor, release.patch, not release.suffix.startswith("-")

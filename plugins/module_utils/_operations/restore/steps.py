@@ -1,4 +1,4 @@
-"""The steps that replace etcd's data on one host. All hosts finish a step before any begins the next."""
+"""The steps of a restore on one host. All hosts finish a step before any begins the next."""
 
 from __future__ import annotations
 
