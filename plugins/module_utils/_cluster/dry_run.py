@@ -10,7 +10,7 @@ from .._addons import addons
 from .._base import paths
 from .._base.errors import Failure
 from .._etcd import member
-from .._host import component, files, kubeconfig, preparation, setup
+from .._host import artifacts, component, files, kubeconfig, setup
 from .._host.call import Call
 from .._host.files import Changes
 from .._joining import joining
@@ -30,7 +30,7 @@ def _request_with_own_authorities(call: Call) -> Options:
 
 FUNCTIONS: dict[str, Callable[[Call], Options]] = {
     "addons": addons.run,
-    "artifacts": preparation.run,
+    "artifacts": artifacts.run,
     "component": component.run,
     "etcd_member": member.run,
     "host_setup": setup.run,

@@ -10,7 +10,7 @@ from .._components import pki
 from .._components.common import releases
 from .._components.common.context import HostContext
 from .._components.common.definition import Hosts, Step, spec_step
-from .._host.preparation import Preparation
+from .._host.artifacts import Preparation
 from .._host.setup import Setup
 from .._pki.model import Certificate, read_certificates
 from . import host_setup, node_checks, registry

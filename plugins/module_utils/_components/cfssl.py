@@ -10,10 +10,10 @@ from .._base.errors import InvalidInput
 from .._base.options import ADDRESS, PORT, Kind, number, one_of, option
 from .._base.versions import Version
 from .._host import units
+from .._host.artifacts import Preparation
 from .._host.component import Component
 from .._host.files import HEADER, File
 from .._host.health import Health
-from .._host.preparation import Preparation
 from .._pki.cfssl import read_token
 from .._pki.cfssl_keys import ServerKeys
 from .._pki.model import ALGORITHMS, AUTHORITIES, CLUSTER_CA, ETCD_CA, FRONT_PROXY_CA, Certificate

@@ -16,13 +16,16 @@ import shutil
 import tempfile
 import time
 from dataclasses import dataclass, field
-from typing import IO
+from typing import IO, Any
 from urllib.parse import quote, unquote, urlsplit
 
+from .._base import codec, paths
 from .._base.addresses import without_password
 from .._base.errors import NO_ROOM, Failure
-from . import files
+from . import files, packages
+from .call import Call
 from .files import Changes, File
+from .flag_check import FlagCheck, check_all
 
 ATTEMPTS = 4
 MAX_CHECKSUM_FILE = 1 << 20
@@ -56,6 +59,27 @@ class Downloads:
     # If the files are on the controller, the host asks for those it lacks and then finds them in `uploads`.
     from_controller: bool = False
     uploads: str = ""
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """What a host gets ready before any service is touched: its binaries, and each one's check of its flags."""
+
+    downloads: Downloads
+    flag_checks: list[FlagCheck]
+    package_manager: str
+
+
+def run(call: Call) -> dict[str, Any]:
+    """Does the work of the module artifacts."""
+    preparation, changes = codec.loads(Preparation, call.params["spec"]), call.changes
+    with changes.locking(paths.STATE):
+        downloads = preparation.downloads
+        if not downloads.from_controller and not downloads.mirror.startswith("http://"):
+            packages.ensure(preparation.package_manager, ["ca-certificates"], downloads.proxy_environment, changes)
+        install(downloads, changes)
+        check_all(preparation.flag_checks, changes.check_mode)
+    return changes.result()
 
 
 def upload_name(source: str) -> str:

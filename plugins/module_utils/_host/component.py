@@ -174,11 +174,10 @@ def _run(
         outcome = Outcome.HEALTHY
     elif not stale and (present := _without_restart(component, changes.check_mode)):
         outcome = present
-    elif changes.check_mode:
-        changes.note(f"restart {component.unit}")
-        return
     else:
         changes.note(f"restart {component.unit}")
+        if changes.check_mode:
+            return
         outcome = _restart_or_roll_back(component, known, changes)
 
     if outcome is Outcome.HEALTHY:

@@ -7,6 +7,7 @@ import http.client
 import os
 import socket
 import time
+from contextlib import closing
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -80,11 +81,9 @@ def _answers(health: Health) -> bool:
             # Only the status of a local program is read, so its certificate may be anyone's.
             context = tls.unverified(health.cert_file, health.key_file)
             connection = http.client.HTTPSConnection(parts.netloc, timeout=3, context=context)
-        try:
+        with closing(connection):
             connection.request("GET", f"{parts.path}?{parts.query}".rstrip("?"))
             return connection.getresponse().status == 200
-        finally:
-            connection.close()
     except (OSError, http.client.HTTPException):
         return False
 

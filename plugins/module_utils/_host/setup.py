@@ -33,11 +33,7 @@ class Setup:
 
 def run(call: Call) -> dict[str, Any]:
     """Does the work of the module host_setup."""
-    prepare(codec.loads(Setup, call.params["spec"]), call.changes)
-    return call.changes.result()
-
-
-def prepare(setup: Setup, changes: Changes) -> None:
+    setup, changes = codec.loads(Setup, call.params["spec"]), call.changes
     with changes.locking(paths.STATE):
         packages.ensure(setup.package_manager, setup.packages, setup.proxy_environment, changes)
         if setup.package_manager == "dnf" and not kernel.has_modules(setup.modules):
@@ -63,6 +59,7 @@ def prepare(setup: Setup, changes: Changes) -> None:
             _configure("NetworkManager", [unmanaged_links(setup.link)], reload, changes)
         if setup.selinux:
             _once("SELinux labels", selinux.inputs(), selinux.label, changes)
+    return changes.result()
 
 
 def _configure(name: str, written: list[File], calls: list[list[str]], changes: Changes) -> None:

@@ -33,7 +33,7 @@ paths:
 
 
 from ...module_utils._adapter import PLANNED_SPEC, run_module
-from ...module_utils._host.preparation import run
+from ...module_utils._host.artifacts import run
 
 ARGUMENT_SPEC = PLANNED_SPEC
 
