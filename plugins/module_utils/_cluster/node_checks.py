@@ -20,7 +20,6 @@ def from_node(context: HostContext) -> NodeCheck | None:
     settings, addons = context.settings, context.settings.addons
     if not (context.member.node and context.member.registers):
         return None
-    own_network = _has_own_network(context)
     # Beside a network of the user's, something else may do kube-proxy's work.
     has_services = settings.network.checks and (settings.proxy.enabled or settings.kube.network == "none")
     # With no time to wait for Deployments, the user has not asked for CoreDNS to be up when the run ends.
@@ -32,7 +31,7 @@ def from_node(context: HostContext) -> NodeCheck | None:
         service=str(settings.kube.service_cidrs[0].network_address + 1) if has_services else "",
         dns=settings.dns_address if has_dns else "",
         dns_name="" if addons.coredns_corefile else f"kubernetes.default.svc.{settings.kube.domain}",
-        own_network=own_network,
+        own_network=_has_own_network(context),
     )
 
 

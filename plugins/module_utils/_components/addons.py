@@ -65,10 +65,6 @@ class AddonsOptions:
     timeout: int = option(number(), 300, "Seconds to wait for what an object needs, and for Deployments; 0 for none.")
 
 
-def check(context: HostContext, problems: Problems) -> None:
-    _read(context, problems)
-
-
 def shared(options: AddonsOptions, key: bytes) -> dict[str, str]:
     """Returns what all control planes must agree on, or a run with another primary would prune addons.
 
@@ -81,7 +77,7 @@ def shared(options: AddonsOptions, key: bytes) -> dict[str, str]:
     return found
 
 
-def _read(context: HostContext, problems: Problems) -> list[list[Object]]:
+def read_objects(context: HostContext, problems: Problems) -> list[list[Object]]:
     """Returns two lists: the objects of the bootstrap addons, and those of the other addons."""
     options = context.settings.addons
     groups = [
@@ -122,7 +118,7 @@ def _reserved(context: HostContext) -> dict[Identity, str]:
 
 def _addons(context: HostContext) -> Addons:
     options, problems, dns = context.settings.addons, Problems(), coredns.objects(context)
-    bootstrap, others = _read(context, problems)
+    bootstrap, others = read_objects(context, problems)
     problems.raise_if_any()
     return Addons(
         administrator=context.admin_access,
@@ -142,5 +138,5 @@ DEFINITION = Definition(
     options=AddonsOptions,
     hosts=Hosts.CONTROL_PLANES,
     steps={"addons": spec_step("addons", _addons, always_on=Hosts.PRIMARY)},
-    check=check,
+    check=read_objects,
 )

@@ -12,7 +12,6 @@ from .._base.options import ADDRESS, BOOLEAN, GATES, MAPPING, PATH, PORT, TEXT, 
 from .._host.component import Component
 from .._host.files import File
 from .._host.health import Health
-from .._host.kubeconfig import Kubeconfig
 from .._k8s import rbac
 from .._k8s.apply import Manifests
 from .._k8s.client import Access
@@ -29,8 +28,10 @@ _KUBELET_CLIENT = "kube-apiserver-kubelet-client"
 _ADMINS = "kubeadm:cluster-admins"
 _POLICY = f"{paths.KUBERNETES}/abac-policy.jsonl"
 # Deleting a binding revokes the admin. Nothing revokes the super-admin, so it never leaves the control plane.
-_ADMIN = Certificate("admin", "kubernetes-admin", ["client"], organizations=[_ADMINS])
-_SUPER_ADMIN = Certificate(SUPER_ADMIN, "kubernetes-super-admin", ["client"], organizations=["system:masters"])
+ADMIN_CERTIFICATE = Certificate("admin", "kubernetes-admin", ["client"], organizations=[_ADMINS])
+SUPER_ADMIN_CERTIFICATE = Certificate(
+    SUPER_ADMIN, "kubernetes-super-admin", ["client"], organizations=["system:masters"]
+)
 _ADDON_MANAGER = Certificate("addon-manager-client", "system:kube-addon-manager", ["client"])
 # The API server reloads the files of these flags by itself.
 _RELOADED = (
@@ -102,8 +103,8 @@ def certificates(context: HostContext) -> list[Certificate]:
         Certificate("apiserver-kubelet-client", _KUBELET_CLIENT, ["client"], owner=USER),
         Certificate("apiserver-etcd-client", "kube-apiserver-etcd-client", ["client"], ETCD_CA, owner=USER),
         Certificate("front-proxy-client", "front-proxy-client", ["client"], FRONT_PROXY_CA, owner=USER),
-        _ADMIN,
-        _SUPER_ADMIN,
+        ADMIN_CERTIFICATE,
+        SUPER_ADMIN_CERTIFICATE,
         _ADDON_MANAGER,
     ]
 
@@ -111,22 +112,6 @@ def certificates(context: HostContext) -> list[Certificate]:
 def addon_manager_access(context: HostContext) -> Access:
     name = _ADDON_MANAGER.name
     return replace(context.admin_access, cert_file=paths.certificate(name), key_file=paths.key(name))
-
-
-def admin_kubeconfigs(context: HostContext) -> list[Kubeconfig]:
-    context.require_control_plane()
-    server, ca_file = context.api_url, context.settings.kube.kubeconfig.ca_file or paths.CLUSTER_CHAIN
-    return [
-        Kubeconfig(
-            f"{paths.KUBERNETES}/{who.name}.conf",
-            server,
-            ca_file,
-            paths.certificate(who.name),
-            paths.key(who.name),
-            who.common_name,
-        )
-        for who in (_ADMIN, _SUPER_ADMIN)
-    ]
 
 
 def rights() -> list[dict[str, Any]]:
@@ -177,7 +162,7 @@ def component(context: HostContext) -> Component:
         downloads=releases.downloads(context, *server.downloads.artifacts, kubectl),
         links={
             f"{paths.COMMANDS}/kubectl": kubectl.program("kubectl"),
-            "/root/.kube/config": f"{paths.KUBERNETES}/{_ADMIN.name}.conf",
+            "/root/.kube/config": f"{paths.KUBERNETES}/{ADMIN_CERTIFICATE.name}.conf",
         },
     )
 

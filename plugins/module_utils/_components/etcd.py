@@ -77,9 +77,10 @@ def member(context: HostContext) -> etcd_member.Member:
     settings, own = context.settings, context.member
     founded = etcd_checks.is_founded(context.states_of([*settings.etcd_hosts, *settings.kube.control_plane_hosts]))
     founders = [] if founded else [context.member_of(host) for host in settings.etcd_hosts] or [own]
+    states = context.states_of(settings.etcd_hosts)
     emptied = [
         state.member.etcd_peer_url
-        for state in context.states_of(settings.etcd_hosts)
+        for state in states
         if state.member and state.facts and not (state.facts.etcd_data_dir or state.etcd)
     ]
     return etcd_member.Member(
@@ -90,11 +91,7 @@ def member(context: HostContext) -> etcd_member.Member:
         others=[url for url in _peer_urls(context) if url != own.etcd_peer_url],
         lost=[peer.id for peer in _running(context) if peer.started and peer.peer_url in emptied],
         founders={founder.name: founder.etcd_peer_url for founder in founders},
-        in_quorum=[
-            state.member.etcd_peer_url
-            for state in context.states_of(settings.etcd_hosts)
-            if state.member and state.etcd_healthy
-        ],
+        in_quorum=[state.member.etcd_peer_url for state in states if state.member and state.etcd_healthy],
         rejoin=own.name in settings.etcd.rejoin,
         etcdctl=releases.etcd(context).program("etcdctl"),
     )

@@ -15,6 +15,7 @@ from .._k8s import rbac
 from .._pki.model import Certificate
 from .common import programs, releases
 from .common.context import HostContext
+from .common.definition import Requirements
 
 NAME = "flannel"
 CLIENT = Certificate("flannel-client", "boatyard:flannel", ["client"])
@@ -31,14 +32,12 @@ def is_chosen(context: HostContext) -> bool:
     return context.settings.kube.network == "flannel"
 
 
-def ports(context: HostContext) -> list[str]:
-    by_family = _UDP_PORTS.get(context.settings.network.flannel_backend) if is_chosen(context) else None
-    return sorted({f"{by_family[cidr.version]}/udp" for cidr in context.settings.kube.pod_cidrs if by_family})
-
-
-def kernel_modules(context: HostContext) -> list[str]:
+def requirements(context: HostContext) -> Requirements:
     backend = context.settings.network.flannel_backend
-    return [backend] if is_chosen(context) and backend != "host-gw" else []
+    if not is_chosen(context) or backend == "host-gw":
+        return Requirements()
+    ports = {f"{_UDP_PORTS[backend][cidr.version]}/udp" for cidr in context.settings.kube.pod_cidrs}
+    return Requirements(kernel_modules=[backend], open_ports=sorted(ports))
 
 
 def rights() -> list[dict[str, Any]]:

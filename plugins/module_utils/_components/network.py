@@ -22,7 +22,7 @@ from .._pki.model import Certificate
 from . import flannel, user_cni
 from .common import programs
 from .common.context import HostContext
-from .common.definition import Definition, Hosts, Requirements, component_step, restarted_if_node_is_gone, spec_step
+from .common.definition import Definition, Hosts, component_step, restarted_if_node_is_gone, spec_step
 from .common.options import KUBECONFIG, RELEASE, VERBOSITY, KubeconfigOptions
 
 NAME = "boatyard-routes"
@@ -98,15 +98,11 @@ def has_no_other(context: HostContext) -> bool:
     return _other(context).name not in context.facts.components
 
 
-def _check(context: HostContext) -> None:
+def component(context: HostContext) -> Component:
     user_cni.check(context)
     mtu = context.settings.network.mtu
     if mtu and mtu < _SMALLEST_IPV6_MTU and any(cidr.version == 6 for cidr in context.settings.kube.pod_cidrs):
         raise InvalidInput(f"network_mtu: IPv6 needs at least {_SMALLEST_IPV6_MTU}, not {mtu}")
-
-
-def component(context: HostContext) -> Component:
-    _check(context)
     if flannel.is_chosen(context):
         return flannel.component(context)
     if not is_routed(context):
@@ -150,10 +146,6 @@ def _to_run(context: HostContext) -> Component:
     return restarted_if_node_is_gone(context, planned) if flannel.is_chosen(context) else planned
 
 
-def requirements(context: HostContext) -> Requirements:
-    return Requirements(kernel_modules=flannel.kernel_modules(context), open_ports=flannel.ports(context))
-
-
 DEFINITION = Definition(
     role="network",
     options=NetworkOptions,
@@ -165,5 +157,5 @@ DEFINITION = Definition(
     },
     component=component,
     certificates=certificates,
-    requirements=requirements,
+    requirements=flannel.requirements,
 )

@@ -129,14 +129,19 @@ def with_declared(context: HostContext, own: list[Certificate]) -> list[Certific
 
 def kubeconfigs(context: HostContext) -> list[tuple[Kubeconfig, str]]:
     """Returns the kubeconfigs for people, each with the path on the controller that is to have a copy."""
-    admin, super_admin = apiserver.admin_kubeconfigs(context)
-    found = [(admin, context.settings.kube.admin_kubeconfig), (super_admin, "")]
-    for item in _declared_kubeconfigs(context):
-        who = _identity(item)
+    context.require_control_plane()
+    kube = context.settings.kube
+    server, ca_file = context.api_url, kube.kubeconfig.ca_file or paths.CLUSTER_CHAIN
+
+    def kubeconfig(who: Certificate) -> Kubeconfig:
         cert_file, key_file = paths.certificate(who.name), paths.key(who.name)
-        path = f"{paths.KUBERNETES}/{who.name}.conf"
-        found.append((Kubeconfig(path, admin.server, admin.ca_file, cert_file, key_file, who.common_name), item.dest))
-    return found
+        return Kubeconfig(f"{paths.KUBERNETES}/{who.name}.conf", server, ca_file, cert_file, key_file, who.common_name)
+
+    return [
+        (kubeconfig(apiserver.ADMIN_CERTIFICATE), kube.admin_kubeconfig),
+        (kubeconfig(apiserver.SUPER_ADMIN_CERTIFICATE), ""),
+        *((kubeconfig(_identity(item)), item.dest) for item in _declared_kubeconfigs(context)),
+    ]
 
 
 def shared_options(context: HostContext) -> dict[str, Any]:

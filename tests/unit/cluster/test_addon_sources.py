@@ -21,7 +21,7 @@ def planned(inventory, source):
 
 def refusals(inventory, **variables):
     problems = Problems()
-    addons.check(inventory.add("cp", variables), problems)
+    addons.read_objects(inventory.add("cp", variables), problems)
     return problems.found
 
 

@@ -79,7 +79,7 @@ class Definition:
     certificates: Callable[[HostContext], list[Certificate]] = field(default=lambda _: [])
     requirements: Callable[[HostContext], Requirements] = field(default=lambda _: Requirements())
     # This reports the problems that planning the unit would not find.
-    check: Callable[[HostContext, Problems], None] = field(default=lambda *_: None)
+    check: Callable[[HostContext, Problems], object] = field(default=lambda *_: None)
     # This user must be able to open the files that the variables name. "" means root, and None skips the check.
     opens_files_as: str | None = None
 
@@ -95,6 +95,7 @@ def component_step(planner: Planner, immutable: Sequence[str] = (), **more: Any)
 
 
 def completed(context: HostContext, planned: Component, immutable: Sequence[str]) -> Component:
+    """Adds the values of the `immutable` variables as records, and the paths that check mode has not written."""
     current = immutable_settings.present(context)
     records = {**planned.records, **{variable: current[variable] for variable in immutable}}
     return replace(planned, pending=context.pending, records=records)
