@@ -65,7 +65,10 @@ def former_addresses(links: list[dict[str, Any]], own: list[str]) -> list[str]:
 
 
 def bridge_route_commands(links: list[dict[str, Any]], own: list[str], routed: list[str]) -> list[str]:
-    """While another Node has this node's IPv4 range, as after a restore, the route to it displaces the bridge's."""
+    """Returns the `ip` commands that give the bridge a route to each of the node's IPv4 ranges that `routed` lacks.
+
+    While another Node has this node's range, as after a restore, the route to that Node displaces the bridge's.
+    """
     return [
         f"route replace {address.network} dev {BRIDGE} proto kernel src {address.ip}"
         for address in _bridge_addresses(links)
