@@ -112,16 +112,9 @@ class Objects:
     def delete(self, found: Object, changes: Changes) -> None:
         # Without the policy, a Job's pods would stay.
         options = {"propagationPolicy": "Background", "preconditions": {"uid": found["metadata"]["uid"]}}
-
-        def delete() -> None:
-            try:
-                self.client.call("DELETE", self._path(found["apiVersion"], identity(found)), body=options)
-            except Refused as error:
-                if error.status != 404:
-                    raise
-
         if not found["metadata"].get("deletionTimestamp"):
-            changes.act(f"delete {identity(found)}", delete)
+            path = self._path(found["apiVersion"], identity(found))
+            changes.act(f"delete {identity(found)}", partial(self.client.delete, path, body=options))
 
     def await_deployments(self, among: list[Object], timeout: float, changes: Changes) -> None:
         deployments = [wanted for wanted in among if identity(wanted).type == ("apps", "Deployment")]

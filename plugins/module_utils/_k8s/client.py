@@ -93,10 +93,10 @@ class Client:
     def patch(self, path: str, kind: str, body: Object, query: Mapping[str, str] | None = None) -> Object:
         return self.call("PATCH", path, query, body, {"Content-Type": f"application/{kind}"})
 
-    def delete(self, path: str, query: Mapping[str, str] | None = None) -> None:
+    def delete(self, path: str, query: Mapping[str, str] | None = None, body: Object | None = None) -> None:
         """Deletes an object. It is no error if the object is gone already."""
         try:
-            self.call("DELETE", path, query)
+            self.call("DELETE", path, query, body)
         except Refused as error:
             if error.status != 404:
                 raise

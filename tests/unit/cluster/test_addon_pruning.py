@@ -51,9 +51,11 @@ class Server:
         return after
 
     def call(self, method, path, body):
-        record = ("configmaps", addon_record.NAME)
-        self._write(*((tuple(path.split("/")[-2:]), None) if method == "DELETE" else (record, body)))
+        self._write(("configmaps", addon_record.NAME), body)
         return body
+
+    def delete(self, path, body):
+        self._write(tuple(path.split("/")[-2:]), None)
 
     def _write(self, key, value):
         self.stored = {name: found for name, found in {**self.stored, key: value}.items() if found}
