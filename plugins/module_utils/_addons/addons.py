@@ -56,27 +56,24 @@ class _Item:
         return self.after is None or differs(self.before, self.after)
 
 
-def run(call: Call) -> dict[str, Any]:
-    """Does the work of the module addons."""
-    converge(codec.loads(Addons, call.params["spec"]), call.changes, call.warn)
-    return call.changes.result()
-
-
 def in_order(addons: Addons) -> list[tuple[Object, bool]]:
     """Returns (object, is_bootstrap) pairs: first Namespaces and CRDs, then the bootstrap addons, then the rest."""
     marked = [(wanted, True) for wanted in addons.bootstrap] + [(wanted, False) for wanted in addons.objects]
     return sorted(marked, key=lambda pair: (identity(pair[0]).stage > 0, not pair[1], identity(pair[0]).stage))
 
 
-def converge(addons: Addons, changes: Changes, warn: Warn) -> None:
+def run(call: Call) -> dict[str, Any]:
+    """Does the work of the module addons."""
+    addons, changes = codec.loads(Addons, call.params["spec"]), call.changes
     clients = [connect(access, changes.check_mode) for access in (addons.administrator, addons.manager)]
     changes.unfinished |= None in clients
     if clients[0] is None:
         for wanted, _ in in_order(addons):
             report(None, _marked(wanted), changes)
-        return
-    # In check mode the addon manager's certificate may not exist yet.
-    reconcile(addons, Objects(clients[0]), Objects(clients[1] or clients[0]), changes, warn)
+    else:
+        # In check mode the addon manager's certificate may not exist yet.
+        reconcile(addons, Objects(clients[0]), Objects(clients[1] or clients[0]), changes, call.warn)
+    return changes.result()
 
 
 def reconcile(addons: Addons, administrator: Objects, manager: Objects, changes: Changes, warn: Warn) -> None:

@@ -35,11 +35,7 @@ class Nodes:
 
 def run(call: Call) -> dict[str, Any]:
     """Does the work of the module nodes."""
-    converge(codec.loads(Nodes, call.params["spec"]), call.changes)
-    return call.changes.result()
-
-
-def converge(wanted: Nodes, changes: Changes) -> None:
+    wanted, changes = codec.loads(Nodes, call.params["spec"]), call.changes
     client = connect(wanted.access, changes.check_mode) if wanted.nodes else None
     if client:
         remaining = {node.name for node in wanted.nodes}
@@ -48,6 +44,7 @@ def converge(wanted: Nodes, changes: Changes) -> None:
         changes.unfinished = True
     for node in wanted.nodes:
         _update(client, node, changes)
+    return changes.result()
 
 
 def addresses(access: Access) -> dict[str, str] | None:

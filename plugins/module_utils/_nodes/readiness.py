@@ -52,18 +52,18 @@ def converge(wanted: Readiness, changes: Changes, warn: Callable[[str], None]) -
     if client is None:
         changes.unfinished |= bool(wanted.nodes)
         return
-    watch = _Watch(client, wanted)
-    wait_unless_checking(watch.unmet, wanted.timeout, changes)
+    poller = _Poller(client, wanted)
+    wait_unless_checking(poller.unmet, wanted.timeout, changes)
     due = [
         node
         for node in wanted.nodes
-        if node.name in watch.ready
-        and watch.ready[node.name]["metadata"].get("annotations", {}).get(ANNOTATION) != node.changed_at
+        if node.name in poller.ready
+        and poller.ready[node.name]["metadata"].get("annotations", {}).get(ANNOTATION) != node.changed_at
     ]
-    mended = {
+    without_stranded_pods = {
         node.name
         for node in due
-        if not wanted.own_network or stranded_pods.replace_owned(client, watch.ready[node.name], changes, warn)
+        if not wanted.own_network or stranded_pods.replace_owned(client, poller.ready[node.name], changes, warn)
     }
     if changes.check_mode:
         changes.unfinished |= bool(due)
@@ -71,7 +71,7 @@ def converge(wanted: Readiness, changes: Changes, warn: Callable[[str], None]) -
     images = {node.name: node.sandbox_image for node in due if node.sandbox_image}
     started = check_pod.start_on(client, images, wanted.timeout, warn)
     for node in due:
-        if node.name in mended and (node.name in started or not node.sandbox_image):
+        if node.name in without_stranded_pods and (node.name in started or not node.sandbox_image):
             note = {"metadata": {"annotations": {ANNOTATION: node.changed_at}}}
             client.patch(f"/api/v1/nodes/{node.name}", "merge-patch+json", note)
 
@@ -82,7 +82,7 @@ def renewed_at(lease: Object) -> float:
     return datetime.strptime(max(stamps), RFC3339).replace(tzinfo=timezone.utc).timestamp() if stamps else 0
 
 
-class _Watch:
+class _Poller:
     def __init__(self, client: Client, wanted: Readiness) -> None:
         self._client, self._wanted = client, wanted
         self._first_versions: dict[str, str] = {}
