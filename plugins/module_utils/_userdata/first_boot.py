@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from .._base import codec, paths
 from .._base.errors import InvalidInput, Problems
@@ -22,14 +22,14 @@ from .._kubelet import spec, unit
 from .._kubelet.providers.config import config_of
 from .._kubelet.providers.declared import Provider, read_providers
 from . import script
-from .login import Login
+from .bootstrap_kubeconfig import Login
 from .machine import IP_FAMILIES, Machine
-from .placeholders import Placeholders
+from .script import Placeholders
 
 UNIT = "boatyard-join.service"
 _SCRIPT = f"{paths.RELEASES}/join.sh"
 # The unit runs at every boot until it has finished once.
-_UNIT_TEXT = f"""[Unit]
+UNIT_TEXT = f"""[Unit]
 ConditionPathExists=!{script.DONE}
 Wants=network-online.target
 After=network-online.target
@@ -45,13 +45,8 @@ _KERNEL = [5, 14]
 _PARTS = (containerd.component, kubelet.component, proxy.component, network.component, netfilter.component)
 
 
-@dataclass(frozen=True)
-class FirstBoot:
-    files: list[File]
-    unit: File
-
-
-def plan(machine: Machine, settings: Settings) -> FirstBoot:
+def plan(machine: Machine, settings: Settings) -> list[File]:
+    """Returns every file of the first boot except its unit, which each format writes in its own way."""
     problems, placeholders = Problems(), Placeholders.apart_from(repr([machine, machine.kubeconfig.token, settings]))
     context, components, providers = _context(machine, settings, placeholders), [], list[Provider]()
     with problems.about():
@@ -76,7 +71,7 @@ def plan(machine: Machine, settings: Settings) -> FirstBoot:
     work = script.ScriptInput(
         machine, context, setup, running, _arm_sums(context), providers, bin_dir, placeholders, files
     )
-    return FirstBoot([*files, File(_SCRIPT, script.text(work), 0o700)], File(f"{paths.UNITS}/{UNIT}", _UNIT_TEXT))
+    return [*files, File(_SCRIPT, script.text(work), 0o700)]
 
 
 def _context(machine: Machine, settings: Settings, placeholders: Placeholders) -> HostContext:

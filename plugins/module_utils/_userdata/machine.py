@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._base import addresses, values
 from .._base.errors import InvalidInput
@@ -11,15 +11,37 @@ from .._base.options import ADDRESS, BOOLEAN, GATES, TEXT, TEXTS, VERBATIM, Kind
 from .._base.versions import Version, kubernetes_version
 from .._components.common.options import PORT_RANGE, PROXY, WORD
 from .._kubelet import node
-from .kubelet_configs import read_kubelet_configs
-from .login import Login, read_login
-from .runtime import Runtime, read_runtime
-from .systems import System, system
+from .bootstrap_kubeconfig import Login, read_login
+from .request_fields import Runtime, read_kubelet_configs, read_runtime
 
 # machine-controller replaces it in the userdata of a MachineDeployment.
 MACHINE_NAME = "<MACHINE_NAME>"
 IP_FAMILIES = {"IPv4": [4], "IPv6": [6], "IPv4+IPv6": [4, 6], "IPv6+IPv4": [6, 4]}
 _RAW = {"type": "raw"}
+
+
+class System(NamedTuple):
+    name: str
+    # The family as ID_LIKE in os-release names it. It is empty for Flatcar, which has no packages.
+    family: str
+
+    @property
+    def is_flatcar(self) -> bool:
+        return self.name == "flatcar"
+
+
+# machine-controller does not start unless it has a plugin for each of these.
+PLUGIN_NAMES = ("amzn2", "centos", "flatcar", "rhel", "rockylinux", "ubuntu")
+_FAMILIES = {**dict.fromkeys(PLUGIN_NAMES, "rhel"), "ubuntu": "debian", "debian": "debian", "flatcar": ""}
+_SPELLINGS = {"rocky": "rockylinux", "redhat": "rhel", **dict.fromkeys(("amzn", "amzn2023", "amazonlinux"), "amzn2")}
+
+
+def system(value: object) -> System:
+    written = "".join(filter(str.isalnum, values.text(value).lower()))
+    name = _SPELLINGS.get(written, written)
+    if name not in _FAMILIES:
+        raise InvalidInput(f"{value!r} is not one of {', '.join(sorted(_FAMILIES))}")
+    return System(name, _FAMILIES[name])
 
 
 def _name(value: object) -> str:

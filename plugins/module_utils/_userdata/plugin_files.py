@@ -14,7 +14,7 @@ from .._base.errors import Problems
 from .._host import files
 from .._host.files import Changes
 from . import plugin
-from .systems import PLUGIN_NAMES
+from .machine import PLUGIN_NAMES
 from .variables import read_variables
 
 PREFIX = "machine-controller-userdata-"

@@ -14,8 +14,8 @@ from .._base.errors import Failure, InvalidInput, Problems
 from .._base.options import BOOLEAN, MAPPING, number, option, read_options
 from .._host import files
 from .._host.files import Changes
-from . import cloud_config, first_boot, ignition
-from .compression import gzipped
+from . import first_boot
+from .formats import cloud_config, gzipped, gzipped_ignition, ignition
 from .machine import MACHINE_NAME, Machine
 from .request import read_machine
 from .variables import Warn, settings_for
@@ -61,8 +61,8 @@ def render(options: Mapping[str, Any], warn: Warn, prefix: str = "", for_control
     problems.raise_if_any()
     if not re.fullmatch(r"[a-z0-9]{6}\.[a-z0-9]{16}", machine.kubeconfig.token):
         warn("the token is not a bootstrap token, and whoever can read the userdata can use it")
-    boot = first_boot.plan(machine, settings_for(machine, origin, output.variables, warn))
-    text = (ignition if machine.os.is_flatcar else cloud_config).text(machine, boot)
+    boot_files = first_boot.plan(machine, settings_for(machine, origin, output.variables, warn))
+    text = (ignition if machine.os.is_flatcar else cloud_config)(machine, boot_files)
     limit = LIMITS.get(machine.cloud, 0) if output.max_bytes is None else output.max_bytes
     if for_controller:
         content, size = _as_controller_sends(machine, text, limit)
@@ -78,13 +78,13 @@ def render(options: Mapping[str, Any], warn: Warn, prefix: str = "", for_control
 
 
 def _compressed(machine: Machine, text: str) -> bytes:
-    return ignition.gzipped(text).encode() if machine.os.is_flatcar else gzipped(text)
+    return gzipped_ignition(text).encode() if machine.os.is_flatcar else gzipped(text)
 
 
 def _as_controller_sends(machine: Machine, text: str, limit: int) -> tuple[bytes, int]:
     """Returns the text and its size as sent. machine-controller takes text, and gzips it only for cloud-init on AWS."""
     if machine.os.is_flatcar and limit and len(text) > limit and machine.own_name != MACHINE_NAME:
-        text = ignition.gzipped(text)
+        text = gzipped_ignition(text)
     return text.encode(), len(gzipped(text) if machine.cloud == "aws" and not machine.os.is_flatcar else text)
 
 

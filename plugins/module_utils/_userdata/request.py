@@ -9,8 +9,8 @@ from typing import Any
 from .._base import values
 from .._base.errors import InvalidInput, Problems
 from .._base.options import fields_of, read_options
-from . import go_json
 from .machine import Machine
+from .request_fields import go_fields
 
 MAX_BYTES = 1 << 20
 
@@ -82,7 +82,7 @@ def read_machine(request: object, options: Mapping[str, Any], prefix: str = "") 
 
 
 def _read_request(request: object, problems: Problems) -> dict[str, tuple[str, Any]]:
-    top = go_json.fields(decode(request), ["MachineSpec", *_PLAIN], problems)
+    top = go_fields(decode(request), ["MachineSpec", *_PLAIN], problems)
     found = {}
     for place, name in _PLACES:
         if (value := _at(top, place, problems)) not in (None, "", False):

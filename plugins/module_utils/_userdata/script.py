@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from shlex import join, quote
+from typing import NamedTuple
 
 from .._base import addresses, paths
 from .._components import joining, network
@@ -18,9 +20,8 @@ from .._host.files import HEADER, File
 from .._host.setup import Setup, unmanaged_links
 from .._joining import published_agents
 from .._kubelet.providers.declared import Provider
-from .login import Login
+from .bootstrap_kubeconfig import Login
 from .machine import Machine
-from .placeholders import Placeholders
 
 DONE = f"{paths.STATE}/joined"
 
@@ -59,6 +60,37 @@ address() {
 """
 # apt keeps a config file that the image has edited, because nobody is there to answer its question.
 _APT = "apt-get -qy -o DPkg::Lock::Timeout=600 -o DPkg::Options::=--force-confold"
+
+
+class Placeholders(NamedTuple):
+    """Stands in for the values that only the machine knows. The script fills them in."""
+
+    mark: str
+
+    @classmethod
+    def apart_from(cls, text: str) -> Placeholders:
+        """Chooses a mark that does not occur in `text`, so that nothing that the user wrote is replaced."""
+        longest = max(map(len, re.findall("@+", text)), default=0)
+        return cls("@" * max(longest + 1, 2))
+
+    def of(self, name: str) -> str:
+        return f"{self.mark}{name}{self.mark}"
+
+    def address(self, family: int) -> str:
+        # The colon is how the planners tell the families apart.
+        return self.of("ip4" if family == 4 else "ip:6")
+
+    @property
+    def name(self) -> str:
+        return self.of("name")
+
+    @property
+    def link(self) -> str:
+        return self.of("link")
+
+    @property
+    def resolver(self) -> str:
+        return self.of("resolver")
 
 
 @dataclass(frozen=True)
@@ -175,20 +207,20 @@ def _system(work: ScriptInput) -> Iterator[str]:
     yield f"modprobe -a {join(setup.modules)} || echo going on, as they may be built in"
     yield f"sysctl -qp {kernel.sysctl_file({}).path}"
     if work.machine.os.family == "debian" and setup.openings.ports:
-        yield from _where("grep -qs ^ENABLED=yes /etc/ufw/ufw.conf", *firewall.for_ufw(setup.openings))
+        yield from _if_block("grep -qs ^ENABLED=yes /etc/ufw/ufw.conf", *firewall.for_ufw(setup.openings))
     if work.machine.os.family == "rhel" and setup.openings.ports:
-        yield from _where("systemctl -q is-active firewalld", *firewall.for_firewalld(setup.openings))
+        yield from _if_block("systemctl -q is-active firewalld", *firewall.for_firewalld(setup.openings))
     if work.machine.os.family == "rhel":
         links = unmanaged_links(work.placeholders.link)
         calls = [["fill", links.path], ["nmcli", "general", "reload", "conf"]]
-        yield from _where("systemctl -q is-active NetworkManager", [links], calls)
+        yield from _if_block("systemctl -q is-active NetworkManager", [links], calls)
         yield "if [ -e /sys/fs/selinux/enforce ]; then"
         for pattern, kind in selinux.TYPES.items():
             yield " || ".join(f"semanage fcontext -{verb} -t {kind} {quote(pattern)}" for verb in "am")
         yield f"mkdir -p {join(selinux.FOLDERS)}; restorecon -R {join([*selinux.FOLDERS, paths.RELEASES])}; fi"
 
 
-def _where(condition: str, files: Iterable[File], calls: Iterable[list[str]]) -> Iterator[str]:
+def _if_block(condition: str, files: Iterable[File], calls: Iterable[list[str]]) -> Iterator[str]:
     yield f"if {condition}; then"
     for file in files:
         yield f"install -Dm644 /dev/stdin {file.path} <<<{quote(file.content.removeprefix(HEADER).strip())}"

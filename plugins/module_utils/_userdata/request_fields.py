@@ -1,22 +1,60 @@
-"""machine-controller's ContainerRuntime, in the terms of the containerd role."""
+"""Reads a UserDataRequest's KubeletConfigs and ContainerRuntime, in the terms of the kubelet and containerd roles."""
 
 from __future__ import annotations
 
 import base64
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._base import values
-from .._base.errors import InvalidInput, Problems
-from .._base.options import read_options, record
+from .._base.errors import InvalidInput, Problems, suggestion
+from .._base.options import record
 from .._components.containerd import ContainerdOptions, Registry
-from . import go_json
-from .kubelet_configs import read_kubelet_configs
+from .._kubelet import schema
+from .._kubelet.arguments import read_pairs
+from .._kubelet.spec import ANY_VERSION
 
-_OPTIONS = {"SandboxImage": "sandbox_image", "ContainerdVersion": "version"}
+# Maps each key to the separator within its pairs, or to "" if its value is not a list of pairs.
+_KUBELET_KEYS = {
+    **dict.fromkeys(("KubeReserved", "SystemReserved"), "="),
+    "EvictionHard": "<",
+    **dict.fromkeys(("MaxPods", "ContainerLogMaxSize", "ContainerLogMaxFiles"), ""),
+    **dict.fromkeys(("ImageGCHighThresholdPercent", "ImageGCLowThresholdPercent"), ""),
+    **dict.fromkeys(("ImageMinimumGCAge", "ImageMaximumGCAge"), ""),
+}
+_CONTAINERD_OPTIONS = {"SandboxImage": "sandbox_image", "ContainerdVersion": "version"}
 _LOGS = ("ContainerLogMaxFiles", "ContainerLogMaxSize")
-_KEYS = ("Containerd", "Docker", "InsecureRegistries", "RegistryMirrors", "RegistryCredentials", *_OPTIONS, *_LOGS)
+_REGISTRY_KEYS = ("InsecureRegistries", "RegistryMirrors", "RegistryCredentials")
+_RUNTIME_KEYS = ("Containerd", "Docker", *_REGISTRY_KEYS, *_CONTAINERD_OPTIONS, *_LOGS)
 _LOGIN_KEYS = ("username", "password", "auth", "identitytoken", "email", "serveraddress")
+
+
+def go_fields(value: object, known: Iterable[str], problems: Problems) -> dict[str, Any]:
+    """Returns the fields that are set, with each key spelled as in `known`.
+
+    As in Go's JSON decoder, keys match in any case and null counts as absent. Keys in snake case match too.
+    """
+    spelling, found = {name.lower(): name for name in known}, {}
+    for key, item in ({} if values.is_unset(value) else values.mapping(value)).items():
+        name = spelling.get(key.lower().replace("_", ""))
+        if name is None:
+            problems.add(f"unknown key {key!r}{suggestion(key, spelling.values())}")
+        elif not values.is_unset(item):
+            found[name] = item
+    return found
+
+
+def read_kubelet_configs(value: object) -> dict[str, Any]:
+    problems, config = Problems(), {}
+    for key, given in go_fields(value, _KUBELET_KEYS, problems).items():
+        name = key[0].lower() + key[1:]
+        with problems.about(key):
+            paired = _KUBELET_KEYS[key] and not isinstance(given, dict)
+            read = read_pairs(list(map(values.text, values.items(given))), _KUBELET_KEYS[key]) if paired else given
+            config[name] = schema.FIELDS[name](read, ANY_VERSION)
+    problems.raise_if_any()
+    return config
 
 
 @dataclass(frozen=True)
@@ -35,15 +73,13 @@ class Runtime:
 
 def read_runtime(value: object) -> Runtime:
     problems, runtime = Problems(), Runtime()
-    given = go_json.fields(value, _KEYS, problems)
+    given = go_fields(value, _RUNTIME_KEYS, problems)
     if "Docker" in given and "Containerd" not in given:
         problems.add("Docker: no kubelet since 1.24 runs on it; ask for Containerd")
-    for key in _OPTIONS.keys() & given.keys():
+    for key in _CONTAINERD_OPTIONS.keys() & given.keys():
         with problems.about(key):
-            own = Problems()
-            read = read_options(ContainerdOptions, {_OPTIONS[key]: given[key]}, own)
-            own.raise_if_any()
-            runtime.options[_OPTIONS[key]] = getattr(read, _OPTIONS[key])
+            read = record(ContainerdOptions).read({_CONTAINERD_OPTIONS[key]: given[key]})
+            runtime.options[_CONTAINERD_OPTIONS[key]] = getattr(read, _CONTAINERD_OPTIONS[key])
     with problems.about():
         runtime.kubelet_config.update(read_kubelet_configs({key: given.get(key) for key in _LOGS}))
 
@@ -67,7 +103,7 @@ def read_runtime(value: object) -> Runtime:
 
 def _login(value: object) -> dict[str, Any]:
     problems = Problems()
-    given = go_json.fields(value, _LOGIN_KEYS, problems)
+    given = go_fields(value, _LOGIN_KEYS, problems)
     problems.raise_if_any()
     if "auth" in given and "username" not in given:
         try:
