@@ -33,7 +33,7 @@ options:
     default: /root/.kube/config
 extends_documentation_fragment:
   - boatyard.kube.pki
-  - boatyard.kube._pki_folders
+  - boatyard.kube.pki.folders
 """
 
 EXAMPLES = """

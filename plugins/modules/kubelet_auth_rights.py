@@ -31,7 +31,7 @@ options:
     type: list
     elements: dict
     default: []
-    suboptions:
+    suboptions: &subject
       kind:
         description: The kind of RBAC subject that gets the right.
         type: str
@@ -51,19 +51,7 @@ options:
     type: list
     elements: dict
     default: []
-    suboptions:
-      kind:
-        description: The kind of RBAC subject that gets the right.
-        type: str
-        choices: [User, Group, ServiceAccount]
-        required: true
-      name:
-        description: The name of the user, group or ServiceAccount.
-        type: str
-        required: true
-      namespace:
-        description: The namespace of a ServiceAccount. It is required for that kind, and refused for the others.
-        type: str
+    suboptions: *subject
   virtual_name:
     description: The node name of a virtual kubelet. Its user is bound to C(system:auth-delegator), to review clients.
     type: str
@@ -97,11 +85,9 @@ findings:
   type: str
 """
 
-from typing import Any
 
 from ..module_utils._adapter import installing_pyyaml, run_module
-from ..module_utils._host.call import Call
-from ..module_utils._kubelet.auth.cluster import converge
+from ..module_utils._kubelet.auth.cluster import run
 from ..module_utils._kubelet.auth.request import SOURCE_OPTIONS
 
 _SUBJECT = {
@@ -122,10 +108,5 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
-    found = converge(call.params, call.changes, call.warn)
-    return call.changes.result(**found)
-
-
 if __name__ == "__main__":
-    run_module(installing_pyyaml(work), ARGUMENT_SPEC)
+    run_module(installing_pyyaml(run), ARGUMENT_SPEC)

@@ -10,7 +10,7 @@ description:
     kubelet's current files. Changes nothing, and returns no key.
 extends_documentation_fragment:
   - boatyard.kube.pki
-  - boatyard.kube._pki_folders
+  - boatyard.kube.pki.folders
 """
 
 EXAMPLES = """

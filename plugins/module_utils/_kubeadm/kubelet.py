@@ -56,9 +56,9 @@ def install(folders: Folders, signed: Mapping[str, str], changes: Changes, probl
 
 
 def _clients(folders: Folders) -> list[Place]:
-    embedded = locations.in_kubeconfig(f"{folders.kubeconfig_directory}/kubelet.conf")
+    embedded = locations.clients_in(f"{folders.kubeconfig_directory}/kubelet.conf")
     current = locations.in_file(f"{folders.kubelet_directory}/{locations.KUBELET_CLIENT}")[0]
-    return [place for place in embedded if place.field == locations.CLIENT][:1] + ([current] if current.pem else [])
+    return embedded[:1] + ([current] if current.pem else [])
 
 
 def _is_node_certificate(certificate: Certificate) -> bool:

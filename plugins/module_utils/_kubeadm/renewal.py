@@ -54,11 +54,11 @@ def update_admin_copy(folders: Folders, copy: str, changes: Changes) -> None:
 
     The copy is recognised by its key, so it is found after a killed run too, and with contexts added to it.
     """
-    admin = next(iter(_clients(f"{folders.kubeconfig_directory}/admin.conf")), None)
+    admin = next(iter(locations.clients_in(f"{folders.kubeconfig_directory}/admin.conf")), None)
     current = parsing.load(admin.pem) if admin else None
     if admin is None or current is None:
         return
-    for place in _clients(copy):
+    for place in locations.clients_in(copy):
         held = parsing.load(place.pem)
         if held is None or (held.subject, x509.public_pem(held)) != (current.subject, x509.public_pem(current)):
             continue
@@ -72,12 +72,8 @@ def _leaves(folders: Folders) -> list[tuple[Place, str]]:
     return [
         *((locations.in_file(path)[0], issuer) for path, issuer in paths.items() if os.path.exists(path)),
         # kubeadm writes only one user, and any further one may belong to another cluster.
-        *((place, CLUSTER_CA) for path in configs for place in _clients(path)[:1]),
+        *((place, CLUSTER_CA) for path in configs for place in locations.clients_in(path)[:1]),
     ]
-
-
-def _clients(path: str) -> list[Place]:
-    return [place for place in locations.in_kubeconfig(path) if place.field == locations.CLIENT and not place.index]
 
 
 def _replace(place: Place, pem: str, reason: str, changes: Changes, new_authority: str = "") -> None:

@@ -53,8 +53,8 @@ def check(args: Mapping[str, Any], config: Mapping[str, Any], version: Version, 
         words = given or []
         if refusal := protected.flag_refusal(name, words, config):
             problems.add(refusal)
-        elif words and (unknown := tables.unknown_flags([name], version)):
-            problems.add(unknown[0])
+        elif words and (unknown := tables.unknown_flag(name, version)):
+            problems.add(unknown)
         elif words:
             with problems.about(name):
                 fields.update(_read(name, words, version))

@@ -33,7 +33,13 @@ class Kubelet:
     command: str = ""
 
     def flag(self, name: str) -> str:
-        return _flag(name, self.args)
+        value = ""
+        for arg, following in zip(self.args, [*self.args[1:], ""]):
+            if arg.startswith(f"--{name}="):
+                value = arg.partition("=")[2]
+            elif arg == f"--{name}":
+                value = "true" if following.startswith("-") or not following else following
+        return value
 
 
 def find_kubelet() -> Kubelet:
@@ -48,7 +54,7 @@ def find_kubelet() -> Kubelet:
         found = version(commands.attempt(program, "--version").stdout.rpartition(" ")[2]) if is_kubelet else None
     except InvalidInput:
         found = None
-    config = _flag("config", args)
+    config = Kubelet(args=args).flag("config")
     return Kubelet(True, args, found, (config and files.read(config)) or "", command)
 
 
@@ -98,13 +104,3 @@ def _health(kubelet: Kubelet) -> Health:
     # With the health endpoint turned off, the only check is that the kubelet stays up.
     url = "" if port == "0" else f"http://{addresses.host_port(host, port)}/healthz"
     return Health(url, path="/", settle=SETTLE_SECONDS)
-
-
-def _flag(name: str, args: Sequence[str]) -> str:
-    value = ""
-    for arg, following in zip(args, [*args[1:], ""]):
-        if arg.startswith(f"--{name}="):
-            value = arg.partition("=")[2]
-        elif arg == f"--{name}":
-            value = "true" if following.startswith("-") or not following else following
-    return value

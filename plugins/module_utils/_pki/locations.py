@@ -51,16 +51,12 @@ class Place:
 def on_host(folders: Folders) -> list[Place]:
     kubelet = (f"{folders.kubelet_directory}/{name}" for name in _KUBELET_FILES)
     return [
-        *in_folder(folders.directory),
+        *(place for path in _matching(folders.directory, "**/*.crt") for place in in_file(path)),
+        # A .pem file without a certificate is skipped, since it may be a key.
+        *(place for path in _matching(folders.directory, "**/*.pem") for place in in_file(path) if place.pem),
         *(place for path in _matching(folders.kubeconfig_directory, "*.conf") for place in in_kubeconfig(path)),
         *(place for path in kubelet if os.path.lexists(path) for place in in_file(path)),
     ]
-
-
-def in_folder(folder: str) -> list[Place]:
-    # A .pem file without a certificate is skipped, since it may be a key.
-    others = (place for path in _matching(folder, "**/*.pem") for place in in_file(path) if place.pem)
-    return [*(place for path in _matching(folder, "**/*.crt") for place in in_file(path)), *others]
 
 
 def in_file(path: str) -> list[Place]:
@@ -70,6 +66,11 @@ def in_file(path: str) -> list[Place]:
 def in_kubeconfig(path: str) -> list[Place]:
     found = (match for match in _FIELD.finditer(files.read(path) or "") if match[1])
     return [place for match in found for place in _split(path, _decoded(match[2]), match[1])]
+
+
+def clients_in(kubeconfig: str) -> list[Place]:
+    """Returns each user's own certificate, without the rest of its chain."""
+    return [place for place in in_kubeconfig(kubeconfig) if place.field == CLIENT and not place.index]
 
 
 def with_replaced(text: str, place: Place, pem: str) -> str:

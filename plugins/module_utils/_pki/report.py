@@ -38,9 +38,8 @@ def table(builder: str, entries: Sequence[Entry], reasons: Mapping[str, str], ch
         elif entry["field"] != AUTHORITY or entry["fingerprint"] not in in_files:
             reason = copies.get(entry["fingerprint"])
             note = f"{verb}: {reason}" if reason else _state(entry)
-            rows.append(
-                [_label(entry), _short(entry["issuer"]), entry["not_after"][:10], str(entry["days_left"]), note]
-            )
+            issuer = entry["issuer"].removeprefix("CN=")
+            rows.append([_label(entry), issuer, entry["not_after"][:10], str(entry["days_left"]), note])
     absent = sorted(reasons.keys() - {entry["path"] for entry in entries})
     rows += [[_relative(path), "", "", "", f"{verb}: {reasons[path]}"] for path in absent]
     header = ["CERTIFICATE", "ISSUER", "EXPIRES", "DAYS LEFT", "NOTE"]
@@ -78,7 +77,3 @@ def _label(entry: Entry) -> str:
 
 def _relative(path: str) -> str:
     return path.removeprefix(f"{paths.KUBERNETES}/")
-
-
-def _short(name: str) -> str:
-    return name.removeprefix("CN=")

@@ -41,14 +41,10 @@ retiring_key_ids:
   elements: str
 """
 
-from typing import Any
 
 from ...module_utils._adapter import PLANNED_SPEC, prefer_python_with, run_module
-from ...module_utils._base import codec
-from ...module_utils._host.call import Call
 from ...module_utils._pki import sources
-from ...module_utils._pki.rotation.phases import enter, retiring_keys
-from ...module_utils._pki.rotation.request import Request
+from ...module_utils._pki.rotation.phases import run
 from ...module_utils._pki.rotation.rotation_record import PHASES
 
 ARGUMENT_SPEC = {
@@ -58,13 +54,6 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
-    params, changes = call.params, call.changes
-    request, given = codec.loads(Request, params["spec"]), sources.from_options(params, call.warn)
-    record = enter(params["phase"], request, given, params["owners"], changes, call.warn)
-    return changes.result(phase=record.phase, retiring_key_ids=retiring_keys(record))
-
-
 if __name__ == "__main__":
     prefer_python_with("cryptography")
-    run_module(work, ARGUMENT_SPEC)
+    run_module(run, ARGUMENT_SPEC)

@@ -44,7 +44,6 @@ from typing import Any
 
 from ...module_utils._adapter import PLAN_OPTION, TURN_OPTION, run_module
 from ...module_utils._host.call import Call
-from ...module_utils._host.component import RestartMustWait
 from ...module_utils._pki.rotation.tokens import await_mounted
 
 ARGUMENT_SPEC = {
@@ -58,11 +57,8 @@ ARGUMENT_SPEC = {
 
 def work(call: Call) -> dict[str, Any]:
     params, changes = call.params, call.changes
-    try:
-        await_mounted(params["retiring"], params["grace"], params["timeout"], changes, params["in_turn"])
-    except RestartMustWait:
-        return changes.result(needs_turn=True)
-    return changes.result()
+    done = await_mounted(params["retiring"], params["grace"], params["timeout"], changes, params["in_turn"])
+    return changes.result() if done else changes.result(needs_turn=True)
 
 
 if __name__ == "__main__":

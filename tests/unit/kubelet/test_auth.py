@@ -10,7 +10,7 @@ from datetime import timedelta
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
-from ansible_collections.boatyard.kube.plugins.module_utils._k8s import kubeconfig
+from ansible_collections.boatyard.kube.plugins.module_utils._k8s import kubeconfig, rbac
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.auth import ca_bundle, client_ca, rights
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.auth.request import ConfigMap, read_request
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import x509
@@ -173,7 +173,7 @@ def test_check_mode_predicts_the_write_and_a_rerun_changes_nothing(tmp_path):
 
 
 def test_rights_are_no_wider_than_their_purpose():
-    metrics, _ = rights.for_metrics([rights.user("https://issuer/#me")])
+    metrics, _ = rights.for_metrics([rbac.subject("User", "https://issuer/#me")])
     assert metrics["rules"] == [{"apiGroups": [""], "resources": ["nodes/metrics", "nodes/stats"], "verbs": ["get"]}]
     reader, _ = rights.for_configmap(ConfigMap("a", "b", "c"), [rights.NODES])
     assert [(rule["resourceNames"], rule["verbs"]) for rule in reader["rules"]] == [(["b"], ["get"])]

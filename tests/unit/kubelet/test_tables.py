@@ -41,7 +41,7 @@ def test_gates_that_pass(release, gates):
 
 @pytest.mark.parametrize(("flag", "last"), [("register-schedulable", 33), ("pod-infra-container-image", 34)])
 def test_a_flag_is_refused_from_the_release_that_dropped_it(flag, last):
-    refusing = [minor for minor in range(31, 38) if tables.unknown_flags([flag], version(f"1.{minor}.0"))]
+    refusing = [minor for minor in range(31, 38) if tables.unknown_flag(flag, version(f"1.{minor}.0"))]
     assert refusing == list(range(last + 1, 37))
 
 

@@ -10,9 +10,9 @@ from ..._base import codec
 from ..._base.errors import Failure
 from ..._host.files import Changes
 from ..._k8s.client import Client, Object, Refused
-from .rights import RBAC
 
 LABEL, HOLDERS = "boatyard.kube/kubelet-auth", "boatyard.kube/needed-by"
+_API = "/apis/rbac.authorization.k8s.io/v1"
 _KINDS = ("ClusterRoleBinding", "RoleBinding", "ClusterRole", "Role")
 _CONTENT = ("rules", "roleRef", "subjects")
 _ATTEMPTS = 60
@@ -23,7 +23,7 @@ def hold(client: Client, holder: str, wanted: list[Object], changes: Changes) ->
     by_path = {_path(one): one for one in wanted}
     held = []
     for kind in _KINDS:
-        listing = client.call("GET", f"/apis/{RBAC}/v1/{kind.lower()}s", {"labelSelector": LABEL})
+        listing = client.call("GET", f"{_API}/{kind.lower()}s", {"labelSelector": LABEL})
         held += [_path({**found, "kind": kind}) for found in listing["items"] if holder in _holders(found)]
     for path in dict.fromkeys([*by_path, *held]):
         _reconcile(client, path, holder, by_path.get(path), changes)
@@ -92,4 +92,4 @@ def _title(found: Object) -> str:
 def _path(found: Object) -> str:
     metadata = found["metadata"]
     scope = f"/namespaces/{metadata['namespace']}" if metadata.get("namespace") else ""
-    return f"/apis/{RBAC}/v1{scope}/{found['kind'].lower()}s/{quote(metadata['name'], safe='')}"
+    return f"{_API}{scope}/{found['kind'].lower()}s/{quote(metadata['name'], safe='')}"

@@ -17,11 +17,7 @@ from .declared import Provider
 
 
 class NotUploaded(Exception):
-    """Asks the controller for the programs of these providers."""
-
-    def __init__(self, *names: str) -> None:
-        super().__init__()
-        self.names = names
+    """Asks the controller for the programs of the providers that `args` names."""
 
 
 def outdated(providers: Sequence[Provider], bin_dir: str) -> list[Provider]:

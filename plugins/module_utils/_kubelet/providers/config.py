@@ -8,6 +8,7 @@ from typing import Any
 
 from ..._base import values
 from ..._base.errors import InvalidInput, Problems, suggestion
+from ..._base.options import Kind, list_of
 from ..._base.versions import Version
 from ..node import qualified_name
 from .patterns import read_pattern
@@ -19,6 +20,9 @@ FIELDS = ("name", "apiVersion", "matchImages", "defaultCacheDuration", "args", "
 DEFAULT_CACHE_DURATION = "5m"
 TOKEN_GATE = "KubeletServiceAccountTokenForCredentialProviders"
 HIDDEN = "(secret)"
+
+# One provider in a config.
+Entry = dict[str, Any]
 
 _GO_DURATION = r"[-+]?(?:0|(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:ns|us|\xb5s|\u03bcs|ms|s|m|h))+)"
 _ANNOTATION_LISTS = ("requiredServiceAccountAnnotationKeys", "optionalServiceAccountAnnotationKeys")
@@ -178,15 +182,7 @@ def _listed(value: object) -> list[Any]:
 
 
 def _each(read: Callable[[Any], Any]) -> Callable[[Any], list[Any]]:
-    def read_all(value: object) -> list[Any]:
-        problems, result = Problems(), []
-        for item in _listed(value):
-            with problems.about():
-                result.append(read(item))
-        problems.raise_if_any()
-        return result
-
-    return read_all
+    return lambda value: list_of(Kind(read)).read(_listed(value))
 
 
 def _non_empty(read: Callable[[Any], list[Any]]) -> Callable[[Any], list[Any]]:

@@ -13,10 +13,10 @@ from ..spec import ADDED_PROVIDERS, PROVIDER_BIN
 from ..unit import drop_in
 from . import binaries
 from . import ledger as ledgers
+from .config import Entry
 from .declared import Provider
-from .existing_config import Entry, entries_at
 from .host_config import HostConfig
-from .layout import Layout, lay_out, restored_config
+from .layout import Layout, entries_at, lay_out, restored_config
 from .ledger import Ledger
 
 

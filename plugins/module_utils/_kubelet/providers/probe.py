@@ -10,8 +10,7 @@ from typing import Any
 from ..._base.errors import Failure, InvalidInput
 from ..._base.image_patterns import login_pattern, matches
 from ..._host.commands import SYSTEM_PATH
-from .config import HIDDEN, go_duration
-from .existing_config import Entry
+from .config import HIDDEN, Entry, go_duration
 from .patterns import repository_of, serves
 
 TIMEOUT_SECONDS = 60

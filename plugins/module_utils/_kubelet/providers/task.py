@@ -59,7 +59,7 @@ def run(
     try:
         installed = install(wanted, host, changes, warn)
     except NotUploaded as asked:
-        return {"wanted": list(asked.names)}
+        return {"wanted": list(asked.args)}
     if wanted.providers:
         _warn_of_sandbox(installed, host.sandbox_image, warn)
 

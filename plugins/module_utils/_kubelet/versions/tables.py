@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import functools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 
 from ..._base.errors import suggestion
 from ..._base.versions import OLDEST_KUBERNETES, Version
@@ -29,9 +29,9 @@ def gates(minor: int) -> Mapping[str, str]:
     return _release(measured.GATES, announced.GATES, minor)
 
 
-def unknown_flags(names: Iterable[str], version: Version) -> list[str]:
-    found = (_why_unknown(name, "kubelet flag", flags, version) for name in sorted(names))
-    return [problem for problem in found if problem]
+def unknown_flag(name: str, version: Version) -> str:
+    """Returns a message if the release lacks the flag."""
+    return _why_unknown(name, "kubelet flag", flags, version)
 
 
 def unknown_gates(given: Mapping[str, bool], version: Version) -> list[str]:

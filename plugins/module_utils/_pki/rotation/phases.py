@@ -4,31 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from typing import Any
 
-from ..._base import libraries, paths, pem
+from ..._base import codec, libraries, paths, pem
 from ..._base.errors import Failure, InvalidInput, some
 from ..._host import state
+from ..._host.call import Call
 from ..._host.files import Changes
 from ..._joining import cluster_info
 from ..._k8s.client import Client, Unreachable
 from .. import authority
 from ..model import AUTHORITIES, CHAIN, CLUSTER_CA, ROTATION, SERVICE_ACCOUNT_PUBLIC_KEY
 from ..shared_files import read_shared
-from ..sources import Sources, public_file, require_separate
+from ..sources import Sources, from_options, public_file, require_separate
 from . import config_maps, pods, tokens
 from .request import NODES, PODS, TOKENS, Request
 from .rotation_record import PHASES, REISSUE, RETIRE, TRUST, Rotation, recorded_in
 
 
-def enter(
-    phase: str,
-    request: Request,
-    sources: Sources,
-    owners: Mapping[str, str],
-    changes: Changes,
-    warn: Callable[[str], None],
-) -> Rotation:
-    """Moves on only if `phase` is the next one. The caller must have brought every host to the current phase."""
+def run(call: Call) -> dict[str, Any]:
+    """Does the work of the module pki_rotation.
+
+    It moves on only if `phase` is the next one. The caller must have brought every host to the current phase.
+    """
+    phase, changes = call.params["phase"], call.changes
+    request, sources = codec.loads(Request, call.params["spec"]), from_options(call.params, call.warn)
     with changes.locking(paths.PKI):
         shared = read_shared(paths.PKI)
         record = recorded_in(shared)
@@ -36,17 +36,17 @@ def enter(
         if PHASES[PHASES.index(phase) - 1] == record.phase and not (phase == TRUST and request.unfinished):
             if phase != TRUST and not changes.check_mode:
                 _finish(record, shared, Client(request.access), request, changes)
-            moved = _begin(record, shared, request, sources, warn) if phase == TRUST else record.advance()
+            moved = _begin(record, shared, request, sources, call.warn) if phase == TRUST else record.advance()
             if moved != record:
                 changes.note(f"enter the phase {phase}")
             if moved != record and not changes.check_mode:
                 record, shared = moved, moved.applied_to(shared)
-                authority.store(paths.PKI, {**shared, ROTATION: record.text}, owners, changes)
+                authority.store(paths.PKI, {**shared, ROTATION: record.text}, call.params["owners"], changes)
         if phase == record.phase == TRUST:
             # cluster-info gets the new CA before any pod does, since nodes that join after that are taken to trust it.
             with suppress(Unreachable):
                 cluster_info.update_authorities(Client(request.access), shared[f"{CLUSTER_CA}.crt"], changes)
-        return record
+    return changes.result(phase=record.phase, retiring_key_ids=retiring_keys(record))
 
 
 def retiring_keys(record: Rotation) -> list[str]:

@@ -14,7 +14,6 @@ from typing import Any
 from ..._base import pem
 from ..._base.errors import Failure, some
 from ..._host import files, systemd
-from ..._host.component import RestartMustWait
 from ..._host.files import Changes
 from ..._host.mounts import mount_points
 from ..._host.systemd import KUBELET
@@ -64,25 +63,29 @@ def replace_stored(client: Client, retiring: list[str], request: Request, change
     ] * bool(stored)
 
 
-def await_mounted(retiring: list[str], grace: float, timeout: float, changes: Changes, in_turn: bool) -> None:
-    """Returns when no pod here has a token of a retiring key, and its programs have had time to read the new one."""
+def await_mounted(retiring: list[str], grace: float, timeout: float, changes: Changes, in_turn: bool) -> bool:
+    """Waits until no pod here has a token of a retiring key, and its programs have had time to read the new one.
+
+    Returns False if that takes a restart of the kubelet, and it is not this host's turn.
+    """
 
     def unmet() -> list[str]:
         old = sorted({pod for pod, token in _mounted() if part_of(token, 0).get("kid") in retiring})
         return [f"the pods with the UIDs {some(old)} still have tokens of the old key"] * bool(old)
 
     if not retiring or changes.check_mode:
-        return
+        return True
     try:
         wait_until(unmet, 0 if in_turn else _TOKEN_FETCH_SECONDS)
     except Failure:
         if not in_turn:
-            raise RestartMustWait from None
+            return False
         # The kubelet caches a token for most of an hour, but only in memory, so a restart makes it fetch new ones.
         changes.act(f"restart {KUBELET}", partial(systemd.control, "restart", KUBELET))
         wait_until(unmet, timeout)
     newest = max((part_of(token, 1).get("iat", 0) for _, token in _mounted()), default=0)
     time.sleep(max(0, min(grace, newest + grace - time.time())))
+    return True
 
 
 def _stored(client: Client, retiring: list[str]) -> list[tuple[str, str]]:
