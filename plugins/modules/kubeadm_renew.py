@@ -72,7 +72,7 @@ ARGUMENT_SPEC = {
 
 def work(call: Call) -> dict[str, Any]:
     libraries.require_cryptography()
-    from ..module_utils._kubeadm import kubelet, renewal
+    from ..module_utils._kubeadm import kubelet_certificate, renewal
 
     params, changes, problems = call.params, call.changes, Problems()
     if params["days"] is not None and not 1 <= params["days"] <= 36500:
@@ -81,7 +81,7 @@ def work(call: Call) -> dict[str, Any]:
     with changes.locking(folders.kubeconfig_directory):
         reasons = renewal.renew(folders, params["renew"] == "all", params["days"], changes, problems)
         renewal.update_admin_copy(folders, params["admin_copy"], changes)
-        reasons.update(kubelet.install(folders, params["kubelet"], changes, problems))
+        reasons.update(kubelet_certificate.install(folders, params["kubelet"], changes, problems))
     if problems.found:
         raise Failure("\n".join(problems.found), **changes.result(reasons=reasons))
     return changes.result(reasons=reasons)

@@ -48,9 +48,9 @@ ARGUMENT_SPEC = {"directory": FOLDER_OPTIONS["directory"], "certificates": {"typ
 
 def work(call: Call) -> dict[str, Any]:
     libraries.require_cryptography()
-    from ..module_utils._kubeadm import kubelet
+    from ..module_utils._kubeadm import kubelet_certificate
 
-    return {"changed": False, "signed": kubelet.sign(call.params["directory"], call.params["certificates"])}
+    return {"changed": False, "signed": kubelet_certificate.sign(call.params["directory"], call.params["certificates"])}
 
 
 if __name__ == "__main__":

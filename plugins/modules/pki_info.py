@@ -64,9 +64,9 @@ def work(call: Call) -> dict[str, Any]:
     folders, expired = Folders(**call.params), {}
     builder, certificates = info.builder(folders), info.describe_all(folders)
     if builder == "kubeadm" and certificates:
-        from ..module_utils._kubeadm import kubelet
+        from ..module_utils._kubeadm import kubelet_certificate
 
-        expired = kubelet.expired(folders)
+        expired = kubelet_certificate.expired(folders)
     return {"changed": False, "builder": builder, "certificates": certificates, "expired_kubelet": expired}
 
 

@@ -16,7 +16,12 @@ import pytest
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
-from ansible_collections.boatyard.kube.plugins.module_utils._kubeadm import kubelet, processes, renewal, static_pods
+from ansible_collections.boatyard.kube.plugins.module_utils._kubeadm import (
+    kubelet_certificate,
+    processes,
+    renewal,
+    static_pods,
+)
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import info, locations, parsing, report, x509
 
 from tests import lab
@@ -155,13 +160,13 @@ def test_only_a_copy_of_admin_conf_gets_its_new_certificate(root, made):
 
 
 def test_only_a_nodes_own_certificate_is_signed_again(root, made, monkeypatch):
-    assert kubelet.expired(folders(root)) == {}
+    assert kubelet_certificate.expired(folders(root)) == {}
     advance_clock(monkeypatch, 400)
-    (signed,) = kubelet.sign(str(root / "pki"), kubelet.expired(folders(root))).values()
+    (signed,) = kubelet_certificate.sign(str(root / "pki"), kubelet_certificate.expired(folders(root))).values()
     assert not parsing.has_expired(parsing.load(signed))
     for path in (root / "super-admin.conf", made["RSA-2048"] / "kubelet.conf"):
         with pytest.raises(Failure, match="gave to a node"):
-            kubelet.sign(str(root / "pki"), {"given": locations.in_kubeconfig(str(path))[1].pem})
+            kubelet_certificate.sign(str(root / "pki"), {"given": locations.in_kubeconfig(str(path))[1].pem})
 
 
 def test_the_report_has_bundles_json_damage_and_old_cas(root, monkeypatch):

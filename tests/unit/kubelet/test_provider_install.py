@@ -17,9 +17,9 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import 
 from ansible_collections.boatyard.kube.plugins.module_utils._host import files, health, systemd
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.providers import (
     binaries,
+    config_files,
     host_config,
     install,
-    layout,
     task,
 )
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.unit import Kubelet
@@ -203,7 +203,7 @@ def test_a_rerun_beside_a_yaml_config_is_one_call_and_follows_its_edits(host):
 )
 def test_their_config_is_read_as_the_kubelet_reads_it(tmp_path, text):
     (tmp_path / "config").write_bytes(text.encode())
-    entries = layout.entries_at(f"{tmp_path}/config")
+    entries = config_files.entries_at(f"{tmp_path}/config")
     assert entries == yaml.safe_load(their_config("ecr"))["providers"]
 
 

@@ -14,9 +14,9 @@ from ..unit import drop_in
 from . import binaries
 from . import ledger as ledgers
 from .config import Entry
+from .config_files import Layout, entries_at, lay_out, restored_config
 from .declared import Provider
 from .host_config import HostConfig
-from .layout import Layout, entries_at, lay_out, restored_config
 from .ledger import Ledger
 
 
