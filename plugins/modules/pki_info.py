@@ -10,7 +10,7 @@ description:
     kubelet's current files. Changes nothing, and returns no key.
 extends_documentation_fragment:
   - boatyard.kube.pki
-  - boatyard.kube._pki_folders
+  - boatyard.kube.pki.folders
 """
 
 EXAMPLES = """
@@ -64,9 +64,9 @@ def work(call: Call) -> dict[str, Any]:
     folders, expired = Folders(**call.params), {}
     builder, certificates = info.builder(folders), info.describe_all(folders)
     if builder == "kubeadm" and certificates:
-        from ..module_utils._kubeadm import kubelet
+        from ..module_utils._kubeadm import kubelet_certificate
 
-        expired = kubelet.expired(folders)
+        expired = kubelet_certificate.expired(folders)
     return {"changed": False, "builder": builder, "certificates": certificates, "expired_kubelet": expired}
 
 
