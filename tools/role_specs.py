@@ -11,12 +11,12 @@ from typing import Any
 
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.options import argument_spec
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import SECTIONS
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster.variables import SECTIONS
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.report import StatusOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade.checks import UpgradeOptions
-from ansible_collections.boatyard.kube.plugins.module_utils._userdata.issuing import IssueOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.machine import Machine
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.render import Output
+from ansible_collections.boatyard.kube.plugins.module_utils._userdata.role_options import IssueOptions
 from ansible_collections.boatyard.kube.plugins.plugin_utils import _image_roles
 
 ROLES = Path(__file__).resolve().parent.parent / "roles"

@@ -92,6 +92,55 @@ options:
             type: dict
 """
 
+    EXPORT = r"""
+options:
+  export:
+    description:
+      - The id of the export. The default is the newest good one.
+      - If the export is C(FAILED), the images that it did save are restored, with a warning.
+    type: str
+  name:
+    description: Consider only exports with this name. Without it, a store that has several names gives a warning.
+    type: str
+"""
+
+    AWS = r"""
+options:
+  aws:
+    description:
+      - The AWS identity for ECR, and for an S3 store that names no login of its own.
+      - The default is whatever boto3 finds on the host that opens the store.
+    type: dict
+    suboptions:
+      access_key:
+        description: The id of an access key.
+        type: str
+      secret_key:
+        description: The secret of O(aws.access_key).
+        type: str
+      session_token:
+        description: The token of a temporary key.
+        type: str
+      profile:
+        description: A profile in the AWS configuration of the host that opens the store.
+        type: str
+"""
+
+    TRANSFER = r"""
+options:
+  docker_config:
+    description:
+      - A Docker configuration with logins or helpers, as a path on the task's host, its text or a dictionary.
+      - A login in O(registries) comes first.
+      - The default is C(config.json) in E(DOCKER_CONFIG) or C(~/.docker), if it exists.
+    type: raw
+  progress_file:
+    description:
+      - A path that does not exist yet, at which a line of progress is kept while the module runs.
+      - Leave it unset to have the progress printed. Set it to watch a task that runs with C(async).
+    type: path
+"""
+
     RETENTION = r"""
 options:
   retention:

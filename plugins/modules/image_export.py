@@ -25,6 +25,8 @@ extends_documentation_fragment:
   - boatyard.kube._images.store
   - boatyard.kube._images.retention
   - boatyard.kube._images.registry
+  - boatyard.kube._images.transfer
+  - boatyard.kube._images.aws
   - boatyard.kube._images.kubernetes
 attributes:
   check_mode:
@@ -115,37 +117,9 @@ options:
     description: Rehash every blob in the store first, and fetch again the damaged ones that this export needs.
     type: bool
     default: false
-  docker_config:
-    description:
-      - A Docker configuration with logins or helpers, as a path on the task's host, its text or a dictionary.
-      - The default is C(config.json) in E(DOCKER_CONFIG) or C(~/.docker), if it exists.
-    type: raw
-  aws:
-    description:
-      - The AWS identity for ECR, and for an S3 store that names no login of its own.
-      - The default is whatever boto3 finds on the task's host.
-    type: dict
-    suboptions:
-      access_key:
-        description: The id of an access key.
-        type: str
-      secret_key:
-        description: The secret of O(aws.access_key).
-        type: str
-      session_token:
-        description: The token of a temporary key.
-        type: str
-      profile:
-        description: A profile of the AWS configuration on the task's host.
-        type: str
   backup:
     description: Set by M(boatyard.kube.internal.backup). Never set it; its form is private.
     type: str
-  progress_file:
-    description:
-      - A path that does not exist yet, at which a line of progress is kept while the module runs.
-      - Leave it unset to have the progress printed. Set it to watch a task that runs with C(async).
-    type: path
   image_pull_secrets:
     description:
       - Pull secrets to try for every image, beside those of the workloads that use it and of their service accounts.
@@ -386,11 +360,11 @@ from typing import Any
 from ..module_utils._adapter import run_module
 from ..module_utils._base.no_log import unwrap_secrets
 from ..module_utils._host.call import Call
-from ..module_utils._images.export import export_images
+from ..module_utils._images.export.request import parse_request
+from ..module_utils._images.export.run import export_images
 from ..module_utils._images.jobs.settings import JOBS_OPTIONS
 from ..module_utils._images.options import KUBERNETES_OPTIONS, REGISTRY_OPTIONS
 from ..module_utils._images.registry.ecr import AWS_OPTIONS
-from ..module_utils._images.request import parse_request
 from ..module_utils._operations.backup import snapshot_file
 from ..module_utils._store.options import STORE_OPTIONS
 from ..module_utils._store.retention import RETENTION_OPTIONS

@@ -140,15 +140,13 @@ from typing import Any
 
 from ..module_utils._adapter import run_module
 from ..module_utils._base import values
-from ..module_utils._base.errors import Problems
+from ..module_utils._base.errors import about
 from ..module_utils._base.no_log import unwrap_secrets
 from ..module_utils._host.call import Call
-from ..module_utils._images.cluster.secrets import secret_reader
+from ..module_utils._images.merged_options import open_store
 from ..module_utils._images.options import KUBERNETES_OPTIONS
 from ..module_utils._store.catalog import list_exports
-from ..module_utils._store.location import open_backend
 from ..module_utils._store.options import STORE_OPTIONS
-from ..module_utils._store.store import Store
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "name": {"type": "str"},
@@ -161,13 +159,9 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 def describe(call: Call) -> dict[str, Any]:
     params = unwrap_secrets(call.params, ARGUMENT_SPEC)
-    problems, max_age = Problems(), None
-    if not values.is_unset(params["max_age"]):
-        with problems.about("max_age"):
-            max_age = values.duration(params["max_age"])
-    problems.raise_if_any()
-    store = Store(open_backend(params["base_path"] or "", params["storage"], secret_reader(params)))
-    return list_exports(store, params["name"], params["verify"], call.warn, max_age)
+    with about("max_age"):
+        max_age = None if values.is_unset(params["max_age"]) else values.duration(params["max_age"])
+    return list_exports(open_store(params), params["name"], params["verify"], call.warn, max_age)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,8 @@ requirements:
   - containerd 1.7 or newer, with C(ctr), on the node
   - boto3 on O(store_host), for S3
 extends_documentation_fragment:
-  - boatyard.kube._restore
+  - boatyard.kube._images.export
+  - boatyard.kube._images.aws
   - boatyard.kube._images.store
   - boatyard.kube._images.kubernetes
 attributes:

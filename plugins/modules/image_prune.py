@@ -97,13 +97,11 @@ from ..module_utils._adapter import run_module
 from ..module_utils._base.errors import Problems
 from ..module_utils._base.no_log import unwrap_secrets
 from ..module_utils._host.call import Call
-from ..module_utils._images.cluster.secrets import secret_reader
+from ..module_utils._images.merged_options import open_store
 from ..module_utils._images.options import KUBERNETES_OPTIONS
-from ..module_utils._store.location import open_backend
 from ..module_utils._store.options import STORE_OPTIONS
 from ..module_utils._store.pruning import prune
 from ..module_utils._store.retention import RETENTION_OPTIONS, parse_policy
-from ..module_utils._store.store import Store
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "exports": {"type": "list", "elements": "str", "default": []},
@@ -120,7 +118,7 @@ def remove(call: Call) -> dict[str, Any]:
     with problems.about():
         policy = parse_policy(params)
     with problems.about():
-        store = Store(open_backend(params["base_path"] or "", params["storage"], secret_reader(params)))
+        store = open_store(params)
     problems.raise_if_any()
     if not store.exists():
         call.warn(f"{store.backend.location} has never held an export, so no blob there is touched")

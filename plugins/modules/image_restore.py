@@ -17,9 +17,11 @@ requirements:
   - urllib3 1.26 or newer
   - boto3, for S3 and ECR
 extends_documentation_fragment:
-  - boatyard.kube._restore
+  - boatyard.kube._images.export
+  - boatyard.kube._images.aws
   - boatyard.kube._images.store
   - boatyard.kube._images.registry
+  - boatyard.kube._images.transfer
   - boatyard.kube._images.kubernetes
 attributes:
   check_mode:
@@ -47,15 +49,6 @@ options:
     description: How many images are pushed at once, from 1 to 100. Each adds three parallel uploads, up to 100.
     type: int
     default: 5
-  docker_config:
-    description:
-      - A Docker configuration with logins or credential helpers, as a path, its text or a dictionary.
-      - It is used if O(registries) has no login for the target.
-      - The default is C(config.json) in E(DOCKER_CONFIG) or C(~/.docker), if it exists.
-    type: raw
-  progress_file:
-    description: A new file in which to keep a line about the progress. The action plugin sets it, and prints the line.
-    type: path
 """
 
 EXAMPLES = r"""

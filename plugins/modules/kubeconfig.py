@@ -82,7 +82,6 @@ content:
   type: str
 """
 
-
 from ..module_utils._adapter import PLAN_OPTION, run_module
 from ..module_utils._host.kubeconfig import run
 

@@ -85,7 +85,6 @@ findings:
   type: str
 """
 
-
 from ..module_utils._adapter import installing_pyyaml, run_module
 from ..module_utils._kubelet.auth.cluster import run
 from ..module_utils._kubelet.auth.request import SOURCE_OPTIONS

@@ -44,7 +44,6 @@ secrets:
   type: dict
 """
 
-
 from ..module_utils._adapter import PLAN_OPTION, prefer_python_with, run_module
 from ..module_utils._pki import sources
 from ..module_utils._pki.authority import run

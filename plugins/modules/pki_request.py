@@ -55,7 +55,6 @@ reasons:
   type: dict
 """
 
-
 from ..module_utils._adapter import PLAN_OPTION, prefer_python_with, run_module
 from ..module_utils._pki.host_certificates import run_request
 from ..module_utils._pki.model import CERTIFICATES_OPTION, DIRECTORY_OPTION

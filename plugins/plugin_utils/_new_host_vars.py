@@ -6,7 +6,7 @@ from typing import Any
 
 from ..module_utils._base import values
 from ..module_utils._base.errors import Problems, suggestion
-from ..module_utils._userdata.issuing import WORKERS
+from ..module_utils._userdata.role_options import WORKERS
 from ..module_utils._userdata.variables import NODE_VARIABLES
 from ._planning import PlanningAction
 

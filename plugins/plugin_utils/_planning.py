@@ -13,7 +13,7 @@ from ansible.errors import AnsibleError
 from ..module_utils._base import codec
 from ..module_utils._base.errors import Failure, InvalidInput, Problems
 from ..module_utils._cluster import flag_files, kubespray, preflight
-from ..module_utils._cluster.settings import VARIABLES, read_settings
+from ..module_utils._cluster.variables import VARIABLES, read_settings
 from ..module_utils._components.common.context import HostContext, HostState, local_access, place
 from ..module_utils._components.common.settings import Settings
 from ..module_utils._host.facts import Facts

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..module_utils._base import values
-from ..module_utils._base.errors import Failure, InvalidInput, Problems
+from ..module_utils._base.errors import Failure, InvalidInput, about
 from ..module_utils._base.no_log import wrap_secrets
 from ..module_utils._base.task_options import tidied
 from ..module_utils._operations.backup import snapshot_file
@@ -25,11 +25,8 @@ def staging_path() -> str:
 
 
 def read_boolean(args: Mapping[str, Any], name: str, variable: str) -> bool:
-    problems, value = Problems(), False
-    with problems.about(variable):
-        value = not values.is_unset(args.get(name)) and values.boolean(args[name])
-    problems.raise_if_any()
-    return value
+    with about(variable):
+        return not values.is_unset(args.get(name)) and values.boolean(args[name])
 
 
 def store_host(action: PlanningAction, args: Mapping[str, Any], prefix: str) -> DelegatedHost:

@@ -41,7 +41,7 @@ def misspelt(given: Iterable[str], known: Collection[str]) -> list[str]:
 
 
 def warn_of_typos(variables: Mapping[str, Any]) -> None:
-    for warning in [*misspelt(variables, documented()), *kubespray.warnings(variables)]:
+    for warning in [*misspelt(variables, documented()), *kubespray.toml_warnings(variables)]:
         Display().warning(warning)
 
 

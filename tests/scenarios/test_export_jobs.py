@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import boto3
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
-from ansible_collections.boatyard.kube.plugins.module_utils._images.export import export_images
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.request import parse_request
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.run import export_images
 from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs import job_template
-from ansible_collections.boatyard.kube.plugins.module_utils._images.request import parse_request
 from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store
 from ansible_collections.boatyard.kube.plugins.module_utils._store.verification import damaged_blobs
 

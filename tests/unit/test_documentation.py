@@ -51,8 +51,8 @@ def undescribed(options):
         yield from (f"{name}.{inner}" for inner in undescribed(option.get("suboptions", {})))
 
 
-def test_every_option_of_the_image_modules_is_described(documentation):
-    modules = {name: parts["doc"] for name, parts in documentation.items() if name.startswith("boatyard.kube.image_")}
+def test_every_option_of_a_public_module_is_described(documentation):
+    modules = {name: parts["doc"] for name, parts in documentation.items() if ".internal." not in name}
     assert modules
     assert [(name, option) for name, doc in modules.items() for option in undescribed(doc["options"])] == []
 

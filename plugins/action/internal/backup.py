@@ -12,7 +12,7 @@ from ...module_utils._base import codec, values
 from ...module_utils._base.errors import Failure, InvalidInput
 from ...module_utils._cluster.preflight import NO_CONTROL_PLANE
 from ...module_utils._components.common.context import HostState
-from ...module_utils._images.request import BackupAttachment
+from ...module_utils._images.export.request import BackupAttachment
 from ...module_utils._operations.backup import (
     cipher,
     control_plane,

@@ -44,7 +44,7 @@ class ActionModule(PlanningAction):
         return {"changed": False, "ansible_facts": facts, "version": str(settings.kube.version), "api_url": api_url}
 
     def _warn_of_unused_input(self, host_states: dict[str, HostState]) -> None:
-        ignored = kubespray.warning(name for host_state in host_states.values() for name in host_state.ignored)
+        ignored = kubespray.ignored_warning(name for host_state in host_states.values() for name in host_state.ignored)
         sources = self.variables.get("ansible_inventory_sources") or []
         for warning in filter(None, (ignored, *_inventory.warnings(self.variables["groups"], sources))):
             self._display.warning(warning)

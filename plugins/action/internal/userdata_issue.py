@@ -8,16 +8,15 @@ from dataclasses import replace
 from typing import Any
 
 from ...module_utils._base import codec
-from ...module_utils._base.errors import Problems
+from ...module_utils._base.errors import Problems, Warn
 from ...module_utils._base.options import fields_of, read_options
 from ...module_utils._components.common.context import HostContext
 from ...module_utils._host.files import Changes
-from ...module_utils._userdata import issuing
+from ...module_utils._userdata import role_options
 from ...module_utils._userdata.bootstrap_secret import BootstrapSecret
-from ...module_utils._userdata.issuing import IssueOptions
 from ...module_utils._userdata.machine import MACHINE_NAME, Machine
 from ...module_utils._userdata.render import Output, Userdata, render, save
-from ...module_utils._userdata.variables import Warn
+from ...module_utils._userdata.role_options import IssueOptions
 from ...plugin_utils._new_host_vars import variables_of
 from ...plugin_utils._planning import HiddenAction, Result
 
@@ -30,7 +29,7 @@ class ActionModule(HiddenAction):
         names = (_PREFIX + field.name for cls in (IssueOptions, Machine, Output) for field in fields_of(cls))
         given = self.resolved(names, problems)
         issue = read_options(IssueOptions, given, problems, _PREFIX)
-        issuing.check_cluster(context, problems)
+        role_options.check_cluster(context, problems)
         options = {name.removeprefix(_PREFIX): value for name, value in given.items()}
         with problems.about():
             options["variables"] = variables_of(issue.groups, self, f"{_PREFIX}groups")
@@ -44,7 +43,7 @@ class ActionModule(HiddenAction):
         def rendered(token: Result, warn: Warn) -> Userdata:
             authorities = base64.b64encode(token["ca_cert"].encode()).decode()
             cluster = {"server": context.api_url, "certificate-authority-data": authorities}
-            login = {"clusters": {"c": cluster}, "users": {"c": {"token": token["token"] or issuing.NO_TOKEN}}}
+            login = {"clusters": {"c": cluster}, "users": {"c": {"token": token["token"] or role_options.NO_TOKEN}}}
             return render({**options, "kubeconfig": login}, warn, _PREFIX, bool(issue.machine_deployment))
 
         # Render once with a dry run of the token, so that bad input is refused before a token is created.

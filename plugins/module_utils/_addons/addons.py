@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from .._base import codec
-from .._base.errors import Failure, Problems
+from .._base.errors import Failure, Problems, Warn
 from .._host.call import Call
 from .._host.files import Changes
 from .._host.waiting import wait_until
@@ -21,8 +20,6 @@ from .addon_record import ADOPTED, OWNED, SEEDED, Entries, Record
 # The control plane gets this long to establish a CRD, or to run an object's finalizers.
 SETTLE_SECONDS = 60
 ANNOTATION = "boatyard.kube/addon"
-
-Warn = Callable[[str], None]
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import difflib
 import errno
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+Warn = Callable[[str], None]
 
 
 class Failure(Exception):
@@ -51,6 +52,15 @@ class Problems:
     def raise_if_any(self) -> None:
         if self.found:
             raise InvalidInput(*self.found)
+
+
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Puts the name of the variable or option at fault before an InvalidInput that the block raises."""
+    problems = Problems()
+    with problems.about(subject):
+        yield
+    problems.raise_if_any()
 
 
 def explained(error: OSError) -> str:

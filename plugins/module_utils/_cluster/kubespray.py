@@ -92,7 +92,7 @@ def left_out(variables: Mapping[str, Any]) -> set[str]:
     return {_ARGS} if _is_toml(variables.get(_ARGS)) else set()
 
 
-def warnings(variables: Mapping[str, Any]) -> list[str]:
+def toml_warnings(variables: Mapping[str, Any]) -> list[str]:
     if not left_out(variables):
         return []
     return [f"{_ARGS} is TOML, as kubespray takes it, and has no effect; move it to containerd_extra_config"]
@@ -115,7 +115,7 @@ def ignored(variables: Mapping[str, Any]) -> list[str]:
     return [] if _COMMON.issuperset(found) else found
 
 
-def warning(names: Iterable[str]) -> str:
+def ignored_warning(names: Iterable[str]) -> str:
     """Returns one warning for all the names, or "" if there are none."""
     by_advice = defaultdict(list)
     for name in sorted(set(names)):

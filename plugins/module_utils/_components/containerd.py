@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from .._base import addresses, flags, paths, toml, values
-from .._base.errors import InvalidInput, Problems
+from .._base.errors import InvalidInput, about
 from .._base.options import BOOLEAN, MAPPING, TEXT, Kind, list_of, option, record
 from .._base.versions import Version, at_least
 from .._host import commands, units
@@ -77,10 +77,8 @@ class ContainerdOptions(DaemonOptions):
 def component(context: HostContext) -> Component:
     options, proxy = context.settings.containerd, context.proxy_environment()
     daemon, runc, cni = releases.containerd(context), releases.runc(context), user_cni.plugins(context)
-    problems = Problems()
-    with problems.about("containerd_extra_config"):
+    with about("containerd_extra_config"):
         config = toml.dumps(values.merged(_config(context, runc.program("runc")), options.extra_config))
-    problems.raise_if_any()
     has_logins = re.search(r"password|auth|token|header", config, re.I)
     settings = [
         f"Environment=PATH={daemon.folder}/bin:{runc.folder}/bin:{commands.SYSTEM_PATH}",

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from .._base import codec, paths
-from .._base.errors import Failure
+from .._base.errors import Failure, Warn
 from .._base.formatting import FOR_NAMES, stamp
 from .._host import component, facts, files, health, systemd, units
 from .._host.call import Call
@@ -60,7 +59,7 @@ def run(call: Call) -> dict[str, Any]:
     return changes.result(waiting=waiting, full=not waiting and is_full(member))
 
 
-def converge(member: Member, changes: Changes, warn: Callable[[str], None], in_turn: bool, join: bool) -> bool:
+def converge(member: Member, changes: Changes, warn: Warn, in_turn: bool, join: bool) -> bool:
     """Returns False if the member has yet to join the cluster, which it does only if `join` is true."""
     if not member.component.files:
         component.converge(member.component, changes, warn)
@@ -99,7 +98,7 @@ def is_full(member: Member) -> bool:
         return False
 
 
-def free_space(member: Member, changes: Changes, warn: Callable[[str], None]) -> None:
+def free_space(member: Member, changes: Changes, warn: Warn) -> None:
     if is_full(member):
         warn("etcd has the alarm NOSPACE and takes no writes; if that comes back, raise quota-backend-bytes")
         etcdctl = [member.etcdctl, *local().etcdctl_flags]

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from .._base.errors import Warn
 from .files import Changes
 
 
@@ -15,7 +15,7 @@ class Call:
     params: dict[str, Any]
     check_mode: bool
     diff: bool
-    warn: Callable[[str], None]
+    warn: Warn
 
     @cached_property
     def changes(self) -> Changes:

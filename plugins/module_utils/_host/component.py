@@ -5,13 +5,13 @@ from __future__ import annotations
 import glob
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from .._base import codec, paths
-from .._base.errors import Failure
+from .._base.errors import Failure, Warn
 from . import files, health, named_files, stale_state, state, systemd, units
 from .artifacts import Downloads, install
 from .call import Call
@@ -83,7 +83,7 @@ def run(call: Call) -> dict[str, Any]:
     return call.changes.result(waiting=bool(waits), changed_at=state.changed_at())
 
 
-def converge(component: Component, changes: Changes, warn: Callable[[str], None], in_turn: bool = True) -> None:
+def converge(component: Component, changes: Changes, warn: Warn, in_turn: bool = True) -> None:
     with changes.locking(paths.STATE):
         if component.drop_in_for:
             _converge_drop_in(component, changes, warn)
@@ -94,9 +94,7 @@ def converge(component: Component, changes: Changes, warn: Callable[[str], None]
             remove(component, changes)
 
 
-def refresh(
-    names: list[str] | None, changes: Changes, warn: Callable[[str], None], in_turn: bool, pending: Sequence[str] = ()
-) -> None:
+def refresh(names: list[str] | None, changes: Changes, warn: Warn, in_turn: bool, pending: Sequence[str] = ()) -> None:
     """Runs components as they were last planned. If `names` is None, it runs those that have a kubeconfig."""
     with changes.locking(paths.STATE):
         for name in state.names() if names is None else names:
@@ -130,7 +128,7 @@ def _prepare(component: Component, changes: Changes) -> None:
     changes.link(f"{paths.UNITS}/multi-user.target.wants/{units.TARGET}", units.TARGET_FILE.path)
 
 
-def _converge_drop_in(component: Component, changes: Changes, warn: Callable[[str], None]) -> None:
+def _converge_drop_in(component: Component, changes: Changes, warn: Warn) -> None:
     if not component.files and not state.exists(component.name):
         return
     known = state.load(component.name)
@@ -144,9 +142,7 @@ def _converge_drop_in(component: Component, changes: Changes, warn: Callable[[st
         state.forget(component.name)
 
 
-def _run(
-    component: Component, known: State, changes: Changes, warn: Callable[[str], None], in_turn: bool = True
-) -> None:
+def _run(component: Component, known: State, changes: Changes, warn: Warn, in_turn: bool = True) -> None:
     pending = component.pending if changes.check_mode else ()
     wanted = component.files + [config.file(changes.check_mode, pending) for config in component.kubeconfigs]
     digest = _digest(wanted, component.inputs)
@@ -213,7 +209,7 @@ def _is_up(component: Component) -> bool:
     return systemd.status(component.unit).running and health.is_healthy(component.health)
 
 
-def _restart_without_check(drop_in: Component, changes: Changes, warn: Callable[[str], None]) -> None:
+def _restart_without_check(drop_in: Component, changes: Changes, warn: Warn) -> None:
     if not changes.check_mode:
         systemd.control("daemon-reload")
     if systemd.status(drop_in.unit).meant_to_run:

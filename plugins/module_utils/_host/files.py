@@ -220,7 +220,11 @@ def _partial(path: str) -> str:
 
 def _publish(partial: str, path: str) -> None:
     os.replace(partial, path)
-    descriptor = os.open(os.path.dirname(path) or ".", os.O_RDONLY)
+    sync(os.path.dirname(path) or ".")
+
+
+def sync(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._base import addresses, codec, values
-from .._base.errors import Failure, Problems
+from .._base.errors import Failure, Problems, about
 from . import files
 from .call import Call
 from .files import File
@@ -76,8 +76,6 @@ def from_options(options: Mapping[str, Any]) -> Kubeconfig:
 def _encoded(path: str, content: str | None) -> str:
     if content is None:
         raise Failure(f"{path} does not exist; issue it with the role boatyard.kube.pki, or name another file")
-    problems = Problems()
-    with problems.about(path):
+    with about(path):
         content = values.pem(content)
-    problems.raise_if_any()
     return base64.b64encode(content.encode()).decode()

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._base.errors import Problems
+from .._base.errors import Problems, about
+from .._store.location import open_backend
 from .._store.options import S3_OPTIONS, target_of
+from .._store.store import Store
+from .cluster.secrets import secret_reader
 from .custom_resource.spec import options_from
 
 _AWS_LOGIN = ("access_key", "secret_key", "session_token", "secret_name", "profile")
@@ -24,14 +27,18 @@ def with_aws_login(storage: Mapping[str, Any] | None, login: Mapping[str, Any]) 
     return {**storage, "s3": {**s3, **login}}
 
 
+def open_store(params: Mapping[str, Any]) -> Store:
+    storage = with_aws_login(params["storage"], params.get("aws") or {})
+    return Store(open_backend(params["base_path"] or "", storage, secret_reader(params)))
+
+
 def with_definition(params: Mapping[str, Any]) -> Mapping[str, Any]:
     """Merges `definition` into the other options. Raises if the two give different values for one option."""
     if not params.get("definition"):
         return params
-    problems = Problems()
-    with problems.about("definition"):
+    with about("definition"):
         defined = options_from(params["definition"])
-    problems.raise_if_any()
+    problems = Problems()
     joined = _joined(params, defined, "", problems)
     problems.raise_if_any()
     return joined

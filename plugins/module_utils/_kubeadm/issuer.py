@@ -10,7 +10,7 @@ from cryptography.x509 import AuthorityKeyIdentifier, Certificate, CertificateBu
 
 from .._base.errors import Failure
 from .._host import files
-from .._pki import locations, parsing, x509
+from .._pki import locations, x509
 
 _SLACK = timedelta(hours=1)
 
@@ -18,7 +18,7 @@ _SLACK = timedelta(hours=1)
 class Issuer:
     def __init__(self, directory: str, name: str) -> None:
         self.stem = f"{directory}/{name}"
-        loaded = (parsing.load(place.pem) for place in locations.in_file(f"{self.stem}.crt"))
+        loaded = (x509.load_certificate(place.pem) for place in locations.in_file(f"{self.stem}.crt"))
         self.trusted = [certificate for certificate in loaded if certificate]
 
     def has_signed(self, certificate: Certificate) -> bool:
@@ -31,11 +31,11 @@ class Issuer:
         capped = any(end == x509.validity(authority)[1] for authority in self.trusted)
         excess = end - start - x509.BACKDATE - timedelta(days=days) if days else timedelta()
         checks = {
-            "it has expired": not parsing.has_expired(old),
+            "it has expired": not x509.has_expired(old),
             "its issuer changed": not self.trusted or self.has_signed(old),
             "its lifetime changed": excess <= _SLACK and (capped or excess >= -_SLACK),
             "it is not valid yet": start <= x509.now(),
-            "less than a third of its life is left": capped or not parsing.is_in_last_third(old),
+            "less than a third of its life is left": capped or not x509.is_in_last_third(old),
         }
         return x509.first_unmet(checks)
 
@@ -69,6 +69,6 @@ class Issuer:
         if key is None or not fitting:
             raise Failure(f"{self.stem}.crt and {self.stem}.key are missing, damaged or no pair; restore them")
         authority = max(fitting, key=lambda found: x509.validity(found)[1])
-        if parsing.has_expired(authority):
+        if x509.has_expired(authority):
             raise Failure(f"the CA {self.stem}.crt expired on {x509.validity(authority)[1]:%Y-%m-%d}")
         return authority, key

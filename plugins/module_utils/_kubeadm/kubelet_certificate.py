@@ -13,7 +13,7 @@ from .._base.errors import Failure, Problems
 from .._host import files, systemd
 from .._host.files import Changes
 from .._host.systemd import KUBELET
-from .._pki import locations, parsing, x509
+from .._pki import locations, x509
 from .._pki.locations import Folders, Place
 from .._pki.model import CLUSTER_CA
 from . import processes
@@ -24,15 +24,15 @@ _RENEWED_FILE = "kubelet-client-revived.pem"
 
 
 def expired(folders: Folders) -> dict[str, str]:
-    loaded = ((place, parsing.load(place.pem)) for place in _clients(folders))
-    return {place.path: place.pem for place, found in loaded if found and parsing.has_expired(found)}
+    loaded = ((place, x509.load_certificate(place.pem)) for place in _clients(folders))
+    return {place.path: place.pem for place, found in loaded if found and x509.has_expired(found)}
 
 
 def sign(directory: str, certificates: Mapping[str, str]) -> dict[str, str]:
     """Signs only certificates that this CA once issued to a node, so that a worker cannot choose its identity."""
     issuer, signed = Issuer(directory, CLUSTER_CA), {}
     for path, pem in certificates.items():
-        old = parsing.load(pem)
+        old = x509.load_certificate(pem)
         if old is None or not issuer.has_signed(old) or not _is_node_certificate(old):
             raise Failure(f"{path} is not a certificate that {issuer.stem}.crt gave to a node; join the node again")
         signed[path] = issuer.reissue(old, None)
@@ -43,7 +43,7 @@ def install(folders: Folders, signed: Mapping[str, str], changes: Changes, probl
     """Installs the signed certificates and restarts the kubelet. Returns why each file was renewed, by path."""
     reasons, due = {}, expired(folders)
     for place in (place for place in _clients(folders) if place.path in due):
-        old, new = parsing.load(place.pem), parsing.load(signed.get(place.path, ""))
+        old, new = x509.load_certificate(place.pem), x509.load_certificate(signed.get(place.path, ""))
         if old is None or new is None or x509.public_pem(old) != x509.public_pem(new):
             problems.add(f"{place.path} has expired, and no control plane that was reached signed it again")
             continue
@@ -67,7 +67,7 @@ def _is_node_certificate(certificate: Certificate) -> bool:
         for oid in (NameOID.ORGANIZATION_NAME, NameOID.COMMON_NAME)
     )
     named = len(names) == 1 and names[0].startswith("system:node:")
-    return named and groups == ["system:nodes"] and not parsing.is_authority(certificate)
+    return named and groups == ["system:nodes"] and not x509.is_authority(certificate)
 
 
 def _write(place: Place, pem: str) -> None:

@@ -9,7 +9,7 @@ from functools import partial
 from .._base.errors import Failure, Problems
 from .._host import files
 from .._host.files import Changes
-from .._pki import locations, parsing, x509
+from .._pki import locations, x509
 from .._pki.locations import Folders, Place
 from .._pki.model import CLUSTER_CA, ETCD_CA, FRONT_PROXY_CA
 from .issuer import Issuer
@@ -30,7 +30,7 @@ def renew(folders: Folders, everything: bool, days: int | None, changes: Changes
     """Returns why each file was renewed. One that cannot be renewed is added to `problems`, and the rest go on."""
     reasons, refused = {}, defaultdict(list)
     for place, name in _leaves(folders):
-        issuer, old = Issuer(folders.directory, name), parsing.load(place.pem)
+        issuer, old = Issuer(folders.directory, name), x509.load_certificate(place.pem)
         if old is None:
             problems.add(
                 f"{place.path} is damaged, so its names are lost; restore it, or move it and its key away and run "
@@ -55,11 +55,11 @@ def update_admin_copy(folders: Folders, copy: str, changes: Changes) -> None:
     The copy is recognised by its key, so it is found after a killed run too, and with contexts added to it.
     """
     admin = next(iter(locations.clients_in(f"{folders.kubeconfig_directory}/admin.conf")), None)
-    current = parsing.load(admin.pem) if admin else None
+    current = x509.load_certificate(admin.pem) if admin else None
     if admin is None or current is None:
         return
     for place in locations.clients_in(copy):
-        held = parsing.load(place.pem)
+        held = x509.load_certificate(place.pem)
         if held is None or (held.subject, x509.public_pem(held)) != (current.subject, x509.public_pem(current)):
             continue
         if held != current or (changes.check_mode and admin.path in changes.paths):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 
 from .._base import codec
+from .._base.errors import Warn
 from .._host.waiting import wait_until
 from .._k8s.client import Client, Object, Refused, Unreachable
 
@@ -16,7 +17,7 @@ _REFUSALS_ALLOWED = 20
 _COMBINED = "(combined from similar events): "
 
 
-def start_on(client: Client, images: Mapping[str, str], timeout: float, warn: Callable[[str], None]) -> set[str]:
+def start_on(client: Client, images: Mapping[str, str], timeout: float, warn: Warn) -> set[str]:
     """`images` has each node's sandbox image. Returns the nodes where it was seen to start."""
     pods = [_CheckPod(client, node, image, warn) for node, image in sorted(images.items())]
     # A pod left by a killed run may have started before the change, so it proves nothing.
@@ -62,7 +63,7 @@ def manifest(node: str, image: str) -> Object:
 
 
 class _CheckPod:
-    def __init__(self, client: Client, node: str, image: str, warn: Callable[[str], None]) -> None:
+    def __init__(self, client: Client, node: str, image: str, warn: Warn) -> None:
         self.node, self.started = node, False
         self._client, self._warn, self._manifest = client, warn, manifest(node, image)
         self._path = f"{_PODS}/{self._manifest['metadata']['name']}"

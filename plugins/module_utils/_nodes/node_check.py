@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from .._base import codec
-from .._base.errors import Failure, some
+from .._base.errors import Failure, Warn, some
 from .._host import network_probes, systemd
 from .._host.call import Call
 from .._host.files import Changes
@@ -63,7 +63,7 @@ def problems(check: NodeCheck) -> list[str]:
     return found
 
 
-def converge(check: NodeCheck, changes: Changes, warn: Callable[[str], None]) -> None:
+def converge(check: NodeCheck, changes: Changes, warn: Warn) -> None:
     if changes.check_mode and not systemd.status(systemd.KUBELET).running:
         changes.unfinished = True
         return

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any
 
 from .._base import codec
+from .._base.errors import Warn
 from .._base.formatting import RFC3339
 from .._host.call import Call
 from .._host.files import Changes
@@ -47,7 +47,7 @@ def run(call: Call) -> dict[str, Any]:
     return call.changes.result()
 
 
-def converge(wanted: Readiness, changes: Changes, warn: Callable[[str], None]) -> None:
+def converge(wanted: Readiness, changes: Changes, warn: Warn) -> None:
     client = connect(wanted.access, changes.check_mode) if wanted.nodes else None
     if client is None:
         changes.unfinished |= bool(wanted.nodes)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import ipaddress
-from collections.abc import Callable
 from functools import partial
 
-from .._base.errors import some
+from .._base.errors import Warn, some
 from .._host.files import Changes
 from .._k8s.client import Client, Object
 from .._k8s.kinds import name_of
@@ -28,7 +27,7 @@ def is_stranded(pod: Object, node: Object) -> bool:
     return not any(ipaddress.ip_address(status["podIP"]) in cidr for cidr in ranges)
 
 
-def replace_owned(client: Client, node: Object, changes: Changes, warn: Callable[[str], None]) -> bool:
+def replace_owned(client: Client, node: Object, changes: Changes, warn: Warn) -> bool:
     """Deletes the stranded pods that a controller will replace. Returns whether none is left."""
     kept = []
     for pod in of(client, node):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import base64
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from .._base import codec, pem
-from .._base.errors import Failure, InvalidInput
+from .._base.errors import Failure, InvalidInput, Warn
 from .._host.call import Call
 from .._host.files import Changes, File
 from . import sources
@@ -35,7 +35,7 @@ def run(call: Call) -> dict[str, Any]:
 
 
 def ensure_shared(
-    folder: str, sources: Sources, owners: Mapping[str, str], changes: Changes, warn: Callable[[str], None]
+    folder: str, sources: Sources, owners: Mapping[str, str], changes: Changes, warn: Warn
 ) -> dict[str, str]:
     """Creates the shared files that the folder lacks. Returns each CA's bundle."""
     with changes.locking(folder):
@@ -91,7 +91,7 @@ def store(folder: str, shared: Mapping[str, str], owners: Mapping[str, str], cha
     return {name: shared[f"{name}.crt"] for name in AUTHORITIES if f"{name}.crt" in shared}
 
 
-def _reuse(part: str, shared: dict[str, str], folder: str, sources: Sources, warn: Callable[[str], None]) -> None:
+def _reuse(part: str, shared: dict[str, str], folder: str, sources: Sources, warn: Warn) -> None:
     public, key, supplied = public_file(part), f"{part}.key", sources.supplied.get(part)
     if supplied:
         offered, present = pem.fingerprints(supplied[public])[0], pem.fingerprints(shared[public])

@@ -58,11 +58,11 @@ def read_token(value: object) -> str:
 
 def authority(server: Server) -> str:
     """Returns the certificate of the CA that the server has under its label."""
-    from . import parsing
+    from . import x509
 
     pem = _certificate_from(server, "info", {"label": server.label}, "for its CA")
-    found = parsing.load(pem)
-    if found is None or not parsing.is_authority(found):
+    found = x509.load_certificate(pem)
+    if found is None or not x509.is_authority(found):
         raise Failure(f"{_title(server)} named as its CA what is not a CA's certificate")
     return pem
 
@@ -123,14 +123,14 @@ def _requested_key(wanted: Certificate, request_pem: str) -> str:
 
 
 def _fault(wanted: Certificate, pem: str, public_key: str, issuer: Any) -> str:
-    from . import parsing, x509
+    from . import x509
 
-    found = parsing.load(pem)
+    found = x509.load_certificate(pem)
     if found is None or pem.count("-----BEGIN") != 1:
         return "it is not one PEM certificate"
     if x509.public_pem(found) != public_key:
         return "it is for another key"
-    if parsing.is_authority(found):
+    if x509.is_authority(found):
         return "it is a CA's"
     if reason := x509.mismatch(wanted, found, issuer):
         hint = "; the profile must exist, and have exactly the usages asked for" if "usages" in reason else ""

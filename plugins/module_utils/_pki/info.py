@@ -32,10 +32,10 @@ def describe_all(folders: Folders) -> list[dict[str, Any]]:
 
 def _describe(place: Place) -> dict[str, Any]:
     libraries.require_cryptography()
-    from . import parsing, x509
+    from . import x509
 
     where = {"path": place.path, "field": place.field, "index": place.index}
-    found = parsing.load(place.pem)
+    found = x509.load_certificate(place.pem)
     if found is None:
         return {**where, "damaged": True}
     start, end = x509.validity(found)
@@ -45,11 +45,11 @@ def _describe(place: Place) -> dict[str, Any]:
         "damaged": False,
         "subject": found.subject.rfc4514_string(),
         "issuer": found.issuer.rfc4514_string(),
-        "sans": parsing.sans(found),
-        "authority": parsing.is_authority(found),
-        "fingerprint": parsing.fingerprint(found),
+        "sans": x509.sans(found),
+        "authority": x509.is_authority(found),
+        "fingerprint": x509.fingerprint(found),
         "not_before": start.strftime(RFC3339),
         "not_after": end.strftime(RFC3339),
         "days_left": left.days,
-        "last_third": parsing.is_in_last_third(found),
+        "last_third": x509.is_in_last_third(found),
     }

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from .._base import libraries, pem, values
-from .._base.errors import InvalidInput, Problems
+from .._base.errors import InvalidInput, Problems, Warn
 from . import cfssl
 from .model import ALGORITHMS, AUTHORITIES, CHAIN, CLUSTER_CA, SERVICE_ACCOUNT, SERVICE_ACCOUNT_PUBLIC_KEY
 
@@ -66,7 +66,7 @@ def public_file(part: str) -> str:
     return SERVICE_ACCOUNT_PUBLIC_KEY if part == SERVICE_ACCOUNT else f"{part}.crt"
 
 
-def from_options(options: Mapping[str, Any], warn: Callable[[str], None]) -> Sources:
+def from_options(options: Mapping[str, Any], warn: Warn) -> Sources:
     supplied = read_supplied(options["supplied"], options["supplied_keys"], warn)
     return Sources(options["algorithm"], options["days"], supplied, read_servers(options))
 
@@ -79,9 +79,7 @@ def read_servers(options: Mapping[str, Any]) -> dict[str, cfssl.Server]:
     }
 
 
-def read_supplied(
-    certificates: Mapping[str, str], keys: Mapping[str, str], warn: Callable[[str], None]
-) -> dict[str, dict[str, str]]:
+def read_supplied(certificates: Mapping[str, str], keys: Mapping[str, str], warn: Warn) -> dict[str, dict[str, str]]:
     problems, supplied = Problems(), {}
     for part in sorted({*certificates, *keys}):
         with problems.about(part):
@@ -102,7 +100,7 @@ def require_separate(shared: Mapping[str, str]) -> None:
                 )
 
 
-def _checked(part: str, bundle: str | None, key_text: str | None, warn: Callable[[str], None]) -> dict[str, str]:
+def _checked(part: str, bundle: str | None, key_text: str | None, warn: Warn) -> dict[str, str]:
     if part not in PARTS:
         raise InvalidInput(f"is not one of {', '.join(PARTS)}")
     libraries.require_cryptography()

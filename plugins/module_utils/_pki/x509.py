@@ -64,10 +64,13 @@ def load_key(pem: str | None) -> Key | None:
 
 
 def load_certificate(pem: str | None) -> x509.Certificate | None:
+    """Returns None for a damaged certificate. It reads the names and extensions, which the library parses lazily."""
     try:
-        return x509.load_pem_x509_certificate((pem or "").encode())
+        found = x509.load_pem_x509_certificate((pem or "").encode())
+        _ = found.subject, found.issuer, found.extensions
     except UNREADABLE:
         return None
+    return found
 
 
 def load_public_key(pem: str | None) -> object:
@@ -106,6 +109,28 @@ def validity(certificate: x509.Certificate) -> tuple[datetime, datetime]:
         return certificate.not_valid_before_utc, certificate.not_valid_after_utc
     utc = timezone.utc
     return certificate.not_valid_before.replace(tzinfo=utc), certificate.not_valid_after.replace(tzinfo=utc)
+
+
+def sans(certificate: x509.Certificate) -> list[str]:
+    lists = (item.value for item in certificate.extensions if isinstance(item.value, x509.SubjectAlternativeName))
+    return [str(name.value) for names in lists for name in names]
+
+
+def is_authority(certificate: x509.Certificate) -> bool:
+    return any(isinstance(item.value, x509.BasicConstraints) and item.value.ca for item in certificate.extensions)
+
+
+def fingerprint(certificate: x509.Certificate) -> str:
+    return certificate.fingerprint(hashes.SHA256()).hex()
+
+
+def has_expired(certificate: x509.Certificate) -> bool:
+    return validity(certificate)[1] <= now()
+
+
+def is_in_last_third(certificate: x509.Certificate) -> bool:
+    start, end = validity(certificate)
+    return end - now() <= (end - start - BACKDATE) / 3
 
 
 def new_authority(common_name: str, key: Key, days: int) -> str:

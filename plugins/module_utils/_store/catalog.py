@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
-from .._base.errors import Failure
+from .._base.errors import Failure, Warn
 from .record import COMPLETED, Record, SavedImage, encode_users, recorded_seconds
 from .store import Store
 from .verification import damaged_blobs
@@ -15,7 +15,7 @@ _MAX_LINES = 50
 
 
 def list_exports(
-    store: Store, name: str | None, verify: bool, warn: Callable[[str], None], max_age: float | None = None
+    store: Store, name: str | None, verify: bool, warn: Warn, max_age: float | None = None
 ) -> dict[str, Any]:
     """Raises, with the result attached, if `verify` finds damage or a name has no good run in `max_age` seconds."""
     unreadable: list[str] = []

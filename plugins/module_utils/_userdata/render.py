@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._base.errors import Failure, InvalidInput, Problems
+from .._base.errors import Failure, InvalidInput, Problems, Warn
 from .._base.options import BOOLEAN, MAPPING, number, option, read_options
 from .._host import files
 from .._host.files import Changes
@@ -18,7 +18,7 @@ from . import first_boot
 from .formats import cloud_config, gzipped, gzipped_ignition, ignition
 from .machine import MACHINE_NAME, Machine
 from .request import read_machine
-from .variables import Warn, settings_for
+from .variables import settings_for
 
 # Each cloud's limit, in bytes before base64. OpenStack allows 65,535 bytes after base64.
 LIMITS = {

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from .._base import values
-from .._base.errors import Problems, suggestion
-from .._cluster.settings import VARIABLES, read_settings
+from .._base.errors import Problems, Warn, suggestion
+from .._cluster.variables import VARIABLES, read_settings
 from .._components.common.settings import NODE_LAG, Settings, serves
 from .._components.kubelet import KubeletOptions
 from .._kubelet import defaults, node
@@ -27,7 +27,6 @@ _ASSUMED = {
 }
 # Flatcar's /usr is read-only.
 _FLATCAR_CONFIG = {"volumePluginDir": "/var/lib/kubelet/volumeplugins"}
-Warn = Callable[[str], None]
 
 
 def read_variables(variables: Mapping[str, Any], problems: Problems) -> Settings:

@@ -25,7 +25,6 @@ actions:
   elements: str
 """
 
-
 from ...module_utils._adapter import PLANNED_SPEC, run_module
 from ...module_utils._addons.addons import run
 

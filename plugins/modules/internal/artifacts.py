@@ -31,7 +31,6 @@ paths:
   elements: str
 """
 
-
 from ...module_utils._adapter import PLANNED_SPEC, run_module
 from ...module_utils._host.artifacts import run
 

@@ -12,7 +12,8 @@ options:
     type: path
 extends_documentation_fragment:
   - boatyard.kube.planned
-  - boatyard.kube._restore
+  - boatyard.kube._images.export
+  - boatyard.kube._images.aws
   - boatyard.kube._images.store
   - boatyard.kube._images.kubernetes
 """
@@ -36,8 +37,9 @@ from ...module_utils._adapter import run_module
 from ...module_utils._base import codec
 from ...module_utils._base.no_log import unwrap_secrets
 from ...module_utils._host.call import Call
+from ...module_utils._images.merged_options import open_store
 from ...module_utils._images.options import KUBERNETES_OPTIONS
-from ...module_utils._images.restore.source import EXPORT_OPTIONS, open_store
+from ...module_utils._images.restore.source import EXPORT_OPTIONS
 from ...module_utils._operations.backup import snapshot_file
 from ...module_utils._operations.restore import catalog
 from ...module_utils._store.options import STORE_OPTIONS

@@ -40,7 +40,6 @@ paths:
   elements: str
 """
 
-
 from ...module_utils._adapter import PLANNED_SPEC, TURN_OPTION, run_module
 from ...module_utils._host.component import run
 

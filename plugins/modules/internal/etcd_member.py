@@ -40,7 +40,6 @@ full:
   type: bool
 """
 
-
 from ...module_utils._adapter import PLANNED_SPEC, TURN_OPTION, run_module
 from ...module_utils._etcd.member import run
 

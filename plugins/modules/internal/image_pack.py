@@ -11,7 +11,8 @@ description:
   - The part of M(boatyard.kube.image_load) that runs on the store's host. Its options may change in any release.
 author: The boatyard.kube maintainers
 extends_documentation_fragment:
-  - boatyard.kube._restore
+  - boatyard.kube._images.export
+  - boatyard.kube._images.aws
   - boatyard.kube._images.store
   - boatyard.kube._images.kubernetes
 attributes:

@@ -30,7 +30,6 @@ paths:
   elements: str
 """
 
-
 from ...module_utils._adapter import PLANNED_SPEC, run_module
 from ...module_utils._k8s.apply import run
 

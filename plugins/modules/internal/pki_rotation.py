@@ -41,7 +41,6 @@ retiring_key_ids:
   elements: str
 """
 
-
 from ...module_utils._adapter import PLANNED_SPEC, prefer_python_with, run_module
 from ...module_utils._pki import sources
 from ...module_utils._pki.rotation.phases import run

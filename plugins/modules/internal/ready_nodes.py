@@ -20,17 +20,11 @@ EXAMPLES = """
 
 RETURN = """
 actions:
-  description: What was done besides writing files.
-  returned: success
-  type: list
-  elements: str
-paths:
-  description: The files that were written or removed.
+  description: What was done.
   returned: success
   type: list
   elements: str
 """
-
 
 from ...module_utils._adapter import PLANNED_SPEC, run_module
 from ...module_utils._nodes.readiness import run

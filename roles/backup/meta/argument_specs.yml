@@ -54,8 +54,8 @@ argument_specs:
         type: raw
       backup_aws:
         description: The AWS identity for ECR, and for an S3 store that names no login of its own. The default is
-          whatever boto3 finds on O(backup_host). O(boatyard.kube.image_export#module:aws) lists its keys. If it
-          is not defined, C(export_images_aws) applies. A mapping.
+          whatever boto3 finds on the host that opens the store. O(boatyard.kube.image_export#module:aws) lists
+          its keys. If it is not defined, C(export_images_aws) applies. A mapping.
         type: raw
       backup_retention:
         description: How many exports to keep, counted over all names in the base path. If it is absent, none is
@@ -77,8 +77,8 @@ argument_specs:
         type: raw
       backup_docker_config:
         description: A Docker configuration with logins or helpers, as a path on O(backup_host), its text or a dictionary.
-          The default is C(config.json) in E(DOCKER_CONFIG) or C(~/.docker), if it exists. If it is not defined,
-          C(export_images_docker_config) applies.
+          A login in O(backup_registries) comes first. The default is C(config.json) in E(DOCKER_CONFIG) or C(~/.docker),
+          if it exists. If it is not defined, C(export_images_docker_config) applies.
         type: raw
       backup_image_pull_secrets:
         description: Pull secrets to try for every image, beside those of the workloads that use it and of their

@@ -169,13 +169,14 @@ argument_specs:
         default: []
       export_images_docker_config:
         description: A Docker configuration with logins or helpers, as a path on O(export_images_host), its text
-          or a dictionary. The default is C(config.json) in E(DOCKER_CONFIG) or C(~/.docker), if it exists.
+          or a dictionary. A login in O(export_images_registries) comes first. The default is C(config.json) in
+          E(DOCKER_CONFIG) or C(~/.docker), if it exists.
         type: raw
         default: ''
       export_images_aws:
         description: The AWS identity for ECR, and for an S3 store that names no login of its own. The default is
-          whatever boto3 finds on O(export_images_host). O(boatyard.kube.image_export#module:aws) lists its keys.
-          A mapping.
+          whatever boto3 finds on the host that opens the store. O(boatyard.kube.image_export#module:aws) lists
+          its keys. A mapping.
         type: raw
         default: {}
       export_images_jobs:

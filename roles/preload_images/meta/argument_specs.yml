@@ -36,9 +36,9 @@ argument_specs:
         type: raw
         default: {}
       preload_images_aws:
-        description: The AWS identity for an S3 store that names no login of its own, and for a target in ECR. The
-          default is whatever boto3 finds on the host that reads the store. O(boatyard.kube.image_load#module:aws)
-          lists its keys. A mapping.
+        description: The AWS identity for ECR, and for an S3 store that names no login of its own. The default is
+          whatever boto3 finds on the host that opens the store. O(boatyard.kube.image_load#module:aws) lists its
+          keys. A mapping.
         type: raw
         default: {}
       preload_images_export:

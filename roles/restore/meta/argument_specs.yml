@@ -69,9 +69,9 @@ argument_specs:
           its keys. If it is not defined, C(backup_storage) applies. A mapping.
         type: raw
       restore_aws:
-        description: The AWS identity for an S3 store that names no login of its own, and for a target in ECR. The
-          default is whatever boto3 finds on the host that reads the store. O(boatyard.kube.image_restore#module:aws)
-          lists its keys. If it is not defined, C(backup_aws) applies. A mapping.
+        description: The AWS identity for ECR, and for an S3 store that names no login of its own. The default is
+          whatever boto3 finds on the host that opens the store. O(boatyard.kube.image_restore#module:aws) lists
+          its keys. If it is not defined, C(backup_aws) applies. A mapping.
         type: raw
       restore_registries:
         description: How to reach registries. One that is not listed is reached over HTTPS and verified with the
@@ -79,7 +79,7 @@ argument_specs:
           lists its keys. If it is not defined, C(backup_registries) applies. A list of mappings.
         type: raw
       restore_docker_config:
-        description: A Docker configuration with logins or credential helpers, as a path, its text or a dictionary.
-          It is used if O(restore_registries) has no login for the target. The default is C(config.json) in E(DOCKER_CONFIG)
+        description: A Docker configuration with logins or helpers, as a path on O(restore_host), its text or a
+          dictionary. A login in O(restore_registries) comes first. The default is C(config.json) in E(DOCKER_CONFIG)
           or C(~/.docker), if it exists. If it is not defined, C(backup_docker_config) applies.
         type: raw

@@ -5,9 +5,9 @@ from contextlib import ExitStack
 
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.boatyard.kube.plugins.module_utils._images.export import export_images
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.request import parse_request
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.run import export_images
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.transport import Timeouts
-from ansible_collections.boatyard.kube.plugins.module_utils._images.request import parse_request
 from ansible_collections.boatyard.kube.plugins.modules.image_export import ARGUMENT_SPEC
 
 from tests import lab

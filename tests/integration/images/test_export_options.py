@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
-from ansible_collections.boatyard.kube.plugins.module_utils._images.export import export_images
-from ansible_collections.boatyard.kube.plugins.module_utils._images.request import parse_request
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.request import parse_request
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.run import export_images
 from ansible_collections.boatyard.kube.plugins.module_utils._images.restore.source import open_source
 from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store
 

@@ -7,8 +7,8 @@ from urllib.parse import parse_qs
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
-from ansible_collections.boatyard.kube.plugins.module_utils._images.export import export_images
-from ansible_collections.boatyard.kube.plugins.module_utils._images.request import parse_request
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.request import parse_request
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.run import export_images
 from moto.server import ThreadedMotoServer
 
 from tests.integration.images.support.content import image

@@ -10,7 +10,7 @@ import pytest
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import plan
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import read_settings
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster.variables import read_settings
 from ansible_collections.boatyard.kube.plugins.module_utils._components.common.context import (
     HostContext,
     HostState,

@@ -9,7 +9,7 @@ import yaml
 from ansible.parsing.dataloader import DataLoader
 from ansible.plugins.loader import init_plugin_loader
 from ansible.template import Templar
-from ansible_collections.boatyard.kube.plugins.module_utils._pki import parsing, x509
+from ansible_collections.boatyard.kube.plugins.module_utils._pki import x509
 
 ROLES = Path(__file__).resolve().parents[3] / "roles"
 
@@ -85,9 +85,9 @@ def test_a_surveys_strings_give_a_virtual_kubelet_its_identity(tmp_path):
     done = subprocess.run(command, input="", capture_output=True, text=True)
 
     assert done.returncode == 0, done.stdout
-    served = parsing.load((tmp_path / "edge/server.crt").read_text())
+    served = x509.load_certificate((tmp_path / "edge/server.crt").read_text())
     start, end = x509.validity(served)
-    assert (parsing.sans(served), (end - start).days) == (["edge", "192.0.2.7", "a.test", "b.test"], 365)
+    assert (x509.sans(served), (end - start).days) == (["edge", "192.0.2.7", "a.test", "b.test"], 365)
     assert (tmp_path / "edge/ca.crt").read_text() == authority
     assert yaml.safe_load((tmp_path / "edge/kubeconfig").read_text())["clusters"][0]["cluster"]["server"] == (
         "https://api.test:6443"

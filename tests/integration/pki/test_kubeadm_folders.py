@@ -22,7 +22,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._kubeadm import (
     renewal,
     static_pods,
 )
-from ansible_collections.boatyard.kube.plugins.module_utils._pki import info, locations, parsing, report, x509
+from ansible_collections.boatyard.kube.plugins.module_utils._pki import info, locations, report, x509
 
 from tests import lab
 from tests.integration.images.support.servers import free_port, running, serving
@@ -80,7 +80,7 @@ def content(root):
 
 
 def identities(root):
-    loaded = [parsing.load(place.pem) for place in locations.on_host(folders(root))]
+    loaded = [x509.load_certificate(place.pem) for place in locations.on_host(folders(root))]
     return [(found.subject, x509.public_pem(found), set(found.extensions)) for found in loaded]
 
 
@@ -163,7 +163,7 @@ def test_only_a_nodes_own_certificate_is_signed_again(root, made, monkeypatch):
     assert kubelet_certificate.expired(folders(root)) == {}
     advance_clock(monkeypatch, 400)
     (signed,) = kubelet_certificate.sign(str(root / "pki"), kubelet_certificate.expired(folders(root))).values()
-    assert not parsing.has_expired(parsing.load(signed))
+    assert not x509.has_expired(x509.load_certificate(signed))
     for path in (root / "super-admin.conf", made["RSA-2048"] / "kubelet.conf"):
         with pytest.raises(Failure, match="gave to a node"):
             kubelet_certificate.sign(str(root / "pki"), {"given": locations.in_kubeconfig(str(path))[1].pem})

@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._base.versions import version
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import flag_files, primary
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import read_settings
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster.variables import read_settings
 from ansible_collections.boatyard.kube.plugins.module_utils._components.common.context import HostState, place
 from ansible_collections.boatyard.kube.plugins.module_utils._components.containerd import Registry, registry_files
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address, Facts

@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Problems
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import read_settings
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster.variables import read_settings
 from ansible_collections.boatyard.kube.plugins.plugin_utils._typos import documented, misspelt
 
 KUBESPRAY = {

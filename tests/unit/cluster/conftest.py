@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import flag_files, preflight
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import read_settings
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster.variables import read_settings
 from ansible_collections.boatyard.kube.plugins.module_utils._components.common.context import HostContext
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address, Facts
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.shared_files import SharedFiles

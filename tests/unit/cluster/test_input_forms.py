@@ -6,14 +6,14 @@ import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._base.options import fields_of, read_options
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import kubespray, plan
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import SECTIONS, read_settings
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster.variables import SECTIONS, read_settings
 from ansible_collections.boatyard.kube.plugins.module_utils._components import containerd, pki
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.report import StatusOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade.checks import UpgradeOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import sources, x509
-from ansible_collections.boatyard.kube.plugins.module_utils._userdata.issuing import IssueOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.machine import Machine
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.render import Output
+from ansible_collections.boatyard.kube.plugins.module_utils._userdata.role_options import IssueOptions
 
 from tests import toml_reader
 from tests.userdata_samples import request
@@ -193,4 +193,4 @@ def test_kubesprays_registries_become_mirrors(inventory, mirrors):
 def test_only_kubesprays_toml_is_left_out_of_containerds_flags(given, flags):
     variables, problems = {"containerd_extra_args": given}, Problems()
     assert (read_settings(variables, problems).containerd.extra_args, problems.found) == (flags, [])
-    assert len(kubespray.warnings(variables)) == (0 if flags else 1)
+    assert len(kubespray.toml_warnings(variables)) == (0 if flags else 1)

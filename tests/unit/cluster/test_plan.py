@@ -6,7 +6,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base import codec
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._base.options import fields_of
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import plan
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster.settings import SECTIONS
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster.variables import SECTIONS
 from ansible_collections.boatyard.kube.plugins.module_utils._components import (
     apiserver,
     cfssl,

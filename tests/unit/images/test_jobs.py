@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
-from ansible_collections.boatyard.kube.plugins.module_utils._images.copier import Outcome
-from ansible_collections.boatyard.kube.plugins.module_utils._images.image_list import Wanted
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.copier import Outcome
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.image_list import Wanted
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.request import parse_request
 from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs import dispatch, job_template
 from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.assignment import (
     MAX_IMAGES,
@@ -32,7 +33,6 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.worker_
 from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.worker_status import Result, WorkerStatus
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.credentials import Credential
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.settings import Address, Registry
-from ansible_collections.boatyard.kube.plugins.module_utils._images.request import parse_request
 from ansible_collections.boatyard.kube.plugins.module_utils._oci.errors import NotFound, StoreError
 from ansible_collections.boatyard.kube.plugins.module_utils._oci.manifest import OCI_MANIFEST, Descriptor
 from ansible_collections.boatyard.kube.plugins.module_utils._oci.reference import parse_reference

@@ -4,7 +4,7 @@ import pytest
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.manifest_files import uses_in_files
-from ansible_collections.boatyard.kube.plugins.module_utils._images.image_list import select
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.image_list import select
 
 from tests.leaks import assert_hidden
 

@@ -10,12 +10,12 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._base.no_log import unwrap_secrets, wrap_secrets
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.connection import with_environment
-from ansible_collections.boatyard.kube.plugins.module_utils._images.export import export_images
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.request import parse_request
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.run import export_images
 from ansible_collections.boatyard.kube.plugins.module_utils._images.merged_options import with_definition
 from ansible_collections.boatyard.kube.plugins.module_utils._images.proxies import proxy_for
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry import transport
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.settings import Address, parse_registries
-from ansible_collections.boatyard.kube.plugins.module_utils._images.request import parse_request
 from ansible_collections.boatyard.kube.plugins.module_utils._oci.platforms import parse_platform, platform_in
 from ansible_collections.boatyard.kube.plugins.module_utils._store.s3.settings import parse_settings
 from ansible_collections.boatyard.kube.plugins.modules.image_export import ARGUMENT_SPEC

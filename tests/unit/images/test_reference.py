@@ -4,7 +4,7 @@ import pytest
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.workloads import KINDS, uses_in
-from ansible_collections.boatyard.kube.plugins.module_utils._images.image_list import select
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.image_list import select
 from ansible_collections.boatyard.kube.plugins.module_utils._oci.reference import Reference, parse_reference
 from hypothesis import given, settings
 from hypothesis import strategies as st

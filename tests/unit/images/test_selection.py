@@ -2,9 +2,9 @@ import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.api import Api, ApiError
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.discovery import Filters
 from ansible_collections.boatyard.kube.plugins.module_utils._images.cluster.workloads import KINDS, Use, uses_in
-from ansible_collections.boatyard.kube.plugins.module_utils._images.copier import Outcome
-from ansible_collections.boatyard.kube.plugins.module_utils._images.image_list import select
-from ansible_collections.boatyard.kube.plugins.module_utils._images.saved_images import collect_results
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.copier import Outcome
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.image_list import select
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.saved_images import collect_results
 from ansible_collections.boatyard.kube.plugins.module_utils._oci.manifest import OCI_MANIFEST, Descriptor
 from ansible_collections.boatyard.kube.plugins.module_utils._oci.reference import parse_reference
 from ansible_collections.boatyard.kube.plugins.module_utils._store.record import Content, Workload

@@ -7,19 +7,19 @@ import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base import codec
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.auth import refresh
-from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.providers import ledger
+from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.providers import install_record
 
 SAMPLES = Path(__file__).with_name("samples")
 
 
 @pytest.mark.parametrize(
-    ("load", "sample"), [(ledger.load, "ledger-format-1.json"), (refresh.load, "auth-format-1.json")]
+    ("load", "sample"), [(install_record.load, "ledger-format-1.json"), (refresh.load, "auth-format-1.json")]
 )
 def test_a_sample_opens_with_every_value(load, sample):
     assert json.loads(codec.dumps(load(str(SAMPLES / sample)))) == json.loads((SAMPLES / sample).read_text())
 
 
-@pytest.mark.parametrize("load", [ledger.load, refresh.load])
+@pytest.mark.parametrize("load", [install_record.load, refresh.load])
 @pytest.mark.parametrize(
     ("content", "message"), [('{"format": 2}', "newer release"), ("", "damaged"), ("[]", "damaged")]
 )

@@ -16,7 +16,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._host.component impo
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
 from ansible_collections.boatyard.kube.plugins.module_utils._joining import published_agents
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.auth import refresh
-from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.providers import ledger
+from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.providers import install_record
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.backup import (
     cipher,
     envelope,
@@ -84,7 +84,7 @@ def test_the_samples_have_a_value_in_each_field_of_a_plan(sample):
 
 @each(f"*/{STATE}/providers/ledger.json")
 def test_the_ledger_of_credential_providers(sample):
-    assert lost_in_reading(sample.read_text(), ledger.load(str(sample))) == []
+    assert lost_in_reading(sample.read_text(), install_record.load(str(sample))) == []
 
 
 @each(f"*/{STATE}/kubelet-auth/*.json")

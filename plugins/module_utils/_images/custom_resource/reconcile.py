@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from typing import Any
 
-from ..._base.errors import Failure
+from ..._base.errors import Failure, Warn
 from ..._base.libraries import require
 from ..._store.location import open_backend
 from ..._store.pruning import prune
@@ -19,9 +19,9 @@ from ..._store.store import Store
 from ..cluster.api import Api
 from ..cluster.connection import connect
 from ..cluster.secrets import secret_reader
-from ..export import export_images
+from ..export.request import parse_request
+from ..export.run import export_images
 from ..options import KUBERNETES_OPTIONS
-from ..request import parse_request
 from .objects import PENDING, RUNNING, Export, Finished, Gone, Objects, expired
 from .spec import options_from
 from .tenancy import TenantApi, read_tenancy
@@ -40,7 +40,7 @@ class _StoreGroup:
 
 
 class Reconciler:
-    def __init__(self, params: Mapping[str, Any], check_mode: bool, warn: Callable[[str], None]) -> None:
+    def __init__(self, params: Mapping[str, Any], check_mode: bool, warn: Warn) -> None:
         require("urllib3", "kubernetes")
         self._params, self._check_mode, self._warn = params, check_mode, warn
         self._tenancy = read_tenancy(params["destinations"], params["reach"])

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..._oci.reference import Reference
 from ..._store.s3.settings import Keys, Settings
-from ..image_list import Wanted
+from ..export.image_list import Wanted
 from ..registry.credentials import Credential, Login
 from ..registry.settings import Address, Registry
 

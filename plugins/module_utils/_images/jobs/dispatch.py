@@ -8,12 +8,12 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 
-from ..._base.errors import Failure
+from ..._base.errors import Failure, Warn
 from ..._oci.errors import StoreError
 from ..._store.store import Store
 from ..cluster.api import Api, ApiError
-from ..copier import Outcome
-from ..image_list import Wanted
+from ..export.copier import Outcome
+from ..export.image_list import Wanted
 from .assignment import MAX_BYTES, Share, cut, divide, pack
 from .job_client import JobClient
 from .job_state import Phase, StartDeadline, State
@@ -38,7 +38,7 @@ class Dispatch:
         run: str,
         worker_config: WorkerConfig,
         annotations: Mapping[str, str],
-        warn: Callable[[str], None],
+        warn: Warn,
     ) -> None:
         """`run` is the holder of the shared lock, which must be held throughout."""
         jobs_request = worker_config.jobs_request

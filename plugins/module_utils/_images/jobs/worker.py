@@ -19,13 +19,13 @@ from ..._store.lock import LockTimes
 from ..._store.s3.bucket import Bucket
 from ..._store.store import Store
 from ..concurrency import transfers_for
-from ..copier import Copier, EarlierReferrers
+from ..export.copier import Copier, EarlierReferrers
+from ..export.transfer import Transfer
 from ..registry.client import Client
 from ..registry.credentials import Credential
 from ..registry.local_logins import LocalLogins
 from ..registry.settings import Registries
 from ..registry.transport import Timeouts
-from ..transfer import Transfer
 from .assignment import FILE, FOLDER, RELEASE, Assignment, unpack
 from .worker_status import Progress, Result, WorkerStatus, locked_runs
 

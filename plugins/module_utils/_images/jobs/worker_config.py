@@ -9,7 +9,7 @@ from typing import Any
 
 from ..._base.errors import Failure
 from ..._store.s3.settings import Keys, Settings
-from ..image_list import Wanted
+from ..export.image_list import Wanted
 from ..registry.credentials import Login, credentials_for
 from ..registry.local_logins import LocalLogins
 from ..registry.settings import Registries, Registry

@@ -13,8 +13,8 @@ from ..._oci.errors import ImageError, NotFound
 from ..._store.backend import Backend, read_whole, write_whole
 from ..._store.lock import LOCKS, holder_of
 from ..._store.record import Content, Record, SavedImage, UnreadableRecord, decode, encode
-from ..copier import Outcome
-from ..image_list import Wanted
+from ..export.copier import Outcome
+from ..export.image_list import Wanted
 
 JOBS = "jobs"
 # The whole key must match, as another store may lie under this one's prefix.

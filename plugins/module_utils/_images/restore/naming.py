@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import ipaddress
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ..._base.errors import Problems
+from ..._base.errors import Problems, Warn
 from ..._oci.reference import Reference, is_path, parse_reference
 from ..._store.record import SavedImage
 from ..registry.referrers import list_tag
@@ -22,7 +22,7 @@ class Placed:
     target: Reference
 
 
-def place(images: Iterable[SavedImage], registry: Address, layout: str, warn: Callable[[str], None]) -> list[Placed]:
+def place(images: Iterable[SavedImage], registry: Address, layout: str, warn: Warn) -> list[Placed]:
     """Returns each image's target. Raises one error for all tags that two source registries would both set."""
     problems, placed = Problems(), []
     sources: dict[str, set[str]] = {}

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
+from ..._base.errors import Warn
 from ..._oci.errors import ImageError, as_image_error
 from ..concurrency import Once, transfers_for
 from ..registry.referrers import list_tag
@@ -31,7 +32,7 @@ class Push:
         targets: Mapping[str, Target],
         jobs: int,
         check_mode: bool,
-        warn: Callable[[str], None],
+        warn: Warn,
     ) -> None:
         self._source = source
         self._targets = targets

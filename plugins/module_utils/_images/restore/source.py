@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..._base.errors import Failure, InvalidInput, some
+from ..._base.errors import Failure, InvalidInput, Warn, some
 from ..._oci.digests import algorithm_of, digest_of, verified
 from ..._oci.errors import ImageError, StoreError
 from ..._oci.manifest import Descriptor, Manifest, parse_manifest
 from ..._store.backend import Backend, Missing
-from ..._store.location import open_backend
 from ..._store.record import COMPLETED, EXPORT_ID, Record
 from ..._store.store import Store, blob_key
-from ..cluster.secrets import secret_reader
 from ..concurrency import Once
-from ..merged_options import with_aws_login
+from ..merged_options import open_store
 from ..registry.ecr import AWS_OPTIONS
 
 EXPORT_OPTIONS: dict[str, Any] = {
@@ -56,7 +54,7 @@ class Source:
         self._manifests: Once[Stored] = Once()
         self._sizes: Once[Mapping[str, int]] = Once()
 
-    def record(self, export_id: str | None, name: str | None, warn: Callable[[str], None]) -> Record:
+    def record(self, export_id: str | None, name: str | None, warn: Warn) -> Record:
         record = self._by_id(export_id) if export_id else self._newest_good(name, warn)
         if name and record.name != name:
             raise InvalidInput(f"export: {record.id} has the name {record.name!r}, not {name!r}")
@@ -107,7 +105,7 @@ class Source:
             raise Failure(f"{self._store.backend.location} has no export {export_id}; its newest: {newest}")
         return record
 
-    def _newest_good(self, name: str | None, warn: Callable[[str], None]) -> Record:
+    def _newest_good(self, name: str | None, warn: Warn) -> Record:
         names: set[str] = set()
         # This maps the id of each newer FAILED export to the images that it saved or tried to save.
         failed: dict[str, set[tuple[str, str | None]]] = {}
@@ -137,11 +135,6 @@ class Source:
         raise Failure(f"{location} has no export; check base_path and storage")
 
 
-def open_store(params: Mapping[str, Any]) -> Store:
-    storage = with_aws_login(params["storage"], params.get("aws") or {})
-    return Store(open_backend(params["base_path"] or "", storage, secret_reader(params)))
-
-
 def open_source(params: Mapping[str, Any]) -> Source:
     return Source(open_store(params).backend)
 
@@ -155,9 +148,7 @@ def _saved(record: Record) -> set[tuple[str, str | None]]:
     }
 
 
-def _warn_if_behind(
-    good: Record, failed: Mapping[str, set[tuple[str, str | None]]], warn: Callable[[str], None]
-) -> None:
+def _warn_if_behind(good: Record, failed: Mapping[str, set[tuple[str, str | None]]], warn: Warn) -> None:
     saved = _saved(good)
     for export_id, images in failed.items():
         if lacking := sorted({reference for reference, _ in images - saved}):

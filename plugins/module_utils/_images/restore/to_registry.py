@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from ..._base.errors import Problems
+from ..._base.errors import Problems, Warn
 from ..._base.libraries import require
 from ..concurrency import check_jobs, transfers_for
 from ..progress import progress_in
@@ -22,7 +22,7 @@ from .target import Target
 
 
 def restore_to_registry(
-    params: Mapping[str, Any], check_mode: bool, warn: Callable[[str], None], timeouts: Timeouts | None = None
+    params: Mapping[str, Any], check_mode: bool, warn: Warn, timeouts: Timeouts | None = None
 ) -> dict[str, Any]:
     require("urllib3")
     problems, jobs = Problems(), params["max_concurrent_jobs"]

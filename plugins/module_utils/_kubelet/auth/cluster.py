@@ -57,6 +57,6 @@ def run(call: Call) -> dict[str, Any]:
         # A ConfigMap that is missing or invalid is refused before any right is granted.
         known = replace(request, front_proxy_cas=findings.front_proxy_cas)
         found = client_ca.from_configmap(client, request.configmap, known)
-    shared_rbac.hold(client, options["holder"], wanted, changes)
+    shared_rbac.converge(client, options["holder"], wanted, changes)
     findings = replace(findings, foreseen=found if changes.actions else None)
     return changes.result(findings=codec.dumps(findings), server=addresses.without_password(context.cluster["server"]))

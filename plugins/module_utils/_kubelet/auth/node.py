@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._base import addresses, codec, paths, values
-from ..._base.errors import Failure, InvalidInput, Problems
+from ..._base.errors import Failure, InvalidInput, Problems, Warn
 from ..._host import component
 from ..._host.files import Changes, File
 from ..._k8s import kubeconfig
@@ -28,8 +28,6 @@ RELOADS_FULLY = (1, 36)
 # How long another API server may take to learn of a new binding.
 RBAC_SECONDS = 10
 _VIRTUAL_FILES = ("client.crt", "client.key", "server.crt", "server.key", "kubeconfig")
-
-Warn = Callable[[str], None]
 
 
 @dataclass(frozen=True)

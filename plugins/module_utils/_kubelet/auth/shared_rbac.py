@@ -18,7 +18,7 @@ _CONTENT = ("rules", "roleRef", "subjects")
 _ATTEMPTS = 60
 
 
-def hold(client: Client, holder: str, wanted: list[Object], changes: Changes) -> None:
+def converge(client: Client, holder: str, wanted: list[Object], changes: Changes) -> None:
     """Lists `holder` on the objects in `wanted`, and takes it off all others."""
     by_path = {_path(one): one for one in wanted}
     held = []

@@ -14,7 +14,7 @@ from ..._host import files
 from ..._host.files import File
 from .config import KIND, Entry, config_of
 from .host_config import BIN_DIR_FLAG, CONFIG_FLAG, HostConfig
-from .ledger import Ledger
+from .install_record import InstallRecord
 
 EXTENSIONS = (".json", ".yaml", ".yml")
 
@@ -25,18 +25,18 @@ class Layout:
     entries: list[Entry]
     config: File | None = None
     args: list[str] = field(default_factory=list)
-    # These two mean the same as in Ledger.
+    # These two mean the same as in InstallRecord.
     borrowed: File | None = None
     displaced: list[Entry] = field(default_factory=list)
 
 
-def lay_out(ours: list[Entry], path: str, bin_dir: str, host: HostConfig, ledger: Ledger) -> Layout:
+def lay_out(ours: list[Entry], path: str, bin_dir: str, host: HostConfig, record: InstallRecord) -> Layout:
     """Copies someone else's config, since EKS rewrites its own at every boot. It is edited only if `path` names it."""
     if os.path.isdir(path):
         raise InvalidInput(f"config_path: {path} is a folder; name a file, which may be in it")
-    theirs = _their_entries(host.config_path, path, ledger)
+    theirs = _their_entries(host.config_path, path, record)
     if not ours:
-        return Layout(theirs or (_their_entries(path, "", ledger) if path not in ledger.configs else []))
+        return Layout(theirs or (_their_entries(path, "", record) if path not in record.configs else []))
 
     if host.config_path == os.path.dirname(path) and path.endswith(EXTENSIONS):
         if twice := sorted(_names(ours) & _names(theirs)):
@@ -47,9 +47,9 @@ def lay_out(ours: list[Entry], path: str, bin_dir: str, host: HostConfig, ledger
         beside, copied = [], [] if is_read else theirs
 
     borrowed = None
-    if path not in ledger.configs:
-        borrowed = ledger.borrowed if ledger.borrowed and ledger.borrowed.path == path else files.snapshot(path, True)
-    in_place = _their_entries(path, "", ledger) if borrowed else []
+    if path not in record.configs:
+        borrowed = record.borrowed if record.borrowed and record.borrowed.path == path else files.snapshot(path, True)
+    in_place = _their_entries(path, "", record) if borrowed else []
     written = _merged(_merged(copied, in_place), ours)
     _require_programs([entry for entry in beside + written if entry not in ours], bin_dir, host)
     flags = {CONFIG_FLAG: path} if not is_read else {}
@@ -63,23 +63,23 @@ def lay_out(ours: list[Entry], path: str, bin_dir: str, host: HostConfig, ledger
     )
 
 
-def restored_config(ledger: Ledger) -> File | None:
+def restored_config(record: InstallRecord) -> File | None:
     """Returns the borrowed config without our entries. It is the exact original if no one else has changed it."""
-    before = ledger.borrowed
+    before = record.borrowed
     if before is None or not os.path.exists(before.path):
         return None
-    theirs = _their_entries(before.path, "", ledger)
+    theirs = _their_entries(before.path, "", record)
     if _by_name(theirs) == _by_name(entries_in(before.content, before.path)):
         return before
     return replace(before, content=codec.document(config_of(theirs)), mode=0o600)
 
 
-def _their_entries(path: str, own_path: str, ledger: Ledger) -> list[Entry]:
-    if not path or path in ledger.configs:
+def _their_entries(path: str, own_path: str, record: InstallRecord) -> list[Entry]:
+    if not path or path in record.configs:
         return []
-    if ledger.borrowed and ledger.borrowed.path == path:
-        return _merged([entry for entry in entries_at(path) if entry["name"] not in ledger.names], ledger.displaced)
-    return entries_at(path, skip=[*ledger.configs, *([own_path] if own_path != path else [])])
+    if record.borrowed and record.borrowed.path == path:
+        return _merged([entry for entry in entries_at(path) if entry["name"] not in record.names], record.displaced)
+    return entries_at(path, skip=[*record.configs, *([own_path] if own_path != path else [])])
 
 
 def _require_programs(kept: Sequence[Entry], bin_dir: str, host: HostConfig) -> None:

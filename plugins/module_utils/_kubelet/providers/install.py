@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
+from ..._base.errors import Warn
 from ..._host.component import Component, converge
 from ..._host.files import Changes
 from ..spec import ADDED_PROVIDERS, PROVIDER_BIN
 from ..unit import drop_in
-from . import binaries
-from . import ledger as ledgers
+from . import binaries, install_record
 from .config import Entry
 from .config_files import Layout, entries_at, lay_out, restored_config
 from .declared import Provider
 from .host_config import HostConfig
-from .ledger import Ledger
+from .install_record import InstallRecord
 
 
 @dataclass(frozen=True)
@@ -38,24 +37,24 @@ class Installed:
     config_path: str
 
 
-def install(wanted: Wanted, host: HostConfig, changes: Changes, warn: Callable[[str], None]) -> Installed:
-    # Without systemd there is no kubelet to configure, so each config has its own ledger beside it.
+def install(wanted: Wanted, host: HostConfig, changes: Changes, warn: Warn) -> Installed:
+    # Without systemd there is no kubelet to configure, so each config has its own record beside it.
     folder, name = os.path.split(wanted.config_path or ADDED_PROVIDERS)
-    ledger_path = ledgers.of_kubelet() if host.kubelet else f"{folder}/.{name}.ledger"
+    record_path = install_record.of_kubelet() if host.kubelet else f"{folder}/.{name}.ledger"
     with ExitStack() as stack:
-        if wanted.providers or os.path.exists(ledger_path):
-            stack.enter_context(changes.locking(os.path.dirname(ledger_path)))
-        ledger = ledgers.load(ledger_path)
+        if wanted.providers or os.path.exists(record_path):
+            stack.enter_context(changes.locking(os.path.dirname(record_path)))
+        record = install_record.load(record_path)
         # An interrupted run may already have restored someone else's program, which must then not be removed.
-        ledger.binaries = [
-            path for path in ledger.binaries if path not in ledger.replacing or binaries.has_backup(path)
+        record.binaries = [
+            path for path in record.binaries if path not in record.replacing or binaries.has_backup(path)
         ]
-        wanted = _with_defaults(wanted, host, ledger)
+        wanted = _with_defaults(wanted, host, record)
         ours = [provider.entry for provider in wanted.providers]
-        layout = lay_out(ours, wanted.config_path, wanted.bin_dir, host, ledger)
+        layout = lay_out(ours, wanted.config_path, wanted.bin_dir, host, record)
         component = _component(layout, host)
-        still_borrowed = layout.borrowed and layout.borrowed == ledger.borrowed
-        restored = None if still_borrowed else restored_config(ledger)
+        still_borrowed = layout.borrowed and layout.borrowed == record.borrowed
+        restored = None if still_borrowed else restored_config(record)
         outdated = {
             f"{wanted.bin_dir}/{item.name}": item for item in binaries.outdated(wanted.providers, wanted.bin_dir)
         }
@@ -64,13 +63,13 @@ def install(wanted: Wanted, host: HostConfig, changes: Changes, warn: Callable[[
         # All checks have passed, and the changes to the host start here.
         if restored:
             changes.write(restored)
-        final = _final_ledger(wanted, layout, [*ledger.binaries, *outdated])
+        final = _final_record(wanted, layout, [*record.binaries, *outdated])
         if not changes.check_mode:
-            for path in outdated.keys() - ledger.binaries:
+            for path in outdated.keys() - record.binaries:
                 binaries.back_up(path)
-            ledger.replacing = sorted(filter(binaries.has_backup, {*ledger.binaries, *outdated}))
-            final.replacing = [path for path in ledger.replacing if path in final.binaries]
-            ledgers.save(ledger_path, _union(ledger, final, bool(still_borrowed)))
+            record.replacing = sorted(filter(binaries.has_backup, {*record.binaries, *outdated}))
+            final.replacing = [path for path in record.replacing if path in final.binaries]
+            install_record.save(record_path, _union(record, final, bool(still_borrowed)))
         for path, provider in outdated.items():
             changes.note(f"install {path}")
             if not changes.check_mode:
@@ -81,17 +80,17 @@ def install(wanted: Wanted, host: HostConfig, changes: Changes, warn: Callable[[
         elif layout.config and changes.write(layout.config):
             warn(f"systemd is not running, so no unit was changed; give the kubelet {' '.join(layout.args)}")
 
-        _remove_unused(ledger, final, {f"{host.bin_dir}/{entry['name']}" for entry in layout.entries}, changes)
+        _remove_unused(record, final, {f"{host.bin_dir}/{entry['name']}" for entry in layout.entries}, changes)
         if not changes.check_mode:
-            ledgers.save(ledger_path, final)
+            install_record.save(record_path, final)
     return Installed(layout.entries, wanted.bin_dir, wanted.config_path if ours else host.config_path)
 
 
-def _with_defaults(wanted: Wanted, host: HostConfig, ledger: Ledger) -> Wanted:
-    if wanted.to_remove and ledger.names:
-        entries = entries_at(ledger.config_path)
-        staying = [Provider(entry) for entry in entries if entry["name"] in {*ledger.names} - {*wanted.to_remove}]
-        return replace(wanted, providers=staying, bin_dir=ledger.bin_dir, config_path=ledger.config_path)
+def _with_defaults(wanted: Wanted, host: HostConfig, record: InstallRecord) -> Wanted:
+    if wanted.to_remove and record.names:
+        entries = entries_at(record.config_path)
+        staying = [Provider(entry) for entry in entries if entry["name"] in {*record.names} - {*wanted.to_remove}]
+        return replace(wanted, providers=staying, bin_dir=record.bin_dir, config_path=record.config_path)
     bin_dir = wanted.bin_dir or host.bin_dir or PROVIDER_BIN
     return replace(wanted, bin_dir=bin_dir, config_path=wanted.config_path or ADDED_PROVIDERS)
 
@@ -106,7 +105,7 @@ def _component(layout: Layout, host: HostConfig) -> Component | None:
     return drop_in("providers", host.kubelet, layout.args, [config] if config else [])
 
 
-def _remove_unused(before: Ledger, final: Ledger, in_use: set[str], changes: Changes) -> None:
+def _remove_unused(before: InstallRecord, final: InstallRecord, in_use: set[str], changes: Changes) -> None:
     for path in sorted({*before.configs} - {*final.configs, *changes.paths}):
         changes.remove(path)
     for path in sorted({*before.binaries} - {*final.binaries}):
@@ -115,9 +114,9 @@ def _remove_unused(before: Ledger, final: Ledger, in_use: set[str], changes: Cha
             binaries.remove(path, changes)
 
 
-def _final_ledger(wanted: Wanted, layout: Layout, installed: list[str]) -> Ledger:
+def _final_record(wanted: Wanted, layout: Layout, installed: list[str]) -> InstallRecord:
     names = [provider.name for provider in wanted.providers]
-    return Ledger(
+    return InstallRecord(
         bin_dir=wanted.bin_dir,
         config_path=wanted.config_path,
         names=sorted(names),
@@ -128,8 +127,8 @@ def _final_ledger(wanted: Wanted, layout: Layout, installed: list[str]) -> Ledge
     )
 
 
-def _union(before: Ledger, final: Ledger, still_borrowed: bool) -> Ledger:
-    """Returns a ledger that covers both states, so that it is right wherever the run is interrupted."""
+def _union(before: InstallRecord, final: InstallRecord, still_borrowed: bool) -> InstallRecord:
+    """Returns a record that covers both states, so that it is right wherever the run is interrupted."""
     if not final.names:
         final = replace(final, bin_dir=before.bin_dir, config_path=before.config_path)
     earlier = before.displaced if still_borrowed else []

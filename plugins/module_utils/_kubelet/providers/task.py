@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..._base import values
-from ..._base.errors import Failure, InvalidInput, Problems
+from ..._base.errors import Failure, InvalidInput, Problems, Warn
 from ..._base.options import PATH, TEXTS, Kind, one_of, option, read_options
 from ..._base.versions import Version, kubernetes_version
 from ..._host.files import Changes
@@ -48,7 +48,7 @@ def run(
     from_controller: FromController,
     host: HostConfig,
     changes: Changes,
-    warn: Callable[[str], None],
+    warn: Warn,
 ) -> dict[str, Any]:
     problems = Problems()
     options = read_options(Options, params, problems)
@@ -94,7 +94,7 @@ def _wanted(given: object, options: Options, from_controller: FromController, ho
     return Wanted(providers, to_remove, bin_dir, config_path, from_controller.uploads)
 
 
-def _warn_of_sandbox(installed: Installed, image: str, warn: Callable[[str], None]) -> None:
+def _warn_of_sandbox(installed: Installed, image: str, warn: Warn) -> None:
     if image and (names := [entry["name"] for entry in installed.entries if serves(entry, image)]):
         warn(
             f"the sandbox image {image} is behind the provider {names[0]}, but the runtime pulls it and never asks a "

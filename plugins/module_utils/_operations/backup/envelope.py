@@ -13,7 +13,7 @@ from typing import Any
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from ..._base import codec, values
-from ..._base.errors import Failure, InvalidInput, Problems
+from ..._base.errors import Failure, InvalidInput, about
 from ..._host.named_files import SavedFile
 from . import cipher
 from .snapshot import Snapshot
@@ -62,11 +62,9 @@ def read_secret(given: Mapping[str, Any], prefix: str = "") -> Secret:
     kinds = [kind for kind in (PASSPHRASE, KEY) if not values.is_unset(given.get(kind))]
     if len(kinds) != 1:
         raise InvalidInput(f"set either {prefix}{PASSPHRASE} or {prefix}{KEY}; backups are always encrypted")
-    problems, value = Problems(), b""
-    with problems.about(prefix + kinds[0]):
+    with about(prefix + kinds[0]):
         text = values.secret(given[kinds[0]])
         value = _passphrase(text) if kinds[0] == PASSPHRASE else _key(text.lstrip(_BOM).strip())
-    problems.raise_if_any()
     return Secret(kinds[0], value)
 
 

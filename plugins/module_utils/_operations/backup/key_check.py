@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Optional
 
 from ..._base import codec, libraries, pem
-from ..._base.errors import Failure, InvalidInput, some
+from ..._base.errors import Failure, InvalidInput, Warn, some
 from ..._base.yaml_documents import each_document
 from ..._host.named_files import SavedFile
 from ..._pki import encryption
@@ -29,9 +29,7 @@ class Copy:
     encryption_text: Optional[str] = field(default=None, repr=False)
 
 
-def choose(
-    copies: Mapping[str, Copy], values: Sequence[Ciphertext], remote: Collection[str], warn: Callable[[str], None]
-) -> str:
+def choose(copies: Mapping[str, Copy], values: Sequence[Ciphertext], remote: Collection[str], warn: Warn) -> str:
     """Returns a host that has the most common valid copy. `remote` names the CAs whose keys are on a cfssl server."""
     by_content: dict[str, list[str]] = {}
     for host, copy in copies.items():
@@ -75,10 +73,10 @@ def faults(copy: Copy, values: Sequence[Ciphertext], remote: Collection[str] = (
 
 def _authority_faults(name: str, shared: Mapping[str, str], remote: bool) -> Iterator[str]:
     libraries.require_cryptography()
-    from ..._pki import parsing, x509
+    from ..._pki import x509
 
     # In a bundle, the CA that signs comes first.
-    certificate = parsing.load(shared.get(f"{name}.crt", ""))
+    certificate = x509.load_certificate(shared.get(f"{name}.crt", ""))
     try:
         is_root = certificate is not None and certificate.issuer == certificate.subject
         if certificate is None or (is_root and not x509.is_signed_by(certificate, certificate)):

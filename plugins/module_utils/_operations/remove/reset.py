@@ -6,17 +6,17 @@ import glob
 import os
 import re
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
 from ..._base import paths
-from ..._base.errors import Failure, some
+from ..._base.errors import Failure, Warn, some
 from ..._etcd.member import FIRST_START
 from ..._host import commands, component, facts, files, mounts, state, systemd, units
 from ..._host.component import Component
 from ..._host.files import Changes
-from ..._kubelet.providers import ledger
+from ..._kubelet.providers import install_record
 
 _CONTAINERD_CONFIG = "/etc/containerd/config.toml"
 # The host role writes files to these folders, and each such file is marked as ours.
@@ -42,7 +42,7 @@ _OF_STATE = ("applied", "kubelet-auth", "providers", "snapshots", "backing-up", 
 _CREDENTIALS = ("pki", "users", "admin.conf", "super-admin.conf", os.path.basename(paths.KUBELET_CLIENT_CA))
 
 
-def reset(etcd_data_dir: str, changes: Changes, warn: Callable[[str], None]) -> None:
+def reset(etcd_data_dir: str, changes: Changes, warn: Warn) -> None:
     """`etcd_data_dir` is where a restore may have put data before any run recorded etcd's folder."""
     state.refuse_lost()
     if refusal := facts.refusal_to_reset(facts.foreign()):
@@ -84,7 +84,7 @@ def reset(etcd_data_dir: str, changes: Changes, warn: Callable[[str], None]) -> 
 def _provider_files() -> list[str]:
     """Returns the credential providers' configs, which may hold secrets, and the binaries that replaced no others."""
     with suppress(Failure):
-        known = ledger.load(ledger.of_kubelet())
+        known = install_record.load(install_record.of_kubelet())
         return [*known.configs, *(path for path in known.binaries if path not in known.replacing)]
     return []
 
@@ -132,7 +132,7 @@ def _kill(process: int) -> None:
         os.kill(process, signal.SIGKILL)
 
 
-def _delete(wanted: list[str], changes: Changes, warn: Callable[[str], None]) -> None:
+def _delete(wanted: list[str], changes: Changes, warn: Warn) -> None:
     mounted = set(mounts.mount_points())
     for given in wanted:
         path = os.path.join(os.path.realpath(os.path.dirname(given)), os.path.basename(given))

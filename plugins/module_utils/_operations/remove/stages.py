@@ -9,7 +9,7 @@ from ..._etcd import membership
 from ..._etcd.client import members_from
 from ..._host.files import Changes
 from ..._k8s.client import Access, Client
-from ..._kubelet.auth.shared_rbac import hold
+from ..._kubelet.auth import shared_rbac
 from ..._nodes.drain import drain
 
 
@@ -42,10 +42,10 @@ def leave_etcd(removal: NodeRemoval, changes: Changes) -> None:
 def delete_nodes(removal: NodeRemoval, changes: Changes) -> None:
     client = Client(removal.access)
     for host in removal.hosts:
-        hold(client, host, [], changes)
+        shared_rbac.converge(client, host, [], changes)
     for node in removal.nodes:
         if client.get(path := f"/api/v1/nodes/{node}"):
-            changes.act(f"delete Node {node}", partial(client.call, "DELETE", path))
+            changes.act(f"delete Node {node}", partial(client.delete, path))
 
 
 STAGES = {"drain": drain_nodes, "etcd": leave_etcd, "forget": delete_nodes}

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ..._base.formatting import FOR_NAMES, stamp
-from ..._host import commands, named_files, state, systemd
+from ..._host import commands, files, named_files, state, systemd
 from ..._host.files import Changes, Folder, writing
 from ..._host.named_files import SavedFile
 from ..backup import cipher, snapshot, snapshot_file
@@ -103,18 +103,10 @@ def _build(request: StepRequest) -> None:
     for folder, _, names in os.walk(staged):
         for path in (folder, *(f"{folder}/{name}" for name in names)):
             os.chown(path, owner.pw_uid, owner.pw_gid)
-            _sync(path)
+            files.sync(path)
 
 
 def _move_into_place(data_dir: str) -> None:
     os.rename(f"{data_dir}/{_STAGED}/member", f"{data_dir}/member")
     shutil.rmtree(f"{data_dir}/{_STAGED}")
-    _sync(data_dir)
-
-
-def _sync(path: str) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    files.sync(data_dir)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..._base.errors import Failure
+from ..._base.errors import Failure, Warn
 from ..._base.versions import version
 from ..._host.files import Changes
 from ..._host.waiting import wait_until
@@ -25,7 +24,7 @@ class Request:
     force: bool
 
 
-def drain_node(request: Request, changes: Changes, warn: Callable[[str], None]) -> None:
+def drain_node(request: Request, changes: Changes, warn: Warn) -> None:
     client = connect(request.access, changes.check_mode)
     if client is None:
         return

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from ..._base import codec, libraries, paths, pem
-from ..._base.errors import Failure, InvalidInput, some
+from ..._base.errors import Failure, InvalidInput, Warn, some
 from ..._host import state
 from ..._host.call import Call
 from ..._host.files import Changes
@@ -53,9 +53,7 @@ def retiring_keys(record: Rotation) -> list[str]:
     return tokens.key_ids(pem.without(record.old.get(SERVICE_ACCOUNT_PUBLIC_KEY, ""), record.staying))
 
 
-def _begin(
-    record: Rotation, shared: Mapping[str, str], request: Request, sources: Sources, warn: Callable[[str], None]
-) -> Rotation:
+def _begin(record: Rotation, shared: Mapping[str, str], request: Request, sources: Sources, warn: Warn) -> Rotation:
     _require_valid(shared)
     Client(request.access).get("/version")
     old: dict[str, str] = {}

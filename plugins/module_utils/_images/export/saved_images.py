@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from .._oci.errors import NotFound
-from .._oci.platforms import covers
-from .._oci.reference import Reference
-from .._store.record import Content, FailedImage, Record, SavedImage
+from ..._oci.errors import NotFound
+from ..._oci.platforms import covers
+from ..._oci.reference import Reference
+from ..._store.record import Content, FailedImage, Record, SavedImage
 from .copier import Outcome
 from .image_list import Wanted
 

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._base.errors import Failure
-from .._base.formatting import aligned
-from .._oci.digests import SHORT_DIGEST
-from .._store.pruning import Pruned
-from .._store.record import FailedImage, Record, SavedImage, encode_users
+from ..._base.errors import Failure
+from ..._base.formatting import aligned
+from ..._oci.digests import SHORT_DIGEST
+from ..._store.pruning import Pruned
+from ..._store.record import FailedImage, Record, SavedImage, encode_users
 
 
 @dataclass(frozen=True)

@@ -8,32 +8,32 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from .._base.errors import Failure, some
-from .._base.libraries import require
-from .._oci.errors import StoreError
-from .._oci.reference import parse_reference
-from .._store.lock import Lock
-from .._store.pruning import prune
-from .._store.record import COMPLETED, FailedImage, Record, timestamp
-from .._store.retention import images_by_repository, lost_most
-from .._store.store import Store
-from .._store.verification import damaged_blobs
-from .cluster.api import Api
-from .cluster.connection import connect
-from .cluster.discovery import discover
-from .cluster.secrets import PullSecrets
-from .cluster.workloads import SecretHolder
-from .concurrency import transfers_for
+from ..._base.errors import Failure, Warn, some
+from ..._base.libraries import require
+from ..._oci.errors import StoreError
+from ..._oci.reference import parse_reference
+from ..._store.lock import Lock
+from ..._store.pruning import prune
+from ..._store.record import COMPLETED, FailedImage, Record, timestamp
+from ..._store.retention import images_by_repository, lost_most
+from ..._store.store import Store
+from ..._store.verification import damaged_blobs
+from ..cluster.api import Api
+from ..cluster.connection import connect
+from ..cluster.discovery import discover
+from ..cluster.secrets import PullSecrets
+from ..cluster.workloads import SecretHolder
+from ..concurrency import transfers_for
+from ..jobs.dispatch import Dispatch, newly_stored
+from ..jobs.job_template import is_worker
+from ..jobs.worker_config import WorkerConfig
+from ..progress import progress_in
+from ..registry.client import Client
+from ..registry.credentials import Login
+from ..registry.local_logins import LocalLogins
+from ..registry.transport import Timeouts
 from .copier import Copier, EarlierReferrers, OnProgress, Outcome
 from .image_list import Wanted, select
-from .jobs.dispatch import Dispatch, newly_stored
-from .jobs.job_template import is_worker
-from .jobs.worker_config import WorkerConfig
-from .progress import progress_in
-from .registry.client import Client
-from .registry.credentials import Login
-from .registry.local_logins import LocalLogins
-from .registry.transport import Timeouts
 from .report import Report, progress_line
 from .request import ExportRequest
 from .saved_images import Results, collect_results
@@ -43,7 +43,7 @@ from .transfer import Transfer
 def export_images(
     request: ExportRequest,
     check_mode: bool,
-    warn: Callable[[str], None],
+    warn: Warn,
     timeouts: Timeouts | None = None,
     on_progress: OnProgress | None = None,
 ) -> Report:
@@ -59,7 +59,7 @@ class _Export:
         self,
         request: ExportRequest,
         check_mode: bool,
-        warn: Callable[[str], None],
+        warn: Warn,
         timeouts: Timeouts,
         on_progress: OnProgress | None,
     ) -> None:

@@ -11,29 +11,29 @@ from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
 
-from .._base import codec, values
-from .._base.errors import InvalidInput, Problems
-from .._k8s.kinds import NAMESPACE_NAME, OBJECT_NAME
-from .._oci.platforms import parse_platform
-from .._oci.reference import Reference, parse_reference
-from .._store.backend import Backend
-from .._store.location import open_backend
-from .._store.options import target_of
-from .._store.record import Backup, timestamp
-from .._store.retention import Policy, parse_policy
-from .._store.s3.settings import parse_prefix, parse_settings
-from .cluster.api import Api
-from .cluster.discovery import Filters
-from .cluster.manifest_files import uses_in_files
-from .cluster.secrets import secret_reader
-from .cluster.workloads import SecretHolder, Use
-from .concurrency import check_jobs
-from .jobs.settings import parse_jobs
-from .jobs.worker_config import JobsRequest
-from .merged_options import with_aws_login, with_definition
-from .options import KUBERNETES_OPTIONS
-from .registry.docker_config import DockerConfig, read_docker_config
-from .registry.settings import Registries, parse_registries
+from ..._base import codec, values
+from ..._base.errors import InvalidInput, Problems
+from ..._k8s.kinds import NAMESPACE_NAME, OBJECT_NAME
+from ..._oci.platforms import parse_platform
+from ..._oci.reference import Reference, parse_reference
+from ..._store.backend import Backend
+from ..._store.location import open_backend
+from ..._store.options import target_of
+from ..._store.record import Backup, timestamp
+from ..._store.retention import Policy, parse_policy
+from ..._store.s3.settings import parse_prefix, parse_settings
+from ..cluster.api import Api
+from ..cluster.discovery import Filters
+from ..cluster.manifest_files import uses_in_files
+from ..cluster.secrets import secret_reader
+from ..cluster.workloads import SecretHolder, Use
+from ..concurrency import check_jobs
+from ..jobs.settings import parse_jobs
+from ..jobs.worker_config import JobsRequest
+from ..merged_options import with_aws_login, with_definition
+from ..options import KUBERNETES_OPTIONS
+from ..registry.docker_config import DockerConfig, read_docker_config
+from ..registry.settings import Registries, parse_registries
 
 DEFAULT_NAME = "cluster"
 DEFAULT_CONCURRENT_JOBS = 5

@@ -6,12 +6,12 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 
-from .._oci.errors import ImageError
-from .._oci.manifest import MAX_MANIFEST_SIZE, Descriptor, Manifest, Served, parse_manifest
-from .._store.store import Store
-from .concurrency import Once
-from .registry.client import from_first
-from .registry.repository import Repository
+from ..._oci.errors import ImageError
+from ..._oci.manifest import MAX_MANIFEST_SIZE, Descriptor, Manifest, Served, parse_manifest
+from ..._store.store import Store
+from ..concurrency import Once
+from ..registry.client import from_first
+from ..registry.repository import Repository
 
 
 class Transfer:

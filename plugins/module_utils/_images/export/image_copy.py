@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
-from .._oci.errors import ImageError, NotFound
-from .._oci.manifest import INDEX_TYPES, Descriptor, Manifest, Served
-from .._oci.platforms import filter_index
-from .._store.record import Content, Referrer
-from .registry.referrers import ReferrerFinder, list_tag
-from .registry.repository import Repository
+from ..._oci.errors import ImageError, NotFound
+from ..._oci.manifest import INDEX_TYPES, Descriptor, Manifest, Served
+from ..._oci.platforms import filter_index
+from ..._store.record import Content, Referrer
+from ..registry.referrers import ReferrerFinder, list_tag
+from ..registry.repository import Repository
 from .transfer import Transfer
 
 MAX_DEPTH = 16

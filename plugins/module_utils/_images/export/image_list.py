@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from .._base.errors import InvalidInput
-from .._oci.digests import is_digest
-from .._oci.reference import Reference, parse_reference
-from .._store.record import FailedImage, Workload
-from .cluster.workloads import SecretHolder, Use
+from ..._base.errors import InvalidInput
+from ..._oci.digests import is_digest
+from ..._oci.reference import Reference, parse_reference
+from ..._store.record import FailedImage, Workload
+from ..cluster.workloads import SecretHolder, Use
 
 _IMPORTED = re.compile(r"(?:^|/)import-\d{4}-\d\d-\d\d@")
 

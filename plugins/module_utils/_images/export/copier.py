@@ -8,18 +8,18 @@ from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from functools import partial
 
-from .._oci.errors import ImageError, NotFound, as_image_error
-from .._oci.manifest import Served
-from .._oci.reference import parse_reference
-from .._store.record import Content, Record, Referrer
-from .concurrency import Once, transfers_for
+from ..._oci.errors import ImageError, NotFound, as_image_error
+from ..._oci.manifest import Served
+from ..._oci.reference import parse_reference
+from ..._store.record import Content, Record, Referrer
+from ..concurrency import Once, transfers_for
+from ..registry.client import Client, from_first
+from ..registry.credentials import Login
+from ..registry.referrers import ReferrerFinder
+from ..registry.repository import Repository
+from ..registry.transport import host_of
 from .image_copy import ImageCopy
 from .image_list import Wanted
-from .registry.client import Client, from_first
-from .registry.credentials import Login
-from .registry.referrers import ReferrerFinder
-from .registry.repository import Repository
-from .registry.transport import host_of
 from .transfer import Transfer
 
 _ByImage = dict[tuple[str, str], tuple[Referrer, ...]]

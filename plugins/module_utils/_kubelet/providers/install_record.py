@@ -14,7 +14,7 @@ FORMAT = 1
 
 
 @dataclass
-class Ledger:
+class InstallRecord:
     """A run records a file before it creates it, and drops the record only after it has removed the file."""
 
     format: int = FORMAT
@@ -36,18 +36,18 @@ def of_kubelet() -> str:
     return f"{paths.STATE}/providers/ledger.json"
 
 
-def load(path: str) -> Ledger:
+def load(path: str) -> InstallRecord:
     text = files.read(path)
     if text is None:
-        return Ledger()
+        return InstallRecord()
     return codec.load_stored(
-        Ledger, text, path, FORMAT, "delete it, and the providers here will count as someone else's"
+        InstallRecord, text, path, FORMAT, "delete it, and the providers here will count as someone else's"
     )
 
 
-def save(path: str, ledger: Ledger) -> None:
-    text = codec.dumps(ledger)
-    if not (ledger.names or ledger.binaries or ledger.configs or ledger.borrowed):
+def save(path: str, record: InstallRecord) -> None:
+    text = codec.dumps(record)
+    if not (record.names or record.binaries or record.configs or record.borrowed):
         Path(path).unlink(missing_ok=True)
     elif files.read(path) != text:
         files.store(File(path, text, 0o600))
