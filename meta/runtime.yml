@@ -12,14 +12,14 @@ plugin_routing:
   modules:
     # The public modules that share an action plugin.
     host_reset: {action_plugin: boatyard.kube.warn_of_typos}
-    image_export: {action_plugin: boatyard.kube.no_log_wrapper}
-    image_export_info: {action_plugin: boatyard.kube.no_log_wrapper}
-    image_export_reconcile: {action_plugin: boatyard.kube.no_log_wrapper}
-    image_prune: {action_plugin: boatyard.kube.no_log_wrapper}
-    image_restore: {action_plugin: boatyard.kube.no_log_wrapper}
+    image_export: {action_plugin: boatyard.kube.image_module}
+    image_export_info: {action_plugin: boatyard.kube.image_module}
+    image_export_reconcile: {action_plugin: boatyard.kube.image_module}
+    image_prune: {action_plugin: boatyard.kube.image_module}
+    image_restore: {action_plugin: boatyard.kube.image_module}
     kubeconfig: {action_plugin: boatyard.kube.planned}
     kubelet_auth_rights: {action_plugin: boatyard.kube.warn_of_typos}
-    kubelet_spec: {action_plugin: boatyard.kube.no_log_wrapper}
+    kubelet_spec: {action_plugin: boatyard.kube.image_module}
     pki_authority: {action_plugin: boatyard.kube.planned}
     pki_info: {action_plugin: boatyard.kube.warn_of_typos}
     pki_install: {action_plugin: boatyard.kube.planned}

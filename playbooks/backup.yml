@@ -5,8 +5,8 @@
   strategy: linear
   vars_files: [vars/cluster.yml]
   tasks:
-    - name: Stand in for localhost
-      ansible.builtin.import_tasks: tasks/stand_in.yml
-      vars: {__stand_in_roles: [backup, export_images]}
+    - name: Run on one host, with the variables of localhost
+      ansible.builtin.import_tasks: tasks/localhost_variables.yml
+      vars: {__localhost_roles: [backup, export_images]}
     - name: Backup
       ansible.builtin.import_role: {name: boatyard.kube.backup, rolespec_validate: false}

@@ -4,9 +4,9 @@
   gather_facts: false
   strategy: linear
   pre_tasks:
-    - name: Stand in for localhost
-      ansible.builtin.import_tasks: tasks/stand_in.yml
-      vars: {__stand_in_roles: [export_images]}
+    - name: Run on one host, with the variables of localhost
+      ansible.builtin.import_tasks: tasks/localhost_variables.yml
+      vars: {__localhost_roles: [export_images]}
   roles:
     - role: boatyard.kube.export_images
       export_images_control_plane: "{{ groups.kube_control_plane | default([]) }}"

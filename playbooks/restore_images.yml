@@ -7,9 +7,9 @@
   gather_facts: false
   strategy: linear
   tasks:
-    - name: Stand in for localhost
-      ansible.builtin.import_tasks: tasks/stand_in.yml
-      vars: {__stand_in_roles: [restore_images, export_images]}
+    - name: Run on one host, with the variables of localhost
+      ansible.builtin.import_tasks: tasks/localhost_variables.yml
+      vars: {__localhost_roles: [restore_images, export_images]}
       when: restore_images_to | default('registry') | lower != 'nodes'
 
     - name: Stop without nodes

@@ -15,7 +15,7 @@ from ..module_utils._base.no_log import wrap_secrets
 from ..module_utils._host.artifacts import upload_name
 from ..module_utils._kubelet.providers.binaries import sha256_of
 from ..module_utils._kubelet.providers.declared import sources_in
-from ..module_utils._kubelet.providers.task import FromController
+from ..module_utils._kubelet.providers.run import FromController
 from ..modules.credential_provider import ARGUMENT_SPEC
 from ..plugin_utils._planning import PlanningAction, Result
 from ..plugin_utils._typos import refuse_unknown, warn_of_typos
@@ -57,6 +57,6 @@ class ActionModule(PlanningAction):
         # folder are tried too.
         for candidate in (src, os.path.join(self.variables.get("inventory_dir") or "", src), os.path.abspath(src)):
             with suppress(AnsibleError):
-                return str(self._loader.get_real_file(self._find_needle("files", candidate)))
+                return self.find_file(candidate)
         problems.add(f"provider {name}: src: {src} is no readable file on the controller")
         return ""

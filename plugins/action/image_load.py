@@ -62,11 +62,11 @@ class ActionModule(BaseAction):
             packed = codec.loads(Packed, answer["packed"])
             self._outcomes.update(packed.settled)
             self._transferred += packed.bytes_due
-            if packed.parcel.loads:
-                path = self._send(store, answer["dest"]) if packed.parcel.offsets else None
-                loaded = self._on_node(parcel=codec.dumps(packed.parcel), src=path)
+            if packed.batch.loads:
+                path = self._send(store, answer["dest"]) if packed.batch.offsets else None
+                loaded = self._on_node(parcel=codec.dumps(packed.batch), src=path)
                 self._outcomes.update(zip(packed.positions, (Outcome(**fields) for fields in loaded["images"])))
-                self._transferred += packed.parcel.size
+                self._transferred += packed.batch.size
                 node_content = loaded["holdings"]
             if len(self._outcomes) == answer["total_images"]:
                 return dict(answer["export"])

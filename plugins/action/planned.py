@@ -21,7 +21,7 @@ class ActionModule(PlanningAction):
     def act(self, args: dict[str, Any]) -> Result:
         module, part = str(self._task.resolved_action), args.pop("plan", None)
         if part is None:
-            return self._execute_in_turn(module, args)
+            return self._execute_rolling(module, args)
         if part not in STEPS:
             raise InvalidInput(f"plan: there is no part {part!r}{suggestion(part, STEPS)}")
         # Signing is delegated to the primary, but the certificates to sign are those of the task's own host.
@@ -31,10 +31,10 @@ class ActionModule(PlanningAction):
         context = self.context(host)
         if STEPS[part].is_idle(context):
             return dict(_NOTHING)
-        result = self._execute_in_turn(module, {**STEPS[part](context), **args})
+        result = self._execute_rolling(module, {**STEPS[part](context), **args})
         if "wanted" in result:
             context = replace(context, uploads=self._upload(context, part, result["wanted"]))
-            result = self._execute_in_turn(module, {**STEPS[part](context), **args})
+            result = self._execute_rolling(module, {**STEPS[part](context), **args})
         if "changed_at" in result and not self._task.delegate_to:
             self.remember(CHANGED_AT, result["changed_at"])
         if self._task.check_mode and not self._task.delegate_to and result.get("paths"):
@@ -50,7 +50,7 @@ class ActionModule(PlanningAction):
         result = dict(found["settled"][part])
         return result if result.pop("authorities", {}).items() <= args.get("authorities", {}).items() else None
 
-    def _execute_in_turn(self, module: str, args: dict[str, Any]) -> Result:
+    def _execute_rolling(self, module: str, args: dict[str, Any]) -> Result:
         result = self.execute(module, args)
         if result.get("needs_turn"):
             return rolling_restart(self.task_id, self.own_host, lambda: self.execute(module, {**args, "in_turn": True}))

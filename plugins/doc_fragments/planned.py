@@ -31,7 +31,7 @@ options:
     type: str
 """
 
-    TURN = """
+    ROLLING_RESTART = """
 options:
   in_turn:
     description: Whether to restart without waiting for other hosts. The controller sets it once no other host restarts.

@@ -14,17 +14,17 @@ from ._base import task_options
 from ._base.errors import Failure, Problems, explained
 from ._base.libraries import MissingPyYaml
 from ._host import packages
-from ._host.call import Call
+from ._host.module_call import ModuleCall
 
 # The action plugin `planned` replaces `plan` by the other options.
 PLAN_OPTION = {"plan": {"type": "str"}}
 # `spec` is one JSON text, so that no_log hides all of it and masks no ordinary word in the result.
 PLANNED_SPEC = {**PLAN_OPTION, "spec": {"type": "str", "no_log": True}}
 # If a module returns `needs_turn`, `planned` runs it again with this option, one host at a time.
-TURN_OPTION = {"in_turn": {"type": "bool", "default": False}}
+ROLLING_RESTART_OPTION = {"in_turn": {"type": "bool", "default": False}}
 _PYYAML = {"apt": "python3-yaml", "dnf": "python3-pyyaml"}
 
-Work = Callable[[Call], Mapping[str, Any]]
+Work = Callable[[ModuleCall], Mapping[str, Any]]
 
 
 class _Module(AnsibleModule):
@@ -44,7 +44,7 @@ class _Module(AnsibleModule):
 def run_module(work: Work, argument_spec: Mapping[str, Any], **rules: Any) -> None:
     """Runs `work` and ends the process with its result. `rules` are AnsibleModule's, such as required_one_of."""
     module = _Module(argument_spec, **rules)
-    call = Call(dict(module.params), module.check_mode, module._diff, module.warn)
+    call = ModuleCall(dict(module.params), module.check_mode, module._diff, module.warn)
     try:
         module.problems.raise_if_any()
         result = dict(work(call))
@@ -65,7 +65,7 @@ def run_module(work: Work, argument_spec: Mapping[str, Any], **rules: Any) -> No
 def installing_pyyaml(work: Work) -> Work:
     """Installs the distribution's PyYAML when `work` meets a file that is not JSON. Our own files all are."""
 
-    def run(call: Call) -> Mapping[str, Any]:
+    def run(call: ModuleCall) -> Mapping[str, Any]:
         try:
             return work(call)
         except MissingPyYaml:

@@ -107,7 +107,7 @@ from typing import Any
 from ..module_utils._adapter import installing_pyyaml, run_module
 from ..module_utils._base import addresses, paths
 from ..module_utils._base.errors import InvalidInput
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._joining import bootstrap_tokens, cluster_info
 from ..module_utils._k8s import kubeconfig, login
 
@@ -130,7 +130,7 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     request, changes = bootstrap_tokens.read_request(call.params), call.changes
     context = kubeconfig.find(call.params["kubeconfig"])
     if context is None:

@@ -139,9 +139,9 @@ from typing import Any
 from ..module_utils._adapter import installing_pyyaml, run_module
 from ..module_utils._base import codec
 from ..module_utils._base.no_log import unwrap_secrets
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._kubelet.providers.host_config import read_host_config
-from ..module_utils._kubelet.providers.task import FromController, run
+from ..module_utils._kubelet.providers.run import FromController, run
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "providers": {"type": "raw", "no_log": True},
@@ -154,7 +154,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     params = unwrap_secrets(call.params, ARGUMENT_SPEC)
     return run(
         params, codec.loads(FromController, params["briefing"] or "{}"), read_host_config(), call.changes, call.warn

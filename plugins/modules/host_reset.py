@@ -33,13 +33,13 @@ actions:
 from typing import Any
 
 from ..module_utils._adapter import run_module
-from ..module_utils._host.call import Call
-from ..module_utils._operations.remove.reset import reset
+from ..module_utils._host.module_call import ModuleCall
+from ..module_utils._operations.reset import reset
 
 ARGUMENT_SPEC = {"etcd_data_dir": {"type": "path", "default": "/var/lib/etcd"}}
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     reset(call.params["etcd_data_dir"], call.changes, call.warn)
     return call.changes.result()
 

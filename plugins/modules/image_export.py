@@ -359,7 +359,7 @@ from typing import Any
 
 from ..module_utils._adapter import run_module
 from ..module_utils._base.no_log import unwrap_secrets
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._images.export.request import parse_request
 from ..module_utils._images.export.run import export_images
 from ..module_utils._images.jobs.settings import JOBS_OPTIONS
@@ -400,7 +400,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 }
 
 
-def export(call: Call) -> dict[str, Any]:
+def export(call: ModuleCall) -> dict[str, Any]:
     request = parse_request(unwrap_secrets(call.params, ARGUMENT_SPEC))
     if request.attachment:
         snapshot_file.remove_abandoned(request.attachment.path)

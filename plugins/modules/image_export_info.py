@@ -142,7 +142,7 @@ from ..module_utils._adapter import run_module
 from ..module_utils._base import values
 from ..module_utils._base.errors import about
 from ..module_utils._base.no_log import unwrap_secrets
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._images.merged_options import open_store
 from ..module_utils._images.options import KUBERNETES_OPTIONS
 from ..module_utils._store.catalog import list_exports
@@ -157,7 +157,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 }
 
 
-def describe(call: Call) -> dict[str, Any]:
+def describe(call: ModuleCall) -> dict[str, Any]:
     params = unwrap_secrets(call.params, ARGUMENT_SPEC)
     with about("max_age"):
         max_age = None if values.is_unset(params["max_age"]) else values.duration(params["max_age"])

@@ -123,7 +123,7 @@ from typing import Any
 
 from ..module_utils._adapter import run_module
 from ..module_utils._base.no_log import unwrap_secrets
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._images.custom_resource.reconcile import Reconciler
 from ..module_utils._images.options import KUBERNETES_OPTIONS, REGISTRY_OPTIONS
 
@@ -148,7 +148,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 }
 
 
-def reconcile(call: Call) -> dict[str, Any]:
+def reconcile(call: ModuleCall) -> dict[str, Any]:
     return Reconciler(unwrap_secrets(call.params, ARGUMENT_SPEC), call.check_mode, call.warn).run()
 
 

@@ -96,7 +96,7 @@ from typing import Any
 from ..module_utils._adapter import run_module
 from ..module_utils._base.errors import Problems
 from ..module_utils._base.no_log import unwrap_secrets
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._images.merged_options import open_store
 from ..module_utils._images.options import KUBERNETES_OPTIONS
 from ..module_utils._store.options import STORE_OPTIONS
@@ -112,7 +112,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 }
 
 
-def remove(call: Call) -> dict[str, Any]:
+def remove(call: ModuleCall) -> dict[str, Any]:
     params = unwrap_secrets(call.params, ARGUMENT_SPEC)
     problems = Problems()
     with problems.about():

@@ -125,7 +125,7 @@ from typing import Any
 
 from ..module_utils._adapter import run_module
 from ..module_utils._base.no_log import unwrap_secrets
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._images.options import KUBERNETES_OPTIONS, REGISTRY_OPTIONS
 from ..module_utils._images.restore.naming import LAYOUTS
 from ..module_utils._images.restore.source import EXPORT_OPTIONS
@@ -145,7 +145,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 }
 
 
-def restore(call: Call) -> dict[str, Any]:
+def restore(call: ModuleCall) -> dict[str, Any]:
     return restore_to_registry(unwrap_secrets(call.params, ARGUMENT_SPEC), call.check_mode, call.warn)
 
 

@@ -28,12 +28,12 @@ from typing import Any
 from ..module_utils._adapter import prefer_python_with, run_module
 from ..module_utils._base import libraries
 from ..module_utils._host import packages
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._pki import info
 from ..module_utils._pki.locations import Folders
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     if (
         not libraries.has_cryptography()
         and info.builder(Folders()) == "kubeadm"

@@ -58,7 +58,7 @@ from typing import Any
 from ..module_utils._adapter import prefer_python_with, run_module
 from ..module_utils._base import libraries
 from ..module_utils._base.errors import Failure, InvalidInput, Problems
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._pki.locations import FOLDER_OPTIONS, Folders
 
 ARGUMENT_SPEC = {
@@ -70,7 +70,7 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     libraries.require_cryptography()
     from ..module_utils._kubeadm import kubelet_certificate, renewal
 

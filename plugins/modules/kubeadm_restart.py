@@ -40,7 +40,7 @@ actions:
 from typing import Any
 
 from ..module_utils._adapter import run_module
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._kubeadm import restart, static_pods
 from ..module_utils._pki.locations import FOLDER_OPTIONS
 
@@ -50,7 +50,7 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     folder, changes = call.params["kubeconfig_directory"], call.changes
     with changes.locking(folder):
         restart.converge(static_pods.find(folder), call.params["pending"], changes)

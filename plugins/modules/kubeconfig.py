@@ -83,7 +83,7 @@ content:
 """
 
 from ..module_utils._adapter import PLAN_OPTION, run_module
-from ..module_utils._host.kubeconfig import run
+from ..module_utils._host.kubeconfig_writer import run
 
 _ONE = {
     "path": {"type": "path"},

@@ -55,14 +55,14 @@ from typing import Any
 
 from ..module_utils._adapter import installing_pyyaml, run_module
 from ..module_utils._base.errors import Problems
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._kubelet.auth import client_ca
 from ..module_utils._kubelet.auth.request import SOURCE_OPTIONS, read_request
 
 ARGUMENT_SPEC = SOURCE_OPTIONS
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     problems, changes = Problems(), call.changes
     request = read_request(call.params, problems)
     problems.raise_if_any()

@@ -71,7 +71,7 @@ from typing import Any
 
 from ..module_utils._adapter import installing_pyyaml, run_module
 from ..module_utils._agents import client_ca_refresher, packer
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._kubelet.auth.node import converge
 from ..module_utils._kubelet.auth.request import SOURCE_OPTIONS
 
@@ -86,7 +86,7 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     found = converge(call.params, packer.pack(client_ca_refresher), call.changes, call.warn)
     return call.changes.result(**found)
 

@@ -130,7 +130,7 @@ from ..module_utils._adapter import run_module
 from ..module_utils._base.errors import Problems
 from ..module_utils._base.no_log import unwrap_secrets
 from ..module_utils._base.options import fields_of, read_options
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._kubelet.spec import ANY_VERSION, Placement, Request, render
 
 # The options are raw, because Ansible's own conversion would silently turn the version 1.30 into "1.3".
@@ -140,7 +140,7 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     problems = Problems()
     request = read_options(Request, unwrap_secrets(call.params, ARGUMENT_SPEC), problems)
     if problems.found and not (request.version or request.image):

@@ -53,14 +53,14 @@ expired_kubelet:
 from typing import Any
 
 from ..module_utils._adapter import prefer_python_with, run_module
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._pki import info
 from ..module_utils._pki.locations import FOLDER_OPTIONS, Folders
 
 ARGUMENT_SPEC = FOLDER_OPTIONS
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     folders, expired = Folders(**call.params), {}
     builder, certificates = info.builder(folders), info.describe_all(folders)
     if builder == "kubeadm" and certificates:

@@ -54,14 +54,14 @@ paths:
 from typing import Any
 
 from ..module_utils._adapter import PLAN_OPTION, prefer_python_with, run_module
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._pki.host_certificates import install
 from ..module_utils._pki.model import CERTIFICATES_OPTION, DIRECTORY_OPTION, read_certificates
 
 ARGUMENT_SPEC = {**PLAN_OPTION, **DIRECTORY_OPTION, **CERTIFICATES_OPTION, "signed": {"type": "dict", "required": True}}
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     params, changes = call.params, call.changes
     install(params["directory"], read_certificates(params["certificates"]), params["signed"], changes)
     return changes.result()

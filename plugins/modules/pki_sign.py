@@ -50,7 +50,7 @@ signed:
 from typing import Any
 
 from ..module_utils._adapter import PLAN_OPTION, prefer_python_with, run_module
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._pki.model import CERTIFICATES_OPTION, DIRECTORY_OPTION, read_certificates
 from ..module_utils._pki.signing import sign_all
 from ..module_utils._pki.sources import CFSSL_OPTIONS, read_servers
@@ -64,7 +64,7 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     params = call.params
     wanted = read_certificates(params["certificates"])
     return {"signed": sign_all(params["directory"], wanted, params["requests"], read_servers(params))}

@@ -181,7 +181,7 @@ from typing import Any
 from ..module_utils._adapter import installing_pyyaml, run_module
 from ..module_utils._base.no_log import unwrap_secrets
 from ..module_utils._base.options import fields_of
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._userdata.machine import Machine
 from ..module_utils._userdata.render import Output, render, save
 
@@ -195,7 +195,7 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     userdata, changes = render(unwrap_secrets(call.params, ARGUMENT_SPEC), call.warn), call.changes
     if call.params["dest"]:
         save(userdata, call.params["dest"], changes)

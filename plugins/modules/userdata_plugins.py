@@ -46,7 +46,7 @@ from typing import Any
 from ..module_utils._adapter import run_module
 from ..module_utils._base import values
 from ..module_utils._base.no_log import unwrap_secrets
-from ..module_utils._host.call import Call
+from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._userdata.plugin_files import install
 
 ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
@@ -57,7 +57,7 @@ ARGUMENT_SPEC: dict[str, dict[str, Any]] = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     params, changes = unwrap_secrets(call.params, ARGUMENT_SPEC), call.changes
     plugins = install(params["dest"], values.mapping(params["variables"] or {}), params["owner"] or "", changes)
     return changes.result(plugins=plugins)

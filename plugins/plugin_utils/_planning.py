@@ -149,7 +149,7 @@ class PlanningAction(BaseAction):
         return value if run == run_id() else None
 
 
-class HiddenAction(PlanningAction):
+class NoLogAction(PlanningAction):
     """Prints the message of a failure itself, for a task whose no_log would hide it."""
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:

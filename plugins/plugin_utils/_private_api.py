@@ -26,6 +26,11 @@ from ._progress import printing_progress
 _FOR_MODULES = ("inventory_hostname", "ansible_python_interpreter", "ansible_interpreter_python_fallback")
 
 
+def run_folder() -> str:
+    """Returns the folder that Ansible makes for this run. Asking the configuration would make a new one each time."""
+    return str(vars(constants)["DEFAULT_LOCAL_TMP"])
+
+
 class BaseAction(ActionBase):
     # Ansible starts a local module in the playbook's folder, which for ours is inside the installed collection.
     runs_in_working_directory = False
@@ -47,6 +52,10 @@ class BaseAction(ActionBase):
         sent = [self._transfer_file(path, f"{folder}/{name}") for name, path in files.items()]
         self._fixup_perms2([folder, *sent], execute=False)
         return folder
+
+    def find_file(self, name: str) -> str:
+        """Finds a file on the controller as `copy` does, and decrypts a vaulted one. Raises AnsibleError."""
+        return str(self._loader.get_real_file(self._find_needle("files", name)))
 
     def remove_temporary_folder(self) -> None:
         self._remove_tmp_path(self._connection._shell.tmpdir)

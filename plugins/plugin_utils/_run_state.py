@@ -10,17 +10,15 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import IO, Any
 
-from ansible import constants
-
 from ..module_utils._base.errors import Failure
+from ._private_api import run_folder
 
 _RUN_FACT = "boatyard_run"
 
 
 def path_of(name: str) -> str:
     """Returns a path in the run's folder, which Ansible removes when the playbook ends."""
-    # Asking the configuration for it would make a new folder each time.
-    return os.path.join(vars(constants)["DEFAULT_LOCAL_TMP"], name)
+    return os.path.join(run_folder(), name)
 
 
 def run_id() -> str:

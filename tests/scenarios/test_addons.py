@@ -67,7 +67,7 @@ def names(kind):
     return {item["metadata"]["name"] for item in get(kind, "-n", "shop")["items"]} - {"kube-root-ca.crt"}
 
 
-def test_objects_in_any_order_and_form_are_foretold_applied_and_left_alone(tmp_path):
+def test_objects_in_any_order_and_form_are_predicted_applied_and_left_alone(tmp_path):
     kubectl("create", "configmap", "theirs", "--from-literal=a=own")
     documents = [
         made("shop.test/v1", "Widget", "one", spec={"size": "s"}),
@@ -79,15 +79,15 @@ def test_objects_in_any_order_and_form_are_foretold_applied_and_left_alone(tmp_p
     addons = {"a": str(tmp_path), "b": yaml.safe_dump_all([crd("size"), THEIRS]), "c": NAMESPACE}
     variables = {"addons_manifests": addons, "addons_bootstrap": {"rights": READER}}
 
-    foretold = apply("--check", "--diff", "-vvv", **variables)
+    predicted = apply("--check", "--diff", "-vvv", **variables)
     assert "shop" not in kubectl("get", "namespaces,crds")
     done = apply("--diff", "-vvv", **variables)
-    assert actions(foretold) == actions(done)
+    assert actions(predicted) == actions(done)
     assert actions(done)[2] == "create Role shop/reader"
     assert get("widgets", "one", "-n", "shop")["spec"] == {"size": "s"}
     assert get("configmap", "settings", "-n", "shop")["data"] == {"template": "{{ kept }}"}
     assert get("configmap", "theirs")["data"] == {"a": "own", "b": "added"}
-    assert_hidden(foretold.output + done.output, *PASSWORDS)
+    assert_hidden(predicted.output + done.output, *PASSWORDS)
     assert apply(**variables).changed == {}
 
 
@@ -101,15 +101,15 @@ def test_edits_moves_and_a_new_version_of_a_crd():
         made("v1", "ConfigMap", "settings", data={"a": "given"}),
         *(crd("size", "colour", served=("v2",)), NAMESPACE, READER, CLAIM, SEED, THEIRS),
     ]
-    foretold, done = (apply(*mode, "--diff", "-vvv", addons_manifests={"z": objects}) for mode in (["--check"], []))
-    assert actions(foretold) == actions(done)
+    predicted, done = (apply(*mode, "--diff", "-vvv", addons_manifests={"z": objects}) for mode in (["--check"], []))
+    assert actions(predicted) == actions(done)
     assert {action.split()[0] for action in actions(done)} == {"update"}
     widget = json.loads(kubectl("get", "--raw", f"{WIDGETS}/one"))
     assert (widget["metadata"]["uid"], widget["spec"]["colour"]) == (uid, "red")
     assert get("configmap", "settings", "-n", "shop")["data"] == {"a": "given"}
     assert get("configmap", "seed", "-n", "shop")["data"] == {"a": "edited"}
     assert get("secret", "login", "-n", "shop")["data"] == {"password": base64.b64encode(b"second-Lm4wRb").decode()}
-    assert_hidden(foretold.output + done.output, *PASSWORDS)
+    assert_hidden(predicted.output + done.output, *PASSWORDS)
 
 
 def test_what_the_server_refuses_is_reported_at_once_and_nothing_changes():
@@ -140,8 +140,8 @@ def test_pruning_spares_data_and_others_objects_and_knows_those_of_a_run_that_fa
     assert "the cluster has no kind Gadget" in failed.output
     assert names("configmaps") == {"settings", "seed", "orphan"}
 
-    foretold, done = apply("--check", "-v"), apply("-v")
-    assert actions(foretold) == actions(done)
+    predicted, done = apply("--check", "-v"), apply("-v")
+    assert actions(predicted) == actions(done)
     assert (names("configmaps"), names("secrets,roles"), names("pvc")) == ({"seed"}, set(), {"stock"})
     assert json.loads(kubectl("get", "--raw", WIDGETS))["items"] == []
     assert get("configmap", "theirs")["data"]["a"] == "own"

@@ -156,9 +156,9 @@ def test_check_mode_foretells_a_change_and_makes_none(tmp_path):
         "kube_admin_kubeconfig": str(tmp_path / "new" / "admin.conf"),
     }
     units, written = invocations(), files()
-    foretold = bootstrap("--check", "--diff", "-vvv", **change)
-    assert "issue /etc/kubernetes/pki/apiserver.crt: its SANs changed" in foretold.output
-    assert "restart kube-apiserver.service" in foretold.output
+    predicted = bootstrap("--check", "--diff", "-vvv", **change)
+    assert "issue /etc/kubernetes/pki/apiserver.crt: its SANs changed" in predicted.output
+    assert "restart kube-apiserver.service" in predicted.output
     assert (restarted(units), files(), list(tmp_path.iterdir())) == (set(), written, [])
     assert get("-n", "kube-system", "deploy/coredns")["spec"]["replicas"] == 2
 
@@ -166,8 +166,8 @@ def test_check_mode_foretells_a_change_and_makes_none(tmp_path):
     assert restarted_beside_leaders(units) == {("cp1", "kube-apiserver")}
     assert set(re.findall(r"restart (\S+)\.service", done.output)) == {"kube-apiserver"}
     # Signing and installing are two more tasks than check mode has, and one of them writes.
-    assert done.changed == {**foretold.changed, "cp1": foretold.changed["cp1"] + 1}
-    assert_hidden(foretold.output + done.output, *control_plane_secrets())
+    assert done.changed == {**predicted.changed, "cp1": predicted.changed["cp1"] + 1}
+    assert_hidden(predicted.output + done.output, *control_plane_secrets())
 
     saved = tmp_path / "new" / "admin.conf"
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600

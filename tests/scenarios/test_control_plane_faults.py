@@ -54,9 +54,7 @@ def test_a_founding_in_batches_is_refused(tmp_path):
 
 def test_a_founding_that_is_killed_is_finished_by_a_rerun_and_no_secret_is_shown():
     verbose = ("--diff", "-vvv")
-    output = killed(
-        "boatyard.kube.bootstrap", "Run etcd where it has data, or found it", hosts_done=1, arguments=verbose
-    )
+    output = killed("boatyard.kube.bootstrap", "Start or bootstrap etcd", hosts_done=1, arguments=verbose)
     assert [exists(host, "/var/lib/etcd/member") for host in HOSTS] == [True, False, False]
     output += bootstrap(*verbose).output
     assert ready_nodes() == sorted(etcd_members()) == HOSTS
@@ -108,7 +106,7 @@ def test_an_ordinary_bootstrap_in_between_does_no_harm(client):
 
 
 def test_the_rotation_ends_though_killed_while_it_retires(client):
-    killed(ROTATE, "Enter the phase retire", "Let etcd take up its certificates", hosts_done=1, **CONSENT)
+    killed(ROTATE, "Enter the phase retire", "Restart etcd for new certificates", hosts_done=1, **CONSENT)
     assert phase() == "retire"
     output = play(ROTATE, "-vvv", "--diff", **CONSENT).output
     assert phase() == "done"

@@ -18,7 +18,7 @@ MOMENTS = [
     ("Keep the CAs and shared keys", 0.6),
     ("Install the shared secrets", 0.4),
     ("Install them", 0.5),
-    ("Run etcd where it has data, or found it", 1.2),
+    ("Start or bootstrap etcd", 1.2),
     ("Run kube-apiserver", 2),
     ("Run containerd", 1),
     ("Run the kubelet", 1.5),
@@ -44,6 +44,6 @@ def test_a_plain_rerun_finishes_it(task, seconds):
 
 
 def test_reset_empties_half_built_hosts():
-    killed(BOOTSTRAP, "Run etcd where it has data, or found it", seconds=1.2)
+    killed(BOOTSTRAP, "Start or bootstrap etcd", seconds=1.2)
     assert play("boatyard.kube.reset", reset_confirm=True).changed.keys() == set(HOSTS)
     assert play("boatyard.kube.reset", reset_confirm=True).changed == {}

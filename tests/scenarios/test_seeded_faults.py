@@ -181,12 +181,12 @@ def counts(request):
 
 def prove(record, store, scratch):
     """From the store alone, as a restore would find it."""
-    keys, contents = envelope.unlock(record["backup"]["envelope"], envelope.read_secret({"passphrase": PASSPHRASE}))
+    keys, contents = envelope.decrypt(record["backup"]["envelope"], envelope.read_secret({"passphrase": PASSPHRASE}))
     with (store / "blobs" / record["backup"]["digest"].replace(":", "/")).open("rb") as encrypted:
         scratch.write_bytes(b"".join(cipher.decrypt(keys.snapshot, encrypted)))
     values = ciphertexts.of_snapshot(str(scratch))
     assert "/registry/secrets/default/till" in {value.etcd_key for value in values}
-    copy = key_check.Copy(contents.secrets, {}, ENCRYPTION_CONFIG, contents.secrets["encryption.json"])
+    copy = key_check.ControlPlaneKeys(contents.secrets, {}, ENCRYPTION_CONFIG, contents.secrets["encryption.json"])
     assert list(key_check.faults(copy, values)) == []
 
 

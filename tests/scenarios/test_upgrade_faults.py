@@ -1,4 +1,4 @@
-"""An upgrade is refused, foretold, killed and held up before it ends. `status` reports before and after."""
+"""An upgrade is refused, predicted, killed and held up before it ends. `status` reports before and after."""
 
 import json
 
@@ -70,7 +70,7 @@ def test_check_mode_tells_what_would_happen_and_does_none_of_it():
 
 
 def test_a_killed_run_is_taken_up_by_the_next():
-    killed(UPGRADE, "Write the kubeconfigs of people")
+    killed(UPGRADE, "Write the users' kubeconfigs")
     taken = snapshots()
     assert_one_snapshot_that_restores()
 

@@ -54,7 +54,7 @@ class ActionModule(PlanningAction):
                 held = answers[key_check.choose(copies, encrypted, remote, self._display.warning)]
                 versions = {**chosen.versions, "etcd": chosen.members[member]}
                 contents = envelope.Contents(taken, chosen.settings, versions, held.copy.secrets, held.copy.files)
-                sealed = envelope.close(keys, contents)
+                sealed = envelope.encrypt(keys, contents)
                 path = staging_path() if store.is_controller or self._task.check_mode else store.send(staging_path())
                 attachment = BackupAttachment(Backup(taken.digest, taken.size, sealed), path, chosen.sandbox_images)
                 kubeconfig = args["store"].get("kubeconfig") or held.kubeconfig
@@ -83,7 +83,7 @@ class ActionModule(PlanningAction):
             return name, codec.loads(Snapshot, answer["snapshot"]), [Ciphertext(**value) for value in encrypted]
         raise Failure("\n- ".join(["no etcd member gave a snapshot:", *failures]))
 
-    def _read_control_planes(self, host_states: dict[str, HostState]) -> dict[str, control_plane.Answer]:
+    def _read_control_planes(self, host_states: dict[str, HostState]) -> dict[str, control_plane.ControlPlaneData]:
         # The answers are encrypted with this key, because at -vvv the connection prints what a module returns.
         key, answers = os.urandom(cipher.KEY_SIZE), {}
         for name, host_state in host_states.items():
@@ -95,12 +95,12 @@ class ActionModule(PlanningAction):
             except Failure as failure:
                 self._display.warning(f"the keys of {name} cannot be read: {failure}")
                 continue
-            answers[name] = codec.loads(control_plane.Answer, cipher.decrypt_text(key, answer["sealed"]))
+            answers[name] = codec.loads(control_plane.ControlPlaneData, cipher.decrypt_text(key, answer["sealed"]))
             for warning in answers[name].warnings:
                 self._display.warning(f"{name}: {warning}")
         return answers
 
-    def _report_volumes(self, answers: dict[str, control_plane.Answer]) -> list[dict[str, Any]]:
+    def _report_volumes(self, answers: dict[str, control_plane.ControlPlaneData]) -> list[dict[str, Any]]:
         listed = next((answer.volumes for answer in answers.values() if answer.volumes is not None), None)
         unknown = ["no API server lists the PersistentVolumes; a backup does not hold their data"]
         for warning in unknown if listed is None else volumes.uncovered(listed):

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...module_utils._base import codec
 from ...module_utils._base.errors import Failure, Problems
-from ...module_utils._cluster import node_checks, registry
+from ...module_utils._cluster import node_check_steps, registry
 from ...module_utils._components.common.context import local_access
 from ...module_utils._operations.status.inspect_host import Request
 from ...module_utils._operations.status.inspection import Inspection
@@ -36,7 +36,7 @@ class ActionModule(InspectingAction):
         try:
             context = self.context(host)
             components = registry.components(context)
-            node = node_checks.from_node(context)
+            node = node_check_steps.from_node(context)
         except Failure:
             errors.append("its variables have problems, so it was not compared with them")
         request = Request(components, local_access(self.settings(host, Problems())), patience, node)

@@ -51,7 +51,7 @@ class ActionModule(PlanningAction):
 
         with closing(store_host(self, args, "restore_")) as store:
             found = self._fetch(store, {**args["store"], "export": chosen.backup})
-            keys, contents = envelope.unlock(found.envelope, secret)
+            keys, contents = envelope.decrypt(found.envelope, secret)
             saved, problems = describe_shared_files(contents.secrets), Problems()
             etcd = releases.etcd_version(self._any_context(settings, host_states))
             compatibility.check_settings(contents, settings.shared(), etcd, settings.kube.allow_changes, problems)

@@ -49,7 +49,7 @@ class ActionModule(PlanningAction):
         request = StepRequest(restore_plan.progress, data_dir, member.name, etcd.USER)
         if step not in ("stage", "files", "secrets"):
             return self._run(step, request)
-        keys, contents = envelope.unlock(restore_plan.envelope, envelope.read_secret(args, "restore_"))
+        keys, contents = envelope.decrypt(restore_plan.envelope, envelope.read_secret(args, "restore_"))
         if step == "stage":
             tool = releases.etcd(context).program("etcdutl")
             return self._stage(replace(request, etcdutl=tool, bump=restore_plan.bump, key=keys.snapshot.hex()))

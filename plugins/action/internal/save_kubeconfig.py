@@ -9,10 +9,10 @@ from typing import Any
 from ...module_utils._base.errors import Failure
 from ...module_utils._components.pki import kubeconfigs
 from ...module_utils._host.files import Changes, File
-from ...plugin_utils._planning import HiddenAction, Result
+from ...plugin_utils._planning import NoLogAction, Result
 
 
-class ActionModule(HiddenAction):
+class ActionModule(NoLogAction):
     def act(self, args: dict[str, Any]) -> Result:
         context = self.context(self.target_host)
         wanted = [(config, dest) for config, dest in kubeconfigs(context) if dest]

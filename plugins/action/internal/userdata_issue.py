@@ -18,12 +18,12 @@ from ...module_utils._userdata.machine import MACHINE_NAME, Machine
 from ...module_utils._userdata.render import Output, Userdata, render, save
 from ...module_utils._userdata.role_options import IssueOptions
 from ...plugin_utils._new_host_vars import variables_of
-from ...plugin_utils._planning import HiddenAction, Result
+from ...plugin_utils._planning import NoLogAction, Result
 
 _PREFIX = "userdata_"
 
 
-class ActionModule(HiddenAction):
+class ActionModule(NoLogAction):
     def act(self, args: dict[str, Any]) -> Result:
         problems, context = Problems(), self.context(self.target_host)
         names = (_PREFIX + field.name for cls in (IssueOptions, Machine, Output) for field in fields_of(cls))

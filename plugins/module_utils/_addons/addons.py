@@ -9,10 +9,10 @@ from typing import Any
 
 from .._base import codec
 from .._base.errors import Failure, Problems, Warn
-from .._host.call import Call
 from .._host.files import Changes
+from .._host.module_call import ModuleCall
 from .._host.waiting import wait_until
-from .._k8s.apply import MODE_LABEL, NotYet, Objects, differs, is_ours, is_reconciled, report
+from .._k8s.apply import MODE_LABEL, DependencyNotReady, Objects, differs, is_ours, is_reconciled, report
 from .._k8s.client import Access, Object, connect
 from .._k8s.kinds import CRD, NAMESPACE, Identity, defined_by, identity
 from .addon_record import ADOPTED, OWNED, SEEDED, Entries, Record
@@ -59,7 +59,7 @@ def in_order(addons: Addons) -> list[tuple[Object, bool]]:
     return sorted(marked, key=lambda pair: (identity(pair[0]).stage > 0, not pair[1], identity(pair[0]).stage))
 
 
-def run(call: Call) -> dict[str, Any]:
+def run(call: ModuleCall) -> dict[str, Any]:
     """Does the work of the module addons."""
     addons, changes = codec.loads(Addons, call.params["spec"]), call.changes
     clients = [connect(access, changes.check_mode) for access in (addons.administrator, addons.manager)]
@@ -107,7 +107,7 @@ def _dry_run(items: list[_Item]) -> None:
         try:
             item.before = item.api.get(item.wanted) or (None if item.named.built_in else item.api.find(item.named))
             item.after = item.api.apply(item.wanted, item.before, dry_run=True)
-        except NotYet:
+        except DependencyNotReady:
             pass
         except Failure as failure:
             # This request stops the run if the server has gone away.
@@ -141,7 +141,7 @@ def _apply(due: list[_Item], timeout: float, changes: Changes) -> None:
             try:
                 before = item.api.get(item.wanted)
                 report(before, item.api.apply(item.wanted, before, dry_run=False), changes)
-            except NotYet as early:
+            except DependencyNotReady as early:
                 reasons.append(str(early))
                 waiting.append(item)
         remaining[:] = waiting
@@ -190,7 +190,7 @@ class _Pruner:
                 self._await_finalizers(deleted)
             try:
                 found = self._api.find(named)
-            except NotYet as away:
+            except DependencyNotReady as away:
                 self._warn(f"{away}, so a later run prunes it")
                 # A retired object need not be in the record.
                 if named in entries:

@@ -59,11 +59,11 @@ class Config:
     logged: str
 
 
-class Objection(Exception):
+class NotApproved(Exception):
     """Says why a request is not approved. Any text that it takes from the request is quoted."""
 
 
-def objection(request: Object, nodes: Sequence[Object], policy: Policy) -> str:
+def reason_to_refuse(request: Object, nodes: Sequence[Object], policy: Policy) -> str:
     """Returns why the request must stay pending, or "" if it is to be approved."""
     try:
         node = _requester(request["spec"])
@@ -73,7 +73,7 @@ def objection(request: Object, nodes: Sequence[Object], policy: Policy) -> str:
         for ip in ips:
             _check_address(ip, policy)
         _check_owner([*names, *map(str, ips)], node, nodes)
-    except Objection as found:
+    except NotApproved as found:
         return str(found)
     return ""
 
@@ -81,13 +81,13 @@ def objection(request: Object, nodes: Sequence[Object], policy: Policy) -> str:
 def _requester(spec: Object) -> str:
     user, usages = str(spec.get("username", "")), spec.get("usages") or []
     if spec.get("signerName") != SIGNER:
-        raise Objection(f"its signer is not {SIGNER}")
+        raise NotApproved(f"its signer is not {SIGNER}")
     if not user.startswith(_NODE_USER) or _NODES not in (spec.get("groups") or []):
-        raise Objection(f"its requester {user!r} is not a node")
+        raise NotApproved(f"its requester {user!r} is not a node")
     if set(usages) - {"key encipherment"} != _USAGES:
-        raise Objection(f"its usages {usages!r} are not those of a server")
+        raise NotApproved(f"its usages {usages!r} are not those of a server")
     if (spec.get("expirationSeconds") or 0) > MAX_DAYS * 86400:
-        raise Objection(f"it asks for more than {MAX_DAYS} days")
+        raise NotApproved(f"it asks for more than {MAX_DAYS} days")
     return user[len(_NODE_USER) :]
 
 
@@ -103,50 +103,50 @@ def _wanted(spec: Object) -> tuple[list[str], list[Address]]:
         signed, body = parsed.is_signature_valid, parsed.tbs_certrequest_bytes
     except Exception as error:
         # The library's errors share no base class, and one request must not hold up the others.
-        raise Objection(f"it cannot be read ({type(error).__name__})") from None
+        raise NotApproved(f"it cannot be read ({type(error).__name__})") from None
     if not signed:
-        raise Objection("its signature is wrong")
+        raise NotApproved("its signature is wrong")
     # Where there are two of anything, the signer might read the other one.
     if pem.count(b"-----BEGIN") != 1 or body.count(_PKCS9_EXTENSIONS) > 1 or _MICROSOFT_EXTENSIONS in body:
-        raise Objection("it can be read in more than one way")
+        raise NotApproved("it can be read in more than one way")
     if subject != [("2.5.4.10", _NODES), ("2.5.4.3", spec["username"])]:
-        raise Objection(f"its subject is not O={_NODES} with the CN {spec['username']!r}")
+        raise NotApproved(f"its subject is not O={_NODES} with the CN {spec['username']!r}")
     if len(extensions) != 1 or not isinstance(extensions[0], x509.SubjectAlternativeName) or not len(extensions[0]):
-        raise Objection("it must have alternative names, and no other extension")
+        raise NotApproved("it must have alternative names, and no other extension")
     names = [name.lower() for name in extensions[0].get_values_for_type(x509.DNSName)]
     given = extensions[0].get_values_for_type(x509.IPAddress)
     ips = [ip for ip in given if isinstance(ip, (ipaddress.IPv4Address, ipaddress.IPv6Address))]
     if len(names) + len(ips) != len(extensions[0]):
-        raise Objection("it has an alternative name that is no DNS name or address")
+        raise NotApproved("it has an alternative name that is no DNS name or address")
     return names, ips
 
 
 def _check_name(name: str, node: str, policy: Policy) -> None:
     # Some clients compare an address with the DNS names too.
     if len(name) > 253 or not re.fullmatch(rf"(?:{_LABEL}\.)*(?![0-9]+$){_LABEL}", name):
-        raise Objection(f"{name!r} is not a host name")
+        raise NotApproved(f"{name!r} is not a host name")
     if _matches(name, policy.reserved_names) or any(f".{name}".endswith(f".{end}") for end in policy.reserved_domains):
-        raise Objection(f"{name!r} is reserved for the cluster")
+        raise NotApproved(f"{name!r} is reserved for the cluster")
     if not (_matches(name, policy.allowed_names) if policy.allowed_names else name == node):
-        raise Objection(f"{name!r} is not allowed by joining_allowed_names")
+        raise NotApproved(f"{name!r} is not allowed by joining_allowed_names")
 
 
 def _check_address(ip: Address, policy: Policy) -> None:
     if _within(ip, [*_SPECIAL, *policy.reserved_cidrs]):
-        raise Objection(f"'{ip}' is reserved for the cluster")
+        raise NotApproved(f"'{ip}' is reserved for the cluster")
     if not _within(ip, policy.allowed_cidrs):
-        raise Objection(f"'{ip}' is not allowed by joining_allowed_cidrs")
+        raise NotApproved(f"'{ip}' is not allowed by joining_allowed_cidrs")
 
 
 def _check_owner(wanted: list[str], node: str, nodes: Sequence[Object]) -> None:
     claims = {found["metadata"]["name"]: _claims(found) for found in nodes}
     if node not in claims:
-        raise Objection(f"there is no Node {node!r}")
+        raise NotApproved(f"there is no Node {node!r}")
     for item in wanted:
         for other in sorted(other for other, claimed in claims.items() if other != node and item in claimed):
-            raise Objection(f"{item!r} belongs to the Node {other!r}")
+            raise NotApproved(f"{item!r} belongs to the Node {other!r}")
         if item not in claims[node]:
-            raise Objection(f"{item!r} is not among its Node's addresses")
+            raise NotApproved(f"{item!r} is not among its Node's addresses")
 
 
 def _claims(node: Object) -> set[str]:
@@ -198,7 +198,7 @@ def review(api: Api, policy: Policy) -> list[str]:
     lines = []
     for request in pending:
         title = f"{request['metadata']['name']!r} of {request['spec'].get('username')!r}"
-        if reason := objection(request, nodes, policy):
+        if reason := reason_to_refuse(request, nodes, policy):
             lines.append(f"left {title} pending: {reason}"[:1000])
         elif api.approve(request):
             print(f"approved {title}")

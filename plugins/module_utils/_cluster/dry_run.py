@@ -10,9 +10,9 @@ from .._addons import addons
 from .._base import paths
 from .._base.errors import Failure
 from .._etcd import member
-from .._host import artifacts, component, files, kubeconfig, setup
-from .._host.call import Call
+from .._host import artifacts, component, files, kubeconfig_writer, setup
 from .._host.files import Changes
+from .._host.module_call import ModuleCall
 from .._joining import joining
 from .._k8s import apply
 from .._nodes import node_check, nodes, readiness
@@ -21,21 +21,21 @@ from .._pki import authority, host_certificates
 Options = dict[str, Any]
 
 
-def _request_with_own_authorities(call: Call) -> Options:
+def _request_with_own_authorities(call: ModuleCall) -> Options:
     """Runs pki_request with the host's own CAs. The result holds only if the primary's turn out to be the same."""
     issuers = {item["issuer"] for item in call.params["certificates"]}
     call.params["authorities"] = held = {name: files.read(paths.certificate(name)) or "" for name in issuers}
     return {**host_certificates.run_request(call), "authorities": held}
 
 
-FUNCTIONS: dict[str, Callable[[Call], Options]] = {
+FUNCTIONS: dict[str, Callable[[ModuleCall], Options]] = {
     "addons": addons.run,
     "artifacts": artifacts.run,
     "component": component.run,
     "etcd_member": member.run,
     "host_setup": setup.run,
     "joining": joining.run,
-    "kubeconfig": kubeconfig.run,
+    "kubeconfig": kubeconfig_writer.run,
     "manifests": apply.run,
     "node_check": node_check.run,
     "nodes": nodes.run,
@@ -45,7 +45,7 @@ FUNCTIONS: dict[str, Callable[[Call], Options]] = {
 }
 
 
-def settled(steps: Mapping[str, tuple[str, Options]], check_mode: bool) -> dict[str, Options]:
+def unchanged_steps(steps: Mapping[str, tuple[str, Options]], check_mode: bool) -> dict[str, Options]:
     """Returns the results of the steps that change nothing, wait for nothing and warn of nothing."""
     found, locks = {}, Changes(check_mode)
     # A module of a killed run may still be at work.
@@ -54,7 +54,7 @@ def settled(steps: Mapping[str, tuple[str, Options]], check_mode: bool) -> dict[
             warnings: list[str] = []
             # An option that the plan leaves out is unset or false, and the PKI is in its usual folder.
             params = defaultdict(lambda: None, {"directory": paths.PKI, **options})
-            call = Call(params, check_mode=True, diff=False, warn=warnings.append)
+            call = ModuleCall(params, check_mode=True, diff=False, warn=warnings.append)
             try:
                 result = FUNCTIONS[module](call)
             except (Failure, OSError):

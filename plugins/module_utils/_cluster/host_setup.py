@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from .._base.errors import InvalidInput
 from .._components.common.context import HostContext
 from .._components.common.definition import Requirements
-from .._host.firewall import Openings
+from .._host.firewall import FirewallRules
 from .._host.setup import Setup
 from . import registry
 
@@ -62,7 +62,9 @@ def setup(context: HostContext, file_owners: Iterable[str]) -> Setup:
         users=sorted({*file_owners, *(user for needs in required for user in needs.users)}),
         link=context.member.link,
         selinux=has_selinux,
-        openings=Openings(ports, [str(cidr) for cidr in kube.pod_cidrs]) if options.manage_firewall else Openings(),
+        openings=FirewallRules(ports, [str(cidr) for cidr in kube.pod_cidrs])
+        if options.manage_firewall
+        else FirewallRules(),
     )
 
 

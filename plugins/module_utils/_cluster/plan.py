@@ -10,10 +10,10 @@ from .._components import pki
 from .._components.common import releases
 from .._components.common.context import HostContext
 from .._components.common.definition import Hosts, Step, spec_step
-from .._host.artifacts import Preparation
+from .._host.artifacts import ArtifactsSpec
 from .._host.setup import Setup
 from .._pki.model import Certificate, read_certificates
-from . import host_setup, node_checks, registry
+from . import host_setup, node_check_steps, registry
 
 
 def certificates(context: HostContext) -> list[Certificate]:
@@ -24,11 +24,11 @@ def setup(context: HostContext) -> Setup:
     return host_setup.setup(context, [certificate.owner for certificate in _components_certificates(context)])
 
 
-def preparation(context: HostContext) -> Preparation:
+def preparation(context: HostContext) -> ArtifactsSpec:
     components = registry.components(context)
     artifacts = [artifact for component in components for artifact in component.downloads.artifacts]
     flag_checks = [flag_check for component in components for flag_check in component.flag_checks]
-    return Preparation(releases.downloads(context, *artifacts), flag_checks, context.package_manager)
+    return ArtifactsSpec(releases.downloads(context, *artifacts), flag_checks, context.package_manager)
 
 
 def check(context: HostContext, problems: Problems) -> None:
@@ -77,6 +77,6 @@ _JOINT_STEPS = {
     "requests": Step("pki_request", _request_options),
     "signing": Step("pki_sign", _signing_options, always_on=Hosts.NONE),
     "certificates": Step("pki_install", _certificate_options, always_on=Hosts.NONE),
-    **node_checks.STEPS,
+    **node_check_steps.STEPS,
 }
 STEPS = {**_JOINT_STEPS, **{name: step for item in registry.DEFINITIONS for name, step in item.steps.items()}}

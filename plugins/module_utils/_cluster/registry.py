@@ -21,7 +21,7 @@ from .._components import (
     scheduler,
 )
 from .._components.common.context import HostContext
-from .._components.common.definition import Definition
+from .._components.common.definition import Definition, Planner
 from .._host.component import Component
 
 # They are imported by name, because Ansible sends a host only the files that a module's imports name.
@@ -49,5 +49,9 @@ def definitions_for(context: HostContext) -> list[Definition]:
     return [definition for definition in DEFINITIONS if definition.hosts.include(context)]
 
 
+def planners_for(context: HostContext) -> list[Planner]:
+    return [definition.component for definition in definitions_for(context) if definition.component]
+
+
 def components(context: HostContext) -> list[Component]:
-    return [definition.component(context) for definition in definitions_for(context) if definition.component]
+    return [planner(context) for planner in planners_for(context)]

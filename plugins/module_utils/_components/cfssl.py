@@ -10,7 +10,7 @@ from .._base.errors import InvalidInput
 from .._base.options import ADDRESS, PORT, Kind, number, one_of, option
 from .._base.versions import Version
 from .._host import units
-from .._host.artifacts import Preparation
+from .._host.artifacts import ArtifactsSpec
 from .._host.component import Component
 from .._host.files import HEADER, File
 from .._host.health import Health
@@ -64,9 +64,9 @@ class CfsslOptions:
     certificate_days: int = option(number(1, 36500), 365, "The lifetime of what it signs, and of its own certificate.")
 
 
-def preparation(context: HostContext) -> Preparation:
+def preparation(context: HostContext) -> ArtifactsSpec:
     _options(context)
-    return Preparation(releases.downloads(context, releases.cfssl(context)), [], context.package_manager)
+    return ArtifactsSpec(releases.downloads(context, releases.cfssl(context)), [], context.package_manager)
 
 
 def keys(context: HostContext, folder: str = FOLDER) -> ServerKeys:

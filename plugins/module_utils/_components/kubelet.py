@@ -16,7 +16,7 @@ from .._host.component import Component
 from .._host.files import File, Folder
 from .._host.health import Health
 from .._host.image_file import ImageFile
-from .._host.kubeconfig import Kubeconfig
+from .._host.kubeconfig_writer import KubeconfigSpec
 from .._host.stale_state import StaleState
 from .._kubelet import mounts, node, spec, unit
 from .._pki.model import CLUSTER_CA, Certificate
@@ -72,7 +72,7 @@ def certificates(context: HostContext) -> list[Certificate]:
     ]
 
 
-def kubeconfig_of(context: HostContext) -> Kubeconfig:
+def kubeconfig_of(context: HostContext) -> KubeconfigSpec:
     return programs.client_config(context, context.settings.kubelet.kubeconfig, certificates(context)[0])
 
 

@@ -11,7 +11,7 @@ from .._base import addresses, paths, pem, values
 from .._base.errors import InvalidInput, Problems, suggestion
 from .._base.options import BOOLEAN, TEXT, TEXTS, VERBATIM, Kind, list_of, map_of, number, one_of, option, record
 from .._host import files
-from .._host.kubeconfig import Kubeconfig
+from .._host.kubeconfig_writer import KubeconfigSpec
 from .._pki import sources
 from .._pki.cfssl import PROFILES, read_token
 from .._pki.model import (
@@ -127,15 +127,17 @@ def with_declared(context: HostContext, own: list[Certificate]) -> list[Certific
     ]
 
 
-def kubeconfigs(context: HostContext) -> list[tuple[Kubeconfig, str]]:
+def kubeconfigs(context: HostContext) -> list[tuple[KubeconfigSpec, str]]:
     """Returns the kubeconfigs for people, each with the path on the controller that is to have a copy."""
     context.require_control_plane()
     kube = context.settings.kube
     server, ca_file = context.api_url, kube.kubeconfig.ca_file or paths.CLUSTER_CHAIN
 
-    def kubeconfig(who: Certificate) -> Kubeconfig:
+    def kubeconfig(who: Certificate) -> KubeconfigSpec:
         cert_file, key_file = paths.certificate(who.name), paths.key(who.name)
-        return Kubeconfig(f"{paths.KUBERNETES}/{who.name}.conf", server, ca_file, cert_file, key_file, who.common_name)
+        return KubeconfigSpec(
+            f"{paths.KUBERNETES}/{who.name}.conf", server, ca_file, cert_file, key_file, who.common_name
+        )
 
     return [
         (kubeconfig(apiserver.ADMIN_CERTIFICATE), kube.admin_kubeconfig),

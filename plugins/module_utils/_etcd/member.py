@@ -11,9 +11,9 @@ from .._base import codec, paths
 from .._base.errors import Failure, Warn
 from .._base.formatting import FOR_NAMES, stamp
 from .._host import component, facts, files, health, systemd, units
-from .._host.call import Call
 from .._host.component import Component, RestartMustWait
 from .._host.files import Changes
+from .._host.module_call import ModuleCall
 from . import alarms, membership
 from .client import Etcd, EtcdError, local, members_from
 
@@ -41,7 +41,7 @@ class Member:
     etcdctl: str = ""
 
 
-def run(call: Call) -> dict[str, Any]:
+def run(call: ModuleCall) -> dict[str, Any]:
     """Does the work of the module etcd_member."""
     params, changes = call.params, call.changes
     member = codec.loads(Member, params["spec"])

@@ -23,9 +23,9 @@ from .._base import codec, paths
 from .._base.addresses import without_password
 from .._base.errors import NO_ROOM, Failure
 from . import files, packages
-from .call import Call
 from .files import Changes, File
 from .flag_check import FlagCheck, check_all
+from .module_call import ModuleCall
 
 ATTEMPTS = 4
 MAX_CHECKSUM_FILE = 1 << 20
@@ -62,7 +62,7 @@ class Downloads:
 
 
 @dataclass(frozen=True)
-class Preparation:
+class ArtifactsSpec:
     """What a host gets ready before any service is touched: its binaries, and each one's check of its flags."""
 
     downloads: Downloads
@@ -70,9 +70,9 @@ class Preparation:
     package_manager: str
 
 
-def run(call: Call) -> dict[str, Any]:
+def run(call: ModuleCall) -> dict[str, Any]:
     """Does the work of the module artifacts."""
-    preparation, changes = codec.loads(Preparation, call.params["spec"]), call.changes
+    preparation, changes = codec.loads(ArtifactsSpec, call.params["spec"]), call.changes
     with changes.locking(paths.STATE):
         downloads = preparation.downloads
         if not downloads.from_controller and not downloads.mirror.startswith("http://"):

@@ -14,12 +14,12 @@ from .._base import codec, paths
 from .._base.errors import Failure, Warn
 from . import files, health, named_files, stale_state, state, systemd, units
 from .artifacts import Downloads, install
-from .call import Call
 from .files import Changes, File, Folder
 from .flag_check import FlagCheck, check_all
 from .health import Health, Outcome
 from .image_file import ImageFile, extract
-from .kubeconfig import Kubeconfig
+from .kubeconfig_writer import KubeconfigSpec
+from .module_call import ModuleCall
 from .stale_state import StaleState
 from .state import State
 from .users import ensure_users
@@ -34,7 +34,7 @@ class Component:
     # These are the unit and the other files that it reads. An empty list means that it must not run here.
     files: list[File] = field(default_factory=list)
     health: Health = field(default_factory=Health)
-    kubeconfigs: list[Kubeconfig] = field(default_factory=list)
+    kubeconfigs: list[KubeconfigSpec] = field(default_factory=list)
     # Something else writes these files, and the component reads them only when it starts.
     inputs: list[str] = field(default_factory=list)
     folders: list[Folder] = field(default_factory=list)
@@ -71,7 +71,7 @@ class RestartMustWait(Exception):
     """A restart is due, and none of the component's files has been touched."""
 
 
-def run(call: Call) -> dict[str, Any]:
+def run(call: ModuleCall) -> dict[str, Any]:
     """Does the work of the module component."""
     waits: list[str] = []
     try:

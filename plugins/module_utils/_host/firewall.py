@@ -8,14 +8,14 @@ from .files import HEADER, File
 
 
 @dataclass(frozen=True)
-class Openings:
+class FirewallRules:
     # Each entry is written like 6443/tcp or 30000-32767/udp.
     ports: list[str] = field(default_factory=list)
     # All traffic from and to pods is let through, because Kubernetes filters it.
     pod_cidrs: list[str] = field(default_factory=list)
 
 
-def for_firewalld(openings: Openings) -> tuple[list[File], list[list[str]]]:
+def for_firewalld(openings: FirewallRules) -> tuple[list[File], list[list[str]]]:
     """Returns files and commands. It uses policies, because they apply whatever zone the host's links are in."""
     ports = ['<port port="{}" protocol="{}"/>'.format(*port.split("/")) for port in openings.ports]
     anywhere = '<ingress-zone name="ANY"/>'
@@ -27,7 +27,7 @@ def for_firewalld(openings: Openings) -> tuple[list[File], list[list[str]]]:
     return written, [["firewall-cmd", "--reload"]]
 
 
-def for_ufw(openings: Openings) -> tuple[list[File], list[list[str]]]:
+def for_ufw(openings: FirewallRules) -> tuple[list[File], list[list[str]]]:
     ports = "|".join(port.replace("-", ":") for port in openings.ports)
     profile = f"{HEADER}[boatyard]\ntitle=Kubernetes\ndescription=Kubernetes components\nports={ports}\n"
     calls = [["ufw", "allow", "boatyard"], ["ufw", "app", "update", "boatyard"]]

@@ -9,8 +9,8 @@ from typing import Any
 
 from .._base import codec, paths
 from . import commands, files, firewall, kernel, packages, selinux, systemd
-from .call import Call
 from .files import HEADER, Changes, File
+from .module_call import ModuleCall
 from .users import ensure_users
 
 
@@ -28,10 +28,10 @@ class Setup:
     # This link carries the node's address.
     link: str
     selinux: bool
-    openings: firewall.Openings = field(default_factory=firewall.Openings)
+    openings: firewall.FirewallRules = field(default_factory=firewall.FirewallRules)
 
 
-def run(call: Call) -> dict[str, Any]:
+def run(call: ModuleCall) -> dict[str, Any]:
     """Does the work of the module host_setup."""
     setup, changes = codec.loads(Setup, call.params["spec"]), call.changes
     with changes.locking(paths.STATE):

@@ -8,8 +8,8 @@ from typing import Any
 from .._base import codec, paths
 from .._base.errors import Failure
 from .._host import component, files
-from .._host.call import Call
 from .._host.component import Component
+from .._host.module_call import ModuleCall
 from .._k8s import apply
 from .._k8s.apply import Manifests
 from .._k8s.client import Access, Object, connect
@@ -27,7 +27,7 @@ class Joining:
     programs: list[str]
 
 
-def run(call: Call) -> dict[str, Any]:
+def run(call: ModuleCall) -> dict[str, Any]:
     """Does the work of the module joining."""
     joining, changes = codec.loads(Joining, call.params["spec"]), call.changes
     # The approver is installed first and removed last, so that its state file tells whether anything is left.

@@ -10,8 +10,8 @@ from urllib.parse import quote, urlencode
 
 from .._base import codec
 from .._base.errors import Failure
-from .._host.call import Call
 from .._host.files import Changes
+from .._host.module_call import ModuleCall
 from .._host.waiting import wait_unless_checking
 from .client import Access, Client, Object, Refused, Unreachable, connect
 from .kinds import Identity, identity
@@ -37,11 +37,11 @@ class Manifests:
     timeout: float = 0
 
 
-class NotYet(Failure):
+class DependencyNotReady(Failure):
     """The object needs something that may still come: its kind, its namespace, or a webhook's server."""
 
 
-def run(call: Call) -> dict[str, Any]:
+def run(call: ModuleCall) -> dict[str, Any]:
     """Does the work of the module manifests."""
     converge(codec.loads(Manifests, call.params["spec"]), call.changes)
     return call.changes.result()
@@ -59,7 +59,7 @@ def converge(manifests: Manifests, changes: Changes) -> None:
         before = objects.get(wanted)
         try:
             report(before, objects.apply(wanted, before, changes.check_mode), changes)
-        except NotYet:
+        except DependencyNotReady:
             # A dry run cannot create the namespace that an earlier object would have.
             if not changes.check_mode:
                 raise
@@ -98,7 +98,7 @@ class Objects:
         named = identity(wanted)
         path = self._path(wanted["apiVersion"], named)
         if not path:
-            error = Failure if named.built_in else NotYet
+            error = Failure if named.built_in else DependencyNotReady
             raise error(f"{named}: the cluster has no kind {named.kind} in {wanted['apiVersion']}")
         query = {"fieldManager": MANAGER, "force": "true", **({"dryRun": "All"} if dry_run else {})}
         try:
@@ -132,7 +132,7 @@ class Objects:
                 self._resources[root] = (self.client.get(root) or {}).get("resources", [])
             except Unreachable:
                 self.client.get("/version")
-                raise NotYet(f"{named}: the server behind {version} does not answer") from None
+                raise DependencyNotReady(f"{named}: the server behind {version} does not answer") from None
         for resource in self._resources[root]:
             if resource["kind"] == named.kind and "/" not in resource["name"]:
                 scope = f"/namespaces/{quote(named.namespace or 'default')}" if resource["namespaced"] else ""
@@ -166,7 +166,7 @@ def _refusal(named: Identity, error: Failure, reason: str) -> Failure:
     if named.kind == "Secret":
         harmless = dict.fromkeys(re.findall(_HARMLESS, reason))
         reason = ", ".join([f"status {status}", *harmless]) + " (the rest may quote its data, and is left out)"
-    return (NotYet if early else Failure)(f"{named} is refused: {reason}")
+    return (DependencyNotReady if early else Failure)(f"{named} is refused: {reason}")
 
 
 def _settings(found: Object) -> Object:

@@ -14,7 +14,7 @@ from .._host import files, systemd
 from .._host.files import Changes
 from .._host.systemd import KUBELET
 from .._pki import locations, x509
-from .._pki.locations import Folders, Place
+from .._pki.locations import CertificateLocation, Folders
 from .._pki.model import CLUSTER_CA
 from . import processes
 from .issuer import Issuer
@@ -55,7 +55,7 @@ def install(folders: Folders, signed: Mapping[str, str], changes: Changes, probl
     return reasons
 
 
-def _clients(folders: Folders) -> list[Place]:
+def _clients(folders: Folders) -> list[CertificateLocation]:
     embedded = locations.clients_in(f"{folders.kubeconfig_directory}/kubelet.conf")
     current = locations.in_file(f"{folders.kubelet_directory}/{locations.KUBELET_CLIENT}")[0]
     return embedded[:1] + ([current] if current.pem else [])
@@ -70,7 +70,7 @@ def _is_node_certificate(certificate: Certificate) -> bool:
     return named and groups == ["system:nodes"] and not x509.is_authority(certificate)
 
 
-def _write(place: Place, pem: str) -> None:
+def _write(place: CertificateLocation, pem: str) -> None:
     text = locations.with_replaced(files.read(place.path) or "", place, pem)
     if place.field:
         locations.rewrite(place.path, text)

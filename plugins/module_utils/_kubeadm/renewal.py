@@ -10,7 +10,7 @@ from .._base.errors import Failure, Problems
 from .._host import files
 from .._host.files import Changes
 from .._pki import locations, x509
-from .._pki.locations import Folders, Place
+from .._pki.locations import CertificateLocation, Folders
 from .._pki.model import CLUSTER_CA, ETCD_CA, FRONT_PROXY_CA
 from .issuer import Issuer
 
@@ -66,7 +66,7 @@ def update_admin_copy(folders: Folders, copy: str, changes: Changes) -> None:
             _replace(place, admin.pem, "it is a copy of admin.conf", changes)
 
 
-def _leaves(folders: Folders) -> list[tuple[Place, str]]:
+def _leaves(folders: Folders) -> list[tuple[CertificateLocation, str]]:
     paths = {f"{folders.directory}/{name}.crt": issuer for name, issuer in _LEAVES.items()}
     configs = (f"{folders.kubeconfig_directory}/{name}.conf" for name in _KUBECONFIGS)
     return [
@@ -76,7 +76,7 @@ def _leaves(folders: Folders) -> list[tuple[Place, str]]:
     ]
 
 
-def _replace(place: Place, pem: str, reason: str, changes: Changes, new_authority: str = "") -> None:
+def _replace(place: CertificateLocation, pem: str, reason: str, changes: Changes, new_authority: str = "") -> None:
     text = locations.with_replaced(files.read(place.path) or "", place, pem)
     if new_authority and place.field:
         trusted = [found for found in locations.in_kubeconfig(place.path) if found.field == locations.AUTHORITY]

@@ -11,8 +11,8 @@ from typing import Any
 from .._base import codec
 from .._base.errors import Failure, Warn, some
 from .._host import network_probes, systemd
-from .._host.call import Call
 from .._host.files import Changes
+from .._host.module_call import ModuleCall
 from .._k8s.client import Access, Client, Object, Refused, Unreachable
 from .._k8s.kinds import name_of
 from . import stranded_pods
@@ -38,7 +38,7 @@ class NodeCheck:
     own_network: bool
 
 
-def run(call: Call) -> dict[str, Any]:
+def run(call: ModuleCall) -> dict[str, Any]:
     """Does the work of the module node_check."""
     converge(codec.loads(NodeCheck, call.params["spec"]), call.changes, call.warn)
     return call.changes.result()

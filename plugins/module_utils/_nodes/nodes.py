@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any
 
 from .._base import codec
-from .._host.call import Call
 from .._host.files import Changes
+from .._host.module_call import ModuleCall
 from .._host.waiting import wait_unless_checking
 from .._k8s.client import Access, Client, Object, Refused, Unreachable, connect
 
@@ -33,7 +33,7 @@ class Nodes:
     timeout: float
 
 
-def run(call: Call) -> dict[str, Any]:
+def run(call: ModuleCall) -> dict[str, Any]:
     """Does the work of the module nodes."""
     wanted, changes = codec.loads(Nodes, call.params["spec"]), call.changes
     client = connect(wanted.access, changes.check_mode) if wanted.nodes else None

@@ -9,8 +9,8 @@ from typing import Any
 from .._base import codec
 from .._base.errors import Warn
 from .._base.formatting import RFC3339
-from .._host.call import Call
 from .._host.files import Changes
+from .._host.module_call import ModuleCall
 from .._host.waiting import wait_unless_checking
 from .._k8s.client import Access, Client, Object, connect
 from . import check_pod, stranded_pods
@@ -22,7 +22,7 @@ _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 
 
 @dataclass(frozen=True)
-class Awaited:
+class ExpectedNode:
     name: str
     # This is when the node's runtime, kubelet or network last changed, by the node's clock.
     changed_at: str
@@ -33,7 +33,7 @@ class Awaited:
 @dataclass(frozen=True)
 class Readiness:
     access: Access
-    nodes: list[Awaited]
+    nodes: list[ExpectedNode]
     timeout: float
     # This is when an API server last changed, in seconds since the epoch.
     api_changed_at: float
@@ -41,7 +41,7 @@ class Readiness:
     own_network: bool
 
 
-def run(call: Call) -> dict[str, Any]:
+def run(call: ModuleCall) -> dict[str, Any]:
     """Does the work of the module ready_nodes."""
     converge(codec.loads(Readiness, call.params["spec"]), call.changes, call.warn)
     return call.changes.result()

@@ -9,8 +9,8 @@ from typing import Any
 
 from .._base import codec, pem
 from .._base.errors import Failure, InvalidInput, Warn
-from .._host.call import Call
 from .._host.files import Changes, File
+from .._host.module_call import ModuleCall
 from . import sources
 from .model import AUTHORITIES, CHAIN, CLUSTER_CA, ENCRYPTION_CONFIG, ROTATION, SHARED_FILES, SIGNER
 from .rotation import rotation_record
@@ -21,7 +21,7 @@ from .sources import PARTS, Sources, public_file, require_separate
 _IN_USE_MARKER = "super-admin.crt"
 
 
-def run(call: Call) -> dict[str, Any]:
+def run(call: ModuleCall) -> dict[str, Any]:
     """Does the work of the module pki_authority."""
     params, changes = call.params, call.changes
     folder, owners = params["directory"], params["owners"]

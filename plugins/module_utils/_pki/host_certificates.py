@@ -9,12 +9,12 @@ from typing import Any
 from .._base import libraries, values
 from .._base.errors import Failure
 from .._host import files
-from .._host.call import Call
 from .._host.files import Changes, File
+from .._host.module_call import ModuleCall
 from .model import Certificate, read_certificates
 
 
-def run_request(call: Call) -> dict[str, Any]:
+def run_request(call: ModuleCall) -> dict[str, Any]:
     """Does the work of the module pki_request."""
     params, changes = call.params, call.changes
     requests, reasons = request(

@@ -9,7 +9,7 @@ from .._base import libraries
 from .._base.formatting import RFC3339
 from .._host import state
 from . import locations
-from .locations import Folders, Place
+from .locations import CertificateLocation, Folders
 
 # These components show that we built the host. Drop-ins such as credential providers may be on kubeadm's nodes too.
 _OWN_COMPONENTS = ("kubelet", "etcd", "kube-apiserver")
@@ -30,7 +30,7 @@ def describe_all(folders: Folders) -> list[dict[str, Any]]:
     return [_describe(place) for place in locations.on_host(folders)]
 
 
-def _describe(place: Place) -> dict[str, Any]:
+def _describe(place: CertificateLocation) -> dict[str, Any]:
     libraries.require_cryptography()
     from . import x509
 

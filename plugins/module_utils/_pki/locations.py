@@ -36,7 +36,7 @@ FOLDER_OPTIONS = {name: {"type": "path", "default": default} for name, default i
 
 
 @dataclass(frozen=True)
-class Place:
+class CertificateLocation:
     """A certificate and where it was found."""
 
     path: str
@@ -48,7 +48,7 @@ class Place:
     index: int = 0
 
 
-def on_host(folders: Folders) -> list[Place]:
+def on_host(folders: Folders) -> list[CertificateLocation]:
     kubelet = (f"{folders.kubelet_directory}/{name}" for name in _KUBELET_FILES)
     return [
         *(place for path in _matching(folders.directory, "**/*.crt") for place in in_file(path)),
@@ -59,21 +59,21 @@ def on_host(folders: Folders) -> list[Place]:
     ]
 
 
-def in_file(path: str) -> list[Place]:
+def in_file(path: str) -> list[CertificateLocation]:
     return _split(path, files.read(path) or "", "")
 
 
-def in_kubeconfig(path: str) -> list[Place]:
+def in_kubeconfig(path: str) -> list[CertificateLocation]:
     found = (match for match in _FIELD.finditer(files.read(path) or "") if match[1])
     return [place for match in found for place in _split(path, _decoded(match[2]), match[1])]
 
 
-def clients_in(kubeconfig: str) -> list[Place]:
+def clients_in(kubeconfig: str) -> list[CertificateLocation]:
     """Returns each user's own certificate, without the rest of its chain."""
     return [place for place in in_kubeconfig(kubeconfig) if place.field == CLIENT and not place.index]
 
 
-def with_replaced(text: str, place: Place, pem: str) -> str:
+def with_replaced(text: str, place: CertificateLocation, pem: str) -> str:
     if not place.field:
         return text.replace(place.pem, pem)
 
@@ -100,8 +100,10 @@ def _matching(folder: str, pattern: str) -> list[str]:
     return sorted(p for p in glob.glob(f"{glob.escape(folder)}/{pattern}", recursive=True) if not os.path.isdir(p))
 
 
-def _split(path: str, text: str, field: str) -> list[Place]:
-    return [Place(path, pem, field, index) for index, pem in enumerate(certificates_as_written(text) or [""])]
+def _split(path: str, text: str, field: str) -> list[CertificateLocation]:
+    return [
+        CertificateLocation(path, pem, field, index) for index, pem in enumerate(certificates_as_written(text) or [""])
+    ]
 
 
 def _decoded(encoded: str) -> str:

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from .._base import codec, paths
 from .._base.errors import InvalidInput, Problems
-from .._cluster import host_setup
-from .._components import containerd, joining, kubelet, netfilter, network, proxy
+from .._cluster import host_setup, registry
+from .._components import containerd, joining
 from .._components.common.context import HostContext, Member, node_of
 from .._components.common.settings import Settings
 from .._host import kernel, units
@@ -42,7 +42,6 @@ WantedBy=multi-user.target
 """
 # The oldest kernel of the systems that are supported.
 _KERNEL = [5, 14]
-_PARTS = (containerd.component, kubelet.component, proxy.component, network.component, netfilter.component)
 
 
 def plan(machine: Machine, settings: Settings) -> list[File]:
@@ -51,9 +50,9 @@ def plan(machine: Machine, settings: Settings) -> list[File]:
     context, components, providers = _context(machine, settings, placeholders), [], list[Provider]()
     with problems.about():
         setup = host_setup.setup(context, [])
-    for part in _PARTS:
+    for planner in registry.planners_for(context):
         with problems.about():
-            components.append(part(context))
+            components.append(planner(context))
     with problems.about("credential providers"):
         providers = _providers(machine, settings)
     problems.raise_if_any()
@@ -107,9 +106,9 @@ def _context(machine: Machine, settings: Settings, placeholders: Placeholders) -
 def _arm_sums(context: HostContext) -> dict[str, str]:
     """Returns the known arm64 checksums. A missing one for flannel is no error: only an arm64 machine needs it."""
     arm, sums = replace(context, facts=replace(context.facts, machine="arm64")), {}
-    for part in _PARTS:
+    for planner in registry.planners_for(context):
         with suppress(InvalidInput):
-            sums.update({item.programs[0]: item.sha256 for item in part(arm).downloads.artifacts})
+            sums.update({item.programs[0]: item.sha256 for item in planner(arm).downloads.artifacts})
     return sums
 
 

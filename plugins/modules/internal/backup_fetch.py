@@ -36,7 +36,7 @@ from typing import Any
 from ...module_utils._adapter import run_module
 from ...module_utils._base import codec
 from ...module_utils._base.no_log import unwrap_secrets
-from ...module_utils._host.call import Call
+from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._images.merged_options import open_store
 from ...module_utils._images.options import KUBERNETES_OPTIONS
 from ...module_utils._images.restore.source import EXPORT_OPTIONS
@@ -47,7 +47,7 @@ from ...module_utils._store.options import STORE_OPTIONS
 ARGUMENT_SPEC: dict[str, Any] = {"dest": {"type": "path"}, **EXPORT_OPTIONS, **STORE_OPTIONS, **KUBERNETES_OPTIONS}
 
 
-def fetch(call: Call) -> dict[str, Any]:
+def fetch(call: ModuleCall) -> dict[str, Any]:
     params = unwrap_secrets(call.params, ARGUMENT_SPEC)
     store = open_store(params)
     found = catalog.find(store, params["export"] or "", params["name"] or "")

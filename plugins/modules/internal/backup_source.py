@@ -50,7 +50,7 @@ from typing import Any
 
 from ...module_utils._adapter import prefer_python_with, run_module
 from ...module_utils._base import codec, paths
-from ...module_utils._host.call import Call
+from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._operations.backup import cipher, control_plane, snapshot
 
 ARGUMENT_SPEC = {
@@ -61,7 +61,7 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     key, dest = bytes.fromhex(call.params["key"]), call.params["dest"]
     if not dest:
         answer = control_plane.read(codec.loads(control_plane.Request, call.params["request"]))

@@ -46,14 +46,14 @@ from typing import Any
 from ...module_utils._adapter import PLANNED_SPEC, prefer_python_with, run_module
 from ...module_utils._base import codec, libraries
 from ...module_utils._host import packages
-from ...module_utils._host.call import Call
+from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._host.users import ensure_users
 from ...module_utils._pki.cfssl_keys import ServerKeys, ensure
 
 ARGUMENT_SPEC = PLANNED_SPEC
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     changes, keys = call.changes, codec.loads(ServerKeys, call.params["spec"])
     if not libraries.has_cryptography():
         packages.ensure(keys.package_manager, ["python3-cryptography"], keys.proxy_environment, changes)

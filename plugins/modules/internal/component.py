@@ -10,7 +10,7 @@ extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan
   - boatyard.kube.planned.spec
-  - boatyard.kube.planned.turn
+  - boatyard.kube.planned.rolling_restart
 """
 
 EXAMPLES = """
@@ -40,10 +40,10 @@ paths:
   elements: str
 """
 
-from ...module_utils._adapter import PLANNED_SPEC, TURN_OPTION, run_module
+from ...module_utils._adapter import PLANNED_SPEC, ROLLING_RESTART_OPTION, run_module
 from ...module_utils._host.component import run
 
-ARGUMENT_SPEC = {**PLANNED_SPEC, **TURN_OPTION}
+ARGUMENT_SPEC = {**PLANNED_SPEC, **ROLLING_RESTART_OPTION}
 
 
 if __name__ == "__main__":

@@ -19,11 +19,11 @@ options:
 extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan
-  - boatyard.kube.planned.turn
+  - boatyard.kube.planned.rolling_restart
 """
 
 EXAMPLES = """
-- name: Let etcd take up a new CA
+- name: Restart etcd for a new CA
   boatyard.kube.internal.component_refresh:
     names: [etcd]
 """
@@ -38,19 +38,19 @@ paths:
 
 from typing import Any
 
-from ...module_utils._adapter import PLAN_OPTION, TURN_OPTION, run_module
-from ...module_utils._host.call import Call
+from ...module_utils._adapter import PLAN_OPTION, ROLLING_RESTART_OPTION, run_module
 from ...module_utils._host.component import RestartMustWait, refresh
+from ...module_utils._host.module_call import ModuleCall
 
 ARGUMENT_SPEC = {
     **PLAN_OPTION,
-    **TURN_OPTION,
+    **ROLLING_RESTART_OPTION,
     "names": {"type": "list", "elements": "str"},
     "assume_changed": {"type": "list", "elements": "path", "default": []},
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     try:
         refresh(call.params["names"], call.changes, call.warn, call.params["in_turn"], call.params["assume_changed"])
     except RestartMustWait:

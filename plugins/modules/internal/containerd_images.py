@@ -57,7 +57,7 @@ from typing import Any
 
 from ...module_utils._adapter import run_module
 from ...module_utils._base import codec
-from ...module_utils._host.call import Call
+from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._images.load.batch import Batch
 from ...module_utils._images.load.containerd import Containerd
 
@@ -69,7 +69,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 }
 
 
-def load(call: Call) -> dict[str, Any]:
+def load(call: ModuleCall) -> dict[str, Any]:
     params, outcomes = call.params, []
     containerd = Containerd(params["address"], params["snapshotter"])
     if params["parcel"] and not call.check_mode:

@@ -32,14 +32,14 @@ import json
 from typing import Any
 
 from ...module_utils._adapter import PLANNED_SPEC, prefer_python_with, run_module
-from ...module_utils._cluster.dry_run import settled
-from ...module_utils._host.call import Call
+from ...module_utils._cluster.dry_run import unchanged_steps
+from ...module_utils._host.module_call import ModuleCall
 
 ARGUMENT_SPEC = PLANNED_SPEC
 
 
-def work(call: Call) -> dict[str, Any]:
-    return {"steps": json.dumps(settled(json.loads(call.params["spec"]), call.check_mode))}
+def work(call: ModuleCall) -> dict[str, Any]:
+    return {"steps": json.dumps(unchanged_steps(json.loads(call.params["spec"]), call.check_mode))}
 
 
 if __name__ == "__main__":

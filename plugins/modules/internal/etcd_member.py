@@ -20,7 +20,7 @@ extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan
   - boatyard.kube.planned.spec
-  - boatyard.kube.planned.turn
+  - boatyard.kube.planned.rolling_restart
 """
 
 EXAMPLES = """
@@ -40,12 +40,12 @@ full:
   type: bool
 """
 
-from ...module_utils._adapter import PLANNED_SPEC, TURN_OPTION, run_module
+from ...module_utils._adapter import PLANNED_SPEC, ROLLING_RESTART_OPTION, run_module
 from ...module_utils._etcd.member import run
 
 ARGUMENT_SPEC = {
     **PLANNED_SPEC,
-    **TURN_OPTION,
+    **ROLLING_RESTART_OPTION,
     "join": {"type": "bool", "default": True},
     "free_space": {"type": "bool", "default": False},
 }

@@ -55,8 +55,8 @@ from typing import Any
 from ...module_utils._adapter import PLANNED_SPEC, run_module
 from ...module_utils._base import codec, paths
 from ...module_utils._etcd import client as etcd
-from ...module_utils._host.call import Call
 from ...module_utils._host.facts import gather
+from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._host.named_files import NamedFile, fault_of
 from ...module_utils._k8s.client import Access
 from ...module_utils._nodes import nodes
@@ -69,7 +69,7 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     access = codec.loads(Access, call.params["spec"])
     registered = nodes.addresses(access) if access else None
     shared_files = describe_shared_files(read_shared(paths.PKI))

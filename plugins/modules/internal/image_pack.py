@@ -83,7 +83,7 @@ from typing import Any
 from ...module_utils._adapter import run_module
 from ...module_utils._base import codec
 from ...module_utils._base.no_log import unwrap_secrets
-from ...module_utils._host.call import Call
+from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._images.load.batch import NodeContent
 from ...module_utils._images.load.packing import Packer
 from ...module_utils._images.options import KUBERNETES_OPTIONS
@@ -102,7 +102,7 @@ ARGUMENT_SPEC: dict[str, Any] = {
 }
 
 
-def pack(call: Call) -> dict[str, Any]:
+def pack(call: ModuleCall) -> dict[str, Any]:
     params = unwrap_secrets(call.params, ARGUMENT_SPEC)
     source = open_source(params)
     notes: list[str] = []

@@ -43,7 +43,7 @@ from typing import Any
 
 from ...module_utils._adapter import PLANNED_SPEC, run_module
 from ...module_utils._base import codec
-from ...module_utils._host.call import Call
+from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._operations.status.inspect_host import Request, inspect
 
 ARGUMENT_SPEC = {
@@ -54,7 +54,7 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     return {"changed": False, "inspection": codec.dumps(inspect(codec.loads(Request, call.params["spec"])))}
 
 

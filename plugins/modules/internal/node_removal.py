@@ -59,7 +59,7 @@ from typing import Any
 
 from ...module_utils._adapter import PLANNED_SPEC, run_module
 from ...module_utils._base import codec
-from ...module_utils._host.call import Call
+from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._operations.remove.stages import STAGES, NodeRemoval
 
 ARGUMENT_SPEC = {
@@ -71,7 +71,7 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     STAGES[call.params["stage"]](codec.loads(NodeRemoval, call.params["spec"]), call.changes)
     return call.changes.result()
 

@@ -22,7 +22,7 @@ options:
 extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan
-  - boatyard.kube.planned.turn
+  - boatyard.kube.planned.rolling_restart
 """
 
 EXAMPLES = """
@@ -42,20 +42,20 @@ actions:
 
 from typing import Any
 
-from ...module_utils._adapter import PLAN_OPTION, TURN_OPTION, run_module
-from ...module_utils._host.call import Call
+from ...module_utils._adapter import PLAN_OPTION, ROLLING_RESTART_OPTION, run_module
+from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._pki.rotation.tokens import await_mounted
 
 ARGUMENT_SPEC = {
     **PLAN_OPTION,
-    **TURN_OPTION,
+    **ROLLING_RESTART_OPTION,
     "retiring": {"type": "list", "elements": "str", "required": True},
     "grace": {"type": "int", "default": 60},
     "timeout": {"type": "int", "default": 600},
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     params, changes = call.params, call.changes
     done = await_mounted(params["retiring"], params["grace"], params["timeout"], changes, params["in_turn"])
     return changes.result() if done else changes.result(needs_turn=True)

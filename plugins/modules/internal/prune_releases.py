@@ -30,13 +30,13 @@ actions:
 from typing import Any
 
 from ...module_utils._adapter import run_module
-from ...module_utils._host.call import Call
+from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._operations.upgrade.old_releases import prune
 
 ARGUMENT_SPEC = {"present": {"type": "list", "elements": "str"}}
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     prune(call.params["present"], call.changes)
     return call.changes.result()
 

@@ -52,7 +52,7 @@ from typing import Any
 
 from ...module_utils._adapter import PLANNED_SPEC, prefer_python_with, run_module
 from ...module_utils._base import codec, paths
-from ...module_utils._host.call import Call
+from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._k8s.client import Client
 from ...module_utils._operations.backup import volumes
 from ...module_utils._operations.restore import progress, stale_nodes, steps
@@ -76,7 +76,7 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     step, spec, changes = call.params["step"], call.params["spec"], call.changes
     if step == "look":
         return changes.result(look=codec.dumps(progress.read_state(json.loads(spec)["data_dir"])))
@@ -88,7 +88,7 @@ def work(call: Call) -> dict[str, Any]:
     return changes.result()
 
 
-def _clear_stale_nodes(node_names: stale_nodes.NodeNames, call: Call) -> None:
+def _clear_stale_nodes(node_names: stale_nodes.NodeNames, call: ModuleCall) -> None:
     kept = stale_nodes.clear(node_names, call.changes)
     listed = volumes.listed(Client(node_names.access))
     for warning in (*volumes.uncovered(listed), *volumes.stranded(listed, kept)):

@@ -40,7 +40,7 @@ from typing import Any
 
 from ...module_utils._adapter import PLANNED_SPEC, run_module
 from ...module_utils._base import codec
-from ...module_utils._host.call import Call
+from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._operations.upgrade import node
 
 ARGUMENT_SPEC = {
@@ -49,7 +49,7 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     changes, request = call.changes, codec.loads(node.Request, call.params["spec"])
     if call.params["state"] == "drained":
         node.drain_node(request, changes, call.warn)

@@ -34,13 +34,13 @@ snapshot:
 from typing import Any
 
 from ...module_utils._adapter import run_module
-from ...module_utils._host.call import Call
+from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._operations.upgrade import snapshot
 
 ARGUMENT_SPEC = {"label": {"type": "str"}, "keep": {"type": "int"}}
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     path = snapshot.keep(call.params["label"], call.params["keep"], call.changes)
     return call.changes.result(snapshot=path)
 

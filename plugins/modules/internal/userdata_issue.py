@@ -35,13 +35,13 @@ from typing import Any
 
 from ...module_utils._adapter import PLANNED_SPEC, run_module
 from ...module_utils._base import codec
-from ...module_utils._host.call import Call
+from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._userdata.bootstrap_secret import BootstrapSecret, converge
 
 ARGUMENT_SPEC = PLANNED_SPEC
 
 
-def work(call: Call) -> dict[str, Any]:
+def work(call: ModuleCall) -> dict[str, Any]:
     found = converge(codec.loads(BootstrapSecret, call.params["spec"]), call.changes)
     return call.changes.result(**found)
 

@@ -1,13 +1,13 @@
 ---
-- name: Read the cluster, unless a role has
-  ansible.builtin.include_role: {name: boatyard.kube.preflight, tasks_from: alone}
+- name: Run preflight if it has not run
+  ansible.builtin.include_role: {name: boatyard.kube.preflight, tasks_from: standalone}
   when: __preflight_host_state is undefined
 
 - name: Run kube-apiserver
   boatyard.kube.internal.component:
     plan: apiserver
 
-- name: Write the kubeconfigs of people
+- name: Write the users' kubeconfigs
   boatyard.kube.kubeconfig:
     plan: admin_kubeconfigs
 

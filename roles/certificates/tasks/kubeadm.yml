@@ -13,7 +13,7 @@
   register: __certificates_signed
 
 # All hosts are renewed before the first restart: with expired peers, no etcd member could become healthy.
-- name: Renew, and put to use whatever could be renewed
+- name: Renew, and restart even if some certificates failed
   block:
     - name: Renew kubeadm's certificates
       boatyard.kube.kubeadm_renew:

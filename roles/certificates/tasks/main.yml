@@ -1,5 +1,5 @@
 ---
-- name: Refuse an unknown choice
+- name: Check certificates_renew
   ansible.builtin.fail:
     msg: "certificates_renew: '{{ certificates_renew }}' is not one of due, all, none"
   when: __certificates_renew not in ['due', 'all', 'none']
@@ -14,7 +14,7 @@
 
 - name: Renew, and report even if that fails
   block:
-    - name: Renew them as their builder would
+    - name: Renew the certificates
       ansible.builtin.include_tasks: "{{ __certificates_before.builder }}.yml"
       when:
         - __certificates_renew != 'none'
@@ -31,7 +31,7 @@
         reasons: "{{ __certificates_kubeadm.reasons | default(__pki_due.reasons) | default({}) }}"
       register: __certificates_report
 
-    - name: Days left
+    - name: Show the days left
       ansible.builtin.debug:
         msg: "{{ __certificates_report.lines }}"
 

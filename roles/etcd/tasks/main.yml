@@ -1,9 +1,9 @@
 ---
-- name: Read the cluster, unless a role has
-  ansible.builtin.include_role: {name: boatyard.kube.preflight, tasks_from: alone}
+- name: Run preflight if it has not run
+  ansible.builtin.include_role: {name: boatyard.kube.preflight, tasks_from: standalone}
   when: __preflight_host_state is undefined
 
-- name: Run etcd where it has data, or found it
+- name: Start or bootstrap etcd
   boatyard.kube.internal.etcd_member:
     plan: etcd
     join: false

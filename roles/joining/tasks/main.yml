@@ -1,6 +1,6 @@
 ---
-- name: Read the cluster, unless a role has
-  ansible.builtin.include_role: {name: boatyard.kube.preflight, tasks_from: alone}
+- name: Run preflight if it has not run
+  ansible.builtin.include_role: {name: boatyard.kube.preflight, tasks_from: standalone}
   when: __preflight_host_state is undefined
 
 - name: Turn joining on or off

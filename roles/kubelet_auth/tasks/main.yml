@@ -37,7 +37,7 @@
     findings: "{{ __kubelet_auth_rights.findings | default(omit) }}"
   register: kubelet_auth_result
 
-- name: Give up the rights
+- name: Remove the RBAC objects
   boatyard.kube.kubelet_auth_rights:
     state: absent
     holder: "{{ __kubelet_auth_holder }}"

@@ -1,12 +1,12 @@
 ---
 # Servers restart before their clients, and the controller manager before the kubelets that it signs for.
-- name: Let etcd take up its certificates
+- name: Restart etcd for new certificates
   boatyard.kube.internal.component_refresh:
     plan: refresh
     names: [etcd]
   when: __preflight_host_state.runs is contains 'etcd'
 
-- name: Let the control plane take up its certificates
+- name: Restart the control plane for new certificates
   when: __preflight_host_state.runs is contains 'control_plane'
   block:
     - name: Refresh the API server
@@ -19,11 +19,11 @@
         plan: refresh
         names: [kube-controller-manager, kube-scheduler]
 
-    - name: Write the kubeconfigs of people
+    - name: Write the users' kubeconfigs
       boatyard.kube.kubeconfig:
         plan: admin_kubeconfigs
 
-- name: Let the nodes take up their certificates
+- name: Restart the node components for new certificates
   boatyard.kube.internal.component_refresh:
     plan: refresh
 

@@ -4,7 +4,7 @@
     optional: true
   register: __remove_node_host_state
 
-- name: Go on without the dead ones
+- name: Ignore unreachable hosts
   ansible.builtin.meta: end_host
   when: not __remove_node_host_state.reached
 
@@ -41,7 +41,7 @@
       run_once: true
       when: __remove_node.leaving | length > 0
 
-    - name: Empty their hosts
+    - name: Reset the removed hosts
       boatyard.kube.host_reset:
       when: inventory_hostname in __remove_node.hosts
 

@@ -8,7 +8,7 @@
   register: __rotate_ca
 
 # A run that finds a later phase begins there.
-- name: Bring every host to it
+- name: Apply the phase on every host
   when: __rotate_ca.phase == __rotate_ca_phase != 'done'
   block:
     - name: Spread the CAs and reissue what is due

@@ -36,7 +36,7 @@
         hosts: "{{ __status_hosts | default([]) }}"
       register: __status_report
 
-    - name: The cluster
+    - name: Show the cluster's status
       ansible.builtin.debug:
         msg: "{{ __status_report.lines }}"
 

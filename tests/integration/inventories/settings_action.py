@@ -1,4 +1,4 @@
-"""Reads a host's variables as the action `survey` does, and saves what it read in place of going to the host."""
+"""Reads a host's variables as the action `host_state` does, and saves what it read in place of going to the host."""
 
 import pickle
 from pathlib import Path

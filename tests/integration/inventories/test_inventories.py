@@ -106,7 +106,7 @@ def test_every_form_gives_the_same_settings_and_plan(tmp_path, files, options):
     assert "boatyard" not in warnings
 
 
-def test_slips_warn_and_damaged_values_are_refused(tmp_path):
+def test_typos_warn_and_damaged_values_are_refused(tmp_path):
     files = {
         "hosts": GROUPS.format("etcd_version=3.10") + "[all:vars]\nkube_pod_cidr=10.32.0.0/16\n",
         "group_vars/all.yml": "kube_version: 1.30\nkubelet_labels: {release: 1.30}\nkube_domain: '{{ unknown }}'\n",

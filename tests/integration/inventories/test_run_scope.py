@@ -22,7 +22,10 @@ def play(folder, playbook, *arguments, **environment):
 def seen(folder, for_all, for_host, *arguments, for_play=None):
     """Runs the first tasks of the playbook backup and one that shows the store, and returns the output."""
     (backup,) = yaml.safe_load((lab.CHECKOUT / "playbooks/backup.yml").read_text())
-    stand_in = {**backup["tasks"][0], "ansible.builtin.import_tasks": f"{lab.CHECKOUT}/playbooks/tasks/stand_in.yml"}
+    stand_in = {
+        **backup["tasks"][0],
+        "ansible.builtin.import_tasks": f"{lab.CHECKOUT}/playbooks/tasks/localhost_variables.yml",
+    }
     show = {"debug": {"msg": "store={{ lookup('boatyard.kube.store_setting', 'backup', 'base_path') }}."}}
     own = {"hosts": backup["hosts"], "gather_facts": False, "vars": for_play or {}, "tasks": [stand_in, show]}
     (folder / "play.json").write_text(json.dumps([own]))

@@ -11,7 +11,7 @@ from ansible_collections.boatyard.kube.plugins.plugin_utils._private_api import 
 class ActionModule(BaseAction):
     def run(self, tmp=None, task_vars=None):
         super().run(tmp, task_vars)
-        folder = self.upload({"copy": __file__})
+        folder = self.upload({"copy": self.find_file("action_plugins/probe.py")})
         uploaded = Path(folder, "copy").read_bytes() == Path(__file__).read_bytes()
         self.remove_temporary_folder()
         with closing(DelegatedHost(self, task_vars, "store", become=False)) as store:

@@ -124,7 +124,7 @@ def test_format_1_opens(name, given_secret):
     store = Store(Folder(str(SAMPLE)))
     found = catalog.find(store, "", name)
 
-    keys, contents = envelope.unlock(found.envelope, envelope.read_secret(given_secret))
+    keys, contents = envelope.decrypt(found.envelope, envelope.read_secret(given_secret))
 
     assert decrypted(b"".join(catalog.snapshot_of(store, found)), keys.snapshot) == b"etcd" * 16385
     assert (contents.secrets, contents.versions) == ({"sa.key": "not a real key\n"}, {"etcd": "3.5.16"})
@@ -134,9 +134,9 @@ def test_format_1_opens(name, given_secret):
 
 def test_a_backup_whose_passphrase_began_with_a_byte_order_mark_still_opens():
     contents = envelope.Contents(snapshot.Snapshot("", 0, 1), {}, {}, {"sa.key": "key"})
-    closed = envelope.close(envelope.Keys(envelope.Secret("passphrase", b"\xef\xbb\xbflong enough, this")), contents)
+    closed = envelope.encrypt(envelope.Keys(envelope.Secret("passphrase", b"\xef\xbb\xbflong enough, this")), contents)
 
-    assert envelope.unlock(closed, envelope.read_secret({"passphrase": "\ufefflong enough, this"}))[1] == contents
+    assert envelope.decrypt(closed, envelope.read_secret({"passphrase": "\ufefflong enough, this"}))[1] == contents
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_an_envelope_that_does_not_open_says_why(change, secret, cause):
     found = catalog.find(Store(Folder(str(SAMPLE))), "", "by-key")
 
     with pytest.raises(Failure, match=cause):
-        envelope.unlock({**found.envelope, **change}, envelope.read_secret(secret))
+        envelope.decrypt({**found.envelope, **change}, envelope.read_secret(secret))
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def another(tmp_path_factory):
 
 
 def copy_of(secrets):
-    return key_check.Copy(secrets, {}, "encryption.json", secrets.get("encryption.json"))
+    return key_check.ControlPlaneKeys(secrets, {}, "encryption.json", secrets.get("encryption.json"))
 
 
 def without(secrets, name):

@@ -58,4 +58,4 @@ def test_only_a_step_with_nothing_to_do_or_to_say_is_settled(monkeypatch, work, 
         return call.changes.result()
 
     monkeypatch.setitem(dry_run.FUNCTIONS, "host_setup", run)
-    assert list(dry_run.settled({"host": ("host_setup", {})}, check_mode=True)) == settled
+    assert list(dry_run.unchanged_steps({"host": ("host_setup", {})}, check_mode=True)) == settled

@@ -65,14 +65,14 @@ def lax(policy):
     "spec", [{}, {"usages": ["key encipherment", "digital signature", "server auth"]}, {"expirationSeconds": 3600}]
 )
 def test_a_nodes_own_name_and_address_are_approved(policy, spec):
-    assert csr_approver.objection(request(**spec), [node("worker", *OWN), node("bare")], policy) == ""
+    assert csr_approver.reason_to_refuse(request(**spec), [node("worker", *OWN), node("bare")], policy) == ""
 
 
 @pytest.mark.filterwarnings("ignore:Attribute's length")
 def test_a_long_name_and_ipv6(lax):
     name = "n" * 60 + ".example.org"
     nodes = [node(name, "2001:DB8:0::1")]
-    assert csr_approver.objection(request([name.upper(), "2001:db8::1"], name), nodes, lax) == ""
+    assert csr_approver.reason_to_refuse(request([name.upper(), "2001:db8::1"], name), nodes, lax) == ""
 
 
 def tampered():
@@ -113,7 +113,7 @@ def built(**options):
 def test_what_is_left_pending(policy, changes, reason):
     claimed = [*OWN, "worker.example.org", "198.51.100.7", "192.0.2.60"]
     nodes = [node("worker", *claimed), node("other", "::ffff:192.0.2.60")]
-    assert reason in csr_approver.objection(request(**changes), nodes, policy)
+    assert reason in csr_approver.reason_to_refuse(request(**changes), nodes, policy)
 
 
 TAKEN = (
@@ -126,7 +126,7 @@ TAKEN = (
 
 @pytest.mark.parametrize("name", [*TAKEN, x509.DNSName("192.0.2.1")])
 def test_no_setting_and_no_claim_lets_a_node_pass_for_the_cluster(lax, name):
-    reason = csr_approver.objection(request([name]), [node("worker", getattr(name, "value", name))], lax)
+    reason = csr_approver.reason_to_refuse(request([name]), [node("worker", getattr(name, "value", name))], lax)
     assert reason.endswith(("is reserved for the cluster", "is not a host name"))
     assert "\n" not in reason
 
@@ -134,7 +134,7 @@ def test_no_setting_and_no_claim_lets_a_node_pass_for_the_cluster(lax, name):
 @pytest.mark.parametrize(("name", "approved"), [("ip-1.pool", True), ("ip-1.a.pool", False), ("ip-1.pools", False)])
 def test_a_star_stays_within_a_label(policy, name, approved):
     patterned = replace(policy, allowed_names=["ip-*.pool"])
-    assert (csr_approver.objection(request([name], name), [node(name)], patterned) == "") == approved
+    assert (csr_approver.reason_to_refuse(request([name], name), [node(name)], patterned) == "") == approved
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -148,7 +148,7 @@ def test_exactly_what_a_node_alone_claims_is_approved(lax, seed):
         for _ in range(10):
             sans = rng.sample([*sorted(own), rng.choice(free)], rng.randint(1, 2))
             rng.shuffle(nodes)
-            assert (csr_approver.objection(request(sans, name), nodes, lax) == "") == (set(sans) <= alone)
+            assert (csr_approver.reason_to_refuse(request(sans, name), nodes, lax) == "") == (set(sans) <= alone)
 
 
 def test_a_damaged_request_is_never_approved_and_never_raises(policy):
@@ -157,7 +157,7 @@ def test_a_damaged_request_is_never_approved_and_never_raises(policy):
         damaged = bytearray(der)
         damaged[rng.randrange(4, len(der) - 90)] ^= 1 << rng.randrange(8)
         pem = ssl.DER_cert_to_PEM_cert(bytes(damaged)).replace("CERTIFICATE", "CERTIFICATE REQUEST").encode()
-        assert csr_approver.objection(request(pem=pem), [node("worker", *OWN)], policy)
+        assert csr_approver.reason_to_refuse(request(pem=pem), [node("worker", *OWN)], policy)
 
 
 def test_a_round_leaves_decided_requests_and_logs_the_rest_once(policy, tmp_path, capsys):

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._agents import netfilter_restorer, route_controller
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster import node_checks
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster import node_check_steps
 from ansible_collections.boatyard.kube.plugins.module_utils._components import kubelet
 from ansible_collections.boatyard.kube.plugins.module_utils._components.common.definition import (
     restarted_if_node_is_gone,
@@ -34,7 +34,7 @@ NOON, NOON_SECONDS = "2026-01-01T12:00:00Z", 1767268800
     ],
 )
 def test_only_what_the_inventory_asks_for_must_answer(inventory, variables, service, dns):
-    check = node_checks.from_node(inventory.add("cp", variables))
+    check = node_check_steps.from_node(inventory.add("cp", variables))
     assert (check.service, check.dns) == (service, dns)
 
 
@@ -59,8 +59,10 @@ def test_a_kubelet_restarts_only_if_its_node_is_known_to_be_gone(
 def test_a_change_in_this_run_counts_before_that_of_the_host_state(inventory):
     context = inventory.add("cp", changed_at={"containerd": 1, "kube-apiserver": 2, "kube-proxy": 9})
     context = replace(context, play_hosts=lambda: ["cp"])
-    before = node_checks.readiness(context)
-    after = node_checks.readiness(replace(context, changed_in_this_run=lambda _: {"kubelet": 3, "kube-apiserver": 4}))
+    before = node_check_steps.readiness(context)
+    after = node_check_steps.readiness(
+        replace(context, changed_in_this_run=lambda _: {"kubelet": 3, "kube-apiserver": 4})
+    )
     assert [(plan.nodes[0].changed_at, plan.api_changed_at) for plan in (before, after)] == [("1.000", 2), ("3.000", 4)]
 
 
@@ -81,7 +83,7 @@ class Api:
 @pytest.mark.parametrize(("renews", "seconds", "believed"), [(False, -1, True), (False, 1, False), (True, 1, True)])
 def test_ready_is_believed_only_of_a_kubelet_that_reported_after_the_change(monkeypatch, renews, seconds, believed):
     monkeypatch.setattr(readiness, "connect", lambda *_: Api(renews))
-    wanted = readiness.Readiness(None, [readiness.Awaited("n", "1", "")], 0.1, NOON_SECONDS + seconds, False)
+    wanted = readiness.Readiness(None, [readiness.ExpectedNode("n", "1", "")], 0.1, NOON_SECONDS + seconds, False)
     if believed:
         readiness.converge(wanted, Changes(check_mode=False), pytest.fail)
     else:

@@ -64,7 +64,7 @@ def test_a_short_lived_certificate_hides_no_other(summary):
 
 
 @pytest.mark.parametrize("others", [{"w": Host("w")}, {"192.0.2.9": Host("192.0.2.9")}])
-def test_a_node_of_a_host_outside_the_limit_is_no_stranger(summary, others):
+def test_a_node_of_a_host_outside_the_limit_is_not_reported_as_unknown(summary, others):
     assert summary([node("w", ANNOTATION)], others=others)["ok"]
 
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._images.export.copier import Outcome
-from ansible_collections.boatyard.kube.plugins.module_utils._images.export.image_list import Wanted
+from ansible_collections.boatyard.kube.plugins.module_utils._images.export.image_list import ImageToCopy
 from ansible_collections.boatyard.kube.plugins.module_utils._images.export.request import parse_request
 from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs import dispatch, job_template
 from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.assignment import (
@@ -17,6 +17,11 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.assignm
     pack,
     unpack,
 )
+from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.assignment_builder import (
+    AssignmentBuilder,
+    JobsRequest,
+    portable,
+)
 from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.job_state import (
     REFUSAL_GRACE,
     Phase,
@@ -25,11 +30,6 @@ from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.job_sta
     state_of,
 )
 from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.settings import JobSettings, parse_jobs
-from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.worker_config import (
-    JobsRequest,
-    WorkerConfig,
-    portable,
-)
 from ansible_collections.boatyard.kube.plugins.module_utils._images.jobs.worker_status import Result, WorkerStatus
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.credentials import Credential
 from ansible_collections.boatyard.kube.plugins.module_utils._images.registry.settings import Address, Registry
@@ -50,11 +50,11 @@ S3 = Settings("bucket", keys=Keys("id", "secret"))
 
 
 def wanted(*names):
-    return [Wanted(parse_reference(name)) for name in names]
+    return [ImageToCopy(parse_reference(name)) for name in names]
 
 
 def worker_config(logins=lambda _: [], registries=()):
-    return WorkerConfig(
+    return AssignmentBuilder(
         JobsRequest(JobSettings("worker:1"), S3, "images/", registries), "cluster", True, [], logins, None
     )
 
@@ -131,7 +131,9 @@ def test_a_worker_gets_only_the_logins_of_its_images_and_their_mirrors():
         Registry("b.io", plain_http=True, credential=Credential("b", "2")),
     ]
     logins = [(key, Credential(key, "3")) for key in ("a.io", "mirror.io/a", "a.io/other", "b.io")]
-    image = Wanted(parse_reference("a.io/app:1"), DIGEST, None, [parse_reference("c.io/app")], platforms=("linux/arm",))
+    image = ImageToCopy(
+        parse_reference("a.io/app:1"), DIGEST, None, [parse_reference("c.io/app")], platforms=("linux/arm",)
+    )
     assignment = unpack(pack(worker_config(lambda _: logins, registries).assignment(RUN, 1, [image])))
     assert (assignment.tasks[0].wanted, assignment.tasks[0].logins) == (image, logins[:2])
     assert assignment.registries == [*registries[:2], Registry("b.io", plain_http=True)]

@@ -20,7 +20,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.providers i
     config_files,
     host_config,
     install,
-    task,
+    run,
 )
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.unit import Kubelet
 
@@ -63,9 +63,9 @@ class Host:
     def run(self, providers, check_mode=False, **options):
         """Runs the module's work, and uploads programs as the action plugin would."""
         checksums = {"program": binaries.sha256_of(PROGRAM)}
-        from_controller = task.FromController("1.34.0", checksums=checksums)
+        from_controller = run.FromController("1.34.0", checksums=checksums)
         for self.calls in range(1, 9):
-            result = task.run(
+            result = run.run(
                 {"providers": providers, **options},
                 from_controller,
                 self.found,

@@ -170,10 +170,10 @@ def test_an_image_store(sample):
 @each("store")
 def test_a_backup(sample):
     found = catalog.find(Store(Folder(str(sample))), "", "")
-    keys, contents = envelope.unlock(found.envelope, envelope.read_secret({"passphrase": PASSPHRASE}))
+    keys, contents = envelope.decrypt(found.envelope, envelope.read_secret({"passphrase": PASSPHRASE}))
     assert lost(json.loads(cipher.decrypt_text(keys.contents, found.envelope["contents"])), asdict(contents)) == []
     assert {name: contents.secrets[name] for name in SHARED_FILES} == {
         name: (sample.parent / "cp1" / PKI / name).read_text() for name in SHARED_FILES
     }
-    assert list(key_check.faults(key_check.Copy(contents.secrets), [])) == []
+    assert list(key_check.faults(key_check.ControlPlaneKeys(contents.secrets), [])) == []
     snapshot.verify(keys.snapshot, str(sample / "blobs" / found.backup.digest.replace(":", "/")))

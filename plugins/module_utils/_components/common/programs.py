@@ -12,7 +12,7 @@ from ..._host import units
 from ..._host.component import Component
 from ..._host.flag_check import FlagCheck
 from ..._host.health import Health
-from ..._host.kubeconfig import Kubeconfig
+from ..._host.kubeconfig_writer import KubeconfigSpec
 from ..._kubelet import spec
 from ..._pki.model import Certificate
 from . import releases
@@ -75,7 +75,7 @@ def program(
     args: list[str],
     health: Health,
     *,
-    kubeconfig: Kubeconfig | None = None,
+    kubeconfig: KubeconfigSpec | None = None,
     user: str = "",
     **unit: Sequence[str],
 ) -> Component:
@@ -102,13 +102,13 @@ def flag_check(role: str, binary: str, args: list[str]) -> FlagCheck:
 
 def client_config(
     context: HostContext, options: KubeconfigOptions, identity: Certificate, local: bool = False
-) -> Kubeconfig:
+) -> KubeconfigSpec:
     """Plans a kubeconfig. A `local` client uses its own host's API server, which is never older than the client."""
     if context.joins:
         own = f"{spec.CERT_DIR}/kubelet-client-current.pem"
-        return Kubeconfig(f"{paths.KUBERNETES}/node.conf", context.api_url, paths.CLUSTER_CA, own, own, embed=False)
+        return KubeconfigSpec(f"{paths.KUBERNETES}/node.conf", context.api_url, paths.CLUSTER_CA, own, own, embed=False)
     shared = context.settings.kube.kubeconfig
-    return Kubeconfig(
+    return KubeconfigSpec(
         path=f"{paths.KUBERNETES}/{identity.name.removesuffix('-client')}.conf",
         server=options.server or shared.server or (context.local_api_url if local else context.api_url),
         ca_file=options.ca_file or shared.ca_file or paths.CLUSTER_CA,

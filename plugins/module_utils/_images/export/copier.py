@@ -19,7 +19,7 @@ from ..registry.referrers import ReferrerFinder
 from ..registry.repository import Repository
 from ..registry.transport import host_of
 from .image_copy import ImageCopy
-from .image_list import Wanted
+from .image_list import ImageToCopy
 from .transfer import Transfer
 
 _ByImage = dict[tuple[str, str], tuple[Referrer, ...]]
@@ -51,7 +51,7 @@ class EarlierReferrers:
 
 @dataclass(frozen=True)
 class Outcome:
-    wanted: Wanted
+    wanted: ImageToCopy
     content: Content | None = None
     error: ImageError | None = None
     # These are the blobs of a failed image that did reach the store.
@@ -64,7 +64,7 @@ class Copier:
         self,
         client: Client,
         transfer: Transfer,
-        logins: Callable[[Wanted], Iterable[Login]],
+        logins: Callable[[ImageToCopy], Iterable[Login]],
         earlier: EarlierReferrers,
         referrers: bool,
     ) -> None:
@@ -74,7 +74,7 @@ class Copier:
         self._earlier = earlier
         self._finder = ReferrerFinder() if referrers else None
 
-    def copy_all(self, images: Sequence[Wanted], jobs: int, on_progress: OnProgress) -> list[Outcome]:
+    def copy_all(self, images: Sequence[ImageToCopy], jobs: int, on_progress: OnProgress) -> list[Outcome]:
         """Returns the outcomes in the order of `images`. An error of the store stops all copies, and is raised.
 
         While `jobs` images download layers, the next ones fetch their manifests, so no slot waits for that round trip.
@@ -93,7 +93,7 @@ class Copier:
                 raise
         return [future.result() for future in futures]
 
-    def _outcome(self, wanted: Wanted, pool: Executor, slots: threading.Semaphore) -> Outcome:
+    def _outcome(self, wanted: ImageToCopy, pool: Executor, slots: threading.Semaphore) -> Outcome:
         arrived: dict[str, int] = {}
         try:
             with as_image_error():
@@ -101,7 +101,9 @@ class Copier:
         except ImageError as error:
             return Outcome(wanted, error=error, arrived=arrived)
 
-    def _copy(self, wanted: Wanted, pool: Executor, slots: threading.Semaphore, arrived: dict[str, int]) -> Outcome:
+    def _copy(
+        self, wanted: ImageToCopy, pool: Executor, slots: threading.Semaphore, arrived: dict[str, int]
+    ) -> Outcome:
         sources = [
             source
             for reference in (wanted.reference, *wanted.also_in)
@@ -125,7 +127,7 @@ class Copier:
             raise ImageError(f"it runs with the configuration {wanted.config_digest}, but its tag names another image")
         return Outcome(wanted, content, warnings=_warnings(wanted, copy, host_of(primary.url)))
 
-    def _root(self, wanted: Wanted, source: Repository) -> Served:
+    def _root(self, wanted: ImageToCopy, source: Repository) -> Served:
         """Requests only the headers if the store may already have the manifest."""
         present = self._transfer.present
         maybe_stored = wanted.digest in present if wanted.digest else bool(present)
@@ -133,7 +135,7 @@ class Copier:
         return source.peek_manifest(name) if maybe_stored else source.manifest(name)
 
 
-def _warnings(wanted: Wanted, copy: ImageCopy, host: str) -> list[str]:
+def _warnings(wanted: ImageToCopy, copy: ImageCopy, host: str) -> list[str]:
     warnings = (
         [f"{host} refuses to tell all that is attached to images; signatures may be missing"] if copy.refused else []
     )

@@ -16,7 +16,7 @@ _IMPORTED = re.compile(r"(?:^|/)import-\d{4}-\d\d-\d\d@")
 
 
 @dataclass
-class Wanted:
+class ImageToCopy:
     """An image to copy. If it has neither digest, it is whatever the tag names now."""
 
     reference: Reference
@@ -34,12 +34,12 @@ class Wanted:
 
 def select(
     uses: Iterable[Use], additional: Iterable[Reference], platforms: tuple[str, ...] = ()
-) -> tuple[list[Wanted], list[FailedImage]]:
+) -> tuple[list[ImageToCopy], list[FailedImage]]:
     """Returns the images to copy, and a failure for each malformed name.
 
     If several images share a tag, the first in the list gets it.
     """
-    distinct: dict[tuple[str, str], Wanted] = {}
+    distinct: dict[tuple[str, str], ImageToCopy] = {}
     malformed: dict[str, tuple[str, set[Workload]]] = {}
     for use in uses:
         key = (use.image, use.image_id)
@@ -55,7 +55,7 @@ def select(
     taken = {(wanted.reference, wanted.digest, wanted.config_digest) for wanted in found}
     holders: dict[Reference, set[SecretHolder]] = {wanted.reference: wanted.secret_holders for wanted in found}
     found += [
-        Wanted(reference, reference.digest, secret_holders=holders.get(reference, set()))
+        ImageToCopy(reference, reference.digest, secret_holders=holders.get(reference, set()))
         for reference in dict.fromkeys(additional)
         if (reference, reference.digest, None) not in taken
     ]
@@ -67,16 +67,16 @@ def select(
     return sorted(found, key=lambda wanted: wanted.reference.digest is not None), failures
 
 
-def _wanted(image: str, image_id: str) -> Wanted:
+def _wanted(image: str, image_id: str) -> ImageToCopy:
     reference = parse_reference(image)
     if reference.digest:
-        return Wanted(reference, reference.digest)
+        return ImageToCopy(reference, reference.digest)
     image_id = image_id.rpartition("://")[2]
     name, _, digest = image_id.rpartition("@")
     if not name:
         config_digest = digest if ":" in digest else f"sha256:{digest}"
-        return Wanted(reference, config_digest=config_digest if is_digest(config_digest) else None)
-    wanted = Wanted(reference, digest if is_digest(digest) else None)
+        return ImageToCopy(reference, config_digest=config_digest if is_digest(config_digest) else None)
+    wanted = ImageToCopy(reference, digest if is_digest(digest) else None)
     try:
         pulled_as = parse_reference(image_id)
     except InvalidInput:
@@ -86,15 +86,15 @@ def _wanted(image: str, image_id: str) -> Wanted:
     return wanted
 
 
-def _merged(distinct: Iterable[Wanted]) -> list[Wanted]:
+def _merged(distinct: Iterable[ImageToCopy]) -> list[ImageToCopy]:
     """Merges the spellings of one image. A use that has no digest joins the newest running digest of its tag."""
 
-    def priority(wanted: Wanted) -> tuple[bool, str, str]:
+    def priority(wanted: ImageToCopy) -> tuple[bool, str, str]:
         identity = wanted.digest or wanted.config_digest or ""
         return bool(identity), wanted.last_started, identity
 
-    merged: dict[tuple[Reference, str], Wanted] = {}
-    newest: dict[Reference, Wanted] = {}
+    merged: dict[tuple[Reference, str], ImageToCopy] = {}
+    newest: dict[Reference, ImageToCopy] = {}
     for wanted in sorted(distinct, key=priority, reverse=True):
         into = newest.setdefault(wanted.reference, wanted)
         identity = priority(wanted)[2]

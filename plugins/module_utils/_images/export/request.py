@@ -28,8 +28,8 @@ from ..cluster.manifest_files import uses_in_files
 from ..cluster.secrets import secret_reader
 from ..cluster.workloads import SecretHolder, Use
 from ..concurrency import check_jobs
+from ..jobs.assignment_builder import JobsRequest
 from ..jobs.settings import parse_jobs
-from ..jobs.worker_config import JobsRequest
 from ..merged_options import with_aws_login, with_definition
 from ..options import KUBERNETES_OPTIONS
 from ..registry.docker_config import DockerConfig, read_docker_config

@@ -24,16 +24,16 @@ from ..cluster.discovery import discover
 from ..cluster.secrets import PullSecrets
 from ..cluster.workloads import SecretHolder
 from ..concurrency import transfers_for
+from ..jobs.assignment_builder import AssignmentBuilder
 from ..jobs.dispatch import Dispatch, newly_stored
 from ..jobs.job_template import is_worker
-from ..jobs.worker_config import WorkerConfig
 from ..progress import progress_in
 from ..registry.client import Client
 from ..registry.credentials import Login
 from ..registry.local_logins import LocalLogins
 from ..registry.transport import Timeouts
 from .copier import Copier, EarlierReferrers, OnProgress, Outcome
-from .image_list import Wanted, select
+from .image_list import ImageToCopy, select
 from .report import Report, progress_line
 from .request import ExportRequest
 from .saved_images import Results, collect_results
@@ -124,7 +124,9 @@ class _Export:
         damaged = set(damaged_blobs(self._store, sizes))
         return {digest: size for digest, size in sizes.items() if digest not in damaged}, damaged
 
-    def _copy(self, wanted: list[Wanted], transfer: Transfer, damaged: set[str], lock: Lock | None) -> list[Outcome]:
+    def _copy(
+        self, wanted: list[ImageToCopy], transfer: Transfer, damaged: set[str], lock: Lock | None
+    ) -> list[Outcome]:
         """Copies here or in Jobs, and fills `transfer.fetched` either way. Check mode has no lock and makes no Job."""
         request = self._request
         if not (request.jobs_request and self._api and lock):
@@ -133,7 +135,7 @@ class _Export:
             return copier.copy_all(
                 wanted, request.max_concurrent_jobs, partial(self._note_progress, lambda: transfer.received)
             )
-        worker_config = WorkerConfig(
+        worker_config = AssignmentBuilder(
             request.jobs_request, request.name, request.referrers, sorted(damaged), self._logins, self._local_logins
         )
         dispatch = Dispatch(
@@ -175,7 +177,7 @@ class _Export:
             backup=self._request.attachment.backup if self._request.attachment else None,
         )
 
-    def _find_images(self) -> tuple[list[Wanted], list[FailedImage]]:
+    def _find_images(self) -> tuple[list[ImageToCopy], list[FailedImage]]:
         request = self._request
         running = discover(self._api, request.filters) if self._api and request.discover else ()
         # The workers of another export are skipped: they are short-lived, and would make this export differ.
@@ -205,7 +207,7 @@ class _Export:
             while self._secrets.problems:
                 self._warn(self._secrets.problems.pop(0))
 
-    def _logins(self, wanted: Wanted) -> list[Login]:
+    def _logins(self, wanted: ImageToCopy) -> list[Login]:
         return self._named_logins + (self._secrets.logins(sorted(wanted.secret_holders)) if self._secrets else [])
 
     def _history(self) -> Iterator[Record]:

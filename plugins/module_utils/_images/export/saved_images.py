@@ -10,7 +10,7 @@ from ..._oci.platforms import covers
 from ..._oci.reference import Reference
 from ..._store.record import Content, FailedImage, Record, SavedImage
 from .copier import Outcome
-from .image_list import Wanted
+from .image_list import ImageToCopy
 
 
 @dataclass
@@ -88,7 +88,7 @@ def _from_history(
     return found
 
 
-def _is_same(wanted: Wanted, image: SavedImage) -> bool:
+def _is_same(wanted: ImageToCopy, image: SavedImage) -> bool:
     content = image.content
     if content.platforms and not (wanted.platforms and all(covers(content.platforms, p) for p in wanted.platforms)):
         return False

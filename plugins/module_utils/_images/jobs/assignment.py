@@ -10,7 +10,7 @@ from typing import Any
 
 from ..._oci.reference import Reference
 from ..._store.s3.settings import Keys, Settings
-from ..export.image_list import Wanted
+from ..export.image_list import ImageToCopy
 from ..registry.credentials import Credential, Login
 from ..registry.settings import Address, Registry
 
@@ -29,7 +29,7 @@ Share = tuple[int, ...]
 
 @dataclass(frozen=True, repr=False)
 class Task:
-    wanted: Wanted
+    wanted: ImageToCopy
     logins: Sequence[Login]
 
 
@@ -75,7 +75,7 @@ def _encode_task(task: Task) -> dict[str, Any]:
 
 
 def _decode_task(task: Any) -> Task:
-    wanted = Wanted(
+    wanted = ImageToCopy(
         Reference(**task["reference"]),
         task["digest"],
         task["config_digest"],
@@ -92,7 +92,7 @@ def _decode_registry(registry: Any) -> Registry:
     )
 
 
-def divide(images: Sequence[Wanted], jobs: int) -> list[Share]:
+def divide(images: Sequence[ImageToCopy], jobs: int) -> list[Share]:
     """Makes even shares in order of name, because similar names share most layers, which a worker fetches once."""
     ordered = sorted(range(len(images)), key=lambda position: images[position].reference.repository)
     return cut(tuple(ordered), max(min(jobs, len(images)), -(-len(images) // MAX_IMAGES)))

@@ -13,12 +13,12 @@ from ..._oci.errors import StoreError
 from ..._store.store import Store
 from ..cluster.api import Api, ApiError
 from ..export.copier import Outcome
-from ..export.image_list import Wanted
+from ..export.image_list import ImageToCopy
 from .assignment import MAX_BYTES, Share, cut, divide, pack
+from .assignment_builder import AssignmentBuilder
 from .job_client import JobClient
 from .job_state import Phase, StartDeadline, State
 from .job_template import job_name
-from .worker_config import WorkerConfig
 from .worker_status import Result, WorkerStatus, locked_runs, status_keys
 
 # These times are in seconds.
@@ -36,7 +36,7 @@ class Dispatch:
         api: Api,
         store: Store,
         run: str,
-        worker_config: WorkerConfig,
+        worker_config: AssignmentBuilder,
         annotations: Mapping[str, str],
         warn: Warn,
     ) -> None:
@@ -55,7 +55,7 @@ class Dispatch:
         self._outcomes: dict[int, Outcome] = {}
         self._fetched: dict[str, int] = {}
 
-    def copy_all(self, images: Sequence[Wanted], jobs: int, on_progress: OnProgress) -> Result:
+    def copy_all(self, images: Sequence[ImageToCopy], jobs: int, on_progress: OnProgress) -> Result:
         """Returns the outcomes in the order of `images`. If a Job fails, all Jobs are stopped and this raises."""
         self._remove_orphans()
         try:
@@ -64,7 +64,7 @@ class Dispatch:
             self._clean_up()
         return Result([self._outcomes[position] for position in range(len(images))], self._fetched)
 
-    def _run_jobs(self, images: Sequence[Wanted], jobs: int, on_progress: OnProgress) -> None:
+    def _run_jobs(self, images: Sequence[ImageToCopy], jobs: int, on_progress: OnProgress) -> None:
         waiting = deque(divide(images, jobs))
         start_deadline = StartDeadline(self._settings.start_timeout, time.monotonic())
         on_progress(0, len(images), 0)
@@ -84,7 +84,7 @@ class Dispatch:
             done = len(self._outcomes) + sum(progress.done for progress in under_way)
             on_progress(done, len(images), sum(self._fetched.values()) + sum(one.received for one in under_way))
 
-    def _launch(self, share: Share, images: Sequence[Wanted]) -> list[Share]:
+    def _launch(self, share: Share, images: Sequence[ImageToCopy]) -> list[Share]:
         """Starts a Job for the share. If the share is too large for a Secret, returns its two halves instead."""
         number = next(self._numbers)
         packed = pack(self._worker_config.assignment(self._run, number, [images[position] for position in share]))
@@ -112,7 +112,7 @@ class Dispatch:
                     raise
                 time.sleep(_POLL)
 
-    def _collect(self, name: str, state: State, images: Sequence[Wanted]) -> None:
+    def _collect(self, name: str, state: State, images: Sequence[ImageToCopy]) -> None:
         number, share = self._active[name]
         result = self._worker_status.result(number, [images[position] for position in share])
         if result is None:

@@ -14,7 +14,7 @@ from ..._store.backend import Backend, read_whole, write_whole
 from ..._store.lock import LOCKS, holder_of
 from ..._store.record import Content, Record, SavedImage, UnreadableRecord, decode, encode
 from ..export.copier import Outcome
-from ..export.image_list import Wanted
+from ..export.image_list import ImageToCopy
 
 JOBS = "jobs"
 # The whole key must match, as another store may lie under this one's prefix.
@@ -64,7 +64,7 @@ class WorkerStatus:
         }
         write_whole(self._backend, self._key(number, "result"), json.dumps(document).encode())
 
-    def result(self, number: int, images: Sequence[Wanted]) -> Result | None:
+    def result(self, number: int, images: Sequence[ImageToCopy]) -> Result | None:
         content = read_whole(self._backend, self._key(number, "result"))
         if content is None:
             return None
@@ -92,7 +92,7 @@ def locked_runs(backend: Backend) -> dict[str, float]:
     return {holder_of(entry.key): entry.modified for entry in backend.list(LOCKS)}
 
 
-def _outcome(wanted: Wanted, entry: Any, saved: list[SavedImage]) -> Outcome:
+def _outcome(wanted: ImageToCopy, entry: Any, saved: list[SavedImage]) -> Outcome:
     if entry["error"] is not None:
         kind = NotFound if entry["not_found"] else ImageError
         return Outcome(wanted, error=kind(str(entry["error"])), arrived=dict(entry["arrived"]))
@@ -102,5 +102,5 @@ def _outcome(wanted: Wanted, entry: Any, saved: list[SavedImage]) -> Outcome:
     return Outcome(wanted, image.content, warnings=[str(warning) for warning in entry["warnings"]])
 
 
-def _matches(content: Content, wanted: Wanted) -> bool:
+def _matches(content: Content, wanted: ImageToCopy) -> bool:
     return wanted.digest in (None, content.source_digest or content.manifest.digest)

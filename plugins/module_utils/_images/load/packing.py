@@ -22,7 +22,7 @@ _READERS = 8
 
 @dataclass
 class Packed:
-    parcel: Batch
+    batch: Batch
     # These are the images that need no transfer or cannot be packed, by their position in the record.
     settled: dict[str, Outcome] = field(default_factory=dict)
     # This has the position in the record of each image of the batch.
@@ -72,7 +72,7 @@ class Packer:
                 else:
                     loads.append(load)
                     packed.positions.append(position)
-            packed.parcel = Batch(loads, offsets, file.tell())
+            packed.batch = Batch(loads, offsets, file.tell())
         return packed
 
     def _append(self, blob: Descriptor, file: BinaryIO) -> int:

@@ -13,7 +13,7 @@ _COSIGN_SUFFIXES = (".sig", ".att", ".sbom")
 
 
 @dataclass
-class Attached:
+class Referrers:
     listed: list[Descriptor] = field(default_factory=list)
     # Where there is no referrers API, clients keep the list as an index under a tag.
     list_tag: tuple[str, Served] | None = None
@@ -35,8 +35,8 @@ class ReferrerFinder:
         self._tags: Once[frozenset[str] | None] = Once()
         self._without_api: set[str] = set()
 
-    def attached_to(self, digest: str, repository: Repository) -> Attached:
-        stem, attached = list_tag(digest), Attached()
+    def attached_to(self, digest: str, repository: Repository) -> Referrers:
+        stem, attached = list_tag(digest), Referrers()
         listed = self._listed(digest, repository, attached.refused)
         attached.listed = listed or []
         if listed is None:

@@ -16,13 +16,13 @@ LAYOUTS = ("path", "host")
 
 
 @dataclass(frozen=True)
-class Placed:
+class TargetImage:
     image: SavedImage
     # The target has a tag if the image holds one, and its digest otherwise.
     target: Reference
 
 
-def place(images: Iterable[SavedImage], registry: Address, layout: str, warn: Warn) -> list[Placed]:
+def place(images: Iterable[SavedImage], registry: Address, layout: str, warn: Warn) -> list[TargetImage]:
     """Returns each image's target. Raises one error for all tags that two source registries would both set."""
     problems, placed = Problems(), []
     sources: dict[str, set[str]] = {}
@@ -33,7 +33,7 @@ def place(images: Iterable[SavedImage], registry: Address, layout: str, warn: Wa
         path, tag = "/".join(filter(None, parts)), source.tag if image.holds_tag else None
         if not is_path(path):
             problems.add(f"registry: {source.repository} would become {path}, which is too long for a repository")
-        placed.append(Placed(image, Reference(registry.host, path, tag, None if tag else digest)))
+        placed.append(TargetImage(image, Reference(registry.host, path, tag, None if tag else digest)))
         if image.content.source_digest and source.digest:
             warn(f"{source} was saved with a platform filter, so the registry serves it only as {digest}")
         sources.setdefault(path, set()).add(source.repository)

@@ -13,7 +13,7 @@ from ..._oci.errors import ImageError, as_image_error
 from ..concurrency import Once, transfers_for
 from ..registry.referrers import list_tag
 from .blobs import Blobs
-from .naming import Placed
+from .naming import TargetImage
 from .referrer_lists import list_to_push
 from .report import FAILED, PRESENT, Outcome
 from .source import Source, Stored
@@ -53,7 +53,7 @@ class Push:
     def describe(self, total: int) -> str:
         return f"{len(self._finished)} of {total} images, {self.bytes_transferred / 2**20:.1f} MiB pushed"
 
-    def run(self, images: Sequence[Placed]) -> list[Outcome]:
+    def run(self, images: Sequence[TargetImage]) -> list[Outcome]:
         try:
             plans = list(self._blob_pool.map(partial(steps_for, source=self._source), images))
             self._blobs.start(

@@ -10,7 +10,7 @@ from ..._oci.errors import ImageError
 from ..._oci.manifest import Descriptor
 from ..._store.record import Content
 from ..registry.referrers import list_tag
-from .naming import Placed
+from .naming import TargetImage
 from .source import Source, Stored
 
 
@@ -34,7 +34,7 @@ class Attachments:
 class Steps:
     """The image is pushed before its referrers, so that it can run even if they fail."""
 
-    placed: Placed
+    placed: TargetImage
     image: list[Step] = field(default_factory=list)
     referrers: list[Step] = field(default_factory=list)
     lists: dict[str, Attachments] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Steps:
     error: ImageError | None = None
 
 
-def steps_for(placed: Placed, source: Source) -> Steps:
+def steps_for(placed: TargetImage, source: Source) -> Steps:
     steps, content = Steps(placed), placed.image.content
     try:
         steps.image = list(_tree(content.manifest, placed.target.tag, content, source, set()))

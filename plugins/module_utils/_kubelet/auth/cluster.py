@@ -8,7 +8,7 @@ from typing import Any, Optional
 
 from ..._base import addresses, codec
 from ..._base.errors import InvalidInput, Problems
-from ..._host.call import Call
+from ..._host.module_call import ModuleCall
 from ..._k8s import kubeconfig, login
 from . import ca_bundle, client_ca, rights, shared_rbac
 from .client_ca import ClientCa
@@ -18,7 +18,7 @@ _PUBLISHED = ConfigMap("kube-system", "extension-apiserver-authentication", "cli
 
 
 @dataclass(frozen=True)
-class Findings:
+class ClusterFacts:
     """What the module kubelet_auth_rights passes to kubelet_auth_node."""
 
     front_proxy_cas: list[str] = field(default_factory=list)
@@ -29,7 +29,7 @@ class Findings:
     unbuilt: bool = False
 
 
-def run(call: Call) -> dict[str, Any]:
+def run(call: ModuleCall) -> dict[str, Any]:
     """Does the work of the module kubelet_auth_rights."""
     options, changes = call.params, call.changes
     problems, present = Problems(), options["state"] == "present"
@@ -44,15 +44,15 @@ def run(call: Call) -> dict[str, Any]:
         call.warn(f"{request.kubeconfig} does not exist yet, so the kubelets' rights and client CA are not checked")
         if present:
             changes.note("grant the rights of serving authentication")
-        return changes.result(findings=codec.dumps(Findings(unbuilt=True)), server="")
+        return changes.result(findings=codec.dumps(ClusterFacts(unbuilt=True)), server="")
     context = kubeconfig.find(request.kubeconfig)
     if context is None:
         raise InvalidInput(f"cannot grant rights: {kubeconfig.LOOKED_IN}")
-    client, findings, found = login.client(context, attempts=8), Findings(), None
+    client, findings, found = login.client(context, attempts=8), ClusterFacts(), None
     if present:
         published = client_ca.read_configmap(client, _PUBLISHED) or {}
         front_proxy_cas = ca_bundle.fingerprints_in(published.get(client_ca.FRONT_PROXY_KEY))
-        findings = Findings(front_proxy_cas, ca_bundle.fingerprints_in(published.get(_PUBLISHED.key)))
+        findings = ClusterFacts(front_proxy_cas, ca_bundle.fingerprints_in(published.get(_PUBLISHED.key)))
     if present and request.configmap:
         # A ConfigMap that is missing or invalid is refused before any right is granted.
         known = replace(request, front_proxy_cas=findings.front_proxy_cas)

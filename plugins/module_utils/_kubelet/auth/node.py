@@ -18,7 +18,7 @@ from .. import spec
 from ..unit import Kubelet, drop_in, find_kubelet
 from . import client_ca, refresh, timer
 from .client_ca import ClientCa
-from .cluster import Findings
+from .cluster import ClusterFacts
 from .refresh import Record
 from .request import Request, read_request
 
@@ -61,7 +61,7 @@ def converge(options: Mapping[str, Any], timer_script: str, changes: Changes, wa
         _remove(target, previous, changes, warn)
         return {}
 
-    findings = codec.loads(Findings, options["findings"] or "{}")
+    findings = codec.loads(ClusterFacts, options["findings"] or "{}")
     request = _with_defaults(request, target, previous, findings)
     kubelet = target.kubelet
     if changes.check_mode and _lacks_prerequisites(request, target, findings):
@@ -91,7 +91,7 @@ def _target(virtual_name: str | None, folder: str | None) -> Target:
     return Target(f"boatyard-kubelet-auth-{name}", None, os.path.abspath(folder or f"/etc/virtual-kubelet/{name}"))
 
 
-def _with_defaults(request: Request, target: Target, previous: Record, findings: Findings) -> Request:
+def _with_defaults(request: Request, target: Target, previous: Record, findings: ClusterFacts) -> Request:
     if target.kubelet:
         # A stopped kubelet has no flags to read, so the last run's kubeconfig is the fallback.
         own = target.kubelet.flag("kubeconfig") or previous.request.kubeconfig or spec.KUBECONFIG
@@ -109,14 +109,14 @@ def _with_defaults(request: Request, target: Target, previous: Record, findings:
     )
 
 
-def _lacks_prerequisites(request: Request, target: Target, findings: Findings) -> bool:
+def _lacks_prerequisites(request: Request, target: Target, findings: ClusterFacts) -> bool:
     """Tells whether this task needs something that earlier tasks did not make, because they ran in check mode."""
     if target.kubelet:
         return findings.unbuilt or not target.kubelet.installed
     return findings.unbuilt or (request.kubeconfig in target.identity_files and not os.path.exists(request.kubeconfig))
 
 
-def _resolve(request: Request, findings: Findings, check_mode: bool) -> ClientCa:
+def _resolve(request: Request, findings: ClusterFacts, check_mode: bool) -> ClientCa:
     deadline = time.monotonic() + RBAC_SECONDS
     while True:
         try:

@@ -20,7 +20,7 @@ from .install_record import InstallRecord
 
 
 @dataclass(frozen=True)
-class Wanted:
+class DesiredProviders:
     providers: list[Provider] = field(default_factory=list)
     # If this names any providers, only those are removed, and our other ones stay as they are.
     to_remove: list[str] = field(default_factory=list)
@@ -37,7 +37,7 @@ class Installed:
     config_path: str
 
 
-def install(wanted: Wanted, host: HostConfig, changes: Changes, warn: Warn) -> Installed:
+def install(wanted: DesiredProviders, host: HostConfig, changes: Changes, warn: Warn) -> Installed:
     # Without systemd there is no kubelet to configure, so each config has its own record beside it.
     folder, name = os.path.split(wanted.config_path or ADDED_PROVIDERS)
     record_path = install_record.of_kubelet() if host.kubelet else f"{folder}/.{name}.ledger"
@@ -86,7 +86,7 @@ def install(wanted: Wanted, host: HostConfig, changes: Changes, warn: Warn) -> I
     return Installed(layout.entries, wanted.bin_dir, wanted.config_path if ours else host.config_path)
 
 
-def _with_defaults(wanted: Wanted, host: HostConfig, record: InstallRecord) -> Wanted:
+def _with_defaults(wanted: DesiredProviders, host: HostConfig, record: InstallRecord) -> DesiredProviders:
     if wanted.to_remove and record.names:
         entries = entries_at(record.config_path)
         staying = [Provider(entry) for entry in entries if entry["name"] in {*record.names} - {*wanted.to_remove}]
@@ -114,7 +114,7 @@ def _remove_unused(before: InstallRecord, final: InstallRecord, in_use: set[str]
             binaries.remove(path, changes)
 
 
-def _final_record(wanted: Wanted, layout: Layout, installed: list[str]) -> InstallRecord:
+def _final_record(wanted: DesiredProviders, layout: Layout, installed: list[str]) -> InstallRecord:
     names = [provider.name for provider in wanted.providers]
     return InstallRecord(
         bin_dir=wanted.bin_dir,

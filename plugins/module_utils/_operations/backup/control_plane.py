@@ -12,7 +12,7 @@ from ..._k8s.client import Access, Client
 from ..._pki.model import ENCRYPTION_CONFIG
 from ..._pki.shared_files import read_shared
 from . import volumes
-from .key_check import Copy
+from .key_check import ControlPlaneKeys
 from .volumes import Volume
 
 
@@ -24,15 +24,15 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Answer:
-    copy: Copy
+class ControlPlaneData:
+    copy: ControlPlaneKeys
     kubeconfig: Optional[str] = field(repr=False)
     # It is None if this host's API server does not list the volumes.
     volumes: Optional[list[Volume]]
     warnings: list[str]
 
 
-def read(request: Request) -> Answer:
+def read(request: Request) -> ControlPlaneData:
     saved, warnings = {}, []
     for path in request.paths:
         try:
@@ -40,8 +40,8 @@ def read(request: Request) -> Answer:
         except (Failure, FileNotFoundError) as error:
             warnings.append(f"the backup lacks {path}, which a flag names and a restore will need: {error}")
     encryption = _encryption_path()
-    copy = Copy(read_shared(paths.PKI), saved, encryption, files.read(encryption))
-    return Answer(copy, files.read(f"{paths.KUBERNETES}/admin.conf"), _volumes(request.access), warnings)
+    copy = ControlPlaneKeys(read_shared(paths.PKI), saved, encryption, files.read(encryption))
+    return ControlPlaneData(copy, files.read(f"{paths.KUBERNETES}/admin.conf"), _volumes(request.access), warnings)
 
 
 def _encryption_path() -> str:

@@ -68,7 +68,7 @@ def read_secret(given: Mapping[str, Any], prefix: str = "") -> Secret:
     return Secret(kinds[0], value)
 
 
-def close(keys: Keys, contents: Contents) -> dict[str, Any]:
+def encrypt(keys: Keys, contents: Contents) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "locked_by": keys.kind,
@@ -77,7 +77,7 @@ def close(keys: Keys, contents: Contents) -> dict[str, Any]:
     }
 
 
-def unlock(envelope: Mapping[str, Any], secret: Secret) -> tuple[Keys, Contents]:
+def decrypt(envelope: Mapping[str, Any], secret: Secret) -> tuple[Keys, Contents]:
     try:
         if envelope["format"] != FORMAT:
             raise Failure(f"the backup has format {envelope['format']}, from a newer release; upgrade boatyard.kube")

@@ -17,7 +17,7 @@ from .ciphertexts import Ciphertext, is_readable
 
 
 @dataclass(frozen=True)
-class Copy:
+class ControlPlaneKeys:
     """What one control plane gives to a backup."""
 
     # The shared files of the PKI folder.
@@ -29,7 +29,9 @@ class Copy:
     encryption_text: Optional[str] = field(default=None, repr=False)
 
 
-def choose(copies: Mapping[str, Copy], values: Sequence[Ciphertext], remote: Collection[str], warn: Warn) -> str:
+def choose(
+    copies: Mapping[str, ControlPlaneKeys], values: Sequence[Ciphertext], remote: Collection[str], warn: Warn
+) -> str:
     """Returns a host that has the most common valid copy. `remote` names the CAs whose keys are on a cfssl server."""
     by_content: dict[str, list[str]] = {}
     for host, copy in copies.items():
@@ -52,7 +54,7 @@ def choose(copies: Mapping[str, Copy], values: Sequence[Ciphertext], remote: Col
     return chosen
 
 
-def faults(copy: Copy, values: Sequence[Ciphertext], remote: Collection[str] = ()) -> Iterator[str]:
+def faults(copy: ControlPlaneKeys, values: Sequence[Ciphertext], remote: Collection[str] = ()) -> Iterator[str]:
     """Yields each reason why a cluster that is restored from this copy would not work."""
     # A rotation that was cut short may have written a key and not yet its certificate; a restore completes that.
     shared = rotation_record.recorded_in(copy.secrets).applied_to(copy.secrets)
@@ -97,12 +99,12 @@ def _service_account_faults(shared: Mapping[str, str]) -> Iterator[str]:
         yield f"{SERVICE_ACCOUNT_KEY} does not fit {SERVICE_ACCOUNT_PUBLIC_KEY}; one of them is missing or damaged"
 
 
-def _encryption_keys(copy: Copy) -> list[encryption.Key]:
+def _encryption_keys(copy: ControlPlaneKeys) -> list[encryption.Key]:
     if not copy.encryption_path:
         return [encryption.Key(encryption.IDENTITY)]
     return encryption.keys_in(next(each_document(copy.encryption_text or ""), None))
 
 
-def _differing(one: Copy, other: Copy) -> list[str]:
+def _differing(one: ControlPlaneKeys, other: ControlPlaneKeys) -> list[str]:
     own, theirs = {**one.secrets, **one.files}, {**other.secrets, **other.files}
     return sorted(name for name in own.keys() | theirs.keys() if own.get(name) != theirs.get(name))

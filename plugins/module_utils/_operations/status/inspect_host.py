@@ -30,14 +30,14 @@ class Request:
     components: list[Component] = field(default_factory=list)
     access: Optional[Access] = None
     # The seconds to wait for units to become healthy, once the work of a killed run has ended.
-    patience: float = 0
+    timeout: float = 0
     node: Optional[node_check.NodeCheck] = None
 
 
 def inspect(request: Request) -> Inspection:
-    if request.patience and os.path.isdir(paths.STATE):
+    if request.timeout and os.path.isdir(paths.STATE):
         with Changes(check_mode=False).locking(paths.STATE), suppress(Failure):
-            wait_until(_unhealthy, request.patience)
+            wait_until(_unhealthy, request.timeout)
     planned = {component.name: component for component in request.components}
     units = {name: _unit(component, planned.get(name)) for name, component in _installed().items()}
     found = Inspection(

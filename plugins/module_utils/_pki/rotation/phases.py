@@ -9,8 +9,8 @@ from typing import Any
 from ..._base import codec, libraries, paths, pem
 from ..._base.errors import Failure, InvalidInput, Warn, some
 from ..._host import state
-from ..._host.call import Call
 from ..._host.files import Changes
+from ..._host.module_call import ModuleCall
 from ..._joining import cluster_info
 from ..._k8s.client import Client, Unreachable
 from .. import authority
@@ -22,7 +22,7 @@ from .request import NODES, PODS, TOKENS, Request
 from .rotation_record import PHASES, REISSUE, RETIRE, TRUST, Rotation, recorded_in
 
 
-def run(call: Call) -> dict[str, Any]:
+def run(call: ModuleCall) -> dict[str, Any]:
     """Does the work of the module pki_rotation.
 
     It moves on only if `phase` is the next one. The caller must have brought every host to the current phase.

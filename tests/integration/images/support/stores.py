@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.boatyard.kube.plugins.module_utils._host.call import Call
+from ansible_collections.boatyard.kube.plugins.module_utils._host.module_call import ModuleCall
 from ansible_collections.boatyard.kube.plugins.module_utils._store.location import open_backend
 from ansible_collections.boatyard.kube.plugins.module_utils._store.store import Store
 
@@ -26,7 +26,7 @@ def prepared(name: str, options: dict, check_mode: bool = False, warn=lambda _: 
     module = module_named(name)
     validated = ArgumentSpecValidator(module.ARGUMENT_SPEC).validate(options)
     assert not validated.error_messages
-    return lambda: getattr(module, WORK[name])(Call(validated.validated_parameters, check_mode, False, warn))
+    return lambda: getattr(module, WORK[name])(ModuleCall(validated.validated_parameters, check_mode, False, warn))
 
 
 def random_image(seed: str, *sizes: int) -> Blob:

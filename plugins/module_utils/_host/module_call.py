@@ -11,7 +11,7 @@ from .files import Changes
 
 
 @dataclass(frozen=True)
-class Call:
+class ModuleCall:
     params: dict[str, Any]
     check_mode: bool
     diff: bool

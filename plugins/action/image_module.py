@@ -1,4 +1,7 @@
-"""Runs an image module so that its secrets neither show nor corrupt its result, and prints its progress."""
+"""Runs an image module with its role's variables, hides its secrets, and prints its progress.
+
+kubelet_spec uses it too, for the hiding alone.
+"""
 
 from __future__ import annotations
 

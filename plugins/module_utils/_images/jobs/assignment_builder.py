@@ -9,7 +9,7 @@ from typing import Any
 
 from ..._base.errors import Failure
 from ..._store.s3.settings import Keys, Settings
-from ..export.image_list import Wanted
+from ..export.image_list import ImageToCopy
 from ..registry.credentials import Login, credentials_for
 from ..registry.local_logins import LocalLogins
 from ..registry.settings import Registries, Registry
@@ -28,15 +28,15 @@ class JobsRequest:
 
 
 @dataclass(frozen=True, repr=False)
-class WorkerConfig:
+class AssignmentBuilder:
     jobs_request: JobsRequest
     name: str
     referrers: bool
     damaged: Sequence[str]
-    logins: Callable[[Wanted], Sequence[Login]]
+    logins: Callable[[ImageToCopy], Sequence[Login]]
     local_logins: LocalLogins | None
 
-    def assignment(self, run: str, number: int, images: Sequence[Wanted]) -> Assignment:
+    def assignment(self, run: str, number: int, images: Sequence[ImageToCopy]) -> Assignment:
         """Call it just before the Job is made, as logins may be short-lived."""
         registries = Registries(self.jobs_request.registries)
         tasks, hosts, local_logins = [], set(), {}
@@ -95,7 +95,7 @@ def _keys_of(session: Any) -> Keys | None:
     return Keys(frozen.access_key, frozen.secret_key, frozen.token) if frozen else None
 
 
-def _repositories(wanted: Wanted, registries: Registries) -> Iterator[tuple[str, str]]:
+def _repositories(wanted: ImageToCopy, registries: Registries) -> Iterator[tuple[str, str]]:
     for reference in (wanted.reference, *wanted.also_in):
         yield reference.host, reference.path
         if mirror := registries.settings(reference.host).mirror:

@@ -4,4 +4,4 @@
   ansible.builtin.include_tasks: main.yml
   when: query('boatyard.kube.members', 'control_plane') is truthy
   vars:
-    __preflight_checks: "{{ 'lead' if __preflight_needs_lead | default(false) else 'none' }}"
+    __preflight_checks: "{{ 'lead' if __preflight_needs_primary | default(false) else 'none' }}"

@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from ..._base import paths
-from ..._base.errors import Failure, Warn, some
-from ..._etcd.member import FIRST_START
-from ..._host import commands, component, facts, files, mounts, state, systemd, units
-from ..._host.component import Component
-from ..._host.files import Changes
-from ..._kubelet.providers import install_record
+from .._base import paths
+from .._base.errors import Failure, Warn, some
+from .._etcd.member import FIRST_START
+from .._host import commands, component, facts, files, mounts, state, systemd, units
+from .._host.component import Component
+from .._host.files import Changes
+from .._kubelet.providers import install_record
 
 _CONTAINERD_CONFIG = "/etc/containerd/config.toml"
 # The host role writes files to these folders, and each such file is marked as ours.

@@ -10,12 +10,12 @@ from typing import Any
 from .._base import addresses, codec, values
 from .._base.errors import Failure, Problems, about
 from . import files
-from .call import Call
 from .files import File
+from .module_call import ModuleCall
 
 
 @dataclass(frozen=True)
-class Kubeconfig:
+class KubeconfigSpec:
     path: str
     server: str
     ca_file: str
@@ -52,7 +52,7 @@ class Kubeconfig:
         return File(self.path, codec.document(config), 0o600, self.owner)
 
 
-def run(call: Call) -> dict[str, Any]:
+def run(call: ModuleCall) -> dict[str, Any]:
     """Does the work of the module kubeconfig."""
     params, changes = call.params, call.changes
     given = [params] if params["kubeconfigs"] is None else params["kubeconfigs"]
@@ -62,7 +62,7 @@ def run(call: Call) -> dict[str, Any]:
     return changes.result(**({"content": rendered[0].content} if params["return_content"] and rendered else {}))
 
 
-def from_options(options: Mapping[str, Any]) -> Kubeconfig:
+def from_options(options: Mapping[str, Any]) -> KubeconfigSpec:
     problems = Problems()
     for name in ("path", "server", "ca_file", "cert_file", "key_file"):
         if not options[name]:
@@ -70,7 +70,7 @@ def from_options(options: Mapping[str, Any]) -> Kubeconfig:
     with problems.about("server"):
         server = options["server"] and addresses.api_url(options["server"])
     problems.raise_if_any()
-    return codec.build(Kubeconfig, {**options, "server": server})
+    return codec.build(KubeconfigSpec, {**options, "server": server})
 
 
 def _encoded(path: str, content: str | None) -> str:

@@ -8,7 +8,7 @@ from .._components.common.definition import Hosts, spec_step
 from .._k8s.client import Access
 from .._nodes.node_check import NodeCheck
 from .._nodes.nodes import Nodes
-from .._nodes.readiness import Awaited, Readiness
+from .._nodes.readiness import ExpectedNode, Readiness
 
 TIMEOUT_SECONDS = 180
 # A change to one of these may keep pods from starting.
@@ -43,7 +43,7 @@ def readiness(context: HostContext) -> Readiness:
         if member.node and member.registers:
             latest = max(changed.get(name, 0) for name in _POD_COMPONENTS)
             (state,) = context.states_of([host])
-            awaited.append(Awaited(member.name, f"{latest:.3f}", state.check_image))
+            awaited.append(ExpectedNode(member.name, f"{latest:.3f}", state.check_image))
     servers = [context.changed_at(host).get(apiserver.USER, 0) for host in context.settings.kube.control_plane_hosts]
     return Readiness(context.admin_access, awaited, TIMEOUT_SECONDS, max(servers, default=0), _has_own_network(context))
 

@@ -16,7 +16,7 @@ from .binaries import NotUploaded
 from .config import config_of, without_secrets
 from .declared import names_in, read_providers
 from .host_config import HostConfig
-from .install import Installed, Wanted, install
+from .install import DesiredProviders, Installed, install
 from .patterns import serves
 from .probe import faults, probe
 
@@ -77,7 +77,7 @@ def run(
     return result
 
 
-def _wanted(given: object, options: Options, from_controller: FromController, host: HostConfig) -> Wanted:
+def _wanted(given: object, options: Options, from_controller: FromController, host: HostConfig) -> DesiredProviders:
     providers, to_remove = [], []
     if options.state == "absent":
         to_remove = names_in(given)
@@ -91,7 +91,7 @@ def _wanted(given: object, options: Options, from_controller: FromController, ho
         gates = host.gates if kubelet and kubelet.args else {**host.gates, **from_controller.gates}
         providers = [item.with_checksum(from_controller.checksums) for item in read_providers(given, version, gates)]
     bin_dir, config_path = (path and os.path.normpath(path) for path in (options.bin_dir, options.config_path))
-    return Wanted(providers, to_remove, bin_dir, config_path, from_controller.uploads)
+    return DesiredProviders(providers, to_remove, bin_dir, config_path, from_controller.uploads)
 
 
 def _warn_of_sandbox(installed: Installed, image: str, warn: Warn) -> None:
