@@ -6,17 +6,9 @@ from pathlib import Path
 
 import pytest
 import yaml
-from ansible.parsing.dataloader import DataLoader
-from ansible.plugins.loader import init_plugin_loader
-from ansible.template import Templar
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import x509
 
 ROLES = Path(__file__).resolve().parents[3] / "roles"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _collection_filters():
-    init_plugin_loader()
 
 
 @pytest.mark.parametrize(
@@ -36,16 +28,16 @@ def _collection_filters():
         ("certificates", {"certificates_renew": "None "}, "renew", "none"),
     ],
 )
-def test_what_a_role_makes_of_an_answer(role, given, name, meant):
-    loader = DataLoader()
-    variables = {
-        "inventory_hostname": "node",
-        "hostvars": {"node": {"ansible_host": "192.0.2.1"}},
-    }
-    for part in ("defaults", "vars"):
-        variables.update(loader.load_from_file(f"{ROLES}/{role}/{part}/main.yml", trusted_as_template=True))
-    templar = Templar(loader, {**variables, "kubelet_auth_virtual_name": "edge", **given})
-    assert templar.resolve_variable_expression(f"__{role}_{name}") == meant
+def test_what_a_role_makes_of_an_answer(role, given, name, meant, tmp_path):
+    (tmp_path / "hosts").write_text("node ansible_host=192.0.2.1\n")
+    sources = [f"--extra-vars=@{ROLES}/{role}/{part}/main.yml" for part in ("defaults", "vars")]
+    answers = json.dumps({"kubelet_auth_virtual_name": "edge", **given})
+    task = ["-m", "debug", "-a", f"var=__{role}_{name}", "-e", answers]
+
+    command = ["ansible", "node", "-i", tmp_path / "hosts", *sources, *task]
+    done = subprocess.run(command, input="", capture_output=True, text=True, check=True)
+
+    assert json.loads(done.stdout.partition("=>")[2])[f"__{role}_{name}"] == meant
 
 
 def test_an_empty_api_host_is_the_first_control_plane(tmp_path):
