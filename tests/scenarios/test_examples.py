@@ -106,7 +106,8 @@ class Reader:
             text = text.replace(example, real)
         (self.home / "example.yml").write_text(text)
         # Only where it is needed, so that the worker's roles have to find the control plane.
-        endpoint = lab.host("cp1").address if "boatyard.kube.userdata" in text else ""
+        issues_userdata = "boatyard.kube.userdata" in text or "boatyard.kube.internal.userdata_issue" in text
+        endpoint = lab.host("cp1").address if issues_userdata else ""
         return self.play("example.yml", "-e", f"kube_api_endpoint={endpoint}")
 
 
