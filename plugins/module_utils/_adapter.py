@@ -10,7 +10,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.common.respawn import has_respawned, probe_interpreters_for_module, respawn_module
 
-from ._base import task_options
+from ._base import task_options, timeouts
 from ._base.errors import Failure, Problems, explained
 from ._base.libraries import MissingPyYaml
 from ._host import packages
@@ -47,6 +47,8 @@ def run_module(work: Work, argument_spec: Mapping[str, Any], **rules: Any) -> No
     call = ModuleCall(dict(module.params), module.check_mode, module._diff, module.warn)
     try:
         module.problems.raise_if_any()
+        # A bad factor is refused before the work begins, and not at its first wait.
+        timeouts.factor()
         result = dict(work(call))
     except MissingPyYaml as missing:
         module.fail_json(msg=str(missing))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import gc
 import os
+import re
 import sys
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
@@ -24,6 +25,11 @@ from ..module_utils._base.errors import Failure, InvalidInput
 from ._progress import printing_progress
 
 _FOR_MODULES = ("inventory_hostname", "ansible_python_interpreter", "ansible_interpreter_python_fallback")
+_NO_BECOME_PROMPT = "waiting for (privilege escalation prompt|become success or become password prompt)"
+_SUDO_RS = (
+    "If the host's sudo is sudo-rs, as from Ubuntu 25.10, Ansible does not recognise its password prompt: "
+    "set ansible_become_exe to sudo.ws, or let the user sudo without a password"
+)
 
 
 def run_folder() -> str:
@@ -42,6 +48,11 @@ class BaseAction(ActionBase):
     @property
     def is_controller(self) -> bool:
         return bool(self._connection.transport == "local")
+
+    def add_environment(self, variables: Mapping[str, str]) -> None:
+        """Gives every module that this action runs these variables, beside those of the task's `environment`."""
+        given = self._task.environment or []
+        self._task.environment = [*(given if isinstance(given, list) else [given]), dict(variables)]
 
     def temporary_folder(self) -> str:
         return str(self._connection._shell.tmpdir or self._make_tmp_path()).rstrip("/")
@@ -81,7 +92,12 @@ class BaseAction(ActionBase):
     def _low_level_execute_command(self, *args: Any, **options: Any) -> Any:
         if self.runs_in_working_directory and self.is_controller:
             options["chdir"] = os.getcwd()
-        return super()._low_level_execute_command(*args, **options)
+        try:
+            return super()._low_level_execute_command(*args, **options)
+        except AnsibleConnectionFailure as error:
+            if not re.search(_NO_BECOME_PROMPT, error.message):
+                raise
+            raise AnsibleConnectionFailure(f"{error.message.rstrip(': .')}. {_SUDO_RS}") from None
 
 
 class DelegatedHost(BaseAction):

@@ -83,6 +83,10 @@ def component(context: HostContext) -> Component:
     settings = [
         f"Environment=PATH={daemon.folder}/bin:{runc.folder}/bin:{commands.SYSTEM_PATH}",
         *([f"EnvironmentFile={ENVIRONMENT}"] if proxy else []),
+        # The kubelet's unit is ordered after this one, and so starts only once containerd serves its socket.
+        "Type=notify",
+        # A start with many containers or on a slow host must not be cut short. A run has a limit of its own.
+        "TimeoutStartSec=infinity",
         # Pods outlive a restart of containerd.
         "KillMode=process",
         *([f"ExecStartPre=-/bin/sh -c {units.command_words([_REGROUP])[0]}"] if context.facts.cgroup_v1 else []),

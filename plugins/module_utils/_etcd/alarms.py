@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._base.errors import Failure
+from .._base.timeouts import stretched
 from .._host import commands
 
 NOSPACE, CORRUPT = "NOSPACE", "CORRUPT"
@@ -23,7 +24,8 @@ def free_space(etcdctl: Sequence[str]) -> None:
     """Compacts, defragments the members one at a time, and lifts the alarm. `etcdctl` is a command with flags."""
 
     def run(*argv: str) -> str:
-        return commands.run(*etcdctl, f"--command-timeout={_TIMEOUT_SECONDS}s", *argv, timeout=6 * _TIMEOUT_SECONDS)
+        limit = f"--command-timeout={stretched(_TIMEOUT_SECONDS):.0f}s"
+        return commands.run(*etcdctl, limit, *argv, timeout=6 * _TIMEOUT_SECONDS)
 
     revision = json.loads(run("endpoint", "status", "-w", "json"))[0]["Status"]["header"]["revision"]
     try:

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from .._base import paths, tls
 from .._base.errors import Failure
+from .._base.timeouts import stretched
 from .._host import state
 
 SERVER, PEER, IDENTITY = "etcd/server", "etcd/peer", "etcd/healthcheck-client"
@@ -112,7 +113,8 @@ def _call(url: str, path: str, body: str | None = None) -> Any:
         raise EtcdError("there is no etcd member here")
     try:
         context = tls.verifying(paths.certificate("etcd/ca"), paths.certificate(IDENTITY), paths.key(IDENTITY))
-        connection = http.client.HTTPSConnection(urlsplit(url).netloc, timeout=15 if body else 4, context=context)
+        timeout = stretched(15 if body else 4)
+        connection = http.client.HTTPSConnection(urlsplit(url).netloc, timeout=timeout, context=context)
         try:
             connection.request("POST" if body else "GET", path, body)
             response = connection.getresponse()

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Collection
 from typing import Any
 
+from .._base import timeouts
 from .._base.errors import Failure, some
 from .client import Etcd, EtcdError, Peer, members_from
 
@@ -87,7 +88,8 @@ def _find(members: list[Peer], peer_url: str) -> Peer | None:
 
 
 def _change_members(step: Step, others: list[str], timeout: float) -> list[Peer]:
-    deadline, trouble = time.monotonic() + timeout, "no member is part of a quorum"
+    limit = timeouts.stretched(timeout)
+    deadline, trouble = time.monotonic() + limit, "no member is part of a quorum"
     while True:
         members = members_from(others)
         if not members:
@@ -99,7 +101,7 @@ def _change_members(step: Step, others: list[str], timeout: float) -> list[Peer]
         if request is None:
             return members
         if time.monotonic() > deadline:
-            raise Failure(f"cannot {request[0]} an etcd member: {trouble}")
+            raise Failure(f"cannot {request[0]} an etcd member: {trouble}; {timeouts.ran_out(limit)}")
         voters = (Etcd(peer.client_url) for peer in members if peer.peer_url in others and not peer.learner)
         try:
             if voter := next((voter for voter in voters if voter.is_healthy()), None):

@@ -22,6 +22,7 @@ from urllib.parse import quote, unquote, urlsplit
 from .._base import codec, paths
 from .._base.addresses import without_password
 from .._base.errors import NO_ROOM, Failure
+from .._base.timeouts import stretched
 from . import files, packages
 from .files import Changes, File
 from .flag_check import FlagCheck, check_all
@@ -194,7 +195,7 @@ def download_url(url: str, into: IO[bytes], limit: int = MAX_DOWNLOAD) -> str:
         if parts.username:
             request.add_unredirected_header("Authorization", f"Basic {login}")
         try:
-            with build_opener().open(request, timeout=30) as response:
+            with build_opener().open(request, timeout=stretched(30)) as response:
                 digest = _copy(response, into, shown_url(url), limit)
                 if response.length:
                     raise http.client.IncompleteRead(b"", response.length)

@@ -7,9 +7,12 @@ import shutil
 import subprocess
 from collections.abc import Mapping
 
+from .._base import timeouts
 from .._base.errors import Failure
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# This is the exit code of timeout(1).
+TIMED_OUT = 124
 
 
 def exists(program: str) -> bool:
@@ -18,6 +21,7 @@ def exists(program: str) -> bool:
 
 def attempt(*argv: str, env: Mapping[str, str] | None = None, timeout: float = 120) -> subprocess.CompletedProcess[str]:
     """Runs a program and never raises. One that is missing or hangs counts as failed."""
+    limit = timeouts.stretched(timeout)
     try:
         return subprocess.run(
             argv,
@@ -26,17 +30,20 @@ def attempt(*argv: str, env: Mapping[str, str] | None = None, timeout: float = 1
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=timeout,
+            timeout=limit,
             check=False,
         )
-    except (OSError, subprocess.TimeoutExpired) as error:
+    except subprocess.TimeoutExpired:
+        return subprocess.CompletedProcess(argv, TIMED_OUT, "", timeouts.ran_out(limit))
+    except OSError as error:
         return subprocess.CompletedProcess(argv, 127, "", str(error))
 
 
 def run(*argv: str, env: Mapping[str, str] | None = None, timeout: float = 120) -> str:
     done = attempt(*argv, env=env, timeout=timeout)
     if done.returncode != 0:
-        raise Failure(f"{' '.join(argv)} failed: {(done.stderr or done.stdout).strip()[-2000:]}")
+        kind = timeouts.TimedOut if done.returncode == TIMED_OUT else Failure
+        raise kind(f"{' '.join(argv)} failed: {(done.stderr or done.stdout).strip()[-2000:]}")
     return done.stdout
 
 

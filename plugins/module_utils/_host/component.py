@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from .._base import codec, paths
+from .._base import codec, paths, timeouts
 from .._base.errors import Failure, Warn
 from . import files, health, named_files, stale_state, state, systemd, units
 from .artifacts import Downloads, install
@@ -255,8 +255,11 @@ def _restart_or_roll_back(component: Component, known: State, changes: Changes) 
             systemd.control("start", "--no-block", units.TARGET)
         return outcome
 
+    cause = {
+        Outcome.WAITING: f"cannot reach {', '.join(check.upstreams)}",
+        Outcome.UNHEALTHY: f"{outcome.value}: {timeouts.ran_out(time.time() - since)}",
+    }.get(outcome, outcome.value)
     log = systemd.log_tail(component.unit, since)
-    cause = f"cannot reach {', '.join(check.upstreams)}" if outcome is Outcome.WAITING else outcome.value
     remedy = _roll_back(component, known)
     raise Failure(f"{component.unit} {cause}. {remedy}. Its log ends:\n{log}", **changes.result())
 
@@ -292,6 +295,8 @@ def _restart(component: Component, known: State, check: Health, planned: list[St
     systemd.control("daemon-reload")
     try:
         systemd.control("restart", component.unit)
+    except timeouts.TimedOut:
+        return Outcome.UNHEALTHY
     except Failure:
         return Outcome.EXITED
     return health.watch(component.unit, check)

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from .._base import tls
+from .._base.timeouts import stretched
 from . import commands, systemd
 
 POLL_SECONDS = 0.1
@@ -66,9 +67,9 @@ def watch(unit: str, health: Health) -> Outcome:
             return Outcome.EXITED
         if healthy and elapsed >= health.settle:
             return Outcome.HEALTHY
-        if not healthy and elapsed > STARTUP_SECONDS and is_waiting(health):
+        if not healthy and elapsed > stretched(STARTUP_SECONDS) and is_waiting(health):
             return Outcome.WAITING
-        if elapsed > health.timeout:
+        if elapsed > stretched(health.timeout):
             return Outcome.UNHEALTHY
         time.sleep(POLL_SECONDS + elapsed / 50)
 
@@ -76,11 +77,11 @@ def watch(unit: str, health: Health) -> Outcome:
 def _answers(health: Health) -> bool:
     parts = urlsplit(health.url)
     try:
-        connection = http.client.HTTPConnection(parts.netloc, timeout=3)
+        connection = http.client.HTTPConnection(parts.netloc, timeout=stretched(3))
         if parts.scheme == "https":
             # Only the status of a local program is read, so its certificate may be anyone's.
             context = tls.unverified(health.cert_file, health.key_file)
-            connection = http.client.HTTPSConnection(parts.netloc, timeout=3, context=context)
+            connection = http.client.HTTPSConnection(parts.netloc, timeout=stretched(3), context=context)
         with closing(connection):
             connection.request("GET", f"{parts.path}?{parts.query}".rstrip("?"))
             return connection.getresponse().status == 200
@@ -91,7 +92,7 @@ def _answers(health: Health) -> bool:
 def _accepts(url: str) -> bool:
     parts = urlsplit(url)
     try:
-        socket.create_connection((parts.hostname, parts.port or 443), timeout=2).close()
+        socket.create_connection((parts.hostname, parts.port or 443), timeout=stretched(2)).close()
     except OSError:
         return False
     return True

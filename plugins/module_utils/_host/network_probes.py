@@ -7,6 +7,8 @@ import os
 import socket
 import struct
 
+from .._base.timeouts import stretched
+
 TIMEOUT_SECONDS = 1
 _RECORD_TYPES = {4: 1, 6: 28}
 
@@ -22,7 +24,7 @@ def has_route(address: str) -> bool:
 def connection_fault(address: str, port: int) -> str:
     """Returns why the address accepts no connection, or "" if it does."""
     try:
-        socket.create_connection((address, port), TIMEOUT_SECONDS).close()
+        socket.create_connection((address, port), stretched(TIMEOUT_SECONDS)).close()
     except OSError as error:
         return error.strerror or str(error)
     return ""
@@ -50,7 +52,7 @@ def dns_fault(server: str, name: str, expected: str, port: int = 53) -> str:
 def _datagram_socket(address: str, port: int) -> socket.socket:
     connection = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, socket.SOCK_DGRAM)
     try:
-        connection.settimeout(TIMEOUT_SECONDS)
+        connection.settimeout(stretched(TIMEOUT_SECONDS))
         connection.connect((address, port))
     except OSError:
         connection.close()

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from .._base.errors import Failure
+from .._base.timeouts import stretched
 from . import commands
 from .files import Changes
 
@@ -39,10 +40,10 @@ def _missing_rpms(names: list[str]) -> list[str]:
 
 def _install_debs(names: list[str], environment: Mapping[str, str]) -> None:
     env = {**environment, "DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
-    apt = ("apt-get", "--quiet", "--yes", "-o", f"DPkg::Lock::Timeout={LOCK_SECONDS}")
+    apt = ("apt-get", "--quiet", "--yes", "-o", f"DPkg::Lock::Timeout={stretched(LOCK_SECONDS):.0f}")
     # This finishes an interrupted installation. Neither its failure nor a broken, unrelated source stops the run.
     commands.attempt("dpkg", "--configure", "--pending", env=env, timeout=TIMEOUT_SECONDS)
-    deadline = time.monotonic() + LOCK_SECONDS
+    deadline = time.monotonic() + stretched(LOCK_SECONDS)
     # A new cloud host is often updating its lists already, and apt does not wait for that lock.
     while "Could not get lock" in (
         trouble := commands.attempt(*apt, "update", env=env, timeout=TIMEOUT_SECONDS).stderr

@@ -5,17 +5,17 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
-from .._base.errors import Failure
+from .._base import timeouts
 from .files import Changes
 
 
 def wait_until(unmet: Callable[[], list[str]], timeout: float) -> None:
     """Polls until `unmet` returns no reason. After the timeout it fails with the last reasons."""
-    started = time.monotonic()
+    started, limit = time.monotonic(), timeouts.stretched(timeout)
     while reasons := unmet():
         elapsed = time.monotonic() - started
-        if elapsed > timeout:
-            raise Failure(f"after {timeout:.0f} s, " + "; ".join(reasons))
+        if elapsed > limit:
+            raise timeouts.TimedOut(f"{timeouts.ran_out(limit)}: " + "; ".join(reasons))
         time.sleep(0.2 + elapsed / 30)
 
 

@@ -14,6 +14,7 @@ from urllib.parse import unquote, urlencode, urlsplit
 
 from .._base import tls
 from .._base.errors import Failure
+from .._base.timeouts import stretched
 
 Object = dict[str, Any]
 
@@ -141,9 +142,9 @@ class _Connection(http.client.HTTPConnection):
         self.default_port = 443 if self._tls else 80
         host, port = server.hostname or "", server.port or self.default_port
         if not proxy.hostname:
-            super().__init__(host, port, timeout=30)
+            super().__init__(host, port, timeout=stretched(30))
             return
-        super().__init__(proxy.hostname, proxy.port or 80, timeout=30)
+        super().__init__(proxy.hostname, proxy.port or 80, timeout=stretched(30))
         login = base64.b64encode(unquote(f"{proxy.username}:{proxy.password or ''}").encode()).decode()
         self.set_tunnel(host, port, {"Proxy-Authorization": f"Basic {login}"} if proxy.username else {})
 

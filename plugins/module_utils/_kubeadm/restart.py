@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Collection
 from functools import partial
 
+from .._base import timeouts
 from .._base.errors import Failure
 from .._host import systemd
 from .._host.files import Changes
@@ -62,14 +63,15 @@ def _await_healthy(pod: StaticPod, changes: Changes) -> None:
         raise Failure(f"{pod.name} does not run, as the kubelet is stopped; start it", **changes.result())
     if not _wait_for(START_SECONDS, pod.is_healthy):
         raise Failure(
-            f"{pod.name} did not become healthy, so this host's other pods were not restarted; "
+            f"{pod.name} did not become healthy: {timeouts.ran_out(timeouts.stretched(START_SECONDS))}. "
+            "This host's other pods were not restarted; "
             f"see its log in /var/log/pods/kube-system_{pod.name}-*",
             **changes.result(),
         )
 
 
 def _wait_for(seconds: float, holds: Callable[[], object]) -> bool:
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + timeouts.stretched(seconds)
     while not holds():
         if time.monotonic() > deadline:
             return False

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 from .._base import addresses, tls
 from .._base.errors import Failure
+from .._base.timeouts import stretched
 from .._host import commands, files, health
 from .._host.health import Health
 from .._pki import locations
@@ -94,7 +95,7 @@ class StaticPod:
 
     def _quorum_remains(self) -> bool:
         where = urlsplit(self._health.url).netloc
-        with closing(http.client.HTTPSConnection(where, timeout=5, context=self._tls())) as connection:
+        with closing(http.client.HTTPSConnection(where, timeout=stretched(5), context=self._tls())) as connection:
             connection.request("POST", "/v3/cluster/member/list", "{}")
             answer = json.load(connection.getresponse())
         voters = [member for member in answer["members"] if not member.get("isLearner")]

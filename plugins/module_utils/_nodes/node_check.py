@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from .._base import codec
+from .._base import codec, timeouts
 from .._base.errors import Failure, Warn, some
 from .._host import network_probes, systemd
 from .._host.files import Changes
@@ -134,10 +134,10 @@ def _dns_fault(check: NodeCheck) -> str:
 
 def _retried(probe: Callable[[], str], seconds: float = 0, attempts: int = ATTEMPTS) -> str:
     """Returns "" once the probe passes, or its last fault after at least `attempts` tries and `seconds`."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + timeouts.stretched(seconds)
     while fault := probe():
         attempts -= 1
         if attempts <= 0 and time.monotonic() >= deadline:
-            break
+            return f"{timeouts.ran_out(timeouts.stretched(seconds))}: {fault}" if seconds else fault
         time.sleep(0.3)
     return fault

@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 from .._base import addresses
 from .._base.errors import Failure, InvalidInput
 from .._base.formatting import RFC3339
+from .._base.timeouts import stretched
 from .model import Certificate
 
 # The profile `peer` has both the server and the client usage.
@@ -181,7 +182,7 @@ def _post(server: Server, endpoint: str, body: bytes) -> tuple[int, bytes]:
     path = f"{parts.path.rstrip('/')}/api/v1/cfssl/{endpoint}"
     for pause in (0, *PAUSES_SECONDS):
         time.sleep(pause)
-        connection = http.client.HTTPSConnection(parts.netloc, timeout=TIMEOUT_SECONDS, context=context)
+        connection = http.client.HTTPSConnection(parts.netloc, timeout=stretched(TIMEOUT_SECONDS), context=context)
         try:
             connection.request("POST", path, body, {"Content-Type": "application/json"})
             response = connection.getresponse()
@@ -203,7 +204,7 @@ def _post(server: Server, endpoint: str, body: bytes) -> tuple[int, bytes]:
 
 
 def _read(server: Server, response: http.client.HTTPResponse) -> bytes:
-    deadline, raw = time.monotonic() + TIMEOUT_SECONDS, b""
+    deadline, raw = time.monotonic() + stretched(TIMEOUT_SECONDS), b""
     while chunk := response.read1(1 << 16):
         raw += chunk
         if len(raw) > MAX_ANSWER_BYTES:

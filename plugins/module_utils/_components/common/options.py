@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ..._base import addresses, values
+from ..._base import addresses, timeouts, values
 from ..._base.addresses import Network
 from ..._base.errors import InvalidInput, Problems
 from ..._base.flags import EXTRA_ARGS
@@ -129,6 +129,9 @@ class ClusterOptions:
     admin_kubeconfig: str = option(TEXT, "", "A path on the controller to write the admin kubeconfig to.")
     feature_gates: dict[str, bool] = option(GATES, {}, "Feature gates of every Kubernetes component.")
     verbosity: int = option(VERBOSITY, 0, "How much every component logs, from 0 to 10.")
+    timeout_factor: float = option(
+        Kind(timeouts.read_factor, {"type": "raw"}), 1, "Multiplies every time limit, for slow hosts. From 1 to 100."
+    )
     extra_args: dict[str, Any] = option(EXTRA_ARGS, {}, "More flags for every Kubernetes component.")
     kubeconfig: KubeconfigOptions = option(KUBECONFIG, {}, "The default of every API client's kubeconfig.")
     artifact_mirror: str = option(URL, "", "A URL that serves each release file as C(MIRROR/HOST/PATH).")

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..._base import addresses, codec, paths, values
 from ..._base.errors import Failure, InvalidInput, Problems, Warn
+from ..._base.timeouts import stretched
 from ..._host import component
 from ..._host.files import Changes, File
 from ..._k8s import kubeconfig
@@ -117,7 +118,7 @@ def _lacks_prerequisites(request: Request, target: Target, findings: ClusterFact
 
 
 def _resolve(request: Request, findings: ClusterFacts, check_mode: bool) -> ClientCa:
-    deadline = time.monotonic() + RBAC_SECONDS
+    deadline = time.monotonic() + stretched(RBAC_SECONDS)
     while True:
         try:
             return client_ca.resolve(request)

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..._base.errors import Failure, InvalidInput
 from ..._base.image_patterns import login_pattern, matches
+from ..._base.timeouts import stretched
 from ..._host.commands import SYSTEM_PATH
 from .config import HIDDEN, Entry, go_duration
 from .patterns import repository_of, serves
@@ -79,11 +80,11 @@ def _call(program: str, entry: Entry, repository: str, environment: dict[str, st
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=TIMEOUT_SECONDS,
+            timeout=stretched(TIMEOUT_SECONDS),
             check=False,
         )
     except subprocess.TimeoutExpired:
-        raise Failure(f"did not answer in {TIMEOUT_SECONDS} s") from None
+        raise Failure(f"did not answer in {stretched(TIMEOUT_SECONDS):g} s") from None
     except OSError as error:
         raise Failure(f"cannot be run: {error.strerror}") from None
     if done.returncode:

@@ -1,0 +1,39 @@
+"""Stretches every wait of a module by `kube_timeout_factor`, which reaches the host in the module's environment."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from .errors import Failure, InvalidInput, about
+
+VARIABLE = "kube_timeout_factor"
+ENVIRONMENT = "BOATYARD_TIMEOUT_FACTOR"
+LARGEST_FACTOR = 100
+REMEDY = f"on a slow host, raise {VARIABLE}"
+
+
+class TimedOut(Failure):
+    """What was waited for did not happen in time."""
+
+
+def read_factor(value: object) -> float:
+    written = str(value).strip()
+    if not re.fullmatch(r"[0-9]{1,3}(?:\.[0-9]+)?", written) or not 1 <= float(written) <= LARGEST_FACTOR:
+        raise InvalidInput(f"{value!r} is not a number from 1 to {LARGEST_FACTOR}")
+    return float(written)
+
+
+def factor() -> float:
+    with about(VARIABLE):
+        found = read_factor(os.environ.get(ENVIRONMENT, "").strip() or 1)
+    return found
+
+
+def stretched(seconds: float) -> float:
+    return seconds * factor()
+
+
+def ran_out(seconds: float) -> str:
+    """Returns the words for a wait that has ended. `seconds` is already stretched."""
+    return f"time ran out after {seconds:.0f} s ({REMEDY})"
