@@ -34,11 +34,21 @@ releases:
         - The playbooks ``bootstrap``, ``upgrade`` and ``status`` check on each node that a Service and DNS answer.
         - After a change to containerd, the kubelet or the network, a run sees a pod start on the node.
         - The rules of Services and host ports come back by themselves after a flush of the firewall.
+        - A new cluster gets Kubernetes 1.36.4. A built cluster or a backup keeps each version that is unset.
+        - The playbook ``status`` warns of releases past their end, and unsupported pairs of versions are refused.
       minor_changes:
+        - Kubernetes 1.37 is known. CoreDNS defaults to 1.14.2 and flannel to 0.28.9.
+        - The variable ``kube_timeout_factor`` stretches every wait, and a message says when time ran out.
+        - From containerd 2.4, a run checks that the setting which holds registry logins still exists.
+        - The variables ``containerd_selinux`` and ``containerd_apparmor_rules`` choose how pods are confined.
+        - On the RHEL family, ``sudo kubectl`` works, and the 64k, rt and UEK kernels get their own extra modules.
         - The modules that only the roles call are named ``boatyard.kube.internal.*``. Their former names still work.
         - A host that has a kubeconfig or a provider config in YAML is given the distribution's PyYAML to read it.
         - Every variable takes the words for true and false that Ansible's modules take, as does the filter ``boolean``.
       bugfixes:
+        - containerd does not turn on SELinux where there is no policy for containers.
+        - The kubelet starts only once containerd serves its socket.
+        - Failures from sudo-rs and from a kernel whose packages are gone name their remedy.
         - A comment after a ``|`` block and blank lines in a ``>`` block of a kubeconfig are read as YAML defines them.
         - A node that is newer than the backup keeps the route to its own pods through a restore in place.
         - A full disk under etcd's data is named before a run changes anything.

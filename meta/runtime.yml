@@ -32,6 +32,7 @@ plugin_routing:
     internal.artifacts: {action_plugin: boatyard.kube.planned}
     internal.backup: {action_plugin: boatyard.kube.internal.backup}
     internal.cfssl_keys: {action_plugin: boatyard.kube.planned}
+    internal.choose_versions: {action_plugin: boatyard.kube.internal.choose_versions}
     internal.component: {action_plugin: boatyard.kube.planned}
     internal.component_refresh: {action_plugin: boatyard.kube.planned}
     internal.dry_run: {action_plugin: boatyard.kube.internal.dry_run}

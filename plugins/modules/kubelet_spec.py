@@ -7,7 +7,7 @@ description:
   - Renders the six fields of Talos's KubeletSpec for a systemd host, as the kubelet role does. Changes nothing.
   - Flags and fields that would make the kubelet insecure or unmanageable are refused, and so are unknown keys, wrong
     types, and flags or feature gates that the version lacks. All problems come in one message.
-  - It knows Kubernetes 1.31 to 1.36. For a newer release it lets unknown names pass.
+  - It knows Kubernetes 1.31 to 1.37. For a newer release it lets unknown names pass.
 options:
   version:
     description: The kubelet's version, 1.31 or newer. Give it or O(image).

@@ -25,5 +25,8 @@ def variables_of(groups: list[str], action: PlanningAction, subject: str) -> dic
     for name in (name for name, value in given.items() if _NAME in str(value)):
         problems.add(f"{name}: it is made from inventory_hostname, which a machine outside the inventory lacks")
     problems.raise_if_any()
+    own = {name: value for name, value in given.items() if not values.is_unset(value)}
+    # If this run has read the cluster, the machine gets its versions.
+    running = {name: release for name, release in action.chosen_versions().versions.items() if name in NODE_VARIABLES}
     # The network is named even where it is the default, or Flatcar would go without one.
-    return {"kube_network": "routed", **{name: value for name, value in given.items() if not values.is_unset(value)}}
+    return {"kube_network": "routed", **running, **own}

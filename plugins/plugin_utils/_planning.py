@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ansible.errors import AnsibleError
 
 from ..module_utils._base import codec, timeouts
 from ..module_utils._base.errors import Failure, InvalidInput, Problems
-from ..module_utils._cluster import flag_files, kubespray, preflight
+from ..module_utils._cluster import flag_files, kubespray, preflight, version_choice
 from ..module_utils._cluster.variables import VARIABLES, read_settings
 from ..module_utils._components.common.context import HostContext, HostState, local_access, place
 from ..module_utils._components.common.settings import Settings
@@ -28,7 +28,16 @@ from ._typos import warn_of_typos
 Result = dict[str, Any]
 
 HOST_STATE, PENDING, DRY_RUN = "boatyard_host_state", "boatyard_pending", "boatyard_dry_run"
-CHANGED_AT = "boatyard_changed_at"
+CHANGED_AT, VERSIONS, READING = "boatyard_changed_at", "boatyard_versions", "boatyard_reading"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a host answered beside its facts. It is kept, so that the host can be checked again with no round trip."""
+
+    clock_skew: float
+    files: list[NamedFile]
+    cluster: dict[str, Any]
 
 
 class ModuleFailed(Exception):
@@ -102,9 +111,22 @@ class PlanningAction(BaseAction):
             # Ansible leaves the delegating host in inventory_hostname, and the other host's variables must not use it.
             variables = {**variables["ansible_delegated_vars"][host], "inventory_hostname": host}
         given = self.resolved(VARIABLES, problems, variables)
-        return read_settings(with_groups(given, host, self.variables["groups"]), problems)
+        settings, known = (
+            read_settings(with_groups(given, host, self.variables["groups"]), problems),
+            self.state_of(host),
+        )
+        return version_choice.applied(settings, known.facts if known else None, self.chosen_versions())
 
-    def read_host_state(self, host: str, settings: Settings, problems: Problems) -> HostState:
+    def chosen_versions(self) -> version_choice.Choice:
+        return codec.build(version_choice.Choice, self.recall(self.own_host, VERSIONS) or {})
+
+    def choose_versions(self, choice: version_choice.Choice, host_states: Mapping[str, HostState]) -> Result:
+        """Keeps the choice for the rest of the run. The result names the hosts to check again."""
+        self.remember(VERSIONS, choice)
+        outdated = sorted(name for name, state in host_states.items() if version_choice.is_outdated(state, choice))
+        return {"changed": False, "outdated": outdated}
+
+    def read_host(self, host: str, settings: Settings) -> tuple[Facts, Reading]:
         access = local_access(settings) if host in settings.kube.control_plane_hosts else None
         asked = time.time()
         request = {"spec": codec.dumps(access), "files": codec.dumps(flag_files.candidates(settings))}
@@ -112,8 +134,14 @@ class PlanningAction(BaseAction):
         files = [NamedFile(**file) for file in json.loads(result["files"])]
         facts = codec.loads(Facts, result["facts"])
         skew = facts.time - min(max(facts.time, asked), time.time())
-        host_state = preflight.host_state(host, settings, facts, skew, problems, files, _run_state.run_key())
-        return codec.build(HostState, {**asdict(host_state), **json.loads(result["cluster"])})
+        return facts, Reading(skew, files, json.loads(result["cluster"]))
+
+    def check_host(
+        self, host: str, settings: Settings, facts: Facts, reading: Reading, problems: Problems
+    ) -> HostState:
+        settings, key = version_choice.applied(settings, facts, self.chosen_versions()), _run_state.run_key()
+        host_state = preflight.host_state(host, settings, facts, reading.clock_skew, problems, reading.files, key)
+        return codec.build(HostState, {**asdict(host_state), **reading.cluster})
 
     def context(self, host: str) -> HostContext:
         """Returns the host's context. It reads the host's state itself if the preflight role has not run."""
@@ -124,7 +152,8 @@ class PlanningAction(BaseAction):
         if host_state is None:
             warn_of_typos(self.variables)
             # The problems are ignored, as they may be other roles'. This task's own come up when its part is planned.
-            host_state = self.read_host_state(host, settings, Problems())
+            host_state = self.check_host(host, settings, *self.read_host(host, settings), Problems())
+            settings = version_choice.applied(settings, host_state.facts, self.chosen_versions())
             if host == self.own_host:
                 self.remember(HOST_STATE, host_state)
         if host_state.facts is None:

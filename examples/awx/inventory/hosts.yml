@@ -1,7 +1,7 @@
 ---
 all:
   vars:
-    kube_version: "1.34.11"
+    kube_version: "1.36.4"
     # A job's own disk is thrown away. The keys come from the AWS credential.
     export_images_base_path: production
     export_images_storage:

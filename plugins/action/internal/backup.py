@@ -10,6 +10,7 @@ from typing import Any
 
 from ...module_utils._base import codec, values
 from ...module_utils._base.errors import Failure, InvalidInput
+from ...module_utils._cluster import version_choice
 from ...module_utils._cluster.preflight import NO_CONTROL_PLANE
 from ...module_utils._components.common.context import HostState
 from ...module_utils._images.export.request import BackupAttachment
@@ -52,7 +53,11 @@ class ActionModule(PlanningAction):
                 copies = {host: answer.copy for host, answer in answers.items()}
                 remote = host_states[chosen.control_plane].remote_issuers
                 held = answers[key_check.choose(copies, encrypted, remote, self._display.warning)]
-                versions = {**chosen.versions, "etcd": chosen.members[member]}
+                versions = {
+                    **version_choice.for_backup(host_states.values()),
+                    **chosen.versions,
+                    "etcd": chosen.members[member],
+                }
                 contents = envelope.Contents(taken, chosen.settings, versions, held.copy.secrets, held.copy.files)
                 sealed = envelope.encrypt(keys, contents)
                 path = staging_path() if store.is_controller or self._task.check_mode else store.send(staging_path())

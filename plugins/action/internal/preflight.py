@@ -9,6 +9,7 @@ from ...module_utils._cluster import kubespray
 from ...module_utils._cluster.preflight import check_cluster
 from ...module_utils._cluster.primary import choose, lacking
 from ...module_utils._components.common.context import HostState
+from ...module_utils._operations.status.report import grouped
 from ...modules.internal.preflight import ARGUMENT_SPEC
 from ...plugin_utils import _inventory
 from ...plugin_utils._planning import PlanningAction, Result
@@ -27,6 +28,8 @@ class ActionModule(PlanningAction):
         found = {host: self.state_of(host) for host in known}
         host_states = {host: host_state for host, host_state in found.items() if host_state}
         self._warn_of_unused_input(host_states)
+        for warning in grouped((host, text) for host in sorted(host_states) for text in host_states[host].warnings):
+            self._display.warning(warning)
         try:
             if args["checks"] == "all":
                 primary = check_cluster(settings, host_states, playing, args["allow"])

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...module_utils._base import codec, values
 from ...module_utils._base.errors import Failure, InvalidInput, Problems, some
-from ...module_utils._cluster import preflight, primary
+from ...module_utils._cluster import preflight, primary, version_choice
 from ...module_utils._components.common import releases
 from ...module_utils._components.common.context import HostContext, HostState
 from ...module_utils._components.common.settings import Settings
@@ -46,12 +46,17 @@ class ActionModule(PlanningAction):
         preload = values.is_unset(args.get("preload")) or read_boolean(args, "preload", "restore_preload")
         settings, play_hosts = self.settings(self.own_host, Problems()), list(self.variables["ansible_play_hosts"])
         host_states = {host: host_state for host in play_hosts if (host_state := self.state_of(host))}
-        restore_states = self._restore_states(settings, host_states)
+        versions_only = bool(args.get("versions_only"))
+        restore_states = self._restore_states(settings, host_states, versions_only)
         chosen = decision.decide(host_states, restore_states, values.text(args.get("backup") or ""), in_place)
 
         with closing(store_host(self, args, "restore_")) as store:
             found = self._fetch(store, {**args["store"], "export": chosen.backup})
             keys, contents = envelope.decrypt(found.envelope, secret)
+            if versions_only:
+                core = (host_states[host] for host in restore_states)
+                choice = version_choice.of_backup(contents.settings["kube_version"], contents.versions, core)
+                return self.choose_versions(choice, host_states)
             saved, problems = describe_shared_files(contents.secrets), Problems()
             etcd = releases.etcd_version(self._any_context(settings, host_states))
             compatibility.check_settings(contents, settings.shared(), etcd, settings.kube.allow_changes, problems)
@@ -83,7 +88,9 @@ class ActionModule(PlanningAction):
             ),
         }
 
-    def _restore_states(self, settings: Settings, host_states: dict[str, HostState]) -> dict[str, RestoreState]:
+    def _restore_states(
+        self, settings: Settings, host_states: dict[str, HostState], versions_only: bool
+    ) -> dict[str, RestoreState]:
         if not settings.kube.control_plane_hosts:
             raise InvalidInput(preflight.NO_CONTROL_PLANE)
         if not settings.etcd_hosts:
@@ -94,7 +101,8 @@ class ActionModule(PlanningAction):
                 f"a restore needs every control plane and etcd host, but {some(absent)} is not reached or not in the "
                 "run; take a host that is lost out of the inventory"
             )
-        if any(host_state.problems for host_state in host_states.values()):
+        # Until the backup has given the versions, a host's problem may be one that only the default version has.
+        if any(state.problems and not (versions_only and state.member) for state in host_states.values()):
             # This raises the problems now. An invalid variable has its default, which would not fit the backup.
             preflight.check_cluster(settings, host_states, host_states, _OWN_CHECKS)
         return {host: codec.build(RestoreState, self.recall(host, RESTORE_STATE)) for host in needed}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from .._host.waiting import wait_until
 from .._k8s.apply import MODE_LABEL, DependencyNotReady, Objects, differs, is_ours, is_reconciled, report
 from .._k8s.client import Access, Object, connect
 from .._k8s.kinds import CRD, NAMESPACE, Identity, defined_by, identity
+from . import coredns_version
 from .addon_record import ADOPTED, OWNED, SEEDED, Entries, Record
 
 # The control plane gets this long to establish a CRD, or to run an object's finalizers.
@@ -34,6 +35,8 @@ class Addons:
     # This many seconds are allowed for what an object needs, and again for the Deployments.
     timeout: float = 0
     await_deployments: bool = True
+    # If set, a running CoreDNS of this version or a newer one keeps its version.
+    oldest_kept_coredns: str = ""
 
 
 @dataclass
@@ -74,6 +77,9 @@ def run(call: ModuleCall) -> dict[str, Any]:
 
 
 def reconcile(addons: Addons, administrator: Objects, manager: Objects, changes: Changes, warn: Warn) -> None:
+    if addons.oldest_kept_coredns:
+        kept = coredns_version.kept(addons.objects, administrator.client, addons.oldest_kept_coredns)
+        addons = replace(addons, objects=kept)
     record = Record(administrator.client)
     recorded = record.entries
     items = [_Item(_marked(wanted), administrator if first else manager) for wanted, first in in_order(addons)]

@@ -26,8 +26,7 @@ def read_factor(value: object) -> float:
 
 def factor() -> float:
     with about(VARIABLE):
-        found = read_factor(os.environ.get(ENVIRONMENT, "").strip() or 1)
-    return found
+        return read_factor(os.environ.get(ENVIRONMENT, "").strip() or 1)
 
 
 def stretched(seconds: float) -> float:

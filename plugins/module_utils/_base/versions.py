@@ -24,6 +24,10 @@ class Version(NamedTuple):
     def series(self) -> tuple[int, int]:
         return self.major, self.minor
 
+    def order(self) -> tuple[int, int, int, bool, str]:
+        """Returns a key by which a pre-release comes before its release."""
+        return self.major, self.minor, self.patch, not self.suffix.startswith("-"), self.suffix
+
 
 def version(value: object) -> Version:
     match = re.fullmatch(r"[vV]?([0-9]{1,4})\.([0-9]{1,4})\.([0-9]{1,4})([-+][0-9A-Za-z.+-]+)?", text(value))

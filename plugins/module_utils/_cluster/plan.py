@@ -28,7 +28,8 @@ def preparation(context: HostContext) -> ArtifactsSpec:
     components = registry.components(context)
     artifacts = [artifact for component in components for artifact in component.downloads.artifacts]
     flag_checks = [flag_check for component in components for flag_check in component.flag_checks]
-    return ArtifactsSpec(releases.downloads(context, *artifacts), flag_checks, context.package_manager)
+    config_checks = [config_check for component in components for config_check in component.config_checks]
+    return ArtifactsSpec(releases.downloads(context, *artifacts), flag_checks, context.package_manager, config_checks)
 
 
 def check(context: HostContext, problems: Problems) -> None:
@@ -42,6 +43,10 @@ def check(context: HostContext, problems: Problems) -> None:
         definition.check(context, problems)
     with problems.about("pki_certificates or pki_kubeconfigs"):
         read_certificates(_certificate_options(context)["certificates"])
+
+
+def warnings(context: HostContext) -> list[str]:
+    return [warning for definition in registry.definitions_for(context) for warning in definition.warnings(context)]
 
 
 def dry_run_steps(context: HostContext, is_primary: bool) -> dict[str, str]:

@@ -5,16 +5,17 @@ from __future__ import annotations
 import ipaddress
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 
 from .._base import addresses
-from .._base.errors import Problems, some
+from .._base.errors import InvalidInput, Problems, some
 from .._components import addons
 from .._components.common import etcd_checks, immutable_settings, releases
 from .._components.common.context import HostContext, HostState, Member, local_access, place
 from .._components.common.settings import Settings
 from .._host.facts import ETCD_SPARE_MIB, Facts
 from .._host.named_files import NamedFile
-from . import flag_files, host_setup, plan, primary
+from . import flag_files, host_setup, plan, primary, upstream_support, version_choice
 
 # Certificates are backdated by more than this, even between a host that is ahead and one that is behind.
 MAX_CLOCK_SKEW_SECONDS = 120
@@ -32,6 +33,7 @@ def host_state(
 ) -> HostState:
     """Checks one host and returns its state. `files` are the host's answers about `flag_files.candidates`."""
     member, changes, named_files, check_image = None, {}, [], ""
+    versions, warnings = version_choice.planned(settings), []
     with problems.about():
         member = place(name, settings, facts)
     if member:
@@ -39,6 +41,10 @@ def host_state(
         context = HostContext(settings, facts, member, state_of=lambda _: alone)
         plan.check(context, problems)
         _check_foreign_programs(context, problems)
+        warnings = plan.warnings(context)
+        # The plan's check has reported a kubelet whose version does not fit.
+        with suppress(InvalidInput):
+            versions[upstream_support.KUBELET] = str(settings.kubelet_version)
         changes, named_files = immutable_settings.changes(context), flag_files.of_user(context, files)
         check_image = releases.sandbox_image(context) if settings.network.checks else ""
         for subnet in map(ipaddress.ip_network, member.subnets):
@@ -70,6 +76,9 @@ def host_state(
         access=local_access(settings) if name in settings.kube.control_plane_hosts else None,
         remote_issuers=list(settings.pki.remote_issuers),
         check_image=check_image,
+        versions=versions,
+        default_versions=settings.default_versions,
+        warnings=warnings,
     )
 
 
@@ -114,6 +123,9 @@ def check_cluster(
         problems.add(f"a restore is unfinished on {some(unfinished)}; run the playbook restore again")
     allowed = [*allow, *settings.kube.allow_changes]
     immutable_settings.check(host_states, allowed, problems)
+    # A restore, a renewal and a report allow any version, and bring no new pair into the cluster.
+    if settings.upgrading or immutable_settings.VERSION not in allow:
+        upstream_support.check(host_states, playing, allowed, problems)
     running = [name for name, found in facts.items() if "etcd" in found.components]
     if running and settings.apiserver.etcd_servers and "apiserver_etcd_servers" not in allowed:
         problems.add(

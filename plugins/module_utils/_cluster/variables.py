@@ -12,7 +12,7 @@ from .._base.errors import Problems
 from .._base.options import fields_of, read_options
 from .._components.common.options import ClusterOptions, HostOptions
 from .._components.common.settings import Settings
-from . import kubespray
+from . import kubespray, version_choice
 from .registry import DEFINITIONS
 
 # This maps each prefix of variables to its options. Every prefix but `kube` is also the name of a role.
@@ -29,7 +29,7 @@ def read_settings(variables: Mapping[str, Any], problems: Problems) -> Settings:
     sections: dict[str, Any] = {
         prefix: read_options(cls, given, problems, f"{prefix}_") for prefix, cls in SECTIONS.items()
     }
-    settings = Settings(**sections)
+    settings = version_choice.with_defaults(Settings(**sections), given)
     _check_ranges(settings, problems)
     if settings.kube.etcd_hosts and settings.apiserver.etcd_servers:
         problems.add("apiserver_etcd_servers: the hosts of the group etcd would run for nobody; drop one of the two")

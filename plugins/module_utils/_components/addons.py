@@ -49,7 +49,7 @@ class AddonsOptions:
     bootstrap: dict[str, Any] = option(_ADDONS, {}, "The same, for RBAC: applied first, and by the administrator.")
     prune_data: bool = option(BOOLEAN, False, "Also prune Namespaces, CRDs, volumes and claims, with all they hold.")
     coredns_enabled: bool = option(BOOLEAN, True, "False removes CoreDNS.")
-    coredns_version: Version | None = option(RELEASE, None, "By default the one of C(kube_version).")
+    coredns_version: Version | None = option(RELEASE, None, "By default the running one, or that of C(kube_version).")
     coredns_image: str = option(WORD, "", "The image, in place of the one of that version.")
     coredns_replicas: int = option(number(0, 1000), 2, "The number of pods.")
     coredns_cluster_ip: str = option(ADDRESS, "", "The Service's address. By default the tenth of its range.")
@@ -130,6 +130,7 @@ def _addons(context: HostContext) -> Addons:
         timeout=options.timeout,
         # Pods may have no network until the user has installed one.
         await_deployments=context.settings.kube.network != "none",
+        oldest_kept_coredns=coredns.oldest_kept_version(context),
     )
 
 

@@ -161,7 +161,7 @@ def component(context: HostContext) -> Component:
         files=server.files + ([File(_POLICY, policy)] if policy else []),
         downloads=releases.downloads(context, *server.downloads.artifacts, kubectl),
         links={
-            f"{paths.COMMANDS}/kubectl": kubectl.program("kubectl"),
+            **context.command_links({"kubectl": kubectl.program("kubectl")}),
             "/root/.kube/config": f"{paths.KUBERNETES}/{ADMIN_CERTIFICATE.name}.conf",
         },
     )

@@ -15,7 +15,7 @@ from .._host import commands, units
 from .._host.component import Component
 from .._host.files import HEADER, File
 from .._host.health import Health
-from . import user_cni
+from . import containerd_confinement, containerd_removals, user_cni
 from .common import programs, releases
 from .common.context import HostContext
 from .common.definition import Definition, Hosts, component_step
@@ -71,14 +71,21 @@ class ContainerdOptions(DaemonOptions):
     registries: list[Registry] = option(list_of(record(Registry, "host")), [], "Mirrors, CAs and logins of registries.")
     mirror: str = option(Kind(_mirror_url), "", "A registry that is asked first for every image, as after C(restore).")
     restrict_oom_score_adj: bool = option(BOOLEAN, False, "For hosts without CAP_SYS_RESOURCE, such as containers.")
+    selinux: bool | None = option(
+        BOOLEAN, None, "Confine pods with SELinux. By default where it is on and the host is of the RHEL family."
+    )
+    apparmor_rules: bool | None = option(
+        BOOLEAN, None, "Add AppArmor rules that let exec send signals. By default on Ubuntu and from kernel 6.17."
+    )
     extra_config: dict[str, Any] = option(MAPPING, {}, "Laid over C(config.toml) at every depth.")
 
 
 def component(context: HostContext) -> Component:
     options, proxy = context.settings.containerd, context.proxy_environment()
     daemon, runc, cni = releases.containerd(context), releases.runc(context), user_cni.plugins(context)
+    own_config = _config(context, runc.program("runc"))
     with about("containerd_extra_config"):
-        config = toml.dumps(values.merged(_config(context, runc.program("runc")), options.extra_config))
+        config = toml.dumps(values.merged(own_config, options.extra_config))
     has_logins = re.search(r"password|auth|token|header", config, re.I)
     settings = [
         f"Environment=PATH={daemon.folder}/bin:{runc.folder}/bin:{commands.SYSTEM_PATH}",
@@ -103,6 +110,7 @@ def component(context: HostContext) -> Component:
             units.service("containerd", command, settings=settings),
             File(CONFIG, HEADER + config, 0o600 if has_logins else 0o644),
             *([units.environment_file(ENVIRONMENT, proxy)] if proxy else []),
+            *containerd_confinement.apparmor_files(context),
             *registry_files(options.registries, options.mirror),
             *user_cni.files(context),
         ],
@@ -119,9 +127,10 @@ def component(context: HostContext) -> Component:
             timeout=30,
         ),
         downloads=releases.downloads(context, daemon, runc, cni),
+        config_checks=containerd_removals.login_checks(options, daemon.program("containerd")),
         records={"sandbox_image": releases.sandbox_image(context)},
         links={
-            f"{paths.COMMANDS}/ctr": daemon.program("ctr"),
+            **context.command_links({"ctr": daemon.program("ctr")}),
             **{f"{paths.CNI_BIN}/{name}": cni.program(name) for name in cni.programs},
         },
     )
@@ -185,7 +194,7 @@ def _config(context: HostContext, runc: str) -> dict[str, Any]:
     runtime = {"runtime_type": "io.containerd.runc.v2", "options": {"BinaryName": runc, "SystemdCgroup": True}}
     cni_bin = {"bin_dirs": [paths.CNI_BIN]} if options.version.series >= (2, 1) else {"bin_dir": paths.CNI_BIN}
     running = {
-        "enable_selinux": context.facts.selinux,
+        "enable_selinux": containerd_confinement.enables_selinux(context),
         "restrict_oom_score_adj": options.restrict_oom_score_adj,
         "containerd": {"default_runtime_name": "runc", "runtimes": {"runc": runtime}},
         "cni": {"conf_dir": paths.CNI_CONFIG, **cni_bin},
@@ -195,9 +204,13 @@ def _config(context: HostContext, runc: str) -> dict[str, Any]:
         version, plugins = 2, {"io.containerd.grpc.v1.cri": {"sandbox_image": sandbox, **running, "registry": registry}}
     else:
         images = {"pinned_images": {"sandbox": sandbox}, "registry": registry}
-        version, plugins = 3, {"io.containerd.cri.v1.images": images, "io.containerd.cri.v1.runtime": running}
+        version, plugins = 3, {containerd_removals.IMAGES_PLUGIN: images, "io.containerd.cri.v1.runtime": running}
     level = "debug" if programs.verbosity(context, options.verbosity) >= 4 else "info"
     return {"version": version, "debug": {"level": level}, "plugins": plugins}
+
+
+def warnings(context: HostContext) -> list[str]:
+    return [*containerd_confinement.warnings(context), *containerd_removals.warnings(context.settings.containerd)]
 
 
 DEFINITION = Definition(
@@ -206,4 +219,5 @@ DEFINITION = Definition(
     hosts=Hosts.NODES,
     steps={"containerd": component_step(component)},
     component=component,
+    warnings=warnings,
 )

@@ -48,6 +48,15 @@ def objects(context: HostContext) -> list[dict[str, Any]]:
     return found
 
 
+def oldest_kept_version(context: HostContext) -> str:
+    """Returns the version from which a running CoreDNS keeps its own, or "" if the inventory decides."""
+    settings = context.settings
+    is_unset = "addons_coredns_version" in settings.default_versions and not settings.addons.coredns_image
+    if not (is_unset and settings.addons.coredns_enabled):
+        return ""
+    return str(releases.coredns_version(context)) if settings.upgrading else "0.0.0"
+
+
 def _object(version: str, kind: str, name: str, **body: Any) -> dict[str, Any]:
     return {"apiVersion": version, "kind": kind, "metadata": {"name": name, "namespace": "kube-system"}, **body}
 

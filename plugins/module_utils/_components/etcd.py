@@ -29,7 +29,9 @@ _RELOADED = ("cert-file", "key-file", "peer-cert-file", "peer-key-file")
 @dataclass(frozen=True)
 class EtcdOptions(DaemonOptions):
     version: Version | None = option(
-        Kind(partial(at_least, oldest=(3, 5))), None, "The etcd release. By default the one of C(kube_version)."
+        Kind(partial(at_least, oldest=(3, 5))),
+        None,
+        "The etcd release. By default the running one, or that of C(kube_version).",
     )
     feature_gates: dict[str, bool] = option(GATES, {}, "etcd's own feature gates, from etcd 3.6.")
     data_dir: str = option(PATH, "/var/lib/etcd", "Where the data is.")
@@ -146,7 +148,7 @@ def component(context: HostContext) -> Component:
         rolling=True,
         folders=[Folder(options.data_dir, 0o700, USER)],
         downloads=releases.downloads(context, artifact),
-        links={f"{paths.COMMANDS}/{name}": artifact.program(name) for name in ("etcdctl", "etcdutl")},
+        links=context.command_links({name: artifact.program(name) for name in ("etcdctl", "etcdutl")}),
         user=USER,
         records={"client_url": local, "peer_url": member.etcd_peer_url, "data_dir": options.data_dir},
         epoch=f"etcd {release.major}.{release.minor}",

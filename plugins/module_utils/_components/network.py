@@ -58,7 +58,7 @@ class NetworkOptions:
     )
     verbosity: int | None = option(VERBOSITY, None, "From 2, every route is logged. By default C(kube_verbosity).")
     kubeconfig: KubeconfigOptions = option(KUBECONFIG, {}, "How the route controller or flannel reaches the API.")
-    flannel_version: Version = option(RELEASE, "0.28.4", "The release of flannel.")
+    flannel_version: Version = option(RELEASE, "0.28.9", "The release of flannel.")
     flannel_cni_version: Version = option(RELEASE, "1.7.1-flannel1", "The release of flannel's CNI plugin.")
     flannel_backend: str = option(
         one_of("vxlan", "host-gw", "wireguard"), "vxlan", "How flannel carries packets between nodes."

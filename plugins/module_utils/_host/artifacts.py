@@ -24,6 +24,7 @@ from .._base.addresses import without_password
 from .._base.errors import NO_ROOM, Failure
 from .._base.timeouts import stretched
 from . import files, packages
+from .config_check import ConfigCheck, check_configs
 from .files import Changes, File
 from .flag_check import FlagCheck, check_all
 from .module_call import ModuleCall
@@ -69,6 +70,7 @@ class ArtifactsSpec:
     downloads: Downloads
     flag_checks: list[FlagCheck]
     package_manager: str
+    config_checks: list[ConfigCheck] = field(default_factory=list)
 
 
 def run(call: ModuleCall) -> dict[str, Any]:
@@ -80,6 +82,7 @@ def run(call: ModuleCall) -> dict[str, Any]:
             packages.ensure(preparation.package_manager, ["ca-certificates"], downloads.proxy_environment, changes)
         install(downloads, changes)
         check_all(preparation.flag_checks, changes.check_mode)
+        check_configs(preparation.config_checks)
     return changes.result()
 
 
@@ -184,18 +187,13 @@ def _fetch(source: str, downloads: Downloads, into: IO[bytes], limit: int) -> st
 
 def download_url(url: str, into: IO[bytes], limit: int = MAX_DOWNLOAD) -> str:
     """Fills and rewinds `into`, and returns its SHA-256."""
-    # These are imported by name, because in a thread a module can be ready before it is an attribute of its package.
+    # Names are imported, because in a thread a module can be ready before it is an attribute of its package.
     from urllib.error import HTTPError
-    from urllib.request import Request, build_opener
 
-    parts, attempt = urlsplit(url), 1
-    login = base64.b64encode(f"{unquote(parts.username or '')}:{unquote(parts.password or '')}".encode()).decode()
+    attempt = 1
     while True:
-        request = Request(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl())
-        if parts.username:
-            request.add_unredirected_header("Authorization", f"Basic {login}")
         try:
-            with build_opener().open(request, timeout=stretched(30)) as response:
+            with open_url(url) as response:
                 digest = _copy(response, into, shown_url(url), limit)
                 if response.length:
                     raise http.client.IncompleteRead(b"", response.length)
@@ -208,6 +206,19 @@ def download_url(url: str, into: IO[bytes], limit: int = MAX_DOWNLOAD) -> str:
                 raise Failure(f"cannot download {shown_url(url)}: {error}") from error
         time.sleep(attempt)
         attempt += 1
+
+
+def open_url(url: str) -> http.client.HTTPResponse:
+    """Sends the login in the URL only to its own server, and not where that redirects to."""
+    from urllib.request import Request, build_opener
+
+    parts = urlsplit(url)
+    request = Request(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl())
+    if parts.username:
+        login = base64.b64encode(f"{unquote(parts.username)}:{unquote(parts.password or '')}".encode()).decode()
+        request.add_unredirected_header("Authorization", f"Basic {login}")
+    response: http.client.HTTPResponse = build_opener().open(request, timeout=stretched(30))
+    return response
 
 
 def shown_url(url: str) -> str:

@@ -14,6 +14,7 @@ from .._base import codec, paths, timeouts
 from .._base.errors import Failure, Warn
 from . import files, health, named_files, stale_state, state, systemd, units
 from .artifacts import Downloads, install
+from .config_check import ConfigCheck, check_configs
 from .files import Changes, File, Folder
 from .flag_check import FlagCheck, check_all
 from .health import Health, Outcome
@@ -47,6 +48,7 @@ class Component:
     # In check mode, earlier tasks would have written these paths.
     pending: list[str] = field(default_factory=list)
     flag_checks: list[FlagCheck] = field(default_factory=list, metadata={"key": "trials"})
+    config_checks: list[ConfigCheck] = field(default_factory=list)
     image_files: list[ImageFile] = field(default_factory=list)
     stale_states: list[StaleState] = field(default_factory=list, metadata={"key": "leftovers"})
     # If set, the component only adds files to this unit, which is restarted if it runs but never started or stopped.
@@ -115,6 +117,7 @@ def _prepare(component: Component, changes: Changes) -> None:
     for wanted in component.image_files:
         extract(wanted, changes)
     check_all(component.flag_checks, changes.check_mode)
+    check_configs(component.config_checks)
     ensure_users([component.user], changes)
     for folder in component.folders:
         changes.folder(folder)
@@ -162,7 +165,7 @@ def _run(component: Component, known: State, changes: Changes, warn: Warn, in_tu
         changes.note(f"discard {', '.join(item.paths + item.units)}")
 
     stored = replace(component, downloads=Downloads(), flag_checks=[], image_files=[], pending=[], restart_reason="")
-    known.plan = codec.dumps(stored)
+    known.plan = codec.dumps(replace(stored, config_checks=[]))
     _write_files(component.name, wanted, known, changes, stale)
     if skips_check:
         if stale:

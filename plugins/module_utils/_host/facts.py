@@ -58,6 +58,7 @@ class Facts:
     addresses: list[Address]
     time: float = 0
     selinux: bool = False
+    apparmor: bool = False
     cgroup_v1: bool = False
     # Pods can use this resolver file. It is empty if every file names a loopback server or none.
     resolv_conf: str = "/etc/resolv.conf"
@@ -67,6 +68,8 @@ class Facts:
     foreign: dict[str, str] = field(default_factory=dict)
     # These are the records of the last plan that each component was healthy with.
     records: dict[str, dict[str, str]] = field(default_factory=dict)
+    # This has the version of each part of /opt/boatyard in those plans.
+    releases: dict[str, str] = field(default_factory=dict)
     # This is when each component's plan or files last changed, in seconds since the epoch.
     changed_at: dict[str, float] = field(default_factory=dict)
     # The release and the folder of the local etcd member are set only while it holds data.
@@ -98,6 +101,7 @@ def gather() -> Facts:
         addresses=_addresses(),
         time=time.time(),
         selinux=os.path.exists("/sys/fs/selinux/enforce"),
+        apparmor=(files.read("/sys/module/apparmor/parameters/enabled") or "").startswith("Y"),
         cgroup_v1=os.path.exists("/sys/fs/cgroup/devices/devices.list"),
         resolv_conf=next((path for path in RESOLVER_FILES if serves_pods(files.read(path) or "")), ""),
         listening=_listening_ports(),
@@ -105,6 +109,7 @@ def gather() -> Facts:
         foreign=foreign(),
         restoring=os.path.exists(f"{paths.STATE}/restoring.json"),
         records=state.records(),
+        releases=state.releases(),
         changed_at=state.changed_at(),
         etcd_version=_found(r"/etcd/([^/]+)/bin/etcd", etcd) if has_data else "",
         etcd_data_dir=data_dir if has_data else "",

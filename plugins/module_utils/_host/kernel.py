@@ -39,8 +39,15 @@ def sysctl_file(settings: Mapping[str, str]) -> File:
     return File("/etc/sysctl.d/99-z-boatyard.conf", HEADER + lines)
 
 
-def has_modules(names: list[str]) -> bool:
-    return all(_is_loaded(name) or commands.attempt("modinfo", "--", name).returncode == 0 for name in names)
+def missing_modules(names: list[str]) -> list[str]:
+    return [name for name in names if not _is_loaded(name) and commands.attempt("modinfo", "--", name).returncode != 0]
+
+
+def extra_modules_package(release: str) -> str:
+    """Returns the RHEL family's package with the less common modules of exactly this kernel."""
+    build, _, variant = release.partition("+")
+    name = "-".join(filter(None, ["kernel", "uek" if "uek" in build else "", variant]))
+    return f"{name}-modules-extra-{build}"
 
 
 def ensure_modules(names: list[str], changes: Changes) -> None:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from .._base import codec, paths
+from .._base.errors import Failure
 from . import commands, files, firewall, kernel, packages, selinux, systemd
 from .files import HEADER, Changes, File
 from .module_call import ModuleCall
@@ -36,9 +37,8 @@ def run(call: ModuleCall) -> dict[str, Any]:
     setup, changes = codec.loads(Setup, call.params["spec"]), call.changes
     with changes.locking(paths.STATE):
         packages.ensure(setup.package_manager, setup.packages, setup.proxy_environment, changes)
-        if setup.package_manager == "dnf" and not kernel.has_modules(setup.modules):
-            # Cloud images leave this package out. Without the version, dnf would take another kernel's.
-            packages.ensure("dnf", [f"kernel-modules-extra-{os.uname().release}"], setup.proxy_environment, changes)
+        if setup.package_manager == "dnf":
+            install_extra_modules(setup.modules, setup.proxy_environment, changes)
         ensure_users(setup.users, changes)
         kernel.ensure_modules(setup.modules, changes)
         kernel.ensure_sysctls(setup.sysctls, setup.sysctl_floors, changes)
@@ -60,6 +60,26 @@ def run(call: ModuleCall) -> dict[str, Any]:
         if setup.selinux:
             _once("SELinux labels", selinux.inputs(), selinux.label, changes)
     return changes.result()
+
+
+def install_extra_modules(names: list[str], environment: Mapping[str, str], changes: Changes) -> None:
+    """The RHEL family's cloud images leave out the package that has br_netfilter."""
+    if not (missing := kernel.missing_modules(names)):
+        return
+    release = os.uname().release
+    package = kernel.extra_modules_package(release)
+    try:
+        packages.ensure("dnf", [package], environment, changes)
+    except Failure as failure:
+        raise Failure(
+            f"the kernel {release} lacks {', '.join(missing)}, and {package} cannot be installed. If the package "
+            f"sources have dropped this kernel, run `dnf upgrade`, reboot, and run again. {failure}"
+        ) from failure
+    if not changes.check_mode and (missing := kernel.missing_modules(missing)):
+        raise Failure(
+            f"the kernel {release} lacks {', '.join(missing)}, even with {package}; install the package that "
+            f"`dnf provides '*/{missing[0]}.ko*'` names for this kernel, or correct host_kernel_modules"
+        )
 
 
 def _configure(name: str, written: list[File], calls: list[list[str]], changes: Changes) -> None:

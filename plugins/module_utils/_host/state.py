@@ -5,6 +5,8 @@ from __future__ import annotations
 import glob
 import json
 import os
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +18,7 @@ from .health import Health
 from .stale_state import StaleState
 
 FORMAT = 1
+_RELEASE = rf"{paths.RELEASES}/([\w-]+)/([0-9][^/\s]*?)(?:-image-\w+)?/bin\b"
 
 
 @dataclass
@@ -68,6 +71,24 @@ def records() -> dict[str, dict[str, str]]:
     """Returns the records of each component that has been healthy."""
     plans = {name: load(name).good_plan for name in names()}
     return {name: json.loads(plan).get("records", {}) for name, plan in plans.items() if plan}
+
+
+def releases() -> dict[str, str]:
+    """Returns the version of each part of /opt/boatyard that a component was last healthy with.
+
+    The kubelet has a key of its own, because its version may differ from that of the other programs of Kubernetes.
+    """
+    found = {}
+    for name in names():
+        known = load(name)
+        # The plan also names what is only linked, such as the CNI plugins.
+        parts = {**dict(re.findall(_RELEASE, known.good_plan)), **releases_in(known.good_files)}
+        found.update({name if name == "kubelet" else part: release for part, release in parts.items()})
+    return found
+
+
+def releases_in(written: Iterable[File]) -> dict[str, str]:
+    return dict(re.findall(_RELEASE, "\n".join(file.content for file in written if file.path.endswith(".service"))))
 
 
 def changed_at() -> dict[str, float]:

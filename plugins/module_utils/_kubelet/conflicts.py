@@ -14,6 +14,7 @@ from .._base.versions import Version
 _GATED = {
     "cpuCFSQuotaPeriod": ("CustomCPUCFSQuotaPeriod", 35),
     "crashLoopBackOff": ("KubeletCrashLoopBackOffMax", 34),
+    "defaultPodSysctls": ("DefaultPodSysctls", 37),
     "enableSystemLogQuery": ("NodeLogQuery", 35),
     "imagePullCredentialsVerificationPolicy": ("KubeletEnsureSecretPulledImages", 34),
     "preloadedImagesVerificationAllowlist": ("KubeletEnsureSecretPulledImages", 34),

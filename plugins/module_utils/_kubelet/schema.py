@@ -115,6 +115,7 @@ FIELDS: dict[str, Reader] = {
     "containerLogMaxSize": QUANTITY,
     "cpuManagerPolicy": choice("none", "static"),
     "crashLoopBackOff": since(32, struct({"maxContainerRestartPeriod": DURATION})),
+    "defaultPodSysctls": since(37, map_of(simple(field_types.word))),
     "enforceNodeAllocatable": list_of(_enforced),
     "evictionMaxPodGracePeriod": integer(-(2**31)),
     "evictionMinimumReclaim": map_of(simple(_reclaim), SIGNAL),

@@ -22,7 +22,7 @@ _CONTAINERD_CONFIG = "/etc/containerd/config.toml"
 # The host role writes files to these folders, and each such file is marked as ours.
 _SETTINGS = (
     *("/etc/sysctl.d", "/etc/modules-load.d", "/etc/NetworkManager/conf.d", paths.UNITS),
-    *(f"{paths.UNITS}/multi-user.target.wants", paths.COMMANDS, paths.CNI_BIN),
+    *(f"{paths.UNITS}/multi-user.target.wants", paths.COMMANDS, paths.SYSTEM_COMMANDS, paths.CNI_BIN),
 )
 _KUBELETS_OWN = "/etc/systemd/logind.conf.d/99-kubelet.conf"
 # The kubelet's and containerd's folders may be shared, so only the entries that those programs create are deleted.
@@ -155,7 +155,7 @@ def _remove_settings(changes: Changes) -> None:
     def is_ours(path: str) -> bool:
         if os.path.islink(path) and os.readlink(path).startswith(targets):
             return not os.readlink(path).startswith(f"{paths.RELEASES}/{facts.SIGNER}/")
-        is_text = os.path.isfile(path) and not path.startswith((paths.COMMANDS, paths.CNI_BIN))
+        is_text = os.path.isfile(path) and not path.startswith((paths.COMMANDS, paths.SYSTEM_COMMANDS, paths.CNI_BIN))
         return is_text and os.path.basename(path) not in needed and files.is_ours(path)
 
     # Links are removed first, because a link is recognized by the file that it points to.

@@ -93,11 +93,12 @@ def _context(machine: Machine, settings: Settings, placeholders: Placeholders) -
     facts = Facts(
         name,
         "x86_64",
-        [family],
+        [machine.os.name, family],
         _KERNEL,
         "/usr/bin/python3",
         [],
         selinux=family == "rhel",
+        apparmor=machine.os.name == "ubuntu",
         resolv_conf=placeholders.resolver,
     )
     return HostContext(settings, facts, member, state_of=lambda _: None, joins=True)

@@ -60,6 +60,8 @@ address() {
 """
 # apt keeps a config file that the image has edited, because nobody is there to answer its question.
 _APT = "apt-get -qy -o DPkg::Lock::Timeout=600 -o DPkg::Options::=--force-confold"
+# This prints what `kernel.extra_modules_package` returns.
+EXTRA_MODULES_PACKAGE = r"uname -r | sed -E 's/^[^+]*/-modules-extra-&/;s/(.*)\+(.*)/-\2\1/;/uek/s/^/-uek/;s/^/kernel/'"
 
 
 class Placeholders(NamedTuple):
@@ -158,7 +160,8 @@ def _packages(work: ScriptInput) -> Iterator[str]:
     else:
         yield from ["retry dnf -y upgrade"] if upgrade else []
         yield f"retry dnf -y install --setopt=install_weak_deps=0 {wanted}"
-        yield f"modinfo {join(setup.modules)} &>/dev/null || retry dnf -y install kernel-modules-extra-$(uname -r)"
+        yield f"modinfo {join(setup.modules)} &>/dev/null || retry dnf -y install $({EXTRA_MODULES_PACKAGE}) ||"
+        yield " fail 'the package sources lack the modules of this kernel; use a newer image'"
 
 
 def _downloads(work: ScriptInput) -> Iterator[str]:

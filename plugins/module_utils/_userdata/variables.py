@@ -8,7 +8,10 @@ from typing import Any
 
 from .._base import values
 from .._base.errors import Problems, Warn, suggestion
+from .._cluster import upstream_support
 from .._cluster.variables import VARIABLES, read_settings
+from .._cluster.version_choice import CONTAINERD, FORMER, KUBE
+from .._components import containerd_removals
 from .._components.common.settings import NODE_LAG, Settings, serves
 from .._components.kubelet import KubeletOptions
 from .._kubelet import defaults, node
@@ -49,6 +52,10 @@ def settings_for(machine: Machine, origin: Callable[[str], str], variables: Mapp
     if machine.ip_family and not {*IP_FAMILIES[machine.ip_family]} <= {cidr.version for cidr in base.kube.pod_cidrs}:
         problems.add(f"{origin('ip_family')}: kube_pod_cidrs has no range for {machine.ip_family}")
     _check_supported(machine, base, problems, warn)
+    if unsupported := upstream_support.why_unsupported(CONTAINERD, str(base.containerd.version), str(release)):
+        warn(f"{CONTAINERD}: {unsupported}")
+    for warning in containerd_removals.warnings(base.containerd):
+        warn(warning)
     problems.raise_if_any()
 
     proxy = {"http_proxy": machine.http_proxy, "https_proxy": ""} if machine.http_proxy else {}
@@ -72,6 +79,12 @@ def _assumed(machine: Machine, given: Mapping[str, Any], warn: Warn) -> dict[str
         for name, by_family in _ASSUMED.items():
             assumed[name] = [by_family[family] for family in IP_FAMILIES[machine.ip_family]]
             warn(f"{name} is not given, and is taken to be {', '.join(assumed[name])}")
+    if "kube_version" not in given and not (machine.kubelet_version or "kubelet_image" in given):
+        # The cluster is not known here. The present default may be newer than its API server, which is never allowed.
+        assumed["kube_version"] = FORMER[KUBE]
+        warn(
+            f"kube_version is not given, so the machine gets the former default {FORMER[KUBE]}; set it to the cluster's"
+        )
     if machine.os.is_flatcar and "kube_network" not in given:
         assumed["kube_network"] = "none"
         warn("kube_network is not given, so Flatcar gets no pod network but the one that the cluster brings")

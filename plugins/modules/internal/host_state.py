@@ -11,6 +11,10 @@ options:
     description: Whether a host that cannot be reached gives only a warning.
     type: bool
     default: false
+  again:
+    description: Check what an earlier task read, with the versions that have been chosen since. The host is not asked.
+    type: bool
+    default: false
   files:
     description: The files that flags name, as JSON. The controller computes it.
     type: str
@@ -65,6 +69,7 @@ from ...module_utils._pki.shared_files import describe_shared_files, read_shared
 ARGUMENT_SPEC = {
     **PLANNED_SPEC,
     "optional": {"type": "bool", "default": False},
+    "again": {"type": "bool", "default": False},
     "files": {"type": "str", "default": "[]"},
 }
 

@@ -38,7 +38,7 @@ ansible_facts:
   returned: when there is one
   type: dict
 version:
-  description: The Kubernetes version that the inventory asks for.
+  description: The Kubernetes version that the inventory asks for, or else the one that the cluster has or gets.
   returned: with RV(ansible_facts)
   type: str
 api_url:

@@ -27,6 +27,11 @@ EXAMPLES = """
 """
 
 RETURN = """
+outdated:
+  description: The hosts that were checked with other versions than the backup gives them.
+  returned: with C(versions_only), and then alone
+  type: list
+  elements: str
 backup:
   description: The backup's id.
   returned: success

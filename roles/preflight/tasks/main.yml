@@ -13,6 +13,20 @@
   register: __preflight_others
   failed_when: __preflight_others is failed and __preflight_checks | default('all') != 'none'
 
+- name: Choose the versions that are unset
+  boatyard.kube.internal.choose_versions:
+    upgrade: "{{ __preflight_upgrade | default(false) }}"
+  run_once: true
+  register: __preflight_versions
+
+- name: Check again the hosts that get other versions
+  boatyard.kube.internal.host_state:
+    again: true
+  loop: "{{ __preflight_versions.outdated }}"
+  delegate_to: "{{ item }}"
+  delegate_facts: true
+  run_once: true
+
 - name: Check all hosts together
   boatyard.kube.internal.preflight:
     allow: "{{ __preflight_allow | default([]) }}"

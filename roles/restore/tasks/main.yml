@@ -7,6 +7,28 @@
   boatyard.kube.internal.restore_step:
     step: look
 
+- name: Take the versions that are unset from the backup
+  boatyard.kube.internal.restore_plan:
+    versions_only: true
+    passphrase: "{{ __restore_passphrase }}"
+    key: "{{ __restore_key }}"
+    backup: "{{ restore_backup }}"
+    in_place: "{{ restore_in_place }}"
+    store:
+      name: "{{ __restore_name }}"
+  run_once: true
+  register: __restore_versions
+  vars:
+    __options_from_role: restore
+
+- name: Check again the hosts that get other versions
+  boatyard.kube.internal.host_state:
+    again: true
+  loop: "{{ __restore_versions.outdated }}"
+  delegate_to: "{{ item }}"
+  delegate_facts: true
+  run_once: true
+
 - name: Open the backup, and check it against all hosts
   boatyard.kube.internal.restore_plan:
     passphrase: "{{ __restore_passphrase }}"

@@ -15,6 +15,19 @@
       run_once: true
       failed_when: false
 
+    - name: Choose the versions that are unset
+      boatyard.kube.internal.choose_versions:
+      run_once: true
+      register: __status_versions
+
+    - name: Check again the hosts that get other versions
+      boatyard.kube.internal.host_state:
+        again: true
+      loop: "{{ __status_versions.outdated | default([]) }}"
+      delegate_to: "{{ item }}"
+      delegate_facts: true
+      run_once: true
+
     - name: Inspect the host
       boatyard.kube.internal.inspect_host:
         certificates: true

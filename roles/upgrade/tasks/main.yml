@@ -3,6 +3,7 @@
   ansible.builtin.import_role: {name: boatyard.kube.preflight, rolespec_validate: false}
   vars:
     __preflight_allow: [kube_version]
+    __preflight_upgrade: true
 
 - name: Inspect the host
   boatyard.kube.internal.inspect_host:

@@ -67,7 +67,7 @@ def test_the_tables_are_what_the_binary_says(minor):
 def test_every_field_decodes_and_those_of_later_releases_do_not(minor, tmp_path):
     release = version(kubelet_tables.RELEASES[minor])
     head = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
-    newest = {key: sample(key, version("1.36.0")) for key in schema.FIELDS}
+    newest = {key: sample(key, version("1.37.0")) for key in schema.FIELDS}
     assert None not in newest.values()
     output = kubelet_output(minor, {**head, **newest}, tmp_path)
     assert "command failed" in output

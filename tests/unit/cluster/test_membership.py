@@ -106,7 +106,7 @@ def test_a_balancer_keeps_the_address_of_a_control_plane_that_is_down(three):
     [
         (
             {"kube_version": "1.35.0"},
-            r"kube_version: it is 1\.34\.11 on cp, not 1\.35\.0; the playbook boatyard\.kube\.upgrade",
+            r"kube_version: it is 1\.36\.4 on cp, not 1\.35\.0; the playbook boatyard\.kube\.upgrade",
         ),
         ({"kube_pod_cidrs": "10.1.0.0/16"}, "kube_pod_cidrs: it is"),
         ({"kube_service_cidrs": "10.1.0.0/16"}, "kube_service_cidrs: it is"),

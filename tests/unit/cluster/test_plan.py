@@ -175,7 +175,7 @@ def test_a_rocky_host_on_arm_with_selinux_and_an_old_kernel(inventory):
     )
     assert (setup.package_manager, "container-selinux" in setup.packages) == ("dnf", True)
     assert downloads["runc"].source == "github.com/opencontainers/runc/releases/download/v1.4.3/runc.arm64"
-    assert downloads["kubelet"].sha256.startswith("f12879879481")
+    assert downloads["kubelet"].sha256.startswith("fd53ea3fcbd0")
     assert "enable_selinux = true" in contents(containerd.component(context))[containerd.CONFIG]
     assert "--proxy-mode=iptables" in plan.STEPS["proxy"](context)["spec"]
 

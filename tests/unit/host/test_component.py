@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base import paths
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
+from ansible_collections.boatyard.kube.plugins.module_utils._base.timeouts import TimedOut
 from ansible_collections.boatyard.kube.plugins.module_utils._host import files, health, state, systemd, units
 from ansible_collections.boatyard.kube.plugins.module_utils._host.component import (
     Component,
@@ -129,6 +130,22 @@ def test_broken_files_are_replaced_by_the_last_good_ones(host):
     assert host.loaded == ("good", "same")
     assert not (host.root / "extra").exists()
     assert not host.converge(host.component("good"))["changed"]
+
+
+def test_a_component_that_stays_unhealthy_says_that_time_ran_out(host, monkeypatch):
+    monkeypatch.setattr(health, "is_healthy", lambda _: False)
+    with pytest.raises(Failure, match=r"did not become healthy: time ran out after \d+ s .*kube_timeout_factor"):
+        host.converge(host.component("slow", health=Health(timeout=0)))
+
+
+def test_a_start_that_outlasts_systemctl_says_so_too(host, monkeypatch):
+    def control(verb, *_):
+        if verb == "restart":
+            raise TimedOut("systemctl restart failed")
+
+    monkeypatch.setattr(systemd, "control", control)
+    with pytest.raises(Failure, match="did not become healthy: time ran out"):
+        host.converge(host.component("slow"))
 
 
 def test_a_new_epoch_is_never_rolled_back(host):

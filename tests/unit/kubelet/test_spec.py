@@ -202,6 +202,7 @@ def test_credential_providers_get_their_defaults_and_flags():
         ({"maxPod": 1}, "unknown key 'maxPod'; did you mean maxPods?"),
         ({"logging": {"options": {"json": {"splitstream": 1}}}}, "logging: options: json: unknown key 'splitstream'"),
         ({"memoryReservationPolicy": "None"}, "it needs 1.36"),
+        ({"defaultPodSysctls": {"net.ipv4.ip_forward": 1}}, "it needs 1.37"),
         ({"Authentication": {}}, "is protected"),
         ({"readOnlyPort": 10255}, "without authentication"),
         ({"maxPods": True}, "not a whole number"),

@@ -11,6 +11,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.versions im
         ("1.34.3", "CPUManager", True, "it was removed in 1.33; remove it"),
         ("1.36.0", "SizeMemoryBackedVolumes", True, "it was removed by 1.35; remove it"),
         ("1.34.3", "imagevolume", True, "did you mean ImageVolume?"),
+        ("1.37.0", "SidecarContainers", True, "it was removed by 1.37; remove it"),
+        ("1.37.0", "HostnameOverride", False, "is locked to true in Kubernetes 1.37; remove it"),
         ("1.36.0", "ImageVolumes", True, "did you mean ImageVolume?"),
         ("1.34.3", "Qqq", True, "Qqq is not a feature gate in Kubernetes 1.34; remove it"),
         ("1.34.3", "NodeSwap", False, "NodeSwap is locked to true in Kubernetes 1.34; remove it"),

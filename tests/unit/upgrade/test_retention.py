@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base import paths
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes, File
-from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.inspect_host import releases_in
+from ansible_collections.boatyard.kube.plugins.module_utils._host.state import releases_in
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade import old_releases, snapshot
 
 

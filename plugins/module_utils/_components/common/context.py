@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Optional
 
@@ -70,6 +70,10 @@ class HostState:
     ignored: list[str] = field(default_factory=list)
     # The check pod runs this image after a change to the node. If it is empty, there is no check pod.
     check_image: str = ""
+    # The host was checked with `versions`, by variable. Those of `default_versions` are unset in the inventory.
+    versions: dict[str, str] = field(default_factory=dict)
+    default_versions: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -143,6 +147,16 @@ class HostContext:
             if name in _PACKAGE_MANAGERS:
                 return _PACKAGE_MANAGERS[name]
         raise InvalidInput(f"{' '.join(self.facts.distribution)} is not Debian, Ubuntu or of the RHEL family")
+
+    @property
+    def is_rhel_family(self) -> bool:
+        return any(_PACKAGE_MANAGERS.get(name) == "dnf" for name in self.facts.distribution)
+
+    def command_links(self, programs: Mapping[str, str]) -> dict[str, str]:
+        """Returns the links that make these programs commands, also under sudo."""
+        # The RHEL family's secure_path lacks /usr/local/bin. A first boot cannot tell whose a file in /usr/bin is.
+        folders = [paths.COMMANDS, *([paths.SYSTEM_COMMANDS] if self.is_rhel_family and not self.joins else [])]
+        return {f"{folder}/{name}": target for folder in folders for name, target in programs.items()}
 
     def require_control_plane(self) -> None:
         if not self.member.control_plane:

@@ -80,6 +80,8 @@ class Definition:
     requirements: Callable[[HostContext], Requirements] = field(default=lambda _: Requirements())
     # This reports the problems that planning the unit would not find.
     check: Callable[[HostContext, Problems], object] = field(default=lambda *_: None)
+    # Preflight and `status` show these, and the run goes on.
+    warnings: Callable[[HostContext], list[str]] = field(default=lambda _: [])
     # This user must be able to open the files that the variables name. "" means root, and None skips the check.
     opens_files_as: str | None = None
 

@@ -88,7 +88,11 @@ KUBECONFIG = record(KubeconfigOptions)
 
 @dataclass(frozen=True)
 class ClusterOptions:
-    version: Version = option(Kind(kubernetes_version), "1.34.11", "The Kubernetes release, 1.31 or newer.")
+    version: Version = option(
+        Kind(kubernetes_version),
+        "1.36.4",
+        "The Kubernetes release, 1.31 or newer. If it is unset, a built cluster or a backup keeps the one that it has.",
+    )
     control_plane_hosts: list[str] = option(
         TEXTS, [], "The control planes' inventory names. The playbooks set it from the group C(kube_control_plane)."
     )

@@ -13,9 +13,10 @@ CNI_PLUGINS = ["bridge", "host-local", "loopback", "portmap", "bandwidth", "fire
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "arm64": "arm64"}
 # Each Kubernetes series, and those up to the next entry, gets these versions of etcd, the sandbox image and CoreDNS.
 _COMPANIONS = {
-    (1, 31): ("3.5.33", "3.10.1", "1.12.1"),
-    (1, 35): ("3.6.14", "3.10.1", "1.12.4"),
+    (1, 31): ("3.5.33", "3.10.1", "1.14.2"),
+    (1, 35): ("3.6.14", "3.10.1", "1.14.2"),
     (1, 36): ("3.6.14", "3.10.2", "1.14.2"),
+    (1, 37): ("3.7.0", "3.10.2", "1.14.6"),
 }
 # The keys are program, version and architecture. Other releases are checked with the upstream checksum file.
 _PINNED = {
@@ -23,6 +24,16 @@ _PINNED = {
     "kubelet 1.34.11 arm64": "f12879879481e9af46317c2c82a6dba7d59df78ed095e44e0399643df1c4c8ba",
     "kubectl 1.34.11 amd64": "8efbb9435132a190920eb65a47a8c1ecf755ad85ab57a600c9bedbab460bb7a8",
     "kubectl 1.34.11 arm64": "5b045a4712674c88a56fd98eef4285689738b7fbe8735e1b9ee3509521af5cb4",
+    "kubelet 1.35.8 amd64": "6971b9f95e54dbed67a2271abe6e78f8cc2894494649f3cf39e4b25a82dca923",
+    "kubelet 1.35.8 arm64": "7744f84c49df6dff7d0a0471f9acef31568c02459659de83aa279cf3a04b1714",
+    "kubectl 1.35.8 amd64": "874d5e72dbb819f43cff16bcd1e4f8bac5b7f2361fe1e55049b0a6c676fb0cbf",
+    "kubectl 1.35.8 arm64": "cc749967b62f4422260bc9c0aa7a7c55f45175ae38cb8d95767b5d2b7e04c1fd",
+    "kubelet 1.36.4 amd64": "cf2562db46c48ab84cc3791540778ee7fb1a0a008529adbb434723dd02ed8b4b",
+    "kubelet 1.36.4 arm64": "fd53ea3fcbd077844f50a3c67e9b52f62972a563674956bab0c0f4fb7ea37d50",
+    "kubectl 1.36.4 amd64": "8b8f088da2dab964f853b38464033b1be15ede2839eca751482357c45abdd05a",
+    "kubectl 1.36.4 arm64": "0ecf44450ee6063bf19dd166a103ee6df4a9034455c2abce626e6eea657d73fb",
+    "etcd 3.6.14 amd64": "ffe840ff9295808e88cce2794a18a5ac87f12a5203c8314d0bf6aa119b41bac5",
+    "etcd 3.6.14 arm64": "fa1b80565ee6fc2df1ae6f57a508b221f3ecc7d591c317c581cd8281b0842b3e",
     "etcd 3.5.33 amd64": "5025b5b24d81a9616b6e284ccd439b9a3df055ef8fdcdc142af3ec8f6a3b3c95",
     "etcd 3.5.33 arm64": "0764c5c0acef155f4bfa0487791cc5776adef66315bf16ec0653883bfd463a90",
     "containerd 2.3.4 amd64": "1d0eccd52471ab75e8d4645b538f73dc635f905cd2be776366eb1036a0089595",
@@ -35,25 +46,37 @@ _PINNED = {
 
 
 def etcd_version(context: HostContext) -> Version:
-    return context.settings.etcd.version or version(_companions(context)[0])
+    return context.settings.etcd.version or default_etcd(context.settings.kube.version)
+
+
+def default_etcd(kube: Version) -> Version:
+    return version(_companions(kube)[0])
+
+
+def coredns_version(context: HostContext) -> Version:
+    return context.settings.addons.coredns_version or version(_companions(context.settings.kube.version)[2])
 
 
 def sandbox_image(context: HostContext) -> str:
     return (
         context.settings.containerd.sandbox_image
-        or f"{context.settings.kube.image_registry}/pause:{_companions(context)[1]}"
+        or f"{context.settings.kube.image_registry}/pause:{_companions(context.settings.kube.version)[1]}"
     )
 
 
 def coredns_image(context: HostContext) -> str:
     addons, registry = context.settings.addons, context.settings.kube.image_registry
-    return addons.coredns_image or f"{registry}/coredns/coredns:v{addons.coredns_version or _companions(context)[2]}"
+    return addons.coredns_image or f"{registry}/coredns/coredns:v{coredns_version(context)}"
 
 
 def kubernetes(context: HostContext, program: str) -> Artifact:
     release = context.settings.kubelet_version if program == "kubelet" else context.settings.kube.version
-    source = f"dl.k8s.io/release/v{release}/bin/linux/{_architecture(context)}/{program}"
+    source = kubernetes_source(release, context.facts.machine, program)
     return _artifact(context, "kubernetes", release, source, f"{source}.sha256", [program])
+
+
+def kubernetes_source(release: Version, machine: str, program: str) -> str:
+    return f"dl.k8s.io/release/v{release}/bin/linux/{_ARCHITECTURES.get(machine, machine)}/{program}"
 
 
 def etcd(context: HostContext) -> Artifact:
@@ -136,5 +159,5 @@ def _architecture(context: HostContext) -> str:
     return _ARCHITECTURES[context.facts.machine]
 
 
-def _companions(context: HostContext) -> tuple[str, str, str]:
-    return _COMPANIONS[max(series for series in _COMPANIONS if series <= context.settings.kube.version.series)]
+def _companions(kube: Version) -> tuple[str, str, str]:
+    return _COMPANIONS[max(series for series in _COMPANIONS if series <= kube.series)]

@@ -55,6 +55,10 @@ class Settings(SimpleNamespace):
     rotate_ca: RotationOptions
     joining: JoiningOptions
     cfssl: CfsslOptions
+    # These variables of versions are unset. Each has its default, or "" if that follows from `kube_version`.
+    default_versions: dict[str, str]
+    # An upgrade moves those to their defaults, and any other run keeps what the cluster has.
+    upgrading: bool = False
 
     @property
     def etcd_hosts(self) -> list[str]:

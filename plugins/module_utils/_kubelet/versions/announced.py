@@ -1,11 +1,17 @@
 """Changes in the releases after those in `measured`, from Kubernetes' sources. The lists may lack entries."""
 
-NEWEST = 36
+NEWEST = 37
 
 # The keys are minor versions. +name adds a flag or gate, -name removes one, and Name=value locks a gate.
 FLAGS = {
     35: "-pod-infra-container-image",
     36: "",
+    37: """
+        -application-metrics-count-limit -boot-id-file -container-hints -containerd -containerd-namespace
+        -enable-load-reader -event-storage-age-limit -event-storage-event-limit -global-housekeeping-interval
+        -log-cadvisor-usage -machine-id-file -storage-driver-buffer-duration -storage-driver-db -storage-driver-host
+        -storage-driver-password -storage-driver-secure -storage-driver-table -storage-driver-user
+    """,
 }
 GATES = {
     35: """
@@ -29,6 +35,13 @@ GATES = {
         -LoadBalancerIPMode -PodIndexLabel -StrictCostEnforcementForVAP -StrictCostEnforcementForWebhooks
         -StatefulSetAutoDeletePVC -UserNamespacesPodSecurityStandards
         CSIServiceAccountTokenSecrets=true VolumeAttributesClass=true
+    """,
+    37: """
+        +DefaultPodSysctls
+        -APIServerTracing -BtreeWatchCache -ConsistentListFromCache -OrderedNamespaceDeletion
+        -PreventStaticPodAPIReferences -RelaxedDNSSearchValidation -ResilientWatchCacheInitialization -RetryGenerateName
+        -SidecarContainers -StreamingCollectionEncodingToJSON -StreamingCollectionEncodingToProtobuf
+        DRAPrioritizedList=true HostnameOverride=true
     """,
 }
 

@@ -37,7 +37,7 @@ class Contents:
     snapshot: Snapshot
     # The cluster's settings, by variable name.
     settings: dict[str, str]
-    # The version of each component, by its name.
+    # The version of each component, by its name. The first release saved only those of Kubernetes and etcd.
     versions: dict[str, str]
     # The shared files of the PKI folder.
     secrets: dict[str, str] = field(repr=False)

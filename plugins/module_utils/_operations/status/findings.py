@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
 from ..._base.errors import some
 from ..._base.formatting import RFC3339
+from ..._base.versions import Version, version
+from ..._cluster import upstream_support
 from ..._components.common.context import HostState, Member
 from ..._etcd import alarms
 from ..._k8s.client import Object
@@ -21,6 +23,8 @@ from .inspection import DEFINING_UNITS, Inspection, registered, why_unready
 Finding = tuple[str, str]
 # With a shorter lifetime, the default 30-day warning would come before the last third, in which a run renews it.
 _SHORT_LIFE_DAYS = 91
+# The flaw is in the plugin `loop`, which our Corefile uses.
+_MENDED_COREDNS = Version(1, 14, 2)
 _ALARM_REMEDIES = {
     alarms.NOSPACE: "; boatyard.kube.bootstrap frees space and lifts it",
     alarms.CORRUPT: "; `etcdctl alarm list` names the member whose data differs",
@@ -118,6 +122,16 @@ def drift(cluster: Cluster) -> Iterator[Finding]:
     for url, name in cluster.etcd_members.items():
         if url not in urls and name not in unplaced:
             yield "", f"the etcd member {name or '(never started)'} at {url} is not in the inventory"
+
+
+def warnings(cluster: Cluster, today: date) -> Iterator[Finding]:
+    """Yields what deserves attention, though the cluster works and matches the inventory."""
+    states = {name: host.host_state for name, host in cluster.hosts.items()}
+    yield from upstream_support.warnings(states, today)
+    yield from ((name, warning) for name, state in states.items() for warning in state.warnings)
+    for release in sorted({found.coredns for found in cluster.inspections.values() if found.coredns}):
+        if version(release) < _MENDED_COREDNS:
+            yield "", f"CoreDNS {release} lacks the fix for CVE-2026-26018; upgrade it to {_MENDED_COREDNS} or newer"
 
 
 def nearest_expiry(host: Host) -> dict[str, Any] | None:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Optional
 
+from ..._addons import coredns_version
 from ..._base import codec, paths
 from ..._base.errors import Failure
 from ..._etcd import alarms
@@ -16,7 +15,7 @@ from ..._etcd import client as etcd
 from ..._host import health, state, systemd
 from ..._host.artifacts import Downloads
 from ..._host.component import Component, converge
-from ..._host.files import Changes, File
+from ..._host.files import Changes
 from ..._host.waiting import wait_until
 from ..._k8s.client import Access, Client, Object
 from ..._nodes import node_check
@@ -49,16 +48,12 @@ def inspect(request: Request) -> Inspection:
     if request.access is None or "kube-apiserver" not in units:
         return found
     try:
-        nodes = [_essentials(node) for node in Client(request.access, attempts=2).items("/api/v1/nodes")]
+        client = Client(request.access, attempts=2)
+        nodes = [_essentials(node) for node in client.items("/api/v1/nodes")]
+        coredns = coredns_version.running(client)
     except Failure as error:
         return replace(found, api_error=str(error))
-    return replace(found, nodes=nodes)
-
-
-def releases_in(written: Iterable[File]) -> dict[str, str]:
-    services = "\n".join(file.content for file in written if file.path.endswith(".service"))
-    found = re.findall(rf"{paths.RELEASES}/([\w-]+)/([0-9][^/\s]*?)(?:-image-\w+)?/bin\b", services)
-    return dict(found)
+    return replace(found, nodes=nodes, coredns=str(coredns or ""))
 
 
 def _installed() -> dict[str, Component]:
@@ -86,8 +81,8 @@ def _unit(installed: Component, planned: Component | None) -> Unit:
     return Unit(
         trouble,
         unfinished=not known.started_with,
-        releases=releases_in(known.good_files),
-        planned=releases_in(planned.files) if planned else {},
+        releases=state.releases_in(known.good_files),
+        planned=state.releases_in(planned.files) if planned else {},
         drift=_drift(planned, healthy=not trouble) if planned else [],
     )
 
@@ -95,7 +90,7 @@ def _unit(installed: Component, planned: Component | None) -> Unit:
 def _drift(planned: Component, healthy: bool) -> list[str]:
     changes, restart = Changes(check_mode=True), f"restart {planned.unit}"
     try:
-        converge(replace(planned, downloads=Downloads(), flag_checks=[]), changes, lambda _: None)
+        converge(replace(planned, downloads=Downloads(), flag_checks=[], config_checks=[]), changes, lambda _: None)
     except (Failure, OSError) as error:
         return [str(error)]
     if not planned.files:

@@ -58,6 +58,8 @@ class Inspection:
     # The Nodes, with only the fields that are checked. It is set only on a control plane whose API server answers.
     nodes: Optional[list[dict[str, Any]]] = None
     api_error: str = ""
+    # The version of CoreDNS that this API server knows of.
+    coredns: str = ""
     # The problems that the node itself finds with its kubelet's access, with Services and with DNS.
     node_problems: list[str] = field(default_factory=list)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 from ..._base.errors import some
@@ -23,12 +24,13 @@ class StatusOptions:
 
 
 def summary(cluster: Cluster, options: StatusOptions) -> dict[str, Any]:
-    problems = _grouped(findings.problems(cluster, options.certificate_days))
-    drift = _grouped(findings.drift(cluster))
+    problems = grouped(findings.problems(cluster, options.certificate_days))
+    drift = grouped(findings.drift(cluster))
     return {
         "ok": not problems and not drift,
         "problems": problems,
         "drift": drift,
+        "warnings": grouped(findings.warnings(cluster, date.today())),
         "nodes": {name: _node(node, cluster) for name, node in (cluster.nodes or {}).items()},
         "units": {
             name: {unit: state.trouble or "healthy" for unit, state in found.units.items()}
@@ -60,13 +62,14 @@ def lines(found: Mapping[str, Any]) -> list[str]:
         _table(["HOST", "UNITS"], unit_rows),
         _table(["ETCD", "STATE", "VERSION", "SIZE", "ALARMS"], etcd_rows) + members,
         [expiry.format(**found["nearest_expiry"])] if found["nearest_expiry"] else [],
+        _list("WARNINGS", found["warnings"]),
         _list("PROBLEMS", found["problems"]) or ["No problems."],
         _list("DRIFT", found["drift"]) or ["No drift from the inventory was found."],
     ]
     return [line for section in sections if section for line in ("", *section)][1:]
 
 
-def _grouped(found: Iterable[Finding]) -> list[str]:
+def grouped(found: Iterable[Finding]) -> list[str]:
     subjects: dict[str, list[str]] = defaultdict(list)
     for subject, text in found:
         subjects[text] += [subject] if subject else []

@@ -17,8 +17,8 @@ from ..status.inspection import Inspection, kubelet_version, registered, why_unr
 # These units are upgraded on all their hosts in one run. Each maps to its part under /opt/boatyard.
 _CORE = {"kube-apiserver": "kubernetes", "etcd": "etcd"}
 CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
-# Earlier releases can carry stale members into 3.6, which then has no quorum.
-_OLDEST_FOR_ETCD_3_6 = Version(3, 5, 26)
+# etcd moves to each series only from this release on. Before 3.5.26, stale members can cost 3.6 its quorum.
+_OLDEST_FOR_ETCD = {(3, 6): Version(3, 5, 26), (3, 7): Version(3, 6, 11)}
 
 
 def _batch(value: object) -> str:
@@ -132,7 +132,7 @@ def _health(upgrade: Upgrade) -> Iterator[tuple[str, str]]:
 
 def why_not_upgradable(program: str, now: Version, wanted: Version) -> str:
     """Returns why `program` cannot go from one version to the other, or an empty string if it can."""
-    if _order(wanted) < _order(now):
+    if wanted.order()[:4] < now.order()[:4]:
         return f"{program} is at {now}, and {wanted} would be a downgrade; restore a backup to go back"
     stepwise = program in (*CONTROL_PLANE, "etcd")
     if stepwise and wanted.series > (now.major, now.minor + 1):
@@ -140,8 +140,8 @@ def why_not_upgradable(program: str, now: Version, wanted: Version) -> str:
             f"{program} is at {now} and moves one minor version at a time; "
             f"go to {now.major}.{now.minor + 1} before {wanted}"
         )
-    if program == "etcd" and wanted.series == (3, 6) and now < _OLDEST_FOR_ETCD_3_6:
-        return f"etcd is at {now}; first upgrade with etcd_version at {_OLDEST_FOR_ETCD_3_6} or a later 3.5"
+    if program == "etcd" and now < (oldest := _OLDEST_FOR_ETCD.get(wanted.series, now)):
+        return f"etcd is at {now}; first upgrade with etcd_version at {oldest} or a later 3.{oldest.minor}"
     return ""
 
 
@@ -152,8 +152,3 @@ def why_not_servable(program: str, node: Version, api: Version) -> str:
     if node.series < (api.major, api.minor - NODE_LAG):
         return f"{program} {node} is over {NODE_LAG} minor versions behind an API server {api}; upgrade that node first"
     return ""
-
-
-def _order(release: Version) -> tuple[int, int, int, bool]:
-    # A pre-release comes before its release.
-    return release.major, release.minor, release.patch, not release.suffix.startswith("-")
