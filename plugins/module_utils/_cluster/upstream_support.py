@@ -33,7 +33,7 @@ _ENDS = {
 }
 # Each Kubernetes series, and those up to the next entry, works with these releases, with their later patches, and
 # with any series after the last. The tables are containerd's own and kubeadm's.
-_OLDEST = {
+_OLDEST: dict[str, dict[tuple[int, int], tuple[str, ...]]] = {
     CONTAINERD: {(1, 35): ("1.7.28", "2.1.5"), (1, 36): ("2.2.0",)},
     ETCD: {(1, 36): ("3.5.24",)},
 }

@@ -30,7 +30,7 @@ argument_specs:
         type: raw
         default: true
       addons_coredns_version:
-        description: By default the one of C(kube_version).
+        description: By default the running one, or that of C(kube_version).
         type: str
       addons_coredns_image:
         description: The image, in place of the one of that version.

@@ -72,6 +72,14 @@ argument_specs:
         description: For hosts without CAP_SYS_RESOURCE, such as containers. A boolean.
         type: raw
         default: false
+      containerd_selinux:
+        description: Confine pods with SELinux. By default where it is on and the host is of the RHEL family. A
+          boolean.
+        type: raw
+      containerd_apparmor_rules:
+        description: Add AppArmor rules that let exec send signals. By default on Ubuntu and from kernel 6.17. A
+          boolean.
+        type: raw
       containerd_extra_config:
         description: Laid over C(config.toml) at every depth. A mapping.
         type: raw

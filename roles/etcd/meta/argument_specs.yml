@@ -21,7 +21,7 @@ argument_specs:
         description: More flags. A list repeats a flag, and null removes one.
         type: raw
       etcd_version:
-        description: The etcd release. By default the one of C(kube_version).
+        description: The etcd release. By default the running one, or that of C(kube_version).
         type: str
       etcd_feature_gates:
         description: etcd's own feature gates, from etcd 3.6.

@@ -54,7 +54,7 @@ argument_specs:
       network_flannel_version:
         description: The release of flannel.
         type: str
-        default: 0.28.4
+        default: 0.28.9
       network_flannel_cni_version:
         description: The release of flannel's CNI plugin.
         type: str

@@ -15,9 +15,10 @@ argument_specs:
     # From here on, written by `make generate` from plugins/module_utils.
     options:
       kube_version:
-        description: The Kubernetes release, 1.31 or newer.
+        description: The Kubernetes release, 1.31 or newer. If it is unset, a built cluster or a backup keeps the
+          one that it has.
         type: str
-        default: 1.34.11
+        default: 1.36.4
       kube_control_plane_hosts:
         description: The control planes' inventory names. The playbooks set it from the group C(kube_control_plane).
         type: list
@@ -81,6 +82,10 @@ argument_specs:
         description: How much every component logs, from 0 to 10. A whole number.
         type: raw
         default: 0
+      kube_timeout_factor:
+        description: Multiplies every time limit, for slow hosts. From 1 to 100.
+        type: raw
+        default: 1
       kube_extra_args:
         description: More flags for every Kubernetes component.
         type: raw

@@ -22,7 +22,7 @@
 - name: Check again the hosts that get other versions
   boatyard.kube.internal.host_state:
     again: true
-  loop: "{{ __preflight_versions.outdated }}"
+  loop: "{{ __preflight_versions.outdated | default([]) }}"
   delegate_to: "{{ item }}"
   delegate_facts: true
   run_once: true

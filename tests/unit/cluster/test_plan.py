@@ -117,6 +117,8 @@ SPECIAL = {
 }
 # Other tests cover these, which take effect only for another address family or a worker, or have keys of their own.
 ELSEWHERE = ("_kubeconfig", "_mask_size_ipv6", "_providers", "_provider_state", "balancer_port", "_check_seconds")
+# test_systems.py covers these, which need a host with SELinux or AppArmor.
+ELSEWHERE += ("_selinux", "_apparmor_rules")
 ROLE_OPTIONS = [
     (f"{role}_{field.name}", field) for role, cls in SECTIONS.items() if role != "kube" for field in fields_of(cls)
 ]

@@ -65,7 +65,7 @@ def test_refusals(inventory, worker, message):
     [
         ({"pki": SharedFiles(dict.fromkeys(SHARED_FILES[:-1], "same"))}, "no control plane has encryption.json"),
         ({"etcd_data_dir": "/data/etcd"}, "etcd would start empty in /var/lib/etcd"),
-        ({"etcd_version": "3.6.14"}, "3.5.33 cannot open the data of 3.6.14"),
+        ({"etcd_version": "3.7.0"}, "3.6.14 cannot open the data of 3.7.0"),
         ({"variables": {"apiserver_extra_args": {"secure-port": 8443}}}, "set apiserver_secure_port"),
         ({"variables": {"kubelet_extra_config": {"healthzPort": 0}}}, "cannot be turned off"),
         ({"variables": {"apiserver_authorization_mode": ["RBAC"]}}, "without Node, no kubelet may report"),

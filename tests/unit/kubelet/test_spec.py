@@ -177,9 +177,9 @@ def test_flags_that_repeat_a_protected_value_pass():
 
 def test_a_newer_release_keeps_only_the_checks_that_cannot_go_stale():
     config = {"newField": {"a": 1}, "cpuManagerPolicy": "new", "logging": {"new": 1}}
-    rendered = spec(version="1.37.0", extra_config=config, extra_args={"new-flag": 1}, feature_gates={"New": True})
+    rendered = spec(version="1.38.0", extra_config=config, extra_args={"new-flag": 1}, feature_gates={"New": True})
     assert config.items() <= rendered["config"].items()
-    assert "2 problems" in refusal(version="1.37.0", extra_config={"maxPods": "many", "port": 1})
+    assert "2 problems" in refusal(version="1.38.0", extra_config={"maxPods": "many", "port": 1})
 
 
 def test_mounts_are_normalised():

@@ -33,7 +33,7 @@ def test_a_gate_that_would_be_fatal(release, gate, value, ending):
         ("1.33.4", {"NodeSwap": False}),
         ("1.34.3", {"NodeSwap": True}),
         ("1.36.0", {"DeclarativeValidationBeta": True, "NotInTheLists": True}),
-        ("1.37.0", {"NodeSwap": False, "CPUManager": True, "ImageVolumes": True}),
+        ("1.38.0", {"NodeSwap": False, "CPUManager": True, "ImageVolumes": True}),
         ("2.31.0", {"Anything": True}),
     ],
 )
@@ -44,7 +44,7 @@ def test_gates_that_pass(release, gates):
 @pytest.mark.parametrize(("flag", "last"), [("register-schedulable", 33), ("pod-infra-container-image", 34)])
 def test_a_flag_is_refused_from_the_release_that_dropped_it(flag, last):
     refusing = [minor for minor in range(31, 38) if tables.unknown_flag(flag, version(f"1.{minor}.0"))]
-    assert refusing == list(range(last + 1, 37))
+    assert refusing == list(range(last + 1, 38))
 
 
 def test_the_announced_changes_continue_the_measured_tables():
