@@ -42,12 +42,12 @@ class Choice:
 
 
 def with_defaults(settings: Settings, given: Mapping[str, Any]) -> Settings:
-    """Notes which of the versions `given` leaves unset."""
+    """Notes which of the versions `given` leaves unset, and gives them their defaults."""
     unset = {name: _value(settings, name) for name in (*PARTS, COREDNS) if values.is_unset(given.get(name))}
     if FLANNEL in unset and _has_flannel_sums(settings, FORMER[FLANNEL]):
         # flanneld is installed only with the user's checksum, which is for one release.
         unset[FLANNEL] = unset[FLANNEL] if _has_flannel_sums(settings, unset[FLANNEL]) else FORMER[FLANNEL]
-    return _with_versions(settings.with_options(default_versions=unset), unset)
+    return applied(settings.with_options(default_versions=unset), None, Choice())
 
 
 def applied(settings: Settings, facts: Facts | None, choice: Choice) -> Settings:

@@ -52,9 +52,10 @@ def settings_for(machine: Machine, origin: Callable[[str], str], variables: Mapp
     if machine.ip_family and not {*IP_FAMILIES[machine.ip_family]} <= {cidr.version for cidr in base.kube.pod_cidrs}:
         problems.add(f"{origin('ip_family')}: kube_pod_cidrs has no range for {machine.ip_family}")
     _check_supported(machine, base, problems, warn)
-    if unsupported := upstream_support.why_unsupported(CONTAINERD, str(base.containerd.version), str(release)):
+    runtime = machine.container_runtime.over(base.containerd)
+    if unsupported := upstream_support.why_unsupported(CONTAINERD, str(runtime.version), str(release)):
         warn(f"{CONTAINERD}: {unsupported}")
-    for warning in containerd_removals.warnings(base.containerd):
+    for warning in containerd_removals.warnings(runtime):
         warn(warning)
     problems.raise_if_any()
 

@@ -209,6 +209,8 @@ def test_what_a_machine_cannot_do_is_refused(options, message):
         ({"kubelet_cloud_provider_name": "vsphere"}, "no cloud provider vsphere built in"),
         ({"given": request(Kubeconfig={"users": {"c": {"token": "eyJ"}}})}, "not a bootstrap token"),
         ({"os": "flatcar"}, "Flatcar gets no pod network"),
+        ({"given": request(MachineSpec={"versions": {"kubelet": ""}})}, "gets the former default 1.34.11"),
+        ({"kubelet_version": "1.36.4", "variables": {"containerd_version": "2.1.9"}}, "not supported with containerd"),
     ],
 )
 def test_what_is_left_out_gives_a_warning(options, warning):

@@ -58,7 +58,7 @@ class Settings(SimpleNamespace):
     # These variables of versions are unset. Each has its default, or "" if that follows from `kube_version`.
     default_versions: dict[str, str]
     # An upgrade moves those to their defaults, and any other run keeps what the cluster has.
-    upgrading: bool = False
+    upgrading: bool
 
     @property
     def etcd_hosts(self) -> list[str]:
