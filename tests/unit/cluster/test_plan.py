@@ -117,6 +117,8 @@ SPECIAL = {
 }
 # Other tests cover these, which take effect only for another address family or a worker, or have keys of their own.
 ELSEWHERE = ("_kubeconfig", "_mask_size_ipv6", "_providers", "_provider_state", "balancer_port", "_check_seconds")
+# test_systems.py covers these, which need a host with SELinux or AppArmor.
+ELSEWHERE += ("_selinux", "_apparmor_rules")
 ROLE_OPTIONS = [
     (f"{role}_{field.name}", field) for role, cls in SECTIONS.items() if role != "kube" for field in fields_of(cls)
 ]
@@ -175,7 +177,7 @@ def test_a_rocky_host_on_arm_with_selinux_and_an_old_kernel(inventory):
     )
     assert (setup.package_manager, "container-selinux" in setup.packages) == ("dnf", True)
     assert downloads["runc"].source == "github.com/opencontainers/runc/releases/download/v1.4.3/runc.arm64"
-    assert downloads["kubelet"].sha256.startswith("f12879879481")
+    assert downloads["kubelet"].sha256.startswith("fd53ea3fcbd0")
     assert "enable_selinux = true" in contents(containerd.component(context))[containerd.CONFIG]
     assert "--proxy-mode=iptables" in plan.STEPS["proxy"](context)["spec"]
 

@@ -177,9 +177,9 @@ def test_flags_that_repeat_a_protected_value_pass():
 
 def test_a_newer_release_keeps_only_the_checks_that_cannot_go_stale():
     config = {"newField": {"a": 1}, "cpuManagerPolicy": "new", "logging": {"new": 1}}
-    rendered = spec(version="1.37.0", extra_config=config, extra_args={"new-flag": 1}, feature_gates={"New": True})
+    rendered = spec(version="1.38.0", extra_config=config, extra_args={"new-flag": 1}, feature_gates={"New": True})
     assert config.items() <= rendered["config"].items()
-    assert "2 problems" in refusal(version="1.37.0", extra_config={"maxPods": "many", "port": 1})
+    assert "2 problems" in refusal(version="1.38.0", extra_config={"maxPods": "many", "port": 1})
 
 
 def test_mounts_are_normalised():
@@ -202,6 +202,7 @@ def test_credential_providers_get_their_defaults_and_flags():
         ({"maxPod": 1}, "unknown key 'maxPod'; did you mean maxPods?"),
         ({"logging": {"options": {"json": {"splitstream": 1}}}}, "logging: options: json: unknown key 'splitstream'"),
         ({"memoryReservationPolicy": "None"}, "it needs 1.36"),
+        ({"defaultPodSysctls": {"net.ipv4.ip_forward": 1}}, "it needs 1.37"),
         ({"Authentication": {}}, "is protected"),
         ({"readOnlyPort": 10255}, "without authentication"),
         ({"maxPods": True}, "not a whole number"),

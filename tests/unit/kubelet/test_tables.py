@@ -11,6 +11,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.versions im
         ("1.34.3", "CPUManager", True, "it was removed in 1.33; remove it"),
         ("1.36.0", "SizeMemoryBackedVolumes", True, "it was removed by 1.35; remove it"),
         ("1.34.3", "imagevolume", True, "did you mean ImageVolume?"),
+        ("1.37.0", "SidecarContainers", True, "it was removed by 1.37; remove it"),
+        ("1.37.0", "HostnameOverride", False, "is locked to true in Kubernetes 1.37; remove it"),
         ("1.36.0", "ImageVolumes", True, "did you mean ImageVolume?"),
         ("1.34.3", "Qqq", True, "Qqq is not a feature gate in Kubernetes 1.34; remove it"),
         ("1.34.3", "NodeSwap", False, "NodeSwap is locked to true in Kubernetes 1.34; remove it"),
@@ -31,7 +33,7 @@ def test_a_gate_that_would_be_fatal(release, gate, value, ending):
         ("1.33.4", {"NodeSwap": False}),
         ("1.34.3", {"NodeSwap": True}),
         ("1.36.0", {"DeclarativeValidationBeta": True, "NotInTheLists": True}),
-        ("1.37.0", {"NodeSwap": False, "CPUManager": True, "ImageVolumes": True}),
+        ("1.38.0", {"NodeSwap": False, "CPUManager": True, "ImageVolumes": True}),
         ("2.31.0", {"Anything": True}),
     ],
 )
@@ -42,7 +44,7 @@ def test_gates_that_pass(release, gates):
 @pytest.mark.parametrize(("flag", "last"), [("register-schedulable", 33), ("pod-infra-container-image", 34)])
 def test_a_flag_is_refused_from_the_release_that_dropped_it(flag, last):
     refusing = [minor for minor in range(31, 38) if tables.unknown_flag(flag, version(f"1.{minor}.0"))]
-    assert refusing == list(range(last + 1, 37))
+    assert refusing == list(range(last + 1, 38))
 
 
 def test_the_announced_changes_continue_the_measured_tables():

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ..._base import addresses, values
+from ..._base import addresses, timeouts, values
 from ..._base.addresses import Network
 from ..._base.errors import InvalidInput, Problems
 from ..._base.flags import EXTRA_ARGS
@@ -88,7 +88,11 @@ KUBECONFIG = record(KubeconfigOptions)
 
 @dataclass(frozen=True)
 class ClusterOptions:
-    version: Version = option(Kind(kubernetes_version), "1.34.11", "The Kubernetes release, 1.31 or newer.")
+    version: Version = option(
+        Kind(kubernetes_version),
+        "1.36.4",
+        "The Kubernetes release, 1.31 or newer. If it is unset, a built cluster or a backup keeps the one that it has.",
+    )
     control_plane_hosts: list[str] = option(
         TEXTS, [], "The control planes' inventory names. The playbooks set it from the group C(kube_control_plane)."
     )
@@ -129,6 +133,9 @@ class ClusterOptions:
     admin_kubeconfig: str = option(TEXT, "", "A path on the controller to write the admin kubeconfig to.")
     feature_gates: dict[str, bool] = option(GATES, {}, "Feature gates of every Kubernetes component.")
     verbosity: int = option(VERBOSITY, 0, "How much every component logs, from 0 to 10.")
+    timeout_factor: float = option(
+        Kind(timeouts.read_factor, {"type": "raw"}), 1, "Multiplies every time limit, for slow hosts. From 1 to 100."
+    )
     extra_args: dict[str, Any] = option(EXTRA_ARGS, {}, "More flags for every Kubernetes component.")
     kubeconfig: KubeconfigOptions = option(KUBECONFIG, {}, "The default of every API client's kubeconfig.")
     artifact_mirror: str = option(URL, "", "A URL that serves each release file as C(MIRROR/HOST/PATH).")
