@@ -12,13 +12,14 @@ from .settings import CACHE, CONTAINERD_1_VERSION, FILES_ROOT, KUBE_VERSION, Lab
 
 _KUBERNETES = releases.kubernetes(KUBE_VERSION)
 MIRRORED = (
-    *(_KUBERNETES, releases.ETCD, releases.RUNC, releases.CNI, releases.CFSSL),
+    *(_KUBERNETES, releases.ETCD, releases.RUNC, releases.CNI, releases.CFSSL, releases.HELM),
     *(releases.CONTAINERD_2, releases.containerd(CONTAINERD_1_VERSION)),
 )
 TOOLS = {
     **dict.fromkeys(releases.KUBERNETES_PROGRAMS, _KUBERNETES),
     **dict.fromkeys(("etcd", "etcdctl", "etcdutl"), releases.ETCD),
     **{r.name: r for r in (releases.COREDNS, releases.CRANE, releases.MINIO, releases.SKOPEO, releases.IGNITION)},
+    "helm": releases.HELM,
     "multirootca": releases.CFSSL,
     "docker-registry": releases.DOCKER_REGISTRY,
 }

@@ -106,6 +106,15 @@ CFSSL = Release(
     debian=("golang-cfssl",),
 )
 
+_url = f"https://get.helm.sh/helm-v{{v}}-linux-{ARCH}.tar.gz"
+HELM = Release(
+    "helm",
+    "4.2.0",
+    (Asset(_url, f"{_url}.sha256sum", folder=f"linux-{ARCH}"),),
+    ("bin/helm",),
+    ("kubernetes-helm==4.2.0",),
+)
+
 # These have no assets: they always come from a package.
 SKOPEO = Release("skopeo", "1.22.0", (), ("bin/skopeo",), ("skopeo==1.22.0",))
 IGNITION = Release("ignition-validate", "2", (), ("usr/bin/ignition-validate",), debian=("ignition",))
