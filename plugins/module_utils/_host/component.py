@@ -12,7 +12,7 @@ from typing import Any
 
 from .._base import codec, paths
 from .._base.errors import Failure, Warn
-from . import files, health, named_files, stale_state, state, systemd, units
+from . import cni_plugins, files, health, named_files, stale_state, state, systemd, units
 from .artifacts import Downloads, install
 from .files import Changes, File, Folder
 from .flag_check import FlagCheck, check_all
@@ -39,7 +39,7 @@ class Component:
     inputs: list[str] = field(default_factory=list)
     folders: list[Folder] = field(default_factory=list)
     downloads: Downloads = field(default_factory=Downloads)
-    # This maps each symbolic link to its target among the installed releases.
+    # This maps each symbolic link to its target among the installed releases. A CNI plugin is copied instead.
     links: dict[str, str] = field(default_factory=dict)
     user: str = ""
     # A change of epoch cannot be undone, so it is never rolled back.
@@ -121,7 +121,9 @@ def _prepare(component: Component, changes: Changes) -> None:
     for path in component.log_folders:
         named_files.prepare_log_folder(path, component.user, changes)
     for path, target in component.links.items():
-        if files.is_ours_to_link(path, paths.RELEASES):
+        if os.path.dirname(path) == paths.CNI_BIN:
+            cni_plugins.install(path, target, changes)
+        elif files.is_ours_to_link(path, paths.RELEASES):
             changes.link(path, target)
     changes.link(_enabling_link(component), f"{paths.UNITS}/{component.unit}")
     changes.write(units.TARGET_FILE)

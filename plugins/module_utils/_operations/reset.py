@@ -13,7 +13,7 @@ from functools import partial
 from .._base import paths
 from .._base.errors import Failure, Warn, some
 from .._etcd.member import FIRST_START
-from .._host import commands, component, facts, files, mounts, state, systemd, units
+from .._host import cni_plugins, commands, component, facts, files, mounts, state, systemd, units
 from .._host.component import Component
 from .._host.files import Changes
 from .._kubelet.providers import install_record
@@ -155,7 +155,9 @@ def _remove_settings(changes: Changes) -> None:
     def is_ours(path: str) -> bool:
         if os.path.islink(path) and os.readlink(path).startswith(targets):
             return not os.readlink(path).startswith(f"{paths.RELEASES}/{facts.SIGNER}/")
-        is_text = os.path.isfile(path) and not path.startswith((paths.COMMANDS, paths.CNI_BIN))
+        if os.path.dirname(path) == paths.CNI_BIN:
+            return cni_plugins.is_ours(path)
+        is_text = os.path.isfile(path) and not path.startswith(paths.COMMANDS)
         return is_text and os.path.basename(path) not in needed and files.is_ours(path)
 
     # Links are removed first, because a link is recognized by the file that it points to.

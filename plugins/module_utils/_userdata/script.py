@@ -185,7 +185,9 @@ def _downloads(work: ScriptInput) -> Iterator[str]:
         if not (work.machine.os.is_flatcar and path.startswith("/usr/")):
             linked[posixpath.dirname(path)].append(target)
     yield f"mkdir -p {join([*linked, *(folder.path for part in work.components for folder in part.folders)])}"
-    yield from (f"ln -sft {folder} {join(targets)}" for folder, targets in linked.items())
+    for folder, targets in linked.items():
+        # Multus sees only the CNI plugins' folder, so those are copied.
+        yield f"{'install -t' if folder == paths.CNI_BIN else 'ln -sft'} {folder} {join(targets)}"
 
 
 def _programs(login: Login) -> Iterator[str]:
