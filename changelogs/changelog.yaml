@@ -8,6 +8,8 @@ releases:
       major_changes:
         - The playbook ``bootstrap`` builds a cluster, adds hosts and applies changes, with one role a component.
         - Several control planes need no load balancer. Addons, flannel, IPv6 and dual stack come with ``bootstrap``.
+        - The variable ``addons_charts`` installs, upgrades and uninstalls Helm releases, and ``status`` reports on them.
+        - With ``kube_network=cilium``, Cilium's chart is installed with the cluster's values. Calico has a recipe.
         - The playbooks ``status``, ``upgrade``, ``remove_node`` and ``reset`` look after a built cluster.
         - The playbooks ``backup`` and ``restore`` save and rebuild a cluster with its images.
         - The playbook ``certificates`` reports and renews certificates, on kubeadm's clusters too.
@@ -35,6 +37,7 @@ releases:
         - After a change to containerd, the kubelet or the network, a run sees a pod start on the node.
         - The rules of Services and host ports come back by themselves after a flush of the firewall.
       minor_changes:
+        - CNI plugins are copied to ``/opt/cni/bin``, where Multus finds them, and ``network_cni_plugins`` adds more.
         - The modules that only the roles call are named ``boatyard.kube.internal.*``. Their former names still work.
         - A host that has a kubeconfig or a provider config in YAML is given the distribution's PyYAML to read it.
         - Every variable takes the words for true and false that Ansible's modules take, as does the filter ``boolean``.

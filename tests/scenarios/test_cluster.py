@@ -10,7 +10,7 @@ import urllib.request
 
 import pytest
 
-from tests import lab
+from tests import charts, lab
 from tests.leaks import PRIVATE_KEY, assert_hidden
 
 from . import molecule
@@ -147,8 +147,11 @@ def test_a_flag_that_breaks_a_component_is_reported_and_undone():
     assert sudo("cp1", *command) == running
 
 
-def test_check_mode_foretells_a_change_and_makes_none(tmp_path):
+def test_check_mode_foretells_a_change_and_makes_none(tmp_path, tmp_path_factory):
+    # The chart comes with this change, because the gate has no time for runs of its own.
+    values = {"image": "lab/web:1", "password": "chart-Xq7vTz"}
     change = {
+        "addons_charts": {"shop": {"chart": charts.shop(tmp_path_factory.mktemp("chart")), "values": values}},
         "apiserver_extra_sans": ["api.example.org"],
         "apiserver_verbosity": 1,
         "kubelet_labels": {"node-role.kubernetes.io/batch": ""},
@@ -159,6 +162,7 @@ def test_check_mode_foretells_a_change_and_makes_none(tmp_path):
     predicted = bootstrap("--check", "--diff", "-vvv", **change)
     assert "issue /etc/kubernetes/pki/apiserver.crt: its SANs changed" in predicted.output
     assert "restart kube-apiserver.service" in predicted.output
+    assert "install Helm release default/shop" in predicted.output
     assert (restarted(units), files(), list(tmp_path.iterdir())) == (set(), written, [])
     assert get("-n", "kube-system", "deploy/coredns")["spec"]["replicas"] == 2
 
@@ -167,7 +171,10 @@ def test_check_mode_foretells_a_change_and_makes_none(tmp_path):
     assert set(re.findall(r"restart (\S+)\.service", done.output)) == {"kube-apiserver"}
     # Signing and installing are two more tasks than check mode has, and one of them writes.
     assert done.changed == {**predicted.changed, "cp1": predicted.changed["cp1"] + 1}
-    assert_hidden(predicted.output + done.output, *control_plane_secrets())
+    assert_hidden(predicted.output + done.output, values["password"], *control_plane_secrets())
+    (release,) = json.loads(sudo("cp1", "helm", "list", "-o", "json"))
+    assert (release["name"], release["revision"], release["status"]) == ("shop", "1", "deployed")
+    assert get("deploy/shop")["status"]["readyReplicas"] == 1
 
     saved = tmp_path / "new" / "admin.conf"
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600

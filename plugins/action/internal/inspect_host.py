@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils._base import codec
 from ...module_utils._base.errors import Failure, Problems
 from ...module_utils._cluster import node_check_steps, registry
+from ...module_utils._components import charts
 from ...module_utils._components.common.context import local_access
 from ...module_utils._operations.status.inspect_host import Request
 from ...module_utils._operations.status.inspection import Inspection
@@ -33,13 +34,16 @@ class ActionModule(InspectingAction):
 
     def _inspect(self, host: str, patience: float) -> InspectionResult:
         components, errors, node = [], [], None
+        helm_releases = None
         try:
             context = self.context(host)
             components = registry.components(context)
             node = node_check_steps.from_node(context)
+            helm_releases = charts.to_inspect(context)
         except Failure:
             errors.append("its variables have problems, so it was not compared with them")
         request = Request(components, local_access(self.settings(host, Problems())), patience, node)
+        request = replace(request, helm_releases=helm_releases)
         result = self.execute("boatyard.kube.internal.inspect_host", {"spec": codec.dumps(request)})
         if result.get("failed"):
             return InspectionResult(errors=[*errors, f"it cannot be read: {result.get('msg')}"])

@@ -15,4 +15,5 @@ class ActionModule(PlanningAction):
         for component in registry.components(context):
             present |= {artifact.folder for artifact in component.downloads.artifacts}
             present |= {posixpath.dirname(posixpath.dirname(file.path)) for file in component.image_files}
+        present |= {artifact.folder for artifact in registry.commands(context)}
         return self.execute("boatyard.kube.internal.prune_releases", {"present": sorted(present)})

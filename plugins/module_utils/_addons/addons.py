@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -16,10 +16,13 @@ from .._k8s.apply import MODE_LABEL, DependencyNotReady, Objects, differs, is_ou
 from .._k8s.client import Access, Object, connect
 from .._k8s.kinds import CRD, NAMESPACE, Identity, defined_by, identity
 from .addon_record import ADOPTED, OWNED, SEEDED, Entries, Record
+from .charts.model import Charts
+from .charts.releases import Releases, report_without_cluster
 
 # The control plane gets this long to establish a CRD, or to run an object's finalizers.
 SETTLE_SECONDS = 60
 ANNOTATION = "boatyard.kube/addon"
+_WORKLOAD_STAGE = 2
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Addons:
     # This many seconds are allowed for what an object needs, and again for the Deployments.
     timeout: float = 0
     await_deployments: bool = True
+    charts: Charts = field(default_factory=Charts)
 
 
 @dataclass
@@ -67,6 +71,7 @@ def run(call: ModuleCall) -> dict[str, Any]:
     if clients[0] is None:
         for wanted, _ in in_order(addons):
             report(None, _marked(wanted), changes)
+        report_without_cluster(addons.charts, changes)
     else:
         # In check mode the addon manager's certificate may not exist yet.
         reconcile(addons, Objects(clients[0]), Objects(clients[1] or clients[0]), changes, call.warn)
@@ -74,20 +79,35 @@ def run(call: ModuleCall) -> dict[str, Any]:
 
 
 def reconcile(addons: Addons, administrator: Objects, manager: Objects, changes: Changes, warn: Warn) -> None:
+    releases = Releases(addons.charts, administrator, addons.prune_data, changes, warn)
+    with ExitStack() as stack:
+        releases.prepare(addons.manager, stack)
+        try:
+            _reconcile(addons, administrator, manager, releases, changes, warn)
+        except Failure as failure:
+            failure.result.update(changes.result())
+            raise
+
+
+def _reconcile(
+    addons: Addons, administrator: Objects, manager: Objects, releases: Releases, changes: Changes, warn: Warn
+) -> None:
     record = Record(administrator.client)
     recorded = record.entries
     items = [_Item(_marked(wanted), administrator if first else manager) for wanted, first in in_order(addons)]
-    _dry_run(items)
+    _dry_run(items, charts_change=bool(releases.due))
     entries = {**recorded, **{item.named: _ownership(item, recorded.get(item.named)) for item in items}}
     due = [item for item in items if item.is_due]
     if changes.check_mode:
         for item in due:
             _report_expected(item, changes)
+        releases.create_namespaces(but=[item.named.name for item in items if item.named.type == NAMESPACE])
+        releases.deploy()
     else:
         # The record is saved first, so that a killed run leaves no object that the next does not know of.
         record.save(entries)
-        _apply(due, addons.timeout, changes)
-    entries = _Pruner(addons, administrator, items, changes, warn).prune(entries)
+        _apply(due, releases, addons.timeout, changes)
+    entries = _Pruner(addons, administrator, items, releases, changes, warn).prune(entries)
     if entries != recorded:
         changes.act("record the addons' objects", partial(record.save, entries))
     if addons.await_deployments:
@@ -100,7 +120,7 @@ def _marked(wanted: Object) -> Object:
     return {**wanted, "metadata": {**wanted["metadata"], "annotations": annotations}}
 
 
-def _dry_run(items: list[_Item]) -> None:
+def _dry_run(items: list[_Item], charts_change: bool) -> None:
     """Finds what would change, and reports together every object that the server would refuse."""
     problems, redefined = Problems(), set()
     for item in items:
@@ -112,8 +132,8 @@ def _dry_run(items: list[_Item]) -> None:
         except Failure as failure:
             # This request stops the run if the server has gone away.
             item.api.client.get("/version")
-            # A CRD that is about to change may allow what the present one does not.
-            if item.named.type not in redefined:
+            # A CRD that is about to change may allow what the present one does not, and any may be a chart's.
+            if item.named.type not in redefined and (item.named.built_in or not charts_change):
                 problems.add(str(failure))
         if item.named.type == CRD and item.is_due:
             redefined.add(defined_by(item.wanted))
@@ -131,7 +151,7 @@ def _report_expected(item: _Item, changes: Changes) -> None:
         report(item.before, item.after or item.wanted, changes)
 
 
-def _apply(due: list[_Item], timeout: float, changes: Changes) -> None:
+def _apply(due: list[_Item], releases: Releases, timeout: float, changes: Changes) -> None:
     def attempt(remaining: list[_Item]) -> list[str]:
         """Applies each object once. One that must wait does not block the rest, which may be what it needs."""
         reasons, waiting = [], []
@@ -149,14 +169,18 @@ def _apply(due: list[_Item], timeout: float, changes: Changes) -> None:
 
     foundations = [item for item in due if item.named.stage == 0]
     crds = [item for item in foundations if item.named.type == CRD]
-    try:
-        attempt(foundations)
-        wait_until(partial(_unestablished, [item for item in crds if item not in foundations]), SETTLE_SECONDS)
-        rest = foundations + [item for item in due if item.named.stage > 0]
-        # Discovery lags a moment behind a CRD that is established.
-        wait_until(partial(attempt, rest), max(timeout, 10 if crds else 0))
-    except Failure as failure:
-        raise Failure(str(failure), **changes.result()) from None
+    attempt(foundations)
+    wait_until(partial(_unestablished, [item for item in crds if item not in foundations]), SETTLE_SECONDS)
+    rest = foundations + [item for item in due if item.named.stage > 0]
+    if releases.due:
+        # A release may need DNS or a Secret to become ready, and webhooks and custom resources may need a release.
+        releases.create_namespaces()
+        early = [item for item in rest if item.named.stage <= _WORKLOAD_STAGE]
+        attempt(early)
+        releases.deploy()
+        rest = early + [item for item in rest if item.named.stage > _WORKLOAD_STAGE]
+    # Discovery lags a moment behind a CRD that is established.
+    wait_until(partial(attempt, rest), max(timeout, 10 if crds or releases.due else 0))
 
 
 def _unestablished(crds: list[_Item]) -> list[str]:
@@ -172,8 +196,10 @@ def _unestablished(crds: list[_Item]) -> list[str]:
 
 
 class _Pruner:
-    def __init__(self, addons: Addons, api: Objects, items: list[_Item], changes: Changes, warn: Warn) -> None:
-        self._addons, self._api, self._changes, self._warn = addons, api, changes, warn
+    def __init__(
+        self, addons: Addons, api: Objects, items: list[_Item], releases: Releases, changes: Changes, warn: Warn
+    ) -> None:
+        self._addons, self._api, self._releases, self._changes, self._warn = addons, api, releases, changes, warn
         self._wanted = {item.named for item in items}
         # One object can have two names: in two API groups, or with a namespace that its kind ignores.
         self._uids = {item.before["metadata"]["uid"] for item in items if item.before}
@@ -184,10 +210,18 @@ class _Pruner:
         left = sorted((entries.keys() | retired) - self._wanted, key=lambda named: (-named.stage, named))
         kept = {named: ownership for named, ownership in entries.items() if named in self._wanted}
         self._api.rediscover()
+        # Custom resources go before the releases that may run their operators, and those before their Namespaces.
+        deleted = self._prune([named for named in left if not named.built_in], retired, entries, kept)
+        if self._releases.has_uninstalls or any(named.built_in for named in left):
+            self._await_finalizers(deleted)
+        self._releases.prune()
+        self._prune([named for named in left if named.built_in], retired, entries, kept)
+        return kept
+
+    def _prune(self, left: list[Identity], retired: set[Identity], entries: Entries, kept: Entries) -> list[Identity]:
+        """Adds to `kept` what must stay in the record, and returns what it has deleted."""
         deleted: list[Identity] = []
         for named in left:
-            if named.built_in:
-                self._await_finalizers(deleted)
             try:
                 found = self._api.find(named)
             except DependencyNotReady as away:
@@ -197,6 +231,8 @@ class _Pruner:
                     kept[named] = entries[named]
                 continue
             if not found or found["metadata"]["uid"] in self._uids or found["metadata"].get("deletionTimestamp"):
+                continue
+            if self._releases.has_taken_over(found):
                 continue
             if named not in retired and entries[named] == ADOPTED:
                 self._warn(f"{named} has left the addons, and stays: it was there before them")
@@ -212,13 +248,14 @@ class _Pruner:
                 kept[named] = OWNED
             else:
                 self._api.delete(found, self._changes)
-                deleted += [] if named.built_in or self._changes.check_mode else [named]
-        return kept
+                deleted += [] if self._changes.check_mode else [named]
+        return deleted
 
     def _is_in_use(self, found: Object) -> bool:
         named = identity(found)
         if named.type == NAMESPACE:
-            return any(wanted.namespace == named.name for wanted in self._wanted)
+            has_release = self._releases.needs_namespace(named.name)
+            return has_release or any(wanted.namespace == named.name for wanted in self._wanted)
         return named.type == CRD and any(wanted.type == defined_by(found) for wanted in self._wanted)
 
     def _await_finalizers(self, deleted: list[Identity]) -> None:

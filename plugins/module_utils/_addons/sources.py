@@ -84,7 +84,7 @@ def _unpacked(document: Any, problems: Problems, where: str, depth: int = 0) -> 
 def _checked(document: object) -> Object:
     if not isinstance(document, dict):
         raise InvalidInput("it is not a Kubernetes object, which is a mapping with apiVersion, kind and metadata")
-    found: Object = _Copier().copy(document)
+    found: Object = as_json(document)
     if found.get("kind") == "Kustomization" and "kustomize.config" in str(found.get("apiVersion", "kustomize.config")):
         raise InvalidInput("it is a kustomization; give the output of `kubectl kustomize`")
     _require(found.get("apiVersion"), _API_VERSION, "apiVersion", "such as v1 or apps/v1")
@@ -158,6 +158,10 @@ def _texts(given: object, field: str) -> Object:
 
 def _too_large() -> InvalidInput:
     return InvalidInput(f"it is larger than the limit of {MAX_OBJECT_BYTES / (1 << 20)} MiB for one object")
+
+
+def as_json(value: object) -> Any:
+    return _Copier().copy(value)
 
 
 class _Copier:

@@ -9,6 +9,7 @@ from typing import Any
 from .._addons import addons
 from .._base import paths
 from .._base.errors import Failure
+from .._base.libraries import MissingPyYaml
 from .._etcd import member
 from .._host import artifacts, component, files, kubeconfig_writer, setup
 from .._host.files import Changes
@@ -57,7 +58,7 @@ def unchanged_steps(steps: Mapping[str, tuple[str, Options]], check_mode: bool) 
             call = ModuleCall(params, check_mode=True, diff=False, warn=warnings.append)
             try:
                 result = FUNCTIONS[module](call)
-            except (Failure, OSError):
+            except (Failure, OSError, MissingPyYaml):
                 continue
             has_work = result["changed"] or result.get("waiting") or result.get("full") or call.changes.unfinished
             if not (has_work or warnings):

@@ -59,6 +59,7 @@ _PART_OF = {
     "etcd_extra_args": "etcd_quota_backend_bytes",
     "containerd_registries": "containerd_registries_mirrors containerd_registry_auth containerd_insecure_registries",
     "kube_pod_cidrs and kube_service_cidrs": "enable_dual_stack_networks ipv6_stack",
+    "addons_charts": "helm_enabled",
     "addons_manifests": (
         "enable_nodelocaldns metrics_server_enabled metallb_enabled ingress_nginx_enabled cert_manager_enabled "
         "local_path_provisioner_enabled local_volume_provisioner_enabled dashboard_enabled argocd_enabled"
@@ -68,7 +69,6 @@ _WITHOUT_EQUIVALENT = {
     "Secrets are always encrypted": "kube_encrypt_secret_data",
     "the runtime is always containerd": "container_manager",
     "schedule the playbook boatyard.kube.certificates": "auto_renew_certificates",
-    "Helm is not installed": "helm_enabled",
     "a member has its node's name": "etcd_member_name",
     "etcd always runs as a unit": "etcd_deployment_type",
 }

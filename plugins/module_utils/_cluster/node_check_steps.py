@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._components import apiserver, flannel, kubelet, network
+from .._components import apiserver, cilium, flannel, kubelet, network
 from .._components.common.context import HostContext
 from .._components.common.definition import Hosts, spec_step
 from .._k8s.client import Access
@@ -21,7 +21,7 @@ def from_node(context: HostContext) -> NodeCheck | None:
     if not (context.member.node and context.member.registers):
         return None
     # Beside a network of the user's, something else may do kube-proxy's work.
-    has_services = settings.network.checks and (settings.proxy.enabled or settings.kube.network == "none")
+    has_services = settings.network.checks and (settings.proxy.enabled or settings.kube.network in ("none", "cilium"))
     # With no time to wait for Deployments, the user has not asked for CoreDNS to be up when the run ends.
     has_dns = has_services and addons.coredns_enabled and addons.coredns_replicas and addons.timeout
     config = kubelet.kubeconfig_of(context)
@@ -55,11 +55,15 @@ def _nodes(context: HostContext) -> Nodes:
 
 
 def _has_own_network(context: HostContext) -> bool:
-    return network.is_routed(context) or flannel.is_chosen(context)
+    return network.is_routed(context) or flannel.is_chosen(context) or cilium.uses_node_ranges(context)
 
 
 STEPS = {
     "nodes": spec_step("nodes", _nodes, always_on=Hosts.PRIMARY),
-    "ready_nodes": spec_step("ready_nodes", readiness, always_on=Hosts.PRIMARY),
+    "ready_nodes": spec_step("ready_nodes", readiness, always_on=Hosts.PRIMARY, is_idle=cilium.is_chosen),
+    # Cilium is installed with the addons, so its nodes are awaited after those.
+    "ready_nodes_after_addons": spec_step(
+        "ready_nodes", readiness, always_on=Hosts.PRIMARY, is_idle=lambda context: not cilium.is_chosen(context)
+    ),
     "node_check": spec_step("node_check", from_node, is_idle=lambda context: from_node(context) is None),
 }

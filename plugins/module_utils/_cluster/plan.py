@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
+from .._base import paths
 from .._base.errors import Problems
 from .._components import pki
 from .._components.common import releases
@@ -28,7 +29,10 @@ def preparation(context: HostContext) -> ArtifactsSpec:
     components = registry.components(context)
     artifacts = [artifact for component in components for artifact in component.downloads.artifacts]
     flag_checks = [flag_check for component in components for flag_check in component.flag_checks]
-    return ArtifactsSpec(releases.downloads(context, *artifacts), flag_checks, context.package_manager)
+    commands = registry.commands(context)
+    links = {f"{paths.COMMANDS}/{name}": item.program(name) for item in commands for name in item.programs}
+    downloads = releases.downloads(context, *artifacts, *commands)
+    return ArtifactsSpec(downloads, flag_checks, context.package_manager, links)
 
 
 def check(context: HostContext, problems: Problems) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from .._base import addresses
 from .._base.errors import Problems, some
-from .._components import addons
+from .._components import addons, cilium
 from .._components.common import etcd_checks, immutable_settings, releases
 from .._components.common.context import HostContext, HostState, Member, local_access, place
 from .._components.common.settings import Settings
@@ -59,7 +59,9 @@ def host_state(
             f"there is no space left for etcd: the disk of {facts.etcd_data_dir} has under {ETCD_SPARE_MIB} MiB free; "
             "enlarge it, or move other files off it"
         )
-    addon_values = addons.shared(settings.addons, run_key) if member and member.control_plane else {}
+    addon_values = {}
+    if member and member.control_plane:
+        addon_values = {**addons.shared(settings.addons, run_key), **cilium.shared(settings, run_key)}
     return HostState(
         problems.found,
         facts,

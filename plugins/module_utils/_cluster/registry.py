@@ -7,6 +7,7 @@ from .._components import (
     apiserver,
     balancer,
     cfssl,
+    cilium,
     containerd,
     controller_manager,
     credential_provider,
@@ -22,6 +23,7 @@ from .._components import (
 )
 from .._components.common.context import HostContext
 from .._components.common.definition import Definition, Planner
+from .._host.artifacts import Artifact
 from .._host.component import Component
 
 # They are imported by name, because Ansible sends a host only the files that a module's imports name.
@@ -36,6 +38,7 @@ DEFINITIONS: list[Definition] = [
     kubelet.DEFINITION,
     proxy.DEFINITION,
     network.DEFINITION,
+    cilium.DEFINITION,
     netfilter.DEFINITION,
     pki.DEFINITION,
     addons.DEFINITION,
@@ -51,6 +54,10 @@ def definitions_for(context: HostContext) -> list[Definition]:
 
 def planners_for(context: HostContext) -> list[Planner]:
     return [definition.component for definition in definitions_for(context) if definition.component]
+
+
+def commands(context: HostContext) -> list[Artifact]:
+    return [artifact for definition in definitions_for(context) for artifact in definition.commands(context)]
 
 
 def components(context: HostContext) -> list[Component]:

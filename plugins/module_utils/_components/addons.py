@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import hmac
-import json
 from dataclasses import dataclass
 from typing import Any
 
 from .._addons import addon_record, sources
 from .._addons.addons import Addons
+from .._addons.charts import release_record
 from .._base import values
 from .._base.errors import InvalidInput, Problems
 from .._base.flags import EXTRA_ARGS
@@ -17,10 +16,12 @@ from .._base.versions import Version
 from .._k8s import kinds
 from .._k8s.client import Object
 from .._k8s.kinds import Identity, identity
-from . import apiserver, coredns, flannel, network
+from . import apiserver, charts, coredns, flannel, network
+from .common.chart_options import RELEASES, ReleaseOptions
 from .common.context import HostContext
 from .common.definition import Definition, Hosts, spec_step
 from .common.options import RELEASE, VERBOSITY, WORD
+from .common.settings import summary
 
 # The record of all objects must fit into a ConfigMap.
 MAX_OBJECTS = 4000
@@ -47,6 +48,14 @@ class AddonsOptions:
         _ADDONS, {}, "Addons by name. Each is an object, YAML text, a path on the controller, or a list of these."
     )
     bootstrap: dict[str, Any] = option(_ADDONS, {}, "The same, for RBAC: applied first, and by the administrator.")
+    charts: dict[str, ReleaseOptions] = option(
+        RELEASES,
+        {},
+        "Helm releases by name. Each has C(chart), and may have C(repo), C(version), C(namespace), C(values), "
+        "C(values_files), C(depends_on), C(wait), C(timeout), C(take_ownership), C(username), C(password), "
+        "C(ca_cert), C(validate_certs) and C(plain_http).",
+    )
+    helm_version: Version = option(RELEASE, "4.2.0", "The Helm release, 4.0 or newer. Only charts need it.")
     prune_data: bool = option(BOOLEAN, False, "Also prune Namespaces, CRDs, volumes and claims, with all they hold.")
     coredns_enabled: bool = option(BOOLEAN, True, "False removes CoreDNS.")
     coredns_version: Version | None = option(RELEASE, None, "By default the one of C(kube_version).")
@@ -71,9 +80,13 @@ def shared(options: AddonsOptions, key: bytes) -> dict[str, str]:
     `key` is a secret of this run, so that a digest cannot confirm a guess at a Secret.
     """
     found = {"addons_coredns_enabled": str(options.coredns_enabled), "addons_prune_data": str(options.prune_data)}
-    for variable, given in (("addons_bootstrap", options.bootstrap), ("addons_manifests", options.manifests)):
-        digest = hmac.new(key, json.dumps(given, sort_keys=True).encode(), "sha256").hexdigest()[:8]
-        found[variable] = f"{', '.join(sorted(given))} (digest {digest})" if given else ""
+    mappings: dict[str, dict[str, Any]] = {
+        "addons_bootstrap": options.bootstrap,
+        "addons_manifests": options.manifests,
+        "addons_charts": options.charts,
+    }
+    for variable, given in mappings.items():
+        found[variable] = summary(given, key)
     return found
 
 
@@ -108,7 +121,8 @@ def read_objects(context: HostContext, problems: Problems) -> list[list[Object]]
 
 
 def _reserved(context: HostContext) -> dict[Identity, str]:
-    own = [addon_record.IDENTITY, *map(identity, [*apiserver.rights(), *network.rights(), *flannel.rights()])]
+    own = [addon_record.IDENTITY, release_record.IDENTITY]
+    own += [*map(identity, [*apiserver.rights(), *network.rights(), *flannel.rights()])]
     dns = map(identity, coredns.objects(context) if context.settings.addons.coredns_enabled else [])
     return {
         **dict.fromkeys(own, "is one of this collection's own; choose another name"),
@@ -119,6 +133,7 @@ def _reserved(context: HostContext) -> dict[Identity, str]:
 def _addons(context: HostContext) -> Addons:
     options, problems, dns = context.settings.addons, Problems(), coredns.objects(context)
     bootstrap, others = read_objects(context, problems)
+    helm_releases = charts.plan(context, problems)
     problems.raise_if_any()
     return Addons(
         administrator=context.admin_access,
@@ -130,7 +145,14 @@ def _addons(context: HostContext) -> Addons:
         timeout=options.timeout,
         # Pods may have no network until the user has installed one.
         await_deployments=context.settings.kube.network != "none",
+        charts=helm_releases,
     )
+
+
+def _check(context: HostContext, problems: Problems) -> None:
+    read_objects(context, problems)
+    with problems.about():
+        charts.plan(context, problems)
 
 
 DEFINITION = Definition(
@@ -138,5 +160,7 @@ DEFINITION = Definition(
     options=AddonsOptions,
     hosts=Hosts.CONTROL_PLANES,
     steps={"addons": spec_step("addons", _addons, always_on=Hosts.PRIMARY)},
-    check=read_objects,
+    commands=charts.commands,
+    requirements=charts.requirements,
+    check=_check,
 )

@@ -9,7 +9,7 @@ from .._agents import packer, route_controller
 from .._base import codec, paths
 from .._base.errors import InvalidInput
 from .._base.flags import EXTRA_ARGS
-from .._base.options import BOOLEAN, Kind, number, one_of, option
+from .._base.options import BOOLEAN, TEXT, Kind, number, one_of, option
 from .._base.versions import Version
 from .._host import units
 from .._host.component import Component
@@ -19,8 +19,9 @@ from .._host.stale_state import StaleState
 from .._k8s import rbac
 from .._k8s.apply import Manifests
 from .._pki.model import Certificate
-from . import flannel, user_cni
+from . import cilium, flannel, user_cni
 from .common import programs
+from .common.chart_options import REPOSITORY, VALUES
 from .common.context import HostContext
 from .common.definition import Definition, Hosts, component_step, restarted_if_node_is_gone, spec_step
 from .common.options import KUBECONFIG, RELEASE, VERBOSITY, KubeconfigOptions
@@ -48,6 +49,7 @@ _SMALLEST_IPV6_MTU = 1280
 @dataclass(frozen=True)
 class NetworkOptions:
     cni_version: Version = option(RELEASE, "1.9.1", "The release of the CNI plugins.")
+    cni_plugins: list[str] = option(user_cni.PLUGINS, [], "More plugins of that release to install, as for Multus.")
     cni_config: dict[str, Any] = option(
         Kind(user_cni.read, {"type": "raw"}), {}, "With C(kube_network=cni), this node's config: a mapping or JSON."
     )
@@ -64,6 +66,10 @@ class NetworkOptions:
         one_of("vxlan", "host-gw", "wireguard"), "vxlan", "How flannel carries packets between nodes."
     )
     flannel_extra_args: dict[str, Any] = option(EXTRA_ARGS, {}, "More flags for flanneld.")
+    cilium_values: dict[str, Any] = option(VALUES, {}, "Laid over the values that are filled in for Cilium's chart.")
+    cilium_version: Version | None = option(RELEASE, None, f"The version of that chart, by default {cilium.VERSION}.")
+    cilium_chart: str = option(TEXT, "", "That chart's name, its oci:// reference, or its path on the controller.")
+    cilium_repo: str = option(REPOSITORY, "", "The repository of that chart, in place of Cilium's own.")
 
 
 def is_routed(context: HostContext) -> bool:

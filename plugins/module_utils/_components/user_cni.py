@@ -9,6 +9,7 @@ from typing import Any
 
 from .._base import codec, paths, values
 from .._base.errors import InvalidInput, Problems
+from .._base.options import list_of, one_of
 from .._host.artifacts import Artifact
 from .._host.files import File
 from .common import releases
@@ -22,6 +23,7 @@ _OPTIONAL = {
     "dummy": (1, 2),
     "tap": (1, 3),
 }
+PLUGINS = list_of(one_of(*releases.CNI_PLUGINS, *_OPTIONAL))
 
 
 def read(value: object) -> dict[str, Any]:
@@ -74,6 +76,10 @@ def _is_name(value: object) -> bool:
 
 def check(context: HostContext) -> None:
     network, given = context.settings.kube.network, context.settings.network.cni_config
+    release = context.settings.network.cni_version
+    for name in context.settings.network.cni_plugins:
+        if release.series < _OPTIONAL.get(name, (0, 0)):
+            raise InvalidInput(f"network_cni_plugins: the release {release} has no {name}; raise network_cni_version")
     if network == "cni" and not given:
         raise InvalidInput("network_cni_config: kube_network is cni, so every node needs it")
     if network != "cni" and given:
@@ -89,8 +95,8 @@ def files(context: HostContext) -> list[File]:
 
 
 def plugins(context: HostContext) -> Artifact:
-    """Returns the CNI release, with the usual programs and those that the configuration names."""
+    """Returns the CNI release, with the usual programs and those that the variables name."""
     options, release = context.settings.network, releases.cni(context)
-    named = programs(options.cni_config)
+    named = programs(options.cni_config).union(options.cni_plugins)
     more = [name for name, since in _OPTIONAL.items() if name in named and options.cni_version.series >= since]
     return replace(release, programs=list(dict.fromkeys(release.programs + more)))

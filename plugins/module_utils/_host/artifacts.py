@@ -68,6 +68,8 @@ class ArtifactsSpec:
     downloads: Downloads
     flag_checks: list[FlagCheck]
     package_manager: str
+    # This maps each symbolic link to a program that belongs to no component.
+    links: dict[str, str] = field(default_factory=dict)
 
 
 def run(call: ModuleCall) -> dict[str, Any]:
@@ -78,6 +80,9 @@ def run(call: ModuleCall) -> dict[str, Any]:
         if not downloads.from_controller and not downloads.mirror.startswith("http://"):
             packages.ensure(preparation.package_manager, ["ca-certificates"], downloads.proxy_environment, changes)
         install(downloads, changes)
+        for path, target in preparation.links.items():
+            if files.is_ours_to_link(path, paths.RELEASES):
+                changes.link(path, target)
         check_all(preparation.flag_checks, changes.check_mode)
     return changes.result()
 

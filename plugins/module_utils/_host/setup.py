@@ -13,6 +13,9 @@ from .files import HEADER, Changes, File
 from .module_call import ModuleCall
 from .users import ensure_users
 
+# NetworkManager must leave the links of pod networks alone. The last five are Cilium's and Calico's.
+_POD_LINKS = ("flannel*", "cni0", "veth*", "cilium_*", "lxc*", "cali*", "tunl*", "*.calico")
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -82,7 +85,7 @@ def _once(what: str, inputs: object, action: Callable[[], None], changes: Change
 
 
 def unmanaged_links(own_link: str) -> File:
-    links = f"interface-name:flannel*;interface-name:cni0;interface-name:veth*;except:interface-name:{own_link}"
+    links = "".join(f"interface-name:{name};" for name in _POD_LINKS) + f"except:interface-name:{own_link}"
     return File(
         "/etc/NetworkManager/conf.d/90-boatyard.conf", f"{HEADER}[device-boatyard]\nmatch-device={links}\nmanaged=0\n"
     )

@@ -188,12 +188,12 @@ def _unavailable(client: Client, deployment: Object | None) -> list[str]:
     labels = deployment["spec"]["template"]["metadata"].get("labels", {})
     selector = ",".join(f"{key}={value}" for key, value in labels.items())
     pods = client.get(f"/api/v1/namespaces/{metadata['namespace']}/pods?{urlencode({'labelSelector': selector})}") or {}
-    causes = dict.fromkeys(cause for pod in pods.get("items", []) for cause in _obstacles(pod["status"]))
+    causes = dict.fromkeys(cause for pod in pods.get("items", []) for cause in obstacles(pod["status"]))
     refused = [c.get("message", "") for c in status.get("conditions", []) if c["type"] == "ReplicaFailure"]
     return [f"{identity(deployment)} has no ready pod", *refused, *causes]
 
 
-def _obstacles(status: Object) -> list[str]:
+def obstacles(status: Object) -> list[str]:
     waiting = [container["state"].get("waiting", {}) for container in status.get("containerStatuses", [])]
     unscheduled = [c for c in status.get("conditions", []) if c["type"] == "PodScheduled" and c["status"] != "True"]
     return [f"{entry.get('reason')}: {entry.get('message', '')}" for entry in waiting + unscheduled if entry]

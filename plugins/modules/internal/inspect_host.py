@@ -41,7 +41,7 @@ ansible_facts:
 
 from typing import Any
 
-from ...module_utils._adapter import PLANNED_SPEC, run_module
+from ...module_utils._adapter import PLANNED_SPEC, prefer_python_with, run_module
 from ...module_utils._base import codec
 from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._operations.status.inspect_host import Request, inspect
@@ -55,7 +55,10 @@ ARGUMENT_SPEC = {
 
 
 def work(call: ModuleCall) -> dict[str, Any]:
-    return {"changed": False, "inspection": codec.dumps(inspect(codec.loads(Request, call.params["spec"])))}
+    request = codec.loads(Request, call.params["spec"])
+    if request.helm_releases:
+        prefer_python_with("yaml")
+    return {"changed": False, "inspection": codec.dumps(inspect(request))}
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Apply CoreDNS and your addons, and prune those that have left
+    short_description: Apply CoreDNS, your addons and Helm charts, and prune those that have left
     description:
       - It needs a running cluster.
       - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
@@ -21,6 +21,15 @@ argument_specs:
       addons_bootstrap:
         description: 'The same, for RBAC: applied first, and by the administrator. A mapping.'
         type: raw
+      addons_charts:
+        description: Helm releases by name. Each has C(chart), and may have C(repo), C(version), C(namespace), C(values),
+          C(values_files), C(depends_on), C(wait), C(timeout), C(take_ownership), C(username), C(password), C(ca_cert),
+          C(validate_certs) and C(plain_http). A mapping.
+        type: raw
+      addons_helm_version:
+        description: The Helm release, 4.0 or newer. Only charts need it.
+        type: str
+        default: 4.2.0
       addons_prune_data:
         description: Also prune Namespaces, CRDs, volumes and claims, with all they hold. A boolean.
         type: raw

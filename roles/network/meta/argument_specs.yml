@@ -18,6 +18,11 @@ argument_specs:
         description: The release of the CNI plugins.
         type: str
         default: 1.9.1
+      network_cni_plugins:
+        description: More plugins of that release to install, as for Multus. Any of V(bridge), V(host-local), V(loopback),
+          V(portmap), V(bandwidth), V(firewall), V(tuning), V(dhcp), V(host-device), V(ipvlan), V(macvlan), V(ptp),
+          V(sbr), V(static), V(vlan), V(vrf), V(dummy), V(tap).
+        type: raw
       network_cni_config:
         description: 'With C(kube_network=cni), this node''s config: a mapping or JSON.'
         type: raw
@@ -66,3 +71,15 @@ argument_specs:
       network_flannel_extra_args:
         description: More flags for flanneld.
         type: raw
+      network_cilium_values:
+        description: Laid over the values that are filled in for Cilium's chart. A mapping.
+        type: raw
+      network_cilium_version:
+        description: The version of that chart, by default 1.20.0.
+        type: str
+      network_cilium_chart:
+        description: That chart's name, its oci:// reference, or its path on the controller.
+        type: str
+      network_cilium_repo:
+        description: The repository of that chart, in place of Cilium's own.
+        type: str

@@ -60,7 +60,7 @@ argument_specs:
         default: cluster.local
       kube_network:
         description: The pod network. V(cni) uses C(network_cni_config), and V(none) leaves it to a CNI that you
-          install. One of V(routed), V(flannel), V(cni), V(none).
+          install. One of V(routed), V(flannel), V(cilium), V(cni), V(none).
         type: raw
         default: routed
       kube_api_endpoint:

@@ -46,6 +46,12 @@ def test_a_bad_config_is_refused(inventory, config, cause):
     assert cause in inventory.host_states["cp"].problems[0]
 
 
+def test_more_plugins_are_installed_if_the_release_has_them(inventory):
+    assert "/opt/cni/bin/macvlan" in containerd.component(inventory.add("cp", {"network_cni_plugins": "macvlan"})).links
+    inventory.add("cp", {"network_cni_plugins": "tap", "network_cni_version": "1.2.0"})
+    assert "the release 1.2.0 has no tap" in inventory.host_states["cp"].problems[0]
+
+
 def test_a_config_that_would_be_ignored_is_refused(inventory):
     inventory.add("cp", {"network_cni_config": HEAD | MACVLAN})
     assert "not used while kube_network is routed" in inventory.host_states["cp"].problems[0]

@@ -27,6 +27,7 @@ AUTHORITY = x509.new_authority("ca", x509.load_key(KEY), 900)
 CFSSL = {"pki_cfssl_url": "https://signer:8888", "pki_cfssl_token": TOKEN}
 CNI = {"cniVersion": "1.0.0", "name": "own", "type": "ptp"}
 NAMESPACE = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "a"}}
+CILIUM = {"kube_network": "cilium"}
 JOINING = {"joining_enabled": True}
 
 
@@ -96,6 +97,12 @@ SPECIAL = {
     "network_cni_config": (CNI | {"name": "other"}, {"kube_network": "cni", "network_cni_config": CNI}),
     "addons_manifests": {"a": NAMESPACE},
     "addons_bootstrap": {"a": NAMESPACE},
+    "addons_charts": {"a": {"chart": "oci://example.org/a"}},
+    "network_cilium_values": ({"a": 1}, CILIUM),
+    "network_cilium_version": ("9.9.9", CILIUM),
+    "network_cilium_chart": ("other", CILIUM),
+    "network_cilium_repo": ("https://example.org", CILIUM),
+    "network_cni_plugins": "macvlan",
     "network_flannel_version": ("9.9.9", FLANNEL),
     "network_flannel_cni_version": ("9.9.9", FLANNEL),
     "network_flannel_backend": ("host-gw", FLANNEL),

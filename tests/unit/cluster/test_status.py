@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from ansible_collections.boatyard.kube.plugins.module_utils._addons.charts.inspection import ReleaseStatus
 from ansible_collections.boatyard.kube.plugins.module_utils._nodes.drain import CORDONED
 from ansible_collections.boatyard.kube.plugins.module_utils._nodes.nodes import ANNOTATION
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.status import report
@@ -11,6 +12,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.i
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.shared_files import SharedFiles
 
 ETCD = Etcd(version="3.5.33", is_leader=True, members={"https://192.0.2.1:2380": "cp"})
+SHOP = ReleaseStatus("a", "shop", "deployed", "web", "1.0.0", 3)
 
 
 def node(name, *annotations, ready="True", **spec):
@@ -34,10 +36,10 @@ def certificate(days, authority=False, start="2028-01-01", last_third=True):
 
 @pytest.fixture
 def summary(inventory):
-    def make(nodes=(), etcd=ETCD, certificates=(), pki=None, others=None, variables=None):
+    def make(nodes=(), etcd=ETCD, certificates=(), pki=None, others=None, variables=None, releases=()):
         inventory.add("cp", {"kube_worker": True, **(variables or {})}, pki=pki)
         units = dict.fromkeys(("etcd", "kube-apiserver", "kubelet"), Unit())
-        found = Inspection(units, etcd=etcd, nodes=[node("cp"), *nodes])
+        found = Inspection(units, etcd=etcd, nodes=[node("cp"), *nodes], helm_releases=list(releases))
         hosts = {"cp": Host("cp", inventory.host_states["cp"], found, list(certificates)), **(others or {})}
         return report.summary(Cluster(hosts, ["cp"]), report.StatusOptions())
 
@@ -55,6 +57,12 @@ def test_a_short_lived_certificate_is_a_problem_only_once_a_run_would_renew_it(s
     fresh = certificate(days, start=start, last_third=False)
     assert summary(certificates=[fresh])["problems"] == []
     assert len(summary(certificates=[{**fresh, "last_third": True}])["problems"]) == 1
+
+
+def test_a_helm_release_is_listed(summary):
+    found = summary(releases=[SHOP])
+    assert (found["ok"], found["helm_releases"]["a/shop"]["revision"]) == (True, 3)
+    assert ["a/shop", "deployed", "web", "1.0.0", "3"] in [line.split() for line in report.lines(found)]
 
 
 def test_a_short_lived_certificate_hides_no_other(summary):
@@ -85,6 +93,8 @@ def test_a_node_of_a_host_outside_the_limit_is_not_reported_as_unknown(summary, 
         ({"etcd": replace(ETCD, members={**ETCD.members, "https://a": "old"})}, "drift", "member old at https://a"),
         ({"variables": {"kubelet_labels": {"disk": "ssd"}}}, "drift", "cp: its node's labels differ: disk"),
         ({"variables": {"kubelet_taints": ["gpu=1:NoSchedule"]}}, "drift", "cp: its node's taints differ"),
+        ({"releases": [replace(SHOP, problems=["it is failed"])]}, "problems", "Helm release a/shop: it is failed"),
+        ({"releases": [replace(SHOP, drift=["it has left"])]}, "drift", "Helm release a/shop: it has left"),
         ({"others": {"w": Host("w", inspection=Inspection())}}, "drift", "w: not built"),
     ],
 )

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..._base import codec
 from ..._base.errors import Problems
+from ..._host.artifacts import Artifact
 from ..._host.component import Component
 from ..._pki.model import Certificate
 from . import immutable_settings
@@ -76,6 +77,8 @@ class Definition:
     steps: Mapping[str, Step] = field(default_factory=dict)
     # This plans the unit. Downloads, status, upgrade and reset follow from the result.
     component: Planner | None = None
+    # These programs run as no unit. They are downloaded with the others, and linked into the PATH.
+    commands: Callable[[HostContext], list[Artifact]] = field(default=lambda _: [])
     certificates: Callable[[HostContext], list[Certificate]] = field(default=lambda _: [])
     requirements: Callable[[HostContext], Requirements] = field(default=lambda _: Requirements())
     # This reports the problems that planning the unit would not find.

@@ -64,6 +64,16 @@ def _sysctls(value: object) -> dict[str, str]:
     return settings
 
 
+def _network(value: object) -> str:
+    if values.text(value).lower() == "calico":
+        raise InvalidInput(
+            "Calico is installed as a chart: set kube_network to none, and take addons_charts from the recipe in "
+            "docs/calico.md, which fits Calico's pool and data plane to the cluster"
+        )
+    return _NETWORKS.read(value)
+
+
+_NETWORKS = one_of("routed", "flannel", "cilium", "cni", "none")
 RELEASE = Kind(version)
 API_URL = Kind(addresses.api_url)
 VERBOSITY = number(0, 10)
@@ -116,7 +126,7 @@ class ClusterOptions:
     node_port_range: str = option(PORT_RANGE, "30000-32767", "The ports of NodePort Services.")
     domain: str = option(Kind(addresses.dns_name), "cluster.local", "The cluster's DNS domain.")
     network: str = option(
-        one_of("routed", "flannel", "cni", "none"),
+        Kind(_network, _NETWORKS.spec),
         "routed",
         "The pod network. V(cni) uses C(network_cni_config), and V(none) leaves it to a CNI that you install.",
     )

@@ -110,6 +110,12 @@ def cfssl(context: HostContext) -> Artifact:
     return _artifact(context, "cfssl", release, source, f"{base}/cfssl_{release}_checksums.txt", ["multirootca"])
 
 
+def helm(context: HostContext) -> Artifact:
+    release = context.settings.addons.helm_version
+    source = f"get.helm.sh/helm-v{release}-linux-{_architecture(context)}.tar.gz"
+    return _artifact(context, "helm", release, source, f"{source}.sha256sum", ["helm"])
+
+
 def downloads(context: HostContext, *artifacts: Artifact) -> Downloads:
     kube = context.settings.kube
     return Downloads(

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import hmac
 import ipaddress
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
-from ..._base import addresses
+from ..._base import addresses, codec
 from ..._base.errors import InvalidInput, Problems
 from ..._base.versions import Version, kubernetes_version
 from .options import ClusterOptions, HostOptions
@@ -34,6 +35,12 @@ NODE_LAG = 3
 
 def serves(api: Version, node: Version) -> bool:
     return api.minor - NODE_LAG <= node.minor <= api.minor
+
+
+def summary(given: Mapping[str, object], key: bytes) -> str:
+    """Returns a mapping's keys and a keyed digest, by which hosts compare values that may be secret."""
+    digest = hmac.new(key, codec.dumps(given).encode(), "sha256").hexdigest()[:8]
+    return f"{', '.join(sorted(given))} (digest {digest})" if given else ""
 
 
 class Settings(SimpleNamespace):

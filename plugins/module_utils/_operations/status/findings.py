@@ -8,6 +8,8 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
+from ..._addons.charts.inspection import ReleaseStatus
+from ..._addons.charts.model import title
 from ..._base.errors import some
 from ..._base.formatting import RFC3339
 from ..._components.common.context import HostState, Member
@@ -65,6 +67,10 @@ class Cluster:
         )
 
     @cached_property
+    def helm_releases(self) -> list[ReleaseStatus]:
+        return next((found.helm_releases for found in self.inspections.values() if found.helm_releases), [])
+
+    @cached_property
     def rotation(self) -> str:
         """The phase of the CA rotation that is in progress, or an empty string."""
         latest = max((host.host_state.pki for host in self.hosts.values()), key=lambda pki: pki.serial, default=None)
@@ -93,6 +99,8 @@ def problems(cluster: Cluster, certificate_days: int) -> Iterator[Finding]:
             yield f"node {name}", f"not Ready: {reason}"
         if drain.is_cordoned_by_us(node):
             yield f"node {name}", "still cordoned by an upgrade or a removal; run that again"
+    for release in cluster.helm_releases:
+        yield from ((title((release.namespace, release.name)), problem) for problem in release.problems)
     answering = [found.etcd for found in cluster.inspections.values() if found.etcd]
     if answering and len(answering) == len(cluster.etcd_hosts) and not any(etcd.is_leader for etcd in answering):
         yield "", "etcd has no leader"
@@ -112,6 +120,8 @@ def drift(cluster: Cluster) -> Iterator[Finding]:
     for name, node in (cluster.nodes or {}).items():
         if ANNOTATION in node["metadata"]["annotations"] and not cluster.host_of(node):
             yield f"node {name}", "built from the inventory, but no longer in it; see boatyard.kube.remove_node"
+    for release in cluster.helm_releases:
+        yield from ((title((release.namespace, release.name)), difference) for difference in release.drift)
     placed = [cluster.hosts[name] for name in cluster.etcd_hosts if name in cluster.hosts]
     urls = {host.member.etcd_peer_url for host in placed if host.member}
     unplaced = {host.node_name for host in placed if not host.member}

@@ -9,6 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Optional
 
+from ..._addons.charts import inspection as helm_releases
+from ..._addons.charts.model import Release
 from ..._base import codec, paths
 from ..._base.errors import Failure
 from ..._etcd import alarms
@@ -18,6 +20,7 @@ from ..._host.artifacts import Downloads
 from ..._host.component import Component, converge
 from ..._host.files import Changes, File
 from ..._host.waiting import wait_until
+from ..._k8s.apply import Objects
 from ..._k8s.client import Access, Client, Object
 from ..._nodes import node_check
 from ..._nodes.nodes import ready_condition
@@ -32,6 +35,8 @@ class Request:
     # The seconds to wait for units to become healthy, once the work of a killed run has ended.
     timeout: float = 0
     node: Optional[node_check.NodeCheck] = None
+    # The Helm releases that the inventory plans. If this is None, no release is inspected.
+    helm_releases: Optional[list[Release]] = None
 
 
 def inspect(request: Request) -> Inspection:
@@ -52,7 +57,16 @@ def inspect(request: Request) -> Inspection:
         nodes = [_essentials(node) for node in Client(request.access, attempts=2).items("/api/v1/nodes")]
     except Failure as error:
         return replace(found, api_error=str(error))
-    return replace(found, nodes=nodes)
+    return _with_helm_releases(replace(found, nodes=nodes), request.access, request.helm_releases)
+
+
+def _with_helm_releases(found: Inspection, access: Access, planned: list[Release] | None) -> Inspection:
+    if planned is None:
+        return found
+    try:
+        return replace(found, helm_releases=helm_releases.inspect(planned, Objects(Client(access, attempts=2))))
+    except Failure as error:
+        return replace(found, api_error=str(error))
 
 
 def releases_in(written: Iterable[File]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Optional
 
+from ..._addons.charts.inspection import ReleaseStatus
 from ..._base.errors import InvalidInput
 from ..._base.versions import Version, version
 from ..._k8s.client import Object
@@ -60,6 +61,8 @@ class Inspection:
     api_error: str = ""
     # The problems that the node itself finds with its kubelet's access, with Services and with DNS.
     node_problems: list[str] = field(default_factory=list)
+    # The Helm releases of the inventory, and those that have left it. They are set only where `nodes` is.
+    helm_releases: list[ReleaseStatus] = field(default_factory=list)
 
     @property
     def unfinished(self) -> bool:

@@ -15,6 +15,8 @@ from . import findings, inspection
 from .findings import Cluster, Finding
 from .inspection import Etcd, Inspection
 
+_RELEASE_KEYS = ("status", "chart", "version", "revision")
+
 
 @dataclass(frozen=True)
 class StatusOptions:
@@ -37,6 +39,10 @@ def summary(cluster: Cluster, options: StatusOptions) -> dict[str, Any]:
         "unread": [name for name, host in cluster.hosts.items() if host.errors and not host.inspection],
         "etcd": {name: _etcd(found.etcd, found) for name, found in cluster.inspections.items() if found.etcd},
         "etcd_members": sorted(name or url for url, name in cluster.etcd_members.items()),
+        "helm_releases": {
+            f"{release.namespace}/{release.name}": {key: getattr(release, key) for key in _RELEASE_KEYS}
+            for release in cluster.helm_releases
+        },
         "nearest_expiry": _nearest_expiry(cluster),
         "rotation": cluster.rotation,
     }
@@ -53,12 +59,14 @@ def lines(found: Mapping[str, Any]) -> list[str]:
         [name, etcd["state"], etcd["version"], f"{etcd['size'] / 2**20:.1f} MiB", ", ".join(etcd["alarms"]) or "none"]
         for name, etcd in found["etcd"].items()
     ]
+    release_rows = [[name, *(str(item[key]) for key in _RELEASE_KEYS)] for name, item in found["helm_releases"].items()]
     members = [f"Members: {', '.join(found['etcd_members'])}"] if found["etcd_members"] else []
     expiry = "Nearest certificate expiry: {not_after:.10}, in {days_left} days, {path} on {host}"
     sections = [
         _table(["NODE", "STATE", "KUBELET", "RUNTIME", "HOST"], node_rows),
         _table(["HOST", "UNITS"], unit_rows),
         _table(["ETCD", "STATE", "VERSION", "SIZE", "ALARMS"], etcd_rows) + members,
+        _table(["HELM RELEASE", *map(str.upper, _RELEASE_KEYS)], release_rows),
         [expiry.format(**found["nearest_expiry"])] if found["nearest_expiry"] else [],
         _list("PROBLEMS", found["problems"]) or ["No problems."],
         _list("DRIFT", found["drift"]) or ["No drift from the inventory was found."],

@@ -1,0 +1,125 @@
+"""Plans where a release's chart comes from, with the cluster's mirrors and logins."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import os
+import re
+from dataclasses import replace
+from urllib.parse import unquote, urlsplit
+
+from .._addons.charts import local
+from .._addons.charts.model import Chart, Location
+from .._base import addresses, codec
+from .._base.errors import InvalidInput
+from .._oci import reference
+from .common.chart_options import ReleaseOptions
+from .common.settings import Settings
+from .containerd import Registry
+
+NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]*"
+_OCI = "oci://"
+
+
+def is_local(options: ReleaseOptions) -> bool:
+    return not options.repo and "://" not in options.chart
+
+
+def chart(options: ReleaseOptions, settings: Settings) -> Chart:
+    if is_local(options):
+        return _local(options)
+    if not options.chart.startswith(_OCI) and "://" in options.chart:
+        raise InvalidInput("chart: an archive is not fetched by its URL; give the chart's name and its repo")
+    if options.repo and not re.fullmatch(NAME, options.chart):
+        shown = addresses.without_password(options.chart)
+        raise InvalidInput(f"chart: with repo it must be the chart's name alone, not {shown!r}")
+    if options.password and not options.username:
+        raise InvalidInput("password: it needs a username")
+    if options.repo and not options.repo.startswith(_OCI):
+        return _with_release_files(_in_repository(options), settings)
+    return _with_release_files(_in_registry(options, settings), settings)
+
+
+def _local(options: ReleaseOptions) -> Chart:
+    found, unset = local.read_chart(options.chart), ReleaseOptions()
+    if options.version and options.version.removeprefix("v") != found.version.removeprefix("v"):
+        raise InvalidInput(f"version: {options.chart} has the version {found.version}, not {options.version}")
+    for key in ("username", "password", "ca_cert", "validate_certs", "plain_http"):
+        if getattr(options, key) != getattr(unset, key):
+            raise InvalidInput(f"{key}: it is not used for a chart on the controller")
+    return found
+
+
+def _in_repository(options: ReleaseOptions) -> Chart:
+    if options.plain_http:
+        raise InvalidInput("plain_http: it is for an OCI registry; start repo with http:// instead")
+    parts, url = urlsplit(options.repo), addresses.without_password(options.repo)
+    # A login in the URL is taken out of it, because Helm prints the URL.
+    location = _with_own_settings(Location(url, unquote(parts.username or ""), unquote(parts.password or "")), options)
+    return Chart(options.chart, options.version, codec.digest([url, options.chart]), locations=[location])
+
+
+def _in_registry(options: ReleaseOptions, settings: Settings) -> Chart:
+    written = f"{options.repo}/{options.chart}" if options.repo else options.chart
+    host, _, rest = written.removeprefix(_OCI).partition("/")
+    if "@" in host:
+        raise InvalidInput("chart: an oci:// reference must not hold a login; give username and password")
+    path, tag, digest = reference.split_reference(rest)
+    if (
+        not reference.is_host(host)
+        or not reference.is_path(path)
+        or not re.fullmatch("sha256:[0-9a-f]{64}|", digest or "")
+    ):
+        raise InvalidInput(f"chart: {written!r} is not of the form oci://HOST/PATH, with an optional @sha256:DIGEST")
+    if tag is not None:
+        raise InvalidInput(f"chart: give the tag {tag!r} as version")
+    name, target = path.rpartition("/")[2], f"{path}@{digest}" if digest else path
+    registries = {registry.host: registry for registry in settings.containerd.registries}
+    own = registries.get(reference.DOCKER_HUB if host == "registry-1.docker.io" else host)
+    listed = own or registries.get("_default") or Registry()
+    mirrors = [_at_mirror(url, target, registries) for url in [settings.containerd.mirror, *listed.mirror] if url]
+    origin = _with_own_settings(_location(f"{_OCI}{host}/{target}", own or Registry()), options)
+    others = [mirror for mirror in mirrors if mirror.url != origin.url]
+    return Chart(name, options.version, codec.digest(origin.url), locations=[*others, origin])
+
+
+def _at_mirror(mirror: str, target: str, registries: dict[str, Registry]) -> Location:
+    scheme, _, rest = mirror.rpartition("://")
+    host, _, prefix = rest.partition("/")
+    path = "/".join(filter(None, [host, re.sub("^v2(/|$)", "", prefix), target]))
+    found = _location(_OCI + path, registries.get(host) or Registry())
+    return replace(found, plain_http=scheme == "http") if scheme else found
+
+
+def _location(url: str, registry: Registry) -> Location:
+    login = (registry.username, registry.password, registry.identity_token)
+    return Location(url, *login, registry.ca_cert, registry.validate_certs, registry.plain_http)
+
+
+def _with_own_settings(location: Location, options: ReleaseOptions) -> Location:
+    if options.username:
+        location = replace(location, username=options.username, password=options.password, identity_token="")
+    return replace(
+        location,
+        ca_cert=options.ca_cert or location.ca_cert,
+        validate_certs=options.validate_certs and location.validate_certs,
+        plain_http=options.plain_http or location.plain_http,
+    )
+
+
+def _with_release_files(remote: Chart, settings: Settings) -> Chart:
+    """Adds the archive in kube_artifact_dir or at kube_artifact_mirror, under the name that `helm pull` gives it."""
+    kube, (scheme, _, place) = settings.kube, remote.locations[-1].url.partition("://")
+    if not remote.version or "@" in place:
+        return remote
+    source = f"{place}-{remote.version}.tgz" if scheme == "oci" else f"{place}/{remote.name}-{remote.version}.tgz"
+    sha256 = kube.artifact_checksums.get(source) or kube.artifact_checksums.get(f"https://{source}", "")
+    path = os.path.join(os.path.expanduser(kube.artifact_dir), source)
+    if not kube.artifact_dir or not os.path.isfile(path):
+        mirrored = kube.artifact_mirror and f"{kube.artifact_mirror}/{source}"
+        return replace(remote, mirrored=mirrored, sha256=sha256, absent_file=kube.artifact_dir and path)
+    found = _local(ReleaseOptions(chart=path, version=remote.version))
+    if sha256 not in ("", hashlib.sha256(base64.b64decode(found.archive)).hexdigest()):
+        raise InvalidInput(f"{path} does not have the SHA-256 that kube_artifact_checksums gives")
+    return replace(remote, archive=found.archive, locations=[])
