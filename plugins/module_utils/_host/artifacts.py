@@ -71,6 +71,8 @@ class ArtifactsSpec:
     flag_checks: list[FlagCheck]
     package_manager: str
     config_checks: list[ConfigCheck] = field(default_factory=list)
+    # This maps each symbolic link to a program that belongs to no component.
+    links: dict[str, str] = field(default_factory=dict)
 
 
 def run(call: ModuleCall) -> dict[str, Any]:
@@ -81,6 +83,9 @@ def run(call: ModuleCall) -> dict[str, Any]:
         if not downloads.from_controller and not downloads.mirror.startswith("http://"):
             packages.ensure(preparation.package_manager, ["ca-certificates"], downloads.proxy_environment, changes)
         install(downloads, changes)
+        for path, target in preparation.links.items():
+            if files.is_ours_to_link(path, paths.RELEASES):
+                changes.link(path, target)
         check_all(preparation.flag_checks, changes.check_mode)
         check_configs(preparation.config_checks)
     return changes.result()

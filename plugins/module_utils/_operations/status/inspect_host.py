@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import Optional
 
 from ..._addons import coredns_version
+from ..._addons.charts import inspection as helm_releases
+from ..._addons.charts.model import Release
 from ..._base import codec, paths
 from ..._base.errors import Failure
 from ..._etcd import alarms
@@ -17,6 +19,7 @@ from ..._host.artifacts import Downloads
 from ..._host.component import Component, converge
 from ..._host.files import Changes
 from ..._host.waiting import wait_until
+from ..._k8s.apply import Objects
 from ..._k8s.client import Access, Client, Object
 from ..._nodes import node_check
 from ..._nodes.nodes import ready_condition
@@ -31,6 +34,8 @@ class Request:
     # The seconds to wait for units to become healthy, once the work of a killed run has ended.
     timeout: float = 0
     node: Optional[node_check.NodeCheck] = None
+    # The Helm releases that the inventory plans. If this is None, no release is inspected.
+    helm_releases: Optional[list[Release]] = None
 
 
 def inspect(request: Request) -> Inspection:
@@ -53,7 +58,17 @@ def inspect(request: Request) -> Inspection:
         coredns = coredns_version.running(client)
     except Failure as error:
         return replace(found, api_error=str(error))
-    return replace(found, nodes=nodes, coredns=str(coredns or ""))
+    found = replace(found, nodes=nodes, coredns=str(coredns or ""))
+    return _with_helm_releases(found, request.access, request.helm_releases)
+
+
+def _with_helm_releases(found: Inspection, access: Access, planned: list[Release] | None) -> Inspection:
+    if planned is None:
+        return found
+    try:
+        return replace(found, helm_releases=helm_releases.inspect(planned, Objects(Client(access, attempts=2))))
+    except Failure as error:
+        return replace(found, api_error=str(error))
 
 
 def _installed() -> dict[str, Component]:
