@@ -16,7 +16,8 @@
   kubernetes VERSION     add a version to the mirror
   tool NAME              print the path of a tool, fetching it when absent
 
-Hosts are cpN, etcdN and nodeN, with N from 1 to 30.
+Hosts are cpN, etcdN and nodeN, with N from 1 to 30. `up` and `fresh` take --topology NAME before the hosts: flat,
+router, point-to-point or filtered.
 """
 
 import os
@@ -37,6 +38,8 @@ def _become(command: list[str]) -> NoReturn:
 
 def _dispatch(argv: list[str]) -> int:
     match argv:
+        case ["up" | "fresh" as command, "--topology", topology, *names]:
+            (lifecycle.up if command == "up" else lifecycle.fresh)(*names, topology=topology)
         case ["up", *names]:
             lifecycle.up(*names)
         case ["fresh", *names]:

@@ -4,7 +4,7 @@ import os
 import signal
 import uuid
 
-from . import cgroups, files, network, processes, remote, rootfs
+from . import cgroups, files, network, processes, remote, rootfs, topologies
 from .settings import DISKS, LAB_ID, SOURCE, SSH_HOST_KEY, SSH_KEY, SSH_USER, Host, LabError, host
 
 
@@ -17,7 +17,7 @@ def is_running(target: Host) -> bool:
     return bool(processes.first(target.id))
 
 
-def create(target: Host) -> None:
+def create(target: Host, topology: str = topologies.FLAT) -> None:
     if (DISKS / target.name).exists():
         return
     draft = DISKS / f".{target.name}"
@@ -28,6 +28,7 @@ def create(target: Host) -> None:
         folder.chmod(0o755)
     # A link, so that the disk stays on the image that it was made from.
     files.link(draft / "image", rootfs.image())
+    files.write(draft / "topology", topology)
     files.write(etc / "hostname", f"{target.name}\n")
     files.write(etc / "hosts", f"127.0.0.1 localhost\n127.0.1.1 {target.name}\n::1 localhost ip6-localhost\n")
     files.write(etc / "machine-id", f"{uuid.uuid4().hex}\n", 0o444)
@@ -42,11 +43,17 @@ def create(target: Host) -> None:
     draft.rename(DISKS / target.name)
 
 
+def _topology_of(target: Host) -> str:
+    """It is kept with the disk, so it outlasts a reboot and is part of a snapshot."""
+    path = DISKS / target.name / "topology"
+    return path.read_text() if path.exists() else topologies.FLAT
+
+
 def boot(target: Host) -> None:
     """Boots a host unless it runs, and waits until it lets the lab's user in."""
     if not is_running(target):
         kill(target)
-        with network.plugged_in(target):
+        with network.plugged_in(target, _topology_of(target)):
             launcher = ("unshare", "--mount", "sh", SOURCE / "boot.sh", DISKS / target.name, f"{LAB_ID}-{target.id}")
             processes.spawn(target.id, *cgroups.create(target.id), *launcher)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from . import cgroups, files, hosts, inventory, machine, network, processes, rootfs, services, snapshots
+from . import cgroups, files, hosts, inventory, machine, network, processes, rootfs, services, snapshots, topologies
 from .settings import DEFAULT_HOSTS, INVENTORY, LAB_DIR, LOGS, SOCKETS, SOURCE, STATE, Host, LabError, host
 
 
@@ -33,7 +33,7 @@ def _existing(names: Iterable[str]) -> list[Host]:
     return targets or present
 
 
-def _start(targets: list[Host]) -> None:
+def _start(targets: list[Host], topology: str = topologies.FLAT) -> None:
     machine.prepare()
     processes.together([rootfs.image, services.build])
     if not network.is_up():
@@ -41,7 +41,7 @@ def _start(targets: list[Host]) -> None:
         _each(hosts.kill, hosts.existing())
         processes.kill(lambda: processes.find(*services.JOBS))
         network.start()
-    _each(hosts.create, targets)
+    _each(partial(hosts.create, topology=topology), targets)
     inventory.write(hosts.existing())
     processes.together([services.start, partial(_each, hosts.boot, targets)])
 
@@ -58,20 +58,27 @@ def start_services() -> None:
         _start([])
 
 
-def up(*names: str) -> None:
-    """Starts the services and the named hosts. Other hosts, and all disks, stay as they are."""
+def _fitting(names: Iterable[str], topology: str) -> list[Host]:
     targets = _named(names or DEFAULT_HOSTS)
+    for target in targets:
+        topologies.wiring(target, topology)
+    return targets
+
+
+def up(*names: str, topology: str = topologies.FLAT) -> None:
+    """Starts the services and the named hosts. Other hosts, and all disks with their topologies, stay as they are."""
+    targets = _fitting(names, topology)
     with _exclusive():
-        _start(targets)
+        _start(targets, topology)
 
 
-def fresh(*names: str) -> None:
+def fresh(*names: str, topology: str = topologies.FLAT) -> None:
     """Throws away all hosts and what was added to the inventory, and boots the named ones empty."""
-    targets = _named(names or DEFAULT_HOSTS)
+    targets = _fitting(names, topology)
     with _exclusive():
         _each(hosts.destroy, hosts.existing())
         files.remove(INVENTORY)
-        _start(targets)
+        _start(targets, topology)
 
 
 def save(name: str) -> None:

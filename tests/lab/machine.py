@@ -17,6 +17,7 @@ _PACKAGES = {
     "debian-archive-keyring": "/usr/share/keyrings/debian-archive-keyring.gpg",
     "debootstrap": "debootstrap",
     "iproute2": "ip",
+    "nftables": "nft",
     "openssh-client": "ssh",
     "openssl": "openssl",
     "skopeo": "skopeo",

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from . import processes
+from . import processes, topologies
 from .processes import call
 from .settings import BRIDGE_IP, BRIDGE_IP6, Host, LabError
 
@@ -84,43 +84,61 @@ def _reset_sysctls() -> None:
         setting.write_text("0")
 
 
-def start() -> None:
+@contextmanager
+def new_namespace() -> Iterator[int]:
+    """Moves this thread to a new namespace, and yields a descriptor of the one it left."""
     with _entered(None) as origin:
         _reset_sysctls()
-        _ip(
-            "link set lo up",
-            "link add lab0 address 02:00:00:00:00:01 type bridge mcast_snooping 0",
-            f"address add {BRIDGE_IP}/24 dev lab0",
-            f"address add {BRIDGE_IP6}/64 dev lab0 nodad",
-            "link set lab0 up",
-        )
+        _ip("link set lo up")
+        yield origin
+
+
+def add_bridges() -> None:
+    _ip(
+        "link add lab0 address 02:00:00:00:00:01 type bridge mcast_snooping 0",
+        f"address add {BRIDGE_IP}/24 dev lab0",
+        f"address add {BRIDGE_IP6}/64 dev lab0 nodad",
+        "link set lab0 up",
+        *topologies.second_bridge(),
+    )
+
+
+def start() -> None:
+    with new_namespace() as origin:
+        add_bridges()
         # Last, so that a namespace that can be found is a whole one.
         processes.spawn(JOB, "sleep", "infinity", stdin=origin)
     processes.await_ready(JOB, lambda: any(processes.read(p, "comm") == "sleep\n" for p in processes.find(JOB)))
 
 
 @contextmanager
-def plugged_in(host: Host) -> Iterator[None]:
-    """Moves this thread to a new namespace, whose eth0 is on the bridge and has the host's addresses."""
-    with inside(), suppress(LabError):
-        # The kernel takes its time to remove the link of the last boot.
-        _ip(f"link delete {host.id}")
-    lab = namespace()
-    with _entered(None):
-        _reset_sysctls()
-        _ip(
-            "link set lo up",
-            # A fixed MAC address keeps the neighbours' caches right.
-            f"link add eth0 address 02:00:00:00:00:{host.number:02x} type veth peer name {host.id} netns {lab}",
-            f"address add {host.address}/24 dev eth0",
-            f"address add {host.address6}/64 dev eth0 nodad",
-            "link set eth0 up",
-            f"route add default via {BRIDGE_IP}",
-            f"route add default via {BRIDGE_IP6}",
-        )
-        with inside():
-            _ip(f"link set {host.id} master lab0 up")
+def plugged_in(host: Host, topology: str = topologies.FLAT, lab: Path | None = None) -> Iterator[None]:
+    """Moves this thread to a new namespace, whose eth0 has the host's addresses and leads to `lab` or the lab's own."""
+    wiring, lab = topologies.wiring(host, topology), lab or namespace()
+    with _entered(lab), suppress(LabError):
+        # The kernel takes its time to remove the link of the last boot, whose topology may have left routes.
+        last_boot = [f"link delete {host.id}", *(f"route del {ip} dev lab1" for ip in (host.address, host.address6))]
+        call("ip", "-force", "-batch", "-", input="\n".join(last_boot) + "\n")
+    with new_namespace():
+        # A fixed MAC address keeps the neighbours' caches right.
+        link = f"link add eth0 address 02:00:00:00:00:{host.number:02x} type veth peer name {host.id} netns {lab}"
+        _ip(link, *wiring.in_host)
+        with _entered(lab):
+            _ip(*wiring.in_lab)
+            if wiring.is_routed:
+                _forward()
+            if wiring.rules:
+                call("nft", "-f", "-", input="\n".join(wiring.rules) + "\n")
         yield
+
+
+def _forward() -> None:
+    """What has no route is dropped in silence, as it is without forwarding. The lab itself still gets an error."""
+    for family, setting in (("-4", "ipv4/ip_forward"), ("-6", "ipv6/conf/all/forwarding")):
+        if "blackhole" not in call("ip", family, "rule"):
+            with suppress(LabError):
+                call("ip", family, "rule", "add", "priority", "40000", "not", "iif", "lo", "blackhole")
+        Path(f"/proc/sys/net/{setting}").write_text("1")
 
 
 def listens(address: str, port: int) -> bool:
