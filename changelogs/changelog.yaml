@@ -34,6 +34,9 @@ releases:
         - The playbooks ``bootstrap``, ``upgrade`` and ``status`` check on each node that a Service and DNS answer.
         - After a change to containerd, the kubelet or the network, a run sees a pod start on the node.
         - The rules of Services and host ports come back by themselves after a flush of the firewall.
+        - The routed network has VXLAN, for nodes in several subnets or in a cloud. ``network_encapsulation`` switches it.
+        - The playbooks ``bootstrap``, ``upgrade`` and ``status`` check routes and pod traffic, and name a pair that fails.
+        - The playbooks ``bootstrap`` and ``status`` warn of NetworkPolicy objects that the network ignores.
       minor_changes:
         - The modules that only the roles call are named ``boatyard.kube.internal.*``. Their former names still work.
         - A host that has a kubeconfig or a provider config in YAML is given the distribution's PyYAML to read it.

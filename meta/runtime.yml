@@ -35,17 +35,20 @@ plugin_routing:
     internal.component: {action_plugin: boatyard.kube.planned}
     internal.component_refresh: {action_plugin: boatyard.kube.planned}
     internal.dry_run: {action_plugin: boatyard.kube.internal.dry_run}
+    internal.encapsulation: {action_plugin: boatyard.kube.planned}
     internal.etcd_member: {action_plugin: boatyard.kube.planned}
     internal.host_setup: {action_plugin: boatyard.kube.planned}
     internal.host_state: {action_plugin: boatyard.kube.internal.host_state}
     internal.inspect_host: {action_plugin: boatyard.kube.internal.inspect_host}
     internal.joining: {action_plugin: boatyard.kube.planned}
     internal.manifests: {action_plugin: boatyard.kube.planned}
+    internal.network_warnings: {action_plugin: boatyard.kube.planned}
     internal.node_check: {action_plugin: boatyard.kube.planned}
     internal.node_removal: {action_plugin: boatyard.kube.internal.node_removal}
     internal.nodes: {action_plugin: boatyard.kube.planned}
     internal.pki_rotation: {action_plugin: boatyard.kube.planned}
     internal.pod_tokens: {action_plugin: boatyard.kube.planned}
+    internal.pod_traffic: {action_plugin: boatyard.kube.planned}
     internal.preflight: {action_plugin: boatyard.kube.internal.preflight}
     internal.prune_releases: {action_plugin: boatyard.kube.internal.prune_releases}
     internal.ready_nodes: {action_plugin: boatyard.kube.planned}

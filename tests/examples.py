@@ -14,6 +14,7 @@ ORDER = [
     (ROLE, "balancer containerd kubelet proxy network addons"),
     (NODE, "host_state preflight dry_run artifacts host_setup etcd_member component component_refresh joining"),
     (NODE, "manifests nodes ready_nodes addons node_check bootstrap_token save_kubeconfig userdata_issue"),
+    (NODE, "encapsulation pod_traffic network_warnings"),
     (NODE, "node_removal"),
     (NODE, "inspect_host status_report upgrade_check upgrade_snapshot upgrade_node prune_releases"),
     (NODE, "pki_authority pki_request pki_sign pki_install pki_info pki_report kubeconfig cfssl_keys"),

@@ -54,12 +54,12 @@ def test_nodes_that_share_no_link():
     link = sudo("node1", "ip", "-o", "route", "show", "default").split()[4]
     sudo("node1", "ip", "address", "add", "172.31.0.2/24", "dev", link)
     try:
-        output = refused(kube_node_subnets=["172.31.0.0/24", str(lab.SUBNET)])
+        output = refused(kube_node_subnets=["172.31.0.0/24", str(lab.SUBNET)], network_encapsulation="none")
     finally:
         sudo("node1", "ip", "address", "del", "172.31.0.2/24", "dev", link)
     assert "the routed network needs all nodes on one link" in output
     assert f"kube_node_subnets: [{lab.SUBNET}]" in output
-    assert "flannel with vxlan, or none and install Cilium or Calico" in output
+    assert "network_encapsulation: vxlan" in output
 
 
 def test_workers_alone_cannot_found_a_cluster():

@@ -38,6 +38,7 @@ def test_the_cluster_is_taken_over_with_no_workload_restarted():
     assert eventually(ask_service).startswith("web-")
     assert "No problems." in play("boatyard.kube.status", status_strict=True).output
     assert running() == before
+    assert get("configmap", "-n", "kube-system", "boatyard-network")["data"]["encapsulation"] == "none"
 
 
 def test_it_is_reset():

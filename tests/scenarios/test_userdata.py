@@ -1,4 +1,7 @@
-"""An empty host becomes a node through real cloud-init, with the userdata that the playbook writes."""
+"""An empty host becomes a node through real cloud-init, with the userdata that the playbook writes.
+
+The hosts' bridge drops pod addresses, so the cluster must choose VXLAN, and the new node must follow it.
+"""
 
 import base64
 import json
@@ -26,7 +29,7 @@ SEED = "/var/lib/cloud/seed/nocloud"
 
 @pytest.fixture(scope="module", autouse=True)
 def built():
-    lab.fresh("cp1", "node1", MACHINE)
+    lab.fresh("cp1", "node1", MACHINE, topology="filtered")
     provider = served_as("userdata-provider")
     # Of the workers' group alone, which the playbook does not run on.
     workers = {"kubelet_extra_config": {"maxPods": 77}, "credential_provider_providers": [provider]}
@@ -70,6 +73,7 @@ def test_the_machine_joins_and_its_pod_reaches_a_service(dest):
     assert {"key": "spot", "value": "yes", "effect": "PreferNoSchedule"} in node["spec"]["taints"]
     assert cluster.start_workload(first=MACHINE, second="node1") == cluster.running_pod("web")["metadata"]["name"]
     assert kubectl("logs", "deployment/client") == "started\n"
+    assert "dev boatyard4" in sudo(MACHINE, "ip", "route", "get", cluster.running_pod("web")["status"]["podIP"])
 
 
 def test_it_has_the_files_of_a_node_that_the_roles_built():

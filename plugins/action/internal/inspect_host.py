@@ -7,7 +7,7 @@ from typing import Any
 
 from ...module_utils._base import codec
 from ...module_utils._base.errors import Failure, Problems
-from ...module_utils._cluster import node_check_steps, registry
+from ...module_utils._cluster import network_steps, node_check_steps, registry
 from ...module_utils._components.common.context import local_access
 from ...module_utils._operations.status.inspect_host import Request
 from ...module_utils._operations.status.inspection import Inspection
@@ -32,18 +32,22 @@ class ActionModule(InspectingAction):
         return {"changed": False}
 
     def _inspect(self, host: str, patience: float) -> InspectionResult:
-        components, errors, node = [], [], None
+        components, errors, node, traffic, network = [], [], None, None, None
         try:
             context = self.context(host)
             components = registry.components(context)
             node = node_check_steps.from_node(context)
+            traffic, network = network_steps.traffic(context), network_steps.warnings(context)
         except Failure:
             errors.append("its variables have problems, so it was not compared with them")
-        request = Request(components, local_access(self.settings(host, Problems())), patience, node)
+        request = Request(components, local_access(self.settings(host, Problems())), patience, node, traffic, network)
         result = self.execute("boatyard.kube.internal.inspect_host", {"spec": codec.dumps(request)})
         if result.get("failed"):
             return InspectionResult(errors=[*errors, f"it cannot be read: {result.get('msg')}"])
-        return InspectionResult(codec.loads(Inspection, result["inspection"]), errors=errors)
+        inspection = codec.loads(Inspection, result["inspection"])
+        for warning in inspection.warnings:
+            self._display.warning(warning)
+        return InspectionResult(inspection, errors=errors)
 
     def _with_certificates(self, found: InspectionResult) -> InspectionResult:
         result = self.execute("boatyard.kube.pki_info", {})

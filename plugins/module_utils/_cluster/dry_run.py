@@ -15,7 +15,7 @@ from .._host.files import Changes
 from .._host.module_call import ModuleCall
 from .._joining import joining
 from .._k8s import apply
-from .._nodes import node_check, nodes, readiness
+from .._nodes import encapsulation, network_warnings, node_check, nodes, pod_traffic, readiness
 from .._pki import authority, host_certificates
 
 Options = dict[str, Any]
@@ -32,15 +32,18 @@ FUNCTIONS: dict[str, Callable[[ModuleCall], Options]] = {
     "addons": addons.run,
     "artifacts": artifacts.run,
     "component": component.run,
+    "encapsulation": encapsulation.run,
     "etcd_member": member.run,
     "host_setup": setup.run,
     "joining": joining.run,
     "kubeconfig": kubeconfig_writer.run,
     "manifests": apply.run,
+    "network_warnings": network_warnings.run,
     "node_check": node_check.run,
     "nodes": nodes.run,
     "pki_authority": authority.run,
     "pki_request": _request_with_own_authorities,
+    "pod_traffic": pod_traffic.run,
     "ready_nodes": readiness.run,
 }
 

@@ -13,7 +13,7 @@ from .._components.common.definition import Hosts, Step, spec_step
 from .._host.artifacts import ArtifactsSpec
 from .._host.setup import Setup
 from .._pki.model import Certificate, read_certificates
-from . import host_setup, node_check_steps, registry
+from . import host_setup, network_steps, node_check_steps, registry
 
 
 def certificates(context: HostContext) -> list[Certificate]:
@@ -77,6 +77,7 @@ _JOINT_STEPS = {
     "requests": Step("pki_request", _request_options),
     "signing": Step("pki_sign", _signing_options, always_on=Hosts.NONE),
     "certificates": Step("pki_install", _certificate_options, always_on=Hosts.NONE),
+    **network_steps.STEPS,
     **node_check_steps.STEPS,
 }
 STEPS = {**_JOINT_STEPS, **{name: step for item in registry.DEFINITIONS for name, step in item.steps.items()}}

@@ -14,7 +14,7 @@ from .._components.common.context import HostContext, HostState, Member, local_a
 from .._components.common.settings import Settings
 from .._host.facts import ETCD_SPARE_MIB, Facts
 from .._host.named_files import NamedFile
-from . import flag_files, host_setup, plan, primary
+from . import flag_files, host_setup, network_steps, plan, primary
 
 # Certificates are backdated by more than this, even between a host that is ahead and one that is behind.
 MAX_CLOCK_SKEW_SECONDS = 120
@@ -122,9 +122,8 @@ def check_cluster(
         )
     if settings.etcd_hosts and "etcd" not in allow:
         etcd_checks.check(settings.etcd_hosts, host_states, playing, problems)
-    network = settings.kube.network
-    if network == "routed" or (network == "flannel" and settings.network.flannel_backend == "host-gw"):
-        _check_link({name: member for name, member in members.items() if member.node}, facts, problems)
+    if need := _need_of_one_link(settings, host_states):
+        _check_link({name: member for name, member in members.items() if member.node}, facts, need, problems)
     chosen = ""
     if settings.kube.control_plane_hosts:
         with problems.about():
@@ -167,27 +166,34 @@ def _check_names(
             problems.add(f"{some(names)} all have the address {ip}; choose their own ones with kube_node_subnets")
 
 
-def _check_link(nodes: Mapping[str, Member], facts: Mapping[str, Facts], problems: Problems) -> None:
+def _need_of_one_link(settings: Settings, host_states: Mapping[str, HostState]) -> tuple[str, str] | None:
+    """Returns what needs all nodes on one link, and the setting that lifts the need."""
+    network, options = settings.kube.network, settings.network
+    if network == "flannel" and options.flannel_backend == "host-gw":
+        return "flannel's host-gw", "network_flannel_backend: vxlan"
+    is_kept = options.encapsulation == "auto" and any(state.encapsulation == "none" for state in host_states.values())
+    if network == "routed" and (options.encapsulation == "none" or is_kept):
+        return "without encapsulation, the routed network", "network_encapsulation: vxlan"
+    return None
+
+
+def _check_link(
+    nodes: Mapping[str, Member], facts: Mapping[str, Facts], need: tuple[str, str], problems: Problems
+) -> None:
     for family in (4, 6):
-        placed = {
-            name: (ipaddress.ip_address(ip), ipaddress.ip_network(subnet))
-            for name, member in nodes.items()
-            for ip, subnet in zip(member.ips, member.subnets)
-            if addresses.family(ip) == family
-        }
-        # A range that holds the lowest and the highest address holds them all.
-        ends = [pick((ip for ip, _ in placed.values()), key=int) for pick in (min, max)] if placed else []
-        if all(end in subnet for _, subnet in placed.values() for end in ends):
+        if network_steps.share_a_link(nodes.values(), family):
             continue
         groups = defaultdict(list)
-        for name, (_, subnet) in placed.items():
-            groups[subnet].append(name)
-        common = set.intersection(*(_subnets(facts[name], family) for name in placed))
+        for name, member in nodes.items():
+            for subnet in member.subnets:
+                if addresses.family(subnet) == family:
+                    groups[subnet].append(name)
+        common = set.intersection(*(_subnets(facts[name], family) for names in groups.values() for name in names))
         shared = f"kube_node_subnets: [{min(common)}], which all of them are on, or " if common else ""
         problems.add(
-            "the routed network needs all nodes on one link, but they are on "
+            f"{need[0]} needs all nodes on one link, but they are on "
             + ", ".join(f"{subnet} ({some(names)})" for subnet, names in groups.items())
-            + f". Set {shared}kube_network: flannel with vxlan, or none and install Cilium or Calico"
+            + f". Set {shared}{need[1]}"
         )
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from .._agents import packer, route_controller
+from .._agents import packer, route_controller, vxlan
 from .._base import codec, paths
 from .._base.errors import InvalidInput
 from .._base.flags import EXTRA_ARGS
@@ -18,19 +18,22 @@ from .._host.health import Health
 from .._host.stale_state import StaleState
 from .._k8s import rbac
 from .._k8s.apply import Manifests
+from .._k8s.client import Access
+from .._nodes import encapsulation_record, peers
 from .._pki.model import Certificate
-from . import flannel, user_cni
+from . import flannel, kubelet, user_cni
 from .common import programs
 from .common.context import HostContext
-from .common.definition import Definition, Hosts, component_step, restarted_if_node_is_gone, spec_step
+from .common.definition import Definition, Hosts, Requirements, component_step, restarted_if_node_is_gone, spec_step
 from .common.options import KUBECONFIG, RELEASE, VERBOSITY, KubeconfigOptions
 
 NAME = "boatyard-routes"
 CNI_CONFIG = f"{paths.CNI_CONFIG}/10-boatyard.conflist"
-_CLIENT = Certificate("routes-client", "boatyard:routes", ["client"])
+_CLIENT = Certificate("routes-client", encapsulation_record.USER, ["client"])
 PROGRAM = f"{paths.RELEASES}/routes/route_keeper.py"
 _CONFIG = f"{paths.KUBERNETES}/routes.json"
 _SYNCED = f"/run/{NAME}/synced"
+REPORT = f"/run/{NAME}/{route_controller.REPORT}"
 # These routes and rules would stand in the way of another network.
 _ROUTES = StaleState(
     "routed",
@@ -42,6 +45,8 @@ _ROUTES = StaleState(
 )
 # The bridge's route to the node's range would win over that of another network's link.
 _BRIDGE = StaleState("bridge", commands=[["ip", "link", "delete", "cni0"]])
+# This is an entry of its own, since a change to another would discard the routes of a running cluster.
+_TUNNELS = StaleState("vxlan", commands=[["ip", "link", "delete", link] for link in vxlan.LINKS.values()])
 _SMALLEST_IPV6_MTU = 1280
 
 
@@ -51,10 +56,20 @@ class NetworkOptions:
     cni_config: dict[str, Any] = option(
         Kind(user_cni.read, {"type": "raw"}), {}, "With C(kube_network=cni), this node's config: a mapping or JSON."
     )
-    mtu: int | None = option(number(576, 65535), None, "The pods' MTU. By default that of the node's link.")
+    encapsulation: str = option(
+        one_of("auto", peers.VXLAN, peers.DIRECT),
+        "auto",
+        "How the routed network carries packets between nodes. With V(auto) a new cluster tries direct routes, takes "
+        "VXLAN if they fail, and keeps its choice. Another value switches a running cluster.",
+    )
+    mtu: int | None = option(
+        number(576, 65535), None, "The pods' MTU. By default that of the node's link, less the header of VXLAN."
+    )
     masquerade: bool = option(BOOLEAN, True, "Give traffic that leaves the pod network the node's address.")
     checks: bool = option(
-        BOOLEAN, True, "Check that a Service and DNS answer on the node, and that a pod starts there."
+        BOOLEAN,
+        True,
+        "Check that pod traffic passes between nodes, that a Service and DNS answer, and that a pod starts.",
     )
     verbosity: int | None = option(VERBOSITY, None, "From 2, every route is logged. By default C(kube_verbosity).")
     kubeconfig: KubeconfigOptions = option(KUBECONFIG, {}, "How the route controller or flannel reaches the API.")
@@ -79,14 +94,32 @@ def certificates(context: HostContext) -> list[Certificate]:
 
 
 def rights() -> list[dict[str, Any]]:
-    name = _CLIENT.common_name
-    return [rbac.reader_role(name, {"": ["nodes"]}), rbac.binding(name, name, rbac.subject("User", name))]
+    name, user = _CLIENT.common_name, rbac.subject("User", _CLIENT.common_name)
+    choice = rbac.rule("", ["configmaps"], ["get", "list", "watch"], peers.CHOICE)
+    return [
+        rbac.reader_role(name, {"": ["nodes"]}),
+        rbac.binding(name, name, user),
+        rbac.role(name, [choice], "kube-system"),
+        # A node that joins by itself reads the choice with its kubelet's credential.
+        rbac.binding(name, name, user, rbac.subject("Group", "system:nodes"), namespace="kube-system"),
+    ]
+
+
+def requirements(context: HostContext) -> Requirements:
+    """The tunnel's port is open with direct routes too, so that no node has to be visited for a switch."""
+    return Requirements(open_ports=[f"{vxlan.PORT}/udp"]) if is_routed(context) else flannel.requirements(context)
+
+
+def _kubelet_access(context: HostContext) -> Access:
+    config = kubelet.kubeconfig_of(context)
+    return Access(config.server, config.ca_file, config.cert_file, config.key_file)
 
 
 def _manifests(context: HostContext) -> Manifests:
     others = {"routed": rights(), "flannel": flannel.rights()}
     chosen = others.pop(context.settings.kube.network, [])
-    return Manifests(context.admin_access, chosen, [item for objects in others.values() for item in objects])
+    record = [] if is_routed(context) else [encapsulation_record.Record(peers.DIRECT).config_map]
+    return Manifests(context.admin_access, chosen, [item for objects in others.values() for item in objects] + record)
 
 
 def _other(context: HostContext) -> Component:
@@ -103,6 +136,9 @@ def component(context: HostContext) -> Component:
     mtu = context.settings.network.mtu
     if mtu and mtu < _SMALLEST_IPV6_MTU and any(cidr.version == 6 for cidr in context.settings.kube.pod_cidrs):
         raise InvalidInput(f"network_mtu: IPv6 needs at least {_SMALLEST_IPV6_MTU}, not {mtu}")
+    if context.settings.network.encapsulation != "auto" and not is_routed(context):
+        chosen = context.settings.kube.network
+        raise InvalidInput(f"network_encapsulation: it is not used while kube_network is {chosen}; leave it at auto")
     if flannel.is_chosen(context):
         return flannel.component(context)
     if not is_routed(context):
@@ -119,6 +155,7 @@ def component(context: HostContext) -> Component:
         "cni_config": CNI_CONFIG,
         "synced": _SYNCED,
         "verbose": programs.verbosity(context, options.verbosity) >= 2,
+        **({} if context.joins else {"kubelet": asdict(_kubelet_access(context))}),
     }
     settings = [
         f"RuntimeDirectory={NAME}",
@@ -137,7 +174,7 @@ def component(context: HostContext) -> Component:
             path=_SYNCED if context.member.registers else f"/run/{NAME}", upstreams=[kubeconfig.server], needed=1
         ),
         kubeconfigs=[kubeconfig],
-        stale_states=[_ROUTES, _BRIDGE],
+        stale_states=[_ROUTES, _BRIDGE, _TUNNELS],
     )
 
 
@@ -157,5 +194,5 @@ DEFINITION = Definition(
     },
     component=component,
     certificates=certificates,
-    requirements=flannel.requirements,
+    requirements=requirements,
 )

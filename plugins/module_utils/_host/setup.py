@@ -82,7 +82,8 @@ def _once(what: str, inputs: object, action: Callable[[], None], changes: Change
 
 
 def unmanaged_links(own_link: str) -> File:
-    links = f"interface-name:flannel*;interface-name:cni0;interface-name:veth*;except:interface-name:{own_link}"
+    ours = "".join(f"interface-name:{name};" for name in ("flannel*", "cni0", "veth*", "boatyard?"))
+    links = f"{ours}except:interface-name:{own_link}"
     return File(
         "/etc/NetworkManager/conf.d/90-boatyard.conf", f"{HEADER}[device-boatyard]\nmatch-device={links}\nmanaged=0\n"
     )

@@ -59,7 +59,7 @@ from ...module_utils._host.facts import gather
 from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._host.named_files import NamedFile, fault_of
 from ...module_utils._k8s.client import Access
-from ...module_utils._nodes import nodes
+from ...module_utils._nodes import encapsulation_record, nodes
 from ...module_utils._pki.shared_files import describe_shared_files, read_shared
 
 ARGUMENT_SPEC = {
@@ -79,6 +79,7 @@ def work(call: ModuleCall) -> dict[str, Any]:
         "pki": shared_files,
         "registered": registered or {},
         "lists_nodes": registered is not None,
+        "encapsulation": encapsulation_record.final_choice(access) if registered is not None else "",
         "etcd": members,
         "etcd_healthy": member.is_healthy(),
         "etcd_credential_fault": etcd.credential_fault(),

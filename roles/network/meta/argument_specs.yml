@@ -21,15 +21,22 @@ argument_specs:
       network_cni_config:
         description: 'With C(kube_network=cni), this node''s config: a mapping or JSON.'
         type: raw
+      network_encapsulation:
+        description: How the routed network carries packets between nodes. With V(auto) a new cluster tries direct
+          routes, takes VXLAN if they fail, and keeps its choice. Another value switches a running cluster. One
+          of V(auto), V(vxlan), V(none).
+        type: raw
+        default: auto
       network_mtu:
-        description: The pods' MTU. By default that of the node's link. A whole number.
+        description: The pods' MTU. By default that of the node's link, less the header of VXLAN. A whole number.
         type: raw
       network_masquerade:
         description: Give traffic that leaves the pod network the node's address. A boolean.
         type: raw
         default: true
       network_checks:
-        description: Check that a Service and DNS answer on the node, and that a pod starts there. A boolean.
+        description: Check that pod traffic passes between nodes, that a Service and DNS answer, and that a pod
+          starts. A boolean.
         type: raw
         default: true
       network_verbosity:

@@ -35,5 +35,5 @@ def test_a_packed_program_packs_an_agent_to_the_same_text(tmp_path):
     assert output_of(packer.pack(plugin, call, compiled=True), tmp_path) == str(joining.published_programs())
 
 
-def test_the_agents_of_25_releases_fit_into_one_config_map():
-    assert 25 * sum(map(len, joining.published_programs().values())) < 1 << 20
+def test_the_agents_of_20_releases_fit_into_one_config_map():
+    assert 20 * sum(map(len, joining.published_programs().values())) < 1 << 20

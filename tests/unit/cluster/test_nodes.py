@@ -1,4 +1,5 @@
 from ansible_collections.boatyard.kube.plugins.module_utils._agents import route_controller
+from ansible_collections.boatyard.kube.plugins.module_utils._nodes import peers
 from ansible_collections.boatyard.kube.plugins.module_utils._nodes.nodes import Node, patch_for
 from hypothesis import given
 from hypothesis import strategies as st
@@ -34,12 +35,14 @@ def test_a_node_follows_the_inventory_and_keeps_what_others_set(history):
 def test_a_node_cannot_put_commands_into_its_address():
     addresses = [{"type": "InternalIP", "address": ip} for ip in ("1.1.1.1\nroute flush", "fd00::1%a\nb", "192.0.2.1")]
     node = {"spec": {"podCIDRs": ["10.244.1.0/24", "fd00:1::/64"]}, "status": {"addresses": addresses}}
-    assert route_controller.routes_of(node) == {"10.244.1.0/24": "192.0.2.1", "fd00:1::/64": ""}
+    assert peers.routes_of(node) == {"10.244.1.0/24": "192.0.2.1", "fd00:1::/64": ""}
 
 
 def test_only_routes_that_differ_are_touched():
-    present = {"10.0.1.0/24": "a", "10.0.2.0/24": "b", "10.0.3.0/24": "c"}
-    assert route_controller.route_commands({"10.0.1.0/24": "a", "10.0.2.0/24": "new", "10.0.4.0/24": ""}, present) == [
+    route = route_controller.Route
+    present = {"10.0.1.0/24": route("a"), "10.0.2.0/24": route("b"), "10.0.3.0/24": route("c")}
+    wanted = {"10.0.1.0/24": route("a"), "10.0.2.0/24": route("new"), "10.0.4.0/24": route("")}
+    assert route_controller.route_commands(wanted, present) == [
         "route del 10.0.3.0/24 proto 177",
         "route replace 10.0.2.0/24 via new proto 177",
     ]

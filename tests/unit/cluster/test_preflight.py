@@ -25,7 +25,6 @@ BUILT = {
         ({"pki": SharedFiles(authorities={"ca": ["another"]})}, "belongs to another cluster"),
         ({"addresses": [Address("10.100.0.5", 24, "eth0")]}, "must not overlap the hosts' network"),
         ({"addresses": [Address("192.0.2.1", 24, "eth0")]}, "cp, node all have the address 192.0.2.1"),
-        ({"addresses": [Address("192.0.2.9", 32, "eth0")]}, "needs all nodes on one link"),
         ({"variables": {"kube_domain": "other"}}, "kube_domain: must be the same on all hosts"),
         ({"variables": {"kube_pod_cidrs": "10.244.0.0/25"}}, "cannot be cut"),
         ({"variables": {"kube_pod_cidrs": "fd00::/56"}}, "one range a family"),

@@ -55,6 +55,8 @@ class HostState:
     # This maps each Node to its address, if the host's API server answered.
     registered: dict[str, str] = field(default_factory=dict)
     lists_nodes: bool = False
+    # This is the encapsulation that the cluster has chosen, if its API server told.
+    encapsulation: str = ""
     # If the host's etcd member runs, these are all members and whether it is part of a quorum.
     etcd: list[Peer] = field(default_factory=list)
     etcd_healthy: bool = False

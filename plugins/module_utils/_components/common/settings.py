@@ -117,6 +117,7 @@ class Settings(SimpleNamespace):
             "kube_service_cidrs": ", ".join(map(str, kube.service_cidrs)),
             "kube_domain": kube.domain,
             "kube_network": kube.network,
+            "network_encapsulation": self.network.encapsulation,
             "network_flannel_backend": self.network.flannel_backend,
             "joining_enabled": str(self.joining.enabled),
             "joining_token_groups": ", ".join(self.joining.token_groups),

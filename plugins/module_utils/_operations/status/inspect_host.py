@@ -19,7 +19,7 @@ from ..._host.component import Component, converge
 from ..._host.files import Changes, File
 from ..._host.waiting import wait_until
 from ..._k8s.client import Access, Client, Object
-from ..._nodes import node_check
+from ..._nodes import network_warnings, node_check, pod_traffic
 from ..._nodes.nodes import ready_condition
 from .inspection import Etcd, Inspection, Unit
 
@@ -32,6 +32,8 @@ class Request:
     # The seconds to wait for units to become healthy, once the work of a killed run has ended.
     timeout: float = 0
     node: Optional[node_check.NodeCheck] = None
+    traffic: Optional[pod_traffic.TrafficCheck] = None
+    network: Optional[network_warnings.NetworkWarnings] = None
 
 
 def inspect(request: Request) -> Inspection:
@@ -46,19 +48,32 @@ def inspect(request: Request) -> Inspection:
         etcd=_etcd() if "etcd" in units else None,
         node_problems=node_check.problems(request.node) if request.node and "kubelet" in units else [],
     )
+    if request.traffic:
+        found = _with_traffic(found, request.traffic)
     if request.access is None or "kube-apiserver" not in units:
         return found
     try:
-        nodes = [_essentials(node) for node in Client(request.access, attempts=2).items("/api/v1/nodes")]
+        client = Client(request.access, attempts=2)
+        nodes = [_essentials(node) for node in client.items("/api/v1/nodes")]
+        warnings = network_warnings.find(client, request.network.network) if request.network else []
     except Failure as error:
         return replace(found, api_error=str(error))
-    return replace(found, nodes=nodes)
+    return replace(found, nodes=nodes, warnings=warnings)
 
 
 def releases_in(written: Iterable[File]) -> dict[str, str]:
     services = "\n".join(file.content for file in written if file.path.endswith(".service"))
     found = re.findall(rf"{paths.RELEASES}/([\w-]+)/([0-9][^/\s]*?)(?:-image-\w+)?/bin\b", services)
     return dict(found)
+
+
+def _with_traffic(found: Inspection, check: pod_traffic.TrafficCheck) -> Inspection:
+    units = dict(found.units)
+    if unit := units.get(check.unit):
+        units[check.unit] = replace(unit, drift=unit.drift + pod_traffic.drift(check))
+    # A fault must show twice, since a node that has just joined or switched is a moment behind.
+    faults = pod_traffic.faults(check) and pod_traffic.faults(check)
+    return replace(found, units=units, node_problems=faults + found.node_problems)
 
 
 def _installed() -> dict[str, Component]:

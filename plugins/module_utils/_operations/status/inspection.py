@@ -58,8 +58,10 @@ class Inspection:
     # The Nodes, with only the fields that are checked. It is set only on a control plane whose API server answers.
     nodes: Optional[list[dict[str, Any]]] = None
     api_error: str = ""
-    # The problems that the node itself finds with its kubelet's access, with Services and with DNS.
+    # The problems that the node itself finds with its kubelet's access, with pod traffic, with Services and with DNS.
     node_problems: list[str] = field(default_factory=list)
+    # What a control plane finds that the cluster asks of its network in vain.
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def unfinished(self) -> bool:
