@@ -38,6 +38,9 @@ releases:
         - The rules of Services and host ports come back by themselves after a flush of the firewall.
         - A new cluster gets Kubernetes 1.36.4. A built cluster or a backup keeps each version that is unset.
         - The playbook ``status`` warns of releases past their end, and unsupported pairs of versions are refused.
+        - The routed network has VXLAN, for nodes in several subnets or in a cloud. ``network_encapsulation`` switches it.
+        - The playbooks ``bootstrap``, ``upgrade`` and ``status`` check routes and pod traffic, and name a pair that fails.
+        - The playbooks ``bootstrap`` and ``status`` warn of NetworkPolicy objects that the network ignores.
       minor_changes:
         - Kubernetes 1.37 is known. CoreDNS defaults to 1.14.2 and flannel to 0.28.9.
         - The variable ``kube_timeout_factor`` stretches every wait, and a message says when time ran out.

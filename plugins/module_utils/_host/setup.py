@@ -15,7 +15,7 @@ from .module_call import ModuleCall
 from .users import ensure_users
 
 # NetworkManager must leave the links of pod networks alone. The last five are Cilium's and Calico's.
-_POD_LINKS = ("flannel*", "cni0", "veth*", "cilium_*", "lxc*", "cali*", "tunl*", "*.calico")
+_POD_LINKS = ("flannel*", "cni0", "veth*", "boatyard?", "cilium_*", "lxc*", "cali*", "tunl*", "*.calico")
 
 
 @dataclass(frozen=True)

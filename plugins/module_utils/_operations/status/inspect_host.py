@@ -21,7 +21,7 @@ from ..._host.files import Changes
 from ..._host.waiting import wait_until
 from ..._k8s.apply import Objects
 from ..._k8s.client import Access, Client, Object
-from ..._nodes import node_check
+from ..._nodes import network_warnings, node_check, pod_traffic
 from ..._nodes.nodes import ready_condition
 from .inspection import Etcd, Inspection, Unit
 
@@ -34,6 +34,8 @@ class Request:
     # The seconds to wait for units to become healthy, once the work of a killed run has ended.
     timeout: float = 0
     node: Optional[node_check.NodeCheck] = None
+    traffic: Optional[pod_traffic.TrafficCheck] = None
+    network: Optional[network_warnings.NetworkWarnings] = None
     # The Helm releases that the inventory plans. If this is None, no release is inspected.
     helm_releases: Optional[list[Release]] = None
 
@@ -50,15 +52,18 @@ def inspect(request: Request) -> Inspection:
         etcd=_etcd() if "etcd" in units else None,
         node_problems=node_check.problems(request.node) if request.node and "kubelet" in units else [],
     )
+    if request.traffic:
+        found = _with_traffic(found, request.traffic)
     if request.access is None or "kube-apiserver" not in units:
         return found
     try:
         client = Client(request.access, attempts=2)
         nodes = [_essentials(node) for node in client.items("/api/v1/nodes")]
         coredns = coredns_version.running(client)
+        warnings = network_warnings.find(client, request.network.network) if request.network else []
     except Failure as error:
         return replace(found, api_error=str(error))
-    found = replace(found, nodes=nodes, coredns=str(coredns or ""))
+    found = replace(found, nodes=nodes, coredns=str(coredns or ""), warnings=warnings)
     return _with_helm_releases(found, request.access, request.helm_releases)
 
 
@@ -69,6 +74,15 @@ def _with_helm_releases(found: Inspection, access: Access, planned: list[Release
         return replace(found, helm_releases=helm_releases.inspect(planned, Objects(Client(access, attempts=2))))
     except Failure as error:
         return replace(found, api_error=str(error))
+
+
+def _with_traffic(found: Inspection, check: pod_traffic.TrafficCheck) -> Inspection:
+    units = dict(found.units)
+    if unit := units.get(check.unit):
+        units[check.unit] = replace(unit, drift=unit.drift + pod_traffic.drift(check))
+    # A fault must show twice, since a node that has just joined or switched is a moment behind.
+    faults = pod_traffic.faults(check) and pod_traffic.faults(check)
+    return replace(found, units=units, node_problems=faults + found.node_problems)
 
 
 def _installed() -> dict[str, Component]:

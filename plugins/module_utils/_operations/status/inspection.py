@@ -61,8 +61,10 @@ class Inspection:
     api_error: str = ""
     # The version of CoreDNS that this API server knows of.
     coredns: str = ""
-    # The problems that the node itself finds with its kubelet's access, with Services and with DNS.
+    # The problems that the node itself finds with its kubelet's access, with pod traffic, with Services and with DNS.
     node_problems: list[str] = field(default_factory=list)
+    # What a control plane finds that the cluster asks of its network in vain.
+    warnings: list[str] = field(default_factory=list)
     # The Helm releases of the inventory, and those that have left it. They are set only where `nodes` is.
     helm_releases: list[ReleaseStatus] = field(default_factory=list)
 
