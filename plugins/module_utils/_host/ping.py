@@ -11,6 +11,8 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+from .._base.timeouts import stretched
+
 _CLONE_NEWNET = 0x40000000
 # These are by address family. The last is the socket option that tells a route's MTU.
 _FAMILIES = {4: socket.AF_INET, 6: socket.AF_INET6}
@@ -45,7 +47,7 @@ class Pinger:
                 with suppress(OSError):
                     self._socket.sendto(self._request(token, size), (address, 0))
                 self._collect(tokens, 0)
-            self._collect(tokens, seconds / 3)
+            self._collect(tokens, stretched(seconds) / 3)
         return set(tokens.values())
 
     def _request(self, token: bytes, size: int) -> bytes:

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
+from ansible_collections.boatyard.kube.plugins.module_utils._base import timeouts
 
 from tests import lab
 from tests.leaks import assert_hidden
@@ -56,11 +57,24 @@ def test_an_upgrade_that_does_not_get_ready_is_rolled_back(cluster, shop):
     cluster.run(shop())
     failed = cluster.attempt(shop(timeout=2, greeting="ahoy", image="lab/web:1"))
     assert f"Deployment {cluster.namespace}/shop has 0 of 1 pods ready" in failed.error
+    assert "time ran out (on a slow host, raise kube_timeout_factor)" in failed.error
     assert failed.error.endswith("It was rolled back to revision 1")
     assert failed.result["changed"]
     assert (cluster.data()["greeting"], cluster.client.get(deployment_path(cluster))) == ("hello", None)
     assert cluster.history() == ["superseded", "failed", "deployed"]
     assert not cluster.run(shop()).result["changed"]
+
+
+def test_the_timeout_factor_gives_a_release_longer_and_makes_no_revision(cluster, shop, monkeypatch):
+    wanted = shop(timeout=1, image="lab/web:1")
+    monkeypatch.setenv(timeouts.ENVIRONMENT, "59.5")
+    with waiting_run(cluster, wanted) as process:
+        time.sleep(3)
+        make_ready(cluster)
+        assert process.wait() == 0
+    monkeypatch.delenv(timeouts.ENVIRONMENT)
+    assert not cluster.run(wanted).result["changed"]
+    assert cluster.history() == ["deployed"]
 
 
 def test_an_upgrade_that_the_api_refuses_is_rolled_back_without_quoting_the_value(cluster, shop):

@@ -3,11 +3,12 @@
 import json
 import socket
 import struct
+import threading
 from pathlib import Path
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._agents import vxlan
-from ansible_collections.boatyard.kube.plugins.module_utils._base import codec
+from ansible_collections.boatyard.kube.plugins.module_utils._base import codec, timeouts
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 from ansible_collections.boatyard.kube.plugins.module_utils._components import network
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
@@ -259,6 +260,19 @@ def test_each_loss_is_named_with_its_pair(cluster_on, monkeypatch, wanted, famil
     assert first.faults() == []
     (fault,) = third.faults()
     assert fault.startswith("pod traffic does not pass between node2 and node1 (")
+
+
+def test_the_timeout_factor_gives_a_node_longer_to_answer(cluster_on, monkeypatch):
+    monkeypatch.setattr(pod_traffic, "SECONDS", 0.15)
+    first, second = cluster_on("flat").build("cp1", "node1")
+    dropping(second, "input", "ip protocol icmp")
+    assert len(first.faults()) == 1
+    monkeypatch.setenv(timeouts.ENVIRONMENT, "40")
+    recovery = threading.Timer(1, second.run, ["nft delete table inet fault"])
+    recovery.start()
+    faults = first.faults()
+    recovery.join()
+    assert faults == []
 
 
 def test_a_pod_with_a_firewall_of_its_own_is_no_fault(cluster_on):

@@ -1,12 +1,15 @@
 """One factor stretches the waits, and each says when its time has run out."""
 
 import time
+from contextlib import ExitStack
 
 import pytest
+from ansible_collections.boatyard.kube.plugins.module_utils._addons.charts.helm import Helm
 from ansible_collections.boatyard.kube.plugins.module_utils._base import timeouts
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._host import commands, health, systemd
 from ansible_collections.boatyard.kube.plugins.module_utils._host.waiting import wait_until
+from ansible_collections.boatyard.kube.plugins.module_utils._k8s.client import Access
 
 
 @pytest.mark.parametrize("value", ["0", "0.5", "-2", "101", "nan", "inf", "1e1", "2x", "٢", True, [2]])
@@ -43,3 +46,12 @@ def test_a_health_check(monkeypatch, factor, seconds, outcome):
     monkeypatch.setattr(systemd, "status", lambda _: systemd.Status(True, True, "1", ""))
     monkeypatch.setattr(health, "is_healthy", lambda _: is_up())
     assert health.watch("app.service", health.Health(timeout=0.1)).name == outcome
+
+
+def test_a_run_of_helm(monkeypatch):
+    with ExitStack() as stack:
+        helm = Helm("sleep", Access("https://127.0.0.1:1", "", "", ""), {}, stack)
+        with pytest.raises(timeouts.TimedOut, match=r"time ran out after 0 s .*kube_timeout_factor"):
+            helm.run("60", seconds=0.1, secrets=[])
+        monkeypatch.setenv(timeouts.ENVIRONMENT, "100")
+        assert helm.run("0.3", seconds=0.1, secrets=[]) == ""

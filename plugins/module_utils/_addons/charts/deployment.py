@@ -11,7 +11,7 @@ from ..._host.files import Changes
 from ..._k8s.apply import Objects
 from . import comparison, manifest
 from .fetch import fetch
-from .helm import Helm
+from .helm import Helm, timeout_flag
 from .history import (
     CHART_LABEL,
     CHART_LABEL_LENGTH,
@@ -42,7 +42,7 @@ def refuse_if_busy(history: History) -> None:
 
 def uninstall(helm: Helm, history: History, timeout: int) -> None:
     namespace, name = history.key
-    flags = [f"--namespace={namespace}", "--wait=watcher", f"--timeout={timeout}s"]
+    flags = [f"--namespace={namespace}", "--wait=watcher", timeout_flag(timeout)]
     try:
         helm.run("uninstall", name, *flags, seconds=_limit(timeout), secrets=history.revisions[-1].values)
     except Failure as failure:
@@ -166,7 +166,7 @@ class Deployment:
     def _run(self, helm: Helm, *args: str) -> str:
         release = self.release
         waits = ["--wait=watcher", "--wait-for-jobs"] if release.wait else []
-        flags = [f"--namespace={release.namespace}", f"--timeout={release.timeout}s", *waits]
+        flags = [f"--namespace={release.namespace}", timeout_flag(release.timeout), *waits]
         # As for the other addons, the inventory wins over an edit in the cluster.
         flags += ["--server-side=true", "--force-conflicts"]
         return helm.run(*args, *flags, seconds=_limit(release.timeout), secrets=self._secrets)

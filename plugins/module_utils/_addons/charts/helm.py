@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import subprocess
@@ -10,7 +11,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import IO
 
-from ..._base import codec
+from ..._base import codec, timeouts
 from ..._base.errors import Failure
 from ..._host import commands
 from ..._k8s.client import Access
@@ -42,6 +43,7 @@ class Helm:
         """Returns Helm's output. A failure has its message, without any text that is among `secrets`."""
         # Helm is told when this process dies, and then marks its release as failed. A broken pipe would kill it first.
         guard = ["setpriv", "--pdeathsig=TERM"] if commands.exists("setpriv") else []
+        limit = timeouts.stretched(seconds)
         with _unnamed_file() as output, _unnamed_file() as errors:
             try:
                 done = subprocess.run(
@@ -52,18 +54,24 @@ class Helm:
                     stdout=output,
                     stderr=errors,
                     pass_fds=self._descriptors,
-                    timeout=seconds,
+                    timeout=limit,
                     check=False,
                 )
             except subprocess.TimeoutExpired:
-                raise Failure(f"time ran out for `helm {args[0]}` after {seconds:.0f} s") from None
+                raise timeouts.TimedOut(f"`helm {args[0]}`: {timeouts.ran_out(limit)}") from None
             printed, complaints = _text_of(output), _text_of(errors)
         if done.returncode == 0:
             return printed
         # The log before the error says the same again. `helm repo update` gives its cause only in its output.
         cause = (printed if args[0] == "repo" else "") or re.split(r"^Error: ", complaints, maxsplit=1, flags=re.M)[-1]
         message = " ".join(redacted(cause, secrets).split())[:MAX_MESSAGE]
+        if "context deadline exceeded" in cause:
+            raise timeouts.TimedOut(f"time ran out ({timeouts.REMEDY}): {message}")
         raise Failure(message or f"`helm {args[0]}` ended with the status {done.returncode}")
+
+
+def timeout_flag(seconds: int) -> str:
+    return f"--timeout={math.ceil(timeouts.stretched(seconds))}s"
 
 
 def _unnamed_file() -> IO[bytes]:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ..._base.errors import Failure
+from ..._base.timeouts import stretched
 from ..._k8s.client import Access, Client, Object, Refused
 
 # A Lease that has not been renewed for this long belongs to a run that was killed.
@@ -24,7 +25,7 @@ _PATH = f"{_FOLDER}/{NAME}"
 def holding(access: Access, timeout: float) -> Iterator[None]:
     """Waits up to `timeout` seconds for a run that is alive."""
     client, ended = Client(access), threading.Event()
-    uid = _acquire(client, f"{socket.gethostname()}_{uuid.uuid4()}", timeout)["metadata"]["uid"]
+    uid = _acquire(client, f"{socket.gethostname()}_{uuid.uuid4()}", stretched(timeout))["metadata"]["uid"]
     renewer = threading.Thread(target=_renew, args=(Client(access, attempts=1), uid, ended), daemon=True)
     renewer.start()
     try:
