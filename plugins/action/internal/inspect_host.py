@@ -33,25 +33,23 @@ class ActionModule(InspectingAction):
         return {"changed": False}
 
     def _inspect(self, host: str, patience: float) -> InspectionResult:
-        components, errors, node, traffic, network = [], [], None, None, None
-        helm_releases = None
+        request, errors = Request(access=local_access(self.settings(host, Problems())), timeout=patience), []
         try:
             context = self.context(host)
-            components = registry.components(context)
-            node = node_check_steps.from_node(context)
-            helm_releases = charts.to_inspect(context)
-            traffic, network = network_steps.traffic(context), network_steps.warnings(context)
+            request = replace(
+                request,
+                components=registry.components(context),
+                node=node_check_steps.from_node(context),
+                traffic=network_steps.traffic(context),
+                network=network_steps.warnings(context),
+                helm_releases=charts.to_inspect(context),
+            )
         except Failure:
             errors.append("its variables have problems, so it was not compared with them")
-        request = Request(components, local_access(self.settings(host, Problems())), patience, node, traffic, network)
-        request = replace(request, helm_releases=helm_releases)
         result = self.execute("boatyard.kube.internal.inspect_host", {"spec": codec.dumps(request)})
         if result.get("failed"):
             return InspectionResult(errors=[*errors, f"it cannot be read: {result.get('msg')}"])
-        inspection = codec.loads(Inspection, result["inspection"])
-        for warning in inspection.warnings:
-            self._display.warning(warning)
-        return InspectionResult(inspection, errors=errors)
+        return InspectionResult(codec.loads(Inspection, result["inspection"]), errors=errors)
 
     def _with_certificates(self, found: InspectionResult) -> InspectionResult:
         result = self.execute("boatyard.kube.pki_info", {})

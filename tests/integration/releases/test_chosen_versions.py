@@ -140,6 +140,15 @@ def test_status_warns_of_a_release_past_its_end_and_finds_no_other_version(hosts
     assert [problem for problem in report["problems"] if "refuse" in problem or "variables" in problem] == []
 
 
+def test_status_publishes_what_the_network_ignores_and_prints_it_only_in_the_report(hosts, monkeypatch):
+    text = "these restrict nothing: default/deny-all"
+    monkeypatch.setenv("DESCRIBED_INSPECTION", json.dumps({"warnings": [text]}))
+    hosts.describe("cp1", **BUILT)
+    output = hosts.play("status")
+    assert stats.published(output)["cluster_status"]["warnings"].count(text) == 1
+    assert (f"- {text}" in output, f"[WARNING]: {text}" in output) == (True, False)
+
+
 def test_sudo_with_a_prompt_of_its_own_gets_the_remedy(hosts):
     sudo = hosts.folder / "sudo"
     sudo.write_text("#!/bin/sh\nprintf '[sudo: authenticate] Password: ' >&2\nread -r password\n")

@@ -65,6 +65,15 @@ def test_a_helm_release_is_listed(summary):
     assert ["a/shop", "deployed", "web", "1.0.0", "3"] in [line.split() for line in report.lines(found)]
 
 
+def test_what_the_network_ignores_is_one_warning_and_no_fault(summary):
+    text = "these restrict nothing: default/deny-all"
+    seen = Inspection({"kube-apiserver": Unit()}, warnings=[text])
+    found = summary(others={name: Host(name, inspection=seen) for name in ("cp2", "cp3")})
+    assert (found["ok"], found["warnings"].count(text)) == (True, 1)
+    lines = report.lines(found)
+    assert lines.index("WARNINGS") < lines.index(f"- {text}") < lines.index("No problems.")
+
+
 def test_a_short_lived_certificate_hides_no_other(summary):
     fresh = {**certificate(0, start="2029-12-30", last_third=False), "not_after": "2029-12-31T00:00:00Z"}
     (problem,) = summary(certificates=[fresh, certificate(20)])["problems"]

@@ -139,6 +139,8 @@ def warnings(cluster: Cluster, today: date) -> Iterator[Finding]:
     states = {name: host.host_state for name, host in cluster.hosts.items()}
     yield from upstream_support.warnings(states, today)
     yield from ((name, warning) for name, state in states.items() for warning in state.warnings)
+    # Every control plane finds the same of the network, and the report has each text once.
+    yield from (("", warning) for found in cluster.inspections.values() for warning in found.warnings)
     for release in sorted({found.coredns for found in cluster.inspections.values() if found.coredns}):
         if version(release) < _MENDED_COREDNS:
             yield "", f"CoreDNS {release} lacks the fix for CVE-2026-26018; upgrade it to {_MENDED_COREDNS} or newer"

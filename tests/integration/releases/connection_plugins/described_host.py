@@ -7,15 +7,11 @@ import sys
 import time
 from pathlib import Path
 
-from ansible.plugins.connection import ConnectionBase
+from tests.bench.connection_plugins import empty_host
 
 
-class Connection(ConnectionBase):
+class Connection(empty_host.Connection):
     transport = "described_host"
-    has_pipelining = True
-
-    def is_pipelining_enabled(self, wrap_async=False):
-        return True
 
     def exec_command(self, cmd, in_data=None, sudoable=True):
         folder, address = Path(os.environ["DESCRIBED_HOSTS"]), self._play_context.remote_addr
@@ -30,19 +26,7 @@ class Connection(ConnectionBase):
             "cluster": json.dumps(described["cluster"]),
             "files": "[]",
             "look": "{}",
-            "inspection": "{}",
+            "inspection": os.environ.get("DESCRIBED_INSPECTION", "{}"),
             "certificates": [],
         }
         return 0, json.dumps(answer).encode(), b""
-
-    def put_file(self, in_path, out_path):
-        raise NotImplementedError
-
-    def fetch_file(self, in_path, out_path):
-        raise NotImplementedError
-
-    def _connect(self):
-        return self
-
-    def close(self):
-        pass
