@@ -70,7 +70,11 @@ def play(role, module, inventory, answers):
     action, variables = f"boatyard.kube.{'internal.' if module in INTERNAL else ''}{module}", {}
     for name in ("export_images", role) if role == "reconcile_exports" else (role,):
         variables |= {**read(name, "defaults"), **read(name, "vars")}
-    [(block, task)] = [(b, t) for b in read(role, "tasks") for t in b.get("block", [b]) if action in t]
+    *earlier, (block, task) = [(b, t) for b in read(role, "tasks") for t in b.get("block", [b]) if action in t]
+    # A restore first reads only the backup's versions, and must open the same backup for that.
+    for _, first in earlier:
+        assert first["vars"] == task["vars"]
+        assert [name for name, value in first[action].items() if value != task[action].get(name)] == ["versions_only"]
     handed = {"arguments": task[action], "host": task.get("delegate_to", "")}
     handed["become"] = task.get("vars", {}).get("ansible_become", False)
     variables |= {**answers, **inventory, **(block.get("vars", {}) if block is not task else {})}
