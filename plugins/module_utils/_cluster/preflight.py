@@ -207,7 +207,7 @@ def _check_link(
         problems.add(
             f"{need[0]} needs all nodes on one link, but they are on "
             + ", ".join(f"{subnet} ({some(names)})" for subnet, names in groups.items())
-            + f". Set {shared}{need[1]}"
+            + f". Set {shared}{need[1]}, or kube_network: cilium"
         )
 
 

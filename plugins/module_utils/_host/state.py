@@ -81,7 +81,7 @@ def releases() -> dict[str, str]:
     found = {}
     for name in names():
         known = load(name)
-        # The plan also names what is only linked, such as the CNI plugins.
+        # The plan also names the programs that no unit does, such as the CNI plugins.
         parts = {**dict(re.findall(_RELEASE, known.good_plan)), **releases_in(known.good_files)}
         found.update({name if name == "kubelet" else part: release for part, release in parts.items()})
     return found

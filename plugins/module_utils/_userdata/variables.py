@@ -94,7 +94,9 @@ def _assumed(machine: Machine, given: Mapping[str, Any], warn: Warn) -> dict[str
 
 def _check_supported(machine: Machine, base: Settings, problems: Problems, warn: Warn) -> None:
     if machine.os.is_flatcar and base.kube.network == "routed":
-        problems.add("kube_network: the routed network needs Python, which Flatcar lacks; use flannel, cni or none")
+        problems.add(
+            "kube_network: the routed network needs Python, which Flatcar lacks; use cilium, flannel, cni or none"
+        )
     if machine.os.is_flatcar and base.host.packages:
         problems.add("host_packages: Flatcar has no packages")
     if base.kubelet.binary_from_image:

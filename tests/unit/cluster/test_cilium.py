@@ -8,7 +8,7 @@ import pytest
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._addons.charts import comparison
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput, Problems
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster import node_check_steps, plan
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster import network_steps, node_check_steps, plan
 from ansible_collections.boatyard.kube.plugins.module_utils._components import charts, network, proxy
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address
 
@@ -100,6 +100,15 @@ def test_nodes_are_awaited_after_the_addons_and_services_are_checked_without_kub
     }
     check = node_check_steps.from_node(context)
     assert (check.service, check.own_network) == ("10.96.0.1", True)
+
+
+def test_no_step_of_the_routed_network_runs_beside_cilium(inventory):
+    routed, beside = (
+        plan.dry_run_steps(inventory.add("cp", variables), True).keys() & network_steps.STEPS.keys()
+        for variables in ({}, CILIUM)
+    )
+    assert (routed, beside) == (network_steps.STEPS.keys(), set())
+    assert network_steps.traffic(inventory.add("cp", CILIUM)) is None
 
 
 def test_pods_of_ciliums_own_pool_are_not_taken_for_stranded(inventory):

@@ -89,8 +89,11 @@ def test_a_node_on_another_link_is_refused_only_where_routes_are_direct(inventor
     inventory.add("cp", found_on_host={"encapsulation": kept})
     inventory.add("node", addresses=ELSEWHERE)
     if refused:
-        with pytest.raises(InvalidInput, match=r"needs all nodes on one link.* Set network_encapsulation: vxlan"):
+        with pytest.raises(
+            InvalidInput, match=r"needs all nodes on one link.* Set network_encapsulation: vxlan"
+        ) as error:
             inventory.check()
+        assert "kube_network: cilium" in str(error.value)
     else:
         assert inventory.check() == "cp"
 
@@ -129,6 +132,7 @@ def test_the_first_releases_routes_and_bridge_are_not_discarded(inventory):
         ({}, True),
         ({"kube_network": "flannel"}, True),
         ({"kube_network": "none"}, False),
+        ({"kube_network": "cilium"}, False),
         ({"kube_network": "cni", "network_cni_config": {"cniVersion": "1.0.0", "name": "a", "type": "ptp"}}, True),
         ({"kube_network": "cni", "network_cni_config": {"cniVersion": "1.0.0", "name": "a", "type": "calico"}}, False),
     ],

@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._base import paths
+from ansible_collections.boatyard.kube.plugins.module_utils._base import codec, paths
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput, Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._base.versions import version
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import preflight, upstream_support, version_choice
@@ -18,7 +18,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._cluster.version_cho
     KUBE,
     Choice,
 )
-from ansible_collections.boatyard.kube.plugins.module_utils._components import coredns
+from ansible_collections.boatyard.kube.plugins.module_utils._components import containerd, coredns, flannel
 from ansible_collections.boatyard.kube.plugins.module_utils._components.common import releases
 from ansible_collections.boatyard.kube.plugins.module_utils._components.common.context import HostState
 from ansible_collections.boatyard.kube.plugins.module_utils._host import state
@@ -60,6 +60,19 @@ def test_a_host_that_the_first_release_built_tells_its_versions(monkeypatch, hos
     parts = {CONTAINERD: "2.1.9", "containerd_runc_version": "1.1.15", "network_cni_version": "1.3.0"}
     assert version_choice.on_host(facts) == {KUBE: "1.34.3", **parts, **more}
     assert facts.releases["kubelet"] == "1.34.3"
+
+
+def test_the_versions_of_copied_cni_plugins_are_kept(inventory, tmp_path, monkeypatch):
+    given = {"network_cni_version": "1.6.2", "network_flannel_cni_version": "1.6.0-flannel1"}
+    programs = ("flannel/releases/download/v0.28.9/flanneld", "cni-plugin/releases/download/v1.6.0-flannel1/flannel")
+    sums = {f"github.com/flannel-io/{program}-amd64": "a" * 64 for program in programs}
+    context = inventory.add("cp", {"kube_network": "flannel", "kube_artifact_checksums": sums, **given})
+    planned = [containerd.component(context), flannel.component(context)]
+    monkeypatch.setattr(paths, "STATE", str(tmp_path))
+    for component in planned:
+        state.save(component.name, state.State(good_files=component.files, good_plan=codec.dumps(component)))
+    kept = version_choice.planned(settings_of(facts={"releases": state.releases()}))
+    assert {name: kept[name] for name in given} == given
 
 
 @pytest.mark.parametrize("unset", [None, "", " "])

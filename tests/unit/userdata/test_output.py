@@ -40,6 +40,14 @@ def test_typical_output_fits_aws(system):
     assert len(gzip.compress(text.encode())) < 8192
 
 
+@pytest.mark.parametrize("system", ["rhel", "flatcar"])
+def test_a_node_beside_cilium_gets_no_route_controller_and_no_helm(system):
+    text = text_of(request(CloudProviderName="aws"), os=system, variables={"kube_network": "cilium"})
+    script = files_in(text)[SCRIPT][0]
+    assert [word in script for word in ("kubelet", "boatyard-routes", "helm")] == [True, False, False]
+    assert ("8472" in script) == (system == "rhel")
+
+
 def test_encodings():
     plain = text_of()
     assert base64.b64decode(text_of(base64=True)).decode() == plain
