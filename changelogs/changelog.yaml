@@ -39,6 +39,7 @@ releases:
         - A host that has a kubeconfig or a provider config in YAML is given the distribution's PyYAML to read it.
         - Every variable takes the words for true and false that Ansible's modules take, as does the filter ``boolean``.
       bugfixes:
+        - A Node that someone deletes while ``remove_node`` removes it no longer fails the run.
         - A comment after a ``|`` block and blank lines in a ``>`` block of a kubeconfig are read as YAML defines them.
         - A node that is newer than the backup keeps the route to its own pods through a restore in place.
         - A full disk under etcd's data is named before a run changes anything.
