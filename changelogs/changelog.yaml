@@ -55,6 +55,7 @@ releases:
         - containerd does not turn on SELinux where there is no policy for containers.
         - The kubelet starts only once containerd serves its socket.
         - Failures from sudo-rs and from a kernel whose packages are gone name their remedy.
+        - A Node that someone deletes while ``remove_node`` removes it no longer fails the run.
         - A comment after a ``|`` block and blank lines in a ``>`` block of a kubeconfig are read as YAML defines them.
         - A node that is newer than the backup keeps the route to its own pods through a restore in place.
         - A full disk under etcd's data is named before a run changes anything.
