@@ -9,7 +9,7 @@ ELAPSED = @echo "make $@ passed in $$(( $$(date +%s) - $(STARTED) )) s"
 # Without bytecode, every Ansible worker would compile the collection again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test gate-scenarios gate-others test-all check lint sanity unit unit-3.9 integration scenario molecule
+.PHONY: demo test gate-scenarios gate-others test-all test-vm check lint sanity unit unit-3.9 integration scenario molecule
 .PHONY: soak bench generate reference dist clean
 
 demo:
@@ -27,7 +27,7 @@ test:
 	$(ELAPSED)
 
 gate-scenarios:
-	$(SCENARIOS) -m "not extended and not soak" tests/scenarios
+	$(SCENARIOS) -m "not extended and not soak and not vm" tests/scenarios
 
 gate-others:
 	@mkdir -p .lab
@@ -37,6 +37,11 @@ gate-others:
 test-all:
 	$(SCENARIOS) -m extended tests/scenarios
 	$(MAKE) --no-print-directory test
+	$(ELAPSED)
+
+test-vm:
+	$(SCENARIOS) -m vm tests/scenarios
+	$(LAB) down
 	$(ELAPSED)
 
 check: lint unit unit-3.9 sanity

@@ -61,9 +61,9 @@ def _script(host, is_leader):
             for a in releases.kubernetes(lab.KUBE_VERSION).assets
             if a.program in programs
         ),
-        _download(releases.RUNC.assets[0], lab.RUNC_VERSION, "/usr/bin"),
-        _download(releases.CONTAINERD_2.assets[0], lab.containerd_version(), "/usr/bin"),
-        _download(releases.CNI.assets[0], lab.CNI_VERSION, "/opt/cni/bin"),
+        _download(releases.RUNC.assets[0], lab.version_of(releases.RUNC), "/usr/bin"),
+        _download(releases.CONTAINERD_2.assets[0], lab.version_of(releases.CONTAINERD_2), "/usr/bin"),
+        _download(releases.CNI.assets[0], lab.version_of(releases.CNI), "/opt/cni/bin"),
     ]
     files = {
         **{f"/usr/lib/systemd/system/{name}": text for name, text in kubeadm.UNITS.items()},

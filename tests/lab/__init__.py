@@ -1,6 +1,6 @@
 """Real hosts, a registry, MinIO and a file server on one Linux machine. See docs/lab.md."""
 
-from .binaries import add_kubernetes, containerd_version, tool
+from .binaries import add_kubernetes, tool, version_of
 from .credentials import ensure_credentials
 from .images import IMAGES
 from .lifecycle import clean, discard, down, fresh, leftovers, load, poweroff, reboot, save, start_services, up
@@ -14,7 +14,6 @@ from .settings import (
     CA_CERT,
     CA_KEY,
     CHECKOUT,
-    CNI_VERSION,
     CONTAINERD_1_VERSION,
     COREDNS_VERSION,
     DEFAULT_HOSTS,
@@ -32,7 +31,6 @@ from .settings import (
     MIRROR_URL,
     REGISTRY,
     REGISTRY_URL,
-    RUNC_VERSION,
     SERVER_CERT,
     SERVER_KEY,
     SERVICES_NAME,
@@ -52,7 +50,6 @@ __all__ = [
     "CA_CERT",
     "CA_KEY",
     "CHECKOUT",
-    "CNI_VERSION",
     "CONTAINERD_1_VERSION",
     "COREDNS_VERSION",
     "DEFAULT_HOSTS",
@@ -71,7 +68,6 @@ __all__ = [
     "MIRROR_URL",
     "REGISTRY",
     "REGISTRY_URL",
-    "RUNC_VERSION",
     "SERVER_CERT",
     "SERVER_KEY",
     "SERVICES_NAME",
@@ -84,7 +80,6 @@ __all__ = [
     "LabError",
     "add_kubernetes",
     "clean",
-    "containerd_version",
     "discard",
     "down",
     "ensure_credentials",
@@ -103,5 +98,6 @@ __all__ = [
     "start_services",
     "tool",
     "up",
+    "version_of",
     "wipe_registry",
 ]

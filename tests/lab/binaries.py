@@ -64,9 +64,9 @@ def fetch(release: Release) -> Path:
     return cached(f"{release.name}-{release.version}", build)
 
 
-def containerd_version() -> str:
-    """The version of containerd 2 that the mirror has."""
-    return (fetch(releases.CONTAINERD_2) / "version").read_text()
+def version_of(release: Release) -> str:
+    """The version that the mirror has, which in Debian testing or unstable may be newer than the one asked for."""
+    return (fetch(release) / "version").read_text()
 
 
 def tool(name: str) -> Path:

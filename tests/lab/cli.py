@@ -16,8 +16,8 @@
   kubernetes VERSION     add a version to the mirror
   tool NAME              print the path of a tool, fetching it when absent
 
-Hosts are cpN, etcdN and nodeN, with N from 1 to 30. `up` and `fresh` take --topology NAME before the hosts: flat,
-router, point-to-point or filtered.
+The containers are cpN, etcdN and nodeN, with N from 1 to 30, and the virtual machines are vm1 to vm9. Before the hosts,
+`up` and `fresh` take --topology NAME (flat, router, point-to-point or filtered) or, for virtual machines, --selinux.
 """
 
 import os
@@ -40,6 +40,8 @@ def _dispatch(argv: list[str]) -> int:
     match argv:
         case ["up" | "fresh" as command, "--topology", topology, *names]:
             (lifecycle.up if command == "up" else lifecycle.fresh)(*names, topology=topology)
+        case ["up" | "fresh" as command, "--selinux", *names]:
+            (lifecycle.up if command == "up" else lifecycle.fresh)(*names, selinux=True)
         case ["up", *names]:
             lifecycle.up(*names)
         case ["fresh", *names]:

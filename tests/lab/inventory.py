@@ -3,7 +3,7 @@
 import json
 import shlex
 
-from . import binaries, files
+from . import binaries, files, releases, virtual_machines
 from . import settings as s
 from .remote import SSH_OPTIONS
 
@@ -13,6 +13,9 @@ def groups(hosts: list[s.Host]) -> dict[str, dict[str, dict[str, object]]]:
     found: dict[str, dict[str, dict[str, object]]] = {"kube_control_plane": {"hosts": {}}, "kube_node": {"hosts": {}}}
     for host in hosts:
         found.setdefault(host.group, {"hosts": {}})["hosts"][host.name] = {"ansible_host": host.address}
+    machines = [host for host in hosts if host.is_virtual_machine]
+    if machines and not found["kube_control_plane"]["hosts"]:
+        found["kube_control_plane"]["hosts"][machines[0].name] = {}
     return found
 
 
@@ -30,11 +33,14 @@ def write(hosts: list[s.Host]) -> None:
         "ansible_control_path_dir": str(s.SOCKETS),
         "ansible_control_path": "%(directory)s/%%h",
         "ansible_python_interpreter": "/usr/bin/python3",
-        "containerd_version": binaries.containerd_version(),
+        "containerd_version": binaries.version_of(releases.CONTAINERD_2),
+        "containerd_runc_version": binaries.version_of(releases.RUNC),
+        "network_cni_version": binaries.version_of(releases.CNI),
         "containerd_registries": registries,
         "export_images_registries": registries,
         "export_images_base_path": str(s.EXPORTS),
     }
-    content = {"all": {"vars": variables, "children": groups(hosts)}}
+    machines = {host.name: virtual_machines.variables() for host in hosts if host.is_virtual_machine}
+    content = {"all": {"vars": variables, "hosts": machines, "children": groups(hosts)}}
     files.write(s.INVENTORY / "00-hosts.yml", json.dumps(content, indent=2) + "\n")
     files.link(s.INVENTORY / "01-variables.yml", s.SOURCE / "variables.yml")

@@ -33,7 +33,7 @@ def _existing(names: Iterable[str]) -> list[Host]:
     return targets or present
 
 
-def _start(targets: list[Host], topology: str = topologies.FLAT) -> None:
+def _start(targets: list[Host], topology: str = topologies.FLAT, selinux: bool = False) -> None:
     machine.prepare()
     processes.together([rootfs.image, services.build])
     if not network.is_up():
@@ -41,7 +41,7 @@ def _start(targets: list[Host], topology: str = topologies.FLAT) -> None:
         _each(hosts.kill, hosts.existing())
         processes.kill(lambda: processes.find(*services.JOBS))
         network.start()
-    _each(partial(hosts.create, topology=topology), targets)
+    _each(partial(hosts.create, topology=topology, selinux=selinux), targets)
     inventory.write(hosts.existing())
     processes.together([services.start, partial(_each, hosts.boot, targets)])
 
@@ -58,27 +58,29 @@ def start_services() -> None:
         _start([])
 
 
-def _fitting(names: Iterable[str], topology: str) -> list[Host]:
+def _fitting(names: Iterable[str], topology: str, selinux: bool) -> list[Host]:
     targets = _named(names or DEFAULT_HOSTS)
     for target in targets:
         topologies.wiring(target, topology)
+        if selinux and not target.is_virtual_machine:
+            raise LabError(f"only a virtual machine can have SELinux, and {target.name} is a container")
     return targets
 
 
-def up(*names: str, topology: str = topologies.FLAT) -> None:
+def up(*names: str, topology: str = topologies.FLAT, selinux: bool = False) -> None:
     """Starts the services and the named hosts. Other hosts, and all disks with their topologies, stay as they are."""
-    targets = _fitting(names, topology)
+    targets = _fitting(names, topology, selinux)
     with _exclusive():
-        _start(targets, topology)
+        _start(targets, topology, selinux)
 
 
-def fresh(*names: str, topology: str = topologies.FLAT) -> None:
+def fresh(*names: str, topology: str = topologies.FLAT, selinux: bool = False) -> None:
     """Throws away all hosts and what was added to the inventory, and boots the named ones empty."""
-    targets = _fitting(names, topology)
+    targets = _fitting(names, topology, selinux)
     with _exclusive():
         _each(hosts.destroy, hosts.existing())
         files.remove(INVENTORY)
-        _start(targets, topology)
+        _start(targets, topology, selinux)
 
 
 def save(name: str) -> None:

@@ -20,9 +20,10 @@ _PACKAGES = {
     "nftables": "nft",
     "openssh-client": "ssh",
     "openssl": "openssl",
-    "skopeo": "skopeo",
     "systemd-container": "systemd-nspawn",
 }
+# These are installed only when they are first used.
+_OPTIONAL_PACKAGES = {"e2fsprogs": "mkfs.ext4", "skopeo": "skopeo"}
 _MODULES = ("overlay", "bridge", "br_netfilter", "veth", "nf_tables", "nf_conntrack", "vxlan")
 
 
@@ -36,7 +37,7 @@ def which(program: str) -> str | None:
 
 
 def _has(package: str) -> bool:
-    sign = _PACKAGES[package]
+    sign = (_PACKAGES | _OPTIONAL_PACKAGES)[package]
     return Path(sign).exists() if sign.startswith("/") else bool(which(sign))
 
 
@@ -66,7 +67,7 @@ def install(*packages: str) -> None:
 
 
 def prepare() -> None:
-    install(*(package for package in _PACKAGES if package != "skopeo"))
+    install(*_PACKAGES)
     # Hosts cannot load modules. Where these are built in, there may be no modprobe or nothing to load.
     if which("modprobe"):
         with suppress(LabError):

@@ -120,8 +120,7 @@ def plugged_in(host: Host, topology: str = topologies.FLAT, lab: Path | None = N
         last_boot = [f"link delete {host.id}", *(f"route del {ip} dev lab1" for ip in (host.address, host.address6))]
         call("ip", "-force", "-batch", "-", input="\n".join(last_boot) + "\n")
     with new_namespace():
-        # A fixed MAC address keeps the neighbours' caches right.
-        link = f"link add eth0 address 02:00:00:00:00:{host.number:02x} type veth peer name {host.id} netns {lab}"
+        link = f"link add eth0 address {host.mac_address} type veth peer name {host.id} netns {lab}"
         _ip(link, *wiring.in_host)
         with _entered(lab):
             _ip(*wiring.in_lab)
@@ -130,6 +129,14 @@ def plugged_in(host: Host, topology: str = topologies.FLAT, lab: Path | None = N
             if wiring.rules:
                 call("nft", "-f", "-", input="\n".join(wiring.rules) + "\n")
         yield
+
+
+def add_tap(host: Host) -> None:
+    """Makes a virtual machine's link to the bridge, which stays for its later boots."""
+    with inside():
+        if host.id not in dict(socket.if_nameindex()).values():
+            _ip(f"tuntap add {host.id} mode tap")
+        _ip(f"link set {host.id} master lab0 up")
 
 
 def _forward() -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from .settings import ARCH, CNI_VERSION, COREDNS_VERSION, DEBIAN_SUITE, ETCD_VERSION, RUNC_VERSION
+from .settings import ARCH, COREDNS_VERSION, DEBIAN_SUITE, ETCD_VERSION
 
 KUBERNETES_PROGRAMS = (
     *("kubelet", "kubectl", "kubeadm", "kube-proxy"),
@@ -55,7 +55,7 @@ def containerd(version: str, suite: str = DEBIAN_SUITE) -> Release:
     return Release("containerd", version, (asset,), programs, debian=("containerd",), suite=suite)
 
 
-# Debian testing moves on, and the lab takes the version that it finds there.
+# Debian testing and unstable move on, and the lab takes the versions that it finds there.
 CONTAINERD_2 = containerd("2.1.9", "testing")
 
 _base, _name = _github("etcd-io/etcd"), f"etcd-v{{v}}-linux-{ARCH}"
@@ -70,14 +70,22 @@ ETCD = Release(
 _base = _github("opencontainers/runc")
 RUNC = Release(
     "runc",
-    RUNC_VERSION,
+    "1.3.6",
     (Asset(f"{_base}/runc.{ARCH}", f"{_base}/runc.sha256sum", "signed", "runc"),),
     ("usr/*bin/runc",),
     debian=("runc",),
+    suite="unstable",
 )
 
 _url = f"{_github('containernetworking/plugins')}/cni-plugins-linux-{ARCH}-v{{v}}.tgz"
-CNI = Release("cni", CNI_VERSION, (Asset(_url, f"{_url}.sha256"),), ("lib/cni/*",), (f"cni-plugins=={CNI_VERSION}",))
+CNI = Release(
+    "cni",
+    "1.9.1",
+    (Asset(_url, f"{_url}.sha256"),),
+    ("usr/lib/cni/*",),
+    debian=("containernetworking-plugins",),
+    suite="unstable",
+)
 
 _url = f"{_github('coredns/coredns')}/coredns_{{v}}_linux_{ARCH}.tgz"
 COREDNS = Release(

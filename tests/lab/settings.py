@@ -66,11 +66,10 @@ DEBIAN_SUITE = "trixie"
 KUBE_VERSION = "1.34.3"
 ETCD_VERSION = "3.5.16"
 CONTAINERD_1_VERSION = "1.7.24"
-RUNC_VERSION = "1.1.15"
-CNI_VERSION = "1.3.0"
 COREDNS_VERSION = "1.8.4"
 
 DEFAULT_HOSTS = ("cp1", "node1", "node2")
+VIRTUAL_MACHINES = tuple(f"vm{n}" for n in range(1, 10))
 _KINDS = {"cp": ("kube_control_plane", 10), "etcd": ("etcd", 50), "node": ("kube_node", 100)}
 
 
@@ -86,6 +85,15 @@ class Host:
         return self.name + _SUFFIX
 
     @property
+    def is_virtual_machine(self) -> bool:
+        return self.name in VIRTUAL_MACHINES
+
+    @property
+    def mac_address(self) -> str:
+        """A fixed one keeps the neighbours' caches right."""
+        return f"02:00:00:00:00:{self.number:02x}"
+
+    @property
     def address(self) -> str:
         return f"{BRIDGE_IP.removesuffix('1')}{self.number}"
 
@@ -96,9 +104,13 @@ class Host:
 
 def host(name: str) -> Host:
     """What follows from a host's name, whether or not it exists."""
+    if name in VIRTUAL_MACHINES:
+        if BERTH or ARCH != "amd64":
+            raise LabError("a virtual machine needs amd64, and cannot be in a berth")
+        return Host(name, "kube_node", 81 + VIRTUAL_MACHINES.index(name))
     match = re.fullmatch(r"(cp|etcd|node)([1-9]|[12][0-9]|30)", name)
     if not match:
-        raise LabError(f"{name!r} is not a lab host's name: use cpN, etcdN or nodeN, with N from 1 to 30")
+        raise LabError(f"{name!r} is not a lab host's name: use cpN, etcdN or nodeN, with N from 1 to 30, or vm1 to vm9")
     group, offset = _KINDS[match[1]]
     if BERTH:
         if BERTH not in _BERTHS or len(match[2]) > 1:

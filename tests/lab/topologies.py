@@ -26,6 +26,8 @@ def wiring(host: Host, topology: str) -> Wiring:
     on_bridge = [f"link set {host.id} master lab0 up"]
     if topology == FLAT:
         return Wiring(_addressed(host, 24, 64), on_bridge)
+    if host.is_virtual_machine:
+        raise LabError(f"{host.name} can have only the topology {FLAT}")
     if topology == "filtered":
         return Wiring(_addressed(host, 24, 64), on_bridge, rules=_source_filter(host))
     if topology == "point-to-point":

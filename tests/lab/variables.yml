@@ -5,8 +5,6 @@ all:
     kube_version: "1.34.3"
     kube_artifact_mirror: http://192.168.77.1:8000/mirror
     etcd_version: "3.5.16"
-    containerd_runc_version: "1.1.15"
-    network_cni_version: "1.3.0"
     addons_coredns_version: "1.8.4"
 
     # The machine may lack CAP_SYS_RESOURCE, and the size of the conntrack table is not a host's to set.

@@ -80,9 +80,9 @@ def install(host):
         fetch_program(host, name, "/usr/bin")
     for name in CONTROL_PLANE:
         fetch_program(host, name, _DOWNLOADS)
-    _fetch(host, releases.RUNC.assets[0], lab.RUNC_VERSION, "/usr/bin/runc")
+    _fetch(host, releases.RUNC.assets[0], lab.version_of(releases.RUNC), "/usr/bin/runc")
     fetch_containerd(host)
-    _unpack(host, releases.CNI.assets[0], lab.CNI_VERSION, "/opt/cni/bin")
+    _unpack(host, releases.CNI.assets[0], lab.version_of(releases.CNI), "/opt/cni/bin")
     _unpack(host, releases.ETCD.assets[0], lab.ETCD_VERSION, _DOWNLOADS)
 
     for name, text in UNITS.items():
@@ -149,7 +149,7 @@ def fetch_program(host, name, folder):
 
 
 def fetch_containerd(host):
-    _unpack(host, releases.CONTAINERD_2.assets[0], lab.containerd_version(), "/usr/bin")
+    _unpack(host, releases.CONTAINERD_2.assets[0], lab.version_of(releases.CONTAINERD_2), "/usr/bin")
 
 
 def _fetch(host, asset, version, path):

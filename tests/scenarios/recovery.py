@@ -30,11 +30,11 @@ def workloads(host):
     }
 
 
-def start_workload_with_a_secret():
+def start_workload_with_a_secret(host="cp1"):
     """Returns the image that each app runs."""
     workload = Path(__file__).with_name("recovery_workload.yml").read_text()
-    eventually(lambda: kubectl("apply", "-f", "-", input=workload))
-    return {app: image for app, (_, image) in eventually(lambda: workloads("cp1")).items()}
+    eventually(lambda: kubectl("apply", "-f", "-", input=workload, host=host))
+    return {app: image for app, (_, image) in eventually(lambda: workloads(host)).items()}
 
 
 class Drill:
@@ -68,10 +68,14 @@ class Drill:
         self.origin.fill({"lab/web:1": "lab/web:latest"})
         self.write_inventory()
         bootstrap(collections=collections)
-        self.images = start_workload_with_a_secret()
+        self.start_workload("cp1")
         kubectl("label", "node", "cp1", "rack=east")
-        self.admin = sudo("cp1", "cat", "/etc/kubernetes/admin.conf")
-        self.secrets = [PASSPHRASE, *control_plane_secrets()]
+
+    def start_workload(self, control_plane):
+        """Also notes what must be the same, and what must stay hidden, after the restore."""
+        self.images = start_workload_with_a_secret(control_plane)
+        self.admin = sudo(control_plane, "cat", "/etc/kubernetes/admin.conf")
+        self.secrets = [PASSPHRASE, *control_plane_secrets(control_plane)]
 
     def lose_everything(self, *new_hosts):
         self.origin.destroy()
