@@ -39,6 +39,7 @@ releases:
         - A new cluster gets Kubernetes 1.36.4. A built cluster or a backup keeps each version that is unset.
         - The playbook ``status`` warns of releases past their end, and unsupported pairs of versions are refused.
         - The routed network has VXLAN, for nodes in several subnets or in a cloud. ``network_encapsulation`` switches it.
+        - Userdata is smaller, since its JSON files are not indented.
         - The playbooks ``bootstrap``, ``upgrade`` and ``status`` check routes and pod traffic, and name a pair that fails.
         - The playbooks ``bootstrap`` and ``status`` warn of NetworkPolicy objects that the network ignores.
       minor_changes:

@@ -79,7 +79,9 @@ def test_the_machine_joins_and_its_pod_reaches_a_service(dest):
 def test_it_has_the_files_of_a_node_that_the_roles_built():
     provider = "/usr/local/lib/kubelet/credentialproviders/lab-provider"
     programs = ("/opt/boatyard/routes/route_keeper.py", "/opt/boatyard/netfilter/netfilter_keeper.py")
-    for path in ("/etc/kubernetes/kubelet.yaml", *programs, provider):
+    config = "/etc/kubernetes/kubelet.yaml"
+    assert json.loads(sudo(MACHINE, "cat", config)) == json.loads(sudo("node1", "cat", config))
+    for path in (*programs, provider):
         assert sudo(MACHINE, "cat", path) == sudo("node1", "cat", path)
     assert sudo("node1", "cat", "/etc/containerd/config.toml").endswith(
         sudo(MACHINE, "cat", "/etc/containerd/config.toml")

@@ -59,9 +59,10 @@ def plan(machine: Machine, settings: Settings) -> list[File]:
 
     running = [component for component in components if component.files]
     bin_dir = f"{paths.RELEASES}/credential-providers" if machine.os.is_flatcar else spec.PROVIDER_BIN
+    planned = [file for part in running for file in part.files if file.path not in joining.published_programs()]
     written = [
         *_access(machine.kubeconfig, running),
-        *(file for component in running for file in component.files if file.path not in joining.published_programs()),
+        *(replace(file, content=_without_indentation(file.content)) for file in planned),
         *_provider_files(providers, bin_dir),
         *_system_files(machine, setup, settings, placeholders),
     ]
@@ -162,6 +163,14 @@ def _system_files(machine: Machine, setup: Setup, settings: Settings, placeholde
         keys = File("/etc/ssh/boatyard-user-ca.pub", f"{machine.ssh_ca_key}\n")
         files += [keys, File("/etc/ssh/sshd_config.d/50-boatyard.conf", f"TrustedUserCAKeys {keys.path}\n")]
     return files
+
+
+def _without_indentation(content: str) -> str:
+    """Shortens a JSON file that a planner rendered, since AWS takes only 16 KiB. Any other text stays as it is."""
+    with suppress(ValueError):
+        if codec.document(document := json.loads(content)) == content:
+            return _compact(document)
+    return content
 
 
 def _compact(document: object) -> str:

@@ -48,6 +48,15 @@ def test_a_node_beside_cilium_gets_no_route_controller_and_no_helm(system):
     assert ("8472" in script) == (system == "rhel")
 
 
+def test_only_the_planners_json_loses_its_indentation():
+    own = '{\n  "region": "a"\n}\n'
+    files = files_in(text_of(request(CloudProviderName="aws", CloudConfig=own)))
+    assert files["/etc/kubernetes/cloud-config"][0] == own
+    for path in ("/etc/kubernetes/kubelet.yaml", "/etc/kubernetes/routes.json"):
+        assert json.loads(files[path][0])
+        assert files[path][0].count("\n") == 1
+
+
 def test_encodings():
     plain = text_of()
     assert base64.b64decode(text_of(base64=True)).decode() == plain
