@@ -193,13 +193,30 @@ class RouteController:
         if self.nodes is None or self.choice is None:
             return
         config, before, self.faults = self.config, self.faults, {}
-        nodes = dict(self.nodes)
+        nodes, is_set_up = dict(self.nodes), False
+        try:
+            is_set_up = self._sync_node(nodes)
+        except (Failure, OSError) as error:
+            # Otherwise the checks would go on reading the report of the last good round.
+            self.faults[config.node] = str(error)
+        for name, fault in self.faults.items() - before.items():
+            print(f"{name}: {fault}")
+        report = peers.Report(config.node, nodes, self.faults)
+        _write(Path(config.synced).with_name(REPORT), json.dumps(asdict(report)))
+        if is_set_up:
+            Path(config.synced).touch()
+
+    def _sync_node(self, nodes: dict[str, Peer]) -> bool:
+        """Updates this node's entry in `nodes`, and returns whether its pods can start."""
+        config = self.config
         own = nodes.get(config.node, Peer({}))
         ends = {family(cidr): cidr for cidr, address in own.routes.items() if address}
         if (self.choice or own.encapsulation) != VXLAN:
             ends = {}
         addresses = {address for peer in nodes.values() for address in peer.routes.values() if address}
         chains = vxlan.filter_chains(addresses, BRIDGE) if ends else ""
+        if ends and not config.masquerade:
+            chains += vxlan.masquerade_chain(config.cluster_cidrs, addresses)
         rules = ruleset(config.cluster_cidrs if config.masquerade else [], chains)
         loading = _run(["nft", "-f", "-"], rules)
         if loading.returncode:
@@ -213,12 +230,7 @@ class RouteController:
             nodes[config.node] = self._announce(own, VXLAN if tunnels else DIRECT, mtu)
         else:
             print(f"node {config.node} has no pod range yet; the controller manager gives it one of kube_pod_cidrs")
-        for name, fault in self.faults.items() - before.items():
-            print(f"{name}: {fault}")
-        report = peers.Report(config.node, nodes, self.faults)
-        _write(Path(config.synced).with_name(REPORT), json.dumps(asdict(report)))
-        if own.routes and not loading.returncode:
-            Path(config.synced).touch()
+        return bool(own.routes) and not loading.returncode
 
     def _sync_tunnels(
         self, own: Routes, ends: dict[int, str], addresses: set[str], mtu: int, is_guarded: bool

@@ -11,6 +11,7 @@ from .._nodes.peers import family, gateway_of
 PORT, VNI = 4789, 177
 LINKS = {4: "boatyard4", 6: "boatyard6"}
 OVERHEAD = {4: 50, 6: 70}
+_NFT_FAMILIES = {4: "ip", 6: "ip6"}
 
 
 def mac_of(address: str) -> str:
@@ -32,6 +33,7 @@ def link_commands(found: dict[str, Any] | None, cidr: str, address: str, mtu: in
     if found and (found["address"], held) != (mac_of(address), [gateway]):
         found, commands = None, [f"link del {name}"]
     if not found:
+        # The MAC address is given at creation, because udev's MACAddressPolicy replaces only a random one.
         tunnel = f"type vxlan id {VNI} dstport {PORT} local {address} nolearning"
         commands += [
             f"link add {name} address {mac_of(address)} mtu {mtu} {tunnel}",
@@ -59,12 +61,26 @@ def forwarding_commands(link: str, addresses: set[str], found: list[dict[str, An
     ]
 
 
+def masquerade_chain(cidrs: list[str], addresses: set[str]) -> str:
+    """What pods send to nodes goes beside the tunnel, where a cloud or a strict rp_filter drops pod addresses."""
+    rules = ""
+    for cidr in cidrs:
+        if nodes := _of_family(addresses, family(cidr)):
+            ip = _NFT_FAMILIES[family(cidr)]
+            rules += f"{ip} saddr {cidr} {ip} daddr {{ {nodes} }} masquerade fully-random\n"
+    return f"chain to_nodes {{\ntype nat hook postrouting priority 100;\n{rules}}}\n"
+
+
 def filter_chains(addresses: set[str], bridge: str) -> str:
     """Drops our tunnel's packets unless a node sent them. A pod's are dropped before they get its node's address."""
     ours = f"udp dport {PORT} @th,96,24 {VNI}"
     rules = f'iifname "{bridge}" {ours} drop\n'
     chains = f"chain forward {{\ntype filter hook forward priority -10;\n{rules}}}\n"
-    for version, ip in ((4, "ip"), (6, "ip6")):
-        if nodes := sorted(address for address in addresses if family(address) == version):
-            rules += f"{ours} {ip} saddr {{ {', '.join(nodes)} }} return\n"
+    for version, ip in _NFT_FAMILIES.items():
+        if nodes := _of_family(addresses, version):
+            rules += f"{ours} {ip} saddr {{ {nodes} }} return\n"
     return f"{chains}chain input {{\ntype filter hook input priority -10;\n{rules}{ours} counter drop\n}}\n"
+
+
+def _of_family(addresses: set[str], version: int) -> str:
+    return ", ".join(sorted(address for address in addresses if family(address) == version))

@@ -71,8 +71,11 @@ def converge(plan: Encapsulation, changes: Changes, warn: Warn) -> None:
 def _choose(client: Client, plan: Encapsulation, record: Record, changes: Changes) -> None:
     listed = list(client.items("/api/v1/nodes"))
     # Once machines from userdata run pods, a trial could cut them off.
-    is_in_use = any(nodes.ANNOTATION not in node["metadata"].get("annotations", {}) for node in listed)
-    if record.encapsulation == VXLAN and is_in_use:
+    of_inventory = sum(nodes.ANNOTATION in node["metadata"].get("annotations", {}) for node in listed)
+    if record.encapsulation == VXLAN and of_inventory < len(listed):
+        # The run that adds a second node settles it, or a later one would switch once those machines are gone.
+        if of_inventory > 1:
+            _write(client, Record(VXLAN), changes)
         return
     if sum(peers.peer_of(node).ready for node in listed) < 2:
         if changes.check_mode and plan.nodes > len(listed):
@@ -80,16 +83,27 @@ def _choose(client: Client, plan: Encapsulation, record: Record, changes: Change
         else:
             _move(client, plan, Record(VXLAN, final=False), changes)
         return
-    obstacle = "" if plan.share_a_link else "the nodes are not on one link"
+    obstacle = _obstacle_to_trial(plan)
     if not obstacle and changes.check_mode:
         changes.note("try whether direct routes carry pod addresses")
         return
     if not obstacle:
         _move(client, plan, Record(DIRECT, final=False), changes)
-        obstacle = next(iter(_unreached(plan).values()), "")
+        if causes := list(_unreached(plan).values()):
+            obstacle = f"with direct routes {causes[0].partition('; ')[0]}"
     if obstacle:
-        changes.note(f"choose VXLAN, since with direct routes {obstacle.partition('; ')[0]}")
+        changes.note(f"choose VXLAN, since {obstacle}")
     _move(client, plan, Record(VXLAN if obstacle else DIRECT), changes)
+
+
+def _obstacle_to_trial(plan: Encapsulation) -> str:
+    """Direct routes are chosen only when they have been seen to work."""
+    if not plan.share_a_link:
+        return "the nodes are not on one link"
+    report = pod_traffic.read(plan.report)
+    if report is None or report.node not in report.peers:
+        return "the control plane has no pod address to try direct routes with"
+    return ""
 
 
 def _switch(client: Client, plan: Encapsulation, record: Record, changes: Changes, warn: Warn) -> None:
@@ -103,10 +117,13 @@ def _switch(client: Client, plan: Encapsulation, record: Record, changes: Change
         if lost := [cause for name, cause in _unreached(plan).items() if name not in before]:
             raise Failure(lost[0])
     except Failure as failure:
-        _move(client, plan, record, changes)
+        outcome = f"The cluster is back at {record.encapsulation}"
+        try:
+            _move(client, plan, record, changes)
+        except Failure as second:
+            outcome = f"Going back to {record.encapsulation} failed too: {second}"
         raise Failure(
-            f"network_encapsulation: with {plan.wanted}, {failure}. The cluster is back at {record.encapsulation}",
-            **changes.result(),
+            f"network_encapsulation: with {plan.wanted}, {failure}. {outcome}", **changes.result()
         ) from failure
     warn("running pods keep their former MTU, so large UDP packets to or from them may be lost until you restart them")
 
@@ -121,12 +138,12 @@ def _move(client: Client, plan: Encapsulation, record: Record, changes: Changes)
     """Writes the record, and waits until every Ready node with a controller of this release has followed it."""
 
     def unmet() -> list[str]:
-        known = {node["metadata"]["name"]: peers.peer_of(node) for node in client.items("/api/v1/nodes")}
-        report = pod_traffic.read(plan.report)
+        known, report = encapsulation_record.peers_in(client), pod_traffic.read(plan.report)
         ready = {name: peer for name, peer in sorted(known.items()) if peer.ready and peer.encapsulation}
         where = "see `journalctl -u boatyard-routes` there"
         if behind := [name for name, peer in ready.items() if peer.encapsulation != record.encapsulation]:
-            return [f"{some(behind)} did not switch to {record.encapsulation}; {where}"]
+            causes = pod_traffic.setup_faults(report)[:1] if report and report.node in behind else []
+            return [f"{some(behind)} did not switch to {record.encapsulation}; {where}", *causes]
         if report and any(report.peers.get(name) != peer for name, peer in ready.items()):
             return [f"the routes of {report.node} do not follow the Nodes; {where}"]
         return []

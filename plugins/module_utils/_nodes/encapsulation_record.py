@@ -43,8 +43,12 @@ def read(client: Client) -> Record | None:
         return parse(found)
     if client.get(_ROLE) is None:
         return None
-    tunnels = any(peers.peer_of(node).encapsulation == VXLAN for node in client.items("/api/v1/nodes"))
+    tunnels = any(peer.encapsulation == VXLAN for peer in peers_in(client).values())
     return Record(VXLAN if tunnels else DIRECT)
+
+
+def peers_in(client: Client) -> dict[str, peers.Peer]:
+    return {node["metadata"]["name"]: peers.peer_of(node) for node in client.items("/api/v1/nodes")}
 
 
 def final_choice(access: Access) -> str:

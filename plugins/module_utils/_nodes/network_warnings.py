@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,13 +40,25 @@ def find(client: Client, network: str) -> list[str]:
             f"kube_network is {network}, which ignores NetworkPolicy objects, so these restrict nothing: "
             f"{some(policies)}. With kube_network: cilium they are enforced"
         )
-    record = client.get(encapsulation_record.PATH) or {}
-    if record.get("data", {}).get("encapsulation") == peers.VXLAN:
-        known = {node["metadata"]["name"]: peers.peer_of(node) for node in client.items("/api/v1/nodes")}
-        if older := sorted(name for name, peer in known.items() if peer.ready and not peer.encapsulation):
-            found.append(
-                f"the cluster uses VXLAN, but the route controller of an older release runs on {some(older)}. Such a "
-                "node is reached only by direct routes, which are not checked; run boatyard.kube.bootstrap on it, or "
-                "replace it if it came from userdata"
-            )
+    if record := client.get(encapsulation_record.PATH):
+        found += about_nodes(encapsulation_record.peers_in(client), record.get("data", {}).get("encapsulation", ""))
+    return found
+
+
+def about_nodes(known: Mapping[str, peers.Peer], encapsulation: str) -> list[str]:
+    """Names the Ready nodes of the routed network that the check of pod traffic leaves out, wholly or in a family."""
+    found, ready = [], {name: peer for name, peer in sorted(known.items()) if peer.ready}
+    older = [name for name, peer in ready.items() if not peer.encapsulation]
+    if older and encapsulation == peers.VXLAN:
+        found.append(
+            f"the cluster uses VXLAN, but the route controller of an older release runs on {some(older)}. Such a "
+            "node is reached only by direct routes, which are not checked; run boatyard.kube.bootstrap on it, or "
+            "replace it if it came from userdata"
+        )
+    unrouted = [f"{cidr} ({name})" for name, peer in ready.items() for cidr, via in peer.routes.items() if not via]
+    if unrouted:
+        found.append(
+            f"no route leads to the pods in {some(unrouted)}, since the Node has no InternalIP of that family; see "
+            "what its kubelet or the cloud controller reports"
+        )
     return found

@@ -14,7 +14,7 @@ from .._base.errors import some
 from .._host import files
 from .._host.module_call import ModuleCall
 from .._host.ping import SMALL, Pinger
-from .._host.waiting import wait_unless_checking
+from .._host.waiting import wait_until
 from .peers import DIRECT, VXLAN, Report, family, gateway_of
 
 # containerd keeps the pods' network namespaces here.
@@ -57,7 +57,12 @@ class Loss:
 def run(call: ModuleCall) -> dict[str, Any]:
     """Does the work of the module pod_traffic."""
     check = codec.loads(TrafficCheck, call.params["spec"])
-    wait_unless_checking(lambda: faults(check), WAIT_SECONDS, call.changes)
+    if call.changes.check_mode:
+        # This is no failure, since what a real run does before this check may mend it.
+        for fault in faults(check):
+            call.warn(f"at present, {fault}")
+    else:
+        wait_until(lambda: faults(check), WAIT_SECONDS)
     return call.changes.result()
 
 
@@ -97,6 +102,14 @@ def setup_faults(report: Report) -> list[str]:
     """A route to a node that is not Ready is no fault, as that may be all that is left of a machine."""
     own = report.faults.get(report.node)
     found = [f"the pod network of {report.node} cannot be set up: {own}"] if own else []
+    if own and "Unknown device type" in own and " type vxlan " in own:
+        found[0] += "; its kernel lacks the module vxlan: install that, or set network_encapsulation to none"
+    itself = report.peers.get(report.node)
+    if itself and itself.ready and itself.routes and not any(itself.routes.values()):
+        found.append(
+            f"no route leads to the pods of {report.node}, since its Node has no InternalIP in the family of "
+            f"{some(list(itself.routes))}; see what its kubelet or the cloud controller reports"
+        )
     names = sorted(name for name in report.faults if name != report.node and report.peers[name].ready)
     if names:
         is_tunnelled = report.node in report.peers and report.peers[report.node].encapsulation == VXLAN

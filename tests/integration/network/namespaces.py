@@ -129,7 +129,7 @@ class Node(Namespace):
         node = {"metadata": metadata, "spec": {"podCIDRs": list(self.ranges.values())}, "status": status}
         self.cluster.client.call("POST", "/api/v1/nodes", body=node)
 
-    def start(self, from_inventory=True, script=None, mtu=None):
+    def start(self, from_inventory=True, script=None, masquerade=True):
         """A node from userdata has only its kubelet's credential."""
         access = self.cluster.access("routes" if from_inventory else self.name)
         cluster = {"server": access.server, "certificate-authority": access.ca_file}
@@ -138,9 +138,9 @@ class Node(Namespace):
             "kubeconfig": str(self.folder / "kubeconfig"),
             "node": self.name,
             "link": "eth0",
-            "mtu": mtu,
+            "mtu": None,
             "cluster_cidrs": [RANGES[family][0] for family in self.ranges],
-            "masquerade": True,
+            "masquerade": masquerade,
             "cni_config": str(self.folder / "cni.conflist"),
             "synced": str(self.folder / "synced"),
             "verbose": True,

@@ -83,6 +83,18 @@ def test_what_a_node_masquerades_into_the_tunnel_is_answered(cluster_on):
         assert source == peers.gateway_of(first.ranges[family])
 
 
+@pytest.mark.parametrize("topology", ["flat", "filtered"])
+def test_pods_that_are_not_masqueraded_reach_other_nodes_beside_the_tunnel(cluster_on, topology):
+    """The API server is at such an address."""
+    cluster = cluster_on(topology, BOTH)
+    (first,) = cluster.build("cp1", wanted="vxlan")
+    (second,) = cluster.add("node1", masquerade=False)
+    client, server = second.pod(), first.pod()
+    for family in BOTH:
+        assert source_seen(client, first, first.addresses[family]) == second.addresses[family]
+        assert source_seen(client, server, server.addresses[family]) == client.addresses[family]
+
+
 def test_a_node_from_userdata_follows_the_choice_and_leaves_nothing_behind(cluster_on):
     cluster = cluster_on("filtered", BOTH)
     first, _ = cluster.build("cp1", "node1")
@@ -112,6 +124,37 @@ def test_a_single_node_has_vxlan_until_a_second_one_of_the_inventory_comes(clust
     assert bool(cluster.converge(check_mode=True)) == bool(cluster.converge()) == from_inventory
 
     assert (cluster.record, cluster.converge()) == (record, [])
+
+
+def test_vxlan_stays_when_the_nodes_from_userdata_are_gone(cluster_on):
+    cluster = cluster_on("flat")
+    cluster.build("cp1")
+    (joined,) = cluster.add("node2", from_inventory=False)
+    cluster.add("node1")
+    cluster.converge()
+    joined.stop()
+    cluster.client.delete("/api/v1/nodes/node2")
+    assert (cluster.converge(), cluster.record) == ([], Record("vxlan"))
+
+
+def test_direct_routes_are_not_chosen_untried(cluster_on):
+    cluster = cluster_on("filtered")
+    cluster.build("cp1")
+    cluster.add("node1", "node2")
+    cluster.client.delete("/api/v1/nodes/cp1")
+    cluster.await_agreement()
+    assert "no pod address to try" in cluster.converge()[0]
+    assert cluster.record == Record("vxlan")
+
+
+def test_a_round_that_is_cut_short_is_a_fault(cluster_on):
+    cluster = cluster_on("flat")
+    first, _ = cluster.build("cp1", "node1")
+    first.run("ip link set eth0 down")
+    first.run("ip link set eth0 name renamed up")
+    cluster.client.delete("/api/v1/nodes/node1")
+    (fault,) = eventually(lambda: first.faults(pings=False))
+    assert fault.startswith("the pod network of cp1 cannot be set up: ip link show dev eth0: ")
 
 
 def test_a_cluster_of_the_first_release_stays_direct_and_switches_under_an_open_connection(cluster_on):
@@ -168,6 +211,25 @@ def test_a_switch_that_cuts_a_node_off_is_undone(cluster_on, topology, before, a
 
     cluster.await_agreement()
     assert (cluster.record, first.faults()) == (Record(before), [])
+
+
+def test_a_switch_that_cannot_be_undone_keeps_its_cause(cluster_on, monkeypatch):
+    cluster = cluster_on("filtered")
+    _, second = cluster.build("cp1", "node1", wanted="vxlan")
+    asking = encapsulation._unreached
+
+    def unreached(plan):
+        if found := asking(plan):
+            second.stop()
+            monkeypatch.setattr(encapsulation, "FOLLOW_SECONDS", 1)
+        return found
+
+    monkeypatch.setattr(encapsulation, "_unreached", unreached)
+    with pytest.raises(
+        Failure, match=r"does not pass between cp1 and node1.* back to vxlan failed too: .*node1 did not"
+    ):
+        cluster.converge("none")
+    assert cluster.record == Record("vxlan")
 
 
 def test_the_choice_outlives_its_record_and_a_reboot(cluster_on):

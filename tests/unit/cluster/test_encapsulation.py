@@ -12,10 +12,12 @@ from ansible_collections.boatyard.kube.plugins.module_utils._cluster import netw
 from ansible_collections.boatyard.kube.plugins.module_utils._components import network
 from ansible_collections.boatyard.kube.plugins.module_utils._host import stale_state
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address
+from ansible_collections.boatyard.kube.plugins.module_utils._host.module_call import ModuleCall
 from ansible_collections.boatyard.kube.plugins.module_utils._host.state import State
 from ansible_collections.boatyard.kube.plugins.module_utils._nodes import (
     encapsulation,
     encapsulation_record,
+    network_warnings,
     peers,
     pod_traffic,
 )
@@ -172,6 +174,37 @@ def test_only_the_entries_of_nodes_that_came_or_went_are_touched(before, after):
     found = [{"mac": vxlan.mac_of(address), "dst": address} for address in before]
     touched = {tuple(command.split()[1::5]) for command in vxlan.forwarding_commands("link", after, found)}
     assert touched == {("del", gone) for gone in before - after} | {("replace", new) for new in after - before}
+
+
+def test_a_kernel_without_vxlan_is_named():
+    command = vxlan.link_commands(None, "10.244.0.0/24", "192.0.2.1", 1450)[0]
+    (fault,) = pod_traffic.setup_faults(Report("a", {}, {"a": f"`ip {command}` fails: Error: Unknown device type"}))
+    assert "lacks the module vxlan" in fault
+
+
+@pytest.mark.parametrize(
+    ("ipv4", "ipv6", "ready", "fails", "warns"),
+    [
+        ("192.0.2.1", "2001:db8::1", True, False, False),
+        ("192.0.2.1", "", True, False, True),
+        ("", "", True, True, True),
+        ("", "", False, False, False),
+    ],
+)
+def test_a_pod_range_that_no_route_can_lead_to_is_named(ipv4, ipv6, ready, fails, warns):
+    known = {"a": Peer({"10.244.0.0/24": ipv4, "fd00:244::/64": ipv6}, ready, "none", 1500)}
+    faults, warnings = pod_traffic.setup_faults(Report("a", known, {})), network_warnings.about_nodes(known, "none")
+    assert ["no route leads to the pods of a" in fault for fault in faults] == [True] * fails
+    assert ["fd00:244::/64 (a)" in warning for warning in warnings] == [True] * warns
+
+
+def test_check_mode_warns_of_a_fault(tmp_path):
+    known, warned = {name: Peer({}, True, "none", 1500) for name in ("a", "b")}, []
+    (tmp_path / "report").write_text(codec.dumps(Report("a", known, {"b": "the kernel's error"})))
+    check = pod_traffic.TrafficCheck(network.NAME, str(tmp_path / "report"), True, True, "auto")
+    result = pod_traffic.run(ModuleCall({"spec": codec.dumps(check)}, check_mode=True, diff=False, warn=warned.append))
+    assert not result["changed"]
+    assert ["a has no route to the pods of b" in warning for warning in warned] == [True]
 
 
 def test_status_has_a_route_that_is_not_set_as_a_problem(tmp_path):
