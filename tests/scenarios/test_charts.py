@@ -94,3 +94,4 @@ def test_a_release_that_leaves_is_uninstalled_and_reset_takes_helm_and_the_plugi
     assert sudo("cp1", "helm", "list", "-A", "-q").split() == ["cilium"]
     play("boatyard.kube.reset", reset_confirm=True)
     assert sudo("cp1", "find", "/opt/cni/bin", "/usr/local/bin", "-name", "helm", "-o", "-name", "macvlan") == ""
+    assert sudo("cp1", "find", "/etc/cni", "/sys/class/net/", "-name", "*cilium*") == ""

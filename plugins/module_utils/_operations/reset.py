@@ -17,6 +17,7 @@ from .._host import cni_plugins, commands, component, facts, files, mounts, stat
 from .._host.component import Component
 from .._host.files import Changes
 from .._kubelet.providers import install_record
+from . import cilium_cleanup
 
 _CONTAINERD_CONFIG = "/etc/containerd/config.toml"
 # The host role writes files to these folders, and each such file is marked as ours.
@@ -63,7 +64,7 @@ def reset(etcd_data_dir: str, changes: Changes, warn: Warn) -> None:
             kubelet_root = plans.get("kubelet", {}).get("records", {}).get("root_dir")
             data += _end_pods(kubelet_root, "containerd" in plans, changes)
         if "kubelet" in plans:
-            data.append(_KUBELETS_OWN)
+            data += [_KUBELETS_OWN, *cilium_cleanup.remove(changes, warn)]
         data_dir = plans.get("etcd", {}).get("records", {}).get("data_dir")
         if data_dir or _within(paths.STATE, _OF_RESTORE):
             data += _within(data_dir or etcd_data_dir, ("member", "member.*"))
