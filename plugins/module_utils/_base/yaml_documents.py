@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import math
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +17,8 @@ from .libraries import MissingPyYaml
 MAX_FILE_BYTES = 64 << 20
 
 _SUFFIXES = (".yaml", ".yml", ".json")
+# PyYAML takes some of these for text, and Helm for a boolean or a number.
+_HELM_SCALARS = re.compile(r"(?:[yYnN]|[-+]?0o[0-7]+|[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)$")
 _REMEDIES = {
     "{{": "render templates first",
     "\t": "indent with spaces, not tabs",
@@ -44,7 +48,7 @@ def text_of(content: bytes, errors: str = "strict") -> str:
     return content.decode(json.detect_encoding(content), errors)
 
 
-def documents_in_file(file: Path, numbers: bool = True) -> list[Any]:
+def documents_in_file(file: Path, numbers: bool = True, like_helm: bool = False) -> list[Any]:
     try:
         with file.open("rb") as stream:
             content = stream.read(MAX_FILE_BYTES + 1)
@@ -55,30 +59,30 @@ def documents_in_file(file: Path, numbers: bool = True) -> list[Any]:
         raise InvalidInput(f"it cannot be read: {error.strerror}") from None
     except UnicodeDecodeError as error:
         raise InvalidInput(f"it is neither UTF-8 nor UTF-16 text, at byte {error.start}") from None
-    return documents_in_text(text, numbers)
+    return documents_in_text(text, numbers, like_helm)
 
 
-def documents_in_text(text: str, numbers: bool = True) -> list[Any]:
-    return list(each_document(text, numbers))
+def documents_in_text(text: str, numbers: bool = True, like_helm: bool = False) -> list[Any]:
+    return list(each_document(text, numbers, like_helm))
 
 
-def each_document(text: str, numbers: bool = True) -> Iterator[Any]:
+def each_document(text: str, numbers: bool = True, like_helm: bool = False) -> Iterator[Any]:
     """Parses JSON without PyYAML. If `numbers` is false, YAML's numbers stay text, as the name 007 must."""
     # Concatenated files may each start with a byte-order mark.
     text = text.replace("\ufeff", "")
     with suppress(ValueError, RecursionError):
         return iter([json.loads(text)])
-    return _yaml_documents(text, numbers) if text.strip() else iter([])
+    return _yaml_documents(text, numbers, like_helm) if text.strip() else iter([])
 
 
-def _yaml_documents(text: str, numbers: bool) -> Iterator[Any]:
+def _yaml_documents(text: str, numbers: bool, like_helm: bool) -> Iterator[Any]:
     try:
         import yaml
     except ImportError:
         raise MissingPyYaml from None
 
     try:
-        yield from yaml.load_all(text, _loader(yaml, numbers))
+        yield from yaml.load_all(text, _loader(yaml, numbers, like_helm))
     except RecursionError:
         raise InvalidInput("it is neither YAML nor JSON that can be read: it is nested too deeply") from None
     except (yaml.YAMLError, ValueError, KeyError) as error:
@@ -89,7 +93,7 @@ def _yaml_documents(text: str, numbers: bool) -> Iterator[Any]:
         raise InvalidInput(f"it is neither YAML nor JSON{place}{hint}") from None
 
 
-def _loader(yaml: Any, numbers: bool) -> Any:
+def _loader(yaml: Any, numbers: bool, like_helm: bool) -> Any:
     # libyaml parses ten times as fast, but its own composer overflows the stack on deep nesting.
     bases = (yaml.composer.Composer, yaml.CSafeLoader) if yaml.__with_libyaml__ else (yaml.SafeLoader,)
 
@@ -114,4 +118,16 @@ def _loader(yaml: Any, numbers: bool) -> Any:
         Loader.add_constructor(f"tag:yaml.org,2002:{tag}", lambda _, node: node.value)
     for tag in ("int", "float"):
         Loader.add_constructor(f"tag:yaml.org,2002:{tag}", number)
+    if like_helm:
+        Loader.add_implicit_resolver("!helm", _HELM_SCALARS, list("yYnN+-.0123456789"))
+        Loader.add_constructor("!helm", lambda _, node: _helm_scalar(node.value))
     return Loader
+
+
+def _helm_scalar(text: str) -> object:
+    if text.lower() in ("y", "n"):
+        return text.lower() == "y"
+    if "o" in text:
+        return int(text, 8)
+    # A number that is out of range, as a commit's hash may seem to be, is text.
+    return float(text) if math.isfinite(float(text)) else text

@@ -115,7 +115,7 @@ def test_a_deleted_object_and_an_upgrade_by_hand_are_reported_and_undone(cluster
     assert cluster.status(shop())["shop"].drift == ["its values differ in greeting"]
     cluster.run(shop())
     assert cluster.data()["greeting"] == "hello"
-    assert cluster.status({})["shop"].drift == ["it has left addons_charts"]
+    assert cluster.status({})["shop"].drift == ["it has left the inventory"]
 
 
 def test_only_a_release_that_we_installed_is_uninstalled(cluster, shop):
@@ -210,6 +210,18 @@ def test_cilium_gets_the_clusters_values_under_the_users(cluster, tmp_path):
     assert not cluster.run({}, **variables).result["changed"]
     cluster.run({})
     assert cluster.history("cilium") == []
+
+
+def test_a_values_file_means_what_it_means_to_helm_by_hand(cluster, tmp_path):
+    scalars = "y N 'y' on yes 1e3 1.5e3 1e-3 -.5 12e4567 0o17 0644 089 0x1F 1_000 1:30 2024-01-02 1.10 1.2.3 ~ no-one"
+    file = tmp_path / "values.yaml"
+    file.write_text("n: key\nscalars:\n" + "".join(f"  - {scalar}\n" for scalar in scalars.split()))
+    chart = charts.shop(tmp_path)
+    wanted = {"shop": {"chart": chart, "values_files": [str(file)]}}
+    cluster.run(wanted)
+    cluster.helm("install", "by-hand", chart, f"--values={file}")
+    assert cluster.helm("get", "values", "shop") == cluster.helm("get", "values", "by-hand")
+    assert not cluster.run(wanted).result["changed"]
 
 
 def test_ansible_shows_no_value(cluster, shop, tmp_path):

@@ -160,6 +160,25 @@ def test_a_folder_is_sent_without_what_helm_ignores(tmp_path):
         local.read_chart(str(folder))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_folder_is_read_as_windows_saves_it(tmp_path, encoding):
+    folder = Path(samples.shop(tmp_path))
+    (folder / "Chart.yaml").write_text("name: shop\r\nversion: 1.0.0\r\n", encoding=encoding)
+    (folder / ".helmignore").write_text("*.key\r\n", encoding=encoding)
+    before = local.read_chart(str(folder))
+    (folder / "private.key").write_text(SECRET)
+    assert (before.name, before.version, local.read_chart(str(folder))) == ("shop", "1.0.0", before)
+
+
+def test_a_folder_without_its_dependencies_is_refused_before_the_run(tmp_path):
+    folder = Path(samples.shop(tmp_path))
+    (folder / "Chart.yaml").write_text("name: all\nversion: 1.0.0\ndependencies: [{name: shop, version: 1.0.0}]\n")
+    with pytest.raises(InvalidInput, match="helm dependency build"):
+        local.read_chart(str(folder))
+    samples.shop(folder / "charts")
+    assert local.read_chart(str(folder)).name == "all"
+
+
 def test_the_stored_record_opens_and_a_newer_or_damaged_one_is_named():
     text = Path(__file__).with_name("charts-format-1.json").read_text().strip()
     assert release_record.parse(text) == [("kube-system", "cilium"), ("shop", "web")]
@@ -174,6 +193,13 @@ def test_the_stored_record_opens_and_a_newer_or_damaged_one_is_named():
 def test_no_form_of_a_value_stays_in_a_message(secret):
     for form in (secret, json.dumps(secret)[1:-1], base64.b64encode(secret.encode()).decode()):
         assert redacted(f"<{form}>", {"a": [{"b": secret}]}) == "<(hidden)>"
+
+
+@pytest.mark.parametrize(
+    ("number", "printed"), [(12345678, "1.2345678e+07"), (1000000, "1e+06"), (120000.0, "120000"), (3.14159, "3.14159")]
+)
+def test_a_long_number_is_hidden_as_a_template_prints_it(number, printed):
+    assert redacted(f"<{printed}>", {"pin": number}) == "<(hidden)>"
 
 
 def test_a_message_keeps_what_is_no_value():

@@ -51,5 +51,5 @@ def _inspect(history: History, release: Release | None, api: Objects) -> Release
         problems.insert(0, f"its revision {last.number} is {last.status}; run boatyard.kube.bootstrap")
     elif gone := manifest.missing(api, objects):
         problems += [f"{name} is gone; boatyard.kube.bootstrap makes it again" for name in gone]
-    drift = comparison.differences(release, last) if release else ["it has left addons_charts"]
+    drift = comparison.differences(release, last) if release else ["it has left the inventory"]
     return ReleaseStatus(*history.key, last.status, *last.chart, last.number, problems, drift)

@@ -40,21 +40,23 @@ def read_chart(given: str) -> Chart:
     if "Chart.yaml" not in files:
         raise InvalidInput(f"{given} has no Chart.yaml")
     with about(f"Chart.yaml of {given}"):
-        found = yaml_documents.documents_in_text(files["Chart.yaml"].decode(errors="replace"), numbers=False)
+        found = yaml_documents.documents_in_text(yaml_documents.text_of(files["Chart.yaml"], "replace"), numbers=False)
         metadata = values.mapping(found[0] if found else {})
         if not metadata.get("name") or not metadata.get("version"):
             raise InvalidInput("it needs a name and a version")
+    if metadata.get("dependencies") and not any(name.startswith("charts/") for name in files):
+        raise InvalidInput(f"{given} lacks its dependencies in charts/; run `helm dependency build` on its folder")
     digest = codec.digest({name: hashlib.sha256(content).hexdigest() for name, content in files.items()})
     return Chart(str(metadata["name"]), str(metadata["version"]), digest, base64.b64encode(archive).decode())
 
 
 def read_values(given: object) -> dict[str, Any]:
     """Reads a mapping, or YAML text. No error quotes it."""
-    return _merged(yaml_documents.documents_in_text(given) if isinstance(given, str) else [given])
+    return _merged(yaml_documents.documents_in_text(given, like_helm=True) if isinstance(given, str) else [given])
 
 
 def read_values_file(given: str) -> dict[str, Any]:
-    documents = yaml_documents.documents_in_file(Path(os.path.expanduser(given)))
+    documents = yaml_documents.documents_in_file(Path(os.path.expanduser(given)), like_helm=True)
     if documents and str(documents[0]).startswith("$ANSIBLE_VAULT"):
         raise InvalidInput("it is encrypted; give it in values with the lookup ansible.builtin.file, which decrypts")
     return _merged(documents)
@@ -109,7 +111,7 @@ def _in_folder(top: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _ignore_rules(file: Path) -> list[str]:
-    text = file.read_text(encoding="utf-8-sig", errors="replace") if file.exists() else ""
+    text = yaml_documents.text_of(file.read_bytes(), "replace") if file.exists() else ""
     rules = [line for line in map(str.strip, text.splitlines()) if line and not line.startswith("#")]
     if any(rule.startswith("!") or "**" in rule for rule in rules):
         raise InvalidInput(f"{file} has a rule with ! or **; take it out, or give the archive from `helm package`")

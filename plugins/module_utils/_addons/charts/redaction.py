@@ -29,8 +29,11 @@ def _texts(value: object) -> Iterator[str]:
             yield from _texts(item)
     elif isinstance(value, str):
         yield from (value, *map(str.strip, value.splitlines()))
-    elif isinstance(value, int) and len(str(value)) >= _SHORT:
-        yield str(value)
+    elif isinstance(value, (int, float)) and len(digits := str(value).removesuffix(".0")) >= _SHORT:
+        yield digits
+        # Helm reads every number as a float, and a template prints 12345678 as 1.2345678e+07.
+        if digits.isdigit():
+            yield f"{digits[0]}.{digits[1:]}".rstrip("0").rstrip(".") + f"e+{len(digits) - 1:02d}"
 
 
 def _forms(text: str) -> Iterator[str]:

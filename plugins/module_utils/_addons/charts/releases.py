@@ -120,12 +120,12 @@ class Releases:
                     deployment.uninstall(self._helm, history, self._charts.timeout)
             elif history.is_installed_by_us:
                 self._warn(
-                    f"{title(history.key)} has left addons_charts, and stays: {some(_holding_data(history))} may hold "
+                    f"{title(history.key)} has left the inventory, and stays: {some(_holding_data(history))} may hold "
                     "data. Set addons_prune_data, or run `helm uninstall`"
                 )
                 continue
             elif history.last:
-                self._warn(f"{title(history.key)} has left addons_charts, and stays: someone else installed it")
+                self._warn(f"{title(history.key)} has left the inventory, and stays: someone else installed it")
             forgotten.add(history.key)
         keys = [key for key in self._keys if key not in forgotten]
         if keys != self._recorded:
