@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import glob
 import hashlib
 import os
 import re
@@ -39,6 +40,17 @@ def chart(options: ReleaseOptions, settings: Settings) -> Chart:
     if options.repo and not options.repo.startswith(_OCI):
         return _with_release_files(_in_repository(options), settings)
     return _with_release_files(_in_registry(options, settings), settings)
+
+
+def other_versions(remote: Chart, settings: Settings) -> list[Chart]:
+    """Returns the chart's other versions that kube_artifact_dir or kube_artifact_checksums has."""
+    kube, prefix = settings.kube, _file_prefix(remote)
+    names = list(kube.artifact_checksums)
+    if kube.artifact_dir:
+        names += glob.glob(glob.escape(os.path.join(os.path.expanduser(kube.artifact_dir), prefix)) + "*.tgz")
+    matches = (re.search(rf"{re.escape(prefix)}(v?[0-9][^/]*)\.tgz$", name) for name in names)
+    versions = {match[1] for match in matches if match} - {remote.version}
+    return [_with_release_files(remote.at_version(version), settings) for version in sorted(versions)]
 
 
 def _local(options: ReleaseOptions) -> Chart:
@@ -110,16 +122,21 @@ def _with_own_settings(location: Location, options: ReleaseOptions) -> Location:
 
 def _with_release_files(remote: Chart, settings: Settings) -> Chart:
     """Adds the archive in kube_artifact_dir or at kube_artifact_mirror, under the name that `helm pull` gives it."""
-    kube, (scheme, _, place) = settings.kube, remote.locations[-1].url.partition("://")
-    if not remote.version or "@" in place:
+    if not remote.version or "@" in remote.locations[-1].url:
         return remote
-    source = f"{place}-{remote.version}.tgz" if scheme == "oci" else f"{place}/{remote.name}-{remote.version}.tgz"
+    kube, source = settings.kube, f"{_file_prefix(remote)}{remote.version}.tgz"
     sha256 = kube.artifact_checksums.get(source) or kube.artifact_checksums.get(f"https://{source}", "")
-    path = os.path.join(os.path.expanduser(kube.artifact_dir), source)
-    if not kube.artifact_dir or not os.path.isfile(path):
-        mirrored = kube.artifact_mirror and f"{kube.artifact_mirror}/{source}"
-        return replace(remote, mirrored=mirrored, sha256=sha256, absent_file=kube.artifact_dir and path)
+    path = kube.artifact_dir and os.path.join(os.path.expanduser(kube.artifact_dir), source)
+    mirrored = kube.artifact_mirror and f"{kube.artifact_mirror}/{source}"
+    remote = replace(remote, mirrored=mirrored, sha256=sha256, artifact_path=path)
+    if not os.path.isfile(path):
+        return remote
     found = _local(ReleaseOptions(chart=path, version=remote.version))
     if sha256 not in ("", hashlib.sha256(base64.b64decode(found.archive)).hexdigest()):
         raise InvalidInput(f"{path} does not have the SHA-256 that kube_artifact_checksums gives")
-    return replace(remote, archive=found.archive, locations=[])
+    return replace(remote, archive=found.archive)
+
+
+def _file_prefix(remote: Chart) -> str:
+    scheme, _, place = remote.locations[-1].url.partition("://")
+    return f"{place}-" if scheme == "oci" else f"{place}/{remote.name}-"

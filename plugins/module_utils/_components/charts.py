@@ -42,8 +42,7 @@ def plan(context: HostContext, problems: Problems) -> Charts:
         if cilium.RELEASE in options.charts:
             problems.add(f"addons_charts: {cilium.RELEASE}: kube_network installs it; use network_cilium_values")
         with problems.about("network_cilium_chart"):
-            own = _release(context, cilium.RELEASE, cilium.release_options(context))
-            planned.append(replace(own, defaults=cilium.defaults(context), unknown_defaults=cilium.unknown(context)))
+            planned.append(_cilium_release(context))
     with problems.about("addons_charts"):
         for name in in_order(options.charts):
             with problems.about(f"addons_charts: {name}"):
@@ -59,7 +58,8 @@ def to_inspect(context: HostContext) -> list[Release] | None:
     if planned is None or problems.found:
         return None
     return [
-        replace(release, chart=replace(release.chart, archive="", mirrored="", locations=[])) for release in planned
+        replace(release, chart=replace(release.chart, archive="", mirrored="", locations=[]), known_versions=[])
+        for release in planned
     ]
 
 
@@ -80,6 +80,15 @@ def in_order(given: dict[str, ReleaseOptions]) -> list[str]:
     for name in given:
         add(name, [])
     return ordered
+
+
+def _cilium_release(context: HostContext) -> Release:
+    options = cilium.release_options(context)
+    release = _release(context, cilium.RELEASE, options)
+    if options.version and not context.settings.network.cilium_version:
+        others = chart_sources.other_versions(release.chart, context.settings)
+        release = replace(release, keeps_version=True, known_versions=others)
+    return replace(release, defaults=cilium.defaults(context), unknown_defaults=cilium.unknown(context))
 
 
 def _release(context: HostContext, name: str, options: ReleaseOptions) -> Release:

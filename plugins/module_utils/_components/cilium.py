@@ -17,6 +17,8 @@ from .common.settings import Settings, summary
 RELEASE = "cilium"
 REPOSITORY = "https://helm.cilium.io"
 VERSION = "1.20.0"
+# An older chart ignores k8s.apiServerURLs.
+_FIRST_WITH_API_URLS = (1, 18)
 _TUNNEL_PORTS = {"vxlan": 8472, "geneve": 6081}
 _HEALTH_PORT, _HUBBLE_PORT, _WIREGUARD_PORT = 4240, 4244, 51871
 
@@ -80,18 +82,30 @@ def defaults(context: HostContext) -> dict[str, Any]:
 def unknown(context: HostContext) -> list[list[str]]:
     """A control plane that cannot be reached must not drop out of the list, which would restart every agent."""
     hosts = context.settings.kube.control_plane_hosts
-    is_whole = context.settings.kube.api_endpoint or len(context.members_of(hosts)) == len(hosts)
-    return [] if is_whole else [["k8s", "apiServerURLs"]]
+    is_partial = _lists_control_planes(context) and len(context.members_of(hosts)) < len(hosts)
+    return [["k8s", "apiServerURLs"]] if is_partial else []
+
+
+def _lists_control_planes(context: HostContext) -> bool:
+    """The list would win over an address that the user's values give."""
+    kube = context.settings.kube
+    return not kube.api_endpoint and len(kube.control_plane_hosts) > 1 and not _has_own_api_host(context)
+
+
+def _has_own_api_host(context: HostContext) -> bool:
+    return any(_given(context, path, "") for path in ("k8sServiceHost", "k8sServiceHostRef.name"))
 
 
 def _api_values(context: HostContext) -> dict[str, Any]:
     """Cilium needs the API's own address, because without kube-proxy no Service works before Cilium does."""
     kube = context.settings.kube
-    if not kube.api_endpoint and len(kube.control_plane_hosts) > 1:
+    if _lists_control_planes(context):
         urls = sorted(member.api_url for member in context.members_of(kube.control_plane_hosts))
         return {"k8s": {"apiServerURLs": " ".join(urls)}}
     url = urlsplit(kube.api_endpoint or context.member.api_url)
-    return {"k8sServiceHost": url.hostname, "k8sServicePort": url.port or 443}
+    # The chart refuses a host beside a reference to one.
+    host = {} if _has_own_api_host(context) else {"k8sServiceHost": url.hostname}
+    return {**host, "k8sServicePort": url.port or 443}
 
 
 def requirements(context: HostContext) -> Requirements:
@@ -120,6 +134,14 @@ def check(context: HostContext, problems: Problems) -> None:
     if not context.settings.proxy.enabled and not values.as_boolean(_given(context, "kubeProxyReplacement", True)):
         problems.add(
             "network_cilium_values: kubeProxyReplacement is off, as is proxy_enabled, so no Service would work"
+        )
+    if not context.settings.apiserver.allow_privileged and _given(context, "bpf.autoMount.enabled", True):
+        problems.add("apiserver_allow_privileged: Cilium needs it, because a privileged container mounts /sys/fs/bpf")
+    is_old = network.cilium_version and network.cilium_version.series < _FIRST_WITH_API_URLS
+    if is_old and not context.settings.proxy.enabled and _lists_control_planes(context):
+        problems.add(
+            f"network_cilium_version: without kube-proxy, {network.cilium_version} needs one address of the API; "
+            "set kube_api_endpoint, or use 1.18 or newer"
         )
     for key in ("tunnelPort", "clusterHealthPort"):
         with problems.about(f"network_cilium_values: {key}"):

@@ -82,7 +82,9 @@ class NetworkOptions:
     )
     flannel_extra_args: dict[str, Any] = option(EXTRA_ARGS, {}, "More flags for flanneld.")
     cilium_values: dict[str, Any] = option(VALUES, {}, "Laid over the values that are filled in for Cilium's chart.")
-    cilium_version: Version | None = option(RELEASE, None, f"The version of that chart, by default {cilium.VERSION}.")
+    cilium_version: Version | None = option(
+        RELEASE, None, f"That chart's version. By default the installed one, or {cilium.VERSION}."
+    )
     cilium_chart: str = option(TEXT, "", "That chart's name, its oci:// reference, or its path on the controller.")
     cilium_repo: str = option(REPOSITORY, "", "The repository of that chart, in place of Cilium's own.")
 

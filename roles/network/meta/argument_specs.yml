@@ -82,7 +82,7 @@ argument_specs:
         description: Laid over the values that are filled in for Cilium's chart. A mapping.
         type: raw
       network_cilium_version:
-        description: The version of that chart, by default 1.20.0.
+        description: That chart's version. By default the installed one, or 1.20.0.
         type: str
       network_cilium_chart:
         description: That chart's name, its oci:// reference, or its path on the controller.

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base import paths
+from ansible_collections.boatyard.kube.plugins.module_utils._components import cilium
 
 from tests import charts, lab
 from tests.integration.charts.support import helm
@@ -95,6 +96,53 @@ def test_a_registry_takes_the_releases_login_or_containerds(cluster, registry):
     wanted["shared"] = {"chart": "shop", "repo": f"oci://{server.host}/charts"}
     cluster.run(wanted, containerd_registries=[server.entry(**LOGIN)])
     assert [cluster.history(name) for name in wanted] == [["deployed"]] * 3
+
+
+def test_a_registry_with_plain_http_is_used_only_when_that_is_asked_for(cluster, packages, tmp_path):
+    (tmp_path / "htpasswd").write_text(HTPASSWD)
+    auth = {"htpasswd": {"realm": "test", "path": str(tmp_path / "htpasswd")}}
+    with docker_registry(tmp_path, tmp_path / "storage", auth, plain_http=True) as server:
+        flags = ["--plain-http", f"--username={USERNAME}", f"--password={PASSWORD}"]
+        cluster.helm("push", packages / "shop-1.0.0.tgz", f"oci://{server.host}/charts", *flags)
+        entry = {"chart": f"oci://{server.host}/charts/shop", "version": "1.0.0"}
+        assert "set plain_http" in cluster.attempt({"shop": {**entry, **LOGIN}}).error
+        wanted = {"shop": {**entry, **LOGIN, "plain_http": True}}
+        cluster.run(wanted)
+        wanted["shared"] = entry
+        cluster.run(wanted, containerd_registries=[{"host": server.host, "plain_http": True, **LOGIN}])
+        wanted["mirrored"] = {**entry, "chart": f"oci://{closed_address()}/charts/shop"}
+        login = [{"host": server.host, **LOGIN}]
+        cluster.run(wanted, containerd_mirror=f"http://{server.host}", containerd_registries=login)
+    assert [cluster.history(name) for name in wanted] == [["deployed"]] * 3
+
+
+@pytest.mark.parametrize("place", ["repository", "kube_artifact_mirror", "kube_artifact_dir"])
+def test_cilium_keeps_its_version_when_the_default_moves(cluster, packages, tmp_path, monkeypatch, place):
+    with serving(answering(packages, [])) as host:
+        origin = host if place == "repository" else closed_address()
+        variables = {
+            "kube_network": "cilium",
+            "network_cilium_chart": "shop",
+            "network_cilium_repo": f"http://{origin}",
+        }
+        shutil.copytree(packages, tmp_path / origin)
+        places = {"kube_artifact_mirror": f"http://{host}", "kube_artifact_dir": str(tmp_path)}
+        variables |= {place: places[place]} if place in places else {}
+        cluster.namespace = "kube-system"
+        monkeypatch.setattr(cilium, "VERSION", "1.0.0")
+        cluster.run({}, **variables)
+        monkeypatch.setattr(cilium, "VERSION", "1.1.0")
+        assert not cluster.run({}, **variables).result["changed"]
+
+        variables["network_cilium_values"] = {"greeting": "ahoy"}
+        wrong = {f"{origin}/shop-1.0.0.tgz": "0" * 64}
+        if place != "kube_artifact_dir":
+            assert "wrong checksum" in cluster.attempt({}, **variables, kube_artifact_checksums=wrong).error
+        cluster.run({}, **variables)
+        assert cluster.data("cilium") == {"greeting": "ahoy", "version": "1.0.0"}
+        cluster.run({}, **variables, network_cilium_version="1.1.0")
+        assert cluster.data("cilium")["version"] == "1.1.0"
+    cluster.run({})
 
 
 def test_a_registrys_mirror_is_asked_first(cluster, registry):

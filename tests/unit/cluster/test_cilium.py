@@ -7,6 +7,10 @@ from types import SimpleNamespace
 import pytest
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._addons.charts import comparison
+from ansible_collections.boatyard.kube.plugins.module_utils._addons.charts.history import (
+    CHART_LABEL,
+    CHART_LABEL_LENGTH,
+)
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput, Problems
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import network_steps, node_check_steps, plan
 from ansible_collections.boatyard.kube.plugins.module_utils._components import charts, network, proxy
@@ -73,6 +77,23 @@ def test_the_api_endpoint_is_used_where_there_is_one(inventory):
     assert ("k8s" in release.defaults, release.unknown_defaults) == (False, [])
 
 
+@pytest.mark.parametrize("hosts", [["cp"], ["cp", "cp2"]])
+@pytest.mark.parametrize("own", [{"k8sServiceHost": "api"}, {"k8sServiceHostRef": {"name": "api", "key": "host"}}])
+def test_an_api_host_in_the_users_values_is_the_only_one(inventory, hosts, own):
+    variables = {**CILIUM, "kube_control_plane_hosts": hosts, "network_cilium_values": own}
+    release = release_of(inventory.add("cp", variables))
+    assert release.defaults.keys() & {"k8s", "k8sServiceHost", "k8sServicePort"} == {"k8sServicePort"}
+    assert release.unknown_defaults == []
+
+
+@pytest.mark.parametrize(("version", "drift"), [(None, []), ("1.20.0", ["cilium 1.19.6 to cilium 1.20.0"])])
+def test_status_takes_another_version_for_drift_only_if_one_is_set(inventory, version, drift):
+    (release,) = charts.to_inspect(inventory.add("cp", {**CILIUM, "network_cilium_version": version}))
+    labels = {CHART_LABEL: release.chart.digest[:CHART_LABEL_LENGTH]}
+    revision = SimpleNamespace(chart=("cilium", "1.19.6"), labels=labels, values=release.defaults)
+    assert comparison.differences(release, revision) == [f"its chart goes from {move}" for move in drift]
+
+
 @pytest.mark.parametrize(
     ("values", "ports"),
     [
@@ -125,6 +146,16 @@ def test_pods_of_ciliums_own_pool_are_not_taken_for_stranded(inventory):
         ({**CILIUM, "proxy_enabled": False, "network_cilium_values": {"kubeProxyReplacement": "false"}}, "no Service"),
         ({**CILIUM, "network_cilium_values": {"tunnelPort": "x"}}, "tunnelPort: 'x' is not a whole number"),
         ({**CILIUM, "network_cilium_chart": "cilium.tgz"}, "network_cilium_chart: cilium.tgz is not on the controller"),
+        (
+            {
+                **CILIUM,
+                "proxy_enabled": False,
+                "kube_control_plane_hosts": ["cp", "cp2"],
+                "network_cilium_version": "1.17.0",
+            },
+            "needs one address of the API",
+        ),
+        ({**CILIUM, "apiserver_allow_privileged": False}, "apiserver_allow_privileged: Cilium needs it"),
         ({"kube_network": "Calico"}, "docs/calico.md"),
     ],
 )
@@ -134,8 +165,10 @@ def test_what_cannot_work_is_refused(inventory, variables, cause):
     assert cause in problem
 
 
-def test_the_recipe_for_calico_passes_preflight_and_avoids_both_traps(inventory):
+def test_the_recipe_for_calico_passes_preflight_and_avoids_both_traps(inventory, tmp_path):
     recipe = yaml.safe_load(re.search(r"^```yaml\n(.*?)^```", (ROOT / "docs/calico.md").read_text(), re.M | re.S)[1])
+    recipe["addons_manifests"]["calico-crds"] = str(crds := tmp_path / "calico-crds.yml")
+    crds.write_text("apiVersion: v1\nkind: Namespace\nmetadata: {name: stand-in}\n")
     context = inventory.add("cp", recipe)
     assert inventory.host_states["cp"].problems == []
     calico = charts.plan(context, Problems()).releases[-1].values["installation"]["calicoNetwork"]

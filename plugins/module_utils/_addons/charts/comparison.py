@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from ..._base import values
@@ -30,7 +29,7 @@ def reasons_to_deploy(release: Release, history: History, api: Objects) -> list[
 def differences(release: Release, revision: Revision) -> list[str]:
     chart, found = release.chart, []
     name, version = revision.chart
-    if chart.version and not _is_version(version, chart.version):
+    if chart.version and not release.keeps_version and not _is_version(version, chart.version):
         found.append(f"its chart goes from {name} {version} to {chart.name} {chart.version}")
     elif CHART_LABEL not in revision.labels:
         found.append("someone else installed it")
@@ -43,11 +42,15 @@ def differences(release: Release, revision: Revision) -> list[str]:
 
 def chart_for(release: Release, revision: Revision | None) -> Chart:
     """Without a version in the inventory, a release keeps the one that it has."""
-    if release.chart.version or revision is None:
-        return release.chart
-    is_same = _has_chart(revision, release.chart) or revision.chart[0] == release.chart.name
-    is_pinned = any("@sha256:" in location.url for location in release.chart.locations)
-    return replace(release.chart, version=revision.chart[1]) if is_same and not is_pinned else release.chart
+    chart = release.chart
+    if revision is None or (chart.version and not release.keeps_version):
+        return chart
+    name, kept = revision.chart
+    is_pinned = any("@sha256:" in location.url for location in chart.locations)
+    if is_pinned or not (_has_chart(revision, chart) or name == chart.name):
+        return chart
+    known = (found for found in [chart, *release.known_versions] if _is_version(kept, found.version))
+    return next(known, chart.at_version(kept))
 
 
 def values_for(release: Release, revision: Revision | None) -> dict[str, Any]:

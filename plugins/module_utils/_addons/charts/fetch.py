@@ -24,7 +24,7 @@ def fetch(helm: Helm, chart: Chart) -> str:
     places = [partial(_write, chart.archive)] if chart.archive else []
     places += [partial(_download, chart.mirrored)] if chart.mirrored else []
     places += [partial(_pull, helm, chart, location) for location in chart.locations]
-    reasons = [f"kube_artifact_dir lacks {chart.absent_file}"] if chart.absent_file else []
+    reasons = [f"kube_artifact_dir lacks {chart.artifact_path}"] if chart.artifact_path and not chart.archive else []
     for place in places:
         folder = Path(tempfile.mkdtemp(dir=helm.folder))
         try:
@@ -65,7 +65,9 @@ def _pull(helm: Helm, chart: Chart, location: Location, folder: Path) -> None:
             flags.append(f"--insecure-skip-tls-verify={not location.validate_certs}")
             run("pull", f"{_REPOSITORY}/{chart.name}", *flags, config)
     except Failure as failure:
-        raise Failure(f"{location.url}: {failure}") from None
+        is_plain = location.url.startswith("oci://") and "HTTP response to HTTPS client" in str(failure)
+        remedy = " (set plain_http if the registry has no TLS)" if is_plain else ""
+        raise Failure(f"{location.url}: {failure}{remedy}") from None
 
 
 def _registry_flags(helm: Helm, location: Location, ca_file: str) -> list[str]:

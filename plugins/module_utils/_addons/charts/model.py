@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._host.artifacts import Downloads
@@ -36,8 +36,16 @@ class Chart:
     mirrored: str = field(default="", repr=False)
     locations: list[Location] = field(default_factory=list)
     sha256: str = ""
-    # The archive would have been taken from this path in kube_artifact_dir.
-    absent_file: str = ""
+    # The archive was looked for at this path in kube_artifact_dir.
+    artifact_path: str = ""
+
+    def at_version(self, version: str) -> Chart:
+        """Returns another version from the same places. This version's archive and checksum do not hold for it."""
+        mirrored, path = (
+            place and f"{place.removesuffix(f'{self.version}.tgz')}{version}.tgz"
+            for place in (self.mirrored, self.artifact_path)
+        )
+        return replace(self, version=version, archive="", sha256="", mirrored=mirrored, artifact_path=path)
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,10 @@ class Release:
     defaults: dict[str, Any] = field(default_factory=dict)
     # This run cannot know the defaults at these paths, so an existing release keeps what it has there.
     unknown_defaults: list[list[str]] = field(default_factory=list)
+    # If set, the chart's version is only a default, and an existing release keeps its own.
+    keeps_version: bool = False
+    # The controller has an archive or a checksum for these versions, one of which may be the kept one.
+    known_versions: list[Chart] = field(default_factory=list)
     wait: bool = True
     timeout: int = 300
     take_ownership: bool = False

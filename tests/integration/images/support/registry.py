@@ -50,14 +50,16 @@ class DockerRegistry:
 
 
 @contextmanager
-def docker_registry(folder: Path, storage: Path, auth: dict | None = None) -> Iterator[DockerRegistry]:
+def docker_registry(
+    folder: Path, storage: Path, auth: dict | None = None, plain_http: bool = False
+) -> Iterator[DockerRegistry]:
     port = free_port()
     tls = {"certificate": str(lab.SERVER_CERT), "key": str(lab.SERVER_KEY)}
     config = {
         "version": 0.1,
         "log": {"level": "error"},
         "storage": {"filesystem": {"rootdirectory": str(storage)}},
-        "http": {"addr": f"127.0.0.1:{port}", "tls": tls},
+        "http": {"addr": f"127.0.0.1:{port}", **({} if plain_http else {"tls": tls})},
         **({"auth": auth} if auth else {}),
     }
     (folder / "config.yml").write_text(json.dumps(config))
