@@ -11,13 +11,20 @@ action_groups:
 plugin_routing:
   modules:
     # The public modules that share an action plugin.
+    bootstrap_token: {action_plugin: boatyard.kube.with_timeout_factor}
     host_reset: {action_plugin: boatyard.kube.warn_of_typos}
     image_export: {action_plugin: boatyard.kube.image_module}
     image_export_info: {action_plugin: boatyard.kube.image_module}
     image_export_reconcile: {action_plugin: boatyard.kube.image_module}
     image_prune: {action_plugin: boatyard.kube.image_module}
     image_restore: {action_plugin: boatyard.kube.image_module}
+    kubeadm_prepare: {action_plugin: boatyard.kube.with_timeout_factor}
+    kubeadm_renew: {action_plugin: boatyard.kube.with_timeout_factor}
+    kubeadm_restart: {action_plugin: boatyard.kube.with_timeout_factor}
+    kubeadm_sign: {action_plugin: boatyard.kube.with_timeout_factor}
     kubeconfig: {action_plugin: boatyard.kube.planned}
+    kubelet_auth: {action_plugin: boatyard.kube.with_timeout_factor}
+    kubelet_auth_node: {action_plugin: boatyard.kube.with_timeout_factor}
     kubelet_auth_rights: {action_plugin: boatyard.kube.warn_of_typos}
     kubelet_spec: {action_plugin: boatyard.kube.image_module}
     pki_authority: {action_plugin: boatyard.kube.planned}

@@ -36,6 +36,7 @@ class ActionModule(BaseAction):
         self._transferred = 0
         args = RoleVariables(self._templar, self._variables).fill(self._task.args, ARGUMENT_SPEC)
         try:
+            self.pass_on_timeout_factor(self._variables)
             self._options = _own_options(args)
             store = DelegatedHost(self, self._variables, self._options["store_host"], self._options["store_become"])
             with closing(store):

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible.plugins.action import normal
-
 from ..plugin_utils._typos import warn_of_typos
+from . import with_timeout_factor
 
 
-class ActionModule(normal.ActionModule):
+class ActionModule(with_timeout_factor.ActionModule):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         warn_of_typos(task_vars or {})
         return dict(super().run(tmp, task_vars))

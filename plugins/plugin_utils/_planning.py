@@ -11,7 +11,7 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils._base import codec, timeouts
+from ..module_utils._base import codec
 from ..module_utils._base.errors import Failure, InvalidInput, Problems
 from ..module_utils._cluster import flag_files, kubespray, preflight, version_choice
 from ..module_utils._cluster.variables import VARIABLES, read_settings
@@ -56,7 +56,9 @@ class PlanningAction(BaseAction):
         self.variables: dict[str, Any] = task_vars or {}
         self.new_facts: dict[str, str] = {}
         try:
-            self._pass_on_timeout_factor()
+            # Preflight reports a bad value together with the other problems.
+            with suppress(InvalidInput):
+                self.pass_on_timeout_factor(self.variables)
             result = self.act(dict(self._task.args))
         except Failure as failure:
             return {"failed": True, "msg": str(failure)}
@@ -65,12 +67,6 @@ class PlanningAction(BaseAction):
         if self.new_facts:
             result.setdefault("ansible_facts", {}).update(self.new_facts)
         return result
-
-    def _pass_on_timeout_factor(self) -> None:
-        """A bad value is left out here, because preflight reports it together with the other problems."""
-        with suppress(InvalidInput):
-            for given in self.resolved([timeouts.VARIABLE], Problems()).values():
-                self.add_environment({timeouts.ENVIRONMENT: str(timeouts.read_factor(given))})
 
     @property
     def own_host(self) -> str:

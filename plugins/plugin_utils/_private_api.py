@@ -15,13 +15,14 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from ansible import constants
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.inventory.host import Host
 from ansible.playbook.play_context import PlayContext
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import become_loader, connection_loader
 
-from ..module_utils._base.errors import Failure, InvalidInput
+from ..module_utils._base import timeouts, values
+from ..module_utils._base.errors import Failure, InvalidInput, about
 from ._progress import printing_progress
 
 _FOR_MODULES = ("inventory_hostname", "ansible_python_interpreter", "ansible_interpreter_python_fallback")
@@ -49,10 +50,18 @@ class BaseAction(ActionBase):
     def is_controller(self) -> bool:
         return bool(self._connection.transport == "local")
 
-    def add_environment(self, variables: Mapping[str, str]) -> None:
-        """Gives every module that this action runs these variables, beside those of the task's `environment`."""
+    def pass_on_timeout_factor(self, variables: Mapping[str, Any]) -> None:
+        """Adds `kube_timeout_factor` to the environment of every module that this action runs."""
+        if timeouts.VARIABLE not in variables:
+            return
+        with about(timeouts.VARIABLE):
+            try:
+                value = self._templar.resolve_variable_expression(timeouts.VARIABLE)
+            except AnsibleError as error:
+                raise InvalidInput(error.message) from error
+            added = {} if values.is_unset(value) else {timeouts.ENVIRONMENT: str(timeouts.read_factor(value))}
         given = self._task.environment or []
-        self._task.environment = [*(given if isinstance(given, list) else [given]), dict(variables)]
+        self._task.environment = [*(given if isinstance(given, list) else [given]), added]
 
     def temporary_folder(self) -> str:
         return str(self._connection._shell.tmpdir or self._make_tmp_path()).rstrip("/")

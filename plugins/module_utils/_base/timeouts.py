@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import socket
 
 from .errors import Failure, InvalidInput, about
 
@@ -36,3 +37,10 @@ def stretched(seconds: float) -> float:
 def ran_out(seconds: float) -> str:
     """Returns the words for a wait that has ended. `seconds` is already stretched."""
     return f"time ran out after {seconds:.0f} s ({REMEDY})"
+
+
+def described(error: Exception) -> str:
+    """Returns the text of a connection's error, with the remedy if its time ran out."""
+    # urllib wraps the cause, and socket.timeout is a TimeoutError only from Python 3.10.
+    is_timeout = isinstance(getattr(error, "reason", error), (socket.timeout, TimeoutError))
+    return f"time ran out ({REMEDY})" if is_timeout else str(error)

@@ -34,7 +34,7 @@ _PROBE = """
 import http.client, json, ssl, sys
 address, ca_file, *labels = sys.argv[1:]
 for label in labels:
-    connection = http.client.HTTPSConnection(address, timeout=3, context=ssl.create_default_context(cafile=ca_file))
+    connection = http.client.HTTPSConnection(address, context=ssl.create_default_context(cafile=ca_file))
     connection.request("POST", "/api/v1/cfssl/info", json.dumps({"label": label}))
     if not json.load(connection.getresponse())["success"]:
         raise AssertionError(label)

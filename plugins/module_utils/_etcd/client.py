@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from .._base import paths, tls
 from .._base.errors import Failure
-from .._base.timeouts import stretched
+from .._base.timeouts import described, stretched
 from .._host import state
 
 SERVER, PEER, IDENTITY = "etcd/server", "etcd/peer", "etcd/healthcheck-client"
@@ -122,7 +122,7 @@ def _call(url: str, path: str, body: str | None = None) -> Any:
         finally:
             connection.close()
     except (OSError, http.client.HTTPException, ValueError) as error:
-        raise EtcdError(f"etcd at {url} does not answer: {error}") from error
+        raise EtcdError(f"etcd at {url} does not answer: {described(error)}") from error
     if response.status != 200:
         raise EtcdError(f"etcd at {url} says: {answer.get('message') or answer.get('reason')}")
     return answer

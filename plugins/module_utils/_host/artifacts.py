@@ -22,7 +22,7 @@ from urllib.parse import quote, unquote, urlsplit
 from .._base import codec, paths
 from .._base.addresses import without_password
 from .._base.errors import NO_ROOM, Failure
-from .._base.timeouts import stretched
+from .._base.timeouts import described, stretched
 from . import files, packages
 from .config_check import ConfigCheck, check_configs
 from .files import Changes, File
@@ -208,7 +208,7 @@ def download_url(url: str, into: IO[bytes], limit: int = MAX_DOWNLOAD) -> str:
                 raise
             final = isinstance(error, HTTPError) and error.code < 500 and error.code != 429
             if final or attempt == ATTEMPTS:
-                raise Failure(f"cannot download {shown_url(url)}: {error}") from error
+                raise Failure(f"cannot download {shown_url(url)}: {described(error)}") from error
         time.sleep(attempt)
         attempt += 1
 

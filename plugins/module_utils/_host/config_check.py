@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._base.errors import Failure
+from .._base.timeouts import TimedOut
 from . import commands
 
 
@@ -28,6 +29,8 @@ def check_configs(checks: Sequence[ConfigCheck]) -> None:
                 config.write(check.config)
                 config.flush()
                 done = commands.attempt(check.program, "--config", config.name, "config", "dump")
+            if done.returncode == commands.TIMED_OUT:
+                raise TimedOut(f"{check.program} did not print its config: {done.stderr}")
             if done.returncode != 0:
                 raise Failure(f"{check.refusal}. It says: {done.stderr.strip()[-300:]}")
             if check.value not in done.stdout:

@@ -14,7 +14,7 @@ from urllib.parse import unquote, urlencode, urlsplit
 
 from .._base import tls
 from .._base.errors import Failure
-from .._base.timeouts import stretched
+from .._base.timeouts import described, stretched
 
 Object = dict[str, Any]
 
@@ -121,7 +121,7 @@ class Client:
                 answer = response.read()
             except (OSError, http.client.HTTPException) as error:
                 self._connection.close()
-                trouble = str(error)
+                trouble = described(error)
                 continue
             if response.status < 300:
                 try:

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from .._base import codec
 from .._base.errors import Warn
+from .._base.timeouts import stretched
 from .._host.waiting import wait_until
 from .._k8s.client import Client, Object, Refused, Unreachable
 
@@ -52,7 +53,7 @@ def manifest(node: str, image: str) -> Object:
             "tolerations": [{"operator": "Exists"}],
             "automountServiceAccountToken": False,
             "enableServiceLinks": False,
-            "activeDeadlineSeconds": 600,
+            "activeDeadlineSeconds": round(stretched(600)),
             "terminationGracePeriodSeconds": 0,
             "securityContext": {"runAsNonRoot": True, "runAsUser": 65535, "seccompProfile": {"type": "RuntimeDefault"}},
             "containers": [
@@ -90,7 +91,7 @@ class _CheckPod:
             return self._client.call("POST", _PODS, body=self._manifest)
         except Refused as refusal:
             self._refusals += 1
-            if self._refusals > _REFUSALS_ALLOWED:
+            if self._refusals > stretched(_REFUSALS_ALLOWED):
                 self._give_up(str(refusal))
             return None
 

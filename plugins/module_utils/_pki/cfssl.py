@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 from .._base import addresses
 from .._base.errors import Failure, InvalidInput
 from .._base.formatting import RFC3339
-from .._base.timeouts import stretched
+from .._base.timeouts import described, stretched
 from .model import Certificate
 
 # The profile `peer` has both the server and the client usage.
@@ -197,7 +197,7 @@ def _post(server: Server, endpoint: str, body: bytes) -> tuple[int, bytes]:
         except ssl.SSLError as error:
             cause = f"TLS failed ({error.reason}); does it serve https?"
         except (OSError, http.client.HTTPException) as error:
-            cause = str(error) if isinstance(error, OSError) else "its answer is not HTTP"
+            cause = described(error) if isinstance(error, OSError) else "its answer is not HTTP"
         finally:
             connection.close()
     raise Failure(f"{_title(server)} cannot be reached: {cause}")

@@ -26,5 +26,4 @@
     - name: Restart the static pods that need it
       boatyard.kube.kubeadm_restart:
         pending: "{{ __certificates_kubeadm.paths | default([]) }}"
-      environment: {BOATYARD_TIMEOUT_FACTOR: "{{ kube_timeout_factor | default(1, true) }}"}
       throttle: 1

@@ -35,7 +35,6 @@
     virtual_name: "{{ kubelet_auth_virtual_name }}"
     virtual_directory: "{{ __kubelet_auth_directory }}"
     findings: "{{ __kubelet_auth_rights.findings | default(omit) }}"
-  environment: {BOATYARD_TIMEOUT_FACTOR: "{{ kube_timeout_factor | default(1, true) }}"}
   register: kubelet_auth_result
 
 - name: Remove the RBAC objects

@@ -1,15 +1,24 @@
 """One factor stretches the waits, and each says when its time has run out."""
 
+import io
+import socket
 import time
 from contextlib import ExitStack
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._addons.charts.helm import Helm
 from ansible_collections.boatyard.kube.plugins.module_utils._base import timeouts
-from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
-from ansible_collections.boatyard.kube.plugins.module_utils._host import commands, health, systemd
+from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure, InvalidInput
+from ansible_collections.boatyard.kube.plugins.module_utils._host import (
+    artifacts,
+    commands,
+    config_check,
+    health,
+    systemd,
+)
 from ansible_collections.boatyard.kube.plugins.module_utils._host.waiting import wait_until
 from ansible_collections.boatyard.kube.plugins.module_utils._k8s.client import Access
+from ansible_collections.boatyard.kube.plugins.module_utils._nodes import check_pod
 
 
 @pytest.mark.parametrize("value", ["0", "0.5", "-2", "101", "nan", "inf", "1e1", "2x", "٢", True, [2]])
@@ -55,3 +64,26 @@ def test_a_run_of_helm(monkeypatch):
             helm.run("60", seconds=0.1, secrets=[])
         monkeypatch.setenv(timeouts.ENVIRONMENT, "100")
         assert helm.run("0.3", seconds=0.1, secrets=[]) == ""
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_server_that_never_answers(monkeypatch, scheme):
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setattr(timeouts, "factor", lambda: 0.003)
+    monkeypatch.setattr(artifacts, "ATTEMPTS", 1)
+    with socket.create_server(("127.0.0.1", 0)) as server, pytest.raises(Failure, match=r"time ran out .*_factor"):
+        artifacts.download_url(f"{scheme}://127.0.0.1:{server.getsockname()[1]}/file", io.BytesIO())
+
+
+def test_a_slow_containerd_is_not_said_to_lack_a_setting(monkeypatch, tmp_path):
+    program = tmp_path / "containerd"
+    program.write_text("#!/bin/sh\nexec sleep 60\n")
+    program.chmod(0o755)
+    monkeypatch.setattr(timeouts, "factor", lambda: 0.001)
+    with pytest.raises(timeouts.TimedOut, match="did not print its config: time ran out"):
+        config_check.check_configs([config_check.ConfigCheck(str(program), "", "user", "it lacks the setting")])
+
+
+def test_the_check_pod_outlives_a_stretched_wait(monkeypatch):
+    monkeypatch.setenv(timeouts.ENVIRONMENT, "10")
+    assert check_pod.manifest("node", "pause")["spec"]["activeDeadlineSeconds"] == 6000

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..._base.errors import Failure, InvalidInput
 from ..._base.image_patterns import login_pattern, matches
-from ..._base.timeouts import stretched
+from ..._base.timeouts import TimedOut, ran_out, stretched
 from ..._host.commands import SYSTEM_PATH
 from .config import HIDDEN, Entry, go_duration
 from .patterns import repository_of, serves
@@ -84,7 +84,7 @@ def _call(program: str, entry: Entry, repository: str, environment: dict[str, st
             check=False,
         )
     except subprocess.TimeoutExpired:
-        raise Failure(f"did not answer in {stretched(TIMEOUT_SECONDS):g} s") from None
+        raise TimedOut(f"did not answer: {ran_out(stretched(TIMEOUT_SECONDS))}") from None
     except OSError as error:
         raise Failure(f"cannot be run: {error.strerror}") from None
     if done.returncode:
