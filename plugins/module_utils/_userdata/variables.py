@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from .._base import values
-from .._base.errors import Problems, Warn, suggestion
+from .._base.errors import InvalidInput, Problems, Warn, suggestion
 from .._cluster import upstream_support
 from .._cluster.variables import VARIABLES, read_settings
 from .._cluster.version_choice import CONTAINERD, FORMER, KUBE
 from .._components import containerd_removals
-from .._components.common.settings import NODE_LAG, Settings, serves
+from .._components.common.settings import NODE_LAG, Settings, serves, version_of_image
 from .._components.kubelet import KubeletOptions
 from .._kubelet import defaults, node
 from .._kubelet.versions import tables
@@ -80,7 +81,11 @@ def _assumed(machine: Machine, given: Mapping[str, Any], warn: Warn) -> dict[str
         for name, by_family in _ASSUMED.items():
             assumed[name] = [by_family[family] for family in IP_FAMILIES[machine.ip_family]]
             warn(f"{name} is not given, and is taken to be {', '.join(assumed[name])}")
-    if "kube_version" not in given and not (machine.kubelet_version or "kubelet_image" in given):
+    if "kube_version" not in given and "kubelet_image" in given:
+        # The kubelet must not be compared with a default. A bad tag is reported when the variable is read.
+        with suppress(InvalidInput):
+            assumed["kube_version"] = str(version_of_image(str(given["kubelet_image"])))
+    elif "kube_version" not in given and not machine.kubelet_version:
         # The cluster is not known here. The present default may be newer than its API server, which is never allowed.
         assumed["kube_version"] = FORMER[KUBE]
         warn(

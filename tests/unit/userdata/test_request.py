@@ -217,3 +217,10 @@ def test_what_is_left_out_gives_a_warning(options, warning):
     warnings = []
     text_of(warn=warnings.append, credential_providers=[PROVIDER], **options)
     assert [warning in text for text in warnings] == [True]
+
+
+@pytest.mark.parametrize("release", ["1.31.5", "1.37.0"])
+def test_a_kubelets_image_is_not_compared_with_the_default_version(release):
+    given = request(MachineSpec={"versions": {"kubelet": ""}})
+    text = text_of(given=given, variables={"kubelet_image": f"example.org/kubelet:v{release}"})
+    assert f"/kubernetes/{release}/bin/kubelet" in files_in(text)[UNIT][0]

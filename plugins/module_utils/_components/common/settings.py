@@ -37,6 +37,10 @@ def serves(api: Version, node: Version) -> bool:
     return api.minor - NODE_LAG <= node.minor <= api.minor
 
 
+def version_of_image(image: str) -> Version:
+    return kubernetes_version(image.partition("@")[0].rpartition("/")[2].partition(":")[2])
+
+
 def summary(given: Mapping[str, object], key: bytes) -> str:
     """Returns a mapping's keys and a keyed digest, by which hosts compare values that may be secret."""
     digest = hmac.new(key, codec.dumps(given).encode(), "sha256").hexdigest()[:8]
@@ -81,7 +85,7 @@ class Settings(SimpleNamespace):
         problems, own = Problems(), cluster
         with problems.about("kubelet_image"):
             if image:
-                own = kubernetes_version(image.partition("@")[0].rpartition("/")[2].partition(":")[2])
+                own = version_of_image(image)
             if not serves(cluster, own):
                 raise InvalidInput(
                     f"a kubelet {own} is newer than the cluster's {cluster}, or over {NODE_LAG} minor versions older"
