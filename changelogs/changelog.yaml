@@ -42,7 +42,7 @@ releases:
         - The playbooks ``bootstrap``, ``upgrade`` and ``status`` check routes and pod traffic, and name a pair that fails.
         - The playbooks ``bootstrap`` and ``status`` warn of NetworkPolicy objects that the network ignores.
       minor_changes:
-        - Kubernetes 1.37 is known. CoreDNS defaults to 1.14.2 and flannel to 0.28.9.
+        - Kubernetes 1.37 is known. A new cluster gets CoreDNS 1.14.2 and flannel 0.28.9, so an air gap needs those.
         - The variable ``kube_timeout_factor`` stretches every wait, and a message says when time ran out.
         - From containerd 2.4, a run checks that the setting which holds registry logins still exists.
         - The variables ``containerd_selinux`` and ``containerd_apparmor_rules`` choose how pods are confined.

@@ -31,7 +31,9 @@ class ActionModule(PlanningAction):
             if host in states and (facts := states[host].facts)
         ]
         if KUBE in settings.default_versions and KUBE not in versions and servers:
-            versions[KUBE] = self._for_new_cluster(settings, servers[0].machine)
+            # A cluster whose control planes were all replaced is not a new one.
+            of_workers = of_cluster(states.values()).get(KUBE)
+            versions[KUBE] = of_workers or self._for_new_cluster(settings, servers[0].machine)
         return self.choose_versions(Choice(versions, upgrading=values.boolean(args.get("upgrade", False))), states)
 
     def _for_new_cluster(self, settings: Settings, machine: str) -> str:

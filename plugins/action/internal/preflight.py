@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...module_utils._base.errors import InvalidInput, Problems
-from ...module_utils._cluster import kubespray
+from ...module_utils._cluster import kubespray, upstream_support
 from ...module_utils._cluster.preflight import check_cluster
 from ...module_utils._cluster.primary import choose, lacking
 from ...module_utils._components.common.context import HostState
@@ -39,6 +39,8 @@ class ActionModule(PlanningAction):
             if args["checks"] == "none":
                 return {"changed": False}
             raise
+        for warning in upstream_support.planned_warnings(host_states, playing):
+            self._display.warning(warning)
         behind = lacking(settings, host_states, primary)
         built = all(host_state.facts and host_state.facts.in_cluster for host_state in host_states.values())
         facts = of_this_run(boatyard_lead=primary, boatyard_lack_secrets=behind, boatyard_built=built)

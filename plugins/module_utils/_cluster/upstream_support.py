@@ -56,16 +56,26 @@ def why_unsupported(variable: str, release: str, kube: str) -> str:
 def check(
     host_states: Mapping[str, HostState], playing: Collection[str], allowed: Collection[str], problems: Problems
 ) -> None:
-    """Refuses the pairs that are new to the cluster. One that runs already must not block its repair or a new node."""
-    running = {pair for pairs in _running_pairs(host_states).values() for pair in pairs}
-    hosts = defaultdict(list)
-    for name, state in sorted(host_states.items()):
-        # A host with problems is skipped, because a value that could not be read stands at its default.
-        for pair in _planned_pairs(state) if name in playing and not state.problems else ():
-            if pair not in running and pair[0] not in allowed and why_unsupported(*pair):
-                hosts[pair].append(name)
-    for pair, names in hosts.items():
-        problems.add(f"{some(names)}: {pair[0]}: {why_unsupported(*pair)}, or name {pair[0]} in kube_allow_changes")
+    """Refuses a pair that a new cluster or a change of versions would bring.
+
+    A cluster that runs one must still get its patch releases, and new hosts like workers outside of `--limit`.
+    """
+    held = {name: on_host(state.facts) for name, state in host_states.items()}
+    is_built = any(KUBE in versions for versions in held.values())
+    running = (pair for pairs in _running_pairs(host_states).values() for pair in pairs)
+    tolerated = {_series(pair) for pair in running if why_unsupported(*pair)}
+    for pair, names in _unsupported(host_states, playing).items():
+        variable = pair[0]
+        refused = [name for name in names if variable in held[name] or not is_built]
+        if refused and variable not in allowed and _series(pair) not in tolerated:
+            problems.add(
+                f"{some(refused)}: {variable}: {why_unsupported(*pair)}, or name {variable} in kube_allow_changes"
+            )
+
+
+def planned_warnings(host_states: Mapping[str, HostState], playing: Collection[str]) -> list[str]:
+    """Names the pairs that `check` has let pass."""
+    return [f"{some(names)}: {why_unsupported(*pair)}" for pair, names in _unsupported(host_states, playing).items()]
 
 
 def warnings(host_states: Mapping[str, HostState], today: date) -> Iterator[tuple[str, str]]:
@@ -78,6 +88,20 @@ def warnings(host_states: Mapping[str, HostState], today: date) -> Iterator[tupl
                 title = f"{_TITLES[variable]} {series[0]}.{series[1]}"
                 yield name, f"{title} has had no fixes since its support ended on {end}; raise {variable}, and upgrade"
         yield from ((name, reason) for pair in pairs if (reason := why_unsupported(*pair)))
+
+
+def _unsupported(host_states: Mapping[str, HostState], playing: Collection[str]) -> dict[Pair, list[str]]:
+    hosts = defaultdict(list)
+    for name, state in sorted(host_states.items()):
+        # A host with problems is skipped, because a value that could not be read stands at its default.
+        for pair in _planned_pairs(state) if name in playing and not state.problems else ():
+            if why_unsupported(*pair):
+                hosts[pair].append(name)
+    return hosts
+
+
+def _series(pair: Pair) -> tuple[str, tuple[int, int], tuple[int, int]]:
+    return pair[0], version(pair[1]).series, version(pair[2]).series
 
 
 def _planned_pairs(state: HostState) -> list[Pair]:

@@ -65,9 +65,10 @@ def on_host(facts: Facts | None) -> dict[str, str]:
     if facts is None:
         return {}
     found = {name: facts.releases.get(part, "") for name, part in PARTS.items()}
-    recorded = (facts.records.get(name, {}).get(KUBE) for name in ("kube-apiserver", "kubelet"))
+    recorded = [facts.records.get(name, {}).get(KUBE) for name in ("kube-apiserver", "kubelet")]
+    kube = next(filter(None, [*recorded, found[KUBE], facts.releases.get("kubelet")]), "")
     # A new minor version of etcd is never rolled back, so its data tells more than its last good plan.
-    found.update({KUBE: next(filter(None, recorded), found[KUBE]), ETCD: facts.etcd_version or found[ETCD]})
+    found.update({KUBE: kube, ETCD: facts.etcd_version or found[ETCD]})
     return {name: release for name, release in found.items() if _is_version(release)}
 
 
@@ -112,11 +113,11 @@ def _resolved(defaults: Mapping[str, str], kube: str, facts: Facts | None, choic
             chosen[name] = kube
         elif name == COREDNS:
             # An air gap that was filled for the former default has only the former image.
-            is_former = KUBE in defaults and kube == FORMER[KUBE] and not choice.upgrading
-            chosen[name] = FORMER[COREDNS] if is_former else default
+            chosen[name] = FORMER[COREDNS] if KUBE in defaults and kube == FORMER[KUBE] else default
+        elif choice.upgrading and name in held:
+            chosen[name] = _newest(held[name], default or releases.oldest_etcd_after_upgrade(version(kube)))
         else:
-            usual = default or str(releases.default_etcd(version(kube)))
-            chosen[name] = _newest(held.get(name, usual), usual) if choice.upgrading else held.get(name, usual)
+            chosen[name] = held.get(name) or default or str(releases.default_etcd(version(kube)))
     return chosen
 
 

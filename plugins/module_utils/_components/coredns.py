@@ -54,7 +54,7 @@ def oldest_kept_version(context: HostContext) -> str:
     is_unset = "addons_coredns_version" in settings.default_versions and not settings.addons.coredns_image
     if not (is_unset and settings.addons.coredns_enabled):
         return ""
-    return str(releases.coredns_version(context)) if settings.upgrading else "0.0.0"
+    return releases.oldest_coredns_after_upgrade(settings.kube.version) if settings.upgrading else "0.0.0"
 
 
 def _object(version: str, kind: str, name: str, **body: Any) -> dict[str, Any]:

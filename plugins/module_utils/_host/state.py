@@ -83,7 +83,12 @@ def releases() -> dict[str, str]:
         known = load(name)
         # The plan also names the programs that no unit does, such as the CNI plugins.
         parts = {**dict(re.findall(_RELEASE, known.good_plan)), **releases_in(known.good_files)}
-        found.update({name if name == "kubelet" else part: release for part, release in parts.items()})
+        if not known.plan:
+            # The state was lost or damaged, and the user has replaced it by an empty one.
+            parts = dict(re.findall(_RELEASE, files.read(f"{paths.UNITS}/{name}.service") or "")) | parts
+        if name == "kubelet" and "kubernetes" in parts:
+            parts = {name: parts["kubernetes"]}
+        found.update(parts)
     return found
 
 

@@ -1,4 +1,8 @@
 ---
+- name: Run preflight if it has not run
+  ansible.builtin.include_role: {name: boatyard.kube.preflight, tasks_from: standalone}
+  when: __preflight_host_state is undefined
+
 - name: Run containerd
   boatyard.kube.internal.component:
     plan: containerd

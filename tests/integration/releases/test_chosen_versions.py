@@ -107,6 +107,25 @@ def test_a_new_worker_gets_the_versions_of_a_control_plane_outside_the_limit(hos
     assert hosts.installs("node1") == {"kubernetes/1.34.3", "containerd/2.1.9"}
 
 
+def test_the_role_containerd_alone_gives_a_new_worker_the_clusters_versions(hosts):
+    hosts.describe("cp1", **BUILT)
+    hosts.play("containerd", "--limit", "node1")
+    assert hosts.installs("node1") == {"containerd/2.1.9"}
+
+
+def test_a_replaced_control_plane_gets_the_version_of_the_workers(hosts):
+    hosts.describe("node1", records={"kubelet": {"kube_version": "1.34.3"}})
+    hosts.play("host")
+    assert hosts.installs("cp1") == {"kubernetes/1.34.3", "etcd/3.5.33", "containerd/2.3.4"}
+
+
+def test_a_module_that_has_no_plan_gets_the_timeout_factor(hosts):
+    hosts.play("reset", "--limit", "node1", reset_confirm=True, kube_timeout_factor="{{ 1 + 2 }}")
+    assert "BOATYARD_TIMEOUT_FACTOR=3.0 " in hosts.sent("node1")
+    output = hosts.play("reset", "--limit", "node1", ok=False, reset_confirm=True, kube_timeout_factor=0)
+    assert "kube_timeout_factor: 0 is not a number" in output
+
+
 @pytest.mark.parametrize("variable", ["kube_artifact_mirror", "kube_artifact_dir"])
 @pytest.mark.parametrize("held", [["1.34.11"], ["1.34.11", "1.36.4"], []], ids=["former", "both", "neither"])
 def test_the_former_default_is_taken_only_where_it_is_all_there_is(hosts, mirror, variable, held):

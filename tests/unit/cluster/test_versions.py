@@ -62,6 +62,19 @@ def test_a_host_that_the_first_release_built_tells_its_versions(monkeypatch, hos
     assert facts.releases["kubelet"] == "1.34.3"
 
 
+@pytest.mark.parametrize("names", [["kubelet", "containerd"], ["kube-apiserver", "containerd"]])
+def test_a_host_whose_state_was_replaced_by_an_empty_one_tells_its_versions_by_its_units(monkeypatch, tmp_path, names):
+    monkeypatch.setattr(paths, "STATE", str(RELEASED / "cp1/var/lib/boatyard"))
+    units = [file for name in names for file in state.load(name).good_files if file.path.endswith(".service")]
+    monkeypatch.setattr(paths, "STATE", str(tmp_path))
+    monkeypatch.setattr(paths, "UNITS", str(tmp_path))
+    for unit in units:
+        (tmp_path / Path(unit.path).name).write_text(unit.content)
+        state.save(Path(unit.path).stem, state.State())
+    kube, _, runtime = chosen(facts={"records": state.records(), "releases": state.releases()})
+    assert (kube, runtime) == ("1.34.3", "2.1.9")
+
+
 def test_the_versions_of_copied_cni_plugins_are_kept(inventory, tmp_path, monkeypatch):
     given = {"network_cni_version": "1.6.2", "network_flannel_cni_version": "1.6.0-flannel1"}
     programs = ("flannel/releases/download/v0.28.9/flanneld", "cni-plugin/releases/download/v1.6.0-flannel1/flannel")
@@ -90,6 +103,11 @@ def test_an_upgrade_raises_all_but_kubernetes_and_lowers_nothing():
     upgrade = Choice({KUBE: "1.34.3"}, upgrading=True)
     assert chosen({}, running(), upgrade) == ("1.34.3", "3.5.33", "2.3.4")
     assert chosen({KUBE: "1.35.8"}, running(containerd="2.3.10"), upgrade) == ("1.35.8", "3.6.14", "2.3.10")
+
+
+def test_an_upgrade_does_not_migrate_etcd_to_3_7_unasked():
+    assert chosen({KUBE: "1.37.1"}, running("1.37.0", "3.6.14"), Choice(upgrading=True))[1] == "3.6.14"
+    assert chosen({KUBE: "1.37.1"}, running("1.37.0", "3.7.0"), Choice(upgrading=True))[1] == "3.7.0"
 
 
 def test_the_snapshot_decides_kubernetes_and_etcd_even_on_hosts_that_survive():
@@ -122,7 +140,10 @@ def test_flannel_stays_at_the_former_default_if_only_that_has_a_checksum(sums, e
     [
         ({KUBE: "1.34.11"}, Choice(), "v1.14.2", "0.0.0"),
         ({}, Choice({KUBE: "1.34.11"}), "v1.12.1", "0.0.0"),
-        ({}, Choice({KUBE: "1.34.11"}, upgrading=True), "v1.14.2", "1.14.2"),
+        ({}, Choice({KUBE: "1.34.11"}, upgrading=True), "v1.12.1", "1.12.1"),
+        ({KUBE: "1.34.12"}, Choice(upgrading=True), "v1.14.2", "1.12.1"),
+        ({KUBE: "1.35.8"}, Choice(upgrading=True), "v1.14.2", "1.12.4"),
+        ({KUBE: "1.37.1"}, Choice(upgrading=True), "v1.14.6", "1.14.2"),
         ({COREDNS: "1.11.0"}, Choice(), "v1.11.0", ""),
         ({"addons_coredns_image": "example.org/dns:1"}, Choice(), "1", ""),
     ],
@@ -169,15 +190,26 @@ def test_an_unsupported_pair_is_refused_for_a_new_cluster_and_an_upgrade_but_not
     assert inventory.check() == "cp"
 
 
-def test_a_pair_that_runs_already_may_get_another_node_and_a_kubelet_counts_by_its_own_version(inventory):
-    inventory.variables[CONTAINERD] = "2.1.9"
-    inventory.add("cp", **running("1.36.4", "3.6.14"))
-    inventory.add("same")
-    inventory.add("older", {CONTAINERD: "1.7.24", "kubelet_image": "example.org/kubelet:v1.34.3"})
-    inventory.add("other", {CONTAINERD: "1.7.24"})
+@pytest.mark.parametrize(
+    ("runs", "variables", "outcome"),
+    [
+        (("1.36.3", "2.1.8"), {CONTAINERD: "2.1.9"}, "warned"),
+        (None, {CONTAINERD: "1.7.24"}, "warned"),
+        (("1.35.8", "2.1.9"), {CONTAINERD: "2.1.9"}, "refused"),
+        (("1.36.4", "2.1.9"), {CONTAINERD: "1.7.24"}, "refused"),
+        (("1.35.8", "2.1.5"), {KUBE: "1.35.8", CONTAINERD: "2.1.4"}, "refused"),
+        (("1.34.3", "1.7.24"), {CONTAINERD: "1.7.24", "kubelet_image": "example.org/kubelet:v1.34.3"}, "supported"),
+    ],
+    ids=["patches", "new host", "new kubernetes", "other containerd", "older patch", "older kubelet"],
+)
+def test_a_built_cluster_is_refused_only_a_change_to_an_unsupported_pair(inventory, runs, variables, outcome):
+    inventory.add("cp", **running("1.36.4", "3.6.14", "2.3.4"))
+    inventory.add("node", {KUBE: "1.36.4", **variables}, **running(runs[0], "", runs[1]) if runs else {})
     problems = Problems()
-    upstream_support.check(inventory.host_states, inventory.host_states, (), problems)
-    assert [problem.partition(":")[0] for problem in problems.found] == ["other"]
+    upstream_support.check(inventory.host_states, ["node"], (), problems)
+    warned = upstream_support.planned_warnings(inventory.host_states, ["node"])
+    assert inventory.host_states["node"].problems == []
+    assert ("refused" if problems.found else "warned" if warned else "supported") == outcome
 
 
 def test_status_warns_from_the_day_after_the_end():

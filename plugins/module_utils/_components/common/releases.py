@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from ..._base import paths
 from ..._base.errors import InvalidInput
 from ..._base.versions import Version, version
@@ -18,6 +20,9 @@ _COMPANIONS = {
     (1, 36): ("3.6.14", "3.10.2", "1.14.2"),
     (1, 37): ("3.7.0", "3.10.2", "1.14.6"),
 }
+# An upgrade keeps an etcd and a CoreDNS from these versions on. A new default alone must not migrate etcd's data,
+# or need an image that an air gap lacks.
+_KEPT_BY_UPGRADE = {(1, 31): ("3.5.33", "1.12.1"), (1, 35): ("3.6.14", "1.12.4"), (1, 36): ("3.6.14", "1.14.2")}
 # The keys are program, version and architecture. Other releases are checked with the upstream checksum file.
 _PINNED = {
     "kubelet 1.34.11 amd64": "4777a226b2ba3c1d656254bcf3f7ad471bf210042f361094216e51ab4fa9b4b6",
@@ -51,6 +56,14 @@ def etcd_version(context: HostContext) -> Version:
 
 def default_etcd(kube: Version) -> Version:
     return version(_companions(kube)[0])
+
+
+def oldest_etcd_after_upgrade(kube: Version) -> str:
+    return _for_series(_KEPT_BY_UPGRADE, kube)[0]
+
+
+def oldest_coredns_after_upgrade(kube: Version) -> str:
+    return _for_series(_KEPT_BY_UPGRADE, kube)[1]
 
 
 def coredns_version(context: HostContext) -> Version:
@@ -165,5 +178,9 @@ def _architecture(context: HostContext) -> str:
     return _ARCHITECTURES[context.facts.machine]
 
 
-def _companions(kube: Version) -> tuple[str, str, str]:
-    return _COMPANIONS[max(series for series in _COMPANIONS if series <= kube.series)]
+def _companions(kube: Version) -> tuple[str, ...]:
+    return _for_series(_COMPANIONS, kube)
+
+
+def _for_series(table: Mapping[tuple[int, int], tuple[str, ...]], kube: Version) -> tuple[str, ...]:
+    return table[max(series for series in table if series <= kube.series)]

@@ -143,7 +143,8 @@ def warnings(cluster: Cluster, today: date) -> Iterator[Finding]:
     yield from (("", warning) for found in cluster.inspections.values() for warning in found.warnings)
     for release in sorted({found.coredns for found in cluster.inspections.values() if found.coredns}):
         if version(release) < _MENDED_COREDNS:
-            yield "", f"CoreDNS {release} lacks the fix for CVE-2026-26018; upgrade it to {_MENDED_COREDNS} or newer"
+            remedy = f"set addons_coredns_version to {_MENDED_COREDNS} or newer"
+            yield "", f"CoreDNS {release} lacks the fix for CVE-2026-26018; {remedy}"
 
 
 def nearest_expiry(host: Host) -> dict[str, Any] | None:
