@@ -54,7 +54,7 @@ releases:
         - Every variable takes the words for true and false that Ansible's modules take, as does the filter ``boolean``.
       bugfixes:
         - containerd does not turn on SELinux where there is no policy for containers.
-        - The kubelet starts only once containerd serves its socket.
+        - The kubelet starts only once containerd serves its socket. The next run restarts containerd; pods keep running.
         - Failures from sudo-rs and from a kernel whose packages are gone name their remedy.
         - A Node that someone deletes while ``remove_node`` removes it no longer fails the run.
         - A comment after a ``|`` block and blank lines in a ``>`` block of a kubeconfig are read as YAML defines them.

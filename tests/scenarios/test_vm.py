@@ -14,6 +14,7 @@ pytestmark = pytest.mark.vm
 
 FIRST, SECOND = "vm1", "vm2"
 MODULES = {"overlay", "br_netfilter", "nf_conntrack"}
+CONFINED = "cri-containerd.apparmor.d (enforce)"
 # An emulated machine takes minutes to start a control plane.
 PATIENCE = 600
 
@@ -85,7 +86,7 @@ def test_the_containers_work_arounds_are_absent():
 
 
 def test_apparmor_confines_a_pod():
-    assert in_client("cat", "/proc/1/attr/current") == "cri-containerd.apparmor.d (enforce)"
+    assert in_client("cat", "/proc/1/attr/current") == CONFINED
 
 
 def test_a_pod_that_passes_its_memory_limit_is_killed():
@@ -93,6 +94,22 @@ def test_a_pod_that_passes_its_memory_limit_is_killed():
     script = "cat /sys/fs/cgroup/memory.max; sleep 5; exec dd if=/dev/zero of=/dev/null bs=200M count=1"
     ended = ended_pod(script, FIRST, resources={"limits": {"memory": "64Mi"}})
     assert ended == ("OOMKilled", f"{64 * 2**20}\n")
+
+
+def test_a_rerun_changes_nothing():
+    assert bootstrap().changed == {}
+
+
+def test_services_move_to_ipvs(drill):
+    assert "ip_vs" not in modules(FIRST)
+    # The rules ride along, as they take effect at the reboot that follows.
+    drill.write_inventory(proxy_mode="ipvs", containerd_apparmor_rules=True)
+    bootstrap()
+    address = get("service", "web", host=FIRST)["spec"]["clusterIP"]
+    in_hex = "".join(f"{int(part):02X}" for part in address.split("."))
+    assert f"TCP  {in_hex}:0050 rr" in sudo(FIRST, "cat", "/proc/net/ip_vs")
+    assert "kube-proxy" not in sudo(FIRST, "nft", "list", "tables")
+    assert eventually(lambda: ask_service(host=FIRST)).startswith("web-")
 
 
 def test_the_cluster_comes_back_from_a_real_reboot():
@@ -104,7 +121,7 @@ def test_the_cluster_comes_back_from_a_real_reboot():
     eventually(lambda: boot_id() != before, PATIENCE)
     assert eventually(lambda: ask_service(host=FIRST), PATIENCE).startswith("web-")
     assert swap(FIRST) == []
-    assert modules(FIRST) >= MODULES
+    assert modules(FIRST) >= {*MODULES, "ip_vs"}
     # A kubelet that starts before containerd's socket exists ends, and is started again.
     served = int(unit_property("containerd", "ActiveEnterTimestampMonotonic"))
     assert 0 < served < int(unit_property("kubelet", "ExecMainStartTimestampMonotonic"))
@@ -113,22 +130,15 @@ def test_the_cluster_comes_back_from_a_real_reboot():
     kubectl("delete", "pods", "--field-selector=status.phase!=Running", host=FIRST)
 
 
-def test_a_rerun_changes_nothing():
-    assert bootstrap().changed == {}
-
-
-def test_services_move_to_ipvs():
-    assert "ip_vs" not in modules(FIRST)
-    bootstrap(proxy_mode="ipvs")
-    address = get("service", "web", host=FIRST)["spec"]["clusterIP"]
-    in_hex = "".join(f"{int(part):02X}" for part in address.split("."))
-    assert f"TCP  {in_hex}:0050 rr" in sudo(FIRST, "cat", "/proc/net/ip_vs")
-    assert "kube-proxy" not in sudo(FIRST, "nft", "list", "tables")
-    assert eventually(lambda: ask_service(host=FIRST)).startswith("web-")
+def test_apparmor_has_our_rules_since_the_reboot():
+    profile = "include <tunables/global>\nprofile probe {\n  include <abstractions/base>\n}\n"
+    assert "signal peer=@{profile_name}//&unconfined" in sudo(FIRST, "apparmor_parser", "--preprocess", input=profile)
+    assert in_client("cat", "/proc/1/attr/current") == CONFINED
+    assert in_client("sh", "-c", "timeout 1 sleep 60; echo $?") == "143"
 
 
 def test_a_backup_restores_on_a_machine_that_enforces_selinux_and_keeps_its_swap(drill):
-    play(BACKUP, proxy_mode="ipvs")
+    play(BACKUP)
     drill.origin.destroy()
     lab.fresh(SECOND, selinux=True)
     drill.write_inventory(host_disable_swap=False)

@@ -116,13 +116,7 @@ def component(context: HostContext) -> Component:
         ],
         # containerd also starts when its CRI plugin has refused the configuration.
         health=Health(
-            command=[
-                daemon.program("ctr"),
-                "--connect-timeout=1s",
-                "plugins",
-                "list",
-                "type==io.containerd.grpc.v1,id==cri",
-            ],
+            command=[daemon.program("ctr"), "plugins", "list", "type==io.containerd.grpc.v1,id==cri"],
             expect=" ok",
             timeout=30,
         ),
