@@ -69,6 +69,13 @@ def version_of(release: Release) -> str:
     return (fetch(release) / "version").read_text()
 
 
+def checksums() -> dict[str, str]:
+    """The collection has a checksum of its own for the makers' CNI plugins, which Debian's build does not match."""
+    mirror = fetch(releases.CNI) / "mirror"
+    (listed,) = mirror.rglob("*.sha256")
+    return {str(listed.relative_to(mirror).with_suffix("")): listed.read_text().split()[0]}
+
+
 def tool(name: str) -> Path:
     """The path of a program, fetched when absent. Needs no running lab."""
     if name not in TOOLS:

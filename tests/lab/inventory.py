@@ -36,6 +36,7 @@ def write(hosts: list[s.Host]) -> None:
         "containerd_version": binaries.version_of(releases.CONTAINERD_2),
         "containerd_runc_version": binaries.version_of(releases.RUNC),
         "network_cni_version": binaries.version_of(releases.CNI),
+        "kube_artifact_checksums": binaries.checksums(),
         "containerd_registries": registries,
         "export_images_registries": registries,
         "export_images_base_path": str(s.EXPORTS),

@@ -3,6 +3,7 @@
 import pytest
 
 from tests import lab
+from tests.lab import binaries
 
 from .cluster import invocations, put, sudo
 from .host_files import files
@@ -68,7 +69,7 @@ def test_workers_alone_cannot_found_a_cluster():
 
 def test_a_wrong_checksum_on_one_host_stops_all_before_any_service():
     source = f"dl.k8s.io/release/v{lab.KUBE_VERSION}/bin/linux/{lab.ARCH}/kube-scheduler"
-    run = bootstrap(check=False, kube_artifact_checksums={source: "0" * 64})
+    run = bootstrap(check=False, kube_artifact_checksums={**binaries.checksums(), source: "0" * 64})
     assert not run.ok
     assert f"wrong checksum for {source}" in run.output
     assert "Prepare the operating system" not in run.output

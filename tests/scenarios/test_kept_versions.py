@@ -10,7 +10,7 @@ from .recovery import BACKUP, RESTORE
 
 pytestmark = pytest.mark.extended
 
-# The lab's mirror has none of the default releases, so a run that wanted one would fail.
+# The lab's mirror has no default release but that of the CNI plugins, so a run that wanted another would fail.
 UNSET = dict.fromkeys(
     (
         "kube_version",
