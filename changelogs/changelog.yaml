@@ -53,7 +53,7 @@ releases:
         - A host that has a kubeconfig or a provider config in YAML is given the distribution's PyYAML to read it.
         - Every variable takes the words for true and false that Ansible's modules take, as does the filter ``boolean``.
       bugfixes:
-        - containerd does not turn on SELinux where there is no policy for containers.
+        - On Debian with SELinux enforcing, the kubelet and pods start.
         - The kubelet starts only once containerd serves its socket. The next run restarts containerd; pods keep running.
         - Failures from sudo-rs and from a kernel whose packages are gone name their remedy.
         - A Node that someone deletes while ``remove_node`` removes it no longer fails the run.

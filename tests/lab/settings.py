@@ -110,7 +110,9 @@ def host(name: str) -> Host:
         return Host(name, "kube_node", 81 + VIRTUAL_MACHINES.index(name))
     match = re.fullmatch(r"(cp|etcd|node)([1-9]|[12][0-9]|30)", name)
     if not match:
-        raise LabError(f"{name!r} is not a lab host's name: use cpN, etcdN or nodeN, with N from 1 to 30, or vm1 to vm9")
+        raise LabError(
+            f"{name!r} is not a lab host's name: use cpN, etcdN or nodeN, with N from 1 to 30, or vm1 to vm9"
+        )
     group, offset = _KINDS[match[1]]
     if BERTH:
         if BERTH not in _BERTHS or len(match[2]) > 1:

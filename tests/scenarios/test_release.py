@@ -6,7 +6,7 @@ import pytest
 
 from tools import releases
 
-from .cluster import ask_service, containers, eventually, get, invocations, kubectl, ready_nodes
+from .cluster import ask_service, containers, eventually, get, invocations, kubectl, ready_nodes, running_pod, sudo
 from .host_files import existing, find
 from .playbooks import bootstrap, play
 from .recovery import BACKUP, records
@@ -39,6 +39,14 @@ def test_the_cluster_is_taken_over_with_no_workload_restarted():
     assert "No problems." in play("boatyard.kube.status", status_strict=True).output
     assert running() == before
     assert get("configmap", "-n", "kube-system", "boatyard-network")["data"]["encapsulation"] == "none"
+
+
+def test_it_is_switched_to_vxlan_while_it_runs():
+    before = running()
+    bootstrap(network_encapsulation="vxlan")
+    assert " dev boatyard4 " in sudo("cp1", "ip", "route", "get", running_pod("web")["status"]["podIP"])
+    assert ask_service().startswith("web-")
+    assert running() == before
 
 
 def test_it_is_reset():

@@ -101,7 +101,7 @@ def test_a_rerun_changes_nothing():
 
 
 def test_services_move_to_ipvs(drill):
-    assert "ip_vs" not in modules(FIRST)
+    assert "kube-proxy" in sudo(FIRST, "nft", "list", "tables")
     # The rules ride along, as they take effect at the reboot that follows.
     drill.write_inventory(proxy_mode="ipvs", containerd_apparmor_rules=True)
     bootstrap()

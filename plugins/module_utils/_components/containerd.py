@@ -97,6 +97,7 @@ def component(context: HostContext) -> Component:
         # Pods outlive a restart of containerd.
         "KillMode=process",
         *([f"ExecStartPre=-/bin/sh -c {units.command_words([_REGROUP])[0]}"] if context.facts.cgroup_v1 else []),
+        *programs.selinux_settings(context, daemon.program("containerd")),
         "Delegate=yes",
         "LimitNPROC=infinity",
         "LimitCORE=infinity",

@@ -128,11 +128,12 @@ def component(context: HostContext) -> Component:
     download, from_image = releases.kubernetes(context, "kubelet"), _from_image(context)
     binary = from_image[0].path if from_image else download.program("kubelet")
     mounted = {mounts.unit_name(mount["destination"]): mounts.unit_file(mount) for mount in rendered["extraMounts"]}
+    requires_mounts = ["[Unit]", f"Requires={' '.join(mounted)}"] if mounted else []
     service = units.service(
         "kubelet",
         [binary, *args],
         after=["containerd.service", *mounted],
-        settings=["[Unit]", f"Requires={' '.join(mounted)}"] if mounted else [],
+        settings=[*programs.selinux_settings(context, binary), *requires_mounts],
         hooks=list(unit.HOOKS.values()),
     )
     gates = [f"--feature-gates={flags.joined(config['featureGates'])}"] if config.get("featureGates") else []

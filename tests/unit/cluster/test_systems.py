@@ -2,7 +2,8 @@
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import plan
-from ansible_collections.boatyard.kube.plugins.module_utils._components import apiserver, containerd, etcd
+from ansible_collections.boatyard.kube.plugins.module_utils._components import apiserver, containerd, etcd, kubelet
+from ansible_collections.boatyard.kube.plugins.module_utils._host import units
 
 from tests import toml_reader
 
@@ -30,6 +31,16 @@ def test_selinux_confines_pods_only_with_a_policy(inventory, distribution, is_on
     plugins = toml_reader.loads(files_of(context)[containerd.CONFIG])["plugins"]
     assert plugins["io.containerd.cri.v1.runtime"]["enable_selinux"] is enabled
     assert [warning in text for text in inventory.host_states["cp"].warnings] == [True] * bool(warning)
+
+
+@pytest.mark.parametrize("part", [containerd, kubelet])
+@pytest.mark.parametrize(
+    ("distribution", "is_on", "is_labelled"),
+    [(["debian"], True, True), (["debian"], False, False), (ROCKY, True, False)],
+)
+def test_under_debians_policy_a_unit_labels_its_binary(inventory, part, distribution, is_on, is_labelled):
+    unit = part.component(inventory.add("cp", distribution=distribution, selinux=is_on)).files[0].content
+    assert (f"ExecStartPre=/usr/bin/chcon --type=initrc_exec_t {units.command_in(unit)[0]}\n" in unit) is is_labelled
 
 
 def test_selinux_without_a_policy_cannot_be_asked_for(inventory):

@@ -94,6 +94,14 @@ def program(
     )
 
 
+def selinux_settings(context: HostContext, binary: str) -> list[str]:
+    """Debian's policy runs a binary that it does not know as init_t, which may not ask systemd for a pod's cgroup."""
+    if not context.facts.selinux or context.is_rhel_family:
+        return []
+    # The label is set at each start, so that it outlasts a relabelling of the disk.
+    return ["ExecStartPre=" + " ".join(units.command_words(["/usr/bin/chcon", "--type=initrc_exec_t", binary]))]
+
+
 def flag_check(role: str, binary: str, args: list[str]) -> FlagCheck:
     # --version would not do for the kubelet and kube-proxy, which print it before they look at feature gates.
     stoppers = {"kubelet": "--config=/nonexistent/trial", "proxy": "--write-config-to=/dev/null"}
