@@ -95,10 +95,10 @@ def program(
 
 
 def selinux_settings(context: HostContext, binary: str) -> list[str]:
-    """Debian's policy runs a binary that it does not know as init_t, which may not ask systemd for a pod's cgroup."""
+    """Debian's policy runs a binary with a download's label as init_t, which may not ask systemd for a cgroup."""
     if not context.facts.selinux or context.is_rhel_family:
         return []
-    # The label is set at each start, so that it outlasts a relabelling of the disk.
+    # The unit sets the label, so that it is there for every binary that an upgrade or a rollback starts.
     return ["ExecStartPre=" + " ".join(units.command_words(["/usr/bin/chcon", "--type=initrc_exec_t", binary]))]
 
 
