@@ -11,6 +11,7 @@ INSTALLED = ("systemd", "systemd-sysv", "dbus", "openssh-server", "sudo", "pytho
 AVAILABLE = (
     *("python3-cryptography", "python3-apt", "nftables", "iptables", "conntrack", "ipset", "kmod", "ca-certificates"),
     *("ufw", "firewalld", "network-manager", "systemd-resolved", "tinyproxy", "haproxy", "cloud-init", "curl"),
+    *("keepalived", "crun"),
 )
 _FILES = {
     "etc/apt/sources.list": f"deb [trusted=yes] {FILES_URL}/apt ./\n",

@@ -137,6 +137,15 @@ class ClusterOptions:
     api_endpoint: str = option(
         API_URL, "", "A stable name or address of the API, with an optional port. By default, a local HAProxy."
     )
+    api_vip: str = option(
+        ADDRESS, "", "A free address on the control planes' link, which the one with a ready API server holds."
+    )
+    profile: str = option(
+        one_of("default", "cis"), "default", "V(cis) meets the CIS benchmark, and turns Pod Security on."
+    )
+    metrics_address: str = option(
+        one_of("localhost", "node"), "localhost", "Where the components' metrics listen. V(node) lets Prometheus in."
+    )
     allow_changes: list[str] = option(
         TEXTS, [], "Variables that may change though a live cluster does not survive it, for a migration of your own."
     )
