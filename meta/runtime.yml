@@ -64,6 +64,7 @@ plugin_routing:
     internal.restore_step: {action_plugin: boatyard.kube.internal.restore_step}
     internal.save_kubeconfig: {action_plugin: boatyard.kube.internal.save_kubeconfig}
     internal.status_report: {action_plugin: boatyard.kube.internal.status_report}
+    internal.token_issuers: {action_plugin: boatyard.kube.planned}
     internal.upgrade_check: {action_plugin: boatyard.kube.internal.upgrade_check}
     internal.upgrade_node: {action_plugin: boatyard.kube.internal.upgrade_node}
     internal.upgrade_snapshot: {action_plugin: boatyard.kube.internal.upgrade_snapshot}

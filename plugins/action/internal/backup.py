@@ -8,16 +8,21 @@ from contextlib import closing, suppress
 from dataclasses import asdict
 from typing import Any
 
+from ansible.errors import AnsibleError
+
 from ...module_utils._base import codec, values
 from ...module_utils._base.errors import Failure, InvalidInput
 from ...module_utils._cluster import version_choice
 from ...module_utils._cluster.preflight import NO_CONTROL_PLANE
+from ...module_utils._components.common import host_files
 from ...module_utils._components.common.context import HostState
+from ...module_utils._host.files import File
 from ...module_utils._images.export.request import BackupAttachment
 from ...module_utils._operations.backup import (
     cipher,
     control_plane,
     envelope,
+    inventory_files,
     key_check,
     snapshot_file,
     source_hosts,
@@ -58,7 +63,11 @@ class ActionModule(PlanningAction):
                     **chosen.versions,
                     "etcd": chosen.members[member],
                 }
-                contents = envelope.Contents(taken, chosen.settings, versions, held.copy.secrets, held.copy.files)
+                running = {host: answer.inventory_files for host, answer in answers.items()}
+                given = inventory_files.collected({**self._host_files(control_planes), **running})
+                contents = envelope.Contents(
+                    taken, chosen.settings, versions, held.copy.secrets, held.copy.files, given
+                )
                 sealed = envelope.encrypt(keys, contents)
                 path = staging_path() if store.is_controller or self._task.check_mode else store.send(staging_path())
                 attachment = BackupAttachment(Backup(taken.digest, taken.size, sealed), path, chosen.sandbox_images)
@@ -104,6 +113,18 @@ class ActionModule(PlanningAction):
             for warning in answers[name].warnings:
                 self._display.warning(f"{name}: {warning}")
         return answers
+
+    def _host_files(self, control_planes: list[str]) -> dict[str, list[File]]:
+        """Returns the other hosts' files as the inventory has them, since a backup does not wait for every worker."""
+        found, groups = {}, self.variables["groups"]
+        for host in sorted({*groups.get("kube_node", ()), *groups.get("etcd", ())} - set(control_planes)):
+            try:
+                given = self.variables["hostvars"][host].get(host_files.VARIABLE)
+                entries = [] if values.is_unset(given) else host_files.HOST_FILES.read(values.plain(given))
+                found[host] = [entry.file() for entry in entries]
+            except (AnsibleError, InvalidInput) as error:
+                self._display.warning(f"the backup lacks the {host_files.VARIABLE} of {host}: {error}")
+        return found
 
     def _report_volumes(self, answers: dict[str, control_plane.ControlPlaneData]) -> list[dict[str, Any]]:
         listed = next((answer.volumes for answer in answers.values() if answer.volumes is not None), None)

@@ -14,7 +14,7 @@ from ...module_utils._components.common import releases
 from ...module_utils._components.common.context import HostContext, HostState
 from ...module_utils._components.common.settings import Settings
 from ...module_utils._operations.backup import envelope, snapshot, snapshot_file
-from ...module_utils._operations.restore import catalog, compatibility, decision
+from ...module_utils._operations.restore import catalog, compatibility, decision, saved_files
 from ...module_utils._operations.restore.decision import RestorePlan
 from ...module_utils._operations.restore.progress import Progress, RestoreState
 from ...module_utils._pki.shared_files import describe_shared_files
@@ -63,7 +63,7 @@ class ActionModule(PlanningAction):
             compatibility.check_secrets(saved, host_states, problems)
             problems.raise_if_any()
             # A cluster that is restored already gets no files.
-            files = () if chosen.mode == decision.COMPLETE else contents.files.keys()
+            files = () if chosen.mode == decision.COMPLETE else saved_files.by_path(contents).keys()
             expected_states = compatibility.as_restored(saved, host_states, files)
             primary_host = preflight.check_cluster(settings, expected_states, play_hosts, _OWN_CHECKS)
             if chosen.mode == decision.REPLACE:
@@ -73,8 +73,14 @@ class ActionModule(PlanningAction):
         progress = Progress(found.id, chosen.attempt, chosen.members)
         bump = decision.revision_bump(contents.snapshot.revision, time.time())
         keeps_config = compatibility.keeps_encryption_config(saved, host_states)
-        self.remember(RESTORE_PLAN, RestorePlan(progress, found.envelope, bump, in_place, not newer, keeps_config))
+        unused = [] if chosen.mode == decision.COMPLETE else saved_files.unused(contents, host_states.values())
+        kept = sorted({item.path for item in unused})
+        self.remember(
+            RESTORE_PLAN, RestorePlan(progress, found.envelope, bump, in_place, not newer, keeps_config, kept)
+        )
         self._announce(chosen.mode, found, newer)
+        if unused:
+            self._display.warning(saved_files.warning(unused))
         return {
             "changed": False,
             "backup": found.id,

@@ -14,6 +14,7 @@ from ...module_utils._components.common.context import HostContext
 from ...module_utils._host.named_files import MISSING
 from ...module_utils._kubelet.node import node_name
 from ...module_utils._operations.backup import envelope, snapshot_file
+from ...module_utils._operations.restore import saved_files
 from ...module_utils._operations.restore.decision import RestorePlan
 from ...module_utils._operations.restore.stale_nodes import NodeNames
 from ...module_utils._operations.restore.steps import StepRequest
@@ -34,7 +35,7 @@ class ActionModule(PlanningAction):
         member = context.member
         takes_part = {
             "stage": member.etcd,
-            "files": member.control_plane and bool(self._missing_files()),
+            "files": member.control_plane and bool(self._missing_files() or restore_plan.unused_files),
             "secrets": member.control_plane and restore_plan.installs_secrets,
             "start": member.etcd and "etcd" in context.facts.components,
             "rejoin": "kubelet" in context.facts.components,
@@ -54,7 +55,9 @@ class ActionModule(PlanningAction):
             tool = releases.etcd(context).program("etcdutl")
             return self._stage(replace(request, etcdutl=tool, bump=restore_plan.bump, key=keys.snapshot.hex()))
         if step == "files":
-            files = {path: contents.files[path] for path in self._missing_files()}
+            saved = saved_files.by_path(contents)
+            files = {path: saved[path] for path in self._missing_files()}
+            files.update(saved_files.copies(contents, restore_plan.unused_files))
             return self._run(step, replace(request, files=files))
         kept = {ENCRYPTION_CONFIG} if restore_plan.keeps_encryption_config else set()
         secrets = {name: content for name, content in contents.secrets.items() if name not in kept}

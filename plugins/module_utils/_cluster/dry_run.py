@@ -11,7 +11,7 @@ from .._base import paths
 from .._base.errors import Failure
 from .._base.libraries import MissingPyYaml
 from .._etcd import member
-from .._host import artifacts, component, files, kubeconfig_writer, setup
+from .._host import artifacts, component, files, kubeconfig_writer, setup, token_issuers
 from .._host.files import Changes
 from .._host.module_call import ModuleCall
 from .._joining import joining
@@ -46,6 +46,7 @@ FUNCTIONS: dict[str, Callable[[ModuleCall], Options]] = {
     "pki_request": _request_with_own_authorities,
     "pod_traffic": pod_traffic.run,
     "ready_nodes": readiness.run,
+    "token_issuers": token_issuers.run,
 }
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -10,7 +11,7 @@ from dataclasses import fields
 from .._base import flags, paths
 from .._base.errors import InvalidInput, Problems, some
 from .._components import pki
-from .._components.common import programs
+from .._components.common import config_files, credentials, host_files, programs
 from .._components.common.context import HostContext, HostState
 from .._components.common.definition import Definition
 from .._components.common.options import ProgramOptions
@@ -18,7 +19,7 @@ from .._components.common.settings import Settings
 from .._host.named_files import NamedFile
 from .._kubelet import spec
 from .._pki.model import CHAIN, SHARED_FILES, SIGNER
-from . import plan, registry
+from . import file_readers, plan, registry
 
 _FILE_OPTIONS = ("_file", "webhook_config", "_kubeconfig")
 # The kubelet starts without the first. The role credential_provider writes the second, in the same run.
@@ -42,6 +43,28 @@ def of_user(context: HostContext, answered: Sequence[NamedFile]) -> list[NamedFi
     return []
 
 
+def given_by_variables(context: HostContext, problems: Problems) -> list[str]:
+    """Returns the paths of the host's files whose content a variable gives, and refuses those that cannot work."""
+    settings = context.settings
+    if not (settings.host.files or settings.scheduler.config or any(_documents(settings))):
+        return []
+    with suppress(InvalidInput):
+        components = registry.components(context)
+        given = {file.path: file for component in components for file in component.files if file.variable}
+        ours = _written_by_roles(context, but=host_files.VARIABLE)
+        for path in sorted(ours & {entry.dest for entry in settings.host.files}):
+            problems.add(f"{host_files.VARIABLE}: {path} is written by a role; set that role's variables instead")
+        keys = [key for component in components for key in component.root_keys] if credentials.are_used(context) else []
+        for file, key in itertools.product(given.values(), keys):
+            if not file.live and file.owner and file_readers.names(file.content, key):
+                problems.add(
+                    f"{file.variable}: {file.path} names {key}, which only root may read with kube_profile cis; "
+                    "give it a key of its own with pki_certificates"
+                )
+        return sorted(given)
+    return []
+
+
 def check(host_states: Mapping[str, HostState], playing: Collection[str], problems: Problems) -> None:
     hosts = defaultdict(list)
     for name in sorted(host_states.keys() & set(playing)):
@@ -61,6 +84,11 @@ def _named(settings: Settings, definition: Definition) -> Iterator[NamedFile]:
         value = getattr(options, option.name)
         if option.name.endswith(_FILE_OPTIONS) and value and value != option.metadata["default"]:
             yield NamedFile(value, f"{prefix}_{option.name}", user)
+    # A document that cannot be read is reported when its component is planned.
+    with suppress(InvalidInput):
+        for variable, document in definition.other_inputs(settings).items():
+            for path in config_files.named_paths(document) if isinstance(document, dict) else ():
+                yield NamedFile(path, variable, user)
     given = {**(settings.kube.extra_args if isinstance(options, ProgramOptions) else {}), **options.extra_args}
     for flag, value in given.items():
         args = flags.render({}, {flag: value})
@@ -70,7 +98,13 @@ def _named(settings: Settings, definition: Definition) -> Iterator[NamedFile]:
             yield NamedFile(path, f"{prefix}_extra_args: {flag}", user, is_log=True)
 
 
-def _written_by_roles(context: HostContext) -> set[str]:
+def _documents(settings: Settings) -> list[object]:
+    api = settings.apiserver
+    return [api.audit_policy, api.authentication_config, api.authorization_config, api.admission_config]
+
+
+def _written_by_roles(context: HostContext, but: str | None = None) -> set[str]:
+    """`but` leaves out the files of that variable."""
     components = registry.components(context)
     kubeconfigs = [config for component in components for config in component.kubeconfigs]
     kubeconfigs += [config for config, _ in pki.kubeconfigs(context)] if context.member.control_plane else []
@@ -78,7 +112,7 @@ def _written_by_roles(context: HostContext) -> set[str]:
     return {
         *(f"{paths.PKI}/{name}" for name in (*SHARED_FILES, CHAIN, SIGNER)),
         *(path for item in issued for path in (paths.certificate(item.name), paths.key(item.name))),
-        *(file.path for component in components for file in component.files),
+        *(file.path for component in components for file in component.files if file.variable != but),
         *(config.path for config in kubeconfigs),
         f"{spec.CERT_DIR}/kubelet-client-current.pem",
     }

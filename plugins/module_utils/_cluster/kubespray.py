@@ -18,7 +18,15 @@ _REPLACED_BY = {
     "kube_domain": "cluster_name dns_domain",
     "kube_node_name": "kube_override_hostname",
     "kube_node_port_range": "kube_apiserver_node_port_range",
-    "kube_api_endpoint": "loadbalancer_apiserver apiserver_loadbalancer_domain_name kube_vip_enabled",
+    "kube_api_endpoint": "loadbalancer_apiserver apiserver_loadbalancer_domain_name",
+    "kube_api_vip": "kube_vip_enabled kube_vip_address",
+    "kube_metrics_address": "etcd_listen_metrics_urls etcd_metrics_port kube_proxy_metrics_bind_address",
+    "apiserver_audit_policy": "kubernetes_audit audit_policy_custom_rules",
+    "apiserver_authentication_config": "kube_oidc_auth",
+    "apiserver_authorization_config": "kube_apiserver_use_authorization_config_file",
+    "apiserver_admission_config": "kube_apiserver_admission_control_config_file kube_pod_security_use_default",
+    "scheduler_config": "kube_scheduler_profiles kube_scheduler_extenders",
+    "containerd_runtimes": "containerd_additional_runtimes crun_enabled gvisor_enabled kata_containers_enabled",
     "kube_admin_kubeconfig": "kubeconfig_localhost",
     "kube_image_registry": "kube_image_repo",
     "kube_verbosity": "kube_log_level",
@@ -45,8 +53,8 @@ _REPLACED_BY = {
 # These variables of ours hold several settings, so their being set does not show that kubespray's was carried over.
 _PART_OF = {
     "apiserver_extra_args": (
-        "kube_oidc_auth kube_webhook_token_auth kubernetes_audit kubernetes_audit_webhook tls_min_version "
-        "tls_cipher_suites kube_kubeadm_apiserver_extra_args"
+        "kube_webhook_token_auth kubernetes_audit_webhook tls_min_version tls_cipher_suites "
+        "kube_kubeadm_apiserver_extra_args"
     ),
     "controller_manager_extra_args": "kube_kubeadm_controller_extra_args",
     "scheduler_extra_args": "kube_kubeadm_scheduler_extra_args",

@@ -12,18 +12,20 @@ from .._base.options import ADDRESS, BOOLEAN, GATES, MAPPING, PATH, PORT, TEXT, 
 from .._host.component import Component
 from .._host.files import File
 from .._host.health import Health
+from .._host.token_issuers import Issuer, Issuers
 from .._k8s import rbac
 from .._k8s.apply import Manifests
 from .._k8s.client import Access
 from .._pki.model import ENCRYPTION_CONFIG, ETCD_CA, FRONT_PROXY_CA, Certificate
-from . import etcd
-from .common import programs, releases
+from . import apiserver_config, controller_manager, etcd
+from .apiserver_config import USER, Configuration
+from .common import config_files, credentials, programs, releases
 from .common.context import SUPER_ADMIN, HostContext
 from .common.definition import Definition, Hosts, Requirements, component_step, spec_step
 from .common.immutable_settings import VERSION
 from .common.options import SANS, ProgramOptions
+from .common.settings import Settings
 
-USER = "kube-apiserver"
 _KUBELET_CLIENT = "kube-apiserver-kubelet-client"
 _ADMINS = "kubeadm:cluster-admins"
 _POLICY = f"{paths.KUBERNETES}/abac-policy.jsonl"
@@ -40,6 +42,7 @@ _RELOADED = (
 )
 # The API server makes its loopback certificate when it starts, and in some releases that lasts only a year.
 _MAX_AGE_DAYS = 240
+_FORMS = "a mapping, YAML text, or a file on the controller"
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,22 @@ class ApiserverOptions(ProgramOptions):
     api_audiences: list[str] = option(TEXTS, [], "The audiences that tokens must have. By default the issuer.")
     authorization_mode: list[str] = option(
         list_of(one_of("Node", "RBAC", "Webhook", "ABAC", "AlwaysAllow", "AlwaysDeny")),
-        ["Node", "RBAC"],
+        apiserver_config.DEFAULT_AUTHORIZERS,
         "The authorizers, in order.",
+    )
+    audit_policy: object = option(
+        config_files.SOURCE, None, f"An audit Policy: {_FORMS}. By default changes and people's reads are logged."
+    )
+    authentication_config: object = option(
+        config_files.SOURCE, None, f"An AuthenticationConfiguration, as for OIDC: {_FORMS}."
+    )
+    authorization_config: object = option(
+        config_files.SOURCE,
+        None,
+        f"An AuthorizationConfiguration, in place of O(apiserver_authorization_mode): {_FORMS}.",
+    )
+    admission_config: object = option(
+        config_files.SOURCE, None, f"An AdmissionConfiguration, whose plugins are turned on: {_FORMS}."
     )
     authorization_policy: list[dict[str, Any]] = option(list_of(MAPPING), [], "The policies of the ABAC authorizer.")
     webhook_config: str = option(PATH, "", "The kubeconfig of the Webhook authorizer.")
@@ -126,22 +143,25 @@ def rights() -> list[dict[str, Any]]:
 
 
 def component(context: HostContext) -> Component:
-    options = context.settings.apiserver
-    if bool(options.authorization_policy) != ("ABAC" in options.authorization_mode):
+    options, configuration = context.settings.apiserver, apiserver_config.plan(context)
+    if bool(options.authorization_policy) != ("ABAC" in (configuration.authorizers or options.authorization_mode)):
         raise InvalidInput("apiserver_authorization_policy and ABAC in apiserver_authorization_mode need each other")
     if bool(options.webhook_config) != ("Webhook" in options.authorization_mode):
         raise InvalidInput("apiserver_webhook_config and Webhook in apiserver_authorization_mode need each other")
-    _check_authorizers(context)
     for flag in sorted(
         programs.extra_args(context, options).keys() & {"advertise-address", "bind-address", "secure-port"}
     ):
         variable = f"apiserver_{flag.replace('-', '_')}"
         raise InvalidInput(f"apiserver_extra_args: set {variable} in place of {flag}, so that its clients follow")
-    args = programs.arguments(context, options, {**_flags(context), **_credential_flags(context)})
+    own = {**_flags(context, configuration), **_credential_flags(context), **configuration.flags}
+    args = programs.arguments(context, options, own)
+    _check_authorizers(context, configuration, args)
+    # The super-admin passes by every authorizer, and so would not notice a webhook that denies all others.
+    caller = _ADDON_MANAGER.name if "Webhook" in configuration.authorizers else SUPER_ADMIN
     health = Health(
         f"{programs.secure_url(args)}/readyz",
-        paths.certificate(SUPER_ADMIN),
-        paths.key(SUPER_ADMIN),
+        paths.certificate(caller),
+        paths.key(caller),
         timeout=180,
         upstreams=flags.value_of("etcd-servers", args).split(","),
         needed=1,
@@ -151,29 +171,53 @@ def component(context: HostContext) -> Component:
     server = programs.program(context, USER, args, health, user=USER, after=["etcd.service"], settings=settings)
     kubectl = releases.kubernetes(context, "kubectl")
     policy = "".join(json.dumps(rule, sort_keys=True) + "\n" for rule in options.authorization_policy)
-    return replace(
+    written = [*server.files, *configuration.files, *([File(_POLICY, policy)] if policy else [])]
+    named = (
+        path for document in other_inputs(context.settings).values() for path in config_files.named_paths(document)
+    )
+    planned = replace(
         server,
-        inputs=programs.input_files(args, _RELOADED),
+        inputs=[*programs.input_files(args, _RELOADED), *named],
+        flag_checks=[*server.flag_checks, *apiserver_config.trials(server.flag_checks[0].program, args, written[1:])],
         log_folders=programs.log_folders(args),
         rolling=True,
         records={"etcd_servers": flags.value_of("etcd-servers", args)},
         max_age_days=_MAX_AGE_DAYS,
-        files=server.files + ([File(_POLICY, policy)] if policy else []),
+        files=written,
         downloads=releases.downloads(context, *server.downloads.artifacts, kubectl),
         links={
             **context.command_links({"kubectl": kubectl.program("kubectl")}),
             "/root/.kube/config": f"{paths.KUBERNETES}/{ADMIN_CERTIFICATE.name}.conf",
         },
     )
+    keys = [paths.key(item.name) for item in certificates(context) if item.owner]
+    # Otherwise these are root's only once the controller manager, which restarts later, has copies too.
+    shared = () if context.settings.controller_manager.enabled else controller_manager.SHARED_KEYS
+    return credentials.loaded(context, planned, [*keys, f"{paths.PKI}/{ENCRYPTION_CONFIG}", *shared])
 
 
-def _check_authorizers(context: HostContext) -> None:
-    """Refuses RBAC alone, which gives a kubelet no rights, so that its node turns NotReady a minute after the run."""
-    options, variable = context.settings.apiserver, "apiserver_authorization_mode"
-    given = flags.render(
-        {"authorization-mode": ",".join(options.authorization_mode)}, programs.extra_args(context, options)
+def other_inputs(settings: Settings) -> dict[str, Any]:
+    return {config.variable: document for config, document in apiserver_config.documents(settings).items()}
+
+
+def token_issuers(context: HostContext) -> Issuers:
+    config = apiserver_config.AUTHENTICATION
+    listed = (
+        entry.get("issuer")
+        for entry in config.entries(config.read(context.settings.apiserver.authentication_config), "jwt")
     )
-    modes = set(filter(None, flags.value_of("authorization-mode", given).split(",")))
+    fields = ("url", "discoveryURL", "certificateAuthority")
+    # The API server reaches an issuer with an egress selector in a way that a host cannot repeat.
+    direct = (issuer for issuer in listed if isinstance(issuer, dict) and not issuer.get("egressSelectorType"))
+    return Issuers([Issuer(*(str(issuer.get(name) or "") for name in fields)) for issuer in direct])
+
+
+def _check_authorizers(context: HostContext, configuration: Configuration, args: list[str]) -> None:
+    """Refuses authorizers with which the API server is ready, and the cluster stops working a minute after the run."""
+    variable = apiserver_config.AUTHORIZATION.variable if configuration.authorizers else "apiserver_authorization_mode"
+    modes = set(configuration.authorizers or filter(None, flags.value_of("authorization-mode", args).split(",")))
+    if modes and modes <= {"Node", "AlwaysDeny"}:
+        raise InvalidInput(f"{variable}: without RBAC, neither the controllers nor the admin have any rights; add it")
     if modes and modes <= {"RBAC", "AlwaysDeny"} and variable not in context.settings.kube.allow_changes:
         raise InvalidInput(
             f"{variable}: without Node, no kubelet may report its node; add it. If bindings of your own give the "
@@ -181,9 +225,9 @@ def _check_authorizers(context: HostContext) -> None:
         )
 
 
-def _flags(context: HostContext) -> dict[str, Any]:
+def _flags(context: HostContext, configuration: Configuration) -> dict[str, Any]:
     kube, options = context.settings.kube, context.settings.apiserver
-    admission = dict.fromkeys(["NodeRestriction", *options.enable_admission_plugins])
+    admission = dict.fromkeys(["NodeRestriction", *options.enable_admission_plugins, *configuration.admission_plugins])
     return {
         "advertise-address": addresses.host_of(context.member.api_url),
         "allow-privileged": options.allow_privileged,
@@ -249,9 +293,13 @@ DEFINITION = Definition(
     steps={
         "apiserver": component_step(component, immutable=[VERSION, "kube_service_cidrs"]),
         "apiserver_rights": spec_step("manifests", lambda context: Manifests(context.admin_access, rights())),
+        "token_issuers": spec_step(
+            "token_issuers", token_issuers, is_idle=lambda context: not token_issuers(context).issuers
+        ),
     },
     component=component,
     certificates=certificates,
     requirements=requirements,
     opens_files_as=USER,
+    other_inputs=other_inputs,
 )

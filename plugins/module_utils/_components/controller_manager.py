@@ -8,7 +8,7 @@ from typing import Any
 from .._base import paths
 from .._base.options import BOOLEAN, PATH, PORT, number, option
 from .._host.component import Component
-from .._pki.model import CLUSTER_CA, FRONT_PROXY_CA, SIGNER, Certificate
+from .._pki.model import CLUSTER_CA, FRONT_PROXY_CA, SERVICE_ACCOUNT, SIGNER, Certificate
 from .common import programs
 from .common.context import HostContext
 from .common.definition import Definition, Hosts, Requirements, component_step
@@ -16,6 +16,7 @@ from .common.immutable_settings import VERSION
 from .common.options import ControllerOptions
 
 USER = "kube-controller-manager"
+SHARED_KEYS = (paths.key(CLUSTER_CA), paths.key(SERVICE_ACCOUNT))
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def component(context: HostContext) -> Component:
         masks = {4: options.node_cidr_mask_size_ipv4, 6: options.node_cidr_mask_size_ipv6}
         flags.update({f"node-cidr-mask-size-ipv{cidr.version}": masks[cidr.version] for cidr in kube.pod_cidrs})
         flags.update({"allocate-node-cidrs": True, "cluster-cidr": ",".join(map(str, kube.pod_cidrs))})
-    return programs.controller(context, "controller-manager", options, flags)
+    return programs.controller(context, "controller-manager", options, flags, SHARED_KEYS)
 
 
 DEFINITION = Definition(
@@ -65,4 +66,5 @@ DEFINITION = Definition(
     # The user must exist even where the component is off, because the CA's key belongs to its group.
     requirements=lambda _: Requirements(users=[USER]),
     opens_files_as=USER,
+    other_inputs=lambda settings: {"apiserver_client_ca_file": settings.apiserver.client_ca_file},
 )

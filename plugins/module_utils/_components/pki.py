@@ -26,6 +26,7 @@ from .._pki.model import (
 )
 from .._pki.sources import CFSSL_LABELS
 from . import apiserver, controller_manager
+from .common import credentials
 from .common.context import HostContext
 from .common.definition import Definition, Hosts, Step
 from .common.options import SANS, SECRET
@@ -116,7 +117,8 @@ class PkiOptions:
 def with_declared(context: HostContext, own: list[Certificate]) -> list[Certificate]:
     """Returns the components' certificates and the user's, with their key type and lifetime."""
     options = context.settings.pki
-    wanted = [replace(item, days=options.certificate_days) for item in own]
+    is_roots = credentials.root_owns_keys(context)
+    wanted = [replace(item, days=options.certificate_days, owner="" if is_roots else item.owner) for item in own]
     for item in options.certificates:
         fields = {name: value for name, value in asdict(item).items() if name != "lifetime"}
         wanted.append(Certificate(**fields, days=item.lifetime or options.certificate_days))
@@ -148,7 +150,7 @@ def kubeconfigs(context: HostContext) -> list[tuple[KubeconfigSpec, str]]:
 
 def shared_options(context: HostContext) -> dict[str, Any]:
     context.require_control_plane()
-    return {"owners": _OWNERS, **cfssl_options(context.settings.pki)}
+    return {"owners": {} if credentials.root_owns_keys(context) else _OWNERS, **cfssl_options(context.settings.pki)}
 
 
 def authority_options(context: HostContext) -> dict[str, Any]:

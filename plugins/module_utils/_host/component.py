@@ -63,6 +63,8 @@ class Component:
     log_folders: list[str] = field(default_factory=list)
     # If set, this run restarts the component even though none of its files has changed.
     restart_reason: str = ""
+    # The unit reads systemd's copies of these keys, so they become root's as soon as it has been healthy.
+    root_keys: list[str] = field(default_factory=list)
 
     @property
     def unit(self) -> str:
@@ -119,6 +121,9 @@ def _prepare(component: Component, changes: Changes) -> None:
     check_all(component.flag_checks, changes.check_mode)
     check_configs(component.config_checks)
     ensure_users([component.user], changes)
+    for file in component.files:
+        if file.variable and not (changes.check_mode or files.is_owner(file.owner)):
+            raise Failure(f"{file.variable}: {file.path}: the owner {file.owner} is no user or group of this host")
     for folder in component.folders:
         changes.folder(folder)
     for path in component.log_folders:
@@ -149,7 +154,8 @@ def _converge_drop_in(component: Component, changes: Changes, warn: Warn) -> Non
 
 def _run(component: Component, known: State, changes: Changes, warn: Warn, in_turn: bool = True) -> None:
     pending = component.pending if changes.check_mode else ()
-    wanted = component.files + [config.file(changes.check_mode, pending) for config in component.kubeconfigs]
+    kubeconfigs = [config.file(changes.check_mode, pending, component.files) for config in component.kubeconfigs]
+    wanted = _with_borrowed(component.files, known) + kubeconfigs
     digest = _digest(wanted, component.inputs)
     edited = any(files.read(file.path) != file.content for file in wanted if not file.live)
     stale = edited or known.started_with != digest or any(path in pending for path in component.inputs)
@@ -168,7 +174,7 @@ def _run(component: Component, known: State, changes: Changes, warn: Warn, in_tu
 
     stored = replace(component, downloads=Downloads(), flag_checks=[], image_files=[], pending=[], restart_reason="")
     known.plan = codec.dumps(replace(stored, config_checks=[]))
-    _write_files(component.name, wanted, known, changes, stale)
+    _write_files(component.name, wanted, known, changes, stale, component.inputs)
     if skips_check:
         if stale:
             _restart_without_check(component, changes, warn)
@@ -184,6 +190,8 @@ def _run(component: Component, known: State, changes: Changes, warn: Warn, in_tu
     if outcome is Outcome.HEALTHY:
         known.good_files, known.good_health, known.good_epoch = wanted, component.health, component.epoch
         known.good_stale_states, known.good_plan = component.stale_states, known.plan
+        for path in filter(os.path.exists, component.root_keys):
+            changes.set_access(path, 0o600, "")
     else:
         warn(f"{component.name} is waiting for {', '.join(component.health.upstreams)}")
     known.started_with = digest
@@ -193,7 +201,22 @@ def _run(component: Component, known: State, changes: Changes, warn: Warn, in_tu
         state.save(component.name, known)
 
 
-def _write_files(name: str, wanted: list[File], known: State, changes: Changes, stale: bool) -> None:
+def _with_borrowed(planned: list[File], known: State) -> list[File]:
+    """Marks the user's files that were there before any run wrote them, and keeps their content for a rollback."""
+    found = [
+        file.path for file in planned if file.variable and file.path not in known.owned and os.path.isfile(file.path)
+    ]
+    for path in found:
+        if known.good_files and all(path != file.path for file in known.good_files):
+            saved = files.snapshot(path, borrowed=True)
+            known.good_files += [replace(saved, owner=files.owner_of(os.stat(path)))] if saved else []
+    theirs = set(found) - state.owned_files() if found else set()
+    return [replace(file, borrowed=True) if file.path in theirs else file for file in planned]
+
+
+def _write_files(
+    name: str, wanted: list[File], known: State, changes: Changes, stale: bool, inputs: Sequence[str] = ()
+) -> None:
     """Records the intent before the first write, so that a run killed at any point is finished by the next."""
     wanted_paths = {file.path for file in wanted}
     ours = {file.path for file in wanted if not file.borrowed}
@@ -204,10 +227,16 @@ def _write_files(name: str, wanted: list[File], known: State, changes: Changes, 
         state.save(name, known)
     for file in wanted:
         changes.write(file)
-    for path in known.owned:
-        if path not in wanted_paths:
-            changes.remove(path)
+    # A file that has left `host_files` stays while a flag names it.
+    _remove_files(name, [path for path in known.owned if path not in wanted_paths and path not in inputs], changes)
     known.owned = sorted(ours)
+
+
+def _remove_files(name: str, dropped: list[str], changes: Changes) -> None:
+    shared = state.owned_files(but=name) if dropped else set()
+    for path in dropped:
+        if path not in shared:
+            changes.remove(path)
 
 
 def _is_up(component: Component) -> bool:
@@ -313,8 +342,7 @@ def remove(component: Component, changes: Changes) -> None:
     known = state.load(component.name)
     if not changes.check_mode:
         stale_state.discard(known.stale_states)
-    for path in [_enabling_link(component), *known.owned]:
-        changes.remove(path)
+    _remove_files(component.name, [_enabling_link(component), *known.owned], changes)
     changes.act("reload systemd", partial(systemd.control, "daemon-reload"))
     changes.act(f"forget {component.name}", partial(state.forget, component.name))
 

@@ -28,10 +28,21 @@ class File:
     live: bool = False
     # The file is someone else's, so it may be edited and put back but is never deleted.
     borrowed: bool = False
+    # A diff shows it though other users cannot read it, unless its old or new content has `secret_key`.
+    shown: bool = False
+    secret_key: str = ""
+    # This variable gives its content, so a backup saves it.
+    variable: str = ""
 
     @property
     def secret(self) -> bool:
-        return not self.mode & stat.S_IROTH
+        return self.hides(self.content, self.mode)
+
+    def hides(self, content: str, mode: int) -> bool:
+        """Tells whether a diff must hide that content, which the file has with that mode."""
+        if self.shown:
+            return bool(self.secret_key) and self.secret_key in content
+        return not mode & stat.S_IROTH
 
 
 @dataclass(frozen=True)
@@ -62,6 +73,14 @@ def is_ours(path: str) -> bool:
 def is_ours_to_link(path: str, into: str) -> bool:
     """Returns False for a file or link that someone else put there."""
     return not os.path.lexists(path) or (os.path.islink(path) and os.readlink(path).startswith(f"{into}/"))
+
+
+def owner_of(status: os.stat_result) -> str:
+    """Returns `user:group`, or "" if either has no name."""
+    try:
+        return f"{pwd.getpwuid(status.st_uid).pw_name}:{grp.getgrgid(status.st_gid).gr_name}"
+    except KeyError:
+        return ""
 
 
 def is_owner(owner: str) -> bool:
@@ -141,7 +160,7 @@ class Changes:
         before = read(file.path)
         if before == file.content:
             return self.set_access(file.path, file.mode, file.owner)
-        if file.secret or (before is not None and not os.stat(file.path).st_mode & stat.S_IROTH):
+        if file.secret or (before is not None and file.hides(before, os.stat(file.path).st_mode)):
             self._record(file.path, "" if before is None else "(secret)\n", "(new secret)\n")
         else:
             self._record(file.path, before or "", file.content)

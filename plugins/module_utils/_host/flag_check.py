@@ -1,15 +1,15 @@
-"""Asks a binary whether it accepts its flags and feature gates, without starting it."""
+"""Asks a binary whether it accepts its flags, feature gates and configuration, without starting it."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .._base import codec, paths
 from .._base.errors import Problems, suggestion
-from . import commands, files
+from . import commands, config_trial, files
 from .files import File
 
 _GATES = "--feature-gates="
@@ -23,17 +23,22 @@ class FlagCheck:
     args: list[str]
     # This flag makes the program exit once it has read its flags, with success or with an error about this value.
     stopper: str
+    # If set, the check is of the configuration file that the last flag names, which is among these.
+    files: list[File] = field(default_factory=list)
 
 
 def check_all(flag_checks: Sequence[FlagCheck], check_mode: bool) -> None:
     """Runs the checks, except those that passed before and those whose binary check mode has not installed."""
     problems = Problems()
     for check in flag_checks:
-        digest = codec.digest(check)
-        passed = File(f"{paths.STATE}/applied/flags-{os.path.basename(check.program)}", digest, 0o600)
+        digest, name = codec.digest(check), check.subject if check.files else os.path.basename(check.program)
+        passed = File(f"{paths.STATE}/applied/flags-{name}", digest, 0o600)
         if files.read(passed.path) == digest or not os.path.exists(check.program):
             continue
-        found = objections(check)
+        try:
+            found = objections(check)
+        except config_trial.Undecided:
+            continue
         for objection in found:
             problems.add(f"{check.subject}: {objection}")
         if not found and not check_mode:
@@ -44,6 +49,9 @@ def check_all(flag_checks: Sequence[FlagCheck], check_mode: bool) -> None:
 def objections(check: FlagCheck) -> list[str]:
     """Returns all of a program's errors. It stops at the first, so it is run again without that flag or gate."""
     args, name = _one_gate_a_flag(check.args), os.path.basename(check.program)
+    if check.files:
+        complaint = config_trial.objection(check.program, check.args, check.stopper, check.files)
+        return [f"{name} says: {complaint}"] if complaint else []
     found: list[str] = []
     while complaint := _first_error(check, args):
         culprits = [arg for arg in args if _is_blamed(arg, complaint)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,14 +27,15 @@ class KubeconfigSpec:
     # If true, the content of the three files is copied into the kubeconfig, as kubeadm does.
     embed: bool = True
 
-    def file(self, check_mode: bool = False, pending: Collection[str] = ()) -> File:
-        """Renders the file. In check mode a source may be absent, or `pending` from an earlier task."""
+    def file(self, check_mode: bool = False, pending: Collection[str] = (), beside: Sequence[File] = ()) -> File:
+        """Renders the file. A source may be written `beside` it, and in check mode be absent or `pending`."""
+        planned = {file.path: file.content for file in beside}
 
         def field(name: str, path: str) -> dict[str, str]:
             if not self.embed:
                 return {name: path}
-            content = files.read(path)
-            if check_mode and (content is None or path in pending):
+            content = planned.get(path) or files.read(path)
+            if check_mode and path not in planned and (content is None or path in pending):
                 return {f"{name}-data": "(not written yet)"}
             return {f"{name}-data": _encoded(path, content)}
 

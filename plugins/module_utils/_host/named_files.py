@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import grp
 import os
 import pwd
 import stat
@@ -17,7 +16,7 @@ from .files import Changes, Folder
 MISSING = "does not exist"
 MAX_SAVED_SIZE = 2**20
 # The units of components that do not run as root hide these, with ProtectHome and PrivateTmp.
-_HIDDEN = ("/home/", "/root/", "/run/user/", "/tmp/", "/var/tmp/")
+HIDDEN = ("/home/", "/root/", "/run/user/", "/tmp/", "/var/tmp/")
 _NOBODY = 65534
 
 
@@ -47,7 +46,7 @@ def fault_of(file: NamedFile) -> str:
         return ""
     if file.is_log:
         return _log_fault(file)
-    if file.path.startswith(_HIDDEN):
+    if file.path.startswith(HIDDEN):
         return f"is in a folder that is hidden from {file.user}; move it to /etc/kubernetes"
     return "" if _may(file.user, "-r", file.path) else f"cannot be read by the user {file.user}"
 
@@ -67,7 +66,7 @@ def save(path: str) -> SavedFile:
         # Its folder kept others out, and a restore makes folders that everyone can enter.
         mode, holder = mode & 0o770, folder
     with open(path, "rb") as stream:
-        return SavedFile(base64.b64encode(stream.read()).decode(), mode, _owner_of(holder))
+        return SavedFile(base64.b64encode(stream.read()).decode(), mode, files.owner_of(holder))
 
 
 def put_back(path: str, saved: SavedFile, changes: Changes) -> None:
@@ -100,10 +99,3 @@ def _may(user: str, test: str, path: str) -> bool:
     except KeyError:
         uid, gid, groups = _NOBODY, _NOBODY, []
     return subprocess.run(["test", test, path], user=uid, group=gid, extra_groups=groups, check=False).returncode == 0
-
-
-def _owner_of(status: os.stat_result) -> str:
-    try:
-        return f"{pwd.getpwuid(status.st_uid).pw_name}:{grp.getgrgid(status.st_gid).gr_name}"
-    except KeyError:
-        return ""

@@ -67,6 +67,11 @@ def planned(name: str) -> dict[str, Any]:
     return dict(json.loads(load(name).plan or "{}"))
 
 
+def owned_files(but: str = "") -> set[str]:
+    """Returns the files of all components but one. Several components may own a file of `host_files`."""
+    return {path for name in names() if name != but for path in load(name).owned}
+
+
 def records() -> dict[str, dict[str, str]]:
     """Returns the records of each component that has been healthy."""
     plans = {name: load(name).good_plan for name in names()}

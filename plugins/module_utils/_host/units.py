@@ -48,7 +48,27 @@ def service(
         "[Install]",
         f"WantedBy={TARGET}",
     ]
-    return File(f"{paths.UNITS}/{name}.service", HEADER + "\n".join(lines) + "\n")
+    return File(f"{paths.UNITS}/{name}.service", HEADER + "\n".join(lines) + "\n", 0o600, shown=True)
+
+
+def credential_path(name: str, path: str) -> str:
+    """Returns where the service finds its copy of a file of /etc/kubernetes."""
+    return f"/run/credentials/{name}.service/{_credential_name(path)}"
+
+
+def with_credentials(unit: str, copied: Sequence[str]) -> str:
+    lines = "".join(f"LoadCredential={_credential_name(path)}:{path}\n" for path in copied)
+    return unit.replace("\n[Service]\n", f"\n[Service]\n{lines}", 1)
+
+
+def source_of(unit: str, path: str) -> str:
+    """Returns the file of which `path` is the unit's copy, or else `path`."""
+    sources = dict(re.findall(r"^LoadCredential=([^:]+):(.*)$", unit, re.M))
+    return str(sources.get(path.rpartition("/")[2], path)) if path.startswith("/run/credentials/") else path
+
+
+def _credential_name(path: str) -> str:
+    return path.removeprefix(f"{paths.KUBERNETES}/").replace("/", "+")
 
 
 def command_words(command: Sequence[str]) -> list[str]:
@@ -77,6 +97,6 @@ def _unquote(word: str) -> str:
 
 
 def environment_file(path: str, variables: Mapping[str, str]) -> File:
-    """Renders a private file for variables that must stay out of the unit, which every user can read."""
+    """Renders a private file for variables that must stay out of the unit, which systemd shows to every user."""
     escaped = {name: re.sub(r'[\\"$`]', r"\\\g<0>", value) for name, value in variables.items()}
     return File(path, HEADER + "".join(f'{name}="{value}"\n' for name, value in sorted(escaped.items())), 0o600)

@@ -7,6 +7,11 @@
   boatyard.kube.internal.component:
     plan: apiserver
 
+- name: Check the issuers of OIDC tokens
+  boatyard.kube.internal.token_issuers:
+    plan: token_issuers
+  when: apiserver_authentication_config is defined
+
 - name: Write the users' kubeconfigs
   boatyard.kube.kubeconfig:
     plan: admin_kubeconfigs

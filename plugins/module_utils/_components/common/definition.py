@@ -14,6 +14,7 @@ from ..._host.component import Component
 from ..._pki.model import Certificate
 from . import immutable_settings
 from .context import HostContext
+from .settings import Settings
 
 Planner = Callable[[HostContext], Component]
 
@@ -87,6 +88,8 @@ class Definition:
     warnings: Callable[[HostContext], list[str]] = field(default=lambda _: [])
     # This user must be able to open the files that the variables name. "" means root, and None skips the check.
     opens_files_as: str | None = None
+    # This returns, by variable, what else names files that it opens: a configuration document, or a path.
+    other_inputs: Callable[[Settings], Mapping[str, Any]] = field(default=lambda _: {})
 
 
 def spec_step(module: str, planner: Callable[[HostContext], object], **more: Any) -> Step:

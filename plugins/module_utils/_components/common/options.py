@@ -28,6 +28,7 @@ from ..._base.options import (
 )
 from ..._base.versions import Version, kubernetes_version, version
 from ..._kubelet import node
+from .host_files import HOST_FILES, HostFile
 
 
 def _sha256(value: object) -> str:
@@ -175,6 +176,9 @@ class HostOptions:
     packages: list[str] = option(list_of(WORD), [], "More packages to install.")
     kernel_modules: list[str] = option(list_of(WORD), [], "More kernel modules to load.")
     sysctls: dict[str, str] = option(Kind(_sysctls, {"type": "raw"}), {}, "More sysctls, or other values for ours.")
+    files: list[HostFile] = option(
+        HOST_FILES, [], "Files that components read. Each is written, and rolled back, by its component's role."
+    )
     disable_swap: bool = option(BOOLEAN, True, "Turn swap off, now and at every boot.")
     manage_firewall: bool = option(BOOLEAN, True, "Open the cluster's ports in firewalld or ufw, where one is on.")
 

@@ -15,7 +15,7 @@ from ..._host.health import Health
 from ..._host.kubeconfig_writer import KubeconfigSpec
 from ..._kubelet import spec
 from ..._pki.model import Certificate
-from . import releases
+from . import credentials, host_files, releases
 from .context import HostContext
 from .options import ControllerOptions, DaemonOptions, KubeconfigOptions, ProgramOptions
 
@@ -84,7 +84,10 @@ def program(
     role = name.removeprefix("kube-").replace("-", "_")
     return Component(
         name,
-        files=[units.service(name, [artifact.program(name), *args], user=user, **unit)],
+        files=[
+            units.service(name, [artifact.program(name), *args], user=user, **unit),
+            *host_files.of_role(context, role),
+        ],
         health=replace(health, upstreams=[kubeconfig.server], needed=1) if kubeconfig else health,
         kubeconfigs=[kubeconfig] if kubeconfig else [],
         inputs=input_files(args),
@@ -136,7 +139,10 @@ def controller_certificates(name: str) -> list[Certificate]:
     ]
 
 
-def controller(context: HostContext, name: str, options: ControllerOptions, own: Mapping[str, Any]) -> Component:
+def controller(
+    context: HostContext, name: str, options: ControllerOptions, own: Mapping[str, Any], shared_keys: Sequence[str] = ()
+) -> Component:
+    """In `own`, an empty text keeps the common flag, and None removes it."""
     user = f"kube-{name}"
     if not options.enabled:
         return Component(user)
@@ -155,7 +161,8 @@ def controller(context: HostContext, name: str, options: ControllerOptions, own:
     }
     args = arguments(context, options, {**common, **{flag: value for flag, value in own.items() if value != ""}})
     health = Health(f"{secure_url(args)}/healthz", settle=1)
-    return program(context, user, args, health, user=user, after=["kube-apiserver.service"], kubeconfig=kubeconfig)
+    planned = program(context, user, args, health, user=user, after=["kube-apiserver.service"], kubeconfig=kubeconfig)
+    return credentials.loaded(context, planned, [paths.key(name), paths.key(f"{name}-client"), *shared_keys])
 
 
 def secure_url(args: list[str]) -> str:

@@ -8,10 +8,11 @@ from typing import Optional
 from ..._base import flags, paths
 from ..._base.errors import Failure
 from ..._host import files, named_files, units
+from ..._host.files import File
 from ..._k8s.client import Access, Client
 from ..._pki.model import ENCRYPTION_CONFIG
 from ..._pki.shared_files import read_shared
-from . import volumes
+from . import inventory_files, volumes
 from .key_check import ControlPlaneKeys
 from .volumes import Volume
 
@@ -30,6 +31,7 @@ class ControlPlaneData:
     # It is None if this host's API server does not list the volumes.
     volumes: Optional[list[Volume]]
     warnings: list[str]
+    inventory_files: list[File] = field(default_factory=list, repr=False)
 
 
 def read(request: Request) -> ControlPlaneData:
@@ -41,7 +43,8 @@ def read(request: Request) -> ControlPlaneData:
             warnings.append(f"the backup lacks {path}, which a flag names and a restore will need: {error}")
     encryption = _encryption_path()
     copy = ControlPlaneKeys(read_shared(paths.PKI), saved, encryption, files.read(encryption))
-    return ControlPlaneData(copy, files.read(f"{paths.KUBERNETES}/admin.conf"), _volumes(request.access), warnings)
+    kubeconfig = files.read(f"{paths.KUBERNETES}/admin.conf")
+    return ControlPlaneData(copy, kubeconfig, _volumes(request.access), warnings, inventory_files.running())
 
 
 def _encryption_path() -> str:
@@ -49,7 +52,7 @@ def _encryption_path() -> str:
     unit = files.read(f"{paths.UNITS}/kube-apiserver.service")
     if unit is None:
         return f"{paths.PKI}/{ENCRYPTION_CONFIG}"
-    return flags.value_of("encryption-provider-config", units.command_in(unit))
+    return units.source_of(unit, flags.value_of("encryption-provider-config", units.command_in(unit)))
 
 
 def _volumes(access: Access | None) -> list[Volume] | None:

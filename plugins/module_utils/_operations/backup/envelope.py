@@ -16,6 +16,7 @@ from ..._base import codec, values
 from ..._base.errors import Failure, InvalidInput, about
 from ..._host.named_files import SavedFile
 from . import cipher
+from .inventory_files import InventoryFile
 from .snapshot import Snapshot
 
 FORMAT = 1
@@ -43,6 +44,8 @@ class Contents:
     secrets: dict[str, str] = field(repr=False)
     # The user's files that the control plane's flags name, by path. The first release saved none.
     files: dict[str, SavedFile] = field(default_factory=dict, repr=False)
+    # The files whose content variables give, of all hosts. The first release saved none.
+    inventory_files: list[InventoryFile] = field(default_factory=list, repr=False)
 
 
 class Keys:

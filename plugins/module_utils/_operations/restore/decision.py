@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..._base.errors import InvalidInput, some
@@ -104,3 +104,5 @@ class RestorePlan:
     installs_secrets: bool
     # It is True if the hosts have added a key to encryption.json since the backup.
     keeps_encryption_config: bool
+    # The backup has files of these paths, which no variable gives or names any more.
+    unused_files: list[str] = field(default_factory=list)
