@@ -13,7 +13,7 @@ import pytest
 from tests import charts, lab
 from tests.leaks import PRIVATE_KEY, assert_hidden
 
-from . import molecule
+from . import cis, molecule
 from .cluster import (
     HOSTS,
     ask_service,
@@ -66,6 +66,12 @@ def test_pods_keep_their_address_between_nodes_and_are_masqueraded_outside():
     assert f"src={client['status']['podIP']} dst={server_ip}" in sudo("node2", "conntrack", "-L")
     # The lab's services have no route back to a pod's own address.
     assert "Package:" in ask_service(f"{lab.FILES_URL}/apt/Packages")
+
+
+def test_the_cis_checks_hold_that_cannot_break_a_workload_and_changes_are_audited():
+    assert (cis.failed("cp1"), cis.failed("node1")) == ({"1.1.16", "1.1.18", "1.1.19", "1.2.30"}, set())
+    events = map(json.loads, sudo("cp1", "grep", "/deployments", "/var/log/kube-apiserver/audit.log").splitlines())
+    assert ("kubernetes-admin", "create") in {(event["user"]["username"], event["verb"]) for event in events}
 
 
 def test_logs_and_exec_work_with_the_kubelet_verified():

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from .._base import flags, paths
 from .._base.errors import InvalidInput
-from .._components import apiserver_config
+from .._components import apiserver_config, kubelet
 from .._components.common.context import HostContext
 from .._host import units
 from . import registry
@@ -82,6 +82,7 @@ def warnings(context: HostContext) -> list[str]:
     except InvalidInput:
         # The plan's own check reports that.
         return []
+    found += _of_kubelet(context) if context.member.node else []
     owned = [
         item.dest
         for item in context.settings.host.files
@@ -118,6 +119,20 @@ def _of_apiserver(context: HostContext, command: list[str]) -> list[str]:
     if is_off or flags.value_of(admission.flag, command) != admission.path:
         found.append(f"the Pod Security defaults (--{'disable-admission-plugins' if is_off else admission.flag})")
     return found
+
+
+def _of_kubelet(context: HostContext) -> list[str]:
+    """Has only two checks, since the kubelet's spec refuses what would undo the others."""
+    rendered = kubelet.kubelet_spec(context)
+    switches = (
+        ("4.2.6", "make-iptables-util-chains", "makeIPTablesUtilChains"),
+        ("4.2.10", "rotate-certificates", "rotateCertificates"),
+    )
+    return [
+        f"{number} (the kubelet's {key})"
+        for number, flag, key in switches
+        if _FALSE(flags.value_of(flag, rendered["args"]) or str(rendered["config"].get(key)))
+    ]
 
 
 def _is_not_root(owner: str) -> bool:

@@ -15,7 +15,7 @@ from .._components.common.context import HostContext, HostState, Member, local_a
 from .._components.common.settings import Settings
 from .._host.facts import ETCD_SPARE_MIB, Facts
 from .._host.named_files import NamedFile
-from . import flag_files, host_setup, network_steps, plan, primary, upstream_support, version_choice
+from . import cis, flag_files, host_setup, network_steps, plan, primary, upstream_support, version_choice
 
 # Certificates are backdated by more than this, even between a host that is ahead and one that is behind.
 MAX_CLOCK_SKEW_SECONDS = 120
@@ -33,7 +33,7 @@ def host_state(
 ) -> HostState:
     """Checks one host and returns its state. `files` are the host's answers about `flag_files.candidates`."""
     member, changes, named_files, check_image = None, {}, [], ""
-    versions, warnings = version_choice.planned(settings), []
+    versions, warnings, inventory_files = version_choice.planned(settings), [], []
     with problems.about():
         member = place(name, settings, facts)
     if member:
@@ -41,7 +41,8 @@ def host_state(
         context = HostContext(settings, facts, member, state_of=lambda _: alone)
         plan.check(context, problems)
         _check_foreign_programs(context, problems)
-        warnings = plan.warnings(context)
+        warnings = [*plan.warnings(context), *cis.warnings(context)]
+        inventory_files = flag_files.given_by_variables(context, problems)
         # The plan's check has reported a kubelet whose version does not fit.
         with suppress(InvalidInput):
             versions[upstream_support.KUBELET] = str(settings.kubelet_version)
@@ -75,6 +76,7 @@ def host_state(
         {**settings.shared(), **addon_values},
         changes=changes,
         named_files=named_files,
+        inventory_files=inventory_files,
         access=local_access(settings) if name in settings.kube.control_plane_hosts else None,
         remote_issuers=list(settings.pki.remote_issuers),
         check_image=check_image,

@@ -18,7 +18,7 @@ from .._k8s.apply import Manifests
 from .._k8s.client import Access
 from .._pki.model import ENCRYPTION_CONFIG, ETCD_CA, FRONT_PROXY_CA, Certificate
 from . import apiserver_config, controller_manager, etcd
-from .apiserver_config import USER, Configuration
+from .apiserver_config import Configuration
 from .common import config_files, credentials, programs, releases
 from .common.context import SUPER_ADMIN, HostContext
 from .common.definition import Definition, Hosts, Requirements, component_step, spec_step
@@ -26,6 +26,7 @@ from .common.immutable_settings import VERSION
 from .common.options import SANS, ProgramOptions
 from .common.settings import Settings
 
+USER = apiserver_config.USER
 _KUBELET_CLIENT = "kube-apiserver-kubelet-client"
 _ADMINS = "kubeadm:cluster-admins"
 _POLICY = f"{paths.KUBERNETES}/abac-policy.jsonl"

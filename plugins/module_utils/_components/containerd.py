@@ -16,7 +16,7 @@ from .._host.component import Component
 from .._host.files import HEADER, File
 from .._host.health import Health
 from . import containerd_confinement, containerd_removals, user_cni
-from .common import programs, releases
+from .common import host_files, programs, releases
 from .common.context import HostContext
 from .common.definition import Definition, Hosts, component_step
 from .common.options import RELEASE, SECRET, WORD, DaemonOptions
@@ -110,6 +110,7 @@ def component(context: HostContext) -> Component:
         files=[
             units.service("containerd", command, settings=settings),
             File(CONFIG, HEADER + config, 0o600 if has_logins else 0o644),
+            *host_files.of_role(context, "containerd"),
             *([units.environment_file(ENVIRONMENT, proxy)] if proxy else []),
             *containerd_confinement.apparmor_files(context),
             *registry_files(options.registries, options.mirror),

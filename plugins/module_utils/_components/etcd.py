@@ -16,7 +16,7 @@ from .._host.component import Component
 from .._host.files import Folder
 from .._host.health import Health
 from .._pki.model import ETCD_CA, Certificate
-from .common import etcd_checks, immutable_settings, programs, releases
+from .common import credentials, etcd_checks, host_files, immutable_settings, programs, releases
 from .common.context import HostContext, Member
 from .common.definition import Definition, Hosts, Requirements, completed, spec_step
 from .common.options import SANS, DaemonOptions
@@ -139,9 +139,10 @@ def component(context: HostContext) -> Component:
     ]
     # A member listens only once a quorum has let it in. A learner answers no other kind of read.
     url = f"{local}/health?serializable=true&exclude=NOSPACE"
-    return Component(
+    service = units.service("etcd", [artifact.program("etcd"), *args], user=USER, settings=settings)
+    planned = Component(
         "etcd",
-        files=[units.service("etcd", [artifact.program("etcd"), *args], user=USER, settings=settings)],
+        files=[service, *host_files.of_role(context, "etcd")],
         health=Health(url, *identity, timeout=180, upstreams=peers, needed=voters // 2),
         inputs=programs.input_files(args, _RELOADED),
         log_folders=programs.log_folders(args),
@@ -153,6 +154,7 @@ def component(context: HostContext) -> Component:
         records={"client_url": local, "peer_url": member.etcd_peer_url, "data_dir": options.data_dir},
         epoch=f"etcd {release.major}.{release.minor}",
     )
+    return credentials.loaded(context, planned, [paths.key(SERVER), paths.key(PEER)])
 
 
 def _check_data(context: HostContext, release: Version) -> None:

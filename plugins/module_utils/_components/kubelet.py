@@ -21,7 +21,7 @@ from .._host.stale_state import StaleState
 from .._kubelet import mounts, node, spec, unit
 from .._pki.model import CLUSTER_CA, Certificate
 from . import containerd
-from .common import programs, releases
+from .common import host_files, programs, releases
 from .common.context import HostContext
 from .common.definition import Definition, Hosts, Requirements, component_step, restarted_if_node_is_gone
 from .common.immutable_settings import IDENTITY, VERSION
@@ -141,9 +141,10 @@ def component(context: HostContext) -> Component:
         "kubelet",
         files=[
             service,
-            File(spec.CONFIG, codec.document(config), 0o600 if "staticPodURLHeader" in config else 0o644),
+            File(spec.CONFIG, codec.document(config), 0o600, shown=True, secret_key="staticPodURLHeader"),
             *mounted.values(),
             *_static_pods(options.manifests),
+            *host_files.of_role(context, "kubelet"),
         ],
         health=Health(url, settle=unit.SETTLE_SECONDS, upstreams=[kubeconfig.server], needed=1),
         kubeconfigs=[kubeconfig],

@@ -54,6 +54,21 @@ argument_specs:
         default:
           - Node
           - RBAC
+      apiserver_audit_policy:
+        description: 'An audit Policy: a mapping, YAML text, or a file on the controller. By default changes and
+          people''s reads are logged.'
+        type: raw
+      apiserver_authentication_config:
+        description: 'An AuthenticationConfiguration, as for OIDC: a mapping, YAML text, or a file on the controller.'
+        type: raw
+      apiserver_authorization_config:
+        description: 'An AuthorizationConfiguration, in place of O(apiserver_authorization_mode): a mapping, YAML
+          text, or a file on the controller.'
+        type: raw
+      apiserver_admission_config:
+        description: 'An AdmissionConfiguration, whose plugins are turned on: a mapping, YAML text, or a file on
+          the controller.'
+        type: raw
       apiserver_authorization_policy:
         description: The policies of the ABAC authorizer. A list of mappings.
         type: raw

@@ -25,6 +25,41 @@ argument_specs:
       host_sysctls:
         description: More sysctls, or other values for ours.
         type: raw
+      host_files:
+        description: Files that components read. Each is written, and rolled back, by its component's role. A list
+          of mappings.
+        type: raw
+        options:
+          dest:
+            description: Its path on the host.
+            type: str
+            required: true
+          content:
+            description: Its text, or data to write as JSON.
+            type: raw
+            no_log: true
+          src:
+            description: A text file on the controller, in place of C(content).
+            type: str
+          owner:
+            description: C(user) or C(user:group). By default the user that reads it, or root.
+            type: str
+          mode:
+            description: Its permissions.
+            type: raw
+            default: '0600'
+          read_by:
+            description: Components that read it though none of their variables or files names it.
+            type: list
+            choices:
+              - etcd
+              - apiserver
+              - controller_manager
+              - scheduler
+              - containerd
+              - kubelet
+              - proxy
+            elements: str
       host_disable_swap:
         description: Turn swap off, now and at every boot. A boolean.
         type: raw

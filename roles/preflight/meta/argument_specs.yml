@@ -67,6 +67,17 @@ argument_specs:
       kube_api_endpoint:
         description: A stable name or address of the API, with an optional port. By default, a local HAProxy.
         type: str
+      kube_api_vip:
+        description: A free address on the control planes' link, which the one with a ready API server holds.
+        type: str
+      kube_profile:
+        description: V(cis) meets the CIS benchmark, and turns Pod Security on. One of V(default), V(cis).
+        type: raw
+        default: default
+      kube_metrics_address:
+        description: Where the components' metrics listen. V(node) lets Prometheus in. One of V(localhost), V(node).
+        type: raw
+        default: localhost
       kube_allow_changes:
         description: Variables that may change though a live cluster does not survive it, for a migration of your
           own.

@@ -69,3 +69,6 @@ argument_specs:
       scheduler_authorization_kubeconfig:
         description: For checking their rights. By default its own.
         type: str
+      scheduler_config:
+        description: 'A KubeSchedulerConfiguration: a mapping, YAML text, or a file on the controller.'
+        type: raw

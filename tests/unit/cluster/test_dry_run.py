@@ -23,7 +23,8 @@ def test_each_step_of_the_dry_run_has_the_module_of_its_task(inventory):
 
 
 def test_the_dry_run_has_the_function_that_each_of_its_modules_runs(inventory):
-    context = inventory.add("cp", {"joining_enabled": True})
+    oidc = {"jwt": [{"issuer": {"url": "https://example.org"}}]}
+    context = inventory.add("cp", {"joining_enabled": True, "apiserver_authentication_config": oidc})
     assert set(plan.dry_run_steps(context, is_primary=True).values()) == dry_run.FUNCTIONS.keys()
     for name in dry_run.FUNCTIONS.keys() - {"pki_request"}:
         assert module_named(name).run is dry_run.FUNCTIONS[name]

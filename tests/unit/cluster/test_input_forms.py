@@ -8,6 +8,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base.options import
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import kubespray, plan
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.variables import SECTIONS, read_settings
 from ansible_collections.boatyard.kube.plugins.module_utils._components import containerd, pki
+from ansible_collections.boatyard.kube.plugins.module_utils._components.common import config_files
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.report import StatusOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade.checks import UpgradeOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import sources, x509
@@ -43,6 +44,7 @@ SAMPLES = {
         [{"host": "a.example", "mirror": ["b.example", "c.example"]}],
         [{"name": "a", "common_name": "b"}],
         [{"name": "a", "groups": ["b", "c"]}],
+        [{"dest": "/a", "content": "b, c"}],
     ],
     "dict": [{"server": "https://a.example"}, {"a": {"chart": "oci://a.example/a"}}],
     "raw": [
@@ -52,6 +54,8 @@ SAMPLES = {
     ],
 }
 ONLY_JSON = {"network_cni_config", "userdata_kubelet_configs"}
+# Their other texts are YAML or a path, which test_config_files.py covers.
+ONLY_JSON |= {name for name, (_, field) in FIELDS.items() if field.metadata["kind"] is config_files.SOURCE}
 
 
 def read(name, value):

@@ -315,3 +315,50 @@ def test_a_component_is_restarted_when_it_has_run_too_long(host, monkeypatch, da
     host.converge(host.component("one", max_age_days=10))
     monkeypatch.setattr(systemd, "status", lambda unit: replace(host.status(unit), age=days * 86400))
     assert host.converge(host.component("one", max_age_days=10))["changed"] is restarts
+
+
+def given(path, content):
+    return File(str(path), content, 0o600, variable="host_files")
+
+
+def test_a_file_that_the_user_had_put_there_is_rolled_back_and_never_deleted(host):
+    (theirs := host.root / "second").write_text("theirs")
+    flagged = Component("app", [File(f"{host.root}/first", "a")], inputs=[str(theirs)])
+    host.converge(flagged)
+    with pytest.raises(Failure, match="running again"):
+        host.converge(replace(flagged, files=[*flagged.files, given(theirs, "broken")]))
+    assert host.loaded == ("a", "theirs")
+    host.converge(replace(flagged, files=[*flagged.files, given(theirs, "new")]))
+    host.converge(replace(flagged, inputs=[]))
+    assert theirs.read_text() == "new"
+
+
+def test_a_file_that_leaves_the_inventory_stays_while_anything_reads_it(host):
+    unit, shared = File(f"{host.root}/first", "a"), given(host.root / "shared", "ca")
+    host.converge(Component("app", [unit, shared]))
+    host.loaded = None
+    host.converge(Component("other", [File(f"{host.root}/other", "b"), shared]))
+    host.converge(Component("app", [unit]))
+    assert (host.root / "shared").exists()
+    host.converge(Component("other"))
+    assert not (host.root / "shared").exists()
+    host.converge(Component("app", [unit, shared]))
+    host.converge(Component("app", [unit], inputs=[shared.path]))
+    assert (host.root / "shared").exists()
+
+
+def test_an_unknown_owner_is_refused_before_any_write(host):
+    host.converge(host.component("old"))
+    new = host.component("new")
+    with pytest.raises(Failure, match=r"host_files: .* the owner nobody-at-all is no user"):
+        host.converge(replace(new, files=[*new.files, replace(given(host.root / "a", "a"), owner="nobody-at-all")]))
+    assert (host.root / "first").read_text() == "old"
+
+
+def test_a_private_file_is_shown_unless_either_side_has_its_secret(host):
+    def diff(content):
+        changes = Changes(check_mode=False)
+        changes.write(File(f"{host.root}/config", content, 0o600, shown=True, secret_key="keyData"))
+        return changes.result()["diff"][0]["after"]
+
+    assert [diff("a"), diff("keyData: x"), diff("b"), diff("c")] == ["a", "(new secret)\n", "(new secret)\n", "c"]

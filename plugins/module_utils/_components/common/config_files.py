@@ -27,7 +27,7 @@ _FILE_FIELDS = ("kubeConfigFile", "kubeconfig", "caFile", "certFile", "keyFile")
 def _source(value: object) -> object:
     if not isinstance(value, (dict, str)):
         raise InvalidInput("expected a mapping, YAML text, or the path of a file on the controller")
-    return value
+    return values.decoded(value, "{")
 
 
 # A file is read only when a component is planned, so that a backup or a reset does not need it.
@@ -77,7 +77,7 @@ class ConfigFile:
 
 def named_paths(document: Document) -> list[str]:
     plugins = document.get("plugins") if document.get("kind") == "AdmissionConfiguration" else []
-    of_plugins = (plugin.get("path") for plugin in plugins or [] if isinstance(plugin, dict))
+    of_plugins = (plugin.get("path") for plugin in values.items(plugins) if isinstance(plugin, dict))
     return sorted({path for path in (*of_plugins, *_file_fields(document)) if path and isinstance(path, str)})
 
 

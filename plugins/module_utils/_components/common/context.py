@@ -65,6 +65,8 @@ class HostState:
     changes: dict[str, list[str]] = field(default_factory=dict)
     # The flags of the host's components name these files of the user's.
     named_files: list[NamedFile] = field(default_factory=list)
+    # Variables give the content of these files.
+    inventory_files: list[str] = field(default_factory=list)
     # A control plane reaches its API server with `access`. A cfssl server has the keys of the `remote_issuers`.
     access: Optional[Access] = None
     remote_issuers: list[str] = field(default_factory=list)

@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..._base import codec, paths, values
 from ..._base.errors import InvalidInput, Problems, about
 from ..._base.options import TEXT, Kind, list_of, one_of, option, record
-from ..._host.component import Component
 from ..._host.files import File
 from ..._host.named_files import MAX_SAVED_SIZE
 from . import config_files
@@ -113,10 +112,6 @@ def of_role(context: HostContext, role: str) -> list[File]:
                 problems.add(f"{VARIABLE}: {entry.dest}: a machine that joins by itself has only files of root's")
     problems.raise_if_any()
     return found
-
-
-def added(context: HostContext, role: str, component: Component) -> Component:
-    return replace(component, files=[*component.files, *of_role(context, role)])
 
 
 def _read(src: str) -> bytes:
