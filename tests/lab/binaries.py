@@ -19,6 +19,7 @@ TOOLS = {
     **dict.fromkeys(releases.KUBERNETES_PROGRAMS, _KUBERNETES),
     **dict.fromkeys(("etcd", "etcdctl", "etcdutl"), releases.ETCD),
     **{r.name: r for r in (releases.COREDNS, releases.CRANE, releases.MINIO, releases.SKOPEO, releases.IGNITION)},
+    **dict.fromkeys(("prometheus", "promtool"), releases.PROMETHEUS),
     "helm": releases.HELM,
     "multirootca": releases.CFSSL,
     "docker-registry": releases.DOCKER_REGISTRY,

@@ -127,3 +127,6 @@ HELM = Release(
 SKOPEO = Release("skopeo", "1.22.0", (), ("bin/skopeo",), ("skopeo==1.22.0",))
 IGNITION = Release("ignition-validate", "2", (), ("usr/bin/ignition-validate",), debian=("ignition",))
 DOCKER_REGISTRY = Release("docker-registry", "2.8.3", (), ("usr/bin/docker-registry",), debian=("docker-registry",))
+PROMETHEUS = Release(
+    "prometheus", "2.53.3", (), ("usr/bin/prometheus", "usr/bin/promtool"), debian=("prometheus", "promtool")
+)

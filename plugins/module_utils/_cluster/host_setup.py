@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from .._base.errors import InvalidInput
 from .._components.common.context import HostContext
@@ -30,7 +31,12 @@ _NODE_FLOORS = {"fs.inotify.max_user_instances": 8192, "fs.inotify.max_user_watc
 
 def listeners(context: HostContext) -> dict[int, str]:
     """Returns the ports that other hosts connect to, with the unit behind each."""
-    return {port: unit for needs in _requirements(context) for port, unit in needs.listeners.items()}
+    found: dict[int, str] = {}
+    for definition in registry.definitions_for(context):
+        # `setup` reports what cannot be planned, and preflight still checks the other ports.
+        with suppress(InvalidInput):
+            found.update(definition.requirements(context).listeners)
+    return found
 
 
 def setup(context: HostContext, file_owners: Iterable[str]) -> Setup:

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from .._base import addresses, flags, paths
-from .._base.errors import InvalidInput
+from .._base.errors import InvalidInput, Problems
 from .._base.options import GATES, PATH, PORT, TEXTS, Kind, option
 from .._base.versions import Version, at_least, version
+from .._etcd import etcdctl
 from .._etcd import member as etcd_member
 from .._etcd.client import IDENTITY, PEER, SERVER, Peer
 from .._host import units
 from .._host.component import Component
-from .._host.files import Folder
+from .._host.files import File, Folder
 from .._host.health import Health
 from .._pki.model import ETCD_CA, Certificate
-from .common import etcd_checks, immutable_settings, programs, releases
+from .common import etcd_checks, immutable_settings, metrics, programs, releases
 from .common.context import HostContext, Member
 from .common.definition import Definition, Hosts, Requirements, completed, spec_step
 from .common.options import SANS, DaemonOptions
@@ -96,7 +98,17 @@ def member(context: HostContext) -> etcd_member.Member:
         in_quorum=[state.member.etcd_peer_url for state in states if state.member and state.etcd_healthy],
         rejoin=own.name in settings.etcd.rejoin,
         etcdctl=releases.etcd(context).program("etcdctl"),
+        etcdctl_script=_etcdctl_script(context),
     )
+
+
+def _local_url(context: HostContext) -> str:
+    return f"https://127.0.0.1:{context.settings.etcd.client_port}"
+
+
+def _etcdctl_script(context: HostContext) -> File:
+    artifact = releases.etcd(context)
+    return etcdctl.script(f"{artifact.folder}/etcdctl", artifact.program("etcdctl"), _local_url(context))
 
 
 def component(context: HostContext) -> Component:
@@ -107,7 +119,7 @@ def component(context: HostContext) -> Component:
     if options.feature_gates and release.series < (3, 6):
         raise InvalidInput(f"etcd_feature_gates: etcd {release} has none; they came with 3.6")
     _check_data(context, release)
-    local, public = (f"https://{addresses.host_port(ip, options.client_port)}" for ip in ("127.0.0.1", member.ips[0]))
+    local, public = _local_url(context), f"https://{addresses.host_port(member.ips[0], options.client_port)}"
     own = {
         "advertise-client-urls": public,
         "cert-file": paths.certificate(SERVER),
@@ -126,6 +138,7 @@ def component(context: HostContext) -> Component:
         "peer-trusted-ca-file": paths.certificate(ETCD_CA),
         "snapshot-count": 10000,
         "trusted-ca-file": paths.certificate(ETCD_CA),
+        **metrics.etcd_flags(context),
     }
     args = flags.render(own, options.extra_args)
     peers = [url for url in _peer_urls(context) if url != member.etcd_peer_url]
@@ -139,16 +152,17 @@ def component(context: HostContext) -> Component:
     ]
     # A member listens only once a quorum has let it in. A learner answers no other kind of read.
     url = f"{local}/health?serializable=true&exclude=NOSPACE"
+    metrics_urls = metrics.urls(metrics.of_etcd(context))
     return Component(
         "etcd",
         files=[units.service("etcd", [artifact.program("etcd"), *args], user=USER, settings=settings)],
-        health=Health(url, *identity, timeout=180, upstreams=peers, needed=voters // 2),
+        health=Health(url, *identity, timeout=180, upstreams=peers, needed=voters // 2, metrics_urls=metrics_urls),
         inputs=programs.input_files(args, _RELOADED),
         log_folders=programs.log_folders(args),
         rolling=True,
         folders=[Folder(options.data_dir, 0o700, USER)],
         downloads=releases.downloads(context, artifact),
-        links=context.command_links({name: artifact.program(name) for name in ("etcdctl", "etcdutl")}),
+        links=context.command_links({"etcdctl": _etcdctl_script(context).path, "etcdutl": artifact.program("etcdutl")}),
         user=USER,
         records={"client_url": local, "peer_url": member.etcd_peer_url, "data_dir": options.data_dir},
         epoch=f"etcd {release.major}.{release.minor}",
@@ -171,7 +185,23 @@ def _check_data(context: HostContext, release: Version) -> None:
 
 def requirements(context: HostContext) -> Requirements:
     options = context.settings.etcd
-    return Requirements(listeners={options.client_port: "etcd", options.peer_port: "etcd"})
+    for_metrics = metrics.listeners(metrics.of_etcd(context), "etcd")
+    return Requirements(listeners={options.client_port: "etcd", options.peer_port: "etcd", **for_metrics})
+
+
+def _check_metrics_ports(context: HostContext, problems: Problems) -> None:
+    """Preflight takes all ports of a component that is installed for its own, but these may be new to it."""
+    facts, options = context.facts, context.settings.etcd
+    # The plan of the component reports a flag that cannot be read.
+    with suppress(InvalidInput):
+        for port in (endpoint.port for endpoint in metrics.of_etcd(context)):
+            if port in (options.client_port, options.peer_port):
+                problems.add(
+                    f"kube_metrics_address: etcd has port {port} for its clients or peers; "
+                    f"give its metrics another with {metrics.ETCD_FLAG} in etcd_extra_args"
+                )
+            elif "etcd" in facts.components and port in facts.listening and port not in facts.etcd_ports:
+                problems.add(f"another program listens on port {port}, which etcd needs; stop it")
 
 
 DEFINITION = Definition(
@@ -182,5 +212,6 @@ DEFINITION = Definition(
     component=component,
     certificates=certificates,
     requirements=requirements,
+    check=_check_metrics_ports,
     opens_files_as=USER,
 )

@@ -12,7 +12,7 @@ from .._host.health import Health
 from .._host.stale_state import StaleState
 from .._kubelet import node
 from .._pki.model import Certificate
-from .common import programs, releases
+from .common import metrics, programs, releases
 from .common.context import HostContext
 from .common.definition import Definition, Hosts, Requirements, component_step
 from .common.immutable_settings import VERSION
@@ -62,12 +62,14 @@ def component(context: HostContext) -> Component:
         "hostname-override": options.hostname or context.member.name,
         "kubeconfig": kubeconfig.path,
         "proxy-mode": mode(context),
+        **metrics.proxy_flags(context),
     }
     args = programs.arguments(context, options, own)
     listening = f"http://{flags.value_of('healthz-bind-address', args)}"
     host, port = addresses.reachable_at(addresses.host_of(listening)), listening.rpartition(":")[2]
     # /healthz also fails while the node is being deleted.
-    health = Health(f"http://{addresses.host_port(host, port if port.isdigit() else HEALTH_PORT)}/livez", settle=1)
+    url = f"http://{addresses.host_port(host, port if port.isdigit() else HEALTH_PORT)}/livez"
+    health = Health(url, settle=1, metrics_urls=metrics.urls(metrics.of_proxy(context)))
     before_start = " ".join(units.command_words(["/bin/sh", "-c", _DELETE_EMPTY_CHAINS]))
     settings = [f"ExecStartPre=-{before_start}"] if mode(context) == "nftables" else []
     return replace(
@@ -80,6 +82,7 @@ def component(context: HostContext) -> Component:
 
 def requirements(context: HostContext) -> Requirements:
     listeners = {HEALTH_PORT: "kube-proxy"} if context.settings.proxy.enabled else {}
+    listeners.update(metrics.listeners(metrics.of_proxy(context), "kube-proxy"))
     if mode(context) == "ipvs":
         return Requirements(packages=["ipset"], kernel_modules=["ip_vs", "ip_vs_rr"], listeners=listeners)
     return Requirements(listeners=listeners)

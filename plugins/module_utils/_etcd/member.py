@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Optional
 
 from .._base import codec, paths
 from .._base.errors import Failure, Warn
 from .._base.formatting import FOR_NAMES, stamp
 from .._host import component, facts, files, health, systemd, units
 from .._host.component import Component, RestartMustWait
-from .._host.files import Changes
+from .._host.files import Changes, File
 from .._host.module_call import ModuleCall
 from . import alarms, membership
 from .client import Etcd, EtcdError, local, members_from
@@ -39,6 +39,8 @@ class Member:
     # The user allows the member to give up its data if it is unhealthy.
     rejoin: bool = False
     etcdctl: str = ""
+    # The component links the command etcdctl to this file. It is none of its own, or a rollback could remove it.
+    etcdctl_script: Optional[File] = None
 
 
 def run(call: ModuleCall) -> dict[str, Any]:
@@ -65,7 +67,7 @@ def converge(member: Member, changes: Changes, warn: Warn, in_turn: bool, join: 
         component.converge(member.component, changes, warn)
         return True
     if facts.has_etcd_data(member.data_dir) and not _was_removed(member) and not _is_to_rejoin(member):
-        if in_turn and health.is_healthy(member.component.health):
+        if in_turn and _serves(member):
             membership.require_safe_restart(member.peer_url, members_from([member.peer_url]), member.in_quorum)
     elif member.founders:
         _allow_first_start("new", member.founders, changes)
@@ -76,6 +78,9 @@ def converge(member: Member, changes: Changes, warn: Warn, in_turn: bool, join: 
     else:
         changes.act("join etcd as a learner", lambda: _join_as_learner(member, changes))
 
+    if member.etcdctl_script:
+        with changes.locking(paths.STATE):
+            changes.write(member.etcdctl_script)
     try:
         component.converge(member.component, changes, warn, in_turn)
     except Failure as failure:
@@ -93,7 +98,7 @@ def converge(member: Member, changes: Changes, warn: Warn, in_turn: bool, join: 
 def is_full(member: Member) -> bool:
     """Tells whether the cluster has the alarm NOSPACE. Returns False while the member does not serve."""
     try:
-        return health.is_healthy(member.component.health) and alarms.NOSPACE in alarms.in_status(local().status())
+        return _serves(member) and alarms.NOSPACE in alarms.in_status(local().status())
     except EtcdError:
         return False
 
@@ -105,8 +110,13 @@ def free_space(member: Member, changes: Changes, warn: Warn) -> None:
         changes.act("compact and defragment etcd, and lift its alarm", lambda: alarms.free_space(etcdctl))
 
 
+def _serves(member: Member) -> bool:
+    """Leaves the metrics out, because a sound member has a newly planned port only after its restart."""
+    return health.is_healthy(replace(member.component.health, metrics_urls=[]))
+
+
 def _is_to_rejoin(member: Member) -> bool:
-    if not member.rejoin or health.is_healthy(member.component.health):
+    if not member.rejoin or _serves(member):
         return False
     if not membership.others_have_quorum(member.peer_url, members_from(member.others)):
         raise Failure(f"etcd_rejoin: the others have no quorum without {member.name}, so its data stays where it is")
@@ -115,7 +125,7 @@ def _is_to_rejoin(member: Member) -> bool:
 
 def _offer_to_rejoin(member: Member) -> str:
     """Returns advice to rejoin, but only if the member stays down and the others are known to hold the data."""
-    broken = facts.has_etcd_data(member.data_dir) and not health.is_healthy(member.component.health)
+    broken = facts.has_etcd_data(member.data_dir) and not _serves(member)
     if not (broken and membership.others_have_quorum(member.peer_url, members_from(member.others))):
         return ""
     return (
@@ -125,7 +135,7 @@ def _offer_to_rejoin(member: Member) -> str:
 
 
 def _was_removed(member: Member) -> bool:
-    if health.is_healthy(member.component.health):
+    if _serves(member):
         return False
     members = members_from(member.others)
     listed = any(peer.peer_url == member.peer_url for peer in members)

@@ -36,6 +36,8 @@ class Health:
     # It cannot be healthy while fewer than `needed` of the `upstreams` (URLs) accept connections.
     upstreams: list[str] = field(default_factory=list)
     needed: int = 0
+    # These must answer 200 beside `url`.
+    metrics_urls: list[str] = field(default_factory=list)
 
 
 class Outcome(enum.Enum):
@@ -47,7 +49,7 @@ class Outcome(enum.Enum):
 
 def is_healthy(health: Health) -> bool:
     if health.url:
-        return _answers(health)
+        return all(_answers(url, health) for url in (health.url, *health.metrics_urls))
     if health.command:
         done = commands.attempt(*health.command, timeout=5)
         return done.returncode == 0 and health.expect in done.stdout
@@ -74,8 +76,8 @@ def watch(unit: str, health: Health) -> Outcome:
         time.sleep(POLL_SECONDS + elapsed / 50)
 
 
-def _answers(health: Health) -> bool:
-    parts = urlsplit(health.url)
+def _answers(url: str, health: Health) -> bool:
+    parts = urlsplit(url)
     try:
         connection = http.client.HTTPConnection(parts.netloc, timeout=stretched(3))
         if parts.scheme == "https":
