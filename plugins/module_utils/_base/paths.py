@@ -13,6 +13,7 @@ COMMANDS = "/usr/local/bin"
 SYSTEM_COMMANDS = "/usr/bin"
 CNI_BIN = "/opt/cni/bin"
 CNI_CONFIG = "/etc/cni/net.d"
+CRICTL_CONFIG = "/etc/crictl.yaml"
 RUNTIME_SOCKET = "/run/containerd/containerd.sock"
 
 

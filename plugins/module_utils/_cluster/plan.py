@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from .._base import paths
 from .._base.errors import Problems
-from .._components import pki
+from .._components import crictl, pki
 from .._components.common import releases
 from .._components.common.context import HostContext
 from .._components.common.definition import Hosts, Step, spec_step
@@ -31,9 +30,15 @@ def preparation(context: HostContext) -> ArtifactsSpec:
     flag_checks = [flag_check for component in components for flag_check in component.flag_checks]
     config_checks = [config_check for component in components for config_check in component.config_checks]
     commands = registry.commands(context)
-    links = {f"{paths.COMMANDS}/{name}": item.program(name) for item in commands for name in item.programs}
-    downloads = releases.downloads(context, *artifacts, *commands)
-    return ArtifactsSpec(downloads, flag_checks, context.package_manager, config_checks, links)
+    return ArtifactsSpec(
+        releases.downloads(context, *artifacts, *commands),
+        flag_checks,
+        context.package_manager,
+        config_checks,
+        links=context.command_links({name: item.program(name) for item in commands for name in item.programs}),
+        command_files=crictl.files(context) if context.member.node else [],
+        program_checks=[program_check for component in components for program_check in component.program_checks],
+    )
 
 
 def check(context: HostContext, problems: Problems) -> None:

@@ -15,15 +15,19 @@ from .._host import commands, units
 from .._host.component import Component
 from .._host.files import HEADER, File
 from .._host.health import Health
-from . import containerd_confinement, containerd_removals, user_cni
+from .._nodes import runtime_classes
+from . import containerd_confinement, containerd_removals, containerd_runtimes, crictl, user_cni
 from .common import programs, releases
 from .common.context import HostContext
-from .common.definition import Definition, Hosts, component_step
+from .common.definition import Definition, Hosts, Requirements, component_step
 from .common.options import RELEASE, SECRET, WORD, DaemonOptions
+from .containerd_runtimes import RUNTIMES, Runtime
 
 CONFIG = "/etc/containerd/config.toml"
 HOSTS = "/etc/containerd/certs.d"
 ENVIRONMENT = "/etc/containerd/proxy.env"
+_CRI_PLUGIN_OF_1 = "io.containerd.grpc.v1.cri"
+_RUNTIME_PLUGIN = "io.containerd.cri.v1.runtime"
 # On cgroup v1, systemd may lift a container's processes from its devices cgroup into the slice above. A starting
 # containerd then finds the container empty and drops it, which restarts the pod. This puts them back first.
 _REGROUP = (
@@ -78,6 +82,19 @@ class ContainerdOptions(DaemonOptions):
         BOOLEAN, None, "Add AppArmor rules that let exec send signals. By default on Ubuntu and from kernel 6.17."
     )
     extra_config: dict[str, Any] = option(MAPPING, {}, "Laid over C(config.toml) at every depth.")
+    runtimes: dict[str, Runtime] = option(
+        RUNTIMES,
+        {},
+        "More runtime handlers by name, each with a RuntimeClass. One may have C(binary), C(package), C(type), "
+        "C(shim) and C(options).",
+    )
+    crictl: bool | None = option(BOOLEAN, None, "Install and configure crictl. By default, if it can be downloaded.")
+    crictl_version: Version | None = option(RELEASE, None, "By default the first of the series of C(kube_version).")
+
+    @property
+    def node_labels(self) -> dict[str, str]:
+        """Returns the labels by which the RuntimeClasses find this node."""
+        return runtime_classes.node_labels(self.runtimes)
 
 
 def component(context: HostContext) -> Component:
@@ -85,7 +102,8 @@ def component(context: HostContext) -> Component:
     daemon, runc, cni = releases.containerd(context), releases.runc(context), user_cni.plugins(context)
     own_config = _config(context, runc.program("runc"))
     with about("containerd_extra_config"):
-        config = toml.dumps(values.merged(own_config, options.extra_config))
+        merged = values.merged(own_config, options.extra_config)
+        config = toml.dumps(merged)
     has_logins = re.search(r"password|auth|token|header", config, re.I)
     settings = [
         f"Environment=PATH={daemon.folder}/bin:{runc.folder}/bin:{commands.SYSTEM_PATH}",
@@ -105,7 +123,7 @@ def component(context: HostContext) -> Component:
         "OOMScoreAdjust=-999",
     ]
     command = [daemon.program("containerd"), *flags.render({"config": CONFIG}, options.extra_args)]
-    return Component(
+    planned = Component(
         "containerd",
         files=[
             units.service("containerd", command, settings=settings),
@@ -123,12 +141,14 @@ def component(context: HostContext) -> Component:
         ),
         downloads=releases.downloads(context, daemon, runc, cni),
         config_checks=containerd_removals.login_checks(options, daemon.program("containerd")),
+        program_checks=containerd_runtimes.program_checks(context, _handlers_in(merged, options.version)),
         records={"sandbox_image": releases.sandbox_image(context)},
         links={
             **context.command_links({"ctr": daemon.program("ctr")}),
             **{f"{paths.CNI_BIN}/{name}": cni.program(name) for name in cni.programs},
         },
     )
+    return crictl.added_to_userdata(context, planned)
 
 
 def registry_files(registries: list[Registry], first_mirror: str = "") -> list[File]:
@@ -186,22 +206,29 @@ def _config(context: HostContext, runc: str) -> dict[str, Any]:
         if registry.username or registry.identity_token
     }
     registry = {"config_path": HOSTS, **({"configs": logins} if logins else {})}
-    runtime = {"runtime_type": "io.containerd.runc.v2", "options": {"BinaryName": runc, "SystemdCgroup": True}}
+    handlers = containerd_runtimes.handlers(options.runtimes, runc)
     cni_bin = {"bin_dirs": [paths.CNI_BIN]} if options.version.series >= (2, 1) else {"bin_dir": paths.CNI_BIN}
     running = {
         "enable_selinux": containerd_confinement.enables_selinux(context),
         "restrict_oom_score_adj": options.restrict_oom_score_adj,
-        "containerd": {"default_runtime_name": "runc", "runtimes": {"runc": runtime}},
+        "containerd": {"default_runtime_name": containerd_runtimes.DEFAULT_HANDLER, "runtimes": handlers},
         "cni": {"conf_dir": paths.CNI_CONFIG, **cni_bin},
     }
     sandbox = releases.sandbox_image(context)
     if options.version.major < 2:
-        version, plugins = 2, {"io.containerd.grpc.v1.cri": {"sandbox_image": sandbox, **running, "registry": registry}}
+        version, plugins = 2, {_CRI_PLUGIN_OF_1: {"sandbox_image": sandbox, **running, "registry": registry}}
     else:
         images = {"pinned_images": {"sandbox": sandbox}, "registry": registry}
-        version, plugins = 3, {containerd_removals.IMAGES_PLUGIN: images, "io.containerd.cri.v1.runtime": running}
+        version, plugins = 3, {containerd_removals.IMAGES_PLUGIN: images, _RUNTIME_PLUGIN: running}
     level = "debug" if programs.verbosity(context, options.verbosity) >= 4 else "info"
     return {"version": version, "debug": {"level": level}, "plugins": plugins}
+
+
+def _handlers_in(config: dict[str, Any], release: Version) -> dict[str, Any]:
+    for key in ("plugins", _CRI_PLUGIN_OF_1 if release.major < 2 else _RUNTIME_PLUGIN, "containerd", "runtimes"):
+        with about(f"containerd_extra_config: {key}"):
+            config = values.mapping(config.get(key, {}))
+    return config
 
 
 def warnings(context: HostContext) -> list[str]:
@@ -214,5 +241,7 @@ DEFINITION = Definition(
     hosts=Hosts.NODES,
     steps={"containerd": component_step(component)},
     component=component,
+    commands=crictl.commands,
+    requirements=lambda context: Requirements(packages=containerd_runtimes.packages(context)),
     warnings=warnings,
 )

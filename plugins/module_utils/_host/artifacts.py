@@ -15,23 +15,28 @@ import re
 import shutil
 import tempfile
 import time
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import IO, Any
 from urllib.parse import quote, unquote, urlsplit
 
 from .._base import codec, paths
 from .._base.addresses import without_password
-from .._base.errors import NO_ROOM, Failure
+from .._base.errors import NO_ROOM, Failure, Warn
 from .._base.timeouts import described, stretched
 from . import files, packages
 from .config_check import ConfigCheck, check_configs
 from .files import Changes, File
 from .flag_check import FlagCheck, check_all
 from .module_call import ModuleCall
+from .program_check import ProgramCheck, check_programs
 
 ATTEMPTS = 4
 MAX_CHECKSUM_FILE = 1 << 20
 MAX_DOWNLOAD = 2 << 30
+# A server gets this long to say that it has an optional artifact. If it has not, it is left alone for a day.
+OFFER_SECONDS = 5
+ASK_AGAIN_SECONDS = 86400
 _CHUNK = 1 << 20
 
 
@@ -44,6 +49,8 @@ class Artifact:
     folder: str
     # These programs are taken from an archive. For a bare binary, the only entry is the name to give it.
     programs: list[str]
+    # The run goes on without it if it cannot be downloaded.
+    optional: bool = False
 
     @property
     def receipt(self) -> str:
@@ -73,19 +80,32 @@ class ArtifactsSpec:
     config_checks: list[ConfigCheck] = field(default_factory=list)
     # This maps each symbolic link to a program that belongs to no component.
     links: dict[str, str] = field(default_factory=dict)
+    # These configure such programs. A file that someone else has written stays.
+    command_files: list[File] = field(default_factory=list)
+    program_checks: list[ProgramCheck] = field(default_factory=list)
 
 
 def run(call: ModuleCall) -> dict[str, Any]:
     """Does the work of the module artifacts."""
     preparation, changes = codec.loads(ArtifactsSpec, call.params["spec"]), call.changes
     with changes.locking(paths.STATE):
+        check_programs(preparation.program_checks, before_packages=True)
         downloads = preparation.downloads
         if not downloads.from_controller and not downloads.mirror.startswith("http://"):
             packages.ensure(preparation.package_manager, ["ca-certificates"], downloads.proxy_environment, changes)
-        install(downloads, changes)
+        install(replace(downloads, artifacts=[item for item in downloads.artifacts if not item.optional]), changes)
+        absent = [
+            item.program(name)
+            for item in downloads.artifacts
+            if item.optional and not _install_if_offered(item, downloads, changes, call.warn)
+            for name in item.programs
+        ]
         for path, target in preparation.links.items():
-            if files.is_ours_to_link(path, paths.RELEASES):
+            if target not in absent and files.is_ours_to_link(path, paths.RELEASES):
                 changes.link(path, target)
+        for file in preparation.command_files:
+            if not os.path.lexists(file.path) or files.is_ours(file.path):
+                changes.write(file)
         check_all(preparation.flag_checks, changes.check_mode)
         check_configs(preparation.config_checks)
     return changes.result()
@@ -131,6 +151,43 @@ def _is_installed(artifact: Artifact) -> bool:
         return whole and artifact.sha256 in ("", receipt["sha256"])
     except (OSError, ValueError, KeyError, TypeError):
         return False
+
+
+def _install_if_offered(artifact: Artifact, downloads: Downloads, changes: Changes, warn: Warn) -> bool:
+    """Tells whether the host has an optional artifact now, or would have it without check mode."""
+    if _is_installed(artifact):
+        return True
+    attempt = codec.digest([artifact, downloads.mirror, downloads.proxy_environment])
+    missed = File(f"{paths.STATE}/applied/no-{artifact.programs[0]}", attempt, 0o600)
+    if files.read(missed.path) == attempt and time.time() - os.path.getmtime(missed.path) < ASK_AGAIN_SECONDS:
+        return False
+    os.environ.update(downloads.proxy_environment)
+    sources = [artifact.source, *([] if artifact.sha256 else [artifact.checksum_source])]
+    if all(_is_offered(_url(source, downloads)) for source in sources):
+        try:
+            if not changes.check_mode:
+                _install(artifact, downloads)
+        except Failure as failure:
+            warn(f"the run goes on without {artifact.programs[0]}: {failure}")
+            # An empty folder would pass for the previous release when old ones are pruned.
+            with suppress(OSError):
+                os.rmdir(artifact.folder)
+        else:
+            changes.note(f"install {artifact.source}")
+            return True
+    if changes.check_mode:
+        changes.unfinished = True
+    else:
+        files.store(missed)
+    return False
+
+
+def _is_offered(url: str) -> bool:
+    try:
+        open_url(url, OFFER_SECONDS).close()
+    except (OSError, http.client.HTTPException):
+        return False
+    return True
 
 
 def _install(artifact: Artifact, downloads: Downloads) -> None:
@@ -187,7 +244,11 @@ def _fetch(source: str, downloads: Downloads, into: IO[bytes], limit: int) -> st
     if downloads.uploads:
         with open(f"{downloads.uploads}/{upload_name(source)}", "rb") as upload:
             return _copy(upload, into, source, limit)
-    return download_url(f"{downloads.mirror}/{source}" if downloads.mirror else f"https://{source}", into, limit)
+    return download_url(_url(source, downloads), into, limit)
+
+
+def _url(source: str, downloads: Downloads) -> str:
+    return f"{downloads.mirror}/{source}" if downloads.mirror else f"https://{source}"
 
 
 def download_url(url: str, into: IO[bytes], limit: int = MAX_DOWNLOAD) -> str:
@@ -213,7 +274,7 @@ def download_url(url: str, into: IO[bytes], limit: int = MAX_DOWNLOAD) -> str:
         attempt += 1
 
 
-def open_url(url: str) -> http.client.HTTPResponse:
+def open_url(url: str, timeout: float = 30) -> http.client.HTTPResponse:
     """Sends the login in the URL only to its own server, and not where that redirects to."""
     from urllib.request import Request, build_opener
 
@@ -222,7 +283,7 @@ def open_url(url: str) -> http.client.HTTPResponse:
     if parts.username:
         login = base64.b64encode(f"{unquote(parts.username)}:{unquote(parts.password or '')}".encode()).decode()
         request.add_unredirected_header("Authorization", f"Basic {login}")
-    response: http.client.HTTPResponse = build_opener().open(request, timeout=stretched(30))
+    response: http.client.HTTPResponse = build_opener().open(request, timeout=stretched(timeout))
     return response
 
 

@@ -21,10 +21,13 @@ def find_manager() -> str:
 
 
 def ensure(manager: str, names: list[str], environment: Mapping[str, str], changes: Changes) -> None:
-    missing = (_missing_debs if manager == "apt" else _missing_rpms)(names) if names else []
-    if missing:
+    if absent := missing(manager, names):
         install = _install_debs if manager == "apt" else _install_rpms
-        changes.act(f"install packages {' '.join(missing)}", partial(install, missing, environment))
+        changes.act(f"install packages {' '.join(absent)}", partial(install, absent, environment))
+
+
+def missing(manager: str, names: list[str]) -> list[str]:
+    return (_missing_debs if manager == "apt" else _missing_rpms)(names) if names else []
 
 
 def _missing_debs(names: list[str]) -> list[str]:

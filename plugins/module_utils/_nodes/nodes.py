@@ -12,6 +12,7 @@ from .._host.files import Changes
 from .._host.module_call import ModuleCall
 from .._host.waiting import wait_unless_checking
 from .._k8s.client import Access, Client, Object, Refused, Unreachable, connect
+from . import runtime_classes
 
 # This annotation lists what the inventory set, so that what leaves the inventory can be removed again.
 ANNOTATION = "boatyard.kube/managed"
@@ -42,8 +43,8 @@ def run(call: ModuleCall) -> dict[str, Any]:
         wait_unless_checking(partial(_unregistered, client, remaining), wanted.timeout, changes)
     elif wanted.nodes:
         changes.unfinished = True
-    for node in wanted.nodes:
-        _update(client, node, changes)
+    labels = {node.name: _update(client, node, changes) for node in wanted.nodes}
+    runtime_classes.converge(client, labels, changes, call.warn)
     return changes.result()
 
 
@@ -88,13 +89,14 @@ def patch_for(node: Node, found: Object) -> Object:
     return {part: patch for part, patch in (("metadata", metadata_patch), ("spec", spec_patch)) if patch}
 
 
-def _update(client: Client | None, node: Node, changes: Changes) -> None:
+def _update(client: Client | None, node: Node, changes: Changes) -> dict[str, str]:
+    """Returns the labels that the Node has afterwards, or would have without check mode."""
     path = f"/api/v1/nodes/{node.name}"
     for attempts_left in reversed(range(10)):
         found = (client.get(path) if client else None) or {}
         patch = patch_for(node, found)
         if not patch:
-            return
+            break
         shown = codec.document(patch)
         if client and not changes.check_mode:
             # The list of taints is replaced whole, so a controller's write in between must be noticed.
@@ -106,7 +108,9 @@ def _update(client: Client | None, node: Node, changes: Changes) -> None:
                     continue
                 raise
         changes.show(f"Node {node.name}", "{}\n", shown)
-        return
+        break
+    labels = {**found.get("metadata", {}).get("labels", {}), **patch.get("metadata", {}).get("labels", {})}
+    return {key: value for key, value in labels.items() if value is not None}
 
 
 def _unregistered(client: Client, remaining: set[str]) -> list[str]:

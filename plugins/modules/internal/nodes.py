@@ -5,6 +5,7 @@ module: nodes
 short_description: Keep the Node objects in step with the inventory
 description:
   - Waits for the play's nodes, and sets their labels and taints. Runs on a control plane.
+  - Keeps a RuntimeClass for each runtime handler that a Node's label names.
 extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan

@@ -44,7 +44,7 @@ SAMPLES = {
         [{"name": "a", "common_name": "b"}],
         [{"name": "a", "groups": ["b", "c"]}],
     ],
-    "dict": [{"server": "https://a.example"}, {"a": {"chart": "oci://a.example/a"}}],
+    "dict": [{"server": "https://a.example"}, {"a": {"chart": "oci://a.example/a"}}, {"a": {"binary": "/a"}}],
     "raw": [
         *(5, ["a=b:NoSchedule", "c:NoExecute"], {"A": True, "B": False}, {"a": "b", "c": 5}, {"a/b": "0" * 64}),
         *({"ca": {"cert": AUTHORITY, "key": KEY}}, {"cniVersion": "1.0.0", "name": "own", "type": "ptp"}),

@@ -78,6 +78,7 @@ def other_value(field):
 
 SPECIAL = {
     "containerd_registries": [{"host": "r"}],
+    "containerd_runtimes": {"crun": {}},
     "kubelet_image": "example.org/kubelet:v1.33.4",
     "kubelet_binary_from_image": (True, {"kubelet_image": "example.org/kubelet:v1.34.11"}),
     "kubelet_image_binary_path": ("/k", {"kubelet_image": "a.org/k:v1.34.11", "kubelet_binary_from_image": True}),

@@ -1,16 +1,19 @@
 import hashlib
 import http.server
 import io
+import os
 import tarfile
 import threading
 import urllib.request
 from dataclasses import replace
 
 import pytest
+from ansible_collections.boatyard.kube.plugins.module_utils._base import codec, paths
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 from ansible_collections.boatyard.kube.plugins.module_utils._host import artifacts
-from ansible_collections.boatyard.kube.plugins.module_utils._host.artifacts import Artifact, Downloads
-from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
+from ansible_collections.boatyard.kube.plugins.module_utils._host.artifacts import Artifact, ArtifactsSpec, Downloads
+from ansible_collections.boatyard.kube.plugins.module_utils._host.files import HEADER, Changes, File
+from ansible_collections.boatyard.kube.plugins.module_utils._host.module_call import ModuleCall
 
 HASH = "ab" * 32
 
@@ -117,3 +120,47 @@ def test_an_archive_decides_no_path(mirror, tmp_path):
     install(mirror, published(mirror, tmp_path, "all.tgz", packed.getvalue()))
     written = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*") if path.is_file())
     assert written == ["1.0/.all.tgz.json", "1.0/bin/tool"]
+
+
+@pytest.fixture
+def prepare(mirror, tmp_path, monkeypatch):
+    """Runs the module for an optional tool with a link and a config. Returns whether it changed, and its warnings."""
+    monkeypatch.setattr(paths, "STATE", str(tmp_path / "state"))
+    tool = replace(published(mirror, tmp_path, "tool", b"program"), optional=True)
+    links, config = {str(tmp_path / "link"): tool.program("tool")}, File(str(tmp_path / "config"), HEADER)
+    (tmp_path / "config").write_text("someone else's")
+    downloads = Downloads([tool], f"http://127.0.0.1:{mirror.server_port}")
+    spec = codec.dumps(ArtifactsSpec(downloads, [], "apt", links=links, command_files=[config]))
+
+    def run(check_mode=False):
+        warnings = []
+        return artifacts.run(ModuleCall({"spec": spec}, check_mode, False, warnings.append))["changed"], warnings
+
+    return run
+
+
+def test_an_optional_tool_that_a_mirror_lacks_is_asked_for_once_a_day_and_in_silence(prepare, mirror, tmp_path):
+    content = mirror.files.pop("/maker/tool")
+    assert [prepare(check_mode=True), prepare(), prepare(), prepare(check_mode=True)] == [(False, [])] * 4
+    assert mirror.asked == ["/maker/tool"] * 2
+    assert not (tmp_path / "link").is_symlink()
+
+    mirror.files["/maker/tool"] = content
+    os.utime(tmp_path / "state/applied/no-tool", (0, 0))
+    assert [prepare(check_mode=True), prepare(), prepare()] == [(True, []), (True, []), (False, [])]
+    assert (tmp_path / "link").read_bytes() == content
+
+
+def test_an_optional_tool_with_a_wrong_checksum_is_left_out_with_one_warning(prepare, mirror, tmp_path):
+    mirror.files["/maker/tool"] = b"<html>"
+    changed, [warning] = prepare()
+    assert (changed, "wrong checksum" in warning, (tmp_path / "1.0").exists()) == (False, True, False)
+    assert prepare() == (False, [])
+
+
+def test_a_tools_config_is_written_unless_it_is_someone_elses(prepare, tmp_path):
+    prepare()
+    assert (tmp_path / "config").read_text() == "someone else's"
+    (tmp_path / "config").unlink()
+    assert prepare() == (True, [])
+    assert (tmp_path / "config").read_text() == HEADER

@@ -45,6 +45,12 @@ _PINNED = {
     "containerd 2.3.4 arm64": "ad21f456a69bca9c183a8bde892a7576d5d09ae88b3e376a47bde4a886037ab3",
     "runc 1.4.3 amd64": "f6ae8efc0fa40079e1475e97cbe9d1bd3f106a28d6af78a11d9f1bd565515e60",
     "runc 1.4.3 arm64": "633301e2e32f8a5ad54031aab4901eb00308bec677dd15faa2751e8f9dab5ca4",
+    "crictl 1.34.0 amd64": "a8ff2a3edb37a98daf3aba7c3b284fe0aa5bff24166d896ab9ef64c8913c9f51",
+    "crictl 1.34.0 arm64": "c31d252e203df5f4cf37f314bd3092eb79087e791631c1e607087c74b6d0423f",
+    "crictl 1.35.0 amd64": "2e141e5b22cb189c40365a11807d69b76b9b3caced89fac2f4ec879408ce2177",
+    "crictl 1.35.0 arm64": "519071de89b64c43e2a1661bb5489c6c3fd5e9e5fcef75e50e542b0c891f1118",
+    "crictl 1.36.0 amd64": "83855e114566a8a8c44c548d515670f51de3a5e1da8b2effb59870e2f10c25a3",
+    "crictl 1.36.0 arm64": "68328594ccf780a80ae2b092d9f6ce484eec7cf540c275242e8fd954bfd95332",
     "bridge 1.9.1 amd64": "b98f74a0f8522f0a83867178729c1aa70f2158f90c45a2ca8fa791db1c76b303",
     "bridge 1.9.1 arm64": "56171987d3947707c3563db2f4001bccaf50fd63468611b9f3cbecb1375ee7ec",
 }
@@ -115,6 +121,13 @@ def runc(context: HostContext) -> Artifact:
     return _artifact(
         context, "runc", release, f"{base}/runc.{_architecture(context)}", f"{base}/runc.sha256sum", ["runc"]
     )
+
+
+def crictl(context: HostContext) -> Artifact:
+    kube = context.settings.kube.version
+    release = context.settings.containerd.crictl_version or version(f"{kube.major}.{kube.minor}.0")
+    source = f"{_github('kubernetes-sigs/cri-tools', release)}/crictl-v{release}-linux-{_architecture(context)}.tar.gz"
+    return _artifact(context, "crictl", release, source, f"{source}.sha256", ["crictl"])
 
 
 def cni(context: HostContext) -> Artifact:
