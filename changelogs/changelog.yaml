@@ -10,6 +10,9 @@ releases:
         - Several control planes need no load balancer. Addons, flannel, IPv6 and dual stack come with ``bootstrap``.
         - The variable ``addons_charts`` installs, upgrades and uninstalls Helm releases, and ``status`` reports on them.
         - With ``kube_network=cilium``, Cilium's chart is installed with the cluster's values. Calico has a recipe.
+        - With ``kube_metrics_address=node``, Prometheus can scrape etcd, the scheduler, the controller manager and kube-proxy.
+        - The variable ``containerd_runtimes`` adds runtime handlers, each with a RuntimeClass.
+        - Nodes get ``crictl`` where it can be downloaded, and ``etcdctl`` needs no flags on a member.
         - The playbooks ``status``, ``upgrade``, ``remove_node`` and ``reset`` look after a built cluster.
         - The playbooks ``backup`` and ``restore`` save and rebuild a cluster with its images.
         - The playbook ``certificates`` reports and renews certificates, on kubeadm's clusters too.

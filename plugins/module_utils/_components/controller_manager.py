@@ -9,7 +9,7 @@ from .._base import paths
 from .._base.options import BOOLEAN, PATH, PORT, number, option
 from .._host.component import Component
 from .._pki.model import CLUSTER_CA, FRONT_PROXY_CA, SERVICE_ACCOUNT, SIGNER, Certificate
-from .common import programs
+from .common import metrics, programs
 from .common.context import HostContext
 from .common.definition import Definition, Hosts, Requirements, component_step
 from .common.immutable_settings import VERSION
@@ -30,7 +30,15 @@ class ControllerManagerOptions(ControllerOptions):
 
 
 def certificates(context: HostContext) -> list[Certificate]:
-    return programs.controller_certificates("controller-manager") if context.settings.controller_manager.enabled else []
+    options = context.settings.controller_manager
+    sans = metrics.sans(context, options)
+    return programs.controller_certificates("controller-manager", sans) if options.enabled else []
+
+
+def requirements(context: HostContext) -> Requirements:
+    endpoints = metrics.of_controller(context, context.settings.controller_manager)
+    # The user must exist even where the component is off, because the CA's key belongs to its group.
+    return Requirements(users=[USER], listeners=metrics.listeners(endpoints, USER))
 
 
 def component(context: HostContext) -> Component:
@@ -63,8 +71,7 @@ DEFINITION = Definition(
     steps={"controller_manager": component_step(component, immutable=[VERSION, "kube_pod_cidrs"])},
     component=component,
     certificates=certificates,
-    # The user must exist even where the component is off, because the CA's key belongs to its group.
-    requirements=lambda _: Requirements(users=[USER]),
+    requirements=requirements,
     opens_files_as=USER,
     other_inputs=lambda settings: {"apiserver_client_ca_file": settings.apiserver.client_ca_file},
 )

@@ -12,10 +12,10 @@ from .._host import config_trial
 from .._host.component import Component
 from .._host.flag_check import FlagCheck
 from .._pki.model import Certificate
-from .common import config_files, credentials, programs
+from .common import config_files, credentials, metrics, programs
 from .common.config_files import ConfigFile, Document
 from .common.context import HostContext
-from .common.definition import Definition, Hosts, component_step
+from .common.definition import Definition, Hosts, Requirements, component_step
 from .common.immutable_settings import VERSION
 from .common.options import ControllerOptions
 from .common.settings import Settings
@@ -47,7 +47,13 @@ class SchedulerOptions(ControllerOptions):
 
 
 def certificates(context: HostContext) -> list[Certificate]:
-    return programs.controller_certificates("scheduler") if context.settings.scheduler.enabled else []
+    options = context.settings.scheduler
+    return programs.controller_certificates("scheduler", metrics.sans(context, options)) if options.enabled else []
+
+
+def requirements(context: HostContext) -> Requirements:
+    endpoints = metrics.of_controller(context, context.settings.scheduler)
+    return Requirements(listeners=metrics.listeners(endpoints, USER))
 
 
 def component(context: HostContext) -> Component:
@@ -118,6 +124,7 @@ DEFINITION = Definition(
     steps={"scheduler": component_step(component, immutable=[VERSION])},
     component=component,
     certificates=certificates,
+    requirements=requirements,
     opens_files_as=USER,
     other_inputs=other_inputs,
 )

@@ -21,6 +21,7 @@ from .health import Health, Outcome
 from .image_file import ImageFile, extract
 from .kubeconfig_writer import KubeconfigSpec
 from .module_call import ModuleCall
+from .program_check import ProgramCheck, check_programs
 from .stale_state import StaleState
 from .state import State
 from .users import ensure_users
@@ -49,6 +50,7 @@ class Component:
     pending: list[str] = field(default_factory=list)
     flag_checks: list[FlagCheck] = field(default_factory=list, metadata={"key": "trials"})
     config_checks: list[ConfigCheck] = field(default_factory=list)
+    program_checks: list[ProgramCheck] = field(default_factory=list)
     image_files: list[ImageFile] = field(default_factory=list)
     stale_states: list[StaleState] = field(default_factory=list, metadata={"key": "leftovers"})
     # If set, the component only adds files to this unit, which is restarted if it runs but never started or stopped.
@@ -115,6 +117,7 @@ def _prepare(component: Component, changes: Changes) -> None:
         mount = os.path.basename(file.path)
         if mount.endswith(".mount") and not files.is_ours(file.path) and systemd.status(mount).installed:
             raise Failure(f"{mount} is a mount of the host's already, which ours would displace; leave it out")
+    check_programs(component.program_checks, before_packages=changes.check_mode)
     install(component.downloads, changes)
     for wanted in component.image_files:
         extract(wanted, changes)

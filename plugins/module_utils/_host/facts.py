@@ -7,6 +7,7 @@ import ipaddress
 import json
 import os
 import platform
+import pwd
 import re
 import shutil
 import socket
@@ -63,6 +64,8 @@ class Facts:
     # Pods can use this resolver file. It is empty if every file names a loopback server or none.
     resolv_conf: str = "/etc/resolv.conf"
     listening: list[int] = field(default_factory=list)
+    # Of those ports, these are the user etcd's.
+    etcd_ports: list[int] = field(default_factory=list)
     # This collection runs `components` here. `foreign` has the evidence for those that something else runs.
     components: list[str] = field(default_factory=list)
     foreign: dict[str, str] = field(default_factory=dict)
@@ -105,6 +108,7 @@ def gather() -> Facts:
         cgroup_v1=os.path.exists("/sys/fs/cgroup/devices/devices.list"),
         resolv_conf=next((path for path in RESOLVER_FILES if serves_pods(files.read(path) or "")), ""),
         listening=_listening_ports(),
+        etcd_ports=_listening_ports(str(pwd.getpwnam("etcd").pw_uid)) if etcd and files.is_owner("etcd") else [],
         components=state.names(),
         foreign=foreign(),
         restoring=os.path.exists(f"{paths.STATE}/restoring.json"),
@@ -161,9 +165,10 @@ def _addresses() -> list[Address]:
     return sorted(found, key=rank)
 
 
-def _listening_ports() -> list[int]:
+def _listening_ports(uid: str = "[0-9]+") -> list[int]:
     tables = (files.read("/proc/net/tcp") or "") + (files.read("/proc/net/tcp6") or "")
-    return sorted({int(port, 16) for port in re.findall(r"^\s*\d+: \w+:(\w+) \w+:\w+ 0A ", tables, re.M)})
+    listener = rf"^\s*\d+: \w+:(\w+) \w+:\w+ 0A \S+ \S+ \S+ +{uid} "
+    return sorted({int(port, 16) for port in re.findall(listener, tables, re.M)})
 
 
 def foreign() -> dict[str, str]:

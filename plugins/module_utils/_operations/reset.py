@@ -150,6 +150,7 @@ def _delete(wanted: list[str], changes: Changes, warn: Warn) -> None:
 
 def _remove_settings(changes: Changes) -> None:
     found = ["/root/.kube/config", *(path for folder in _SETTINGS for path in glob.glob(f"{folder}/*"))]
+    found.append(paths.CRICTL_CONFIG)
     needed = (units.TARGET, f"{facts.SIGNER}.service") if state.exists(facts.SIGNER) else ()
     targets = (f"{paths.RELEASES}/", f"{paths.KUBERNETES}/admin.conf")
 

@@ -234,6 +234,8 @@ def _if_block(condition: str, files: Iterable[File], calls: Iterable[list[str]])
 
 
 def _start(work: ScriptInput) -> Iterator[str]:
+    for check in (check for component in work.components for check in component.program_checks):
+        yield f"type -P {quote(check.program)} || fail {quote(f'{check.needed_by} lacks {check.program}')}"
     yield "systemctl daemon-reload"
     if work.setup.disable_swap:
         yield f"systemctl add-wants multi-user.target {kernel.SWAP_UNIT}; systemctl start {kernel.SWAP_UNIT}"

@@ -17,7 +17,7 @@ scheduler_config:
 
 # Pods with `runtimeClassName: crun` run under crun.
 containerd_runtimes:
-  crun: {package: crun, binary: /usr/bin/crun}
+  crun: {package: crun}
 
 # `ansible-playbook -i hosts.yml boatyard.kube.backup` saves the cluster here, on the controller.
 backup_base_path: /srv/backups/production

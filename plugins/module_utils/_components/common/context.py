@@ -233,4 +233,5 @@ def node_of(name: str, settings: Settings, control_plane: bool, worker: bool) ->
     role = {CONTROL_PLANE_ROLE: "", "node.kubernetes.io/exclude-from-external-load-balancers": ""}
     labels = {} if not control_plane else {CONTROL_PLANE_ROLE: ""} if worker else role
     reserved = [] if worker else [{"key": CONTROL_PLANE_ROLE, "effect": "NoSchedule"}]
-    return Node(name, {**labels, **kubelet.labels}, node.read_taints(reserved + kubelet.taints), kubelet.unschedulable)
+    labels = {**labels, **settings.containerd.node_labels, **kubelet.labels}
+    return Node(name, labels, node.read_taints(reserved + kubelet.taints), kubelet.unschedulable)

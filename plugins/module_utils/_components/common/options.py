@@ -202,7 +202,7 @@ class ClientOptions(ProgramOptions):
 @dataclass(frozen=True)
 class ControllerOptions(ClientOptions):
     enabled: bool = option(BOOLEAN, True, "False stops and removes it.")
-    bind_address: str = option(ADDRESS, "127.0.0.1", "The address of its health and metrics endpoints.")
+    bind_address: str = option(ADDRESS, "", "Where its health and metrics listen, in place of C(kube_metrics_address).")
     leader_elect: bool = option(BOOLEAN, True, "Let only one control plane's copy act at a time.")
     tls_cert_file: str = option(PATH, "", "A serving certificate to use in place of the issued one.")
     tls_key_file: str = option(PATH, "", "The key of that serving certificate.")

@@ -15,7 +15,7 @@ from ..._host.health import Health
 from ..._host.kubeconfig_writer import KubeconfigSpec
 from ..._kubelet import spec
 from ..._pki.model import Certificate
-from . import credentials, host_files, releases
+from . import credentials, host_files, metrics, releases
 from .context import HostContext
 from .options import ControllerOptions, DaemonOptions, KubeconfigOptions, ProgramOptions
 
@@ -130,12 +130,12 @@ def client_config(
     )
 
 
-def controller_certificates(name: str) -> list[Certificate]:
+def controller_certificates(name: str, sans: Sequence[str] = ()) -> list[Certificate]:
     """Returns the client and the serving certificate of the controller manager or the scheduler."""
     user = f"kube-{name}"
     return [
         Certificate(f"{name}-client", f"system:{user}", ["client"], owner=user),
-        Certificate(name, user, ["server"], owner=user, sans=[user, *LOOPBACK]),
+        Certificate(name, user, ["server"], owner=user, sans=[user, *LOOPBACK, *sans]),
     ]
 
 
@@ -150,7 +150,7 @@ def controller(
     common = {
         "authentication-kubeconfig": kubeconfig.path,
         "authorization-kubeconfig": kubeconfig.path,
-        "bind-address": options.bind_address,
+        "bind-address": options.bind_address or metrics.bind_address(context),
         "client-ca-file": context.settings.apiserver.client_ca_file,
         "kubeconfig": kubeconfig.path,
         "leader-elect": options.leader_elect,

@@ -1,0 +1,90 @@
+"""`kube_profile: cis` comes to a running cluster of three control planes, lasts through a renewal, and goes again."""
+
+import json
+from contextlib import closing
+
+import pytest
+
+from tests import lab
+
+from . import cis
+from .cluster import ask_service, containers, etcdctl, eventually, kubectl, refusal, start_workload, sudo
+from .identity_provider import IdentityProvider
+from .playbooks import bootstrap, play
+
+pytestmark = pytest.mark.extended
+
+HOSTS = ("cp1", "cp2", "cp3")
+BY_DEFAULT = {"1.1.16", "1.1.18", "1.1.19", "1.2.30"}
+PRIVILEGED = ("run", "privileged", "--image=lab/web:1", "--privileged", "--dry-run=server")
+
+
+def set_variables(**variables):
+    inventory = {"all": {"vars": variables, "children": {"kube_node": {"hosts": dict.fromkeys(HOSTS)}}}}
+    (lab.INVENTORY / "50-profile.yml").write_text(json.dumps(inventory))
+
+
+def check_working():
+    assert etcdctl("cp1", "endpoint", "health", "--cluster", "-w", "json").count('"health":true') == 3
+    assert eventually(ask_service).startswith("web-")
+
+
+def test_one_run_makes_all_checks_hold_and_restarts_no_pod():
+    lab.fresh(*HOSTS)
+    set_variables()
+    bootstrap()
+    start_workload("cp1", "cp2")
+    assert cis.failed("cp1") == BY_DEFAULT
+    running = containers("cp2")
+    set_variables(kube_profile="cis")
+    bootstrap()
+    assert [cis.results(host) for host in HOSTS] == [dict.fromkeys(cis.results("cp1"), True)] * 3
+    assert sudo("cp1", "ps", "-o", "uid=", "-C", "etcd,kube-apiserver,kube-scheduler").split().count("0") == 0
+    assert "violates PodSecurity" in refusal("cp1", "sudo", "kubectl", *PRIVILEGED)
+    kubectl("--namespace=kube-system", *PRIVILEGED)
+    assert containers("cp2") == running
+    assert bootstrap().changed == {}
+    check_working()
+
+
+def test_a_renewal_reaches_the_programs_that_read_copies():
+    play("boatyard.kube.certificates", pki_renew_all=True)
+    for unit, name in (("etcd", "etcd/peer.crt"), ("kube-apiserver", "apiserver.crt")):
+        copy = f"/run/credentials/{unit}.service/pki+{name.replace('/', '+')}"
+        sudo("cp2", "cmp", f"/etc/kubernetes/pki/{name}", copy)
+    assert cis.failed("cp2") == set()
+    check_working()
+
+
+def test_the_default_profile_comes_back_with_a_webhook_authorizer_and_open_metrics():
+    with closing(IdentityProvider()) as provider:
+        provider.allowed.add("ada")
+        cluster = {"server": provider.url, "certificate-authority": "hook-ca.pem"}
+        kubeconfig = {
+            "clusters": [{"name": "hook", "cluster": cluster}],
+            "contexts": [{"name": "hook", "context": {"cluster": "hook"}}],
+            "current-context": "hook",
+        }
+        webhook = {
+            "timeout": "3s",
+            "failurePolicy": "NoOpinion",
+            "subjectAccessReviewVersion": "v1",
+            "connectionInfo": {"type": "KubeConfigFile", "kubeConfigFile": "/etc/kubernetes/hook.conf"},
+        }
+        authorizers = [{"type": kind, "name": kind.lower()} for kind in ("Node", "RBAC")]
+        set_variables(
+            kube_metrics_address="node",
+            apiserver_authorization_config={
+                "authorizers": [*authorizers, {"type": "Webhook", "name": "hook", "webhook": webhook}]
+            },
+            host_files=[
+                {"dest": "/etc/kubernetes/hook.conf", "content": kubeconfig},
+                {"dest": "/etc/kubernetes/hook-ca.pem", "src": str(lab.CA_CERT)},
+            ],
+        )
+        bootstrap()
+        kubectl("get", "secrets", "--as=ada")
+        assert "Forbidden" in refusal("cp1", "sudo", "kubectl", "get", "secrets", "--as=grace")
+    assert cis.failed("cp3") == BY_DEFAULT | {"1.3.7", "1.4.2", "4.3.1"}
+    kubectl(*PRIVILEGED)
+    check_working()
