@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote, urlencode, urlsplit
 
-from .._base import tls
+from .._base import codec, tls
 from .._base.errors import Failure
 from .._base.timeouts import described, stretched
 
@@ -111,7 +111,8 @@ class Client:
         headers: Mapping[str, str] | None = None,
     ) -> Object:
         target = self._prefix + (f"{path}?{urlencode(query)}" if query else path)
-        payload = None if body is None else json.dumps(body)
+        # Server-side apply reads the body as YAML, which refuses JSON's escapes for characters such as emoji.
+        payload = None if body is None else codec.document(body, compact=True).encode(errors="backslashreplace")
         trouble = ""
         for attempt in range(self._attempts):
             time.sleep(attempt / 2)
