@@ -9,16 +9,18 @@ from typing import Any
 
 from .._base import codec
 from .._base.errors import Failure, Problems, Warn
+from .._host import commands
 from .._host.files import Changes
 from .._host.module_call import ModuleCall
 from .._host.waiting import wait_until
 from .._k8s.apply import MODE_LABEL, DependencyNotReady, Objects, differs, is_ours, is_reconciled, report
 from .._k8s.client import Access, Object, connect
 from .._k8s.kinds import CRD, NAMESPACE, Identity, defined_by, identity
-from . import coredns_version
+from . import coredns_version, patches
 from .addon_record import ADOPTED, OWNED, SEEDED, Entries, Record
 from .charts.model import Charts
 from .charts.releases import Releases, report_without_cluster
+from .patches import Patch
 
 # The control plane gets this long to establish a CRD, or to run an object's finalizers.
 SETTLE_SECONDS = 60
@@ -41,6 +43,9 @@ class Addons:
     # If set, a running CoreDNS of this version or a newer one keeps its version.
     oldest_kept_coredns: str = ""
     charts: Charts = field(default_factory=Charts)
+    # `kubectl` applies these to the objects above, before anything reads them.
+    patches: list[Patch] = field(default_factory=list)
+    kubectl: str = ""
 
 
 @dataclass
@@ -72,8 +77,7 @@ def run(call: ModuleCall) -> dict[str, Any]:
     clients = [connect(access, changes.check_mode) for access in (addons.administrator, addons.manager)]
     changes.unfinished |= None in clients
     if clients[0] is None:
-        for wanted, _ in in_order(addons):
-            report(None, _marked(wanted), changes)
+        _report_without_cluster(addons, changes)
         report_without_cluster(addons.charts, changes)
     else:
         # In check mode the addon manager's certificate may not exist yet.
@@ -82,9 +86,7 @@ def run(call: ModuleCall) -> dict[str, Any]:
 
 
 def reconcile(addons: Addons, administrator: Objects, manager: Objects, changes: Changes, warn: Warn) -> None:
-    if addons.oldest_kept_coredns:
-        kept = coredns_version.kept(addons.objects, administrator.client, addons.oldest_kept_coredns)
-        addons = replace(addons, objects=kept)
+    addons = _patched(_with_kept_coredns(addons, administrator))
     releases = Releases(addons.charts, administrator, addons.prune_data, changes, warn)
     with ExitStack() as stack:
         releases.prepare(addons.manager, stack)
@@ -95,6 +97,48 @@ def reconcile(addons: Addons, administrator: Objects, manager: Objects, changes:
             raise
 
 
+def drift(addons: Addons, api: Objects) -> list[str]:
+    """Says which objects a run would create or update, and which have left the addons but are still there."""
+    try:
+        addons = _patched(_with_kept_coredns(addons, api))
+        items = [_Item(_marked(wanted), api) for wanted, _ in in_order(addons)]
+        _dry_run(items, charts_change=False)
+        owned = {named for named, ownership in Record(api.client).entries.items() if ownership == OWNED}
+        # A run may keep what holds data, and says so itself.
+        left = [named for named in sorted(owned - {item.named for item in items}) if not named.holds_data]
+        left = [named for named in left if api.find(named)]
+    except Failure as failure:
+        return [f"they cannot be compared: {failure}"]
+    # Without a dry run's result, as when a webhook is down, nothing is known of an object that exists.
+    due = [item for item in items if item.is_due and (item.after or not item.before)]
+    found = [f"{item.named} {'differs' if item.before else 'is missing'}" for item in due]
+    return found + [f"{named} has left the inventory" for named in left]
+
+
+def _with_kept_coredns(addons: Addons, api: Objects) -> Addons:
+    if not addons.oldest_kept_coredns:
+        return addons
+    return replace(addons, objects=coredns_version.kept(addons.objects, api.client, addons.oldest_kept_coredns))
+
+
+def _patched(addons: Addons) -> Addons:
+    changed = patches.patched(addons.bootstrap + addons.objects, addons.patches, addons.kubectl)
+    return replace(
+        addons,
+        bootstrap=[changed.get(identity(wanted), wanted) for wanted in addons.bootstrap],
+        objects=[changed.get(identity(wanted), wanted) for wanted in addons.objects],
+    )
+
+
+def _report_without_cluster(addons: Addons, changes: Changes) -> None:
+    unknown = set() if commands.exists(addons.kubectl) else {patch.named for patch in addons.patches}
+    for wanted, _ in in_order(addons if unknown else _patched(addons)):
+        if identity(wanted) in unknown:
+            changes.show(str(identity(wanted)), "", "(patched; shown once the host has kubectl)\n")
+        else:
+            report(None, _marked(wanted), changes)
+
+
 def _reconcile(
     addons: Addons, administrator: Objects, manager: Objects, releases: Releases, changes: Changes, warn: Warn
 ) -> None:
@@ -102,6 +146,7 @@ def _reconcile(
     recorded = record.entries
     items = [_Item(_marked(wanted), administrator if first else manager) for wanted, first in in_order(addons)]
     _dry_run(items, charts_change=bool(releases.due))
+    _warn_of_idle_patches(items, addons.patches, warn)
     entries = {**recorded, **{item.named: _ownership(item, recorded.get(item.named)) for item in items}}
     due = [item for item in items if item.is_due]
     if changes.check_mode:
@@ -144,6 +189,20 @@ def _dry_run(items: list[_Item], charts_change: bool) -> None:
         if item.named.type == CRD and item.is_due:
             redefined.add(defined_by(item.wanted))
     problems.raise_if_any()
+
+
+def _warn_of_idle_patches(items: list[_Item], given: list[Patch], warn: Warn) -> None:
+    targets = {patch.named for patch in given}
+    for item in items:
+        if item.named in targets and item.before and not is_reconciled(item.wanted):
+            # The server refuses a change of an immutable field, which is a difference too.
+            with suppress(Failure):
+                if not differs(item.before, item.api.apply(item.wanted, None, dry_run=True)):
+                    continue
+            warn(
+                f"{item.named} differs from its patched manifest, and stays as it is: it is labelled EnsureExists. "
+                f"To apply the patch, let it set the label {MODE_LABEL} to Reconcile"
+            )
 
 
 def _ownership(item: _Item, recorded: str | None) -> str:

@@ -7,13 +7,14 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from .._base import yaml_documents
 from .._base.errors import InvalidInput, Problems
 from .._k8s.apply import MODE_LABEL, MODES
 from .._k8s.client import Object
-from .._k8s.kinds import CRD, identity
+from .._k8s.kinds import CRD, SECRET, identity
 
 # This is etcd's default limit for one request.
 MAX_OBJECT_BYTES = 3 << 19
@@ -29,7 +30,7 @@ def objects_in(source: object, problems: Problems, where: str) -> Iterator[tuple
     if isinstance(source, list):
         for position, item in enumerate(source, 1):
             yield from objects_in(item, problems, f"{where}: item {position}")
-    elif isinstance(source, str) and _is_path(source.strip()):
+    elif isinstance(source, str) and is_path(source.strip()):
         yield from _objects_at(source.strip(), problems, where)
     elif isinstance(source, str):
         with problems.about(where):
@@ -38,17 +39,22 @@ def objects_in(source: object, problems: Problems, where: str) -> Iterator[tuple
         yield from _unpacked(source, problems, where)
 
 
-def _is_path(text: str) -> bool:
+def is_path(text: str) -> bool:
     return bool(text) and not re.search(r"^\ufeff?[\[{]|[\r\n\0]|: ", text)
+
+
+def files_at(path: str) -> list[Path]:
+    if re.match(r"\w+://", path):
+        raise InvalidInput("URLs are not fetched; save the file on the controller and give its path")
+    files = yaml_documents.files_at(path)
+    if not files:
+        raise InvalidInput(f"{path} has no .yaml, .yml or .json file")
+    return files
 
 
 def _objects_at(path: str, problems: Problems, where: str) -> Iterator[tuple[str, Object]]:
     with problems.about(where):
-        if re.match(r"\w+://", path):
-            raise InvalidInput("URLs are not fetched; save the file on the controller and give its path")
-        files = yaml_documents.files_at(path)
-        if not files:
-            raise InvalidInput(f"{path} has no .yaml, .yml or .json file")
+        files = files_at(path)
         for file in files:
             place = f"{where}: {file}"
             with problems.about(place):
@@ -70,7 +76,7 @@ def _unpacked(document: Any, problems: Problems, where: str, depth: int = 0) -> 
     items = (document["items"] or []) if is_list_kind else document
     with problems.about(where):
         if not isinstance(items, list):
-            yield where, _checked(document)
+            yield where, checked(document)
             return
         if depth > 1:
             raise InvalidInput("lists are nested deeper than 2 levels")
@@ -81,7 +87,7 @@ def _unpacked(document: Any, problems: Problems, where: str, depth: int = 0) -> 
             yield from _unpacked(whole, problems, f"{where}: item {position}", depth + 1)
 
 
-def _checked(document: object) -> Object:
+def checked(document: object) -> Object:
     if not isinstance(document, dict):
         raise InvalidInput("it is not a Kubernetes object, which is a mapping with apiVersion, kind and metadata")
     found: Object = as_json(document)
@@ -92,10 +98,10 @@ def _checked(document: object) -> Object:
     found.pop("status", None)
     found["metadata"] = _metadata(found.get("metadata"))
     named = identity(found)
-    if named.type == ("", "Secret"):
+    if named.type == SECRET:
         _encode_secret(found)
     elif named.type == ("", "ConfigMap"):
-        _texts(found.get("data"), "data")
+        texts(found.get("data"), "data")
     elif named.type == CRD:
         spec = _mapping(found.get("spec"), "spec")
         _require(spec.get("group"), r"\S+\.\S+", "spec.group", "with a dot")
@@ -113,7 +119,7 @@ def _metadata(given: object) -> Object:
     _require(metadata.get("name"), r"(?!\.\.?$)[^/%\r\n]{1,253}", "metadata.name", "of up to 253 characters, without /")
     _require(metadata.get("namespace", "default"), r"[a-z0-9][a-z0-9-]{0,62}", "metadata.namespace", "of a-z, 0-9, -")
     for part in ("labels", "annotations"):
-        _texts(metadata.get(part), f"metadata.{part}")
+        texts(metadata.get(part), f"metadata.{part}")
     if metadata.get("labels", {}).get(MODE_LABEL, MODES[0]) not in MODES:
         raise InvalidInput(f"the label {MODE_LABEL} must be {' or '.join(MODES)}")
     return metadata
@@ -123,7 +129,7 @@ def _encode_secret(secret: Object) -> None:
     """Folds stringData into data: the server would not notice a key that leaves stringData."""
     data = {}
     for part in ("data", "stringData"):
-        for key, value in _texts(secret.pop(part, None), part).items():
+        for key, value in texts(secret.pop(part, None), part).items():
             text = value or ""
             try:
                 raw = base64.b64decode(re.sub("[\r\n]", "", text), validate=True) if part == "data" else text.encode()
@@ -148,7 +154,7 @@ def _mapping(value: object, field: str) -> Object:
     return value or {}
 
 
-def _texts(given: object, field: str) -> Object:
+def texts(given: object, field: str) -> Object:
     found = _mapping(given, field)
     for key, value in found.items():
         if not isinstance(value, str) and value is not None:
@@ -178,8 +184,8 @@ class _Copier:
             raise InvalidInput(f"it is nested deeper than {MAX_DEPTH} levels")
         if isinstance(value, dict):
             keys = (self.copy(key, depth) for key in value)
-            texts = (key if isinstance(key, str) else json.dumps(key) for key in keys)
-            return {key: self.copy(item, depth + 1) for key, item in zip(texts, value.values())}
+            names = (key if isinstance(key, str) else json.dumps(key) for key in keys)
+            return {key: self.copy(item, depth + 1) for key, item in zip(names, value.values())}
         if isinstance(value, list):
             return [self.copy(item, depth + 1) for item in value]
         if value is None or isinstance(value, (str, int)) or (isinstance(value, float) and math.isfinite(value)):

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from .._addons import addon_record, sources
+from .._addons import addon_record, patch_sources, sources
 from .._addons.addons import Addons
 from .._addons.charts import release_record
-from .._base import values
+from .._base import paths, values
 from .._base.errors import InvalidInput, Problems
 from .._base.flags import EXTRA_ARGS
 from .._base.options import ADDRESS, BOOLEAN, Kind, list_of, number, one_of, option
@@ -38,6 +38,12 @@ def _named_addons(value: object) -> dict[str, Any]:
 _ADDONS = Kind(_named_addons, {"type": "dict"})
 
 
+def _patches(value: object) -> list[Any]:
+    """Checks only the outer form, as for the addons. One patch needs no list."""
+    given = values.plain(value)
+    return given if isinstance(given, list) else [given]
+
+
 def _corefile(value: object) -> str:
     return values.verbatim(value).lstrip("\ufeff").replace("\r\n", "\n")
 
@@ -48,6 +54,12 @@ class AddonsOptions:
         _ADDONS, {}, "Addons by name. Each is an object, YAML text, a path on the controller, or a list of these."
     )
     bootstrap: dict[str, Any] = option(_ADDONS, {}, "The same, for RBAC: applied first, and by the administrator.")
+    patches: list[Any] = option(
+        Kind(_patches, {"type": "raw"}),
+        [],
+        "Patches of the addons' and CoreDNS's objects, as in a kustomization. Each is a partial object, or has "
+        "C(target) and C(patch) or C(path), and may be YAML text or a path on the controller.",
+    )
     charts: dict[str, ReleaseOptions] = option(
         RELEASES,
         {},
@@ -83,6 +95,7 @@ def shared(options: AddonsOptions, key: bytes) -> dict[str, str]:
     mappings: dict[str, dict[str, Any]] = {
         "addons_bootstrap": options.bootstrap,
         "addons_manifests": options.manifests,
+        "addons_patches": {f"a list of {len(options.patches)}": options.patches} if options.patches else {},
         "addons_charts": options.charts,
     }
     for variable, given in mappings.items():
@@ -130,28 +143,47 @@ def _reserved(context: HostContext) -> dict[Identity, str]:
     }
 
 
-def _addons(context: HostContext) -> Addons:
-    options, problems, dns = context.settings.addons, Problems(), coredns.objects(context)
+def _without_charts(context: HostContext, problems: Problems) -> Addons:
+    options, dns, known = context.settings.addons, coredns.objects(context), len(problems.found)
     bootstrap, others = read_objects(context, problems)
-    helm_releases = charts.plan(context, problems)
-    problems.raise_if_any()
+    objects = (dns if options.coredns_enabled else []) + others
+    # An addon that cannot be read would make its patches seem to match nothing.
+    given = options.patches if len(problems.found) == known else []
+    fixed = coredns.FIXED if options.coredns_enabled else {}
+    hint = ". To change an object of a Helm release, use its chart's values" if charts.is_used(context) else ""
+    planned = patch_sources.plan(given, bootstrap + objects, fixed, hint, problems)
     return Addons(
         administrator=context.admin_access,
         manager=apiserver.addon_manager_access(context),
-        bootstrap=bootstrap,
-        objects=(dns if options.coredns_enabled else []) + others,
+        bootstrap=[found for found in bootstrap if identity(found) not in planned.removed],
+        objects=[found for found in objects if identity(found) not in planned.removed],
         absent=[] if options.coredns_enabled else dns,
         prune_data=options.prune_data,
         timeout=options.timeout,
         # Pods may have no network until the user has installed one.
         await_deployments=context.settings.kube.network != "none",
         oldest_kept_coredns=coredns.oldest_kept_version(context),
-        charts=helm_releases,
+        patches=planned.patches,
+        kubectl=f"{paths.COMMANDS}/kubectl",
     )
 
 
+def _addons(context: HostContext) -> Addons:
+    problems = Problems()
+    planned = replace(_without_charts(context, problems), charts=charts.plan(context, problems))
+    problems.raise_if_any()
+    return planned
+
+
+def to_inspect(context: HostContext) -> Addons | None:
+    """Returns None where no comparison is possible. Preflight's problems are reported by themselves."""
+    problems = Problems()
+    planned = _without_charts(context, problems) if context.member.control_plane else None
+    return None if problems.found else planned
+
+
 def _check(context: HostContext, problems: Problems) -> None:
-    read_objects(context, problems)
+    _without_charts(context, problems)
     with problems.about():
         charts.plan(context, problems)
 

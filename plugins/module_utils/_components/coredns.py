@@ -8,11 +8,17 @@ from typing import Any
 from .._base import flags
 from .._k8s import rbac
 from .._k8s.apply import MODE_LABEL
+from .._k8s.kinds import Identity
 from .common import programs, releases
 from .common.context import CONTROL_PLANE_ROLE, HostContext
 
 _SELECTOR = {"k8s-app": "kube-dns"}
 _PORTS = (("dns", 53, "UDP"), ("dns-tcp", 53, "TCP"), ("metrics", 9153, "TCP"))
+# No patch may change these fields. The kubelets have the address, and the pods' annotation has the Corefile's digest.
+FIXED = {
+    Identity("", "ConfigMap", "kube-system", "coredns"): {"/data/Corefile": "addons_coredns_corefile"},
+    Identity("", "Service", "kube-system", "kube-dns"): {"/spec/clusterIP": "addons_coredns_cluster_ip"},
+}
 
 
 def objects(context: HostContext) -> list[dict[str, Any]]:

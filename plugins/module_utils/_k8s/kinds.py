@@ -9,6 +9,7 @@ from .client import Object
 
 CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
 NAMESPACE = ("", "Namespace")
+SECRET = ("", "Secret")
 
 _BUILT_IN_GROUPS = frozenset(
     f"{name}.k8s.io"
