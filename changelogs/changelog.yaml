@@ -9,6 +9,7 @@ releases:
         - The playbook ``bootstrap`` builds a cluster, adds hosts and applies changes, with one role a component.
         - Several control planes need no load balancer. Addons, flannel, IPv6 and dual stack come with ``bootstrap``.
         - The variable ``addons_charts`` installs, upgrades and uninstalls Helm releases, and ``status`` reports on them.
+        - The variable ``addons_patches`` patches manifests and CoreDNS as kustomize does, and ``status`` shows their drift.
         - With ``kube_network=cilium``, Cilium's chart is installed with the cluster's values. Calico has a recipe.
         - With ``kube_metrics_address=node``, Prometheus can scrape etcd, the scheduler, the controller manager and kube-proxy.
         - The variable ``containerd_runtimes`` adds runtime handlers, each with a RuntimeClass.

@@ -12,6 +12,7 @@ from .playbooks import play
 from .recovery import PASSPHRASE
 
 VIP, AUDIT_TOKEN = "192.168.77.200", "collects-the-events-5512"
+DEFAULT_CLASS = {"storageclass.kubernetes.io/is-default-class": "true"}
 
 
 class Production:
@@ -62,6 +63,10 @@ def _with_lab_charts(path, folder):
     for name, release in variables["addons_charts"].items():
         values = {"image": "lab/web:1", "objects": objects.get(name, [])}
         variables["addons_charts"][name] = {"chart": chart, "namespace": release["namespace"], "values": values}
+    # The StorageClass comes as upstream's plain manifest has it, and a patch makes it the default.
+    storage = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": "local-path"}}
+    variables["addons_manifests"]["storage"] = {**storage, "provisioner": "rancher.io/local-path"}
+    variables["addons_patches"].append({**storage, "metadata": {"name": "local-path", "annotations": DEFAULT_CLASS}})
     return variables
 
 

@@ -8,12 +8,13 @@ import pytest
 import yaml
 
 from tests import lab
+from tests.lab import hosts
 from tests.leaks import assert_hidden
 
 from . import cis, metrics, runtimes
 from .cluster import eventually, get, invocations, journals, kubectl, refusal, restarted, restarted_beside_leaders, sudo
 from .host_files import find
-from .production import AUDIT_TOKEN, VIP, Production
+from .production import AUDIT_TOKEN, DEFAULT_CLASS, VIP, Production
 
 pytestmark = pytest.mark.extended
 
@@ -77,8 +78,9 @@ def test_one_run_builds_it_and_a_second_changes_nothing(example):
     assert sudo("cp2", "stat", "-c", "%U %a", WEBHOOK) == "kube-apiserver 600\n"
     assert find(WORKER, ["/etc/kubernetes"], "-name", "audit*") == []
     assert len(sudo("cp2", "etcdctl", "member", "list").splitlines()) == 3
-    annotations = get("storageclass", "local-path")["metadata"]["annotations"]
-    assert annotations["storageclass.kubernetes.io/is-default-class"] == "true"
+    assert get("storageclass", "local-path")["metadata"]["annotations"].items() >= DEFAULT_CLASS.items()
+    (coredns,) = get("-n", "kube-system", "deploy/coredns")["spec"]["template"]["spec"]["containers"]
+    assert coredns["resources"]["limits"] == {"memory": "300Mi"}
 
 
 def test_a_token_logs_in_and_its_requests_are_audited(example):
@@ -134,16 +136,12 @@ def test_an_edit_on_a_host_shows_as_drift_and_the_next_run_undoes_it(example):
 def test_the_saved_kubeconfig_is_served_within_10_s_of_the_holders_loss(example):
     (holder,) = (host for host in CONTROL_PLANES if f" {VIP}/" in sudo(host, "ip", "address"))
     assert example.kubectl("get", "namespaces").returncode == 0
-    # A power cut says no goodbye, so the host falls silent before it is shut down.
-    silence = "table inet cut { chain out { type filter hook output priority -500; tcp sport 22 accept; drop; }; }"
-    sudo(holder, "nft", "-f", "-", input=f"{silence}\n")
     lost = time.monotonic()
+    hosts.kill(lab.host(holder))
     eventually(lambda: example.kubectl("--request-timeout=1s", "get", "namespaces").stdout)
     seconds = time.monotonic() - lost
     print(f"served again after {seconds:.1f} s")
     assert seconds < 10
-    lab.poweroff(holder)
-    assert example.kubectl("get", "namespaces").returncode == 0
     assert any(f" {VIP}/" in sudo(host, "ip", "address") for host in CONTROL_PLANES if host != holder)
 
 

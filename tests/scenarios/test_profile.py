@@ -48,7 +48,7 @@ def test_one_run_makes_all_checks_hold_and_restarts_no_pod():
 
 
 def test_a_renewal_reaches_the_programs_that_read_copies():
-    play("boatyard.kube.certificates", pki_renew_all=True)
+    play("boatyard.kube.certificates", certificates_renew="all")
     for unit, name in (("etcd", "etcd/peer.crt"), ("kube-apiserver", "apiserver.crt")):
         copy = f"/run/credentials/{unit}.service/pki+{name.replace('/', '+')}"
         sudo("cp2", "cmp", f"/etc/kubernetes/pki/{name}", copy)

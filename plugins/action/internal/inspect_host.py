@@ -8,7 +8,7 @@ from typing import Any
 from ...module_utils._base import codec
 from ...module_utils._base.errors import Failure, Problems
 from ...module_utils._cluster import network_steps, node_check_steps, registry
-from ...module_utils._components import charts
+from ...module_utils._components import addons, charts
 from ...module_utils._components.common.context import local_access
 from ...module_utils._operations.status.inspect_host import Request
 from ...module_utils._operations.status.inspection import Inspection
@@ -43,6 +43,7 @@ class ActionModule(InspectingAction):
                 traffic=network_steps.traffic(context),
                 network=network_steps.warnings(context),
                 helm_releases=charts.to_inspect(context),
+                addons=addons.to_inspect(context),
             )
         except Failure:
             errors.append("its variables have problems, so it was not compared with them")

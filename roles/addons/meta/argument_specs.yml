@@ -21,6 +21,10 @@ argument_specs:
       addons_bootstrap:
         description: 'The same, for RBAC: applied first, and by the administrator. A mapping.'
         type: raw
+      addons_patches:
+        description: Patches of the addons' and CoreDNS's objects, as in a kustomization. Each is a partial object,
+          or has C(target) and C(patch) or C(path), and may be YAML text or a path on the controller.
+        type: raw
       addons_charts:
         description: Helm releases by name. Each has C(chart), and may have C(repo), C(version), C(namespace), C(values),
           C(values_files), C(depends_on), C(wait), C(timeout), C(take_ownership), C(username), C(password), C(ca_cert),

@@ -83,3 +83,13 @@ argument_specs:
       containerd_extra_config:
         description: Laid over C(config.toml) at every depth. A mapping.
         type: raw
+      containerd_runtimes:
+        description: More runtime handlers by name, each with a RuntimeClass. One may have C(binary), C(package),
+          C(type), C(shim) and C(options). A mapping.
+        type: raw
+      containerd_crictl:
+        description: Install and configure crictl. By default, if it can be downloaded. A boolean.
+        type: raw
+      containerd_crictl_version:
+        description: By default the first of the series of C(kube_version).
+        type: str

@@ -46,9 +46,8 @@ argument_specs:
         type: raw
         default: true
       scheduler_bind_address:
-        description: The address of its health and metrics endpoints.
+        description: Where its health and metrics listen, in place of C(kube_metrics_address).
         type: str
-        default: 127.0.0.1
       scheduler_leader_elect:
         description: Let only one control plane's copy act at a time. A boolean.
         type: raw

@@ -28,6 +28,8 @@ FIELDS = {f"{prefix}_{field.name}": (cls, field) for prefix, cls in CLASSES for 
 VERSIONS = [name for name in FIELDS if name.endswith("_version")]
 # They are handed on as they are, and have tests of their own below and among those of userdata.
 HANDED_ON = {"credential_provider_providers", "userdata_credential_providers", "userdata_request"}
+# test_addon_patches.py covers its text, which is YAML or a path.
+HANDED_ON.add("addons_patches")
 
 # A variable is tried with each of these that it takes.
 SAMPLES = {

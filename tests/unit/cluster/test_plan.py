@@ -104,6 +104,7 @@ SPECIAL = {
     "network_cni_config": (CNI | {"name": "other"}, {"kube_network": "cni", "network_cni_config": CNI}),
     "addons_manifests": {"a": NAMESPACE},
     "addons_bootstrap": {"a": NAMESPACE},
+    "addons_patches": [{"target": {"kind": "Deployment"}, "patch": {"spec": {"replicas": 3}}}],
     "addons_charts": {"a": {"chart": "oci://example.org/a"}},
     "network_cilium_values": ({"a": 1}, CILIUM),
     "network_cilium_version": ("9.9.9", CILIUM),

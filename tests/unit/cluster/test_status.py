@@ -59,6 +59,12 @@ def test_a_short_lived_certificate_is_a_problem_only_once_a_run_would_renew_it(s
     assert len(summary(certificates=[{**fresh, "last_third": True}])["problems"]) == 1
 
 
+def test_the_drift_of_addons_is_reported_once(summary):
+    seen = Inspection({"kube-apiserver": Unit()}, addon_drift=["StorageClass local differs"])
+    found = summary(others={name: Host(name, inspection=seen) for name in ("cp2", "cp3")})
+    assert found["drift"] == ["addons: StorageClass local differs"]
+
+
 def test_a_helm_release_is_listed(summary):
     found = summary(releases=[SHOP])
     assert (found["ok"], found["helm_releases"]["a/shop"]["revision"]) == (True, 3)

@@ -126,6 +126,8 @@ def drift(cluster: Cluster) -> Iterator[Finding]:
             yield f"node {name}", "built from the inventory, but no longer in it; see boatyard.kube.remove_node"
     for release in cluster.helm_releases:
         yield from ((title((release.namespace, release.name)), difference) for difference in release.drift)
+    if differences := next((found.addon_drift for found in cluster.inspections.values() if found.addon_drift), []):
+        yield "addons", some(differences)
     placed = [cluster.hosts[name] for name in cluster.etcd_hosts if name in cluster.hosts]
     urls = {host.member.etcd_peer_url for host in placed if host.member}
     unplaced = {host.node_name for host in placed if not host.member}

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import Optional
 
 from ..._addons import coredns_version
+from ..._addons.addons import Addons
+from ..._addons.addons import drift as addon_drift
 from ..._addons.charts import inspection as helm_releases
 from ..._addons.charts.model import Release
 from ..._base import codec, paths
@@ -38,6 +40,8 @@ class Request:
     network: Optional[network_warnings.NetworkWarnings] = None
     # The Helm releases that the inventory plans. If this is None, no release is inspected.
     helm_releases: Optional[list[Release]] = None
+    # The manifests and their patches. If this is None, they are not compared.
+    addons: Optional[Addons] = None
 
 
 def inspect(request: Request) -> Inspection:
@@ -64,6 +68,8 @@ def inspect(request: Request) -> Inspection:
     except Failure as error:
         return replace(found, api_error=str(error))
     found = replace(found, nodes=nodes, coredns=str(coredns or ""), warnings=warnings)
+    if request.addons:
+        found = replace(found, addon_drift=addon_drift(request.addons, Objects(client)))
     return _with_helm_releases(found, request.access, request.helm_releases)
 
 

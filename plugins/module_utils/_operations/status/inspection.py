@@ -67,6 +67,8 @@ class Inspection:
     warnings: list[str] = field(default_factory=list)
     # The Helm releases of the inventory, and those that have left it. They are set only where `nodes` is.
     helm_releases: list[ReleaseStatus] = field(default_factory=list)
+    # How the addons' objects differ from their patched manifests.
+    addon_drift: list[str] = field(default_factory=list)
 
     @property
     def unfinished(self) -> bool:
