@@ -11,6 +11,10 @@ releases:
         - The variable ``addons_charts`` installs, upgrades and uninstalls Helm releases, and ``status`` reports on them.
         - The variable ``addons_patches`` patches manifests and CoreDNS as kustomize does, and ``status`` shows their drift.
         - With ``kube_network=cilium``, Cilium's chart is installed with the cluster's values. Calico has a recipe.
+        - Variables give the API server's audit, authentication, authorization and admission files, and the scheduler's.
+        - The variable ``host_files`` writes any other file that a component reads, and rolls it back with that component.
+        - With ``kube_profile=cis``, the scored checks of the CIS benchmark hold, and Pod Security is on.
+        - The folder ``examples/production`` has a commented inventory for a production cluster.
         - With ``kube_metrics_address=node``, Prometheus can scrape etcd, the scheduler, the controller manager and kube-proxy.
         - The variable ``containerd_runtimes`` adds runtime handlers, each with a RuntimeClass.
         - Nodes get ``crictl`` where it can be downloaded, and ``etcdctl`` needs no flags on a member.
@@ -47,6 +51,8 @@ releases:
         - The playbooks ``bootstrap``, ``upgrade`` and ``status`` check routes and pod traffic, and name a pair that fails.
         - The playbooks ``bootstrap`` and ``status`` warn of NetworkPolicy objects that the network ignores.
       minor_changes:
+        - The API server keeps an audit log by default. The next run restarts the API servers for it, one at a time.
+        - Units and the kubelet's config have mode 0600.
         - Kubernetes 1.37 is known. A new cluster gets CoreDNS 1.14.2 and flannel 0.28.9, so an air gap needs those.
         - The variable ``kube_timeout_factor`` stretches every wait, and a message says when time ran out.
         - From containerd 2.4, a run checks that the setting which holds registry logins still exists.
