@@ -54,7 +54,9 @@ def given_by_variables(context: HostContext, problems: Problems) -> list[str]:
         ours = _written_by_roles(context, but=host_files.VARIABLE)
         for path in sorted(ours & {entry.dest for entry in settings.host.files}):
             problems.add(f"{host_files.VARIABLE}: {path} is written by a role; set that role's variables instead")
-        keys = [key for component in components for key in component.root_keys] if credentials.are_used(context) else []
+        keys = (
+            [key for component in components for key in component.key_owners] if credentials.are_used(context) else []
+        )
         for file, key in itertools.product(given.values(), keys):
             if not file.live and file.owner and file_readers.names(file.content, key):
                 problems.add(

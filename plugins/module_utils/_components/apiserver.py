@@ -17,7 +17,7 @@ from .._k8s import rbac
 from .._k8s.apply import Manifests
 from .._k8s.client import Access
 from .._pki.model import ENCRYPTION_CONFIG, ETCD_CA, FRONT_PROXY_CA, Certificate
-from . import apiserver_config, controller_manager, etcd
+from . import apiserver_config, etcd
 from .apiserver_config import Configuration
 from .common import config_files, credentials, programs, releases
 from .common.context import SUPER_ADMIN, HostContext
@@ -192,9 +192,7 @@ def component(context: HostContext) -> Component:
         },
     )
     keys = [paths.key(item.name) for item in certificates(context) if item.owner]
-    # Otherwise these are root's only once the controller manager, which restarts later, has copies too.
-    shared = () if context.settings.controller_manager.enabled else controller_manager.SHARED_KEYS
-    return credentials.loaded(context, planned, [*keys, f"{paths.PKI}/{ENCRYPTION_CONFIG}", *shared])
+    return credentials.loaded(context, planned, keys, shares_keys=True)
 
 
 def other_inputs(settings: Settings) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 from .._base import paths
 from .._base.options import BOOLEAN, PATH, PORT, number, option
 from .._host.component import Component
-from .._pki.model import CLUSTER_CA, FRONT_PROXY_CA, SERVICE_ACCOUNT, SIGNER, Certificate
+from .._pki.model import CLUSTER_CA, FRONT_PROXY_CA, SIGNER, Certificate
 from .common import metrics, programs
 from .common.context import HostContext
 from .common.definition import Definition, Hosts, Requirements, component_step
@@ -16,7 +16,6 @@ from .common.immutable_settings import VERSION
 from .common.options import ControllerOptions
 
 USER = "kube-controller-manager"
-SHARED_KEYS = (paths.key(CLUSTER_CA), paths.key(SERVICE_ACCOUNT))
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def component(context: HostContext) -> Component:
         masks = {4: options.node_cidr_mask_size_ipv4, 6: options.node_cidr_mask_size_ipv6}
         flags.update({f"node-cidr-mask-size-ipv{cidr.version}": masks[cidr.version] for cidr in kube.pod_cidrs})
         flags.update({"allocate-node-cidrs": True, "cluster-cidr": ",".join(map(str, kube.pod_cidrs))})
-    return programs.controller(context, "controller-manager", options, flags, SHARED_KEYS)
+    return programs.controller(context, "controller-manager", options, flags, shares_keys=True)
 
 
 DEFINITION = Definition(

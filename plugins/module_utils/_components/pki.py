@@ -18,25 +18,18 @@ from .._pki.model import (
     ALGORITHMS,
     AUTHORITIES,
     CLUSTER_CA,
-    ENCRYPTION_CONFIG,
     SERVICE_ACCOUNT,
-    SERVICE_ACCOUNT_KEY,
     Certificate,
     lifetime_days,
 )
 from .._pki.sources import CFSSL_LABELS
-from . import apiserver, controller_manager
+from . import apiserver
 from .common import credentials
 from .common.context import HostContext
 from .common.definition import Definition, Hosts, Step
 from .common.options import SANS, SECRET
 
 _LIFETIME = Kind(lifetime_days)
-_OWNERS = {
-    f"{CLUSTER_CA}.key": f"root:{controller_manager.USER}",
-    SERVICE_ACCOUNT_KEY: f"{apiserver.USER}:{controller_manager.USER}",
-    ENCRYPTION_CONFIG: apiserver.USER,
-}
 
 
 def _https(value: object) -> str:
@@ -150,7 +143,10 @@ def kubeconfigs(context: HostContext) -> list[tuple[KubeconfigSpec, str]]:
 
 def shared_options(context: HostContext) -> dict[str, Any]:
     context.require_control_plane()
-    return {"owners": {} if credentials.root_owns_keys(context) else _OWNERS, **cfssl_options(context.settings.pki)}
+    return {
+        "owners": {} if credentials.root_owns_keys(context) else credentials.SHARED_KEYS,
+        **cfssl_options(context.settings.pki),
+    }
 
 
 def authority_options(context: HostContext) -> dict[str, Any]:

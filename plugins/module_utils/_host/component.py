@@ -12,7 +12,7 @@ from typing import Any
 
 from .._base import codec, paths, timeouts
 from .._base.errors import Failure, Warn
-from . import cni_plugins, files, health, named_files, stale_state, state, systemd, units
+from . import cni_plugins, files, health, key_owners, named_files, stale_state, state, systemd, units
 from .artifacts import Downloads, install
 from .config_check import ConfigCheck, check_configs
 from .files import Changes, File, Folder
@@ -65,8 +65,8 @@ class Component:
     log_folders: list[str] = field(default_factory=list)
     # If set, this run restarts the component even though none of its files has changed.
     restart_reason: str = ""
-    # The unit reads systemd's copies of these keys, so they become root's as soon as it has been healthy.
-    root_keys: list[str] = field(default_factory=list)
+    # A key gets its owner before the unit starts. One without an owner becomes root's after the unit has been healthy.
+    key_owners: dict[str, str] = field(default_factory=dict)
 
     @property
     def unit(self) -> str:
@@ -175,8 +175,8 @@ def _run(component: Component, known: State, changes: Changes, warn: Warn, in_tu
     for item in _outdated(known, component.stale_states) if stale else ():
         changes.note(f"discard {', '.join(item.paths + item.units)}")
 
-    stored = replace(component, downloads=Downloads(), flag_checks=[], image_files=[], pending=[], restart_reason="")
-    known.plan = codec.dumps(replace(stored, config_checks=[]))
+    known.plan = codec.dumps(_to_store(component))
+    key_owners.give_to_users(component.key_owners, changes)
     _write_files(component.name, wanted, known, changes, stale, component.inputs)
     if skips_check:
         if stale:
@@ -193,8 +193,7 @@ def _run(component: Component, known: State, changes: Changes, warn: Warn, in_tu
     if outcome is Outcome.HEALTHY:
         known.good_files, known.good_health, known.good_epoch = wanted, component.health, component.epoch
         known.good_stale_states, known.good_plan = component.stale_states, known.plan
-        for path in filter(os.path.exists, component.root_keys):
-            changes.set_access(path, 0o600, "")
+        key_owners.give_to_root(component.key_owners, changes)
     else:
         warn(f"{component.name} is waiting for {', '.join(component.health.upstreams)}")
     known.started_with = digest
@@ -202,6 +201,12 @@ def _run(component: Component, known: State, changes: Changes, warn: Warn, in_tu
         changes.unfinished |= not state.is_saved(component.name, known)
     else:
         state.save(component.name, known)
+
+
+def _to_store(component: Component) -> Component:
+    """Leaves out what concerns only this run."""
+    checked = replace(component, flag_checks=[], config_checks=[])
+    return replace(checked, downloads=Downloads(), image_files=[], pending=[], restart_reason="")
 
 
 def _with_borrowed(planned: list[File], known: State) -> list[File]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from .._base import codec, pem
 from .._base.errors import Failure, InvalidInput, Warn
+from .._host import key_owners
 from .._host.files import Changes, File
 from .._host.module_call import ModuleCall
 from . import sources
@@ -84,7 +85,7 @@ def store(folder: str, shared: Mapping[str, str], owners: Mapping[str, str], cha
     for name in [*names, ROTATION] if record.phase == rotation_record.DONE else [ROTATION, *names]:
         if name in wanted:
             owner = owners.get(name, "")
-            mode = 0o644 if name.endswith((".crt", ".pub")) else 0o640 if ":" in owner else 0o600
+            mode = 0o644 if name.endswith((".crt", ".pub")) else key_owners.mode_for(owner)
             changes.write(File(f"{folder}/{name}", wanted[name], mode, owner))
         elif record.serial and name.endswith(".key"):
             changes.remove(f"{folder}/{name}")

@@ -20,8 +20,8 @@ def owners(context):
 @pytest.mark.parametrize("more", [{}, {"controller_manager_enabled": False}])
 def test_a_running_units_keys_become_roots_only_when_it_reads_copies(inventory, more):
     running = inventory.add("cp", {**CIS, **more}, components=["etcd", "kube-apiserver"])
-    components = [component for component in registry.components(running) if component.root_keys]
-    assert sorted(key for component in components for key in component.root_keys) == sorted(owners(running))
+    components = [component for component in registry.components(running) if component.key_owners]
+    assert {key for component in components for key in component.key_owners} == owners(running).keys()
     records = {component.name: component.records for component in components}
     assert owners(inventory.add("cp", CIS, components=list(records), records=records)) == {}
     assert owners(inventory.add("cp", CIS)) == {}
@@ -30,7 +30,7 @@ def test_a_running_units_keys_become_roots_only_when_it_reads_copies(inventory, 
 
 def test_a_unit_reads_copies_and_restarts_when_their_sources_change(inventory):
     for component in registry.components(inventory.add("cp", CIS)):
-        if component.root_keys:
+        if component.key_owners:
             unit = component.files[0].content
             values = [arg.partition("=")[2] for arg in units.command_in(unit)]
             assert not [value for value in values if value.endswith((".key", ".conf")) and value.startswith("/etc/")]

@@ -362,3 +362,17 @@ def test_a_private_file_is_shown_unless_either_side_has_its_secret(host):
         return changes.result()["diff"][0]["after"]
 
     assert [diff("a"), diff("keyData: x"), diff("b"), diff("c")] == ["a", "(new secret)\n", "(new secret)\n", "c"]
+
+
+def test_a_shared_key_is_roots_only_while_no_unit_opens_it_itself(host):
+    (key := host.root / "key").write_text("key")
+    owner = files.owner_of(key.stat())
+
+    def converge_with(name, argument, owner):
+        host.loaded = host.loaded if state.exists(name) else None
+        host.converge(Component(name, [units.service(name, ["/bin/a", argument])], key_owners={str(key): owner}))
+        return key.stat().st_mode & 0o777
+
+    assert [converge_with(name, f"--key={key}", owner) for name in "ab"] == [0o640, 0o640]
+    assert [converge_with(name, "--key=/run/copy", "") for name in "ab"] == [0o640, 0o600]
+    assert converge_with("a", f"--key={key}", owner) == 0o640

@@ -9,8 +9,15 @@ from dataclasses import replace
 from ..._base import paths
 from ..._host import units
 from ..._host.component import Component
+from ..._pki.model import CLUSTER_CA, ENCRYPTION_CONFIG, SERVICE_ACCOUNT_KEY
 from .context import HostContext
 
+# The default profile's owners of the keys that all control planes share.
+SHARED_KEYS = {
+    f"{CLUSTER_CA}.key": "root:kube-controller-manager",
+    SERVICE_ACCOUNT_KEY: "kube-apiserver:kube-controller-manager",
+    ENCRYPTION_CONFIG: "kube-apiserver",
+}
 _RECORD = "credentials"
 _UNITS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 # A certificate is copied with its key, so that the pair still matches after a renewal has replaced both.
@@ -36,10 +43,12 @@ def path_in_unit(context: HostContext, name: str, path: str) -> str:
     return units.credential_path(name, path) if are_used(context) and _COPIED.fullmatch(path) else path
 
 
-def loaded(context: HostContext, component: Component, keys: Sequence[str]) -> Component:
-    """Makes the component's unit read copies. `keys` become root's once it runs that way."""
-    if not are_used(context) or not component.files:
-        return component
+def loaded(context: HostContext, component: Component, keys: Sequence[str], shares_keys: bool = False) -> Component:
+    """With the CIS profile, makes the unit read copies, so that its own `keys` and the shared ones become root's."""
+    shared = {f"{paths.PKI}/{name}": owner for name, owner in SHARED_KEYS.items() if shares_keys}
+    if not are_used(context):
+        # The role pki sets these owners only on the primary, and the profile may have left the keys to root.
+        return replace(component, key_owners=shared)
     service, *others = component.files
     copied = sorted(set(_COPIED.findall(service.content)))
     text = _COPIED.sub(lambda found: units.credential_path(component.name, found[0]), service.content)
@@ -49,6 +58,6 @@ def loaded(context: HostContext, component: Component, keys: Sequence[str]) -> C
         kubeconfigs=[replace(kubeconfig, owner="") for kubeconfig in component.kubeconfigs],
         # A copy is made only at the start, so even a certificate that the program would reload needs a restart.
         inputs=sorted({*component.inputs, *copied}),
-        root_keys=list(keys),
+        key_owners=dict.fromkeys([*keys, *shared], ""),
         records={**component.records, _RECORD: "systemd"},
     )

@@ -140,7 +140,7 @@ def controller_certificates(name: str, sans: Sequence[str] = ()) -> list[Certifi
 
 
 def controller(
-    context: HostContext, name: str, options: ControllerOptions, own: Mapping[str, Any], shared_keys: Sequence[str] = ()
+    context: HostContext, name: str, options: ControllerOptions, own: Mapping[str, Any], shares_keys: bool = False
 ) -> Component:
     """In `own`, an empty text keeps the common flag, and None removes it."""
     user = f"kube-{name}"
@@ -162,7 +162,7 @@ def controller(
     args = arguments(context, options, {**common, **{flag: value for flag, value in own.items() if value != ""}})
     health = Health(f"{secure_url(args)}/healthz", settle=1)
     planned = program(context, user, args, health, user=user, after=["kube-apiserver.service"], kubeconfig=kubeconfig)
-    return credentials.loaded(context, planned, [paths.key(name), paths.key(f"{name}-client"), *shared_keys])
+    return credentials.loaded(context, planned, [paths.key(name), paths.key(f"{name}-client")], shares_keys)
 
 
 def secure_url(args: list[str]) -> str:
