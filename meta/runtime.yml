@@ -68,6 +68,7 @@ plugin_routing:
     internal.upgrade_node: {action_plugin: boatyard.kube.internal.upgrade_node}
     internal.upgrade_snapshot: {action_plugin: boatyard.kube.internal.upgrade_snapshot}
     internal.userdata_issue: {action_plugin: boatyard.kube.internal.userdata_issue}
+    internal.virtual_address: {action_plugin: boatyard.kube.planned}
     # Their released names, which stay for good.
     addons: {redirect: boatyard.kube.internal.addons}
     artifacts: {redirect: boatyard.kube.internal.artifacts}

@@ -15,7 +15,7 @@ ORDER = [
     (NODE, "host_state choose_versions preflight dry_run"),
     (NODE, "artifacts host_setup etcd_member component component_refresh joining"),
     (NODE, "manifests nodes ready_nodes addons node_check bootstrap_token save_kubeconfig userdata_issue"),
-    (NODE, "encapsulation pod_traffic network_warnings"),
+    (NODE, "encapsulation pod_traffic network_warnings virtual_address"),
     (NODE, "node_removal"),
     (NODE, "inspect_host status_report upgrade_check upgrade_snapshot upgrade_node prune_releases"),
     (NODE, "pki_authority pki_request pki_sign pki_install pki_info pki_report kubeconfig cfssl_keys"),

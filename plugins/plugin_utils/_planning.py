@@ -126,6 +126,8 @@ class PlanningAction(BaseAction):
         access = local_access(settings) if host in settings.kube.control_plane_hosts else None
         asked = time.time()
         request = {"spec": codec.dumps(access), "files": codec.dumps(flag_files.candidates(settings))}
+        if access and settings.vip_url:
+            request["vip_url"] = settings.vip_url
         result = self.require("boatyard.kube.internal.host_state", request)
         files = [NamedFile(**file) for file in json.loads(result["files"])]
         facts = codec.loads(Facts, result["facts"])

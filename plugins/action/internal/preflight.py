@@ -9,6 +9,7 @@ from ...module_utils._cluster import kubespray, upstream_support
 from ...module_utils._cluster.preflight import check_cluster
 from ...module_utils._cluster.primary import choose, lacking
 from ...module_utils._components.common.context import HostState
+from ...module_utils._components.common.immutable_settings import VERSION
 from ...module_utils._operations.status.report import grouped
 from ...modules.internal.preflight import ARGUMENT_SPEC
 from ...plugin_utils import _inventory
@@ -32,7 +33,8 @@ class ActionModule(PlanningAction):
             self._display.warning(warning)
         try:
             if args["checks"] == "all":
-                primary = check_cluster(settings, host_states, playing, args["allow"])
+                only_renews = VERSION in args["allow"] and not settings.upgrading
+                primary = check_cluster(settings, host_states, playing, args["allow"], only_renews)
             else:
                 primary = choose(settings, host_states, playing)
         except InvalidInput:
@@ -45,7 +47,7 @@ class ActionModule(PlanningAction):
         built = all(host_state.facts and host_state.facts.in_cluster for host_state in host_states.values())
         facts = of_this_run(boatyard_lead=primary, boatyard_lack_secrets=behind, boatyard_built=built)
         member = host_states[primary].member
-        api_url = settings.kube.api_endpoint or (member.api_url if member else "")
+        api_url = settings.api_endpoint or (member.api_url if member else "")
         return {"changed": False, "ansible_facts": facts, "version": str(settings.kube.version), "api_url": api_url}
 
     def _warn_of_unused_input(self, host_states: dict[str, HostState]) -> None:

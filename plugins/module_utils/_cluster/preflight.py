@@ -15,7 +15,16 @@ from .._components.common.context import HostContext, HostState, Member, local_a
 from .._components.common.settings import Settings
 from .._host.facts import ETCD_SPARE_MIB, Facts
 from .._host.named_files import NamedFile
-from . import flag_files, host_setup, network_steps, plan, primary, upstream_support, version_choice
+from . import (
+    flag_files,
+    host_setup,
+    network_steps,
+    plan,
+    primary,
+    upstream_support,
+    version_choice,
+    virtual_address_checks,
+)
 
 # Certificates are backdated by more than this, even between a host that is ahead and one that is behind.
 MAX_CLOCK_SKEW_SECONDS = 120
@@ -41,6 +50,7 @@ def host_state(
         context = HostContext(settings, facts, member, state_of=lambda _: alone)
         plan.check(context, problems)
         _check_foreign_programs(context, problems)
+        virtual_address_checks.check_host(context, problems)
         warnings = plan.warnings(context)
         # The plan's check has reported a kubelet whose version does not fit.
         with suppress(InvalidInput):
@@ -100,11 +110,16 @@ def _check_foreign_programs(context: HostContext, problems: Problems) -> None:
 
 
 def check_cluster(
-    settings: Settings, host_states: Mapping[str, HostState], in_play: Iterable[str], allow: Collection[str] = ()
+    settings: Settings,
+    host_states: Mapping[str, HostState],
+    in_play: Iterable[str],
+    allow: Collection[str] = (),
+    only_renews: bool = False,
 ) -> str:
     """Checks the cluster, and returns the primary control plane. `host_states` has the hosts that answered.
 
     `allow` names the variables that may differ from the cluster's, and `etcd` if the caller looks after its data.
+    A run that `only_renews` certificates starts no new component.
     """
     problems, playing = Problems(), set(in_play)
     reporters = defaultdict(list)
@@ -121,6 +136,7 @@ def check_cluster(
     _check_agreement(host_states, problems)
     flag_files.check(host_states, playing, problems)
     _check_names(members, facts, host_states, problems)
+    virtual_address_checks.check_cluster(settings, host_states, () if only_renews else playing, problems)
     if unfinished := [name for name, found in facts.items() if found.restoring]:
         problems.add(f"a restore is unfinished on {some(unfinished)}; run the playbook restore again")
     allowed = [*allow, *settings.kube.allow_changes]

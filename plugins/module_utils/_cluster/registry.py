@@ -13,6 +13,7 @@ from .._components import (
     credential_provider,
     etcd,
     joining,
+    keepalived,
     kubelet,
     netfilter,
     network,
@@ -30,6 +31,7 @@ from .._host.component import Component
 DEFINITIONS: list[Definition] = [
     etcd.DEFINITION,
     apiserver.DEFINITION,
+    keepalived.DEFINITION,
     controller_manager.DEFINITION,
     scheduler.DEFINITION,
     joining.DEFINITION,

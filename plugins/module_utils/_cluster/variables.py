@@ -12,7 +12,7 @@ from .._base.errors import Problems
 from .._base.options import fields_of, read_options
 from .._components.common.options import ClusterOptions, HostOptions
 from .._components.common.settings import Settings
-from . import kubespray, version_choice
+from . import kubespray, version_choice, virtual_address_checks
 from .registry import DEFINITIONS
 
 # This maps each prefix of variables to its options. Every prefix but `kube` is also the name of a role.
@@ -31,6 +31,7 @@ def read_settings(variables: Mapping[str, Any], problems: Problems) -> Settings:
     }
     settings = version_choice.with_defaults(Settings(**sections), given)
     _check_ranges(settings, problems)
+    virtual_address_checks.check_variables(settings, problems)
     if settings.kube.etcd_hosts and settings.apiserver.etcd_servers:
         problems.add("apiserver_etcd_servers: the hosts of the group etcd would run for nobody; drop one of the two")
     return settings

@@ -92,11 +92,22 @@ def _is_unused(context: HostContext) -> bool:
     return not context.balances and BALANCER not in context.facts.components
 
 
+def _is_left_over(context: HostContext) -> bool:
+    """Tells whether the node is to reach the API in another way, but its kubelet still used the balancer."""
+    server = context.facts.records.get("kubelet", {}).get("server", "")
+    is_local = server.startswith("https://127.0.0.1:") and BALANCER in context.facts.components
+    return is_local and not context.balances
+
+
 DEFINITION = Definition(
     role="balancer",
     options=BalancerOptions,
     hosts=Hosts.NODES,
-    steps={"balancer": component_step(to_run, is_idle=_is_unused)},
+    steps={
+        "balancer": component_step(to_run, is_idle=lambda context: _is_unused(context) or _is_left_over(context)),
+        # This step comes after the node's components have moved, so that they are never cut off, and can roll back.
+        "unused_balancer": component_step(component, is_idle=lambda context: not _is_left_over(context)),
+    },
     component=component,
     requirements=lambda context: Requirements(packages=["haproxy"] if context.balances else []),
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from .._base import codec, flags, paths
@@ -47,13 +48,20 @@ def rights() -> list[dict[str, Any]]:
     return [rbac.role(name, rules), rbac.binding(name, name, rbac.subject("User", name))]
 
 
+def _interface(context: HostContext) -> dict[str, str]:
+    """Given a link's name, flanneld may tunnel from the virtual address. Only a pattern names both families."""
+    if context.member.control_plane and context.settings.kube.api_vip:
+        return {"iface-regex": f"^({'|'.join(map(re.escape, context.member.ips))})$"}
+    return {"iface": context.member.link}
+
+
 def component(context: HostContext) -> Component:
     if not context.settings.controller_manager.allocate_node_cidrs:
         raise InvalidInput("controller_manager_allocate_node_cidrs: flannel needs it; or set kube_network to none")
     options, (daemon, plugin) = context.settings.network, releases.flannel(context)
     kubeconfig = programs.client_config(context, options.kubeconfig, CLIENT)
     own = {
-        "iface": context.member.link,
+        **_interface(context),
         "ip-masq": options.masquerade,
         "kube-subnet-mgr": True,
         "kubeconfig-file": kubeconfig.path,

@@ -157,10 +157,10 @@ def rights(context: HostContext) -> list[dict[str, Any]]:
 
 
 def _joining(context: HostContext) -> Joining:
-    kube = context.settings.kube
+    kube, endpoint = context.settings.kube, context.settings.api_endpoint
     approver = replace(component(context), pending=context.pending)
     # Every control plane must choose the same URL, or they would undo each other's cluster-info.
-    server = kube.api_endpoint or min(member.api_url for member in _reached(context, kube.control_plane_hosts))
+    server = endpoint or min(member.api_url for member in _reached(context, kube.control_plane_hosts))
     enabled = context.settings.joining.enabled
     return Joining(
         enabled, context.admin_access, server, rights(context), approver, list(published_programs().values())

@@ -34,6 +34,8 @@ _CONFLICTING_UNITS = {
 }
 # The cfssl server may run on a host of the cluster, but is no part of the cluster.
 SIGNER = "cfssl"
+# This component records the API's virtual address under the name of its variable.
+KEEPALIVED, VIRTUAL_ADDRESS = "kube-keepalived", "kube_api_vip"
 RESOLVER_FILES = ("/etc/resolv.conf", "/run/systemd/resolve/resolv.conf", "/run/NetworkManager/no-stub-resolv.conf")
 # On a full disk etcd starts and answers, and crashes at its next write, so no health check is sure to notice.
 ETCD_SPARE_MIB = 16
@@ -54,7 +56,7 @@ class Facts:
     distribution: list[str]
     kernel: list[int]
     python: str
-    # The addresses of the default route's link come first.
+    # The addresses of the default route's link come first. The virtual address that our keepalived holds is left out.
     addresses: list[Address]
     time: float = 0
     selinux: bool = False
@@ -78,6 +80,8 @@ class Facts:
     etcd_disk_is_full: bool = False
     # A restore has begun to replace that data.
     restoring: bool = False
+    # Our keepalived was last planned with this address, whether or not the host holds it now.
+    virtual_address: str = ""
 
     @property
     def in_cluster(self) -> bool:
@@ -92,13 +96,16 @@ def gather() -> Facts:
     etcd = (files.read(f"{paths.UNITS}/etcd.service") or "") if state.exists("etcd") else ""
     data_dir = _found(r'--data-dir=(.*?)"?(?: \\)?$', etcd)
     has_data = bool(data_dir) and has_etcd_data(data_dir)
+    records, virtual = state.records(), state.planned(KEEPALIVED).get("records", {}).get(VIRTUAL_ADDRESS, "")
+    # After a run that was killed, keepalived may still hold the address of its last healthy plan.
+    moving = (virtual, records.get(KEEPALIVED, {}).get(VIRTUAL_ADDRESS))
     return Facts(
         hostname=socket.gethostname(),
         machine=platform.machine(),
         distribution=" ".join(re.findall(r"""^ID(?:_LIKE)?=["']?([^"'\n]*)""", release, re.M)).split(),
         kernel=[int(number) for number in re.findall(r"[0-9]+", platform.release())[:2]],
         python=sys.executable,
-        addresses=_addresses(),
+        addresses=[address for address in _addresses() if address.ip not in moving],
         time=time.time(),
         selinux=os.path.exists("/sys/fs/selinux/enforce"),
         apparmor=(files.read("/sys/module/apparmor/parameters/enabled") or "").startswith("Y"),
@@ -108,12 +115,13 @@ def gather() -> Facts:
         components=state.names(),
         foreign=foreign(),
         restoring=os.path.exists(f"{paths.STATE}/restoring.json"),
-        records=state.records(),
+        records=records,
         releases=state.releases(),
         changed_at=state.changed_at(),
         etcd_version=_found(r"/etcd/([^/]+)/bin/etcd", etcd) if has_data else "",
         etcd_data_dir=data_dir if has_data else "",
         etcd_disk_is_full=has_data and shutil.disk_usage(data_dir).free < ETCD_SPARE_MIB << 20,
+        virtual_address=virtual,
     )
 
 

@@ -6,18 +6,30 @@ from dataclasses import dataclass, field
 
 from .files import HEADER, File
 
+VRRP = "/vrrp"
+_VRRP_PROTOCOL = 112
+
 
 @dataclass(frozen=True)
 class FirewallRules:
-    # Each entry is written like 6443/tcp or 30000-32767/udp.
+    # Each entry is written like 6443/tcp or 30000-32767/udp, or for VRRP to a multicast group like 224.0.0.151/vrrp.
     ports: list[str] = field(default_factory=list)
     # All traffic from and to pods is let through, because Kubernetes filters it.
     pod_cidrs: list[str] = field(default_factory=list)
 
+    @property
+    def numbered_ports(self) -> list[str]:
+        return [port for port in self.ports if not port.endswith(VRRP)]
+
+    @property
+    def vrrp_groups(self) -> list[str]:
+        return [port.removesuffix(VRRP) for port in self.ports if port.endswith(VRRP)]
+
 
 def for_firewalld(openings: FirewallRules) -> tuple[list[File], list[list[str]]]:
     """Returns files and commands. It uses policies, because they apply whatever zone the host's links are in."""
-    ports = ['<port port="{}" protocol="{}"/>'.format(*port.split("/")) for port in openings.ports]
+    ports = ['<port port="{}" protocol="{}"/>'.format(*port.split("/")) for port in openings.numbered_ports]
+    ports += [f'<protocol value="{_VRRP_PROTOCOL}"/>'] if openings.vrrp_groups else []
     anywhere = '<ingress-zone name="ANY"/>'
     written = [
         _xml("zones/boatyard-pods", "zone", "ACCEPT", [f'<source address="{cidr}"/>' for cidr in openings.pod_cidrs]),
@@ -28,11 +40,13 @@ def for_firewalld(openings: FirewallRules) -> tuple[list[File], list[list[str]]]
 
 
 def for_ufw(openings: FirewallRules) -> tuple[list[File], list[list[str]]]:
-    ports = "|".join(port.replace("-", ":") for port in openings.ports)
+    ports = "|".join(port.replace("-", ":") for port in openings.numbered_ports)
     profile = f"{HEADER}[boatyard]\ntitle=Kubernetes\ndescription=Kubernetes components\nports={ports}\n"
     calls = [["ufw", "allow", "boatyard"], ["ufw", "app", "update", "boatyard"]]
     for cidr in openings.pod_cidrs:
         calls += [["ufw", "allow", "from", cidr], *(["ufw", "route", "allow", way, cidr] for way in ("from", "to"))]
+    # Older releases of ufw have no name for VRRP, and nothing else is sent to the group.
+    calls += [["ufw", "allow", "to", group] for group in openings.vrrp_groups]
     return [File("/etc/ufw/applications.d/boatyard", profile)], calls
 
 

@@ -55,10 +55,14 @@ class IssueOptions:
 
 
 def check_cluster(context: HostContext, problems: Problems) -> None:
-    if not context.settings.kube.api_endpoint:
+    kube = context.settings.kube
+    if not context.settings.api_endpoint:
         problems.add(
             "kube_api_endpoint: a machine outside the inventory needs a stable API endpoint, since no run tells it "
-            "when control planes change; set a load balancer's or a fixed name or address, and run bootstrap"
+            "when control planes change; set a load balancer's or a fixed name or address, or kube_api_vip, "
+            "and run bootstrap"
         )
+    elif not kube.api_endpoint and context.facts.virtual_address != kube.api_vip:
+        problems.add(f"kube_api_vip: the control planes do not hold {kube.api_vip} yet; run bootstrap")
     if not context.settings.joining.enabled or joining.NAME not in context.facts.components:
         problems.add("joining_enabled: the cluster lets no machine join; set it to true, and run bootstrap")

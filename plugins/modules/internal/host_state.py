@@ -19,6 +19,9 @@ options:
     description: The files that flags name, as JSON. The controller computes it.
     type: str
     default: "[]"
+  vip_url:
+    description: The API's URL on its virtual address, which a control plane probes. The controller computes it.
+    type: str
 extends_documentation_fragment:
   - boatyard.kube.planned
   - boatyard.kube.planned.plan
@@ -63,7 +66,7 @@ from ...module_utils._host.facts import gather
 from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._host.named_files import NamedFile, fault_of
 from ...module_utils._k8s.client import Access
-from ...module_utils._nodes import encapsulation_record, nodes
+from ...module_utils._nodes import encapsulation_record, nodes, virtual_address
 from ...module_utils._pki.shared_files import describe_shared_files, read_shared
 
 ARGUMENT_SPEC = {
@@ -71,6 +74,7 @@ ARGUMENT_SPEC = {
     "optional": {"type": "bool", "default": False},
     "again": {"type": "bool", "default": False},
     "files": {"type": "str", "default": "[]"},
+    "vip_url": {"type": "str"},
 }
 
 
@@ -89,6 +93,8 @@ def work(call: ModuleCall) -> dict[str, Any]:
         "etcd_healthy": member.is_healthy(),
         "etcd_credential_fault": etcd.credential_fault(),
     }
+    if url := call.params["vip_url"]:
+        cluster["vip"] = virtual_address.probe(replace(access, server=url))
     asked = (NamedFile(**file) for file in json.loads(call.params["files"]))
     files = [replace(file, fault=fault_of(file)) for file in asked]
     return {"facts": codec.dumps(gather()), "cluster": codec.dumps(cluster), "files": codec.dumps(files)}

@@ -7,6 +7,17 @@
   boatyard.kube.internal.component:
     plan: apiserver
 
+# The address must answer before any kubeconfig names it.
+- name: Run keepalived for the virtual address
+  boatyard.kube.internal.component:
+    plan: keepalived
+
+- name: Wait until the API answers on the virtual address
+  boatyard.kube.internal.virtual_address:
+    plan: virtual_address
+  # Otherwise the workers would go on to an address that does not work.
+  any_errors_fatal: true
+
 - name: Write the users' kubeconfigs
   boatyard.kube.kubeconfig:
     plan: admin_kubeconfigs

@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Run the HAProxy through which a worker reaches several control planes
     description:
-      - With one control plane or C(kube_api_endpoint) it does nothing. It comes before the role
+      - With one control plane, C(kube_api_endpoint) or C(kube_api_vip) it does nothing. It comes before the role
         C(boatyard.kube.kubelet).
       - It also reads the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
     author: The boatyard.kube maintainers

@@ -19,6 +19,10 @@
         plan: refresh
         names: [kube-controller-manager, kube-scheduler]
 
+    - name: Wait until the API answers on the virtual address
+      boatyard.kube.internal.virtual_address:
+        plan: deployed_virtual_address
+
     - name: Write the users' kubeconfigs
       boatyard.kube.kubeconfig:
         plan: admin_kubeconfigs

@@ -15,6 +15,7 @@ from ..._host.named_files import NamedFile
 from ..._k8s.client import Access
 from ..._kubelet import node
 from ..._nodes.nodes import Node
+from ..._nodes.virtual_address import Probe
 from ..._pki.shared_files import SharedFiles
 from .settings import Settings
 
@@ -76,6 +77,8 @@ class HostState:
     versions: dict[str, str] = field(default_factory=dict)
     default_versions: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    # A control plane has asked its link about `kube_api_vip`.
+    vip: Optional[Probe] = None
 
 
 @dataclass(frozen=True)
@@ -120,19 +123,24 @@ class HostContext:
         """Tells whether the host reaches the API through a local balancer. It keeps one when control planes go."""
         kube, member = self.settings.kube, self.member
         several = len(kube.control_plane_hosts) > 1 or BALANCER in self.facts.components
-        return several and member.node is not None and not (member.control_plane or kube.api_endpoint)
+        return several and member.node is not None and not (member.control_plane or self.settings.api_endpoint)
 
     @property
     def api_url(self) -> str:
         """Returns the URL at which nodes and people reach the API."""
-        kube = self.settings.kube
-        if kube.api_endpoint or self.member.control_plane:
-            return kube.api_endpoint or self.member.api_url
+        kube, endpoint = self.settings.kube, self.settings.api_endpoint
+        if endpoint or self.member.control_plane:
+            return endpoint or self.member.api_url
         if self.balances:
             return f"https://127.0.0.1:{self.settings.balancer.port}"
         if not kube.control_plane_hosts:
             raise InvalidInput("the API's address is not known: set kube_api_endpoint or kube_control_plane_hosts")
         return self.member_of(kube.control_plane_hosts[0]).api_url
+
+    @property
+    def node_api_url(self) -> str:
+        """Returns the URL for the node's components. A holder's connection to the virtual address hangs if it moves."""
+        return self.member.api_url if self.member.control_plane and self.settings.kube.api_vip else self.api_url
 
     @property
     def local_api_url(self) -> str:

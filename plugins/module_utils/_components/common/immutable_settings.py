@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from ..._base.errors import Problems, some
+from ..._host.facts import VIRTUAL_ADDRESS
 from .context import HostContext, HostState
 
 VERSION = "kube_version"
@@ -41,12 +42,17 @@ def check(host_states: Mapping[str, HostState], allowed: Collection[str], proble
             hosts[variable, before, after].append(name)
     for (variable, before, after), names in hosts.items():
         if variable not in allowed:
-            problems.add(f"{variable}: it is {before} on {some(names)}, not {after}; {_remedy(variable)}")
+            problems.add(f"{variable}: it is {before} on {some(names)}, not {after or 'unset'}; {_remedy(variable)}")
 
 
 def _remedy(variable: str) -> str:
     if variable == VERSION:
         return "the playbook boatyard.kube.upgrade changes the version"
+    if variable == VIRTUAL_ADDRESS:
+        return (
+            "workers, saved kubeconfigs and machines from userdata would lose the API. Put it back, or move them first "
+            "(set kube_api_endpoint to another address of the API, and run bootstrap) and name it in kube_allow_changes"
+        )
     if variable in (*IDENTITY, PEER_PORT):
         return "a node keeps its name and addresses. Put that back, or run remove_node and then add the host again"
     return "a live cluster does not survive that change. Put it back, or name it in kube_allow_changes and migrate"

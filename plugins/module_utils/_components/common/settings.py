@@ -76,6 +76,17 @@ class Settings(SimpleNamespace):
         return self.kube.etcd_hosts or ([] if self.apiserver.etcd_servers else self.kube.control_plane_hosts)
 
     @property
+    def vip_url(self) -> str:
+        """The API's URL on its virtual address, if it has one."""
+        address = self.kube.api_vip
+        return address and "https://" + addresses.host_port(address, self.apiserver.secure_port)
+
+    @property
+    def api_endpoint(self) -> str:
+        """The API's URL that outlasts any one control plane, if it has one."""
+        return self.kube.api_endpoint or self.vip_url
+
+    @property
     def dns_address(self) -> str:
         return self.addons.coredns_cluster_ip or str(self.kube.service_cidrs[0].network_address + 10)
 
@@ -110,7 +121,7 @@ class Settings(SimpleNamespace):
         if not kube.http_proxy and not kube.https_proxy:
             return {}
         own = ["localhost", "127.0.0.1", "::1", ".svc", f".{kube.domain}", *own_network]
-        endpoint = [addresses.host_of(kube.api_endpoint)] if kube.api_endpoint else []
+        endpoint = [addresses.host_of(url) for url in (kube.api_endpoint, self.vip_url) if url]
         direct = [*own, *map(str, kube.pod_cidrs + kube.service_cidrs), *endpoint, *kube.no_proxy]
         # urllib does not understand ranges in no_proxy, so a mirror inside one is listed by its address.
         mirror = addresses.host_of(kube.artifact_mirror)
@@ -137,6 +148,9 @@ class Settings(SimpleNamespace):
             "joining_enabled": str(self.joining.enabled),
             "joining_token_groups": ", ".join(self.joining.token_groups),
             "kube_api_endpoint": kube.api_endpoint,
+            "kube_api_vip": kube.api_vip,
+            # The virtual address has one port, whichever host holds it, and the workers must know that port too.
+            **({"apiserver_secure_port": str(self.apiserver.secure_port)} if kube.api_vip else {}),
             "addons_coredns_cluster_ip": self.addons.coredns_cluster_ip,
         }
 

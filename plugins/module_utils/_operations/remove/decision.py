@@ -12,7 +12,7 @@ from ..._components.common.context import BALANCER, HostState
 from ..._components.common.settings import Settings
 from ..._etcd.client import Peer
 from ..._etcd.membership import has_quorum
-from ..._host.facts import refusal_to_reset
+from ..._host.facts import KEEPALIVED, VIRTUAL_ADDRESS, refusal_to_reset
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,7 @@ def decide(settings: Settings, targets: Mapping[str, str], host_states: Mapping[
             "bring that back, or if it is gone for good, remove it first"
         )
     _check_clients(staying, set(targets), settings, problems)
+    _check_virtual_address(staying, host_states, problems)
     remaining = {addresses.host_of(peer.peer_url) for peer in working}
     for name, host_state in staying.items():
         used = {addresses.host_of(url) for url in values.items(_record(host_state, "kube-apiserver", "etcd_servers"))}
@@ -109,12 +110,25 @@ def _record(host_state: HostState | None, component: str, key: str) -> str:
     return host_state.facts.records.get(component, {}).get(key, "") if host_state and host_state.facts else ""
 
 
+def _check_virtual_address(
+    staying: Mapping[str, HostState], host_states: Mapping[str, HostState], problems: Problems
+) -> None:
+    before, after = (
+        {_record(host_state, KEEPALIVED, VIRTUAL_ADDRESS) for host_state in states.values()}
+        for states in (host_states, staying)
+    )
+    for address in sorted(before - after - {""}):
+        problems.add(f"no control plane that stays could hold {address} ({VIRTUAL_ADDRESS}); run bootstrap there first")
+
+
 def _check_clients(staying: Mapping[str, HostState], targets: set[str], settings: Settings, problems: Problems) -> None:
     """A worker that missed the run that added control planes knows only the old ones."""
     if settings.kube.api_endpoint or not targets & set(settings.kube.control_plane_hosts):
         return
     control_planes = [staying[name] for name in settings.kube.control_plane_hosts if name in staying]
     remaining = {host_state.member.api_url for host_state in control_planes if host_state.member}
+    if any(_record(host_state, KEEPALIVED, VIRTUAL_ADDRESS) for host_state in control_planes):
+        remaining.add(settings.vip_url)
     stranded = []
     for name, host_state in staying.items():
         known = {

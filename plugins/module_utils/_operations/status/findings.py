@@ -16,9 +16,11 @@ from ..._base.versions import Version, version
 from ..._cluster import upstream_support
 from ..._components.common.context import HostState, Member
 from ..._etcd import alarms
+from ..._host.facts import KEEPALIVED
 from ..._k8s.client import Object
 from ..._nodes import drain
 from ..._nodes.nodes import ANNOTATION, patch_for
+from ..._nodes.virtual_address import Probe
 from ..._pki.rotation.rotation_record import DONE
 from .inspection import DEFINING_UNITS, Inspection, registered, why_unready
 
@@ -80,6 +82,22 @@ class Cluster:
         latest = max((host.host_state.pki for host in self.hosts.values()), key=lambda pki: pki.serial, default=None)
         return "" if latest is None or latest.phase == DONE else latest.phase
 
+    @cached_property
+    def vip_probes(self) -> dict[str, Probe]:
+        return {name: host.host_state.vip for name, host in self.hosts.items() if host.host_state.vip}
+
+    @cached_property
+    def vip(self) -> str:
+        return next((found.address for found in self.vip_probes.values()), "")
+
+    @cached_property
+    def vip_holders(self) -> list[str]:
+        """The hosts that have the virtual address. One that was not read is named by its MAC address."""
+        names = {mac: name for name, found in self.vip_probes.items() for mac in found.own_macs}
+        answering = {mac for found in self.vip_probes.values() for mac in found.answering}
+        holding = {name for name, found in self.vip_probes.items() if found.is_held_here}
+        return sorted(holding | {names.get(mac, mac) for mac in answering})
+
     def host_of(self, node: Object) -> str:
         addresses = [entry["address"] for entry in node["status"]["addresses"]]
         by_address = (name for name in addresses if name in self.hosts and not self.hosts[name].member)
@@ -108,6 +126,7 @@ def problems(cluster: Cluster, certificate_days: int) -> Iterator[Finding]:
     answering = [found.etcd for found in cluster.inspections.values() if found.etcd]
     if answering and len(answering) == len(cluster.etcd_hosts) and not any(etcd.is_leader for etcd in answering):
         yield "", "etcd has no leader"
+    yield from _vip_problems(cluster)
     if cluster.rotation:
         yield "", f"a CA rotation is in its phase {cluster.rotation}; finish it with boatyard.kube.rotate_ca"
     yield from (("", f"bootstrap would refuse: {refusal}") for refusal in cluster.refusals)
@@ -169,6 +188,17 @@ def _ends_soon(entry: Mapping[str, Any], days: int) -> bool:
     start, end = (datetime.strptime(entry[key], RFC3339) for key in ("not_before", "not_after"))
     is_short_lived = end - start < timedelta(days=_SHORT_LIFE_DAYS) and not entry["authority"]
     return entry["days_left"] < days and (entry["last_third"] or not is_short_lived)
+
+
+def _vip_problems(cluster: Cluster) -> Iterator[Finding]:
+    subject, holders = f"the virtual address {cluster.vip}", cluster.vip_holders
+    if cluster.vip and not holders:
+        yield "", f"nobody holds {subject}; that takes a control plane with {KEEPALIVED} and a ready API server"
+    elif len(holders) > 1:
+        yield "", f"{some(holders)} all hold {subject}; multicast VRRP must pass between the control planes"
+    else:
+        faults = {name: found.api_fault for name, found in cluster.vip_probes.items() if found.api_fault}
+        yield from ((name, f"the API does not answer on {subject}: {fault}") for name, fault in faults.items())
 
 
 def _host_problems(found: Inspection) -> Iterator[str]:

@@ -45,6 +45,7 @@ def summary(cluster: Cluster, options: StatusOptions) -> dict[str, Any]:
             f"{release.namespace}/{release.name}": {key: getattr(release, key) for key in _RELEASE_KEYS}
             for release in cluster.helm_releases
         },
+        "virtual_address": {"address": cluster.vip, "holders": cluster.vip_holders} if cluster.vip else None,
         "nearest_expiry": _nearest_expiry(cluster),
         "rotation": cluster.rotation,
     }
@@ -64,11 +65,13 @@ def lines(found: Mapping[str, Any]) -> list[str]:
     release_rows = [[name, *(str(item[key]) for key in _RELEASE_KEYS)] for name, item in found["helm_releases"].items()]
     members = [f"Members: {', '.join(found['etcd_members'])}"] if found["etcd_members"] else []
     expiry = "Nearest certificate expiry: {not_after:.10}, in {days_left} days, {path} on {host}"
+    vip = found["virtual_address"]
     sections = [
         _table(["NODE", "STATE", "KUBELET", "RUNTIME", "HOST"], node_rows),
         _table(["HOST", "UNITS"], unit_rows),
         _table(["ETCD", "STATE", "VERSION", "SIZE", "ALARMS"], etcd_rows) + members,
         _table(["HELM RELEASE", *map(str.upper, _RELEASE_KEYS)], release_rows),
+        [f"Virtual address: {vip['address']}, held by {', '.join(vip['holders']) or 'nobody'}"] if vip else [],
         [expiry.format(**found["nearest_expiry"])] if found["nearest_expiry"] else [],
         _list("WARNINGS", found["warnings"]),
         _list("PROBLEMS", found["problems"]) or ["No problems."],
