@@ -20,7 +20,7 @@ def command() -> list[str]:
     """The words that start it."""
     root = cached("keepalived", _build, DEBIAN_SUITE)
     loader = next(root.glob("usr/lib/*/ld-linux*"))
-    # It reads its build options from /etc, so in a mount namespace of its own the packages' /etc lies under that.
-    script = 'mount -t overlay -o "lowerdir=/etc:$0/etc" overlay /etc && exec "$@"'
+    # It reads its build options from /etc, and writes to /run. So it gets a mount namespace of its own.
+    script = 'mount -t overlay -o "lowerdir=/etc:$0/etc" overlay /etc && mount -t tmpfs run /run && exec "$@"'
     program = [loader, "--library-path", loader.parent, root / "usr/sbin/keepalived"]
     return ["unshare", "--mount", "sh", "-c", script, *map(str, [root, *program])]

@@ -122,4 +122,4 @@ def test_a_reset_releases_it(variables):
     play("boatyard.kube.reset", "--limit", ",".join(CONTROL_PLANES), reset_confirm=True)
     assert holders(VIP6) == []
     for host in CONTROL_PLANES:
-        assert sudo(host, "find", "/etc/systemd/system", "/etc/kubernetes", "-name", "*kube-keepalived*") == ""
+        assert sudo(host, "find", "/etc", "-name", "*kube-keepalived*") == ""

@@ -27,15 +27,15 @@ def check_variables(settings: Settings, problems: Problems) -> None:
             problems.add(f"{subject} is within {variable}; {_ANOTHER} of the control planes' subnet")
     if settings.apiserver.advertise_address == kube.api_vip:
         problems.add(f"apiserver_advertise_address: each API server needs its own, not {VIRTUAL_ADDRESS}; unset it")
-    if addresses.host_of(kube.api_endpoint) == kube.api_vip and _port(kube.api_endpoint) != _port(settings.vip_url):
-        problems.add(f"kube_api_endpoint: on {VIRTUAL_ADDRESS} the API is at {settings.vip_url}; unset the endpoint")
 
 
 def check_host(context: HostContext, problems: Problems) -> None:
     kube, own = context.settings.kube, [address.ip for address in context.facts.addresses]
     if not kube.api_vip:
         return
-    family = addresses.family(kube.api_vip)
+    family, url = addresses.family(kube.api_vip), context.settings.vip_url
+    if addresses.host_of(kube.api_endpoint) == kube.api_vip and _port(kube.api_endpoint) != _port(url):
+        problems.add(f"kube_api_endpoint: on {VIRTUAL_ADDRESS} the API is at {url}; unset the endpoint")
     if kube.api_vip in own:
         problems.add(_is_own(kube.api_vip))
     is_client = context.member.node and not context.member.control_plane and not kube.api_endpoint

@@ -27,6 +27,9 @@ _API_SERVER = "kube-apiserver.service"
 _CLIENT = Certificate("keepalived-client", "boatyard:keepalived", ["client"], owner=KEEPALIVED)
 _CREDENTIALS = [paths.certificate(_CLIENT.name), paths.key(_CLIENT.name)]
 _SETTINGS = """\
+# Without a name it would share pid files with any other keepalived of the host.
+instance boatyard
+
 global_defs {{
     vrrp_version 3
     vrrp_mcast_group{family} {group}

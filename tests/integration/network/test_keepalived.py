@@ -216,15 +216,14 @@ def test_one_host_holds_it_beside_a_cluster_with_the_same_router_id(link):
         assert len(link.holders(vip)) == len(link.holders(OTHER[vip])) == 1
 
     in_both(step)
-    for host in link.control_planes:
-        assert "Entering MASTER" in (log := (host.folder / "log").read_text()) or not host.has(host.vip)
-        assert "advert" not in log.lower() or len(link.of(host.vip)) > 1, log
+    # The other clusters have one host each, so any advertisement that they log is not their own.
+    for vip in OTHER.values():
+        assert "advert" not in (link.of(vip)[0].folder / "log").read_text().lower()
 
 
 def test_it_is_no_source_address(link):
     for vip, family in ((V4, 4), (V6, 6)):
         (holder,) = link.holders(vip)
-        # The other cluster's address is nearer to ours than the host's own is.
         with holder.socket(vip, socket.SOCK_DGRAM) as route:
             route.connect((OTHER[vip], 9))
             assert route.getsockname()[0] == holder.addresses[family]
@@ -274,7 +273,7 @@ def test_a_client_is_served_within_10_s_of_the_holders_loss(link):
         eventually(lambda: link.client.is_served(vip))
         assert time.monotonic() - started < 10
 
-        # A holder that hears no other keeps the address, and a run finds that out once ARP passes again.
+        # A keepalived that is killed leaves the address behind. A run finds that out, and the unit removes it.
         lost.kill(lost.process)
         link.switch.run(f"ip link set {lost.name} master lab0")
         assert "at once" in lost.faults()[0]

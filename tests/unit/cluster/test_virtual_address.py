@@ -23,6 +23,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._pki.model import SH
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.shared_files import SharedFiles
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata import role_options
 
+from tests import userdata_samples
+
 from .samples import FLANNEL
 
 VIP, URL = "192.0.2.200", "https://192.0.2.200:6443"
@@ -233,3 +235,8 @@ def test_status_names_the_holders(cluster, first, second, holders, problem):
     assert found["virtual_address"] == {"address": VIP, "holders": holders}
     assert f"Virtual address: {VIP}, held by {', '.join(holders) or 'nobody'}" in report.lines(found)
     assert [line[: len(problem)] for line in found["problems"] if "virtual" in line] == ([problem] if problem else [])
+
+
+def test_a_machine_from_userdata_gets_nothing_of_keepalived():
+    plain = userdata_samples.files_in(userdata_samples.text_of())
+    assert userdata_samples.files_in(userdata_samples.text_of(variables={"kube_api_vip": VIP})).keys() == plain.keys()
