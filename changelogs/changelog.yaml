@@ -53,6 +53,7 @@ releases:
       minor_changes:
         - The API server keeps an audit log by default. The next run restarts the API servers for it, one at a time.
         - Units and the kubelet's config have mode 0600.
+        - With ``kube_api_vip`` the control planes hold one address for the API, in IPv4 or IPv6, with keepalived.
         - Kubernetes 1.37 is known. A new cluster gets CoreDNS 1.14.2 and flannel 0.28.9, so an air gap needs those.
         - The variable ``kube_timeout_factor`` stretches every wait, and a message says when time ran out.
         - From containerd 2.4, a run checks that the setting which holds registry logins still exists.
@@ -90,3 +91,4 @@ releases:
         - A drain does not time out on a node that died less than a minute before it.
         - A run does not restart a controller that systemd is about to start, as after it has lost its lease.
         - A restore to docker-registry does not fail now and then when an index names an image that has its own tag.
+        - A worker that is given ``kube_api_endpoint`` keeps its HAProxy until its components have left it.

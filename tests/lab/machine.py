@@ -23,7 +23,7 @@ _PACKAGES = {
     "systemd-container": "systemd-nspawn",
 }
 # These are installed only when they are first used.
-_OPTIONAL_PACKAGES = {"e2fsprogs": "mkfs.ext4", "skopeo": "skopeo"}
+_OPTIONAL_PACKAGES = {"curl": "curl", "e2fsprogs": "mkfs.ext4", "skopeo": "skopeo"}
 _MODULES = ("overlay", "bridge", "br_netfilter", "veth", "nf_tables", "nf_conntrack", "vxlan")
 
 

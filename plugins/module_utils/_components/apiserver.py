@@ -113,6 +113,7 @@ def certificates(context: HostContext) -> list[Certificate]:
     own = [
         context.member.name,
         *context.member.ips,
+        *([kube.api_vip] if kube.api_vip else []),
         *programs.LOOPBACK,
         *(addresses.host_of(url) for url in urls if url),
     ]

@@ -121,7 +121,7 @@ def client_config(
     shared = context.settings.kube.kubeconfig
     return KubeconfigSpec(
         path=f"{paths.KUBERNETES}/{identity.name.removesuffix('-client')}.conf",
-        server=options.server or shared.server or (context.local_api_url if local else context.api_url),
+        server=options.server or shared.server or (context.local_api_url if local else context.node_api_url),
         ca_file=options.ca_file or shared.ca_file or paths.CLUSTER_CA,
         cert_file=options.cert_file or shared.cert_file or paths.certificate(identity.name),
         key_file=options.key_file or shared.key_file or paths.key(identity.name),
