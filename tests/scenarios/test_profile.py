@@ -7,8 +7,18 @@ import pytest
 
 from tests import lab
 
-from . import cis
-from .cluster import ask_service, containers, etcdctl, eventually, kubectl, refusal, start_workload, sudo
+from . import certificates, cis
+from .cluster import (
+    ask_service,
+    await_heartbeats,
+    containers,
+    etcdctl,
+    eventually,
+    kubectl,
+    refusal,
+    start_workload,
+    sudo,
+)
 from .identity_provider import IdentityProvider
 from .playbooks import bootstrap, play
 
@@ -47,11 +57,10 @@ def test_one_run_makes_all_checks_hold_and_restarts_no_pod():
     check_working()
 
 
-def test_a_renewal_reaches_the_programs_that_read_copies():
-    play("boatyard.kube.certificates", certificates_renew="all")
-    for unit, name in (("etcd", "etcd/peer.crt"), ("kube-apiserver", "apiserver.crt")):
-        copy = f"/run/credentials/{unit}.service/pki+{name.replace('/', '+')}"
-        sudo("cp2", "cmp", f"/etc/kubernetes/pki/{name}", copy)
+def test_one_renewal_brings_back_the_cluster_when_all_its_certificates_have_expired():
+    certificates.expire(*HOSTS)
+    play("boatyard.kube.certificates")
+    await_heartbeats("cp1", *HOSTS, "kube-controller-manager", "kube-scheduler")
     assert cis.failed("cp2") == set()
     check_working()
 

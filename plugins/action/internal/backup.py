@@ -64,7 +64,7 @@ class ActionModule(PlanningAction):
                     "etcd": chosen.members[member],
                 }
                 running = {host: answer.inventory_files for host, answer in answers.items()}
-                given = inventory_files.collected({**self._host_files(control_planes), **running})
+                given = inventory_files.collected({**running, **self._host_files(control_planes)})
                 contents = envelope.Contents(
                     taken, chosen.settings, versions, held.copy.secrets, held.copy.files, given
                 )

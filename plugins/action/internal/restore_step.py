@@ -10,7 +10,7 @@ from ...module_utils._base import codec
 from ...module_utils._base.errors import Failure, Problems, some
 from ...module_utils._components import etcd, pki
 from ...module_utils._components.common import releases
-from ...module_utils._components.common.context import HostContext
+from ...module_utils._components.common.context import HostContext, HostState
 from ...module_utils._host.named_files import MISSING
 from ...module_utils._kubelet.node import node_name
 from ...module_utils._operations.backup import envelope, snapshot_file
@@ -55,8 +55,7 @@ class ActionModule(PlanningAction):
             tool = releases.etcd(context).program("etcdutl")
             return self._stage(replace(request, etcdutl=tool, bump=restore_plan.bump, key=keys.snapshot.hex()))
         if step == "files":
-            saved = saved_files.by_path(contents)
-            files = {path: saved[path] for path in self._missing_files()}
+            files = saved_files.missing(contents, self.state_of(self.target_host) or HostState())
             files.update(saved_files.copies(contents, restore_plan.unused_files))
             return self._run(step, replace(request, files=files))
         kept = {ENCRYPTION_CONFIG} if restore_plan.keeps_encryption_config else set()

@@ -49,17 +49,37 @@ def text_of(content: bytes, errors: str = "strict") -> str:
 
 
 def documents_in_file(file: Path, numbers: bool = True, like_helm: bool = False) -> list[Any]:
+    return documents_in_text(text_of_file(file), numbers, like_helm)
+
+
+def text_of_file(file: Path) -> str:
     try:
         with file.open("rb") as stream:
             content = stream.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise InvalidInput(f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-        text = text_of(content)
+        return text_of(content)
     except OSError as error:
         raise InvalidInput(f"it cannot be read: {error.strerror}") from None
     except UnicodeDecodeError as error:
         raise InvalidInput(f"it is neither UTF-8 nor UTF-16 text, at byte {error.start}") from None
-    return documents_in_text(text, numbers, like_helm)
+
+
+def refuse_repeated_keys(text: str) -> None:
+    """Refuses a mapping that has a key twice, of which a parser keeps only the last."""
+    import yaml
+
+    class Loader(yaml.BaseLoader):
+        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+            first: dict[str, Any] = {}
+            for key, _ in node.value:
+                if first.setdefault(str(key.value), key) is not key:
+                    raise InvalidInput(f"line {key.start_mark.line + 1} has the key {key.value} a second time")
+            return super().construct_mapping(node, deep)
+
+    # Whether the text can be read at all is the concern of `documents_in_text`.
+    with suppress(yaml.YAMLError, RecursionError):
+        list(yaml.load_all(text, Loader))
 
 
 def documents_in_text(text: str, numbers: bool = True, like_helm: bool = False) -> list[Any]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from .._base import flags, paths
 from .._base.errors import InvalidInput
-from .._components import apiserver_config, kubelet
+from .._components import apiserver_config, kubelet, scheduler
 from .._components.common.context import HostContext
 from .._host import units
 from . import registry
@@ -82,6 +82,8 @@ def warnings(context: HostContext) -> list[str]:
     except InvalidInput:
         # The plan's own check reports that.
         return []
+    if "kube-scheduler" in commands and scheduler.CONFIG.read(context.settings.scheduler.config).get("enableProfiling"):
+        found.append("1.4.1 (enableProfiling of scheduler_config)")
     found += _of_kubelet(context) if context.member.node else []
     owned = [
         item.dest

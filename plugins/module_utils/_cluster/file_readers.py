@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import posixpath
-import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from .._base.errors import InvalidInput, Problems
+from .._base.errors import InvalidInput, Problems, some
+from .._components.common.context import HostState
 from .._components.common.definition import Definition
 from .._components.common.host_files import READERS, VARIABLE, HostFile
 from .._components.common.options import ProgramOptions
@@ -17,13 +17,17 @@ from .._components.common.settings import Settings
 from .._host import named_files
 from . import registry
 
+_OF_NODES = {"containerd", "kubelet", "proxy"}
+
 
 def resolved(settings: Settings, problems: Problems) -> Settings:
     """Fills in each file's readers and owner. Only variables decide, so a worker knows what is not meant for it."""
     entries = settings.host.files
     if not entries:
         return settings
-    definitions = [definition for definition in registry.DEFINITIONS if definition.role in READERS]
+    definitions = [
+        definition for definition in registry.DEFINITIONS if definition.role in READERS and definition.options
+    ]
     texts = {entry.dest: _text(entry) for entry in entries}
     read = {definition.role: _read_by(definition, settings, texts) for definition in definitions}
     found = []
@@ -38,8 +42,21 @@ def resolved(settings: Settings, problems: Problems) -> Settings:
     return settings.with_options(host=dataclasses.replace(settings.host, files=found))
 
 
-def names(text: str, path: str) -> bool:
-    return bool(re.search(rf"(?<![\w./-])(?:\./)?{re.escape(path)}(?![\w./-])", text))
+def check(host_states: Mapping[str, HostState], problems: Problems) -> None:
+    """Refuses a file of the control plane's that a worker would get, because it lacks the variable that names it."""
+    states = {name: state for name, state in sorted(host_states.items()) if state.member and not state.problems}
+    private = {
+        path: roles
+        for state in states.values()
+        for path, roles in state.file_readers.items()
+        if roles and not _OF_NODES.intersection(roles)
+    }
+    for path, roles in private.items():
+        if strangers := [name for name, state in states.items() if state.file_readers.get(path) == []]:
+            problems.add(
+                f"{VARIABLE}: {path} is for {', '.join(roles)}, but would also be written on {some(strangers)}, where no "
+                f"variable names it; add read_by: [{', '.join(roles)}] to it, or set it only for the hosts that need it"
+            )
 
 
 def _read_by(definition: Definition, settings: Settings, texts: dict[str, str]) -> set[str]:
@@ -52,21 +69,14 @@ def _read_by(definition: Definition, settings: Settings, texts: dict[str, str]) 
     with suppress(InvalidInput):
         sources.append(definition.other_inputs(settings))
     strings = list(_strings(sources))
-    waiting = [
+    directly = [
         entry.dest
         for entry in settings.host.files
         if definition.role in entry.read_by
         or posixpath.dirname(entry.dest) in strings
-        or any(names(string, entry.dest) for string in strings)
+        or any(named_files.names(string, entry.dest) for string in strings)
     ]
-    found = set(waiting)
-    while waiting:
-        path = waiting.pop()
-        for other in texts.keys() - found:
-            if names(texts[path], other) or names(texts[path], posixpath.relpath(other, posixpath.dirname(path))):
-                found.add(other)
-                waiting.append(other)
-    return found
+    return named_files.with_those_named(directly, texts)
 
 
 def _text(entry: HostFile) -> str:

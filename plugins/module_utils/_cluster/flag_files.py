@@ -16,10 +16,10 @@ from .._components.common.context import HostContext, HostState
 from .._components.common.definition import Definition
 from .._components.common.options import ProgramOptions
 from .._components.common.settings import Settings
-from .._host.named_files import NamedFile
+from .._host.named_files import NamedFile, names
 from .._kubelet import spec
-from .._pki.model import CHAIN, SHARED_FILES, SIGNER
-from . import file_readers, plan, registry
+from .._pki.model import CHAIN, ROTATION, SHARED_FILES, SIGNER
+from . import plan, registry
 
 _FILE_OPTIONS = ("_file", "webhook_config", "_kubeconfig")
 # The kubelet starts without the first. The role credential_provider writes the second, in the same run.
@@ -51,14 +51,18 @@ def given_by_variables(context: HostContext, problems: Problems) -> list[str]:
     with suppress(InvalidInput):
         components = registry.components(context)
         given = {file.path: file for component in components for file in component.files if file.variable}
-        ours = _written_by_roles(context, but=host_files.VARIABLE)
+        ours = _written_by_roles(context, but=host_files.VARIABLE) | {paths.CRICTL_CONFIG, f"{paths.PKI}/{ROTATION}"}
+        every = {*ours, *given}
+        for entry in settings.host.files:
+            if any(path.startswith(f"{entry.dest}/") for path in every):
+                problems.add(f"{host_files.VARIABLE}: {entry.dest} is a folder; add the file's name")
         for path in sorted(ours & {entry.dest for entry in settings.host.files}):
             problems.add(f"{host_files.VARIABLE}: {path} is written by a role; set that role's variables instead")
         keys = (
             [key for component in components for key in component.key_owners] if credentials.are_used(context) else []
         )
         for file, key in itertools.product(given.values(), keys):
-            if not file.live and file.owner and file_readers.names(file.content, key):
+            if not file.live and file.owner and names(file.content, key):
                 problems.add(
                     f"{file.variable}: {file.path} names {key}, which only root may read with kube_profile cis; "
                     "give it a key of its own with pki_certificates"
@@ -73,8 +77,8 @@ def check(host_states: Mapping[str, HostState], playing: Collection[str], proble
         for file in host_states[name].named_files:
             if file.fault:
                 hosts[f"{file.named_by}: {file.path} {file.fault}"].append(name)
-    for problem, names in hosts.items():
-        problems.add(f"{some(names)}: {problem}")
+    for problem, affected in hosts.items():
+        problems.add(f"{some(affected)}: {problem}")
 
 
 def _named(settings: Settings, definition: Definition) -> Iterator[NamedFile]:

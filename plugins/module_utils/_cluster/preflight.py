@@ -17,6 +17,7 @@ from .._host.facts import ETCD_SPARE_MIB, Facts
 from .._host.named_files import NamedFile
 from . import (
     cis,
+    file_readers,
     flag_files,
     host_setup,
     network_steps,
@@ -88,6 +89,7 @@ def host_state(
         changes=changes,
         named_files=named_files,
         inventory_files=inventory_files,
+        file_readers={entry.dest: entry.read_by for entry in settings.host.files},
         access=local_access(settings) if name in settings.kube.control_plane_hosts else None,
         remote_issuers=list(settings.pki.remote_issuers),
         check_image=check_image,
@@ -138,6 +140,7 @@ def check_cluster(
     facts = {name: state.facts for name, state in sorted(host_states.items()) if state.facts}
     _check_agreement(host_states, problems)
     flag_files.check(host_states, playing, problems)
+    file_readers.check(host_states, problems)
     _check_names(members, facts, host_states, problems)
     virtual_address_checks.check_cluster(settings, host_states, () if only_renews else playing, problems)
     if unfinished := [name for name, found in facts.items() if found.restoring]:

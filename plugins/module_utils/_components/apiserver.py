@@ -17,7 +17,7 @@ from .._k8s import rbac
 from .._k8s.apply import Manifests
 from .._k8s.client import Access
 from .._pki.model import ENCRYPTION_CONFIG, ETCD_CA, FRONT_PROXY_CA, Certificate
-from . import apiserver_config, etcd
+from . import apiserver_config, etcd, keepalived
 from .apiserver_config import Configuration
 from .common import config_files, credentials, programs, releases
 from .common.context import SUPER_ADMIN, HostContext
@@ -158,25 +158,14 @@ def component(context: HostContext) -> Component:
     own = {**_flags(context, configuration), **_credential_flags(context), **configuration.flags}
     args = programs.arguments(context, options, own)
     _check_authorizers(context, configuration, args)
-    # The super-admin passes by every authorizer, and so would not notice a webhook that denies all others.
-    caller = _ADDON_MANAGER.name if "Webhook" in configuration.authorizers else SUPER_ADMIN
-    health = Health(
-        f"{programs.secure_url(args)}/readyz",
-        paths.certificate(caller),
-        paths.key(caller),
-        timeout=180,
-        upstreams=flags.value_of("etcd-servers", args).split(","),
-        needed=1,
-    )
+    health = _health(context, configuration, args)
     low_port = ["AmbientCapabilities=CAP_NET_BIND_SERVICE"] if options.secure_port < 1024 else []
     settings = [f"LogsDirectory={USER}", *low_port, *programs.log_settings(args)]
     server = programs.program(context, USER, args, health, user=USER, after=["etcd.service"], settings=settings)
     kubectl = releases.kubernetes(context, "kubectl")
     policy = "".join(json.dumps(rule, sort_keys=True) + "\n" for rule in options.authorization_policy)
     written = [*server.files, *configuration.files, *([File(_POLICY, policy)] if policy else [])]
-    named = (
-        path for document in other_inputs(context.settings).values() for path in config_files.named_paths(document)
-    )
+    named = [path for document in configuration.documents for path in config_files.named_paths(document)]
     planned = replace(
         server,
         inputs=[*programs.input_files(args, _RELOADED), *named],
@@ -196,8 +185,26 @@ def component(context: HostContext) -> Component:
     return credentials.loaded(context, planned, keys, shares_keys=True)
 
 
+def _health(context: HostContext, configuration: Configuration, args: list[str]) -> Health:
+    kube, has_webhook = context.settings.kube, "Webhook" in configuration.authorizers
+    # The super-admin passes by every authorizer, and so would not notice a webhook that denies keepalived or HAProxy.
+    caller = SUPER_ADMIN if not has_webhook else keepalived.CLIENT.name if kube.api_vip else _ADDON_MANAGER.name
+    has_balancers = len(kube.control_plane_hosts) > 1 and not (kube.api_vip or kube.api_endpoint)
+    return Health(
+        f"{programs.secure_url(args)}/readyz",
+        paths.certificate(caller),
+        paths.key(caller),
+        timeout=180,
+        upstreams=flags.value_of("etcd-servers", args).split(","),
+        needed=1,
+        anonymous_too=has_webhook and has_balancers,
+    )
+
+
 def other_inputs(settings: Settings) -> dict[str, Any]:
-    return {config.variable: document for config, document in apiserver_config.documents(settings).items()}
+    documents = {config.variable: document for config, document in apiserver_config.documents(settings).items()}
+    # The users' kubeconfigs, which this role writes, hold that CA.
+    return {**documents, "kube_kubeconfig": settings.kube.kubeconfig.ca_file}
 
 
 def token_issuers(context: HostContext) -> Issuers:

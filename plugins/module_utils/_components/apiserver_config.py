@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._base.errors import Problems, some, suggestion
+from .._base.errors import InvalidInput, Problems, some, suggestion
 from .._host.config_trial import STOPPER
 from .._host.files import File
 from .._host.flag_check import FlagCheck
@@ -40,6 +40,7 @@ DEFAULT_AUTHORIZERS = ["Node", "RBAC"]
 
 _GROUP = "apiserver.config.k8s.io"
 _V1_SINCE = {AUTHENTICATION: (1, 34), AUTHORIZATION: (1, 32)}
+_ADMISSION_FIELDS = ("apiVersion", "kind", "plugins")
 _PLUGIN_FIELDS = ("name", "path", "configuration")
 _POD_SECURITY = {
     "name": "PodSecurity",
@@ -67,6 +68,8 @@ class Configuration:
     admission_plugins: list[str] = field(default_factory=list)
     # The types of the authorizers, if the variable gives them.
     authorizers: list[str] = field(default_factory=list)
+    # These are the user's own.
+    documents: list[Document] = field(default_factory=list)
 
 
 def documents(settings: Settings) -> dict[ConfigFile, Document]:
@@ -91,6 +94,11 @@ def plan(context: HostContext) -> Configuration:
     if apiserver_audit.POLICY.flag not in extra:
         wanted.setdefault(apiserver_audit.POLICY, apiserver_audit.DEFAULT_POLICY)
     plugins = _plugins(settings, given.get(ADMISSION, {}))
+    if plugins and "enable-admission-plugins" in programs.extra_args(context, settings.apiserver):
+        raise InvalidInput(
+            f"apiserver_extra_args: enable-admission-plugins would replace the plugins of {ADMISSION.variable}; "
+            "move its list to apiserver_enable_admission_plugins"
+        )
     if is_cis and ADMISSION.flag not in extra and _POD_SECURITY["name"] not in plugins:
         own = given.get(ADMISSION, {})
         wanted[ADMISSION] = {**own, "plugins": [*ADMISSION.entries(own, "plugins"), _POD_SECURITY]}
@@ -104,6 +112,7 @@ def plan(context: HostContext) -> Configuration:
         {**flags, **{config.flag: config.path for config in wanted}},
         plugins,
         [str(entry.get("type")) for entry in AUTHORIZATION.entries(given.get(AUTHORIZATION, {}), "authorizers")],
+        list(given.values()),
     )
 
 
@@ -134,9 +143,11 @@ def _api_version(config: ConfigFile, settings: Settings) -> str:
 
 def _plugins(settings: Settings, admission: Document) -> list[str]:
     problems, names = Problems(), []
+    # Kubernetes 1.31 would skip a misspelt field without a word.
+    for key in sorted(admission.keys() - set(_ADMISSION_FIELDS)):
+        problems.add(f"{ADMISSION.variable}: unknown field {key!r}{suggestion(key, _ADMISSION_FIELDS)}")
     for plugin in ADMISSION.entries(admission, "plugins"):
         name = str(plugin.get("name") or "")
-        # Kubernetes 1.31 would skip a misspelt field without a word.
         for key in sorted(plugin.keys() - set(_PLUGIN_FIELDS)):
             problems.add(f"{ADMISSION.variable}: plugins: unknown field {key!r}{suggestion(key, _PLUGIN_FIELDS)}")
         if not name or name in names:

@@ -24,8 +24,8 @@ _RUN = f"/run/{KEEPALIVED}"
 _CANDIDATE = f"{_RUN}/candidate"
 _API_SERVER = "kube-apiserver.service"
 # It is given no rights. Any authenticated user may read /readyz, also where anonymous requests are turned off.
-_CLIENT = Certificate("keepalived-client", "boatyard:keepalived", ["client"], owner=KEEPALIVED)
-_CREDENTIALS = [paths.certificate(_CLIENT.name), paths.key(_CLIENT.name)]
+CLIENT = Certificate("keepalived-client", "boatyard:keepalived", ["client"])
+_CREDENTIALS = [paths.certificate(CLIENT.name), paths.key(CLIENT.name)]
 _SETTINGS = """\
 # Without a name it would share pid files with any other keepalived of the host.
 instance boatyard
@@ -41,7 +41,6 @@ global_defs {{
 
 vrrp_script readyz {{
     script "{check}"
-    user {user}
     interval 1
     timeout 3
     # The address stays while etcd elects a leader.
@@ -118,7 +117,6 @@ def component(context: HostContext) -> Component:
         KEEPALIVED,
         files=[*_units(address, own.link), File(_CONFIG, HEADER + _config(context, own))],
         health=Health(path=_CANDIDATE, timeout=30, upstreams=[context.local_api_url], needed=1),
-        user=KEEPALIVED,
         stale_states=[StaleState(KEEPALIVED, paths=_CREDENTIALS)],
         rolling=True,
         records={VIRTUAL_ADDRESS: address},
@@ -138,7 +136,6 @@ def _config(context: HostContext, own: Address) -> str:
         family=family,
         group=multicast_group(address),
         check=" ".join(check),
-        user=KEEPALIVED,
         link=own.link,
         router_id=router_id(address),
         # Different priorities seldom let two hosts take over at once, and high ones take over sooner.
@@ -215,6 +212,6 @@ DEFINITION = Definition(
         ),
     },
     component=component,
-    certificates=lambda context: [] if _is_unset(context) else [_CLIENT],
+    certificates=lambda context: [] if _is_unset(context) else [CLIENT],
     requirements=requirements,
 )

@@ -172,6 +172,7 @@ def check(context: HostContext, problems: Problems) -> None:
     ):
         for name in sorted(given.keys() - set(known)):
             problems.add(f"{variable}: {name} is not one of {', '.join(known)}{suggestion(name, known)}")
+    credentials.check_key_type(context, problems)
     if options.cfssl_url and not options.cfssl_token:
         problems.add("pki_cfssl_token: pki_cfssl_url needs the server's API token, in hexadecimal digits")
     if context.member.control_plane:

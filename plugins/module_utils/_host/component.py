@@ -177,7 +177,7 @@ def _run(component: Component, known: State, changes: Changes, warn: Warn, in_tu
 
     known.plan = codec.dumps(_to_store(component))
     key_owners.give_to_users(component.key_owners, changes)
-    _write_files(component.name, wanted, known, changes, stale, component.inputs)
+    _write_files(component.name, wanted, known, changes, stale)
     if skips_check:
         if stale:
             _restart_without_check(component, changes, warn)
@@ -222,9 +222,7 @@ def _with_borrowed(planned: list[File], known: State) -> list[File]:
     return [replace(file, borrowed=True) if file.path in theirs else file for file in planned]
 
 
-def _write_files(
-    name: str, wanted: list[File], known: State, changes: Changes, stale: bool, inputs: Sequence[str] = ()
-) -> None:
+def _write_files(name: str, wanted: list[File], known: State, changes: Changes, stale: bool) -> None:
     """Records the intent before the first write, so that a run killed at any point is finished by the next."""
     wanted_paths = {file.path for file in wanted}
     ours = {file.path for file in wanted if not file.borrowed}
@@ -235,8 +233,10 @@ def _write_files(
         state.save(name, known)
     for file in wanted:
         changes.write(file)
-    # A file that has left `host_files` stays while a flag names it.
-    _remove_files(name, [path for path in known.owned if path not in wanted_paths and path not in inputs], changes)
+    # A file that has left `host_files` stays while the unit, or a file that stays, names it.
+    left = [file for file in known.good_files if file.variable and file.path not in wanted_paths]
+    kept = named_files.with_those_named(wanted_paths, {file.path: file.content for file in left and left + wanted})
+    _remove_files(name, [path for path in known.owned if path not in kept], changes)
     known.owned = sorted(ours)
 
 

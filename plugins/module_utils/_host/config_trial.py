@@ -18,11 +18,13 @@ from .files import File
 STOPPER = "--etcd-cafile=/nonexistent/trial"
 # The scheduler exits once it has built its profiles.
 SCHEDULER_STOPPER = "--write-config-to=/dev/null"
+# With this gate, which is on from Kubernetes 1.36, it would open that file before it loads the admission plugins.
+_PEER_PROXY = "UnknownVersionInteroperabilityProxy"
 _NOWHERE = "https://127.0.0.1:1"
 
 
 class Undecided(Exception):
-    """The trial lacks a file that the real start will have, such as a certificate that is not issued yet."""
+    """The trial fails for a cause that the real start will not have, such as a certificate that is not issued yet."""
 
 
 def objection(program: str, args: Sequence[str], stopper: str, files: Sequence[File]) -> str:
@@ -36,7 +38,7 @@ def objection(program: str, args: Sequence[str], stopper: str, files: Sequence[F
         for file in files:
             _write(root + file.path, moved(file.content))
         own = _apiserver_args(root) if stopper == STOPPER else ["--secure-port=0"]
-        done = commands.attempt(program, *own, *map(moved, args), stopper, timeout=60)
+        done = commands.attempt(program, *map(moved, args), *own, stopper, timeout=60)
         output = done.stderr.replace(root, "")
     if done.returncode == commands.TIMED_OUT:
         raise timeouts.TimedOut(f"{os.path.basename(program)} did not load its configuration: {output}")
@@ -45,6 +47,8 @@ def objection(program: str, args: Sequence[str], stopper: str, files: Sequence[F
         return lenient[1]
     if done.returncode == 0 or STOPPER.partition("=")[2] in output:
         return ""
+    if _PEER_PROXY in output:
+        raise Undecided
     for path in re.findall(r"(?:open|stat) (/.*?): no such file", output):
         if path.startswith(f"{paths.PKI}/") or os.path.exists(path):
             raise Undecided
@@ -75,6 +79,7 @@ def _apiserver_args(root: str) -> list[str]:
         *("--bind-address=127.0.0.1", f"--secure-port={port}", f"--cert-dir={root}", f"--etcd-servers={_NOWHERE}"),
         # The API server refuses to advertise loopback. Nothing is sent to this address of documentation.
         "--advertise-address=192.0.2.1",
+        f"--feature-gates={_PEER_PROXY}=false",
         *(f"--service-account-key-file={key}", f"--service-account-signing-key-file={key}"),
     ]
 

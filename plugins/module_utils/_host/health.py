@@ -36,6 +36,8 @@ class Health:
     # It cannot be healthy while fewer than `needed` of the `upstreams` (URLs) accept connections.
     upstreams: list[str] = field(default_factory=list)
     needed: int = 0
+    # `url` must also answer a caller without a certificate, as HAProxy's check is. 401 counts as an answer.
+    anonymous_too: bool = False
     # These must answer 200 beside `url`.
     metrics_urls: list[str] = field(default_factory=list)
 
@@ -49,7 +51,8 @@ class Outcome(enum.Enum):
 
 def is_healthy(health: Health) -> bool:
     if health.url:
-        return all(_answers(url, health) for url in (health.url, *health.metrics_urls))
+        answers = all(_status(url, health) == 200 for url in (health.url, *health.metrics_urls))
+        return answers and (not health.anonymous_too or _status(health.url, Health()) in (200, 401))
     if health.command:
         done = commands.attempt(*health.command, timeout=5)
         return done.returncode == 0 and health.expect in done.stdout
@@ -76,7 +79,7 @@ def watch(unit: str, health: Health) -> Outcome:
         time.sleep(POLL_SECONDS + elapsed / 50)
 
 
-def _answers(url: str, health: Health) -> bool:
+def _status(url: str, health: Health) -> int | None:
     parts = urlsplit(url)
     try:
         connection = http.client.HTTPConnection(parts.netloc, timeout=stretched(3))
@@ -86,9 +89,9 @@ def _answers(url: str, health: Health) -> bool:
             connection = http.client.HTTPSConnection(parts.netloc, timeout=stretched(3), context=context)
         with closing(connection):
             connection.request("GET", f"{parts.path}?{parts.query}".rstrip("?"))
-            return connection.getresponse().status == 200
+            return connection.getresponse().status
     except (OSError, http.client.HTTPException):
-        return False
+        return None
 
 
 def _accepts(url: str) -> bool:

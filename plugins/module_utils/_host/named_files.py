@@ -5,8 +5,10 @@ from __future__ import annotations
 import base64
 import os
 import pwd
+import re
 import stat
 import subprocess
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from .._base.errors import Failure
@@ -37,6 +39,23 @@ class SavedFile:
     base64: str = field(repr=False)
     mode: int
     owner: str
+
+
+def names(text: str, path: str) -> bool:
+    return bool(re.search(rf"(?<![\w./-])(?:\./)?{re.escape(path)}(?![\w./-])", text))
+
+
+def with_those_named(start: Iterable[str], texts: Mapping[str, str]) -> set[str]:
+    """Adds the files that these name, at any depth, by an absolute or a relative path. `texts` is each one's content."""
+    found = set(start)
+    waiting = list(found & texts.keys())
+    while waiting:
+        path = waiting.pop()
+        for other in texts.keys() - found:
+            if names(texts[path], other) or names(texts[path], os.path.relpath(other, os.path.dirname(path))):
+                found.add(other)
+                waiting.append(other)
+    return found
 
 
 def fault_of(file: NamedFile) -> str:

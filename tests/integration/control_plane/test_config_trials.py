@@ -85,6 +85,14 @@ def test_each_fault_is_named_with_its_variable():
         assert "boatyard-trial" not in found[name]
 
 
+def test_admission_is_tried_with_the_gates_that_newer_releases_have_on():
+    configuration = {"apiVersion": "pod-security.admission.config.k8s.io/v1", "kind": "PodSecurityConfiguration"}
+    plugin = {"name": "PodSecurity", "configuration": {**configuration, "defaults": {"enforce": "strict"}}}
+    gates = {"UnknownVersionInteroperabilityProxy": True, "StorageVersionAPI": True}
+    found = verdicts("1.34.3", apiserver_feature_gates=gates, apiserver_admission_config={"plugins": [plugin]})
+    assert "enforce: must be one of" in found["apiserver_admission_config"]
+
+
 def test_a_certificate_that_is_not_issued_yet_is_no_fault():
     files = hook_files("/etc/kubernetes/pki/later.crt")
     with pytest.raises(config_trial.Undecided):

@@ -60,6 +60,17 @@ def test_a_users_text_stays_text(text):
         ({"apiserver_audit_policy": "# nothing\n#\n"}, "it has 0 documents"),
         ({"apiserver_audit_policy": "$ANSIBLE_VAULT;1.1;AES256\n6162\n"}, "it is encrypted"),
         ({"apiserver_audit_policy": RULES["rules"]}, "expected a mapping, YAML text, or the path"),
+        ({"apiserver_audit_policy": "rules: []\nrules: []\n"}, "line 2 has the key rules a second time"),
+        ({"apiserver_audit_policy": "/a\0"}, "NUL"),
+        ({"apiserver_audit_policy": {"a": "\ud800"}}, "Unicode"),
+        ({"apiserver_admission_config": {"plugin": []}}, "did you mean plugins?"),
+        (
+            {
+                "apiserver_admission_config": {"plugins": [{"name": "A"}]},
+                "apiserver_extra_args": "enable-admission-plugins=B",
+            },
+            "would replace the plugins",
+        ),
         ({"apiserver_audit_policy": {"a": "x" * 2**20}}, "limit of 1 MiB"),
         (
             {"apiserver_audit_policy": RULES, "apiserver_extra_args": {"audit-policy-file": "/a"}},
@@ -107,6 +118,17 @@ def test_the_authorizers_replace_the_mode_in_the_version_that_the_cluster_reads(
     flag, document = planned(apiserver_authorization_config=AUTHORIZERS, kube_version=version)
     assert flag("authorization-mode") == ""
     assert document("authorization-config")["apiVersion"] == f"apiserver.config.k8s.io/{written}"
+
+
+@pytest.mark.parametrize(
+    ("variables", "caller", "anonymous_too"),
+    [({}, "addon-manager-client", True), ({"kube_api_vip": "192.0.2.200"}, "keepalived-client", False)],
+)
+def test_with_a_webhook_health_is_asked_as_the_balancers_ask(inventory, variables, caller, anonymous_too):
+    config = {"authorizers": [{"type": "Webhook"}, *AUTHORIZERS["authorizers"]]}
+    inventory.variables = {"kube_control_plane_hosts": ["cp", "other"], "apiserver_authorization_config": config}
+    health = apiserver.component(inventory.add("cp", variables)).health
+    assert (health.cert_file, health.anonymous_too) == (f"/etc/kubernetes/pki/{caller}.crt", anonymous_too)
 
 
 def test_a_configured_plugin_is_on_and_the_users_pod_security_wins():

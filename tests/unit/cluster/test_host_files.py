@@ -1,9 +1,13 @@
 """Which component writes each entry of `host_files`, for whom, and what a backup keeps of them."""
 
+from dataclasses import replace
+
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base import codec
+from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster import registry
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import File
+from ansible_collections.boatyard.kube.plugins.module_utils._host.named_files import MISSING
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.backup import inventory_files
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.backup.envelope import Contents
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.restore import saved_files
@@ -50,6 +54,34 @@ def test_a_worker_gets_none_of_the_api_servers_files(inventory):
     assert list(written(inventory, "worker", WEBHOOK)) == [("containerd", "/etc/k/hook")]
 
 
+def test_a_worker_that_cannot_tell_whose_a_file_is_does_not_get_it(inventory):
+    inventory.add("cp", WEBHOOK)
+    inventory.add("worker", {"host_files": WEBHOOK["host_files"]})
+    with pytest.raises(InvalidInput, match=r"hook\.conf is for apiserver, but would also be written on worker"):
+        inventory.check()
+
+
+def test_both_files_of_a_certificate_by_name_may_come_from_the_inventory(inventory):
+    files = [{"dest": f"/etc/a.{ending}", "content": "a"} for ending in ("crt", "key")]
+    flag = {"tls-sni-cert-key": "/etc/a.crt,/etc/a.key:api.example.org"}
+    inventory.add("cp", {"apiserver_extra_args": flag}, file_fault=MISSING)
+    assert [file.path for file in inventory.host_states["cp"].named_files] == ["/etc/a.crt", "/etc/a.key"]
+    inventory.add("cp", {"apiserver_extra_args": flag, "host_files": files}, file_fault=MISSING)
+    assert inventory.check() == "cp"
+
+
+def test_a_restore_puts_back_a_file_that_a_flag_still_names_and_what_that_names(inventory):
+    running = list(written(inventory, "cp", WEBHOOK).values())
+    as_given = [replace(file, owner="") for file in running]
+    contents = Contents(None, {}, {}, {}, {}, inventory_files.collected({"cp": running, "a-worker": as_given}))
+    inventory.add("cp", {"apiserver_extra_args": WEBHOOK["apiserver_extra_args"]}, file_fault=MISSING)
+    back = saved_files.missing(contents, inventory.host_states["cp"])
+    assert {path: file.owner for path, file in back.items()} == dict.fromkeys(
+        ["/etc/k/hook.conf", "/etc/k/ca.pem", "/etc/hook.key"], "kube-apiserver"
+    )
+    assert [item.path for item in saved_files.unused(contents, inventory.host_states.values())] == ["/etc/k/hook"]
+
+
 def test_a_folder_in_a_flag_and_read_by_make_readers_too(inventory):
     files = [{"dest": "/etc/k.d/a.conf", "content": "a"}, {"dest": "/etc/b", "content": "b", "read_by": "containerd"}]
     found = written(inventory, "cp", {"host_files": files, "kubelet_extra_args": "volume-plugin-dir=/etc/k.d"})
@@ -83,6 +115,7 @@ def test_a_source_is_copied_byte_for_byte(inventory, tmp_path, mode):
     [
         ({"dest": "a"}, "not an absolute path"),
         ({"dest": "/etc/"}, "is a folder"),
+        ({"dest": "/etc/kubernetes"}, "is a folder"),
         ({"dest": "/etc/../opt/boatyard/a"}, "is in /opt/boatyard"),
         ({"dest": "/etc/kubernetes/pki/ca.key"}, "is written by a role"),
         ({"dest": "/etc/systemd/system/kubelet.service"}, "is written by a role"),

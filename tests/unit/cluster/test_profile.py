@@ -17,7 +17,7 @@ def owners(context):
     }
 
 
-@pytest.mark.parametrize("more", [{}, {"controller_manager_enabled": False}])
+@pytest.mark.parametrize("more", [{"kube_api_vip": "192.0.2.200"}, {"controller_manager_enabled": False}])
 def test_a_running_units_keys_become_roots_only_when_it_reads_copies(inventory, more):
     running = inventory.add("cp", {**CIS, **more}, components=["etcd", "kube-apiserver"])
     components = [component for component in registry.components(running) if component.key_owners]
@@ -50,6 +50,7 @@ def test_a_unit_reads_copies_and_restarts_when_their_sources_change(inventory):
         ({"apiserver_extra_args": "audit-log-maxage=7"}, "1.2.17"),
         ({"apiserver_extra_args": "admission-control-config-file=/etc/a"}, "the Pod Security defaults"),
         ({"scheduler_bind_address": "0.0.0.0"}, "1.4.2"),
+        ({"scheduler_config": {"enableProfiling": True}}, "1.4.1"),
         ({"etcd_extra_args": "client-cert-auth=false"}, "2.2"),
         ({"kubelet_extra_args": "make-iptables-util-chains=false"}, "4.2.6"),
         ({"pki_certificates": [{"name": "a", "common_name": "a", "owner": "etcd"}]}, "1.1.19"),
@@ -62,6 +63,14 @@ def test_a_variable_that_undoes_a_check_is_named(inventory, variables, undone):
 
     assert undone in warnings({**CIS, **variables})
     assert warnings(variables) == warnings(CIS) == warnings({**CIS, "kube_metrics_address": "node"}) == ""
+
+
+def test_members_that_read_copies_keep_their_type_of_key(inventory):
+    inventory.variables = {"kube_control_plane_hosts": ["cp", "b", "c"]}
+    records = {component.name: component.records for component in registry.components(inventory.add("cp", CIS))}
+    inventory.add("cp", {"pki_key_algorithm": "rsa-2048"}, components=["etcd"], records=records)
+    (problem,) = inventory.host_states["cp"].problems
+    assert "pki_key_algorithm: etcd runs on copies of ecdsa-p256 keys" in problem
 
 
 def test_a_file_of_the_users_may_not_name_a_key_that_becomes_roots(inventory):

@@ -342,9 +342,9 @@ def test_a_file_that_leaves_the_inventory_stays_while_anything_reads_it(host):
     assert (host.root / "shared").exists()
     host.converge(Component("other"))
     assert not (host.root / "shared").exists()
-    host.converge(Component("app", [unit, shared]))
-    host.converge(Component("app", [unit], inputs=[shared.path]))
-    assert (host.root / "shared").exists()
+    host.converge(Component("app", [unit, shared, given(host.root / "hook", "ca: shared"), given(host.root / "x", "")]))
+    host.converge(Component("app", [replace(unit, content=f"--hook={host.root}/hook")]))
+    assert [(host.root / name).exists() for name in ("hook", "shared", "x")] == [True, True, False]
 
 
 def test_an_unknown_owner_is_refused_before_any_write(host):

@@ -27,7 +27,7 @@ _FILE_FIELDS = ("kubeConfigFile", "kubeconfig", "caFile", "certFile", "keyFile")
 def _source(value: object) -> object:
     if not isinstance(value, (dict, str)):
         raise InvalidInput("expected a mapping, YAML text, or the path of a file on the controller")
-    return values.decoded(value, "{")
+    return values.decoded(values.verbatim(value), "{") if isinstance(value, str) else value
 
 
 # A file is read only when a component is planned, so that a backup or a reset does not need it.
@@ -54,7 +54,7 @@ class ConfigFile:
             document = values.mapping(as_json(_parsed(source) if isinstance(source, str) else source))
             if document.setdefault("kind", self.kind) != self.kind:
                 raise InvalidInput(f"its kind is {document['kind']}, not {self.kind}")
-            if len(codec.document(document).encode()) > MAX_SAVED_SIZE:
+            if len(values.verbatim(codec.document(document)).encode()) > MAX_SAVED_SIZE:
                 raise InvalidInput(f"it is larger than the limit of {MAX_SAVED_SIZE >> 20} MiB")
             for path in named_paths(document):
                 if not path.startswith("/"):
@@ -88,19 +88,20 @@ def refuse_encrypted(text: str) -> None:
 
 def _parsed(source: str) -> object:
     if re.search(r"^\ufeff?[\[{]|[\r\n]|: ", source.strip()):
-        return _only(yaml_documents.documents_in_text(source))
+        return _only_document(source)
     with about(source.strip()):
-        return _only(yaml_documents.documents_in_file(Path(os.path.expanduser(source.strip()))))
+        return _only_document(yaml_documents.text_of_file(Path(os.path.expanduser(source.strip()))))
 
 
-def _only(documents: list[Any]) -> object:
-    found = [document for document in documents if document is not None]
+def _only_document(text: str) -> object:
+    found = [document for document in yaml_documents.documents_in_text(text) if document is not None]
     if len(found) != 1:
         raise InvalidInput(f"it has {len(found)} documents, and needs exactly one")
     if isinstance(found[0], str):
         refuse_encrypted(found[0])
     if not isinstance(found[0], dict):
         raise InvalidInput("it is not a mapping")
+    yaml_documents.refuse_repeated_keys(text)
     return found[0]
 
 

@@ -68,6 +68,8 @@ class HostState:
     named_files: list[NamedFile] = field(default_factory=list)
     # Variables give the content of these files.
     inventory_files: list[str] = field(default_factory=list)
+    # This maps each of its `host_files` to the roles whose components read it.
+    file_readers: dict[str, list[str]] = field(default_factory=dict)
     # A control plane reaches its API server with `access`. A cfssl server has the keys of the `remote_issuers`.
     access: Optional[Access] = None
     remote_issuers: list[str] = field(default_factory=list)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..._base import paths
+from ..._base.errors import Problems
 from ..._host import units
 from ..._host.component import Component
 from ..._pki.model import CLUSTER_CA, ENCRYPTION_CONFIG, SERVICE_ACCOUNT_KEY
@@ -18,11 +19,12 @@ SHARED_KEYS = {
     SERVICE_ACCOUNT_KEY: "kube-apiserver:kube-controller-manager",
     ENCRYPTION_CONFIG: "kube-apiserver",
 }
+# A unit that reads copies has this record, with the type of its keys.
 _RECORD = "credentials"
 _UNITS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
-# A certificate is copied with its key, so that the pair still matches after a renewal has replaced both.
+# Certificates are read in place. A renewal keeps the key, so etcd and the API server still need no restart for it.
 _COPIED = re.compile(
-    rf"(?<![\w./-])(?:{paths.PKI}/[\w./-]+\.(?:crt|key|json)|{paths.KUBERNETES}/(?:controller-manager|scheduler)\.conf)"
+    rf"(?<![\w./-])(?:{paths.PKI}/[\w./-]+\.(?:key|json)|{paths.KUBERNETES}/(?:controller-manager|scheduler)\.conf)"
     r"(?![\w./-])"
 )
 
@@ -37,6 +39,17 @@ def root_owns_keys(context: HostContext) -> bool:
     return are_used(context) and all(
         _RECORD in facts.records.get(name, {}) for name in _UNITS if name in facts.components
     )
+
+
+def check_key_type(context: HostContext, problems: Problems) -> None:
+    """With new certificates beside the copies of the old keys, no etcd member could reach another."""
+    wanted = context.settings.pki.key_algorithm
+    present = context.facts.records.get("etcd", {}).get(_RECORD, wanted)
+    if present != wanted and len(context.settings.etcd_hosts) > 1:
+        problems.add(
+            f"pki_key_algorithm: etcd runs on copies of {present} keys, for kube_profile cis. Run bootstrap with that "
+            "type and the default profile first, and then with the new type and cis"
+        )
 
 
 def path_in_unit(context: HostContext, name: str, path: str) -> str:
@@ -56,8 +69,8 @@ def loaded(context: HostContext, component: Component, keys: Sequence[str], shar
         component,
         files=[replace(service, content=units.with_credentials(text, copied)), *others],
         kubeconfigs=[replace(kubeconfig, owner="") for kubeconfig in component.kubeconfigs],
-        # A copy is made only at the start, so even a certificate that the program would reload needs a restart.
+        # A copy is made only at the start, so a new key needs a restart even where the program would reload it.
         inputs=sorted({*component.inputs, *copied}),
         key_owners=dict.fromkeys([*keys, *shared], ""),
-        records={**component.records, _RECORD: "systemd"},
+        records={**component.records, _RECORD: context.settings.pki.key_algorithm},
     )

@@ -50,6 +50,9 @@ def input_files(args: Sequence[str], reloaded: Sequence[str] = ()) -> list[str]:
     pairs = (arg.split("=", 1) for arg in args)
     spared = {f"--{flag}" for flag in (*reloaded, "log-file", "lock-file")}
     named = {value for flag, value in pairs if flag.endswith(_FILE_FLAGS) and flag not in spared}
+    # This flag's value is a certificate, its key, and after a colon the names that they serve.
+    for value in named.intersection(arg.partition("=")[2] for arg in args if arg.startswith("--tls-sni-cert-key=")):
+        named = (named - {value}) | set(value.partition(":")[0].split(","))
     return sorted(path for path in named if path.startswith("/"))
 
 

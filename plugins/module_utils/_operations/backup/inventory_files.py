@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -28,10 +27,11 @@ def running() -> list[File]:
 
 
 def collected(by_host: Mapping[str, Iterable[File]]) -> list[InventoryFile]:
-    """Keeps one copy of what several hosts have."""
-    holders = defaultdict(list)
-    for host, files in sorted(by_host.items()):
+    """Keeps one copy of what several hosts have, with the mode and owner that it has on the first of them."""
+    found: dict[tuple[str, str], InventoryFile] = {}
+    for host, files in by_host.items():
         for file in files:
             saved = SavedFile(base64.b64encode(file.content.encode()).decode(), file.mode, file.owner)
-            holders[file.variable, file.path, saved].append(host)
-    return [InventoryFile(variable, path, hosts, saved) for (variable, path, saved), hosts in holders.items()]
+            item = found.setdefault((file.path, file.content), InventoryFile(file.variable, file.path, [], saved))
+            item.hosts.append(host)
+    return list(found.values())

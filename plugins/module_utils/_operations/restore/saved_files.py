@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from urllib.parse import quote
@@ -9,7 +10,7 @@ from urllib.parse import quote
 from ..._base import paths
 from ..._base.errors import some
 from ..._components.common.context import HostState
-from ..._host.named_files import SavedFile
+from ..._host.named_files import MISSING, SavedFile, with_those_named
 from ..backup.envelope import Contents
 from ..backup.inventory_files import InventoryFile
 
@@ -25,10 +26,18 @@ def by_path(contents: Contents) -> dict[str, SavedFile]:
     }
 
 
+def missing(contents: Contents, host_state: HostState) -> dict[str, SavedFile]:
+    """Returns the files that the host's variables name and that it lacks, and those that they name in turn."""
+    saved = by_path(contents)
+    texts = {path: base64.b64decode(file.base64).decode(errors="replace") for path, file in saved.items()}
+    named = (file.path for file in host_state.named_files if file.fault == MISSING and file.path in saved)
+    return {path: saved[path] for path in sorted(with_those_named(named, texts) - set(host_state.inventory_files))}
+
+
 def unused(contents: Contents, host_states: Iterable[HostState]) -> list[InventoryFile]:
-    used = {
-        path for state in host_states for path in (*state.inventory_files, *(file.path for file in state.named_files))
-    }
+    used: set[str] = set()
+    for state in host_states:
+        used.update(state.inventory_files, missing(contents, state), (file.path for file in state.named_files))
     return [item for item in contents.inventory_files if item.path not in used]
 
 
