@@ -48,7 +48,8 @@ class Production:
         (self.folder / "hosts.yml").write_text(json.dumps(hosts))
 
     def play(self, name, *arguments, **options):
-        sources = ("-i", self.folder / "hosts.yml", "-i", lab.INVENTORY)
+        # A host's inventory_dir is that of the last source that lists it.
+        sources = ("-i", lab.INVENTORY, "-i", self.folder / "hosts.yml")
         return play(f"boatyard.kube.{name}", *sources, *arguments, **options)
 
     def kubectl(self, *argv, **options):

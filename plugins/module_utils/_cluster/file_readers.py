@@ -54,8 +54,8 @@ def check(host_states: Mapping[str, HostState], problems: Problems) -> None:
     for path, roles in private.items():
         if strangers := [name for name, state in states.items() if state.file_readers.get(path) == []]:
             problems.add(
-                f"{VARIABLE}: {path} is for {', '.join(roles)}, but would also be written on {some(strangers)}, where no "
-                f"variable names it; add read_by: [{', '.join(roles)}] to it, or set it only for the hosts that need it"
+                f"{VARIABLE}: {path} is for {', '.join(roles)}, but would also be written on {some(strangers)}, "
+                f"where no variable names it; add read_by: [{', '.join(roles)}] to it, or set it for fewer hosts"
             )
 
 

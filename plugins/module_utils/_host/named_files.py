@@ -46,7 +46,7 @@ def names(text: str, path: str) -> bool:
 
 
 def with_those_named(start: Iterable[str], texts: Mapping[str, str]) -> set[str]:
-    """Adds the files that these name, at any depth, by an absolute or a relative path. `texts` is each one's content."""
+    """Adds the files that these name, at any depth, by absolute or relative path. `texts` has their content."""
     found = set(start)
     waiting = list(found & texts.keys())
     while waiting:

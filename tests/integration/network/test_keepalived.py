@@ -7,7 +7,6 @@ order, and do each step in IPv4 and IPv6 at once, since an election takes second
 import json
 import os
 import select
-import shutil
 import signal
 import socket
 import subprocess
@@ -75,7 +74,7 @@ class ControlPlane(Host):
         settings = read_settings({"kube_control_plane_hosts": [self.name], "kube_api_vip": vip}, Problems())
         context = HostContext(settings, facts, place(self.name, settings, facts), lambda _: None)
         self.unit, _, config = (self._moved(file.content) for file in keepalived.component(context).files)
-        (self.folder / "keepalived.conf").write_text(config.replace(f"user {KEEPALIVED}", "user nobody"))
+        (self.folder / "keepalived.conf").write_text(config)
         check = keepalived.address_check(context)
         files = {"ca_file": "server.crt", "cert_file": "keepalived-client.crt", "key_file": "keepalived-client.key"}
         access = replace(check.access, **{field: str(link.folder / name) for field, name in files.items()})
@@ -168,14 +167,12 @@ def link():
     program.command()
     for tool in ("etcd", "kube-apiserver"):
         binaries.fetch(binaries.TOOLS[tool])
-    # The check runs as another user, who could not enter pytest's folder.
     with tempfile.TemporaryDirectory() as name, network.new_namespace(), ExitStack() as stack:
-        (folder := Path(name)).chmod(0o755)
+        folder = Path(name)
         names = ",".join(f"IP:{address}" for address in (V4, V6))
         for file, more in (("keepalived-client", []), ("server", ["-addext", f"subjectAltName={names}"])):
             key = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", folder / f"{file}.key")
             call("openssl", "req", "-x509", *key, "-subj", f"/CN={file}", *more, "-out", folder / f"{file}.crt")
-        shutil.chown(folder / "keepalived-client.key", "nobody")
         flags = {
             "anonymous-auth": "false",
             "client-ca-file": folder / "keepalived-client.crt",
