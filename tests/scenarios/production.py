@@ -44,13 +44,13 @@ class Production:
         lab.fresh(*control_planes, *workers)
         groups = {"kube_control_plane": control_planes, "kube_node": workers}
         assert groups.keys() == yaml.safe_load((self.folder / "hosts.yml").read_text()).keys()
-        hosts = {group: {"hosts": dict.fromkeys(names)} for group, names in groups.items()}
+        # The lab's inventory comes first, and so would be the hosts' inventory_dir.
+        own = {"inventory_dir": str(self.folder)}
+        hosts = {group: {"hosts": dict.fromkeys(names, own)} for group, names in groups.items()}
         (self.folder / "hosts.yml").write_text(json.dumps(hosts))
 
     def play(self, name, *arguments, **options):
-        # A host's inventory_dir is that of the last source that lists it.
-        sources = ("-i", lab.INVENTORY, "-i", self.folder / "hosts.yml")
-        return play(f"boatyard.kube.{name}", *sources, *arguments, **options)
+        return play(f"boatyard.kube.{name}", "-i", self.folder / "hosts.yml", *arguments, **options)
 
     def kubectl(self, *argv, **options):
         """Runs outside the cluster, with the kubeconfig that the first run saved."""
