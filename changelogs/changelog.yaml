@@ -64,6 +64,8 @@ releases:
         - A host that has a kubeconfig or a provider config in YAML is given the distribution's PyYAML to read it.
         - Every variable takes the words for true and false that Ansible's modules take, as does the filter ``boolean``.
       bugfixes:
+        - The playbook ``backup`` works while a control plane or an etcd host cannot be reached.
+        - A manifest with an emoji, or another character beyond U+FFFF, is applied.
         - On Debian with SELinux enforcing, the kubelet and pods start.
         - The kubelet starts only once containerd serves its socket. The next run restarts containerd; pods keep running.
         - Failures from sudo-rs and from a kernel whose packages are gone name their remedy.

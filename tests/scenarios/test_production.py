@@ -145,7 +145,7 @@ def test_the_saved_kubeconfig_is_served_within_10_s_of_the_holders_loss(example)
     assert any(f" {VIP}/" in sudo(host, "ip", "address") for host in CONTROL_PLANES if host != holder)
 
 
-def test_it_is_backed_up_and_restored_onto_empty_hosts(example):
+def test_it_is_backed_up_without_that_host_and_restored_onto_empty_hosts(example):
     assert_hidden(example.play("backup", "-vvv").output, AUDIT_TOKEN)
     saved, control_planes = example.kubeconfig.read_text(), ["cp4", "cp5", "cp6"]
     example.boot(control_planes, ["node2"])

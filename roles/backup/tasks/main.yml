@@ -1,11 +1,11 @@
 ---
 - name: Read the control planes and the etcd hosts
   boatyard.kube.internal.host_state:
+    optional: true
   loop: "{{ query('boatyard.kube.members', 'control_plane', 'etcd') }}"
   delegate_to: "{{ item }}"
   delegate_facts: true
   become: true
-  ignore_unreachable: true
   # One healthy host is enough. The next task fails if there is none.
   failed_when: false
 
