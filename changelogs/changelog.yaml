@@ -9,7 +9,7 @@ releases:
         - The playbook ``bootstrap`` builds a cluster, adds hosts and applies changes, with one role a component.
         - Several control planes need no load balancer. Addons, flannel, IPv6 and dual stack come with ``bootstrap``.
         - The variable ``addons_charts`` installs, upgrades and uninstalls Helm releases, and ``status`` reports on them.
-        - The variable ``addons_patches`` patches manifests and CoreDNS as kustomize does, and ``status`` shows their drift.
+        - The variable ``addons_patches`` patches manifests and CoreDNS as kustomize does.
         - With ``kube_network=cilium``, Cilium's chart is installed with the cluster's values. Calico has a recipe.
         - Variables give the API server's audit, authentication, authorization and admission files, and the scheduler's.
         - The variable ``host_files`` writes any other file that a component reads, and rolls it back with that component.
@@ -52,6 +52,7 @@ releases:
         - The playbooks ``bootstrap`` and ``status`` warn of NetworkPolicy objects that the network ignores.
       minor_changes:
         - The API server keeps an audit log by default. The next run restarts the API servers for it, one at a time.
+        - The playbook ``status`` shows addons that differ from their manifests as drift, which ``status_strict`` fails on.
         - Units and the kubelet's config have mode 0600.
         - With ``kube_api_vip`` the control planes hold one address for the API, in IPv4 or IPv6, with keepalived.
         - Kubernetes 1.37 is known. A new cluster gets CoreDNS 1.14.2 and flannel 0.28.9, so an air gap needs those.

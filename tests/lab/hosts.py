@@ -54,6 +54,8 @@ def shut_down(target: Host) -> None:
 def kill(target: Host) -> None:
     """Pulls the plug. The shared SSH connections go too, or the next run would wait on a dead one."""
     processes.kill(lambda: processes.find(target.id, f"ssh-{target.address}", f"ssh-lab-{target.address}"))
+    if not target.is_virtual_machine:
+        network.unplug(target)
     cgroups.remove(target.id)
 
 

@@ -131,6 +131,13 @@ def plugged_in(host: Host, topology: str = topologies.FLAT, lab: Path | None = N
         yield
 
 
+def unplug(host: Host) -> None:
+    """Takes a container's link down. Open connections keep its namespace, which would answer ARP for minutes."""
+    with suppress(LabError), inside():
+        if host.id in dict(socket.if_nameindex()).values():
+            _ip(f"link set {host.id} down")
+
+
 def add_tap(host: Host) -> None:
     """Makes a virtual machine's link to the bridge, which stays for its later boots."""
     with inside():

@@ -27,12 +27,12 @@ class ActionModule(InspectingAction):
         elif host_state.facts is None:
             found = InspectionResult()
         else:
-            found = self._inspect(self.target_host, float(args.get("patience", 0)))
+            found = self._inspect(self.target_host, float(args.get("patience", 0)), bool(args.get("addons")))
             found = self._with_certificates(found) if args.get("certificates") else found
         self.remember(INSPECTION_RESULT, found)
         return {"changed": False}
 
-    def _inspect(self, host: str, patience: float) -> InspectionResult:
+    def _inspect(self, host: str, patience: float, compares_addons: bool) -> InspectionResult:
         request, errors = Request(access=local_access(self.settings(host, Problems())), timeout=patience), []
         try:
             context = self.context(host)
@@ -43,7 +43,7 @@ class ActionModule(InspectingAction):
                 traffic=network_steps.traffic(context),
                 network=network_steps.warnings(context),
                 helm_releases=charts.to_inspect(context),
-                addons=addons.to_inspect(context),
+                addons=addons.to_inspect(context) if compares_addons else None,
             )
         except Failure:
             errors.append("its variables have problems, so it was not compared with them")

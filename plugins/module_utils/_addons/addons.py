@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from .._base import codec
+from .._base import codec, paths
 from .._base.errors import Failure, Problems, Warn
 from .._host import commands
 from .._host.files import Changes
 from .._host.module_call import ModuleCall
 from .._host.waiting import wait_until
-from .._k8s.apply import MODE_LABEL, DependencyNotReady, Objects, differs, is_ours, is_reconciled, report
+from .._k8s.apply import (
+    ADDON_ANNOTATION,
+    MODE_LABEL,
+    DependencyNotReady,
+    Objects,
+    differs,
+    is_ours,
+    is_reconciled,
+    report,
+)
 from .._k8s.client import Access, Object, connect
 from .._k8s.kinds import CRD, NAMESPACE, Identity, defined_by, identity
+from .._nodes import runtime_classes
 from . import coredns_version, patches
 from .addon_record import ADOPTED, OWNED, SEEDED, Entries, Record
 from .charts.model import Charts
@@ -24,7 +35,6 @@ from .patches import Patch
 
 # The control plane gets this long to establish a CRD, or to run an object's finalizers.
 SETTLE_SECONDS = 60
-ANNOTATION = "boatyard.kube/addon"
 _WORKLOAD_STAGE = 2
 
 
@@ -45,7 +55,12 @@ class Addons:
     charts: Charts = field(default_factory=Charts)
     # `kubectl` applies these to the objects above, before anything reads them.
     patches: list[Patch] = field(default_factory=list)
-    kubectl: str = ""
+    planned_kubectl: str = ""
+
+    @property
+    def kubectl(self) -> str:
+        """Returns the planned release's, or the host's command until an upgrade has installed that."""
+        return self.planned_kubectl if os.path.exists(self.planned_kubectl) else f"{paths.COMMANDS}/kubectl"
 
 
 @dataclass
@@ -55,6 +70,8 @@ class _Item:
     before: Object | None = None
     # This is the dry run's result, or None if that cannot be known before other objects exist.
     after: Object | None = None
+    # It stays False while the object's API is away, when `before` says nothing.
+    is_read: bool = False
 
     @property
     def named(self) -> Identity:
@@ -110,8 +127,9 @@ def drift(addons: Addons, api: Objects) -> list[str]:
     except Failure as failure:
         return [f"they cannot be compared: {failure}"]
     # Without a dry run's result, as when a webhook is down, nothing is known of an object that exists.
-    due = [item for item in items if item.is_due and (item.after or not item.before)]
+    due = [item for item in items if item.is_read and item.is_due and (item.after or not item.before)]
     found = [f"{item.named} {'differs' if item.before else 'is missing'}" for item in due]
+    found += [f"{item.named} cannot be read, since its API is not served" for item in items if not item.is_read]
     return found + [f"{named} has left the inventory" for named in left]
 
 
@@ -145,6 +163,7 @@ def _reconcile(
     record = Record(administrator.client)
     recorded = record.entries
     items = [_Item(_marked(wanted), administrator if first else manager) for wanted, first in in_order(addons)]
+    runtime_classes.hand_over(administrator, [item.wanted for item in items], changes)
     _dry_run(items, charts_change=bool(releases.due))
     _warn_of_idle_patches(items, addons.patches, warn)
     entries = {**recorded, **{item.named: _ownership(item, recorded.get(item.named)) for item in items}}
@@ -159,6 +178,9 @@ def _reconcile(
         record.save(entries)
         _apply(due, releases, addons.timeout, changes)
     entries = _Pruner(addons, administrator, items, releases, changes, warn).prune(entries)
+    if any(named.kind == runtime_classes.KIND for named in recorded.keys() - entries.keys()) and not changes.check_mode:
+        # A handler of containerd_runtimes may have relied on the class that has just gone.
+        runtime_classes.converge(administrator.client, {}, changes, warn)
     if entries != recorded:
         changes.act("record the addons' objects", partial(record.save, entries))
     if addons.await_deployments:
@@ -167,7 +189,7 @@ def _reconcile(
 
 def _marked(wanted: Object) -> Object:
     """Adds an annotation, because the server records no manager for an object that is only a name."""
-    annotations = {**wanted["metadata"].get("annotations", {}), ANNOTATION: "true"}
+    annotations = {**wanted["metadata"].get("annotations", {}), ADDON_ANNOTATION: "true"}
     return {**wanted, "metadata": {**wanted["metadata"], "annotations": annotations}}
 
 
@@ -177,6 +199,7 @@ def _dry_run(items: list[_Item], charts_change: bool) -> None:
     for item in items:
         try:
             item.before = item.api.get(item.wanted) or (None if item.named.built_in else item.api.find(item.named))
+            item.is_read = True
             item.after = item.api.apply(item.wanted, item.before, dry_run=True)
         except DependencyNotReady:
             pass

@@ -5,8 +5,11 @@ from __future__ import annotations
 import copy
 import json
 import re
+import shutil
 import tempfile
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,7 +23,8 @@ from . import sources
 
 NO_RENAME = "a patch cannot change an object's apiVersion, kind, name or namespace"
 # Kustomize reads only files. These may hold Secrets, so they stay in memory.
-_MEMORY = "/dev/shm"
+_MEMORY, _PREFIX = "/dev/shm", "boatyard-patches-"
+_ABANDONED_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -94,12 +98,21 @@ def _kustomized(originals: dict[Identity, Object], patches: list[Patch], kubectl
     return after
 
 
+def _remove_abandoned() -> None:
+    """Removes what a killed run has left. A newer folder may be that of a run which is at work."""
+    for folder in Path(_MEMORY).glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            if time.time() - folder.lstat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(folder)
+
+
 def _run(objects: list[Object], patches: list[Patch], kubectl: str) -> list[Object]:
     bodies = [_with_defaults(patch.body) if isinstance(patch.body, dict) else patch.body for patch in patches]
     entries = [{"target": _selector(one.named), "patch": codec.document(body)} for one, body in zip(patches, bodies)]
     files = {f"{number}.json": _with_defaults(found) for number, found in enumerate(objects)}
     files["kustomization.yaml"] = {"resources": list(files), "patches": entries}
-    with tempfile.TemporaryDirectory(prefix="boatyard-patches-", dir=_MEMORY) as folder:
+    _remove_abandoned()
+    with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=_MEMORY) as folder:
         for name, content in files.items():
             Path(folder, name).write_text(codec.document(content), encoding="utf-8", errors="backslashreplace")
         # `kubectl kustomize` prints only YAML, which a host may not be able to read. An empty patch makes it JSON.

@@ -142,7 +142,7 @@ def check_cluster(
     flag_files.check(host_states, playing, problems)
     file_readers.check(host_states, problems)
     _check_names(members, facts, host_states, problems)
-    virtual_address_checks.check_cluster(settings, host_states, () if only_renews else playing, problems)
+    virtual_address_checks.check_cluster(settings, host_states, playing, only_renews, problems)
     if unfinished := [name for name, found in facts.items() if found.restoring]:
         problems.add(f"a restore is unfinished on {some(unfinished)}; run the playbook restore again")
     allowed = [*allow, *settings.kube.allow_changes]

@@ -7,7 +7,8 @@ from collections.abc import Collection, Mapping
 from urllib.parse import urlsplit
 
 from .._base import addresses
-from .._base.errors import Problems, some
+from .._base.errors import Problems
+from .._components import keepalived
 from .._components.common.context import HostContext, HostState
 from .._components.common.settings import Settings
 from .._host.facts import VIRTUAL_ADDRESS
@@ -44,9 +45,13 @@ def check_host(context: HostContext, problems: Problems) -> None:
 
 
 def check_cluster(
-    settings: Settings, host_states: Mapping[str, HostState], starting: Collection[str], problems: Problems
+    settings: Settings,
+    host_states: Mapping[str, HostState],
+    playing: Collection[str],
+    only_renews: bool,
+    problems: Problems,
 ) -> None:
-    """This run starts keepalived on the control planes among `starting`."""
+    """Unless it `only_renews`, the run starts keepalived on the control planes among `playing`."""
     address, control_planes = settings.kube.api_vip, settings.kube.control_plane_hosts
     # A host with problems is skipped, because they have been reported, and may be the same.
     states = {name: state for name, state in sorted(host_states.items()) if not state.problems}
@@ -66,18 +71,17 @@ def check_cluster(
     # the certificate counts only if it can be our keepalived that answers.
     is_unreached_holder = (
         len(strangers) == 1
-        and (deployed or any(name not in host_states for name in control_planes))
+        and any(name not in host_states for name in control_planes)
         and not any(found.is_held_here for found in probes.values())
         and any(not found.api_fault for found in probes.values())
     )
     if strangers and not is_unreached_holder:
+        problems.add(keepalived.refusal_of_strangers(address, strangers))
+    # A renewal goes on without a holder, since there is none while the certificates have expired.
+    is_usable = (deployed or is_unreached_holder) and (only_renews or any(found.works for found in probes.values()))
+    if not is_usable and (only_renews or not set(control_planes) & set(playing)):
         problems.add(
-            f"{VIRTUAL_ADDRESS}: something else answers on {address}, from the MAC address {some(strangers)}; "
-            f"{_ANOTHER}, or take this one off that machine"
-        )
-    if not (deployed or is_unreached_holder or set(control_planes) & set(starting)):
-        problems.add(
-            f"{VIRTUAL_ADDRESS}: no control plane holds {address} yet, and this run would point clients at it; "
+            f"{VIRTUAL_ADDRESS}: no single control plane serves on {address}, and this run would point clients at it; "
             "first run bootstrap with the control planes"
         )
 

@@ -8,7 +8,7 @@ from typing import Any
 from .._addons import addon_record, patch_sources, sources
 from .._addons.addons import Addons
 from .._addons.charts import release_record
-from .._base import paths, values
+from .._base import values
 from .._base.errors import InvalidInput, Problems
 from .._base.flags import EXTRA_ARGS
 from .._base.options import ADDRESS, BOOLEAN, Kind, list_of, number, one_of, option
@@ -17,6 +17,7 @@ from .._k8s import kinds
 from .._k8s.client import Object
 from .._k8s.kinds import Identity, identity
 from . import apiserver, charts, coredns, flannel, network
+from .common import releases
 from .common.chart_options import RELEASES, ReleaseOptions
 from .common.context import HostContext
 from .common.definition import Definition, Hosts, spec_step
@@ -164,7 +165,7 @@ def _without_charts(context: HostContext, problems: Problems) -> Addons:
         await_deployments=context.settings.kube.network != "none",
         oldest_kept_coredns=coredns.oldest_kept_version(context),
         patches=planned.patches,
-        kubectl=f"{paths.COMMANDS}/kubectl",
+        planned_kubectl=releases.kubernetes(context, "kubectl").program("kubectl"),
     )
 
 

@@ -93,10 +93,10 @@ def _is_unused(context: HostContext) -> bool:
 
 
 def _is_left_over(context: HostContext) -> bool:
-    """Tells whether the node is to reach the API in another way, but its kubelet still used the balancer."""
-    server = context.facts.records.get("kubelet", {}).get("server", "")
-    is_local = server.startswith("https://127.0.0.1:") and BALANCER in context.facts.components
-    return is_local and not context.balances
+    """Tells whether the node is to reach the API in another way, but a component still used the balancer."""
+    used = (records.get("server", "") for records in context.facts.records.values())
+    is_local = any(server.startswith("https://127.0.0.1:") for server in used)
+    return is_local and BALANCER in context.facts.components and not context.balances
 
 
 DEFINITION = Definition(

@@ -86,7 +86,7 @@ class ContainerdOptions(DaemonOptions):
         RUNTIMES,
         {},
         "More runtime handlers by name, each with a RuntimeClass. One may have C(binary), C(package), C(type), "
-        "C(shim) and C(options).",
+        "C(shim), C(options) and C(runtime_class).",
     )
     crictl: bool | None = option(BOOLEAN, None, "Install and configure crictl. By default, if it can be downloaded.")
     crictl_version: Version | None = option(RELEASE, None, "By default the first of the series of C(kube_version).")
@@ -94,7 +94,7 @@ class ContainerdOptions(DaemonOptions):
     @property
     def node_labels(self) -> dict[str, str]:
         """Returns the labels by which the RuntimeClasses find this node."""
-        return runtime_classes.node_labels(self.runtimes)
+        return runtime_classes.node_labels(name for name, runtime in self.runtimes.items() if runtime.runtime_class)
 
 
 def component(context: HostContext) -> Component:

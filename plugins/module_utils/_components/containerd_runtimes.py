@@ -9,7 +9,7 @@ from typing import Any
 
 from .._base import toml, values
 from .._base.errors import InvalidInput, Problems, about
-from .._base.options import MAPPING, PATH, Kind, list_of, option, record
+from .._base.options import BOOLEAN, MAPPING, PATH, Kind, list_of, option, record
 from .._host.program_check import ProgramCheck
 from .._nodes import runtime_classes
 from .common.context import HostContext
@@ -45,6 +45,7 @@ class Runtime:
     shim: str = option(PATH, "", "The shim's path, if it is not in a usual folder of programs.")
     options: dict[str, Any] = option(Kind(_options), {}, "The shim's options.")
     package: list[str] = option(list_of(WORD), [], "The distribution's packages that bring the programs.")
+    runtime_class: bool = option(BOOLEAN, True, "False leaves the RuntimeClass to a chart that brings its own.")
 
 
 def _runtimes(value: object) -> dict[str, Runtime]:

@@ -6,22 +6,20 @@ import ipaddress
 from dataclasses import replace
 
 from .._base import addresses, paths
-from .._base.errors import InvalidInput
+from .._base.errors import InvalidInput, some
 from .._host import firewall, units
 from .._host.component import Component
 from .._host.facts import KEEPALIVED, VIRTUAL_ADDRESS, Address
 from .._host.files import HEADER, File
 from .._host.health import Health
 from .._host.stale_state import StaleState
-from .._nodes.virtual_address import AddressCheck, is_on_link
+from .._nodes.virtual_address import CANDIDATE, AddressCheck, is_on_link
 from .._pki.model import Certificate
 from .common.context import HostContext
 from .common.definition import Definition, Hosts, Requirements, component_step, spec_step
 
 _CONFIG = f"{paths.KUBERNETES}/keepalived.conf"
 _RUN = f"/run/{KEEPALIVED}"
-# This file exists while keepalived holds the address or is ready to take it.
-_CANDIDATE = f"{_RUN}/candidate"
 _API_SERVER = "kube-apiserver.service"
 # It is given no rights. Any authenticated user may read /readyz, also where anonymous requests are turned off.
 CLIENT = Certificate("keepalived-client", "boatyard:keepalived", ["client"])
@@ -116,10 +114,32 @@ def component(context: HostContext) -> Component:
     return Component(
         KEEPALIVED,
         files=[*_units(address, own.link), File(_CONFIG, HEADER + _config(context, own))],
-        health=Health(path=_CANDIDATE, timeout=30, upstreams=[context.local_api_url], needed=1),
+        health=Health(path=CANDIDATE, timeout=30, upstreams=[context.local_api_url], needed=1),
         stale_states=[StaleState(KEEPALIVED, paths=_CREDENTIALS)],
         rolling=True,
         records={VIRTUAL_ADDRESS: address},
+    )
+
+
+def to_run(context: HostContext) -> Component:
+    """Plans keepalived for its own task, with the refusals that matter most where the role runs without preflight."""
+    kube = context.settings.kube
+    present = context.facts.records.get(KEEPALIVED, {}).get(VIRTUAL_ADDRESS, kube.api_vip)
+    if present != kube.api_vip and VIRTUAL_ADDRESS not in kube.allow_changes:
+        raise InvalidInput(f"{VIRTUAL_ADDRESS}: clients use {present}; set that, or name it in kube_allow_changes")
+    probes = [state.vip for state in context.states_of(kube.control_plane_hosts) if state.vip]
+    strangers = {mac for found in probes for mac in found.answering} - {
+        mac for found in probes for mac in found.own_macs
+    }
+    if strangers and len(probes) == len(kube.control_plane_hosts):
+        raise InvalidInput(refusal_of_strangers(kube.api_vip, sorted(strangers)))
+    return component(context)
+
+
+def refusal_of_strangers(address: str, macs: list[str]) -> str:
+    return (
+        f"{VIRTUAL_ADDRESS}: something else answers on {address}, from the MAC address {some(macs)}; "
+        "choose a free address, or take this one off that machine"
     )
 
 
@@ -142,7 +162,7 @@ def _config(context: HostContext, own: Address) -> str:
         priority=254 - int(ipaddress.ip_address(own.ip)) * 7 % 100,
         # The kernel picks no source address that is alone in its subnet, or that is deprecated.
         address=_alone(address) + (" preferred_lft 0" if family == 6 else ""),
-        candidate=_CANDIDATE,
+        candidate=CANDIDATE,
     )
 
 
@@ -184,7 +204,7 @@ def requirements(context: HostContext) -> Requirements:
 
 
 def address_check(context: HostContext) -> AddressCheck:
-    return AddressCheck(replace(context.admin_access, server=context.settings.vip_url), _CANDIDATE)
+    return AddressCheck(replace(context.admin_access, server=context.settings.vip_url), CANDIDATE)
 
 
 def _is_unset(context: HostContext) -> bool:
@@ -204,7 +224,7 @@ DEFINITION = Definition(
     options=None,
     hosts=Hosts.CONTROL_PLANES,
     steps={
-        "keepalived": component_step(component, is_idle=_is_unused),
+        "keepalived": component_step(to_run, is_idle=_is_unused),
         "virtual_address": spec_step("virtual_address", address_check, always_on=Hosts.NONE, is_idle=_is_unset),
         # A renewal of certificates starts no keepalived, so it waits only where one runs.
         "deployed_virtual_address": spec_step(

@@ -75,6 +75,7 @@ def component(context: HostContext) -> Component:
     return replace(
         programs.program(context, "kube-proxy", args, health, kubeconfig=kubeconfig, settings=settings),
         links={_CURRENT: releases.kubernetes(context, "kube-proxy").program("kube-proxy")},
+        records={"server": kubeconfig.server},
         # Its rules outlive it, and would send Services' traffic to pods that are long gone.
         stale_states=[StaleState(mode(context), commands=[[_CURRENT, "--cleanup"]])],
     )

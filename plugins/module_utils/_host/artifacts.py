@@ -24,7 +24,7 @@ from .._base import codec, paths
 from .._base.addresses import without_password
 from .._base.errors import NO_ROOM, Failure, Warn
 from .._base.timeouts import described, stretched
-from . import files, packages
+from . import commands, files, packages
 from .config_check import ConfigCheck, check_configs
 from .files import Changes, File
 from .flag_check import FlagCheck, check_all
@@ -157,6 +157,10 @@ def _install_if_offered(artifact: Artifact, downloads: Downloads, changes: Chang
     """Tells whether the host has an optional artifact now, or would have it without check mode."""
     if _is_installed(artifact):
         return True
+    # Our link would hide the user's own command, wherever that is in the PATH.
+    theirs = shutil.which(artifact.programs[0], path=commands.SYSTEM_PATH)
+    if theirs and not files.is_ours_to_link(theirs, paths.RELEASES):
+        return False
     attempt = codec.digest([artifact, downloads.mirror, downloads.proxy_environment])
     missed = File(f"{paths.STATE}/applied/no-{artifact.programs[0]}", attempt, 0o600)
     if files.read(missed.path) == attempt and time.time() - os.path.getmtime(missed.path) < ASK_AGAIN_SECONDS:

@@ -24,7 +24,8 @@ def check_programs(checks: Sequence[ProgramCheck], before_packages: bool) -> Non
     """With `before_packages`, a program passes while a package that may bring it is not installed yet."""
     refusals = [
         f"{check.needed_by} needs the program {check.program}, which is missing or not executable; "
-        "install it, name its package, or correct the path"
+        + ("the role host installs its package; if that has run, " if check.packages else "name its package, ")
+        + "install it, or correct the path"
         for check in checks
         if not shutil.which(check.program, path=commands.SYSTEM_PATH)
         and not (before_packages and packages.missing(packages.find_manager(), check.packages))

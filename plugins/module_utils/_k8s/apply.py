@@ -16,6 +16,7 @@ from .._host.waiting import wait_unless_checking
 from .client import Access, Client, Object, Refused, Unreachable, connect
 from .kinds import Identity, identity
 
+ADDON_ANNOTATION = "boatyard.kube/addon"
 MODE_LABEL = "addonmanager.kubernetes.io/mode"
 MODES = ("Reconcile", "EnsureExists")
 MANAGER = "boatyard"

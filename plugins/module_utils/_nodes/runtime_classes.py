@@ -10,12 +10,13 @@ from collections.abc import Iterable, Mapping
 
 from .._base.errors import Warn
 from .._host.files import Changes
-from .._k8s.apply import Objects, report
+from .._k8s.apply import ADDON_ANNOTATION, Objects, report
 from .._k8s.client import Client, Object
 
 _LABEL_PREFIX = "runtime.boatyard.kube/"
 _MANAGED_BY = {"app.kubernetes.io/managed-by": "boatyard.kube"}
 _API_VERSION = "node.k8s.io/v1"
+KIND = "RuntimeClass"
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
 
 Labels = Mapping[str, str]
@@ -39,7 +40,7 @@ def converge(client: Client | None, updated: Mapping[str, Labels], changes: Chan
     labels = {node["metadata"]["name"]: node["metadata"].get("labels", {}) for node in listed}
     handlers, objects = _handlers({**labels, **updated}.values()), Objects(client)
     existing = {
-        found["metadata"]["name"]: {**found, "apiVersion": _API_VERSION, "kind": "RuntimeClass"}
+        found["metadata"]["name"]: {**found, "apiVersion": _API_VERSION, "kind": KIND}
         for found in client.items(f"/apis/{_API_VERSION}/runtimeclasses")
     }
     for handler in handlers:
@@ -56,6 +57,13 @@ def converge(client: Client | None, updated: Mapping[str, Labels], changes: Chan
             objects.delete(found, changes)
 
 
+def hand_over(objects: Objects, wanted: Iterable[Object], changes: Changes) -> None:
+    """Deletes our class where one of `wanted` has its name, since the handler of a class cannot be changed."""
+    for found in (objects.get(item) for item in wanted if item["kind"] == KIND and item["apiVersion"] == _API_VERSION):
+        if found and _is_ours(found):
+            objects.delete(found, changes)
+
+
 def _handlers(labels_of_nodes: Iterable[Labels]) -> list[str]:
     keys = {key for labels in labels_of_nodes for key, value in labels.items() if value == "true"}
     return sorted(
@@ -66,7 +74,7 @@ def _handlers(labels_of_nodes: Iterable[Labels]) -> list[str]:
 def _runtime_class(handler: str) -> Object:
     return {
         "apiVersion": _API_VERSION,
-        "kind": "RuntimeClass",
+        "kind": KIND,
         "metadata": {"name": handler, "labels": _MANAGED_BY},
         "handler": handler,
         "scheduling": {"nodeSelector": node_labels([handler])},
@@ -74,7 +82,9 @@ def _runtime_class(handler: str) -> Object:
 
 
 def _is_ours(found: Object) -> bool:
-    return bool(_MANAGED_BY.items() <= found["metadata"].get("labels", {}).items())
+    # An addon that was copied from our class has our label too.
+    is_addon = ADDON_ANNOTATION in found["metadata"].get("annotations", {})
+    return not is_addon and _MANAGED_BY.items() <= found["metadata"].get("labels", {}).items()
 
 
 def _difference(found: Object, handler: str) -> str:

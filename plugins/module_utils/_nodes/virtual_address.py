@@ -13,12 +13,15 @@ from urllib.parse import urlsplit
 from .._base import addresses, codec
 from .._base.errors import Failure
 from .._host import commands, neighbours, network_probes
+from .._host.facts import KEEPALIVED
 from .._host.module_call import ModuleCall
 from .._host.waiting import wait_until
 from .._k8s.client import Access, Client
 
 # A keepalived that hears no holder takes the address within this time.
 ELECTION_SECONDS = 4
+# This file exists while keepalived holds the address or is ready to take it.
+CANDIDATE = f"/run/{KEEPALIVED}/candidate"
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,12 @@ class Probe:
     error: str = ""
     # This tells why this cluster's API does not answer on the address. It is empty if it does.
     api_fault: str = ""
+    # This host's keepalived holds the address, or is ready to take it.
+    is_candidate: bool = False
+
+    @property
+    def works(self) -> bool:
+        return self.is_held_here + len(self.answering) == 1 and not self.api_fault
 
 
 @dataclass(frozen=True)
@@ -69,7 +78,8 @@ def probe(access: Access) -> Probe:
     except OSError as failure:
         error = str(failure)
     others = sorted(answering.difference(own_macs))
-    return Probe(address, is_held, own_macs, others, error, _api_fault(access) if is_held or others else "no holder")
+    api_fault = _api_fault(access) if is_held or others else "no holder"
+    return Probe(address, is_held, own_macs, others, error, api_fault, os.path.exists(CANDIDATE))
 
 
 def run(call: ModuleCall) -> dict[str, Any]:

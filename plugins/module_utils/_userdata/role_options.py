@@ -56,13 +56,14 @@ class IssueOptions:
 
 def check_cluster(context: HostContext, problems: Problems) -> None:
     kube = context.settings.kube
+    is_served = any(state.vip and state.vip.works for state in context.states_of(kube.control_plane_hosts))
     if not context.settings.api_endpoint:
         problems.add(
             "kube_api_endpoint: a machine outside the inventory needs a stable API endpoint, since no run tells it "
             "when control planes change; set a load balancer's or a fixed name or address, or kube_api_vip, "
             "and run bootstrap"
         )
-    elif not kube.api_endpoint and context.facts.virtual_address != kube.api_vip:
+    elif not kube.api_endpoint and not (context.facts.virtual_address == kube.api_vip and is_served):
         problems.add(f"kube_api_vip: the control planes do not hold {kube.api_vip} yet; run bootstrap")
     if not context.settings.joining.enabled or joining.NAME not in context.facts.components:
         problems.add("joining_enabled: the cluster lets no machine join; set it to true, and run bootstrap")

@@ -8,6 +8,10 @@ description:
   - What it finds is kept as a fact for M(boatyard.kube.internal.status_report) and
     M(boatyard.kube.internal.upgrade_check).
 options:
+  addons:
+    description: Whether a control plane compares the addons with the cluster too.
+    type: bool
+    default: false
   certificates:
     description: Whether to read the certificates too.
     type: bool
@@ -47,6 +51,7 @@ from ...module_utils._host.module_call import ModuleCall
 from ...module_utils._operations.status.inspect_host import Request, inspect
 
 ARGUMENT_SPEC = {
+    "addons": {"type": "bool", "default": False},
     "certificates": {"type": "bool", "default": False},
     "failure": {"type": "str"},
     "patience": {"type": "float", "default": 0},

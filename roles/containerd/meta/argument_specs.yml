@@ -85,7 +85,7 @@ argument_specs:
         type: raw
       containerd_runtimes:
         description: More runtime handlers by name, each with a RuntimeClass. One may have C(binary), C(package),
-          C(type), C(shim) and C(options). A mapping.
+          C(type), C(shim), C(options) and C(runtime_class). A mapping.
         type: raw
       containerd_crictl:
         description: Install and configure crictl. By default, if it can be downloaded. A boolean.

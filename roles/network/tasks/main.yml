@@ -28,6 +28,11 @@
   boatyard.kube.internal.component:
     plan: netfilter
 
+# The network is the last of the API's clients to move.
+- name: Remove a balancer that the node has left
+  boatyard.kube.internal.component:
+    plan: unused_balancer
+
 - name: Wait until the nodes are Ready
   boatyard.kube.internal.ready_nodes:
     plan: ready_nodes

@@ -14,10 +14,10 @@
         plan: refresh
         names: [kube-apiserver]
 
-    - name: Refresh the controller manager and the scheduler
+    - name: Refresh the controller manager, the scheduler and keepalived
       boatyard.kube.internal.component_refresh:
         plan: refresh
-        names: [kube-controller-manager, kube-scheduler]
+        names: [kube-controller-manager, kube-scheduler, kube-keepalived]
 
     - name: Wait until the API answers on the virtual address
       boatyard.kube.internal.virtual_address:

@@ -30,11 +30,13 @@
 
     - name: Inspect the host
       boatyard.kube.internal.inspect_host:
+        addons: true
         certificates: true
         failure: "{{ __status_host_state.msg | default('') }}"
 
     - name: Inspect the control planes that are not in the play
       boatyard.kube.internal.inspect_host:
+        addons: true
         certificates: true
       loop: "{{ __status_left_out }}"
       delegate_to: "{{ item }}"

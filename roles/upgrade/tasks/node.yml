@@ -20,9 +20,6 @@
   ansible.builtin.import_role: {name: boatyard.kube.proxy, rolespec_validate: false}
 - name: Network
   ansible.builtin.import_role: {name: boatyard.kube.network, rolespec_validate: false}
-- name: Remove a balancer that the node has left
-  boatyard.kube.internal.component:
-    plan: unused_balancer
 
 - name: Put the node back in service
   boatyard.kube.internal.upgrade_node:

@@ -8,8 +8,10 @@ import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._addons import addon_record, addons, patches
 from ansible_collections.boatyard.kube.plugins.module_utils._base import codec, paths
 from ansible_collections.boatyard.kube.plugins.module_utils._components.addons import to_inspect
+from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
 from ansible_collections.boatyard.kube.plugins.module_utils._host.module_call import ModuleCall
 from ansible_collections.boatyard.kube.plugins.module_utils._k8s.apply import MODE_LABEL, Objects
+from ansible_collections.boatyard.kube.plugins.module_utils._nodes import runtime_classes
 
 from tests import lab
 from tests.integration.charts.support import ControlPlane
@@ -167,3 +169,27 @@ def test_check_mode_before_there_is_a_cluster_shows_nothing_unpatched(cluster, t
     spec = codec.dumps(replace(planned, administrator=absent, manager=absent, kubectl=kubectl))
     diffs = addons.run(ModuleCall({"spec": spec}, True, True, print))["diff"]
     assert shown in next(diff["after"] for diff in diffs if diff["after_header"] == "StorageClass local")
+
+
+def test_an_addon_replaces_the_runtime_class_of_a_handler_and_gives_it_back(cluster):
+    path, labels = "/apis/node.k8s.io/v1/runtimeclasses/crun", runtime_classes.node_labels(["crun"])
+    cluster.client.call("POST", "/api/v1/nodes", body={"metadata": {"name": "with-crun", "labels": labels}})
+    own = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "crun"}, "handler": "other"}
+
+    def handler_after(manifests):
+        changes, api = Changes(check_mode=False), Objects(cluster.client)
+        runtime_classes.converge(cluster.client, {}, changes, lambda _: None)
+        planned = to_inspect(cluster.context({}, addons_manifests=manifests, addons_timeout=0))
+        addons.reconcile(replace(planned, await_deployments=False), api, api, changes, lambda _: None)
+        return cluster.client.get(path)["handler"]
+
+    try:
+        assert [handler_after(given) for given in ({}, {"own": own}, {"own": own}, {})] == [
+            "crun",
+            "other",
+            "other",
+            "crun",
+        ]
+    finally:
+        cluster.client.delete("/api/v1/nodes/with-crun")
+        cluster.client.delete(path)

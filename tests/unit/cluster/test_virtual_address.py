@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+from contextlib import nullcontext
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput, Problems
@@ -41,9 +42,12 @@ def cluster(inventory):
     return inventory
 
 
-def add(cluster, name, answering=(), holds=False, api_fault="", variables=None, **facts):
+def add(cluster, name, answering=(), holds=False, api_fault="", variables=None, is_ready=True, **facts):
     """Adds a control plane that has probed the address. Its MAC address is its name."""
-    found = {"vip": Probe(VIP, holds, [name], list(answering), "", api_fault), "registered": {"a": "192.0.2.1"}}
+    found = {
+        "vip": Probe(VIP, holds, [name], list(answering), "", api_fault, "records" in facts and is_ready),
+        "registered": {"a": "192.0.2.1"},
+    }
     return cluster.add(name, variables, pki=SharedFiles(dict.fromkeys(SHARED_FILES, "x")), found_on_host=found, **facts)
 
 
@@ -77,7 +81,8 @@ def test_without_it_no_step_calls_a_host(inventory):
 
 def test_a_balancer_goes_only_after_the_node_has_left_it(cluster):
     def steps(server):
-        worker = cluster.add("w", components=["kube-balancer"], records={"kubelet": {"server": server}})
+        records = {"kubelet": {"server": URL}, "kube-proxy": {"server": server}}
+        worker = cluster.add("w", components=["kube-balancer"], records=records)
         return [name for name in ("balancer", "unused_balancer") if not plan.STEPS[name].is_idle(worker)]
 
     assert (steps("https://127.0.0.1:7445"), steps(URL)) == (["unused_balancer"], ["balancer"])
@@ -169,6 +174,8 @@ def test_a_worker_must_fit(cluster, worker, message):
         ({"answering": ["x"], "api_fault": "another CA", **DEPLOYED}, None, "something else answers"),
         ({"holds": True}, {"answering": ["a"]}, "a: kube_api_vip: .* is an address of this host"),
         ({"answering": ["b"], **DEPLOYED}, {"holds": True, **DEPLOYED}, ""),
+        # A control plane from before a restore has come back, with the same CA.
+        ({"answering": ["x"], **DEPLOYED}, {"answering": ["x"], **DEPLOYED}, "something else answers"),
         # The holder cannot be reached.
         ({"answering": ["b"], **DEPLOYED}, None, ""),
         ({"answering": ["b"]}, None, ""),
@@ -196,6 +203,24 @@ def test_no_client_is_pointed_at_an_address_that_was_never_deployed(cluster):
     assert f"kube_api_vip: the control planes do not hold {VIP} yet; run bootstrap" in problems.found
 
 
+@pytest.mark.parametrize(("holders", "goes_on"), [("", False), ("a", True), ("ab", False)])
+def test_workers_alone_are_moved_only_to_an_address_with_one_holder(cluster, holders, goes_on):
+    for name in "ab":
+        first = add(cluster, name, holders.replace(name, ""), name in holders, **DEPLOYED)
+    cluster.add("w")
+    assert preflight.check_cluster(first.settings, cluster.host_states, ["w"], only_renews=True) == "a"
+    with nullcontext() if goes_on else pytest.raises(InvalidInput, match="no single control plane serves"):
+        cluster.check(["w"])
+
+
+def test_the_role_alone_neither_takes_a_used_address_nor_drops_its_own(cluster):
+    add(cluster, "b")
+    with pytest.raises(InvalidInput, match="something else answers"):
+        plan.STEPS["keepalived"](add(cluster, "a", answering=["x"]))
+    with pytest.raises(InvalidInput, match=f"clients use {VIP}"):
+        plan.STEPS["keepalived"](add(cluster, "a", variables={"kube_api_vip": ""}, **DEPLOYED))
+
+
 @pytest.mark.parametrize("wanted", ["", "192.0.2.201"])
 def test_a_change_needs_consent(cluster, wanted):
     add(cluster, "a", variables={"kube_api_vip": wanted}, **DEPLOYED)
@@ -210,10 +235,11 @@ def test_a_change_needs_consent(cluster, wanted):
 
 def test_a_control_plane_can_go_only_if_another_can_hold_it(cluster):
     settings = add(cluster, "a", **DEPLOYED).settings
-    add(cluster, "b")
     cluster.add("w", records={"kubelet": {"server": URL}})
-    with pytest.raises(InvalidInput, match=f"no control plane that stays could hold {VIP}"):
-        decision.decide(settings, {"a": "a"}, cluster.host_states)
+    for other in ({}, {"is_ready": False, **DEPLOYED}):
+        add(cluster, "b", **other)
+        with pytest.raises(InvalidInput, match=f"no control plane that stays could hold {VIP}"):
+            decision.decide(settings, {"a": "a"}, cluster.host_states)
     add(cluster, "b", **DEPLOYED)
     assert decision.decide(settings, {"a": "a"}, cluster.host_states).nodes == ["a"]
 

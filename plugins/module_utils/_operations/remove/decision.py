@@ -114,7 +114,11 @@ def _check_virtual_address(
     staying: Mapping[str, HostState], host_states: Mapping[str, HostState], problems: Problems
 ) -> None:
     before, after = (
-        {_record(host_state, KEEPALIVED, VIRTUAL_ADDRESS) for host_state in states.values()}
+        {
+            _record(state, KEEPALIVED, VIRTUAL_ADDRESS)
+            for state in states.values()
+            if not state.vip or state.vip.is_candidate
+        }
         for states in (host_states, staying)
     )
     for address in sorted(before - after - {""}):
