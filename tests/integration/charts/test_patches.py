@@ -162,11 +162,14 @@ def test_a_patch_that_ensure_exists_keeps_out_is_named(cluster):
 
 
 @pytest.mark.parametrize(("has_kubectl", "shown"), [(True, DEFAULT), (False, "shown once the host has kubectl")])
-def test_check_mode_before_there_is_a_cluster_shows_nothing_unpatched(cluster, tmp_path, has_kubectl, shown):
+def test_check_mode_before_there_is_a_cluster_shows_nothing_unpatched(
+    cluster, tmp_path, monkeypatch, has_kubectl, shown
+):
     planned = codec.loads(addons.Addons, cluster.spec({}, **given(PATCHES[0])))
     absent = replace(cluster.access, cert_file=str(tmp_path / "absent"))
-    kubectl = planned.kubectl if has_kubectl else str(tmp_path / "kubectl")
-    spec = codec.dumps(replace(planned, administrator=absent, manager=absent, kubectl=kubectl))
+    if not has_kubectl:
+        monkeypatch.setattr(paths, "COMMANDS", str(tmp_path))
+    spec = codec.dumps(replace(planned, administrator=absent, manager=absent))
     diffs = addons.run(ModuleCall({"spec": spec}, True, True, print))["diff"]
     assert shown in next(diff["after"] for diff in diffs if diff["after_header"] == "StorageClass local")
 
