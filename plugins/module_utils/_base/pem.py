@@ -19,13 +19,13 @@ _PARTIAL_CHAIN = 0x80000
 
 def tidied(text: str) -> str:
     """Removes the byte-order marks, carriage returns and indentation that editors add, and restores line breaks."""
-    unfolded = _BLOCK.sub(lambda found: "\n" + _written(found[1], found[2]), text.replace("\ufeff", ""))
+    unfolded = _BLOCK.sub(lambda found: "\n" + written(found[1], found[2]), text.replace("\ufeff", ""))
     return "".join(f"{line}\n" for line in map(str.strip, unfolded.splitlines()) if line)
 
 
 def blocks(text: str | None) -> list[str]:
     """Returns each distinct block in a normalized form."""
-    return list(dict.fromkeys(_written(kind, body) for kind, body in _found(text)))
+    return list(dict.fromkeys(written(kind, body) for kind, body in _found(text)))
 
 
 def certificates(text: str | None) -> str:
@@ -59,7 +59,7 @@ def _found(text: str | None) -> list[tuple[str, str]]:
     return _BLOCK.findall(text or "")
 
 
-def _written(kind: str, body: str) -> str:
+def written(kind: str, body: str) -> str:
     return "\n".join([f"-----BEGIN {kind}-----", *body.split(), f"-----END {kind}-----", ""])
 
 

@@ -10,7 +10,7 @@ import socket
 import tempfile
 from collections.abc import Sequence
 
-from .._base import codec, paths, timeouts
+from .._base import codec, paths, pem, timeouts
 from . import commands
 from .files import File
 
@@ -87,7 +87,7 @@ def _apiserver_args(root: str) -> list[str]:
 def _throwaway_key() -> str:
     """Returns a P-256 key in SEC 1's encoding. An empty host has no library or program to make one."""
     der = bytes.fromhex("3031020101042001") + secrets.token_bytes(31) + bytes.fromhex("a00a06082a8648ce3d030107")
-    return f"-----BEGIN EC PRIVATE KEY-----\n{base64.encodebytes(der).decode()}-----END EC PRIVATE KEY-----\n"
+    return pem.written("EC PRIVATE KEY", base64.encodebytes(der).decode())
 
 
 def _write(path: str, text: str) -> None:

@@ -54,7 +54,7 @@ def test_input_that_has_no_effect_is_named_once(tmp_path):
 
     assert output.count("kubespray's have no effect") == 1
     assert (
-        "dns_domain (use kube_domain); kube_oidc_auth (use apiserver_extra_args); "
+        "dns_domain (use kube_domain); kube_oidc_auth (use apiserver_authentication_config); "
         "kube_pods_subnet (use kube_pod_cidrs); node_labels (use kubelet_labels)"
     ) in output
     assert "metallb_enabled" not in output

@@ -1,13 +1,13 @@
 """The state files that earlier releases left on nodes load without losing a value."""
 
-import json
 from pathlib import Path
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._base import codec
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.auth import refresh
 from ansible_collections.boatyard.kube.plugins.module_utils._kubelet.providers import install_record
+
+from tests.unit.promises.test_stored import lost_in_reading
 
 SAMPLES = Path(__file__).with_name("samples")
 
@@ -16,7 +16,7 @@ SAMPLES = Path(__file__).with_name("samples")
     ("load", "sample"), [(install_record.load, "ledger-format-1.json"), (refresh.load, "auth-format-1.json")]
 )
 def test_a_sample_opens_with_every_value(load, sample):
-    assert json.loads(codec.dumps(load(str(SAMPLES / sample)))) == json.loads((SAMPLES / sample).read_text())
+    assert lost_in_reading((SAMPLES / sample).read_text(), load(str(SAMPLES / sample))) == []
 
 
 @pytest.mark.parametrize("load", [install_record.load, refresh.load])
