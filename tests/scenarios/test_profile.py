@@ -15,6 +15,7 @@ from .cluster import (
     etcdctl,
     eventually,
     kubectl,
+    ready_nodes,
     refusal,
     start_workload,
     sudo,
