@@ -11,11 +11,9 @@ from .._agents.csr_approver import SIGNER, Config, Policy
 from .._base import addresses, codec, paths, values
 from .._base.errors import InvalidInput
 from .._base.options import BOOLEAN, Kind, list_of, number, option
-from .._host import units
 from .._host.component import Component
-from .._host.files import HEADER, File
-from .._host.health import Health
-from .._host.stale_state import StaleState
+from .._host.files import File
+from .._host.timers import Timer
 from .._joining import bootstrap_tokens, cluster_info, published_agents
 from .._joining.joining import Joining
 from .._k8s import rbac
@@ -25,19 +23,12 @@ from .common.context import HostContext, Member
 from .common.definition import Definition, Hosts, spec_step
 from .common.options import CIDRS
 
-# This unit checks the approver's files, and the approver's timer runs for as long as it is active.
 NAME = "boatyard-joining"
 APPROVER = "boatyard-csr-approver"
 _CLIENT = Certificate("csr-approver-client", "boatyard:csr-approver", ["client"], owner=APPROVER)
 _CREDENTIALS = [paths.certificate(_CLIENT.name), paths.key(_CLIENT.name)]
 _PROGRAM = f"{paths.RELEASES}/joining/csr_approver.py"
 _CONFIG = f"{paths.KUBERNETES}/csr-approver.json"
-_APPROVER_STATE = StaleState(
-    "joining",
-    paths=_CREDENTIALS,
-    units=[f"{APPROVER}.timer"],
-    commands=[["systemctl", verb, f"{APPROVER}.service"] for verb in ("stop", "reset-failed")],
-)
 
 
 def _name_pattern(value: object) -> str:
@@ -93,18 +84,18 @@ def component(context: HostContext) -> Component:
             "joining_enabled: the cluster CA's key is with pki_cfssl_url, so the controller manager cannot sign the "
             "certificates of joining nodes; turn one of the two off"
         )
-    access = context.admin_access
+    access, timer = context.admin_access, _timer(context)
     config = Config(access.server, access.ca_file, _CREDENTIALS[0], _CREDENTIALS[1], f"/run/{NAME}/logged")
     return Component(
         NAME,
         files=[
-            *_units(context),
+            *timer.files,
             File(_PROGRAM, packer.pack(csr_approver)),
             File(_CONFIG, codec.document({**asdict(config), "policy": asdict(policy(context))})),
         ],
-        health=Health(command=["systemctl", "is-active", f"{APPROVER}.timer"], timeout=10),
+        health=timer.health,
         user=APPROVER,
-        stale_states=[_APPROVER_STATE],
+        stale_states=[timer.stale_state("joining", _CREDENTIALS)],
     )
 
 
@@ -171,56 +162,17 @@ def _reached(context: HostContext, hosts: list[str]) -> list[Member]:
     return [context.member, *context.members_of(hosts)]
 
 
-def _units(context: HostContext) -> list[File]:
+def _timer(context: HostContext) -> Timer:
     seconds = context.settings.joining.approval_seconds
-    command = " ".join(units.quote(word) for word in (context.facts.python, "-I", _PROGRAM, _CONFIG))
-    confined = [
-        "Type=oneshot",
-        f"User={APPROVER}",
-        f"SyslogIdentifier={APPROVER}",
-        "NoNewPrivileges=yes",
-        "ProtectSystem=full",
-        "ProtectHome=yes",
-        "TimeoutStartSec=5min",
-    ]
-    texts = {
-        f"{NAME}.service": [
-            "[Unit]",
-            "Description=Let nodes join by themselves",
-            f"PartOf={units.TARGET}",
-            f"Wants={APPROVER}.timer",
-            "StartLimitIntervalSec=0",
-            "\n[Service]",
-            f"ExecStart={command} --check",
-            "RemainAfterExit=yes",
-            f"RuntimeDirectory={NAME}",
-            *confined,
-            "\n[Install]",
-            f"WantedBy={units.TARGET}",
-        ],
-        f"{APPROVER}.service": [
-            "[Unit]",
-            "Description=Approve kubelets' serving certificates",
-            f"After={NAME}.service",
-            "StartLimitIntervalSec=0",
-            "\n[Service]",
-            f"ExecStart={command}",
-            *confined,
-            # A round that finds nothing new leaves no line in the journal.
-            "LogLevelMax=notice",
-            "SyslogLevel=notice",
-        ],
-        f"{APPROVER}.timer": [
-            "[Unit]",
-            "Description=Review kubelets' requests for serving certificates",
-            f"PartOf={NAME}.service",
-            "\n[Timer]",
-            f"OnActiveSec={seconds}",
-            f"OnUnitInactiveSec={seconds}",
-            "AccuracySec=1",
-        ],
-    }
-    return [File(f"{paths.UNITS}/{name}", HEADER + "\n".join(lines) + "\n") for name, lines in texts.items()]
+    return Timer(
+        NAME,
+        "Let nodes join by themselves",
+        APPROVER,
+        "Approve kubelets' serving certificates",
+        [context.facts.python, "-I", _PROGRAM, _CONFIG],
+        schedule=[f"OnActiveSec={seconds}", f"OnUnitInactiveSec={seconds}"],
+        settings=[f"User={APPROVER}", "ProtectSystem=full", "ProtectHome=yes", "TimeoutStartSec=5min"],
+    )
 
 
 DEFINITION = Definition(
