@@ -287,6 +287,9 @@ def _restart_or_roll_back(component: Component, known: State, changes: Changes) 
     since = time.time()
     check = component.health if _can_go_back(component, known) else replace(component.health, settle=0)
     outcome = _restart(component, known, check, component.stale_states)
+    if outcome is Outcome.EXITED and component.rolling and not known.good_files:
+        # First starts are not in turn, and of the API servers that fill an empty etcd at once, one may lose and exit.
+        outcome = _restart(component, known, check, component.stale_states)
     # If the component waits for a server that the last good files did not name, the new files are at fault.
     waits_as_before = not known.good_files or known.good_health.upstreams == check.upstreams
     if outcome is Outcome.HEALTHY and not waits_as_before and health.is_waiting(check):

@@ -376,3 +376,17 @@ def test_a_shared_key_is_roots_only_while_no_unit_opens_it_itself(host):
     assert [converge_with(name, f"--key={key}", owner) for name in "ab"] == [0o640, 0o640]
     assert [converge_with(name, "--key=/run/copy", "") for name in "ab"] == [0o640, 0o600]
     assert converge_with("a", f"--key={key}", owner) == 0o640
+
+
+def test_a_first_start_that_loses_a_race_with_its_peers_is_made_once_more(host, monkeypatch):
+    status = host.status
+    monkeypatch.setattr(systemd, "status", lambda unit: replace(status(unit), running=host.starts > 1))
+    host.converge(host.component("good", rolling=True))
+    assert host.starts == 2
+    assert state.load("app").good_files
+
+
+def test_a_first_start_that_exits_twice_fails(host):
+    with pytest.raises(Failure, match="never been healthy"):
+        host.converge(host.component("broken", rolling=True))
+    assert host.starts == 2
