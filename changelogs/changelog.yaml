@@ -21,6 +21,7 @@ releases:
         - The playbooks ``status``, ``upgrade``, ``remove_node`` and ``reset`` look after a built cluster.
         - The playbooks ``backup`` and ``restore`` save and rebuild a cluster with its images.
         - The playbook ``certificates`` reports and renews certificates, on kubeadm's clusters too.
+        - The components' certificates renew themselves on every host, with no playbook. ``renewal_enabled`` turns that off.
         - The playbook ``rotate_ca`` replaces the CAs and the service-account key of a running cluster.
         - CAs are made, supplied, or held by a cfssl server, which the role ``cfssl`` runs.
         - The role ``joining`` and the module ``bootstrap_token`` let nodes join by themselves.
@@ -53,6 +54,8 @@ releases:
       minor_changes:
         - The API server keeps an audit log by default. The next run restarts the API servers for it, one at a time.
         - The playbook ``status`` shows addons that differ from their manifests as drift, which ``status_strict`` fails on.
+        - The variable ``pki_certificate_lifetime`` gives the lifetime of certificates as a duration.
+        - API servers that start together on a new cluster no longer fail the run when one loses a race.
         - Units and the kubelet's config have mode 0600.
         - With ``kube_api_vip`` the control planes hold one address for the API, in IPv4 or IPv6, with keepalived.
         - Kubernetes 1.37 is known. A new cluster gets CoreDNS 1.14.2 and flannel 0.28.9, so an air gap needs those.

@@ -73,16 +73,27 @@
       ansible.builtin.import_role: {name: boatyard.kube.addons, rolespec_validate: false}
     - name: Check the network
       ansible.builtin.import_role: {name: boatyard.kube.network, tasks_from: check, rolespec_validate: false}
-    # Last, so that a new cluster is whole even if its ConfigMap is not there yet.
+    # It comes late, so that a new cluster is whole even if its ConfigMap is not there yet.
     - name: Kubelet authentication
       ansible.builtin.include_role: {name: boatyard.kube.kubelet_auth}
       when: kubelet_auth_enabled | default('') != ''
+
+- name: Let the certificates renew themselves
+  hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"
+  gather_facts: false
+  strategy: linear
+  become: true
+  vars_files: [vars/cluster.yml]
+  vars: {__dry_run_done: true}
+  tasks:
+    - name: Renewal
+      ansible.builtin.import_role: {name: boatyard.kube.renewal, rolespec_validate: false}
     - name: Publish the result
       ansible.builtin.set_stats:
         data:
           bootstrap:
             version: "{{ __preflight.version }}"
             api_url: "{{ __preflight.api_url }}"
-            nodes: "{{ ansible_play_hosts }}"
+            nodes: "{{ ansible_play_hosts | select('in', kube_control_plane_hosts + groups.kube_node | default([])) }}"
         aggregate: false
       run_once: true # noqa: run-once[task]

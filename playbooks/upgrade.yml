@@ -95,6 +95,8 @@
   become: true
   vars_files: [vars/cluster.yml]
   tasks:
+    - name: Renewal
+      ansible.builtin.import_role: {name: boatyard.kube.renewal, rolespec_validate: false}
     - name: Remove old releases
       boatyard.kube.internal.prune_releases:
     - name: Publish the result

@@ -11,7 +11,7 @@ ROLE, NODE, CONTROLLER = "role", "cp1", "localhost"
 ORDER = [
     (ROLE, "reset"),
     (ROLE, "preflight host pki etcd apiserver controller_manager scheduler joining"),
-    (ROLE, "balancer containerd kubelet proxy network addons"),
+    (ROLE, "balancer containerd kubelet proxy network addons renewal"),
     (NODE, "host_state choose_versions preflight dry_run"),
     (NODE, "artifacts host_setup etcd_member component component_refresh joining"),
     (NODE, "manifests nodes ready_nodes addons node_check bootstrap_token save_kubeconfig userdata_issue"),

@@ -13,6 +13,7 @@ from tests.leaks import assert_hidden
 
 from . import cluster
 from .cluster import refusal, sudo
+from .host_files import find
 from .playbooks import play
 
 PKI = "/etc/kubernetes/pki"
@@ -70,15 +71,27 @@ def no_failed_request(host):
     assert set(outcomes) == {"ok"}
 
 
-def expire(control_plane, *others):
-    """Leaves the hosts freshly booted, with no valid leaf."""
+def ends(host):
+    """When each of the components' certificates ends."""
+    script = 'for f; do echo "$f $(openssl x509 -noout -enddate -in "$f")"; done'
+    lines = sudo(host, "sh", "-c", script, "-", *find(host, [PKI], "-name", "*.crt", "!", "-name", "*ca*.crt"))
+    found = (line.split(" notAfter=") for line in lines.splitlines())
+    return {path: ssl.cert_time_to_seconds(end) for path, end in found}
+
+
+def backdate(control_plane, *others, days_left):
     names = ("ca", "front-proxy-ca", "etcd/ca")
     pairs = [[sudo(control_plane, "cat", f"{PKI}/{name}.{kind}") for kind in ("crt", "key")] for name in names]
-    script = Path(__file__).with_name("expire.py").read_text()
     for host in (control_plane, *others):
-        cluster.put(host, "/run/expire.py", script)
-        # Or it would replace its own before the reboot.
-        sudo(host, "systemctl", "stop", "kubelet")
-        sudo(host, "python3", "/run/expire.py", input=json.dumps(pairs))
+        cluster.put(host, "/run/expire.py", Path(__file__).with_name("expire.py").read_text())
+        sudo(host, "python3", "/run/expire.py", str(days_left), input=json.dumps(pairs))
+
+
+def expire(control_plane, *others):
+    """Leaves the hosts freshly booted, with no valid leaf."""
+    for host in (control_plane, *others):
+        # They would replace certificates before the reboot.
+        sudo(host, "systemctl", "stop", "kubelet", "boatyard-renewal*")
+    backdate(control_plane, *others, days_left=-1)
     lab.reboot(control_plane, *others)
     refusal(control_plane, "sudo", "kubectl", "--request-timeout=3s", "get", "nodes")

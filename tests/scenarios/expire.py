@@ -1,6 +1,7 @@
-"""Run on a host: signs every leaf there again as one that expired yesterday. Lab hosts cannot set their clock.
+"""Run on a host: signs every leaf there again as one of a year that ends on a given day. Lab hosts cannot set their clock.
 
-It reads the CAs' certificates and keys, as a JSON list of pairs, from standard input.
+Its argument is the days from today to that day. It reads the CAs' certificates and keys, as a JSON list of pairs, from
+standard input.
 """
 
 import base64
@@ -19,7 +20,7 @@ KEYS = {
     x509.load_pem_x509_certificate(pem.encode()).subject: serialization.load_pem_private_key(key.encode(), None)
     for pem, key in json.load(sys.stdin)
 }
-END = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=1)
+END = datetime.now().replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=int(sys.argv[1]))
 
 
 def expired(match):

@@ -5,6 +5,7 @@ import json
 import re
 import ssl
 import stat
+import time
 import urllib.error
 import urllib.request
 
@@ -13,12 +14,13 @@ import pytest
 from tests import charts, lab
 from tests.leaks import PRIVATE_KEY, assert_hidden
 
-from . import cis, molecule
+from . import certificates, cis, molecule
 from .cluster import (
     HOSTS,
     ask_service,
     attempt,
     control_plane_secrets,
+    eventually,
     get,
     invocations,
     journals,
@@ -120,7 +122,10 @@ def test_the_control_plane_does_not_run_as_root():
 
 def test_a_worker_holds_only_its_own_keys_and_no_key_is_readable():
     keys = sudo("node1", "find", PKI, "-name", "*.key*", "-printf", "%P\n").split()
-    assert sorted(keys) == ["kube-proxy-client.key", "kubelet-client.key", "kubelet.key", "routes-client.key"]
+    assert set(keys) == {
+        "kubelet.key",
+        *(f"{name}-client.key" for name in ("kube-proxy", "kubelet", "renewal", "routes")),
+    }
     search = ("cp1", ["/etc/kubernetes", "/var/lib/boatyard"], PRIVATE_KEY, "key-data", '"secret"')
     assert holding_secrets(*search) == []
     kept = {f"{PKI}/ca.key", f"{PKI}/encryption.json", "/etc/kubernetes/admin.conf"}
@@ -186,3 +191,18 @@ def test_check_mode_foretells_a_change_and_makes_none(tmp_path, tmp_path_factory
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600
     listed = lab.run("kubectl", "--kubeconfig", saved, "--cache-dir", tmp_path, "get", "nodes", "--no-headers").stdout
     assert listed.count("batch") == 3
+
+
+def test_certificates_past_half_of_their_life_renew_themselves():
+    certificates.backdate("cp1", "node1", days_left=150)
+    units = invocations()
+    for host in ("node1", "cp1", "node1"):
+        sudo(host, "systemctl", "start", "boatyard-renewer.service")
+    for host in ("cp1", "node1"):
+        assert min(certificates.ends(host).values()) > time.time() + 364 * 86400
+    assert {(host, unit) for host, unit in restarted(units) if host != "cp1"} == {
+        ("node1", "kubelet"),
+        ("node1", "kube-proxy"),
+    }
+    assert {("cp1", "etcd"), ("cp1", "kube-apiserver")}.isdisjoint(restarted(units))
+    assert eventually(lambda: kubectl("logs", "deployment/client")) == "started\n"

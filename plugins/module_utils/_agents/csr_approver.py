@@ -19,7 +19,9 @@ from typing import Union
 from urllib.parse import quote
 
 from .._base.errors import Failure
+from .._base.libraries import SYSTEM_PYTHON
 from .._k8s.client import Access, Client, Object, Refused
+from .._k8s.node_names import names_and_addresses
 
 SIGNER = "kubernetes.io/kubelet-serving"
 MAX_DAYS = 366
@@ -33,7 +35,6 @@ _PKCS9_EXTENSIONS = bytes.fromhex("06092a864886f70d01090e")
 _MICROSOFT_EXTENSIONS = bytes.fromhex("060a2b06010401823702010e")
 # No node is reached in these ranges. ::/64 includes the IPv4-mapped addresses.
 _SPECIAL = ("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3", "::/64", "fe80::/10", "ff00::/8")
-_SYSTEM_PYTHON = "/usr/bin/python3"
 
 Address = Union[ipaddress.IPv4Address, ipaddress.IPv6Address]
 
@@ -139,7 +140,7 @@ def _check_address(ip: Address, policy: Policy) -> None:
 
 
 def _check_owner(wanted: list[str], node: str, nodes: Sequence[Object]) -> None:
-    claims = {found["metadata"]["name"]: _claims(found) for found in nodes}
+    claims = {found["metadata"]["name"]: names_and_addresses(found) for found in nodes}
     if node not in claims:
         raise NotApproved(f"there is no Node {node!r}")
     for item in wanted:
@@ -147,19 +148,6 @@ def _check_owner(wanted: list[str], node: str, nodes: Sequence[Object]) -> None:
             raise NotApproved(f"{item!r} belongs to the Node {other!r}")
         if item not in claims[node]:
             raise NotApproved(f"{item!r} is not among its Node's addresses")
-
-
-def _claims(node: Object) -> set[str]:
-    listed = [entry.get("address", "") for entry in node.get("status", {}).get("addresses") or []]
-    return {_canonical(text) for text in [node["metadata"]["name"], *listed]}
-
-
-def _canonical(text: str) -> str:
-    try:
-        ip = ipaddress.ip_address(text)
-    except ValueError:
-        return text.lower().rstrip(".")
-    return str(getattr(ip, "ipv4_mapped", None) or ip)
 
 
 def _matches(name: str, patterns: Iterable[str]) -> bool:
@@ -216,10 +204,10 @@ def log_once(lines: list[str], record: Path) -> None:
 
 def main(config_path: str, mode: str = "") -> None:
     if importlib.util.find_spec("cryptography") is None:
-        if sys.executable == _SYSTEM_PYTHON:
-            sys.exit(f"{_SYSTEM_PYTHON} lacks the cryptography package")
+        if sys.executable == SYSTEM_PYTHON:
+            sys.exit(f"{SYSTEM_PYTHON} lacks the cryptography package")
         # The distribution's package is for its own Python.
-        os.execv(_SYSTEM_PYTHON, [_SYSTEM_PYTHON, "-I", *sys.argv])
+        os.execv(SYSTEM_PYTHON, [SYSTEM_PYTHON, "-I", *sys.argv])
     document = json.loads(Path(config_path).read_text(encoding="utf-8"))
     policy = Policy(**document.pop("policy"))
     config = Config(**document)

@@ -8,6 +8,8 @@ import sys
 
 from .errors import Failure
 
+SYSTEM_PYTHON = "/usr/bin/python3"
+
 
 class MissingPyYaml(Exception):
     """This is not a Failure, so that callers do not blame the file and the module can install the library."""

@@ -17,11 +17,11 @@ from . import host_setup, network_steps, node_check_steps, registry
 
 
 def certificates(context: HostContext) -> list[Certificate]:
-    return pki.with_declared(context, _components_certificates(context))
+    return pki.with_declared(context, registry.certificates(context))
 
 
 def setup(context: HostContext) -> Setup:
-    return host_setup.setup(context, [certificate.owner for certificate in _components_certificates(context)])
+    return host_setup.setup(context, [certificate.owner for certificate in registry.certificates(context)])
 
 
 def preparation(context: HostContext) -> ArtifactsSpec:
@@ -66,10 +66,6 @@ def dry_run_steps(context: HostContext, is_primary: bool) -> dict[str, str]:
         for name, step in steps.items()
         if step.always_on.include(context, is_primary) and not step.is_idle(context)
     }
-
-
-def _components_certificates(context: HostContext) -> list[Certificate]:
-    return [item for definition in registry.definitions_for(context) for item in definition.certificates(context)]
 
 
 def _certificate_options(context: HostContext) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from .._components import (
     network,
     pki,
     proxy,
+    renewal,
     rotate_ca,
     scheduler,
 )
@@ -26,6 +27,7 @@ from .._components.common.context import HostContext
 from .._components.common.definition import Definition, Planner
 from .._host.artifacts import Artifact
 from .._host.component import Component
+from .._pki.model import Certificate
 
 # They are imported by name, because Ansible sends a host only the files that a module's imports name.
 DEFINITIONS: list[Definition] = [
@@ -43,6 +45,7 @@ DEFINITIONS: list[Definition] = [
     cilium.DEFINITION,
     netfilter.DEFINITION,
     pki.DEFINITION,
+    renewal.definition(lambda context: certificates(context)),
     addons.DEFINITION,
     credential_provider.DEFINITION,
     rotate_ca.DEFINITION,
@@ -56,6 +59,10 @@ def definitions_for(context: HostContext) -> list[Definition]:
 
 def planners_for(context: HostContext) -> list[Planner]:
     return [definition.component for definition in definitions_for(context) if definition.component]
+
+
+def certificates(context: HostContext) -> list[Certificate]:
+    return [item for definition in definitions_for(context) for item in definition.certificates(context)]
 
 
 def commands(context: HostContext) -> list[Artifact]:

@@ -48,9 +48,9 @@ class BalancerOptions:
     check_seconds: int = option(number(1, 60), 2, "How often it asks each API server whether it is ready.")
 
 
-def servers(context: HostContext) -> dict[str, str]:
-    """Returns each API server's URL by host. A control plane that was not reached keeps its last URL."""
-    before, found = values.pairs(context.facts.records.get(BALANCER, {}).get("servers", "")), {}
+def servers(context: HostContext, component_name: str = BALANCER) -> dict[str, str]:
+    """Returns each API server's URL by host. A control plane that was not reached keeps the one in the records."""
+    before, found = values.pairs(context.facts.records.get(component_name, {}).get("servers", "")), {}
     for host in sorted(context.settings.kube.control_plane_hosts):
         state = context.state_of(host)
         url = state.member.api_url if state and state.member else before.get(_server_name(host))

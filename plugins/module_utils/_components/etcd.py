@@ -17,7 +17,7 @@ from .._host import units
 from .._host.component import Component
 from .._host.files import File, Folder
 from .._host.health import Health
-from .._pki.model import ETCD_CA, Certificate
+from .._pki.model import ETCD_CA, ETCD_CLIENT_NAME, Certificate
 from .common import credentials, etcd_checks, host_files, immutable_settings, metrics, programs, releases
 from .common.context import HostContext, Member
 from .common.definition import Definition, Hosts, Requirements, completed, spec_step
@@ -51,7 +51,7 @@ def certificates(context: HostContext) -> list[Certificate]:
     return [
         Certificate(SERVER, name, both, ETCD_CA, sans=sans, owner=USER),
         Certificate(PEER, name, both, ETCD_CA, sans=sans, owner=USER),
-        Certificate(IDENTITY, "kube-etcd-healthcheck-client", ["client"], ETCD_CA),
+        Certificate(IDENTITY, ETCD_CLIENT_NAME, ["client"], ETCD_CA),
     ]
 
 

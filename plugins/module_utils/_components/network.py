@@ -30,7 +30,7 @@ from .common.options import KUBECONFIG, RELEASE, VERBOSITY, KubeconfigOptions
 
 NAME = "boatyard-routes"
 CNI_CONFIG = f"{paths.CNI_CONFIG}/10-boatyard.conflist"
-_CLIENT = Certificate("routes-client", encapsulation_record.USER, ["client"])
+CLIENT = Certificate("routes-client", encapsulation_record.USER, ["client"])
 PROGRAM = f"{paths.RELEASES}/routes/route_keeper.py"
 _CONFIG = f"{paths.KUBERNETES}/routes.json"
 _SYNCED = f"/run/{NAME}/synced"
@@ -98,11 +98,11 @@ def agent_script() -> str:
 
 
 def certificates(context: HostContext) -> list[Certificate]:
-    return [_CLIENT] if is_routed(context) else [flannel.CLIENT] if flannel.is_chosen(context) else []
+    return [CLIENT] if is_routed(context) else [flannel.CLIENT] if flannel.is_chosen(context) else []
 
 
 def rights() -> list[dict[str, Any]]:
-    name, user = _CLIENT.common_name, rbac.subject("User", _CLIENT.common_name)
+    name, user = CLIENT.common_name, rbac.subject("User", CLIENT.common_name)
     choice = rbac.rule("", ["configmaps"], ["get", "list", "watch"], peers.CHOICE)
     return [
         rbac.reader_role(name, {"": ["nodes"]}),
@@ -152,7 +152,7 @@ def component(context: HostContext) -> Component:
     if not is_routed(context):
         return Component(NAME)
     options = context.settings.network
-    kubeconfig = replace(programs.client_config(context, options.kubeconfig, _CLIENT), embed=False)
+    kubeconfig = replace(programs.client_config(context, options.kubeconfig, CLIENT), embed=False)
     config = {
         "kubeconfig": kubeconfig.path,
         "node": context.member.name,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 from .._base import addresses, paths, pem, values
@@ -76,6 +77,9 @@ class DeclaredKubeconfig:
 class PkiOptions:
     key_algorithm: str = option(one_of(*ALGORITHMS), ALGORITHMS[0], "The type of new keys.")
     certificate_days: int = option(number(1, 36500), 365, "The lifetime of certificates.")
+    certificate_lifetime: float | None = option(
+        Kind(partial(lifetime_days, fewest_minutes=4)), None, "The same as a duration such as V(36h), in its place."
+    )
     ca_days: int = option(number(1, 36500), 3650, "The lifetime of new CAs.")
     renew_all: bool = option(BOOLEAN, False, "Reissue every certificate, due or not.")
     certificates: list[DeclaredCertificate] = option(
@@ -102,6 +106,11 @@ class PkiOptions:
     )
 
     @property
+    def days(self) -> float:
+        """Returns the lifetime of certificates."""
+        return self.certificate_lifetime or self.certificate_days
+
+    @property
     def remote_issuers(self) -> list[str]:
         """Returns the CAs whose keys are not in the cluster."""
         return sorted(self.cfssl_labels) if self.cfssl_url else []
@@ -111,10 +120,10 @@ def with_declared(context: HostContext, own: list[Certificate]) -> list[Certific
     """Returns the components' certificates and the user's, with their key type and lifetime."""
     options = context.settings.pki
     is_roots = credentials.root_owns_keys(context)
-    wanted = [replace(item, days=options.certificate_days, owner="" if is_roots else item.owner) for item in own]
+    wanted = [replace(item, days=options.days, owner="" if is_roots else item.owner) for item in own]
     for item in options.certificates:
         fields = {name: value for name, value in asdict(item).items() if name != "lifetime"}
-        wanted.append(Certificate(**fields, days=item.lifetime or options.certificate_days))
+        wanted.append(Certificate(**fields, days=item.lifetime or options.days))
     wanted += map(_identity, _declared_kubeconfigs(context))
     return [
         replace(item, algorithm=options.key_algorithm, days=0 if item.issuer in options.remote_issuers else item.days)

@@ -19,7 +19,7 @@ from .common.immutable_settings import VERSION
 from .common.options import ClientOptions
 
 HEALTH_PORT = 10256
-_CLIENT = Certificate("kube-proxy-client", "system:kube-proxy", ["client"])
+CLIENT = Certificate("kube-proxy-client", "system:kube-proxy", ["client"])
 # This link is the same in every release, or an upgrade would see a changed clean-up command and drop the rules.
 _CURRENT = f"{paths.RELEASES}/proxy/kube-proxy"
 # kube-proxy empties the chain of an endpoint that has gone, and deletes it later. If it restarts in between and the
@@ -42,7 +42,7 @@ class ProxyOptions(ClientOptions):
 
 
 def certificates(context: HostContext) -> list[Certificate]:
-    return [_CLIENT] if context.settings.proxy.enabled else []
+    return [CLIENT] if context.settings.proxy.enabled else []
 
 
 def mode(context: HostContext) -> str:
@@ -53,7 +53,7 @@ def component(context: HostContext) -> Component:
     options = context.settings.proxy
     if not options.enabled:
         return Component("kube-proxy")
-    kubeconfig = programs.client_config(context, options.kubeconfig, _CLIENT)
+    kubeconfig = programs.client_config(context, options.kubeconfig, CLIENT)
     own = {
         # Without it kube-proxy waits for the Node's status to learn the address.
         "bind-address": options.bind_address or context.member.ips[0],

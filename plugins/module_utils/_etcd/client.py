@@ -45,6 +45,8 @@ class Etcd:
 
     client_url: str
     peer_url: str = ""
+    # This names the client certificate. A control plane that is no member has only its API server's.
+    identity: str = IDENTITY
 
     @property
     def etcdctl_flags(self) -> list[str]:
@@ -76,7 +78,7 @@ class Etcd:
             return False
 
     def ask(self, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        return dict(_call(self.client_url, f"/v3/{path}", json.dumps(body or {})))
+        return dict(_call(self.client_url, f"/v3/{path}", json.dumps(body or {}), self.identity))
 
 
 def local() -> Etcd:
@@ -108,11 +110,11 @@ def members_from(peer_urls: list[str]) -> list[Peer]:
     return found
 
 
-def _call(url: str, path: str, body: str | None = None) -> Any:
+def _call(url: str, path: str, body: str | None = None, identity: str = IDENTITY) -> Any:
     if not url:
         raise EtcdError("there is no etcd member here")
     try:
-        context = tls.verifying(paths.certificate("etcd/ca"), paths.certificate(IDENTITY), paths.key(IDENTITY))
+        context = tls.verifying(paths.certificate("etcd/ca"), paths.certificate(identity), paths.key(identity))
         timeout = stretched(15 if body else 4)
         connection = http.client.HTTPSConnection(urlsplit(url).netloc, timeout=timeout, context=context)
         try:

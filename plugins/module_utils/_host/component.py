@@ -100,14 +100,35 @@ def converge(component: Component, changes: Changes, warn: Warn, in_turn: bool =
             remove(component, changes)
 
 
-def refresh(names: list[str] | None, changes: Changes, warn: Warn, in_turn: bool, pending: Sequence[str] = ()) -> None:
+def installed() -> dict[str, Component]:
+    """Returns the host's components as they were last planned, without the drop-ins."""
+    plans = {name: state.load(name).plan for name in state.names()}
+    components = {name: codec.loads(Component, plan) for name, plan in plans.items() if plan}
+    return {name: component for name, component in components.items() if not component.drop_in_for}
+
+
+def is_current(component: Component) -> bool:
+    """Tells whether the component was last started on the inputs that it has now."""
+    known = state.load(component.name)
+    return known.started_with == _digest(known.good_files, component.inputs)
+
+
+def refresh(
+    names: list[str] | None,
+    changes: Changes,
+    warn: Warn,
+    in_turn: bool,
+    pending: Sequence[str] = (),
+    restart_reason: str = "",
+) -> None:
     """Runs components as they were last planned. If `names` is None, it runs those that have a kubeconfig."""
     with changes.locking(paths.STATE):
         for name in state.names() if names is None else names:
             known = state.load(name)
             component = codec.loads(Component, known.plan) if known.plan else None
             if component and not component.drop_in_for and (names or component.kubeconfigs):
-                _run(replace(component, pending=list(pending)), known, changes, warn, in_turn)
+                planned = replace(component, pending=list(pending), restart_reason=restart_reason)
+                _run(planned, known, changes, warn, in_turn)
 
 
 def _prepare(component: Component, changes: Changes) -> None:
@@ -296,7 +317,8 @@ def _restart_or_roll_back(component: Component, known: State, changes: Changes) 
         # The kubelet calls itself healthy without an API server.
         outcome = Outcome.WAITING
     if outcome is Outcome.HEALTHY or (outcome is Outcome.WAITING and waits_as_before):
-        if not component.drop_in_for:
+        # Starting a target that is active would also start the units that someone has stopped.
+        if not component.drop_in_for and not systemd.status(units.TARGET).running:
             systemd.control("start", "--no-block", units.TARGET)
         return outcome
 

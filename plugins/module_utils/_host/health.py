@@ -60,7 +60,7 @@ def is_healthy(health: Health) -> bool:
 
 
 def is_waiting(health: Health) -> bool:
-    return sum(_accepts(url) for url in health.upstreams) < health.needed
+    return sum(accepts(url) for url in health.upstreams) < health.needed
 
 
 def watch(unit: str, health: Health) -> Outcome:
@@ -94,7 +94,7 @@ def _status(url: str, health: Health) -> int | None:
         return None
 
 
-def _accepts(url: str) -> bool:
+def accepts(url: str) -> bool:
     parts = urlsplit(url)
     try:
         socket.create_connection((parts.hostname, parts.port or 443), timeout=stretched(2)).close()

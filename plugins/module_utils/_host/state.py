@@ -41,11 +41,11 @@ class State:
 
 
 def exists(name: str) -> bool:
-    return os.path.exists(_path(name))
+    return os.path.exists(path_of(name))
 
 
 def names() -> list[str]:
-    return sorted(os.path.basename(path).removesuffix(".json") for path in glob.glob(_path("*")))
+    return sorted(os.path.basename(path).removesuffix(".json") for path in glob.glob(path_of("*")))
 
 
 def refuse_lost() -> None:
@@ -53,14 +53,14 @@ def refuse_lost() -> None:
     for link in sorted(glob.glob(f"{paths.UNITS}/{units.TARGET}.wants/*.service")):
         name = os.path.basename(link).removesuffix(".service")
         if files.is_ours(link) and not exists(name):
-            raise Failure(f'{_path(name)} is missing; put it back, or create it with {{"format": 1}}, and run again')
+            raise Failure(f'{path_of(name)} is missing; put it back, or create it with {{"format": 1}}, and run again')
 
 
 def load(name: str) -> State:
-    text = files.read(_path(name))
+    text = files.read(path_of(name))
     if text is None:
         return State()
-    return codec.load_stored(State, text, _path(name), FORMAT, 'replace its content by {"format": 1} and run again')
+    return codec.load_stored(State, text, path_of(name), FORMAT, 'replace its content by {"format": 1} and run again')
 
 
 def planned(name: str) -> dict[str, Any]:
@@ -103,21 +103,21 @@ def releases_in(written: Iterable[File]) -> dict[str, str]:
 
 def changed_at() -> dict[str, float]:
     """Returns when each component last changed. Its state file is written only then."""
-    return {name: os.path.getmtime(_path(name)) for name in names()}
+    return {name: os.path.getmtime(path_of(name)) for name in names()}
 
 
 def save(name: str, state: State) -> None:
     if not is_saved(name, state):
-        files.store(File(_path(name), codec.dumps(state), 0o600))
+        files.store(File(path_of(name), codec.dumps(state), 0o600))
 
 
 def is_saved(name: str, state: State) -> bool:
-    return files.read(_path(name)) == codec.dumps(state)
+    return files.read(path_of(name)) == codec.dumps(state)
 
 
 def forget(name: str) -> None:
-    os.unlink(_path(name))
+    os.unlink(path_of(name))
 
 
-def _path(name: str) -> str:
+def path_of(name: str) -> str:
     return f"{paths.STATE}/components/{name}.json"

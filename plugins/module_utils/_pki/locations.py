@@ -54,9 +54,13 @@ def on_host(folders: Folders) -> list[CertificateLocation]:
         *(place for path in _matching(folders.directory, "**/*.crt") for place in in_file(path)),
         # A .pem file without a certificate is skipped, since it may be a key.
         *(place for path in _matching(folders.directory, "**/*.pem") for place in in_file(path) if place.pem),
-        *(place for path in _matching(folders.kubeconfig_directory, "*.conf") for place in in_kubeconfig(path)),
+        *(place for path in kubeconfigs(folders.kubeconfig_directory) for place in in_kubeconfig(path)),
         *(place for path in kubelet if os.path.lexists(path) for place in in_file(path)),
     ]
+
+
+def kubeconfigs(folder: str) -> list[str]:
+    return _matching(folder, "*.conf")
 
 
 def in_file(path: str) -> list[CertificateLocation]:

@@ -17,6 +17,7 @@ AUTHORITIES = {CLUSTER_CA: "kubernetes", FRONT_PROXY_CA: "front-proxy-ca", ETCD_
 SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEY, ENCRYPTION_CONFIG = "sa.key", "sa.pub", "encryption.json"
 SERVICE_ACCOUNT, CHAIN, SIGNER, ROTATION = "sa", "ca-chain.crt", "ca-signer.crt", "rotation.json"
 DEFAULT_DAYS = 365
+ETCD_CLIENT_NAME = "kube-etcd-healthcheck-client"
 # The files are written in this order, which puts each key before what is derived from it.
 SHARED_FILES = (
     *(f"{name}.{extension}" for name in AUTHORITIES for extension in ("key", "crt")),
@@ -76,8 +77,8 @@ def read_certificates(options: list[dict[str, Any]]) -> list[Certificate]:
     return certificates
 
 
-def lifetime_days(value: object) -> float:
+def lifetime_days(value: object, fewest_minutes: int = 10) -> float:
     days = values.duration(value) / 86400
-    if not 10 <= round(days * 1440) <= 36500 * 1440:
-        raise InvalidInput(f"{value!r} is not from 10m to 36500d")
+    if not fewest_minutes <= round(days * 1440) <= 36500 * 1440:
+        raise InvalidInput(f"{value!r} is not from {fewest_minutes}m to 36500d")
     return days

@@ -168,6 +168,27 @@ def sign(wanted: Certificate, request_pem: str, authority: x509.Certificate, aut
     return builder.sign(authority_key, hashes.SHA256()).public_bytes(_PEM).decode()
 
 
+def described(found: x509.Certificate, name: str, issuer: str) -> Certificate:
+    """Returns what to ask for to get the same certificate with new dates."""
+    common_names, organizations = (
+        [str(part.value) for part in found.subject.get_attributes_for_oid(oid)]
+        for oid in (NameOID.COMMON_NAME, NameOID.ORGANIZATION_NAME)
+    )
+    usages = [usage for usage, oid in _USAGES.items() if oid in _extension(found, x509.ExtendedKeyUsage)]
+    start, end = validity(found)
+    days = (end - start - BACKDATE) / timedelta(days=1)
+    return Certificate(name, "".join(common_names[-1:]), usages, issuer, organizations, sans(found), days=days)
+
+
+def is_request_of(request_pem: str, holder: x509.Certificate) -> bool:
+    """Tells whether the request was signed with the certificate's key."""
+    try:
+        request = x509.load_pem_x509_csr(request_pem.encode())
+        return request.is_signature_valid and public_pem(request) == public_pem(holder)
+    except UNREADABLE:
+        return False
+
+
 def reason_to_reissue(wanted: Certificate, pem: str | None, key: Key | None, authority: x509.Certificate) -> str:
     """Returns an empty string if the certificate in `pem` is still the wanted one and is not due."""
     if pem is None:

@@ -22,6 +22,9 @@ argument_specs:
         description: The lifetime of certificates. A whole number.
         type: raw
         default: 365
+      pki_certificate_lifetime:
+        description: The same as a duration such as V(36h), in its place.
+        type: str
       pki_ca_days:
         description: The lifetime of new CAs. A whole number.
         type: raw

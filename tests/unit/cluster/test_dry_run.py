@@ -32,7 +32,7 @@ def test_the_dry_run_has_the_function_that_each_of_its_modules_runs(inventory):
 
 def test_the_registry_has_every_component_that_has_a_definition():
     defining = [
-        path for path in ROOT.glob("plugins/module_utils/_components/*.py") if "\nDEFINITION =" in path.read_text()
+        path for path in ROOT.glob("plugins/module_utils/_components/*.py") if "Definition(" in path.read_text()
     ]
     assert len(defining) == len(registry.DEFINITIONS)
     assert {definition.role for definition in registry.DEFINITIONS} <= {path.name for path in ROOT.glob("roles/*")}

@@ -77,6 +77,7 @@ def other_value(field):
 
 
 SPECIAL = {
+    "pki_certificate_lifetime": "4m",
     "containerd_registries": [{"host": "r"}],
     "containerd_runtimes": {"crun": {}},
     "kubelet_image": "example.org/kubelet:v1.33.4",

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ..network import NetworkOptions
     from ..pki import PkiOptions
     from ..proxy import ProxyOptions
+    from ..renewal import RenewalOptions
     from ..rotate_ca import RotationOptions
     from ..scheduler import SchedulerOptions
 
@@ -65,6 +66,7 @@ class Settings(SimpleNamespace):
     addons: AddonsOptions
     rotate_ca: RotationOptions
     joining: JoiningOptions
+    renewal: RenewalOptions
     cfssl: CfsslOptions
     # These variables of versions are unset. Each has its default, or "" if that follows from `kube_version`.
     default_versions: dict[str, str]

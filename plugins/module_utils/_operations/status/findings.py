@@ -210,6 +210,7 @@ def _host_problems(found: Inspection) -> Iterator[str]:
         if unit.unfinished:
             yield f"a run did not finish with {name}; run it again"
     yield from found.node_problems
+    yield from found.renewal_problems
     if found.api_error and not found.units["kube-apiserver"].trouble:
         yield found.api_error
     if found.etcd:

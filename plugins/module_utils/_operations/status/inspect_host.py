@@ -12,19 +12,20 @@ from ..._addons.addons import Addons
 from ..._addons.addons import drift as addon_drift
 from ..._addons.charts import inspection as helm_releases
 from ..._addons.charts.model import Release
-from ..._base import codec, paths
+from ..._base import paths
 from ..._base.errors import Failure
 from ..._etcd import alarms
 from ..._etcd import client as etcd
 from ..._host import health, state, systemd
 from ..._host.artifacts import Downloads
-from ..._host.component import Component, converge
+from ..._host.component import Component, converge, installed
 from ..._host.files import Changes
 from ..._host.waiting import wait_until
 from ..._k8s.apply import Objects
 from ..._k8s.client import Access, Client, Object
 from ..._nodes import network_warnings, node_check, pod_traffic
 from ..._nodes.nodes import ready_condition
+from ..._pki.renewal import report as renewal_report
 from .inspection import Etcd, Inspection, Unit
 
 
@@ -49,12 +50,13 @@ def inspect(request: Request) -> Inspection:
         with Changes(check_mode=False).locking(paths.STATE), suppress(Failure):
             wait_until(_unhealthy, request.timeout)
     planned = {component.name: component for component in request.components}
-    units = {name: _unit(component, planned.get(name)) for name, component in _installed().items()}
+    units = {name: _unit(component, planned.get(name)) for name, component in installed().items()}
     found = Inspection(
         units,
         missing=[name for name, component in planned.items() if component.files and name not in units],
         etcd=_etcd() if "etcd" in units else None,
         node_problems=node_check.problems(request.node) if request.node and "kubelet" in units else [],
+        renewal_problems=renewal_report.problems(),
     )
     if request.traffic:
         found = _with_traffic(found, request.traffic)
@@ -91,14 +93,8 @@ def _with_traffic(found: Inspection, check: pod_traffic.TrafficCheck) -> Inspect
     return replace(found, units=units, node_problems=faults + found.node_problems)
 
 
-def _installed() -> dict[str, Component]:
-    plans = {name: state.load(name).plan for name in state.names()}
-    components = {name: codec.loads(Component, plan) for name, plan in plans.items() if plan}
-    return {name: component for name, component in components.items() if not component.drop_in_for}
-
-
 def _unhealthy() -> list[str]:
-    return [name for name, component in _installed().items() if state.load(name).started_with and _trouble(component)]
+    return [name for name, component in installed().items() if state.load(name).started_with and _trouble(component)]
 
 
 def _trouble(component: Component) -> str:
@@ -111,8 +107,8 @@ def _trouble(component: Component) -> str:
     return f"waits for {', '.join(component.health.upstreams)}" if waits else "is unhealthy"
 
 
-def _unit(installed: Component, planned: Component | None) -> Unit:
-    known, trouble = state.load(installed.name), _trouble(installed)
+def _unit(present: Component, planned: Component | None) -> Unit:
+    known, trouble = state.load(present.name), _trouble(present)
     return Unit(
         trouble,
         unfinished=not known.started_with,

@@ -63,6 +63,8 @@ class Inspection:
     coredns: str = ""
     # The problems that the node itself finds with its kubelet's access, with pod traffic, with Services and with DNS.
     node_problems: list[str] = field(default_factory=list)
+    # What the host's timer could not renew or restart.
+    renewal_problems: list[str] = field(default_factory=list)
     # What a control plane finds that the cluster asks of its network in vain.
     warnings: list[str] = field(default_factory=list)
     # The Helm releases of the inventory, and those that have left it. They are set only where `nodes` is.
