@@ -1,4 +1,4 @@
-"""Run on a host: signs every leaf there again as one of a year that ends on a given day. Lab hosts cannot set their clock.
+"""Run on a host: signs every leaf there again for a year that ends on a given day, as lab hosts cannot set a clock.
 
 Its argument is the days from today to that day. It reads the CAs' certificates and keys, as a JSON list of pairs, from
 standard input.
