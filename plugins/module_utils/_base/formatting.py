@@ -1,4 +1,4 @@
-"""Formats time stamps, in UTC, and tables."""
+"""Formats time stamps, in UTC, tables and sizes."""
 
 from __future__ import annotations
 
@@ -18,3 +18,10 @@ def stamp(seconds: float | None = None, layout: str = RFC3339) -> str:
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows)]
     return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
+
+
+def readable_size(size: int) -> str:
+    for unit, scale in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if size >= scale:
+            return f"{size / scale:.1f} {unit}"
+    return f"{size} B"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._base.errors import Failure
-from ..._base.formatting import aligned
+from ..._base.formatting import aligned, readable_size
 from ..._oci.digests import SHORT_DIGEST
 from ..._store.pruning import Pruned
 from ..._store.record import FailedImage, Record, SavedImage, encode_users
@@ -68,7 +68,7 @@ class Report:
             yield f"Damaged blobs fetched again: {len(self.repaired)}"
         if self.pruned.removed or self.pruned.blobs:
             removed = ", ".join(self.pruned.removed) or "no export"
-            yield f"Retention removes {removed}, and frees {_readable(self.pruned.bytes_freed)}"
+            yield f"Retention removes {removed}, and frees {readable_size(self.pruned.bytes_freed)}"
 
     def _saved(self, image: SavedImage) -> dict[str, Any]:
         content = image.content
@@ -86,7 +86,7 @@ class Report:
 
 
 def progress_line(done: int, total: int, received: int) -> str:
-    return f"{done} of {total} images, {_readable(received)} transferred"
+    return f"{done} of {total} images, {readable_size(received)} transferred"
 
 
 def _failed(image: FailedImage) -> dict[str, Any]:
@@ -108,17 +108,10 @@ def _table(export: Mapping[str, Any]) -> list[str]:
         namespaces = sorted({user["namespace"] for user in image["used_by"]})
         shown = ",".join(namespaces[:3]) + (f",+{len(namespaces) - 3}" if len(namespaces) > 3 else "")
         name, digest = image["reference"].partition("@")[0], (image["digest"] or "-")[:SHORT_DIGEST]
-        rows.append((name, digest, _readable(image["size"]), image["state"], shown or "-"))
+        rows.append((name, digest, readable_size(image["size"]), image["state"], shown or "-"))
     summary = (
         f"{export['progress']} {export['id'] or '(check mode)'}: "
         f"{export['completed_images']} of {export['total_images']} images, "
-        f"{_readable(export['size'])}, {_readable(export['bytes_transferred'])} transferred"
+        f"{readable_size(export['size'])}, {readable_size(export['bytes_transferred'])} transferred"
     )
     return [*aligned(rows), summary]
-
-
-def _readable(size: int) -> str:
-    for unit, scale in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
-        if size >= scale:
-            return f"{size / scale:.1f} {unit}"
-    return f"{size} B"
