@@ -33,6 +33,7 @@ _REPLACED_BY = {
     "kube_http_proxy": "http_proxy",
     "kube_https_proxy": "https_proxy",
     "kube_no_proxy": "no_proxy additional_no_proxy",
+    "etcd_quota": "etcd_quota_backend_bytes",
     "apiserver_advertise_address": "access_ip",
     "apiserver_secure_port": "kube_apiserver_port",
     "apiserver_extra_sans": "supplementary_addresses_in_ssl_keys",
@@ -64,7 +65,6 @@ _PART_OF = {
         "kubelet_config_extra_args"
     ),
     "proxy_extra_args": "kube_proxy_strict_arp",
-    "etcd_extra_args": "etcd_quota_backend_bytes",
     "containerd_registries": "containerd_registries_mirrors containerd_registry_auth containerd_insecure_registries",
     "kube_pod_cidrs and kube_service_cidrs": "enable_dual_stack_networks ipv6_stack",
     "addons_charts": "helm_enabled",

@@ -10,7 +10,7 @@ from .._base import addresses, flags, paths
 from .._base.errors import InvalidInput, Problems
 from .._base.options import GATES, PATH, PORT, TEXTS, Kind, option
 from .._base.versions import Version, at_least, version
-from .._etcd import etcdctl
+from .._etcd import etcdctl, space
 from .._etcd import member as etcd_member
 from .._etcd.client import IDENTITY, PEER, SERVER, Peer
 from .._host import units
@@ -24,6 +24,7 @@ from .common.definition import Definition, Hosts, Requirements, completed, spec_
 from .common.options import SANS, DaemonOptions
 
 USER = "etcd"
+_QUOTA_FLAG = "quota-backend-bytes"
 # etcd reads the files of these flags for every connection.
 _RELOADED = ("cert-file", "key-file", "peer-cert-file", "peer-key-file")
 
@@ -39,6 +40,9 @@ class EtcdOptions(DaemonOptions):
     data_dir: str = option(PATH, "/var/lib/etcd", "Where the data is.")
     client_port: int = option(PORT, 2379, "The port for API servers.")
     peer_port: int = option(PORT, 2380, "The port for other members.")
+    quota: int | None = option(
+        Kind(space.read_quota), None, "The most that the database may hold, such as V(4GiB). By default etcd's 2 GiB."
+    )
     rejoin: list[str] = option(
         TEXTS, [], "Members, by node name, that join anew if they are unhealthy. Their old data is kept aside."
     )
@@ -97,7 +101,6 @@ def member(context: HostContext) -> etcd_member.Member:
         founders={founder.name: founder.etcd_peer_url for founder in founders},
         in_quorum=[state.member.etcd_peer_url for state in states if state.member and state.etcd_healthy],
         rejoin=own.name in settings.etcd.rejoin,
-        etcdctl=releases.etcd(context).program("etcdctl"),
         etcdctl_script=_etcdctl_script(context),
     )
 
@@ -118,6 +121,8 @@ def component(context: HostContext) -> Component:
     artifact, release = releases.etcd(context), releases.etcd_version(context)
     if options.feature_gates and release.series < (3, 6):
         raise InvalidInput(f"etcd_feature_gates: etcd {release} has none; they came with 3.6")
+    if options.quota and _QUOTA_FLAG in options.extra_args:
+        raise InvalidInput(f"etcd_quota: {_QUOTA_FLAG} in etcd_extra_args would override it; keep one of the two")
     _check_data(context, release)
     local, public = _local_url(context), f"https://{addresses.host_port(member.ips[0], options.client_port)}"
     own = {
@@ -136,6 +141,7 @@ def component(context: HostContext) -> Component:
         "peer-client-cert-auth": True,
         "peer-key-file": paths.key(PEER),
         "peer-trusted-ca-file": paths.certificate(ETCD_CA),
+        _QUOTA_FLAG: options.quota or "",
         "snapshot-count": 10000,
         "trusted-ca-file": paths.certificate(ETCD_CA),
         **metrics.etcd_flags(context),

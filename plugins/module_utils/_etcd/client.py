@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import http.client
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -75,8 +76,15 @@ class Etcd:
         except EtcdError:
             return False
 
-    def ask(self, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        return dict(_call(self.client_url, f"/v3/{path}", json.dumps(body or {})))
+    def ask(self, path: str, body: Mapping[str, Any] | None = None, seconds: float = 15) -> dict[str, Any]:
+        return dict(_call(self.client_url, f"/v3/{path}", json.dumps(body or {}), seconds))
+
+    def metric(self, name: str) -> float:
+        """Returns the value of a metric that has no labels."""
+        text = _call(self.client_url, "/metrics", parse=bytes.decode)
+        if found := re.search(rf"^{name} (\S+)$", text, re.M):
+            return float(found[1])
+        raise EtcdError(f"etcd at {self.client_url} has no metric {name}")
 
 
 def local() -> Etcd:
@@ -108,17 +116,18 @@ def members_from(peer_urls: list[str]) -> list[Peer]:
     return found
 
 
-def _call(url: str, path: str, body: str | None = None) -> Any:
+def _call(
+    url: str, path: str, body: str | None = None, seconds: float = 4, parse: Callable[[bytes], Any] = json.loads
+) -> Any:
     if not url:
         raise EtcdError("there is no etcd member here")
     try:
         context = tls.verifying(paths.certificate("etcd/ca"), paths.certificate(IDENTITY), paths.key(IDENTITY))
-        timeout = stretched(15 if body else 4)
-        connection = http.client.HTTPSConnection(urlsplit(url).netloc, timeout=timeout, context=context)
+        connection = http.client.HTTPSConnection(urlsplit(url).netloc, timeout=stretched(seconds), context=context)
         try:
             connection.request("POST" if body else "GET", path, body)
             response = connection.getresponse()
-            answer = json.loads(response.read())
+            answer = (parse if response.status == 200 else json.loads)(response.read())
         finally:
             connection.close()
     except (OSError, http.client.HTTPException, ValueError) as error:

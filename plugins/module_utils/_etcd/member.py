@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Optional
 
 from .._base import codec, paths
@@ -14,7 +15,7 @@ from .._host import component, facts, files, health, systemd, units
 from .._host.component import Component, RestartMustWait
 from .._host.files import Changes, File
 from .._host.module_call import ModuleCall
-from . import alarms, membership
+from . import alarms, defragmentation, membership
 from .client import Etcd, EtcdError, local, members_from
 
 # Only with this file does a member start without data. It is there for the first start alone, so that a member that
@@ -38,7 +39,6 @@ class Member:
     in_quorum: list[str] = field(default_factory=list)
     # The user allows the member to give up its data if it is unhealthy.
     rejoin: bool = False
-    etcdctl: str = ""
     # The component links the command etcdctl to this file. It is none of its own, or a rollback could remove it.
     etcdctl_script: Optional[File] = None
 
@@ -105,9 +105,9 @@ def is_full(member: Member) -> bool:
 
 def free_space(member: Member, changes: Changes, warn: Warn) -> None:
     if is_full(member):
-        warn("etcd has the alarm NOSPACE and takes no writes; if that comes back, raise quota-backend-bytes")
-        etcdctl = [member.etcdctl, *local().etcdctl_flags]
-        changes.act("compact and defragment etcd, and lift its alarm", lambda: alarms.free_space(etcdctl))
+        warn("etcd has the alarm NOSPACE and takes no writes; if that comes back, raise etcd_quota")
+        free = partial(defragmentation.free_space, local(), member.data_dir, warn)
+        changes.act("compact and defragment etcd, and lift its alarm", free)
 
 
 def _serves(member: Member) -> bool:

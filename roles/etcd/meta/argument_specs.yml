@@ -38,6 +38,9 @@ argument_specs:
         description: The port for other members. A whole number.
         type: raw
         default: 2380
+      etcd_quota:
+        description: The most that the database may hold, such as V(4GiB). By default etcd's 2 GiB.
+        type: str
       etcd_rejoin:
         description: Members, by node name, that join anew if they are unhealthy. Their old data is kept aside.
         type: list

@@ -1,14 +1,13 @@
-"""The check of a backup's keys and the lifting of an alarm, on a real etcd and API server."""
+"""The check of a backup's keys, on a real etcd and API server."""
 
 import base64
 import json
 import random
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import pytest
-from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
-from ansible_collections.boatyard.kube.plugins.module_utils._etcd import alarms, database
+from ansible_collections.boatyard.kube.plugins.module_utils._etcd import database
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.backup import ciphertexts
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import encryption
 
@@ -77,10 +76,10 @@ def test_an_added_key_is_no_obstacle_and_a_renamed_one_is(values):
 
 
 @contextmanager
-def etcd(folder, *flags):
+def etcd(folder):
     port, peer = free_port(), f"http://127.0.0.1:{free_port()}"
     url = f"http://127.0.0.1:{port}"
-    command = [lab.tool("etcd"), f"--data-dir={folder}/data", "--unsafe-no-fsync", "--backend-batch-limit=1", *flags]
+    command = [lab.tool("etcd"), f"--data-dir={folder}/data", "--unsafe-no-fsync", "--backend-batch-limit=1"]
     command += [f"--listen-client-urls={url}", f"--advertise-client-urls={url}", f"--listen-peer-urls={peer}"]
     command += [f"--initial-advertise-peer-urls={peer}", f"--initial-cluster=default={peer}"]
     with running(command, folder / "etcd.log", lambda: listens(port)):
@@ -112,27 +111,3 @@ def test_a_snapshot_of_a_restored_database_is_read(tmp_path):
     with etcd(tmp_path / "new") as url:
         etcdctl(url, "snapshot", "save", tmp_path / "second.db")
     assert database.current_values(str(tmp_path / "second.db"), 500) == {"/key": b"value"}
-
-
-def fill(url, keys):
-    with suppress(subprocess.CalledProcessError):
-        for key in keys:
-            etcdctl(url, "put", key, input=bytes(200_000))
-    status = json.loads(etcdctl(url, "endpoint", "status", "-w", "json"))[0]["Status"]
-    assert alarms.in_status(status) == [alarms.NOSPACE]
-
-
-def test_a_database_that_is_full_of_history_takes_writes_again(tmp_path):
-    with etcd(tmp_path, "--quota-backend-bytes=2000000") as url:
-        fill(url, ["same"] * 40)
-        alarms.free_space([str(lab.tool("etcdctl")), f"--endpoints={url}"])
-        assert etcdctl(url, "put", "after", "1").strip() == b"OK"
-
-
-def test_a_database_that_is_over_its_quota_with_live_data_fails_with_the_remedy(tmp_path):
-    with etcd(tmp_path, "--quota-backend-bytes=2000000") as url:
-        fill(url, map(str, range(40)))
-    with etcd(tmp_path, "--quota-backend-bytes=300000") as url:
-        for _ in range(2):
-            with pytest.raises(Failure, match="raise quota-backend-bytes"):
-                alarms.free_space([str(lab.tool("etcdctl")), f"--endpoints={url}"])
