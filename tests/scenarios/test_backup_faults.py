@@ -107,7 +107,7 @@ def test_a_backup_of_a_full_etcd_names_the_volumes_that_it_lacks():
 
 
 def test_bootstrap_lifts_the_alarm():
-    assert "bootstrap frees space and lifts it" in play("boatyard.kube.status", "--limit", "cp1").words
+    assert "defragment frees space and lifts it" in play("boatyard.kube.status", "--limit", "cp1").words
     run = bootstrap()
     assert (run.changed, "etcd has the alarm NOSPACE" in run.words) == ({"cp1": 1}, True)
     kubectl("create", "configmap", "accepted")

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._addons.charts.inspection import ReleaseStatus
+from ansible_collections.boatyard.kube.plugins.module_utils._etcd.space import Usage
 from ansible_collections.boatyard.kube.plugins.module_utils._nodes.drain import CORDONED
 from ansible_collections.boatyard.kube.plugins.module_utils._nodes.nodes import ANNOTATION
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.status import report
@@ -65,6 +66,14 @@ def test_the_drift_of_addons_is_reported_once(summary):
     assert found["drift"] == ["addons: StorageClass local differs"]
 
 
+def test_a_database_that_nears_its_quota_is_a_warning_first(summary):
+    found = summary(etcd=replace(ETCD, usage=Usage(3 << 29, 1 << 29, 2 << 30)))
+    text = "cp: etcd's database is at 75% of its quota of 2.0 GiB, and much of it is free space"
+    assert (found["ok"], f"{text}; run boatyard.kube.defragment" in found["warnings"]) == (True, True)
+    assert {"size": 3 << 29, "in_use": 1 << 29, "quota": 2 << 30}.items() <= found["etcd"]["cp"].items()
+    assert "cp    leader  3.5.33   1.5 GiB  512.0 MiB  2.0 GiB  none" in report.lines(found)
+
+
 def test_a_helm_release_is_listed(summary):
     found = summary(releases=[SHOP])
     assert (found["ok"], found["helm_releases"]["a/shop"]["revision"]) == (True, 3)
@@ -97,6 +106,7 @@ def test_a_node_of_a_host_outside_the_limit_is_not_reported_as_unknown(summary, 
         ({"nodes": [node("w", ready="Unknown")]}, "problems", "node w: not Ready"),
         ({"nodes": [node("w", CORDONED)]}, "problems", "node w: still cordoned"),
         ({"etcd": replace(ETCD, alarms=["NOSPACE"])}, "problems", "cp: etcd has the alarm NOSPACE"),
+        ({"etcd": replace(ETCD, usage=Usage(90, 85, 100))}, "problems", "at 90% of its quota of 100 B; delete objects"),
         ({"etcd": replace(ETCD, is_leader=False)}, "problems", "etcd has no leader"),
         ({"certificates": [certificate(29)]}, "problems", "expires on 2030-01-01; run boatyard.kube.certificates"),
         ({"certificates": [certificate(-1, True)]}, "problems", "expired on 2029-01-01; run boatyard.kube.rotate_ca"),

@@ -15,7 +15,7 @@ from ..._base.formatting import RFC3339
 from ..._base.versions import Version, version
 from ..._cluster import upstream_support
 from ..._components.common.context import HostState, Member
-from ..._etcd import alarms
+from ..._etcd import alarms, space
 from ..._host.facts import KEEPALIVED
 from ..._k8s.client import Object
 from ..._nodes import drain
@@ -30,7 +30,7 @@ _SHORT_LIFE_DAYS = 91
 # The flaw is in the plugin `loop`, which our Corefile uses.
 _MENDED_COREDNS = Version(1, 14, 2)
 _ALARM_REMEDIES = {
-    alarms.NOSPACE: "; boatyard.kube.bootstrap frees space and lifts it",
+    alarms.NOSPACE: "; boatyard.kube.defragment frees space and lifts it, or says what to delete",
     alarms.CORRUPT: "; `etcdctl alarm list` names the member whose data differs",
 }
 
@@ -162,6 +162,9 @@ def warnings(cluster: Cluster, today: date) -> Iterator[Finding]:
     yield from ((name, warning) for name, state in states.items() for warning in state.warnings)
     # Every control plane finds the same of the network, and the report has each text once.
     yield from (("", warning) for found in cluster.inspections.values() for warning in found.warnings)
+    for name, found in cluster.inspections.items():
+        if found.etcd and space.WARNING_PERCENT <= found.etcd.usage.percent < space.PROBLEM_PERCENT:
+            yield name, space.warning(found.etcd.usage)
     for release in sorted({found.coredns for found in cluster.inspections.values() if found.coredns}):
         if version(release) < _MENDED_COREDNS:
             remedy = f"set addons_coredns_version to {_MENDED_COREDNS} or newer"
@@ -215,6 +218,8 @@ def _host_problems(found: Inspection) -> Iterator[str]:
     if found.etcd:
         yield from (f"etcd has the alarm {alarm}{_ALARM_REMEDIES.get(alarm, '')}" for alarm in found.etcd.alarms)
         yield from (f"the etcd member at {url} has not finished joining" for url in found.etcd.learners)
+        if found.etcd.usage.percent >= space.PROBLEM_PERCENT:
+            yield space.warning(found.etcd.usage)
         if found.etcd.error and not found.units["etcd"].trouble:
             yield found.etcd.error
 

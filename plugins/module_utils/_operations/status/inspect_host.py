@@ -14,7 +14,7 @@ from ..._addons.charts import inspection as helm_releases
 from ..._addons.charts.model import Release
 from ..._base import codec, paths
 from ..._base.errors import Failure
-from ..._etcd import alarms
+from ..._etcd import alarms, space
 from ..._etcd import client as etcd
 from ..._host import health, state, systemd
 from ..._host.artifacts import Downloads
@@ -139,14 +139,14 @@ def _drift(planned: Component, healthy: bool) -> list[str]:
 def _etcd() -> Etcd:
     member = etcd.local()
     try:
-        status, peers = member.status(), member.members()
+        status, peers, usage = member.status(), member.members(), space.usage_of(member)
     except etcd.EtcdError as error:
         return Etcd(error=etcd.credential_fault() or str(error))
     return Etcd(
         "" if member.is_healthy() else "etcd is not part of a quorum that can serve",
         version=status["version"],
         is_leader=status.get("leader") == status["header"]["member_id"],
-        size=int(status["dbSize"]),
+        usage=usage,
         alarms=alarms.in_status(status),
         members={peer.peer_url: peer.name for peer in peers},
         learners=[peer.peer_url for peer in peers if peer.learner],

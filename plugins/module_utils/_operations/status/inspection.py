@@ -9,6 +9,7 @@ from typing import Any, Optional
 from ..._addons.charts.inspection import ReleaseStatus
 from ..._base.errors import InvalidInput
 from ..._base.versions import Version, version
+from ..._etcd.space import Usage
 from ..._k8s.client import Object
 from ..._nodes.nodes import ready_condition
 
@@ -43,7 +44,7 @@ class Etcd:
     error: str = ""
     version: str = ""
     is_leader: bool = False
-    size: int = 0
+    usage: Usage = field(default_factory=Usage)
     alarms: list[str] = field(default_factory=list)
     # Each member's name by its peer URL, and the URLs of those that cannot vote.
     members: dict[str, str] = field(default_factory=dict)

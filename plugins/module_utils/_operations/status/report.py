@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date
 from typing import Any
 
 from ..._base.errors import some
-from ..._base.formatting import aligned
+from ..._base.formatting import aligned, readable_size
 from ..._base.options import BOOLEAN, number, option
 from ..._k8s.client import Object
 from . import findings, inspection
@@ -59,7 +59,7 @@ def lines(found: Mapping[str, Any]) -> list[str]:
     unit_rows = [[name, _unit_states(units)] for name, units in found["units"].items()]
     unit_rows += [[name, "UNKNOWN"] for name in found["unread"]]
     etcd_rows = [
-        [name, etcd["state"], etcd["version"], f"{etcd['size'] / 2**20:.1f} MiB", ", ".join(etcd["alarms"]) or "none"]
+        [name, etcd["state"], etcd["version"], *_etcd_sizes(etcd), ", ".join(etcd["alarms"]) or "none"]
         for name, etcd in found["etcd"].items()
     ]
     release_rows = [[name, *(str(item[key]) for key in _RELEASE_KEYS)] for name, item in found["helm_releases"].items()]
@@ -69,7 +69,7 @@ def lines(found: Mapping[str, Any]) -> list[str]:
     sections = [
         _table(["NODE", "STATE", "KUBELET", "RUNTIME", "HOST"], node_rows),
         _table(["HOST", "UNITS"], unit_rows),
-        _table(["ETCD", "STATE", "VERSION", "SIZE", "ALARMS"], etcd_rows) + members,
+        _table(["ETCD", "STATE", "VERSION", "SIZE", "IN USE", "QUOTA", "ALARMS"], etcd_rows) + members,
         _table(["HELM RELEASE", *map(str.upper, _RELEASE_KEYS)], release_rows),
         [f"Virtual address: {vip['address']}, held by {', '.join(vip['holders']) or 'nobody'}"] if vip else [],
         [expiry.format(**found["nearest_expiry"])] if found["nearest_expiry"] else [],
@@ -101,7 +101,11 @@ def _node(node: Object, cluster: Cluster) -> dict[str, Any]:
 def _etcd(etcd: Etcd, found: Inspection) -> dict[str, Any]:
     broken = etcd.error or found.units["etcd"].trouble
     state = "unhealthy" if broken else "leader" if etcd.is_leader else "follower"
-    return {"state": state, "version": etcd.version, "size": etcd.size, "alarms": etcd.alarms}
+    return {"state": state, "version": etcd.version, **asdict(etcd.usage), "alarms": etcd.alarms}
+
+
+def _etcd_sizes(etcd: Mapping[str, Any]) -> list[str]:
+    return [readable_size(etcd[key]) if etcd[key] else "-" for key in ("size", "in_use", "quota")]
 
 
 def _nearest_expiry(cluster: Cluster) -> dict[str, Any] | None:
