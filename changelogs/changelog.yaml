@@ -40,6 +40,8 @@ releases:
         - The module ``image_export_info`` returns ``last_success``, and fails if that is older than ``max_age``.
         - A backup holds the files that the control plane's flags name, and both playbooks name the volumes it lacks.
         - The playbook ``bootstrap`` frees a full etcd, and ``etcd_rejoin`` lets a member with damaged data join anew.
+        - The playbook ``defragment`` compacts and defragments etcd one member at a time, and lifts the alarm NOSPACE.
+        - The variable ``etcd_quota`` sets etcd's quota. ``status`` warns at 70% of it, and a strict run fails at 90%.
         - One warning lists kubespray's variables that have no effect, each with its equivalent.
         - The playbooks ``bootstrap``, ``upgrade`` and ``status`` check on each node that a Service and DNS answer.
         - After a change to containerd, the kubelet or the network, a run sees a pod start on the node.

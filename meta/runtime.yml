@@ -44,6 +44,7 @@ plugin_routing:
     internal.component_refresh: {action_plugin: boatyard.kube.planned}
     internal.dry_run: {action_plugin: boatyard.kube.internal.dry_run}
     internal.encapsulation: {action_plugin: boatyard.kube.planned}
+    internal.etcd_defragment: {action_plugin: boatyard.kube.internal.etcd_defragment}
     internal.etcd_member: {action_plugin: boatyard.kube.planned}
     internal.host_setup: {action_plugin: boatyard.kube.planned}
     internal.host_state: {action_plugin: boatyard.kube.internal.host_state}

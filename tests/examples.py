@@ -17,6 +17,8 @@ ORDER = [
     (NODE, "manifests nodes ready_nodes addons node_check bootstrap_token save_kubeconfig userdata_issue"),
     (NODE, "encapsulation pod_traffic network_warnings token_issuers virtual_address"),
     (NODE, "node_removal"),
+    (NODE, "etcd_defragment"),
+    (ROLE, "defragment"),
     (NODE, "inspect_host status_report upgrade_check upgrade_snapshot upgrade_node prune_releases"),
     (NODE, "pki_authority pki_request pki_sign pki_install pki_info pki_report kubeconfig cfssl_keys"),
     (ROLE, "status upgrade certificates userdata userdata_plugins cfssl kubelet_auth credential_provider"),

@@ -1,0 +1,2 @@
+---
+defragment_force: false
