@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base import paths
+from ansible_collections.boatyard.kube.plugins.module_utils._etcd.snapshot import is_whole
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes, File
 from ansible_collections.boatyard.kube.plugins.module_utils._host.state import releases_in
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade import old_releases, snapshot
@@ -31,7 +32,7 @@ def test_a_cut_or_altered_snapshot_is_not_whole(tmp_path):
     whole, path = data + hashlib.sha256(data).digest(), tmp_path / "db"
     for content in (whole, whole[:-1], b"x" + whole[1:], data, b""):
         path.write_bytes(content)
-        assert snapshot.is_whole(str(path)) == (content == whole)
+        assert is_whole(str(path)) == (content == whole)
 
 
 def test_the_present_the_previous_and_the_used_releases_stay(tmp_path, monkeypatch):

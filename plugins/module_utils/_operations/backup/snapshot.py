@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ..._base import paths
 from ..._base.errors import Failure
 from ..._etcd import client
+from ..._etcd.snapshot import matches_checksum
 from ..._host import commands
 from ..._host.files import Changes
 from . import cipher, ciphertexts, snapshot_file
@@ -20,7 +20,6 @@ from .ciphertexts import Ciphertext
 
 TIMEOUT_SECONDS = 3600
 _SCRATCH = f"{paths.STATE}/backing-up"
-_CHECKSUM_SIZE = 32
 
 
 @dataclass(frozen=True)
@@ -51,16 +50,6 @@ def verify(key: bytes, path: str) -> None:
     with open(path, "rb") as stream:
         if not matches_checksum(cipher.decrypt(key, stream)):
             raise Failure("the snapshot does not match etcd's own checksum")
-
-
-def matches_checksum(chunks: Iterable[bytes]) -> bool:
-    """Returns whether a snapshot ends with the SHA-256 of all its other bytes, which etcd appends."""
-    hasher, tail = hashlib.sha256(), b""
-    for chunk in chunks:
-        tail += chunk
-        hasher.update(tail[:-_CHECKSUM_SIZE])
-        tail = tail[-_CHECKSUM_SIZE:]
-    return hasher.digest() == tail
 
 
 @contextmanager
