@@ -15,6 +15,7 @@ from ..module_utils._base import codec
 from ..module_utils._base.errors import Failure, InvalidInput, Problems
 from ..module_utils._cluster import flag_files, kubespray, preflight, version_choice
 from ..module_utils._cluster.variables import VARIABLES, read_settings
+from ..module_utils._components import etcd_snapshots
 from ..module_utils._components.common.context import HostContext, HostState, local_access, place
 from ..module_utils._components.common.settings import Settings
 from ..module_utils._host.facts import Facts
@@ -126,6 +127,7 @@ class PlanningAction(BaseAction):
         access = local_access(settings) if host in settings.kube.control_plane_hosts else None
         asked = time.time()
         request = {"spec": codec.dumps(access), "files": codec.dumps(flag_files.candidates(settings))}
+        request["schedule"] = etcd_snapshots.schedule_of(host, settings)
         if access and settings.vip_url:
             request["vip_url"] = settings.vip_url
         result = self.require("boatyard.kube.internal.host_state", request)

@@ -7,6 +7,8 @@ from .host_files import find
 from .playbooks import play
 from .recovery import BACKUP, records
 
+_NO_STATE = ("!", "-path", "/var/lib/boatyard/components/*")
+
 
 def test_a_backup_holds_the_images_and_shows_no_secret(drill):
     drill.build_cluster()
@@ -20,7 +22,7 @@ def test_a_backup_holds_the_images_and_shows_no_secret(drill):
     stored = "".join(path.read_text("latin-1") for path in drill.store.rglob("*") if path.is_file())
     assert "/registry/deployments" not in stored
     assert_hidden(run.output + stored + journals(["cp1"]), *drill.secrets)
-    assert find("cp1", ["/home", "/root", "/var/lib/boatyard"], "-name", "*snapshot*") == []
+    assert find("cp1", ["/home", "/root", "/var/lib/boatyard"], "-name", "*snapshot*", *_NO_STATE) == []
 
 
 def test_the_cluster_runs_again_on_new_hosts(drill):

@@ -12,6 +12,7 @@ from .._components import (
     controller_manager,
     credential_provider,
     etcd,
+    etcd_snapshots,
     joining,
     keepalived,
     kubelet,
@@ -30,6 +31,7 @@ from .._host.component import Component
 # They are imported by name, because Ansible sends a host only the files that a module's imports name.
 DEFINITIONS: list[Definition] = [
     etcd.DEFINITION,
+    etcd_snapshots.DEFINITION,
     apiserver.DEFINITION,
     keepalived.DEFINITION,
     controller_manager.DEFINITION,

@@ -22,6 +22,7 @@ from .common import credentials, etcd_checks, host_files, immutable_settings, me
 from .common.context import HostContext, Member
 from .common.definition import Definition, Hosts, Requirements, completed, spec_step
 from .common.options import SANS, DaemonOptions
+from .etcd_snapshots import SnapshotOptions
 
 USER = "etcd"
 # etcd reads the files of these flags for every connection.
@@ -29,7 +30,7 @@ _RELOADED = ("cert-file", "key-file", "peer-cert-file", "peer-key-file")
 
 
 @dataclass(frozen=True)
-class EtcdOptions(DaemonOptions):
+class EtcdOptions(SnapshotOptions, DaemonOptions):
     version: Version | None = option(
         Kind(partial(at_least, oldest=(3, 5))),
         None,
@@ -165,7 +166,13 @@ def component(context: HostContext) -> Component:
         downloads=releases.downloads(context, artifact),
         links=context.command_links({"etcdctl": _etcdctl_script(context).path, "etcdutl": artifact.program("etcdutl")}),
         user=USER,
-        records={"client_url": local, "peer_url": member.etcd_peer_url, "data_dir": options.data_dir},
+        records={
+            "client_url": local,
+            "peer_url": member.etcd_peer_url,
+            "data_dir": options.data_dir,
+            # A reset must find the snapshots also after their timer was turned off.
+            "snapshot_dir": options.snapshot_dir,
+        },
         epoch=f"etcd {release.major}.{release.minor}",
     )
     return credentials.loaded(context, planned, [paths.key(SERVER), paths.key(PEER)])

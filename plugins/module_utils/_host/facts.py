@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 
 from .._base import paths
 from .._base.errors import Failure
-from . import commands, files, state, systemd
+from . import commands, files, schedules, state, systemd
 
 # These programs cannot share a host with a second copy. Each lists the units that run or embed it.
 _CONFLICTING_UNITS = {
@@ -85,13 +85,15 @@ class Facts:
     restoring: bool = False
     # Our keepalived was last planned with this address, whether or not the host holds it now.
     virtual_address: str = ""
+    # This is what systemd has against the schedule of etcd's snapshots.
+    schedule_fault: str = ""
 
     @property
     def in_cluster(self) -> bool:
         return any(name != SIGNER for name in self.components)
 
 
-def gather() -> Facts:
+def gather(schedule: str = "") -> Facts:
     if not os.path.isdir("/run/systemd/system"):
         raise Failure("this host does not run systemd, which every component needs")
     state.refuse_lost()
@@ -126,6 +128,7 @@ def gather() -> Facts:
         etcd_data_dir=data_dir if has_data else "",
         etcd_disk_is_full=has_data and shutil.disk_usage(data_dir).free < ETCD_SPARE_MIB << 20,
         virtual_address=virtual,
+        schedule_fault=schedule and schedules.fault(schedule),
     )
 
 

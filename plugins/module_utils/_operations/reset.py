@@ -6,12 +6,13 @@ import glob
 import os
 import re
 import signal
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
 from .._base import paths
 from .._base.errors import Failure, Warn, some
+from .._etcd import snapshot_folder
 from .._etcd.member import FIRST_START
 from .._host import cni_plugins, commands, component, facts, files, mounts, state, systemd, units
 from .._host.component import Component
@@ -69,6 +70,7 @@ def reset(etcd_data_dir: str, changes: Changes, warn: Warn) -> None:
         if data_dir or _within(paths.STATE, _OF_RESTORE):
             data += _within(data_dir or etcd_data_dir, ("member", "member.*"))
         data += _within(data_dir or etcd_data_dir, ("staged", "opened"))
+        data += _snapshots(plans.get("etcd", {}).get("records", {}))
         _delete(data, changes, warn)
         for name in drop_ins + own:
             component.remove(Component(name), changes)
@@ -77,9 +79,17 @@ def reset(etcd_data_dir: str, changes: Changes, warn: Warn) -> None:
         path for path in _within(paths.RELEASES, ["*"]) if os.path.basename(path) not in (facts.SIGNER, "lost+found")
     ]
     _delete([*_within(paths.STATE, _OF_STATE), *releases], changes, warn)
-    for folder in () if changes.check_mode else (paths.RELEASES, f"{paths.STATE}/components", paths.STATE):
+    emptied = (paths.RELEASES, f"{paths.STATE}/components", paths.STATE, snapshot_folder.DEFAULT)
+    for folder in () if changes.check_mode else emptied:
         with suppress(OSError):
             os.rmdir(folder)
+
+
+def _snapshots(etcd_records: Mapping[str, str]) -> list[str]:
+    """Returns the files of the member's timer. Other members may have theirs in the same folder."""
+    member, folder = etcd_records.get("kube_node_name"), etcd_records.get("snapshot_dir", snapshot_folder.DEFAULT)
+    folders = sorted({folder, snapshot_folder.DEFAULT})
+    return [path for one in folders for path in snapshot_folder.files_of(one, member)] if member else []
 
 
 def _provider_files() -> list[str]:

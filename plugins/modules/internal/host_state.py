@@ -19,6 +19,10 @@ options:
     description: The files that flags name, as JSON. The controller computes it.
     type: str
     default: "[]"
+  schedule:
+    description: The schedule of etcd's snapshots, which the host's systemd checks. The controller computes it.
+    type: str
+    default: ""
   vip_url:
     description: The API's URL on its virtual address, which a control plane probes. The controller computes it.
     type: str
@@ -74,6 +78,7 @@ ARGUMENT_SPEC = {
     "optional": {"type": "bool", "default": False},
     "again": {"type": "bool", "default": False},
     "files": {"type": "str", "default": "[]"},
+    "schedule": {"type": "str", "default": ""},
     "vip_url": {"type": "str"},
 }
 
@@ -97,7 +102,8 @@ def work(call: ModuleCall) -> dict[str, Any]:
         cluster["vip"] = virtual_address.probe(replace(access, server=url))
     asked = (NamedFile(**file) for file in json.loads(call.params["files"]))
     files = [replace(file, fault=fault_of(file)) for file in asked]
-    return {"facts": codec.dumps(gather()), "cluster": codec.dumps(cluster), "files": codec.dumps(files)}
+    facts = gather(call.params["schedule"])
+    return {"facts": codec.dumps(facts), "cluster": codec.dumps(cluster), "files": codec.dumps(files)}
 
 
 if __name__ == "__main__":

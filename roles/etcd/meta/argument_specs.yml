@@ -20,6 +20,30 @@ argument_specs:
       etcd_extra_args:
         description: More flags. A list repeats a flag, and null removes one.
         type: raw
+      etcd_snapshot_enabled:
+        description: Whether each member takes snapshots on a timer. A boolean.
+        type: raw
+        default: true
+      etcd_snapshot_schedule:
+        description: When, as the C(OnCalendar) of a systemd timer, in the host's time zone.
+        type: str
+        default: '*-*-* 00,12:00:00'
+      etcd_snapshot_delay:
+        description: Each snapshot is put off by a random time up to this, so that the members take turns.
+        type: str
+        default: 5m
+      etcd_snapshot_keep:
+        description: How many snapshots each member keeps. A whole number.
+        type: raw
+        default: 5
+      etcd_snapshot_dir:
+        description: Where the snapshots are.
+        type: str
+        default: /var/lib/etcd-snapshots
+      etcd_snapshot_reserve_percent:
+        description: How much of that disk a snapshot must leave free, beside room for etcd to work. A whole number.
+        type: raw
+        default: 15
       etcd_version:
         description: The etcd release. By default the running one, or that of C(kube_version).
         type: str

@@ -21,3 +21,7 @@
   # A member that was waiting for the others could not yet tell whether etcd is full.
   when: __etcd_run.full or __etcd_run.waiting
   throttle: 1
+
+- name: Take snapshots on a timer
+  boatyard.kube.internal.component:
+    plan: etcd_snapshots

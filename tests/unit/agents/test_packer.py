@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._agents import (
     client_ca_refresher,
     csr_approver,
+    etcd_snapshotter,
     netfilter_restorer,
     packer,
     route_controller,
@@ -23,7 +24,9 @@ def output_of(script, tmp_path):
 
 
 @pytest.mark.parametrize("compiled", [False, True])
-@pytest.mark.parametrize("agent", [client_ca_refresher, csr_approver, netfilter_restorer, route_controller])
+@pytest.mark.parametrize(
+    "agent", [client_ca_refresher, csr_approver, etcd_snapshotter, netfilter_restorer, route_controller]
+)
 def test_an_agent_imports_all_that_it_needs(agent, compiled, tmp_path):
     script = packer.pack(agent, "print(main.__module__, bool(BYTECODE))", compiled=compiled)
     assert output_of(script, tmp_path) == f"boatyard._agents.{agent.__name__.rpartition('.')[2]} {compiled}\n"

@@ -97,6 +97,7 @@ SPECIAL = {
     "scheduler_config": {"parallelism": 2},
     "host_files": [{"dest": "/a", "content": "a"}],
     "etcd_rejoin": "cp",
+    "etcd_snapshot_delay": "1m",
     "etcd_feature_gates": ({"A": True}, {"etcd_version": "3.6.0"}),
     "apiserver_authorization_policy": ([{"a": 1}], {"apiserver_authorization_mode": "ABAC"}),
     "apiserver_webhook_config": ("/hook", {"apiserver_authorization_mode": "Webhook"}),

@@ -12,6 +12,8 @@ from .context import HostContext, HostState
 VERSION = "kube_version"
 IDENTITY = ("kube_node_name", "kubelet_node_ips")
 PEER_PORT = "etcd_peer_port"
+# The objects in a snapshot of etcd depend on these settings.
+OF_OBJECTS = ("kube_pod_cidrs", "kube_service_cidrs", "kube_domain", "kube_network", "addons_coredns_cluster_ip")
 
 
 def present(context: HostContext) -> dict[str, str]:
