@@ -50,6 +50,7 @@ plugin_routing:
     internal.inspect_host: {action_plugin: boatyard.kube.internal.inspect_host}
     internal.joining: {action_plugin: boatyard.kube.planned}
     internal.manifests: {action_plugin: boatyard.kube.planned}
+    internal.member_snapshots: {action_plugin: boatyard.kube.internal.member_snapshots}
     internal.network_warnings: {action_plugin: boatyard.kube.planned}
     internal.node_check: {action_plugin: boatyard.kube.planned}
     internal.node_removal: {action_plugin: boatyard.kube.internal.node_removal}

@@ -29,8 +29,8 @@ ORDER = [
     (NODE, "kubelet_auth kubelet_auth_rights kubelet_auth_node credential_provider"),
     (NODE, "pki_rotation pod_tokens"),
     (ROLE, "rotate_ca remove_node backup"),
-    (CONTROLLER, "backup backup_fetch"),
-    (NODE, "backup_source host_reset restore_step restore_plan"),
+    (CONTROLLER, "backup backup_fetch backup_info"),
+    (NODE, "backup_source member_snapshots host_reset restore_step restore_plan"),
     (ROLE, "restore"),
 ]
 ON_KUBEADM = "kubeadm_prepare kubeadm_sign kubeadm_renew kubeadm_restart"

@@ -105,13 +105,14 @@ class RoleVariables:
     def _options(self, role: str, spec: Mapping[str, Any]) -> dict[str, Any]:
         inherited = set(ROLES[role].inherited.split()).difference(EMPTY_KEEPS_ALL)
         found = {
-            name: self._inherited(role, name) if name in inherited else self._own(role, name)
+            name: self._inherited(role, name) if name in inherited else self.own(role, name)
             for name in ROLES[role].options
             if name in spec
         }
         return {name: value for name, value in found.items() if _is_passed(name, value, spec[name])}
 
-    def _own(self, role: str, name: str) -> Any:
+    def own(self, role: str, name: str) -> Any:
+        """Returns the role's variable, or "". Nothing is inherited."""
         variable = f"{role}_{name}"
         try:
             return self._templar.resolve_variable_expression(variable) if variable in self._variables else ""
@@ -119,7 +120,7 @@ class RoleVariables:
             return ""
 
     def _inherited(self, role: str, name: str) -> Any:
-        own, parent = self._own(role, name), ROLES[role].parent
+        own, parent = self.own(role, name), ROLES[role].parent
         # Null is unset only in these three settings. In the others it means none.
         if own != "" and (own is not None or name not in ("base_path", "host", "become")):
             return own

@@ -14,7 +14,7 @@ from ...module_utils._components.common import releases
 from ...module_utils._components.common.context import HostContext, HostState
 from ...module_utils._components.common.settings import Settings
 from ...module_utils._operations.backup import envelope, snapshot, snapshot_file
-from ...module_utils._operations.restore import catalog, compatibility, decision, saved_files
+from ...module_utils._operations.restore import catalog, compatibility, decision, from_snapshot, saved_files
 from ...module_utils._operations.restore.decision import RestorePlan
 from ...module_utils._operations.restore.progress import Progress, RestoreState
 from ...module_utils._pki.shared_files import describe_shared_files
@@ -23,6 +23,7 @@ from ...plugin_utils._image_roles import RoleVariables
 from ...plugin_utils._planning import PlanningAction, Result
 from ...plugin_utils._private_api import DelegatedHost
 from ...plugin_utils._run_state import of_this_run
+from ...plugin_utils._snapshot_restore import SnapshotRestore
 from ...plugin_utils._store_host import (
     RESTORE_PLAN,
     RESTORE_STATE,
@@ -41,6 +42,8 @@ class ActionModule(PlanningAction):
     _requires_connection = False
 
     def act(self, args: dict[str, Any]) -> Result:
+        if not values.is_unset(args.get("snapshot")):
+            return self._from_snapshot(args)
         args = RoleVariables(self._templar, self.variables).fill(args, backup_fetch.ARGUMENT_SPEC)
         secret, in_place = envelope.read_secret(args, "restore_"), read_boolean(args, "in_place", "restore_in_place")
         preload = values.is_unset(args.get("preload")) or read_boolean(args, "preload", "restore_preload")
@@ -48,7 +51,10 @@ class ActionModule(PlanningAction):
         host_states = {host: host_state for host in play_hosts if (host_state := self.state_of(host))}
         versions_only = bool(args.get("versions_only"))
         restore_states = self._restore_states(settings, host_states, versions_only)
+        from_snapshot.refuse_as_backup(restore_states, values.text(args.get("backup") or ""))
         chosen = decision.decide(host_states, restore_states, values.text(args.get("backup") or ""), in_place)
+        if args.get("again") or read_boolean(args, "confirm", "restore_confirm"):
+            self._display.warning("restore_confirm and restore_again have no effect without restore_snapshot")
 
         with closing(store_host(self, args, "restore_")) as store:
             found = self._fetch(store, {**args["store"], "export": chosen.backup})
@@ -93,6 +99,13 @@ class ActionModule(PlanningAction):
                 boatyard_lack_secrets=primary.lacking(settings, expected_states, primary_host),
             ),
         }
+
+    def _from_snapshot(self, args: dict[str, Any]) -> Result:
+        settings, versions_only = self.settings(self.own_host, Problems()), bool(args.get("versions_only"))
+        host_states = {host: state for host in self.variables["ansible_play_hosts"] if (state := self.state_of(host))}
+        restore_states = self._restore_states(settings, host_states, versions_only)
+        restore = SnapshotRestore(self, settings, host_states, restore_states, bool(self._task.check_mode))
+        return restore.choose_versions() if versions_only else restore.plan(args)
 
     def _restore_states(
         self, settings: Settings, host_states: dict[str, HostState], versions_only: bool

@@ -14,6 +14,8 @@ from ...module_utils._components.common.context import HostState
 from ...module_utils._kubelet.node import node_name
 from ...module_utils._operations.status import report
 from ...module_utils._operations.status.findings import Cluster, Host
+from ...modules.internal import backup_info
+from ...plugin_utils import _last_backup
 from ...plugin_utils._inspecting import InspectingAction, InspectionResult
 from ...plugin_utils._planning import Result
 
@@ -33,7 +35,8 @@ class ActionModule(InspectingAction):
             refusals += error.problems
         names = sorted(asked.union(args.get("hosts") or []))
         hosts = {name: self._host(name, host_states.get(name) or HostState(), name in asked) for name in names}
-        summary = report.summary(Cluster(hosts, settings.etcd_hosts, refusals), options)
+        last_backup = _last_backup.read(self, self._templar, backup_info.ARGUMENT_SPEC)
+        summary = report.summary(Cluster(hosts, settings.etcd_hosts, refusals, last_backup), options)
         passed = summary["ok"] or not options.strict
         return {"changed": False, "summary": summary, "lines": report.lines(summary), "passed": passed}
 

@@ -15,6 +15,13 @@ def stamp(seconds: float | None = None, layout: str = RFC3339) -> str:
     return time.strftime(layout, time.gmtime(seconds))
 
 
+def elapsed(seconds: float) -> str:
+    """Formats an age in the largest unit of which it has at least two."""
+    units = (("days", 86400), ("h", 3600), ("min", 60))
+    unit, size = next((pair for pair in units if seconds >= 2 * pair[1]), ("s", 1))
+    return f"{int(seconds // size)} {unit}"
+
+
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows)]
     return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]

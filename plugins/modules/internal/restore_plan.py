@@ -33,8 +33,16 @@ outdated:
   type: list
   elements: str
 backup:
-  description: The backup's id.
+  description: The backup's id. It is empty for a member's snapshot.
   returned: success
+  type: str
+snapshot:
+  description: The name of the member's snapshot.
+  returned: with C(snapshot)
+  type: str
+attempt:
+  description: The id of this restore, which C(restore_again) takes.
+  returned: with C(snapshot)
   type: str
 course:
   description:

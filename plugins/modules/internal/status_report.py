@@ -4,7 +4,8 @@ DOCUMENTATION = """
 module: status_report
 short_description: Report on a cluster's health and its drift from the inventory
 description:
-  - Puts together what M(boatyard.kube.internal.inspect_host) has read. It needs no connection.
+  - Puts together what M(boatyard.kube.internal.inspect_host) has read.
+  - If C(backup_base_path) or C(export_images_base_path) is set, it asks that store for the newest backup.
 options:
   hosts:
     description: All hosts of the cluster, so that the nodes of hosts outside the play are not reported as unknown.

@@ -4,6 +4,9 @@ restore_key: ""
 restore_backup: ""
 restore_name: "{{ backup_name | default('') }}"
 restore_in_place: false
+restore_snapshot: ""
+restore_confirm: false
+restore_again: ""
 restore_registry: ""
 restore_preload: true
 restore_host: ""

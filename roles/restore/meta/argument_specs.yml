@@ -45,6 +45,18 @@ argument_specs:
         description: Confirms that the state of the cluster on these hosts is to be given up. A boolean.
         type: raw
         default: false
+      restore_snapshot:
+        description: Go back to a snapshot that an etcd member took on its timer, in place of a backup. It is V(newest),
+          or a name as the playbook C(status) lists it. No store and no passphrase are needed.
+        type: str
+      restore_confirm:
+        description: Confirms that every change since O(restore_snapshot) is to be given up, even while etcd works. A boolean.
+        type: raw
+        default: false
+      restore_again:
+        description: The id of a finished restore, to go back to the same or the newest snapshot once more. A run that
+          lacks it names it.
+        type: str
       restore_registry:
         description: A registry to fill with the images and to make the nodes' mirror, as C([https://]host[:port][/prefix]).
         type: str

@@ -7,9 +7,14 @@
   boatyard.kube.internal.restore_step:
     step: look
 
+- name: Get ready for a member's snapshot
+  ansible.builtin.import_tasks: snapshot.yml
+  when: __restore_from_snapshot
+
 - name: Take the versions that are unset from the backup
   boatyard.kube.internal.restore_plan:
     versions_only: true
+    snapshot: "{{ __restore_snapshot }}"
     passphrase: "{{ __restore_passphrase }}"
     key: "{{ __restore_key }}"
     backup: "{{ restore_backup }}"
@@ -35,6 +40,9 @@
     key: "{{ __restore_key }}"
     backup: "{{ restore_backup }}"
     in_place: "{{ restore_in_place }}"
+    snapshot: "{{ __restore_snapshot }}"
+    confirm: "{{ restore_confirm }}"
+    again: "{{ restore_again }}"
     registry: "{{ restore_registry }}"
     preload: "{{ restore_preload }}"
     store:
@@ -63,11 +71,15 @@
     containerd_mirror: "{{ __restore_plan.mirror or omit }}"
     preload_images_base_path: >-
       {{ lookup('boatyard.kube.store_setting', 'restore', 'base_path') if __restore_plan.preloads else '' }}
+
+- name: Tell the later plays where the backup's images are # noqa: var-naming[no-role-prefix]
+  ansible.builtin.set_fact:
     preload_images_storage: "{{ lookup('boatyard.kube.store_setting', 'restore', 'storage') }}"
     preload_images_aws: "{{ lookup('boatyard.kube.store_setting', 'restore', 'aws') }}"
     preload_images_host: "{{ lookup('boatyard.kube.store_setting', 'restore', 'host') }}"
     preload_images_become: "{{ lookup('boatyard.kube.store_setting', 'restore', 'become') }}"
     preload_images_export: "{{ __restore_plan.backup }}"
+  when: not __restore_from_snapshot
   # The store's keys are among these variables.
   no_log: true
 
@@ -127,6 +139,8 @@
     data:
       restore:
         backup: "{{ __restore_plan.backup }}"
+        snapshot: "{{ __restore_plan.snapshot | default('') }}"
+        attempt: "{{ __restore_plan.attempt | default('') }}"
         course: "{{ __restore_plan.course }}"
     aggregate: false
   run_once: true

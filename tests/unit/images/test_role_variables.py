@@ -109,7 +109,7 @@ def rendered(tmp_path_factory):
 def meaning(module, handed):
     arguments = handed["arguments"]
     if "store" in arguments:
-        own = {name: value for name, value in arguments.items() if name not in ("in_place", "preload")}
+        own = {name: value for name, value in arguments.items() if name not in ("in_place", "preload", "confirm")}
         module, handed, arguments = "image_export", {**handed, **own, "store": None}, arguments["store"]
     spec = module_named(module).ARGUMENT_SPEC
     # A mapping without keys says nothing, whether or not Ansible fills them in.

@@ -8,20 +8,18 @@ from dataclasses import replace
 from ..._base.errors import Problems
 from ..._base.versions import Version, version
 from ..._components.common.context import HostState
+from ..._components.common.immutable_settings import OF_OBJECTS
 from ..._host.named_files import MISSING
 from ..._pki.model import ENCRYPTION_CONFIG
 from ..._pki.rotation.rotation_record import DONE
 from ..._pki.shared_files import SharedFiles
 from ..backup.envelope import Contents
 
-# The objects in the snapshot depend on these settings.
-_IMMUTABLE = ("kube_pod_cidrs", "kube_service_cidrs", "kube_domain", "kube_network", "addons_coredns_cluster_ip")
-
 
 def check_settings(
     contents: Contents, planned: Mapping[str, str], etcd: Version, allowed: Collection[str], problems: Problems
 ) -> None:
-    for variable in _IMMUTABLE:
+    for variable in OF_OBJECTS:
         saved = contents.settings[variable]
         if planned[variable] != saved and variable not in allowed:
             problems.add(

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..._base.errors import InvalidInput, some
 from ..._components.common.context import HostState
+from ..._etcd import snapshot_folder
 from .progress import BEGUN, DONE, Progress, RestoreState
 
 # REPLACE puts the snapshot in place. RESUME continues after that step, and leaves etcd's data as it is.
@@ -28,7 +29,11 @@ class Decision:
 
 
 def decide(
-    host_states: Mapping[str, HostState], restore_states: Mapping[str, RestoreState], asked: str, in_place: bool
+    host_states: Mapping[str, HostState],
+    restore_states: Mapping[str, RestoreState],
+    asked: str,
+    in_place: bool,
+    replaces_working: bool = False,
 ) -> Decision:
     """`restore_states` covers all etcd hosts and control planes. `asked` is the backup that the user named, if any."""
     on_etcd = {
@@ -47,15 +52,16 @@ def decide(
         if asked in ("", progress.backup) and (placed or (ended and healthy)):
             return Decision(RESUME, progress.backup, progress.attempt, progress.members)
 
-    if healthy and not pending:
+    if healthy and not (pending or replaces_working):
         for name in healthy:
-            if name in known and asked in ("", known[name].backup):
+            if name in known and asked in ("", known[name].backup) and not snapshot_folder.is_name(known[name].backup):
                 return Decision(COMPLETE, known[name].backup, known[name].attempt, known[name].members)
         raise InvalidInput(
             f"etcd has its quorum on {some(healthy)}, so a restore would throw away a working cluster's state. "
-            "To go back all the same, stop etcd on all its hosts and set restore_in_place=true"
+            "To go back all the same, stop etcd on all its hosts and set restore_in_place=true, "
+            "or name a member's own snapshot in restore_snapshot"
         )
-    if not pending:
+    if not (pending or replaces_working):
         _refuse_unknown_quorum(host_states)
     in_use = [
         name

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Optional
@@ -19,6 +20,7 @@ UNFINISHED, FINISHED = f"{paths.STATE}/restoring.json", f"{paths.STATE}/restored
 
 @dataclass(frozen=True)
 class Progress:
+    # It is a backup's id, or the name of a member's snapshot.
     backup: str
     # It is also etcd's cluster token, so that members of different attempts never talk to each other.
     attempt: str
@@ -32,13 +34,16 @@ class Progress:
 class RestoreState:
     progress: Optional[Progress] = None
     has_data: bool = False
+    # The seconds since the progress was saved.
+    age: float = 0
 
 
 def read_state(data_dir: str) -> RestoreState:
     for path in (UNFINISHED, FINISHED):
         if (text := files.read(path)) is not None:
             remedy = "rename it, and run the playbook restore again before any other"
-            return RestoreState(codec.load_stored(Progress, text, path, FORMAT, remedy), facts.has_etcd_data(data_dir))
+            found = codec.load_stored(Progress, text, path, FORMAT, remedy)
+            return RestoreState(found, facts.has_etcd_data(data_dir), time.time() - os.path.getmtime(path))
     return RestoreState(None, facts.has_etcd_data(data_dir))
 
 

@@ -22,7 +22,9 @@ from ..._nodes import drain
 from ..._nodes.nodes import ANNOTATION, patch_for
 from ..._nodes.virtual_address import Probe
 from ..._pki.rotation.rotation_record import DONE
+from . import snapshots
 from .inspection import DEFINING_UNITS, Inspection, registered, why_unready
+from .last_backup import LastBackup
 
 Finding = tuple[str, str]
 # With a shorter lifetime, the default 30-day warning would come before the last third, in which a run renews it.
@@ -57,6 +59,8 @@ class Cluster:
     etcd_hosts: list[str]
     # The problems that the preflight checks found.
     refusals: list[str] = field(default_factory=list)
+    # It is None if no store is set.
+    last_backup: LastBackup | None = None
 
     @cached_property
     def inspections(self) -> dict[str, Inspection]:
@@ -71,6 +75,10 @@ class Cluster:
         return next(
             (found.etcd.members for found in self.inspections.values() if found.etcd and found.etcd.members), {}
         )
+
+    @cached_property
+    def etcd_snapshots(self) -> dict[str, snapshots.Snapshots]:
+        return {name: found.snapshots for name, found in self.inspections.items() if found.snapshots}
 
     @cached_property
     def helm_releases(self) -> list[ReleaseStatus]:
@@ -114,6 +122,7 @@ def problems(cluster: Cluster, certificate_days: int) -> Iterator[Finding]:
         yield from ((name, problem) for problem in _certificate_problems(host, certificate_days))
     for name, found in cluster.inspections.items():
         yield from ((name, problem) for problem in _host_problems(found))
+    yield from ((name, text) for name, found in cluster.etcd_snapshots.items() for text in snapshots.problems(found))
     if cluster.nodes is None:
         yield "", "no API server answers, so nothing is known of the nodes"
     for name, node in (cluster.nodes or {}).items():
@@ -160,6 +169,9 @@ def warnings(cluster: Cluster, today: date) -> Iterator[Finding]:
     states = {name: host.host_state for name, host in cluster.hosts.items()}
     yield from upstream_support.warnings(states, today)
     yield from ((name, warning) for name, state in states.items() for warning in state.warnings)
+    yield from ((name, text) for name, found in cluster.etcd_snapshots.items() for text in snapshots.warnings(found))
+    if cluster.last_backup and cluster.last_backup.error:
+        yield "", f"the store of the backups cannot be read: {cluster.last_backup.error}"
     # Every control plane finds the same of the network, and the report has each text once.
     yield from (("", warning) for found in cluster.inspections.values() for warning in found.warnings)
     for release in sorted({found.coredns for found in cluster.inspections.values() if found.coredns}):

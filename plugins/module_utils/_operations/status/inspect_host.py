@@ -12,6 +12,7 @@ from ..._addons.addons import Addons
 from ..._addons.addons import drift as addon_drift
 from ..._addons.charts import inspection as helm_releases
 from ..._addons.charts.model import Release
+from ..._agents import etcd_snapshotter
 from ..._base import codec, paths
 from ..._base.errors import Failure
 from ..._etcd import alarms
@@ -25,6 +26,7 @@ from ..._k8s.apply import Objects
 from ..._k8s.client import Access, Client, Object
 from ..._nodes import network_warnings, node_check, pod_traffic
 from ..._nodes.nodes import ready_condition
+from . import snapshots
 from .inspection import Etcd, Inspection, Unit
 
 
@@ -55,6 +57,7 @@ def inspect(request: Request) -> Inspection:
         missing=[name for name, component in planned.items() if component.files and name not in units],
         etcd=_etcd() if "etcd" in units else None,
         node_problems=node_check.problems(request.node) if request.node and "kubelet" in units else [],
+        snapshots=snapshots.inspect() if etcd_snapshotter.NAME in units else None,
     )
     if request.traffic:
         found = _with_traffic(found, request.traffic)

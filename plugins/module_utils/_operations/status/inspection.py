@@ -11,6 +11,7 @@ from ..._base.errors import InvalidInput
 from ..._base.versions import Version, version
 from ..._k8s.client import Object
 from ..._nodes.nodes import ready_condition
+from .snapshots import Snapshots
 
 # The units that make a host an etcd member, a control plane and a node.
 DEFINING_UNITS = ("etcd", "kube-apiserver", "kubelet")
@@ -69,6 +70,8 @@ class Inspection:
     helm_releases: list[ReleaseStatus] = field(default_factory=list)
     # How the addons' objects differ from their patched manifests.
     addon_drift: list[str] = field(default_factory=list)
+    # It is set only on an etcd host that has the timer.
+    snapshots: Optional[Snapshots] = None
 
     @property
     def unfinished(self) -> bool:

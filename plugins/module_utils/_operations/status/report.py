@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date
 from typing import Any
 
@@ -12,7 +12,7 @@ from ..._base.errors import some
 from ..._base.formatting import aligned
 from ..._base.options import BOOLEAN, number, option
 from ..._k8s.client import Object
-from . import findings, inspection
+from . import findings, inspection, last_backup, snapshots
 from .findings import Cluster, Finding
 from .inspection import Etcd, Inspection
 
@@ -41,6 +41,8 @@ def summary(cluster: Cluster, options: StatusOptions) -> dict[str, Any]:
         "unread": [name for name, host in cluster.hosts.items() if host.errors and not host.inspection],
         "etcd": {name: _etcd(found.etcd, found) for name, found in cluster.inspections.items() if found.etcd},
         "etcd_members": sorted(name or url for url, name in cluster.etcd_members.items()),
+        "snapshots": {name: snapshots.summary(found) for name, found in cluster.etcd_snapshots.items()},
+        "last_backup": cluster.last_backup and asdict(cluster.last_backup),
         "helm_releases": {
             f"{release.namespace}/{release.name}": {key: getattr(release, key) for key in _RELEASE_KEYS}
             for release in cluster.helm_releases
@@ -70,6 +72,8 @@ def lines(found: Mapping[str, Any]) -> list[str]:
         _table(["NODE", "STATE", "KUBELET", "RUNTIME", "HOST"], node_rows),
         _table(["HOST", "UNITS"], unit_rows),
         _table(["ETCD", "STATE", "VERSION", "SIZE", "ALARMS"], etcd_rows) + members,
+        _table(snapshots.HEADER, list(snapshots.rows(found["snapshots"]))),
+        [last_backup.line(found["last_backup"])] if found["last_backup"] else [],
         _table(["HELM RELEASE", *map(str.upper, _RELEASE_KEYS)], release_rows),
         [f"Virtual address: {vip['address']}, held by {', '.join(vip['holders']) or 'nobody'}"] if vip else [],
         [expiry.format(**found["nearest_expiry"])] if found["nearest_expiry"] else [],

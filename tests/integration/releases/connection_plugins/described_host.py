@@ -28,5 +28,6 @@ class Connection(empty_host.Connection):
             "look": "{}",
             "inspection": os.environ.get("DESCRIBED_INSPECTION", "{}"),
             "certificates": [],
+            "snapshots": os.environ.get("DESCRIBED_SNAPSHOTS", "[]"),
         }
         return 0, json.dumps(answer).encode(), b""
