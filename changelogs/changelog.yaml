@@ -20,6 +20,9 @@ releases:
         - Nodes get ``crictl`` where it can be downloaded, and ``etcdctl`` needs no flags on a member.
         - The playbooks ``status``, ``upgrade``, ``remove_node`` and ``reset`` look after a built cluster.
         - The playbooks ``backup`` and ``restore`` save and rebuild a cluster with its images.
+        - Each etcd member takes a snapshot twice a day and keeps five, unless ``etcd_snapshot_enabled`` is false.
+        - With ``restore_snapshot``, the playbook ``restore`` goes back to such a snapshot, with no store and no passphrase.
+        - The playbook ``status`` shows the age of the snapshots and of the last backup.
         - The playbook ``certificates`` reports and renews certificates, on kubeadm's clusters too.
         - The playbook ``rotate_ca`` replaces the CAs and the service-account key of a running cluster.
         - CAs are made, supplied, or held by a cfssl server, which the role ``cfssl`` runs.
