@@ -2,11 +2,15 @@
 
 import os
 import signal
+import sys
 import uuid
 from pathlib import Path
 
 from . import cgroups, files, network, processes, rootfs
-from .settings import LAB_ID, SOURCE, SSH_HOST_KEY, SSH_KEY, SSH_USER, Host, LabError
+from .settings import BERTH, CHECKOUT, LAB_ID, SOURCE, SSH_HOST_KEY, SSH_KEY, SSH_USER, Host, LabError
+
+# systemd-nspawn ends with 133 when its host reboots. This shell stays outside the host's cgroups, which then go.
+_SUPERVISE = 'python=$1 name=$2; shift 2; "$@"; [ $? != 133 ] || exec "$python" -m tests.lab.restart "$name"'
 
 
 def create(target: Host, folder: Path, topology: str) -> None:
@@ -34,7 +38,9 @@ def create(target: Host, folder: Path, topology: str) -> None:
 def start(target: Host, folder: Path) -> None:
     with network.plugged_in(target, (folder / "topology").read_text()):
         launcher = ("unshare", "--mount", "sh", SOURCE / "boot.sh", folder, f"{LAB_ID}-{target.id}")
-        processes.spawn(target.id, *cgroups.create(target.id), *launcher)
+        supervisor = ("sh", "-c", _SUPERVISE, "sh", sys.executable, target.name)
+        env = {"PYTHONPATH": str(CHECKOUT), "LAB_BERTH": BERTH}
+        processes.spawn(target.id, *supervisor, *cgroups.create(target.id), *launcher, env=env)
 
 
 def press_power_button(target: Host) -> None:

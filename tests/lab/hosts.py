@@ -27,11 +27,16 @@ def create(target: Host, topology: str = topologies.FLAT, selinux: bool = False)
     draft.rename(DISKS / target.name)
 
 
+def power_on(target: Host) -> None:
+    """Clears away what the last boot has left, and starts the next."""
+    kill(target)
+    (virtual_machines if target.is_virtual_machine else containers).start(target, DISKS / target.name)
+
+
 def boot(target: Host) -> None:
     """Boots a host unless it runs, and waits until it lets the lab's user in."""
     if not is_running(target):
-        kill(target)
-        (virtual_machines if target.is_virtual_machine else containers).start(target, DISKS / target.name)
+        power_on(target)
 
     def ready() -> bool:
         return network.listens(target.address, 22) and remote.ssh(target.name, "true", check=False).returncode == 0

@@ -30,5 +30,20 @@ if [ -e /proc/swaps ]; then
     stand_in swaps "$(head -n 1 /proc/swaps)"
 fi
 
+# At the end of a reboot, systemd would wait 90 s for the pods and shims that ignore its SIGTERM.
+mkdir -p /run/systemd/system/reboot.target.wants
+ln -s ../lab-end-pods.service /run/systemd/system/reboot.target.wants/
+cat >/run/systemd/system/lab-end-pods.service <<UNIT
+[Unit]
+DefaultDependencies=no
+After=shutdown.target
+Before=final.target
+
+[Service]
+Type=oneshot
+ExecStart=-/usr/bin/systemctl kill --signal=KILL kubepods.slice
+ExecStart=-/usr/bin/pkill --signal KILL containerd-shim
+UNIT
+
 mount --make-rshared /
 exec /usr/lib/systemd/systemd
