@@ -60,6 +60,9 @@ plugin_routing:
     internal.preflight: {action_plugin: boatyard.kube.internal.preflight}
     internal.prune_releases: {action_plugin: boatyard.kube.internal.prune_releases}
     internal.ready_nodes: {action_plugin: boatyard.kube.planned}
+    internal.reboot_check: {action_plugin: boatyard.kube.internal.reboot_check}
+    internal.reboot_host: {action_plugin: boatyard.kube.internal.reboot_host}
+    internal.reboot_node: {action_plugin: boatyard.kube.internal.reboot_node}
     internal.restore_plan: {action_plugin: boatyard.kube.internal.restore_plan}
     internal.restore_step: {action_plugin: boatyard.kube.internal.restore_step}
     internal.save_kubeconfig: {action_plugin: boatyard.kube.internal.save_kubeconfig}

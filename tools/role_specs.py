@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.options import argument_spec
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.variables import SECTIONS
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.reboot.options import RebootOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.report import StatusOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade.checks import UpgradeOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.machine import Machine
@@ -23,7 +24,12 @@ ROLES = Path(__file__).resolve().parent.parent / "roles"
 MARK = "    # From here on, written by `make generate` from plugins/module_utils.\n"
 IMAGE_MARK = "# From here on, written by `make generate` from plugins/plugin_utils/_image_roles.py.\n"
 _FORMS = {"bool": "A boolean.", "int": "A whole number.", "float": "A number.", "dict": "A mapping."}
-_CLASSES = {"userdata": (IssueOptions, Machine, Output), "status": (StatusOptions,), "upgrade": (UpgradeOptions,)}
+_CLASSES: dict[str, tuple[type, ...]] = {
+    "userdata": (IssueOptions, Machine, Output),
+    "status": (StatusOptions,),
+    "upgrade": (UpgradeOptions,),
+}
+_CLASSES["reboot"] = (RebootOptions,)
 
 
 class _Dumper(yaml.SafeDumper):

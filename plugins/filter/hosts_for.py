@@ -18,8 +18,10 @@ options:
       - V(cluster) is every host. It is V(localhost) if there is none, so that the preflight role can say so.
       - V(control_planes) are the hosts with an API server, V(nodes) those with a kubelet, and V(etcd) those with etcd.
       - V(removal) are the hosts that the removal of O(leaving) concerns.
+      - V(rebooted_singly) are the etcd hosts and the control planes, and V(rebooted_in_batches) the other nodes. Those
+        that an earlier reboot has left unfinished come first.
     type: str
-    choices: [cluster, control_planes, nodes, etcd, removal]
+    choices: [cluster, control_planes, nodes, etcd, removal, rebooted_singly, rebooted_in_batches]
     required: true
   leaving:
     description: The hosts that are being removed.
@@ -50,6 +52,8 @@ _GROUPS = {
     "nodes": ("kube_control_plane", "kube_node"),
     "etcd": ("etcd", "kube_control_plane"),
 }
+# The role reboot makes this group.
+_UNFINISHED = "boatyard_unfinished_reboot"
 
 
 def hosts_for(groups: Mapping[str, Sequence[str]], part: str, leaving: object = ()) -> str:
@@ -59,8 +63,17 @@ def hosts_for(groups: Mapping[str, Sequence[str]], part: str, leaving: object = 
         workers = ["kube_node"] if set(named) & set(groups.get("kube_control_plane", ())) else []
         filled = [name for name in ("kube_control_plane", "etcd", *workers) if groups.get(name)]
         return ",".join(filled + named) or "localhost"
+    if part in ("rebooted_singly", "rebooted_in_batches"):
+        return _in_order_of_reboots(groups, singly=part == "rebooted_singly")
     filled = [name for name in _GROUPS[part] if groups.get(name)]
     return ":".join(filled[:1] if part == "etcd" else filled) or "localhost"
+
+
+def _in_order_of_reboots(groups: Mapping[str, Sequence[str]], singly: bool) -> str:
+    core = [name for name in ("etcd", "kube_control_plane") if groups.get(name)]
+    first = [host for host in groups.get(_UNFINISHED, ()) if any(host in groups[name] for name in core) == singly]
+    others = core if singly else [*hosts_for(groups, "nodes").split(":"), *(f"!{name}" for name in core)]
+    return ",".join(first + others) or "localhost"
 
 
 class FilterModule:

@@ -1,4 +1,4 @@
-"""What the actions of `status` and `upgrade` share: their variables, and what was read of each host."""
+"""What the actions of `status`, `upgrade` and `reboot` share: their variables, and what was read of each host."""
 
 from __future__ import annotations
 

@@ -6,11 +6,11 @@ import fcntl
 import hashlib
 import os
 import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import IO, Any
 
-from ..module_utils._base.errors import Failure
+from ..module_utils._base.errors import Failure, some
 from ._private_api import run_folder
 
 _RUN_FACT = "boatyard_run"
@@ -65,6 +65,29 @@ def rolling_restart(task: str, host: str, restart: Callable[[], dict[str, Any]])
         if not result.get("failed"):
             file.truncate(0)
         return result
+
+
+def begin_turn(host: str, batch: Collection[str]) -> None:
+    with _locked("turns") as file:
+        _refuse_unended(file, batch)
+        file.write(f"+{host}\n")
+
+
+def end_turn(host: str) -> None:
+    with _locked("turns") as file:
+        file.write(f"-{host}\n")
+
+
+def require_ended_turns() -> None:
+    with _locked("turns") as file:
+        _refuse_unended(file, ())
+
+
+def _refuse_unended(turns: IO[str], batch: Collection[str]) -> None:
+    """After a host has become unreachable, Ansible goes on with the next batch in spite of any_errors_fatal."""
+    last = {line[1:]: line[0] for line in turns.read().splitlines()}
+    if unended := [host for host, sign in last.items() if sign == "+" and host not in batch]:
+        raise Failure(f"left as it is, since the run stopped at {some(unended)}")
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping
 from functools import partial
+from subprocess import CompletedProcess
 
 from .._base.errors import Failure
 from .._base.timeouts import stretched
@@ -41,19 +42,30 @@ def _missing_rpms(names: list[str]) -> list[str]:
     return [name for name in names if commands.attempt("rpm", "--query", "--whatprovides", "--", name).returncode != 0]
 
 
-def _install_debs(names: list[str], environment: Mapping[str, str]) -> None:
-    env = {**environment, "DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
-    apt = ("apt-get", "--quiet", "--yes", "-o", f"DPkg::Lock::Timeout={stretched(LOCK_SECONDS):.0f}")
-    # This finishes an interrupted installation. Neither its failure nor a broken, unrelated source stops the run.
-    commands.attempt("dpkg", "--configure", "--pending", env=env, timeout=TIMEOUT_SECONDS)
+def apt_get() -> list[str]:
+    return ["apt-get", "--quiet", "--yes", "-o", f"DPkg::Lock::Timeout={stretched(LOCK_SECONDS):.0f}"]
+
+
+def apt_environment(environment: Mapping[str, str]) -> dict[str, str]:
+    """Adds what keeps apt from asking questions, and needrestart from restarting services."""
+    return {**environment, "DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
+
+
+def update_lists(apt: list[str], env: Mapping[str, str]) -> CompletedProcess[str]:
     deadline = time.monotonic() + stretched(LOCK_SECONDS)
     # A new cloud host is often updating its lists already, and apt does not wait for that lock.
-    while "Could not get lock" in (
-        trouble := commands.attempt(*apt, "update", env=env, timeout=TIMEOUT_SECONDS).stderr
-    ):
+    while "Could not get lock" in (done := commands.attempt(*apt, "update", env=env, timeout=TIMEOUT_SECONDS)).stderr:
         if time.monotonic() > deadline:
             break
         time.sleep(3)
+    return done
+
+
+def _install_debs(names: list[str], environment: Mapping[str, str]) -> None:
+    apt, env = apt_get(), apt_environment(environment)
+    # This finishes an interrupted installation. Neither its failure nor a broken, unrelated source stops the run.
+    commands.attempt("dpkg", "--configure", "--pending", env=env, timeout=TIMEOUT_SECONDS)
+    trouble = update_lists(apt, env).stderr
     try:
         commands.run(*apt, "install", "--no-install-recommends", "--", *names, env=env, timeout=TIMEOUT_SECONDS)
     except Failure as failure:

@@ -41,13 +41,22 @@ def has_started(pod: Object) -> bool:
     return bool(status.get("podIP") and (container.get("started") or lacks_image))
 
 
+def is_check_pod(pod: Object) -> bool:
+    metadata = pod["metadata"]
+    return bool(metadata["namespace"] == _NAMESPACE and metadata["name"] == _name(pod["spec"]["nodeName"]))
+
+
+def _name(node: str) -> str:
+    return f"boatyard-trial-{codec.digest(node)[:10]}"
+
+
 def manifest(node: str, image: str) -> Object:
     """Returns a pod that meets the restricted Pod Security Standard, and has no priority to preempt another."""
     confined = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
     return {
         "apiVersion": "v1",
         "kind": "Pod",
-        "metadata": {"name": f"boatyard-trial-{codec.digest(node)[:10]}", "namespace": _NAMESPACE},
+        "metadata": {"name": _name(node), "namespace": _NAMESPACE},
         "spec": {
             "nodeName": node,
             "tolerations": [{"operator": "Exists"}],

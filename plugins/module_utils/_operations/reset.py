@@ -39,7 +39,7 @@ _OF_KUBELET = (
 )
 _OF_CONTAINERD = ("io.containerd.*", "tmpmounts", "containerd.sock*", "runc", "s")
 _OF_RESTORE = ("restoring.json", "restored.json")
-_OF_STATE = ("applied", "kubelet-auth", "providers", "snapshots", "backing-up", *_OF_RESTORE)
+_OF_STATE = ("applied", "kubelet-auth", "providers", "snapshots", "backing-up", "reboot.json", *_OF_RESTORE)
 _CREDENTIALS = ("pki", "users", "admin.conf", "super-admin.conf", os.path.basename(paths.KUBELET_CLIENT_CA))
 
 

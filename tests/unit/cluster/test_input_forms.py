@@ -9,6 +9,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._cluster import kube
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.variables import SECTIONS, read_settings
 from ansible_collections.boatyard.kube.plugins.module_utils._components import containerd, pki
 from ansible_collections.boatyard.kube.plugins.module_utils._components.common import config_files
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.reboot.options import RebootOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.report import StatusOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade.checks import UpgradeOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._pki import sources, x509
@@ -22,7 +23,7 @@ from tests.userdata_samples import request
 KEY = x509.new_key("ecdsa-p256")
 AUTHORITY = x509.new_authority("ca", x509.load_key(KEY), 900)
 
-CLASSES = [*SECTIONS.items(), ("upgrade", UpgradeOptions), ("status", StatusOptions)]
+CLASSES = [*SECTIONS.items(), ("upgrade", UpgradeOptions), ("status", StatusOptions), ("reboot", RebootOptions)]
 CLASSES += [("userdata", cls) for cls in (IssueOptions, Machine, Output)]
 FIELDS = {f"{prefix}_{field.name}": (cls, field) for prefix, cls in CLASSES for field in fields_of(cls)}
 VERSIONS = [name for name in FIELDS if name.endswith("_version")]

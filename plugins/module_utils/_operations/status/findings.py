@@ -113,14 +113,14 @@ def problems(cluster: Cluster, certificate_days: int) -> Iterator[Finding]:
         yield from ((name, error) for error in host.errors)
         yield from ((name, problem) for problem in _certificate_problems(host, certificate_days))
     for name, found in cluster.inspections.items():
-        yield from ((name, problem) for problem in _host_problems(found))
+        yield from ((name, problem) for problem in host_problems(found))
     if cluster.nodes is None:
         yield "", "no API server answers, so nothing is known of the nodes"
     for name, node in (cluster.nodes or {}).items():
         if reason := why_unready(node):
             yield f"node {name}", f"not Ready: {reason}"
         if drain.is_cordoned_by_us(node):
-            yield f"node {name}", "still cordoned by an upgrade or a removal; run that again"
+            yield f"node {name}", "still cordoned by an upgrade, a reboot or a removal; run that again"
     for release in cluster.helm_releases:
         yield from ((title((release.namespace, release.name)), problem) for problem in release.problems)
     answering = [found.etcd for found in cluster.inspections.values() if found.etcd]
@@ -203,7 +203,7 @@ def _vip_problems(cluster: Cluster) -> Iterator[Finding]:
         yield from ((name, f"the API does not answer on {subject}: {fault}") for name, fault in faults.items())
 
 
-def _host_problems(found: Inspection) -> Iterator[str]:
+def host_problems(found: Inspection) -> Iterator[str]:
     for name, unit in found.units.items():
         if unit.trouble:
             yield f"{name} {unit.trouble}; see `journalctl -u {name}`"

@@ -27,9 +27,12 @@ def _batch(value: object) -> str:
     return str(value)
 
 
+BATCH = Kind(_batch, {"type": "raw"})
+
+
 @dataclass(frozen=True)
 class UpgradeOptions:
-    batch: str = option(Kind(_batch, {"type": "raw"}), 1, "How many workers to upgrade at a time, or a percentage.")
+    batch: str = option(BATCH, 1, "How many workers to upgrade at a time, or a percentage.")
     drain: bool = option(BOOLEAN, True, "Whether a node is drained before it gets a new kubelet, containerd or runc.")
     drain_timeout: float = option(DURATION, "10m", "How long a node's pods may take to leave.")
     drain_force: bool = option(BOOLEAN, False, "Whether to evict pods that no controller would start again.")
