@@ -20,6 +20,7 @@ TEMPLATES = yaml.safe_load((EXAMPLE / "vars.yml").read_text())["templates"]
 RESULTS = {
     "bootstrap": {"version": lab.KUBE_VERSION, "nodes": ["cp1"], "api_url": f"https://{lab.host('cp1').address}:6443"},
     "upgrade": {"version": lab.KUBE_VERSION, "hosts": ["cp1"]},
+    "reboot": {"cp1": {"state": "not needed", "reasons": [], "packages": []}},
     "cluster_status": {"problems": [], "drift": []},
     "certificates": {},
     "backup": {"progress": "COMPLETED"},

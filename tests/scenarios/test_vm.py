@@ -13,6 +13,7 @@ from .recovery import BACKUP
 pytestmark = pytest.mark.vm
 
 FIRST, SECOND = "vm1", "vm2"
+REBOOT = "boatyard.kube.reboot"
 MODULES = {"overlay", "br_netfilter", "nf_conntrack"}
 CONFINED = "cri-containerd.apparmor.d (enforce)"
 # An emulated machine takes minutes to start a control plane.
@@ -116,12 +117,17 @@ def test_the_cluster_comes_back_from_a_real_reboot():
     def boot_id():
         return lab.ssh(FIRST, "cat", "/proc/sys/kernel/random/boot_id").stdout
 
-    before = boot_id()
-    sudo(FIRST, "systemd-run", "--on-active=2", "systemctl", "reboot")
-    eventually(lambda: boot_id() != before, PATIENCE)
+    before, loaded = boot_id(), modules(FIRST) & {*MODULES, "ip_vs"}
+    refused = play(REBOOT, check=False)
+    assert (refused.ok, boot_id()) == (False, before)
+    assert "it is the only control plane" in refused.words
+
+    play(REBOOT, reboot_allow_api_downtime=True)
+    assert get("node", FIRST, host=FIRST)["status"]["nodeInfo"]["bootID"] == boot_id().strip() != before.strip()
+    assert ready_nodes(host=FIRST) == [FIRST]
     assert eventually(lambda: ask_service(host=FIRST), PATIENCE).startswith("web-")
     assert swap(FIRST) == []
-    assert modules(FIRST) >= {*MODULES, "ip_vs"}
+    assert modules(FIRST) >= loaded
     # A kubelet that starts before containerd's socket exists ends, and is started again.
     served = int(unit_property("containerd", "ActiveEnterTimestampMonotonic"))
     assert 0 < served < int(unit_property("kubelet", "ExecMainStartTimestampMonotonic"))
