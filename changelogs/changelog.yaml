@@ -19,6 +19,7 @@ releases:
         - The variable ``containerd_runtimes`` adds runtime handlers, each with a RuntimeClass.
         - Nodes get ``crictl`` where it can be downloaded, and ``etcdctl`` needs no flags on a member.
         - The playbooks ``status``, ``upgrade``, ``remove_node`` and ``reset`` look after a built cluster.
+        - The playbook ``reboot`` drains, patches and reboots the hosts in turn, and keeps etcd's quorum.
         - The playbooks ``backup`` and ``restore`` save and rebuild a cluster with its images.
         - The playbook ``certificates`` reports and renews certificates, on kubeadm's clusters too.
         - The playbook ``rotate_ca`` replaces the CAs and the service-account key of a running cluster.

@@ -17,6 +17,22 @@ templates:
         choices: ["true", "false"]
         default: "true"
         required: true
+  - name: Reboot the hosts
+    playbook: playbooks/reboot.yml
+    credentials: [Cluster hosts]
+    survey:
+      - variable: reboot_only_if_needed
+        question_name: Only hosts that need it
+        type: multiplechoice
+        choices: ["true", "false"]
+        default: "true"
+        required: true
+      - variable: reboot_update_packages
+        question_name: Update the packages first
+        type: multiplechoice
+        choices: ["true", "false"]
+        default: "false"
+        required: true
   - name: Report on the cluster
     playbook: playbooks/status.yml
     credentials: [Cluster hosts]

@@ -1,0 +1,3 @@
+---
+- name: Reboot the hosts
+  ansible.builtin.import_playbook: boatyard.kube.reboot
