@@ -13,6 +13,7 @@ import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.options import argument_spec
 from ansible_collections.boatyard.kube.plugins.module_utils._cluster.variables import SECTIONS
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.defragment.stages import DefragmentOptions
+from ansible_collections.boatyard.kube.plugins.module_utils._operations.reboot.options import RebootOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.report import StatusOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.upgrade.checks import UpgradeOptions
 from ansible_collections.boatyard.kube.plugins.module_utils._userdata.machine import Machine
@@ -24,8 +25,9 @@ ROLES = Path(__file__).resolve().parent.parent / "roles"
 MARK = "    # From here on, written by `make generate` from plugins/module_utils.\n"
 IMAGE_MARK = "# From here on, written by `make generate` from plugins/plugin_utils/_image_roles.py.\n"
 _FORMS = {"bool": "A boolean.", "int": "A whole number.", "float": "A number.", "dict": "A mapping."}
-_CLASSES = {
+_CLASSES: dict[str, tuple[type, ...]] = {
     "defragment": (DefragmentOptions,),
+    "reboot": (RebootOptions,),
     "status": (StatusOptions,),
     "upgrade": (UpgradeOptions,),
     "userdata": (IssueOptions, Machine, Output),
