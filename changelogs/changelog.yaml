@@ -62,6 +62,8 @@ releases:
         - The playbook ``status`` shows addons that differ from their manifests as drift, which ``status_strict`` fails on.
         - The variable ``pki_certificate_lifetime`` gives the lifetime of certificates as a duration.
         - API servers that start together on a new cluster no longer fail the run when one loses a race.
+        - The playbook ``upgrade`` drains no further node after one has become unreachable.
+        - The playbook ``restore`` no longer fails at its end in check mode.
         - Units and the kubelet's config have mode 0600.
         - With ``kube_api_vip`` the control planes hold one address for the API, in IPv4 or IPv6, with keepalived.
         - Kubernetes 1.37 is known. A new cluster gets CoreDNS 1.14.2 and flannel 0.28.9, so an air gap needs those.

@@ -6,11 +6,13 @@ import posixpath
 from typing import Any
 
 from ...module_utils._cluster import registry
+from ...plugin_utils import _run_state
 from ...plugin_utils._planning import PlanningAction, Result
 
 
 class ActionModule(PlanningAction):
     def act(self, args: dict[str, Any]) -> Result:
+        _run_state.require_ended_turns()
         context, present = self.context(self.own_host), set()
         for component in registry.components(context):
             present |= {artifact.folder for artifact in component.downloads.artifacts}

@@ -3,7 +3,7 @@
   boatyard.kube.pki_authority:
     plan: shared
     export: true
-  delegate_to: "{{ ansible_facts.boatyard_lead }}"
+  delegate_to: "{{ lookup('boatyard.kube.preflight_fact', 'boatyard_lead') or inventory_hostname }}"
   no_log: true
   register: __pki_shared
 

@@ -6,7 +6,8 @@
 - name: Read the control planes that have not run that task
   boatyard.kube.internal.host_state:
     optional: true
-  loop: "{{ __preflight_host_state.left_out + __preflight_passed_over }}"
+  # Ansible reads the loop even where a condition keeps the whole role from running.
+  loop: "{{ [] if __preflight_host_state is skipped else __preflight_host_state.left_out + __preflight_passed_over }}"
   delegate_to: "{{ item }}"
   delegate_facts: true
   run_once: true

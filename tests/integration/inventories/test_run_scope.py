@@ -82,3 +82,10 @@ def test_the_primary_of_an_earlier_run_is_not_taken_from_a_fact_cache(tmp_path):
     for tasks, expected in (([preflight, show], "cached=cp1 now=cp1."), ([show], "cached=cp1 now=.")):
         (tmp_path / "play.json").write_text(json.dumps([{"hosts": "cp1", "gather_facts": False, "tasks": tasks}]))
         assert expected in play(tmp_path, "play.json", **environment)[1]
+
+
+def test_a_condition_can_skip_the_whole_of_bootstrap_as_a_restore_does_in_check_mode(tmp_path):
+    (tmp_path / "play.json").write_text(json.dumps([{"import_playbook": "boatyard.kube.bootstrap", "when": False}]))
+    (tmp_path / "hosts.json").write_text(json.dumps({"kube_control_plane": {"hosts": HOSTS}}))
+    status, output = play(tmp_path, "play.json")
+    assert (status, "ok=0" in output) == (0, True), output

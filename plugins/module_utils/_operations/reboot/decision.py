@@ -135,7 +135,7 @@ def _ailments(host: Host, node: Object | None, resumes: bool, nodes_are_known: b
     # `_unsafe` names the unfinished units of the hosts that are to reboot.
     units = {name: replace(unit, unfinished=False) for name, unit in host.inspection.units.items()}
     of_network = [] if resumes else host.inspection.node_problems
-    yield from host_problems(replace(host.inspection, units=units, node_problems=of_network))
+    yield from host_problems(replace(host.inspection, units=units, node_problems=of_network, renewal_problems=[]))
     if node and (reason := why_unready(node)):
         yield f"its node is not Ready: {reason.rstrip('.')}"
     if node and _is_cordoned_by_a_run(node) and not host.turn:
