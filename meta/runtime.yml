@@ -49,6 +49,7 @@ plugin_routing:
     internal.host_state: {action_plugin: boatyard.kube.internal.host_state}
     internal.inspect_host: {action_plugin: boatyard.kube.internal.inspect_host}
     internal.joining: {action_plugin: boatyard.kube.planned}
+    internal.key_rotation: {action_plugin: boatyard.kube.internal.key_rotation}
     internal.manifests: {action_plugin: boatyard.kube.planned}
     internal.network_warnings: {action_plugin: boatyard.kube.planned}
     internal.node_check: {action_plugin: boatyard.kube.planned}
@@ -60,6 +61,7 @@ plugin_routing:
     internal.preflight: {action_plugin: boatyard.kube.internal.preflight}
     internal.prune_releases: {action_plugin: boatyard.kube.internal.prune_releases}
     internal.ready_nodes: {action_plugin: boatyard.kube.planned}
+    internal.restore_keys: {action_plugin: boatyard.kube.internal.restore_keys}
     internal.restore_plan: {action_plugin: boatyard.kube.internal.restore_plan}
     internal.restore_step: {action_plugin: boatyard.kube.internal.restore_step}
     internal.save_kubeconfig: {action_plugin: boatyard.kube.internal.save_kubeconfig}

@@ -72,7 +72,7 @@ class ActionModule(PlanningAction):
         newer = compatibility.has_newer_secrets(saved, host_states)
         progress = Progress(found.id, chosen.attempt, chosen.members)
         bump = decision.revision_bump(contents.snapshot.revision, time.time())
-        keeps_config = compatibility.keeps_encryption_config(saved, host_states)
+        keeps_config = compatibility.keeps_encryption_config(host_states)
         unused = [] if chosen.mode == decision.COMPLETE else saved_files.unused(contents, host_states.values())
         kept = sorted({item.path for item in unused})
         self.remember(

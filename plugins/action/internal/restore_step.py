@@ -18,7 +18,7 @@ from ...module_utils._operations.restore import saved_files
 from ...module_utils._operations.restore.decision import RestorePlan
 from ...module_utils._operations.restore.stale_nodes import NodeNames
 from ...module_utils._operations.restore.steps import StepRequest
-from ...module_utils._pki.model import ENCRYPTION_CONFIG
+from ...module_utils._pki.model import KEY_FILES
 from ...plugin_utils._planning import PlanningAction, Result
 from ...plugin_utils._store_host import RESTORE_PLAN, RESTORE_STATE, staging_path
 
@@ -58,7 +58,7 @@ class ActionModule(PlanningAction):
             files = saved_files.missing(contents, self.state_of(self.target_host) or HostState())
             files.update(saved_files.copies(contents, restore_plan.unused_files))
             return self._run(step, replace(request, files=files))
-        kept = {ENCRYPTION_CONFIG} if restore_plan.keeps_encryption_config else set()
+        kept = KEY_FILES if restore_plan.keeps_encryption_config else ()
         secrets = {name: content for name, content in contents.secrets.items() if name not in kept}
         return self.execute("boatyard.kube.pki_authority", {**pki.shared_options(context), "secrets": secrets})
 

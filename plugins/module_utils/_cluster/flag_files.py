@@ -18,7 +18,7 @@ from .._components.common.options import ProgramOptions
 from .._components.common.settings import Settings
 from .._host.named_files import NamedFile, names
 from .._kubelet import spec
-from .._pki.model import CHAIN, ROTATION, SHARED_FILES, SIGNER
+from .._pki.model import CHAIN, KEY_RECORD, ROTATION, SHARED_FILES, SIGNER
 from . import plan, registry
 
 _FILE_OPTIONS = ("_file", "webhook_config", "_kubeconfig")
@@ -51,7 +51,8 @@ def given_by_variables(context: HostContext, problems: Problems) -> list[str]:
     with suppress(InvalidInput):
         components = registry.components(context)
         given = {file.path: file for component in components for file in component.files if file.variable}
-        ours = _written_by_roles(context, but=host_files.VARIABLE) | {paths.CRICTL_CONFIG, f"{paths.PKI}/{ROTATION}"}
+        ours = _written_by_roles(context, but=host_files.VARIABLE) | {paths.CRICTL_CONFIG}
+        ours |= {f"{paths.PKI}/{name}" for name in (ROTATION, KEY_RECORD)}
         every = {*ours, *given}
         for entry in settings.host.files:
             if any(path.startswith(f"{entry.dest}/") for path in every):

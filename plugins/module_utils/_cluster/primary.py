@@ -8,9 +8,9 @@ from .._base import paths
 from .._base.errors import InvalidInput, some
 from .._components.common.context import HostState
 from .._components.common.settings import Settings
-from .._pki.model import ENCRYPTION_CONFIG, SHARED_FILES, SIGNER
+from .._pki.model import ENCRYPTION_CONFIG, KEY_FILES, SHARED_FILES, SIGNER
 from .._pki.rotation.rotation_record import DONE
-from .._pki.shared_files import SharedFiles
+from .._pki.shared_files import LOST_KEY, SharedFiles
 
 
 def choose(settings: Settings, host_states: Mapping[str, HostState], playing: Collection[str]) -> str:
@@ -21,12 +21,14 @@ def choose(settings: Settings, host_states: Mapping[str, HostState], playing: Co
     if not candidates:
         raise InvalidInput(f"no control plane ({some(control_planes)}) can be reached")
 
-    def rank(name: str) -> tuple[int, int, bool, bool, bool]:
+    def rank(name: str) -> tuple[int, int, int, bool, bool, bool]:
         state = reached[name]
-        return state.pki.serial, len(state.pki.digests), bool(state.registered), name in serving, name in playing
+        return *state.pki.serials, len(state.pki.digests), bool(state.registered), name in serving, name in playing
 
     primary = max(candidates, key=rank)
     absent = {f"{name}.key" for name in (*settings.pki.remote_issuers, *settings.pki.authorities)}
+    if reached[primary].pki.key_state.has_config:
+        absent.add(ENCRYPTION_CONFIG)
     lost = [name for name in SHARED_FILES if name not in reached[primary].pki.digests and name not in absent]
     if lost and serving:
         raise InvalidInput(
@@ -42,6 +44,8 @@ def choose(settings: Settings, host_states: Mapping[str, HostState], playing: Co
     for name, own in by_host.items():
         if differing := _differing_files(own, by_host[primary], name in control_planes):
             raise InvalidInput(_disagreement(differing[0], (primary, name), by_host, control_planes))
+        if name in control_planes and own.would_lose_key(by_host[primary]):
+            raise InvalidInput(f"{name}: {paths.PKI}/{ENCRYPTION_CONFIG} {LOST_KEY}")
     return primary
 
 
@@ -56,7 +60,8 @@ def _differing_files(own: SharedFiles, theirs: SharedFiles, control_plane: bool)
     found = [f"{name}.crt" for name, fingerprints in own.authorities.items() if not theirs.knows(name, fingerprints)]
     if control_plane and own.serial == theirs.serial and own.phase == DONE:
         found += [name for name, digest in own.digests.items() if theirs.digests.get(name, digest) != digest]
-    return [name for name in found if name != SIGNER]
+    keys = own.differing_key_files(theirs) if control_plane else []
+    return [name for name in found if name not in (SIGNER, *KEY_FILES)] + keys
 
 
 def _disagreement(

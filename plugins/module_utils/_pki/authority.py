@@ -12,10 +12,20 @@ from .._base.errors import Failure, InvalidInput, Warn
 from .._host import key_owners
 from .._host.files import Changes, File
 from .._host.module_call import ModuleCall
-from . import sources
-from .model import AUTHORITIES, CHAIN, CLUSTER_CA, ENCRYPTION_CONFIG, ROTATION, SHARED_FILES, SIGNER
+from . import key_record, sources
+from .model import (
+    AUTHORITIES,
+    CHAIN,
+    CLUSTER_CA,
+    ENCRYPTION_CONFIG,
+    KEY_FILES,
+    KEY_RECORD,
+    ROTATION,
+    SHARED_FILES,
+    SIGNER,
+)
 from .rotation import rotation_record
-from .shared_files import describe_shared_files, read_shared
+from .shared_files import LOST_KEY, describe_shared_files, read_shared
 from .sources import PARTS, Sources, public_file, require_separate
 
 # This certificate shows that the cluster is in use: we issue it before any API server starts, and no other tool does.
@@ -41,7 +51,7 @@ def ensure_shared(
     """Creates the shared files that the folder lacks. Returns each CA's bundle."""
     with changes.locking(folder):
         shared = read_shared(folder)
-        shared = rotation_record.recorded_in(shared).applied_to(shared)
+        shared = {**rotation_record.recorded_in(shared).applied_to(shared), **_newer_keys(folder, shared, shared)}
         lost = [name for name in (*map(public_file, PARTS), ENCRYPTION_CONFIG) if name not in shared]
         if lost and os.path.exists(f"{folder}/{_IN_USE_MARKER}"):
             raise Failure(f"{folder} has lost {', '.join(lost)}; restore from a backup, as new ones would not fit")
@@ -65,14 +75,19 @@ def receive(folder: str, given: Mapping[str, str], owners: Mapping[str, str], ch
         own, theirs = describe_shared_files(shared), describe_shared_files(dict(given))
         related = all(theirs.knows(name, found) for name, found in own.authorities.items())
         rotated = related and own.serial < theirs.serial
-        shared = rotation_record.recorded_in(shared).applied_to(shared)
+        shared, differing_keys = rotation_record.recorded_in(shared).applied_to(shared), own.differing_key_files(theirs)
         for name, content in given.items():
-            replaceable = name == SIGNER or (rotated and name != ENCRYPTION_CONFIG)
-            if name not in (*SHARED_FILES, CHAIN, SIGNER, ROTATION) or not (
+            replaceable = name not in differing_keys if name in KEY_FILES else name == SIGNER or rotated
+            if name not in (*SHARED_FILES, CHAIN, SIGNER, ROTATION, KEY_RECORD) or not (
                 replaceable or shared.get(name, content) == content
             ):
                 raise Failure(f"{folder}/{name} is not the cluster's; this host belongs to another, or was edited")
-        return store(folder, given if rotated else {**shared, **given}, owners, changes)
+        wanted = given if rotated else {**shared, **given}
+        return store(folder, {**wanted, **_newer_keys(folder, shared, given)}, owners, changes)
+
+
+def store_keys(folder: str, record: key_record.KeyRecord, owners: Mapping[str, str], changes: Changes) -> None:
+    store(folder, _newer_keys(folder, read_shared(folder), record.files), owners, changes)
 
 
 def store(folder: str, shared: Mapping[str, str], owners: Mapping[str, str], changes: Changes) -> dict[str, str]:
@@ -82,7 +97,8 @@ def store(folder: str, shared: Mapping[str, str], owners: Mapping[str, str], cha
     # A record in progress is written first, so that the next run can finish these writes. A finished one is written
     # last, since it says that they are complete.
     names = [CHAIN, *SHARED_FILES, SIGNER]
-    for name in [*names, ROTATION] if record.phase == rotation_record.DONE else [ROTATION, *names]:
+    names = [*names, ROTATION] if record.phase == rotation_record.DONE else [ROTATION, *names]
+    for name in [KEY_RECORD, *names] if key_record.recorded_in(shared).config else [*names, KEY_RECORD]:
         if name in wanted:
             owner = owners.get(name, "")
             mode = 0o644 if name.endswith((".crt", ".pub")) else key_owners.mode_for(owner)
@@ -90,6 +106,17 @@ def store(folder: str, shared: Mapping[str, str], owners: Mapping[str, str], cha
         elif record.serial and name.endswith(".key"):
             changes.remove(f"{folder}/{name}")
     return {name: shared[f"{name}.crt"] for name in AUTHORITIES if f"{name}.crt" in shared}
+
+
+def _newer_keys(folder: str, own: Mapping[str, str], given: Mapping[str, str]) -> dict[str, str]:
+    """Returns the files of encryption keys that the folder is to have: those with the higher serial."""
+    held, offered = ({name: found[name] for name in KEY_FILES if name in found} for found in (own, given))
+    is_older = key_record.recorded_in(offered).serial < key_record.recorded_in(held).serial
+    newer = held if is_older else {**held, **offered}
+    if describe_shared_files(held).would_lose_key(describe_shared_files(newer)):
+        raise Failure(f"{folder}/{ENCRYPTION_CONFIG} {LOST_KEY}")
+    text = key_record.recorded_in(newer).config_text(newer)
+    return newer if text is None else {**newer, ENCRYPTION_CONFIG: text}
 
 
 def _reuse(part: str, shared: dict[str, str], folder: str, sources: Sources, warn: Warn) -> None:

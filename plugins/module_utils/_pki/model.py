@@ -16,6 +16,9 @@ CLUSTER_CA, FRONT_PROXY_CA, ETCD_CA = "ca", "front-proxy-ca", "etcd/ca"
 AUTHORITIES = {CLUSTER_CA: "kubernetes", FRONT_PROXY_CA: "front-proxy-ca", ETCD_CA: "etcd-ca"}
 SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEY, ENCRYPTION_CONFIG = "sa.key", "sa.pub", "encryption.json"
 SERVICE_ACCOUNT, CHAIN, SIGNER, ROTATION = "sa", "ca-chain.crt", "ca-signer.crt", "rotation.json"
+KEY_RECORD = "encryption-keys.json"
+# These files have a serial of their own, and no rotation of the CAs changes them.
+KEY_FILES = (ENCRYPTION_CONFIG, KEY_RECORD)
 DEFAULT_DAYS = 365
 # The files are written in this order, which puts each key before what is derived from it.
 SHARED_FILES = (

@@ -109,6 +109,14 @@
   # On a host without them, the role pki would make new ones.
   any_errors_fatal: true
 
+- name: Put back the encryption keys that the restored data may need
+  boatyard.kube.internal.restore_keys:
+    passphrase: "{{ __restore_passphrase }}"
+    key: "{{ __restore_key }}"
+  delegate_to: "{{ ansible_facts.boatyard_lead }}"
+  run_once: true
+  when: __restore_plan.course != 'complete'
+
 - name: Get etcd ready
   when: __restore_starts
   block:

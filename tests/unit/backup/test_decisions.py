@@ -166,7 +166,7 @@ def test_a_key_that_was_added_since_the_backup_stays_and_reaches_an_empty_contro
 
     compatibility.check_secrets(saved, host_states, problems)
 
-    assert (problems.found, compatibility.keeps_encryption_config(saved, host_states)) == ([], True)
+    assert (problems.found, compatibility.keeps_encryption_config(host_states)) == ([], True)
     expected = compatibility.as_restored(saved, host_states)
     assert primary.choose(SETTINGS, expected, HOSTS) == "cp2"
     assert primary.lacking(SETTINGS, expected, "cp2") == ["cp1"]

@@ -6,12 +6,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Optional
 
-from ..._base import codec, libraries, pem
+from ..._base import codec, libraries, paths, pem
 from ..._base.errors import Failure, InvalidInput, Warn, some
-from ..._base.yaml_documents import each_document
 from ..._host.named_files import SavedFile
-from ..._pki import encryption
-from ..._pki.model import AUTHORITIES, CHAIN, SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEY
+from ..._pki import encryption, encryption_edits, key_record
+from ..._pki.model import AUTHORITIES, CHAIN, ENCRYPTION_CONFIG, SERVICE_ACCOUNT_KEY, SERVICE_ACCOUNT_PUBLIC_KEY
 from ..._pki.rotation import rotation_record
 from .ciphertexts import Ciphertext, is_readable
 
@@ -102,7 +101,12 @@ def _service_account_faults(shared: Mapping[str, str]) -> Iterator[str]:
 def _encryption_keys(copy: ControlPlaneKeys) -> list[encryption.Key]:
     if not copy.encryption_path:
         return [encryption.Key(encryption.IDENTITY)]
-    return encryption.keys_in(next(each_document(copy.encryption_text or ""), None))
+    if copy.encryption_path != f"{paths.PKI}/{ENCRYPTION_CONFIG}":
+        return encryption.keys_in(encryption_edits.parsed(copy.encryption_text))
+    # A restore completes the record's phase, and puts the retired keys back.
+    record = key_record.recorded_in(copy.secrets)
+    config = record.config or encryption_edits.parsed(copy.encryption_text)
+    return encryption.keys_in(encryption_edits.with_read_only(config, record.retired))
 
 
 def _differing(one: ControlPlaneKeys, other: ControlPlaneKeys) -> list[str]:

@@ -18,7 +18,7 @@ class SourceHosts:
     # The release of each healthy etcd member, by host.
     members: dict[str, str]
     control_plane: str
-    # The chosen control plane, and then the others that are at the same step of CA rotation.
+    # The chosen control plane, and then the others that are at the same step of each rotation.
     key_holders: list[str]
     settings: dict[str, str]
     versions: dict[str, str]
@@ -44,8 +44,9 @@ def choose(
     if not complete:
         raise Failure(f"no control plane that has the cluster's shared secrets was reached on {some(control_planes)}")
 
-    def rank(name: str) -> tuple[int, int, bool]:
-        return host_states[name].pki.serial, len(host_states[name].pki.digests), bool(host_states[name].registered)
+    def rank(name: str) -> tuple[int, int, int, bool]:
+        state = host_states[name]
+        return *state.pki.serials, len(state.pki.digests), bool(state.registered)
 
     chosen = max(complete, key=rank)
     # Where the inventory has changed since the last run, the backup records what the cluster runs with.
@@ -57,5 +58,5 @@ def choose(
     if not sandboxes:
         raise Failure("no control plane tells its sandbox image; run bootstrap to its end first")
     peers = (name for name in facts if name in control_planes and name != chosen and host_states[name].pki.digests)
-    holders = [chosen, *(name for name in peers if host_states[name].pki.serial == host_states[chosen].pki.serial)]
+    holders = [chosen, *(name for name in peers if host_states[name].pki.serials == host_states[chosen].pki.serials)]
     return SourceHosts(members, chosen, holders, settings, versions, sorted(sandboxes))

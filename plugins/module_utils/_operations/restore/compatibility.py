@@ -9,7 +9,7 @@ from ..._base.errors import Problems
 from ..._base.versions import Version, version
 from ..._components.common.context import HostState
 from ..._host.named_files import MISSING
-from ..._pki.model import ENCRYPTION_CONFIG
+from ..._pki.model import ENCRYPTION_CONFIG, KEY_FILES
 from ..._pki.rotation.rotation_record import DONE
 from ..._pki.shared_files import SharedFiles
 from ..backup.envelope import Contents
@@ -45,23 +45,23 @@ def check_secrets(saved: SharedFiles, host_states: Mapping[str, HostState], prob
         ]
         if _is_control_plane(host_state):
             comparable = own.digests.keys() if own.serial == saved.serial and own.phase == DONE else set()
-            both = sorted((comparable & saved.digests.keys()) - {ENCRYPTION_CONFIG})
+            both = sorted((comparable & saved.digests.keys()) - set(KEY_FILES))
             foreign += [file for file in both if own.digests[file] != saved.digests[file]]
         if foreign:
             problems.add(
                 f"{name} has a {foreign[0]} that the backup does not: the file was changed, or the host or the backup "
                 "is another cluster's. Check the inventory, restore_name and restore_backup"
             )
-        elif _differs(saved, host_state) and not _has_every_key(saved, host_state):
+        elif _differs(saved, host_state) and not (own.encryption_keys or own.key_state.has_config):
             problems.add(
-                f"{name} has an {ENCRYPTION_CONFIG} that lacks a key of the backup's. Rename it on every control plane "
-                "and keep it, since later Secrets may need it; the backup's then takes its place"
+                f"{name} has an {ENCRYPTION_CONFIG} that is damaged, or no JSON. Rename it and keep it, since later "
+                "Secrets may need it; another control plane's or the backup's then takes its place"
             )
 
 
-def keeps_encryption_config(saved: SharedFiles, host_states: Mapping[str, HostState]) -> bool:
-    """Returns whether the control planes have added a key since the backup. Their file then reads its Secrets too."""
-    return any(_differs(saved, host_state) and _has_every_key(saved, host_state) for host_state in host_states.values())
+def keeps_encryption_config(host_states: Mapping[str, HostState]) -> bool:
+    """Returns whether the control planes have encryption keys of their own. The backup's are then added to those."""
+    return _any_holds(host_states, KEY_FILES)
 
 
 def has_newer_secrets(saved: SharedFiles, host_states: Mapping[str, HostState]) -> bool:
@@ -73,12 +73,13 @@ def as_restored(
     saved: SharedFiles, host_states: Mapping[str, HostState], files: Collection[str] = ()
 ) -> dict[str, HostState]:
     """Returns the host states for preflight, as they will be with the secrets and `files` back and stale Nodes gone."""
-    newer, keeps_config = has_newer_secrets(saved, host_states), keeps_encryption_config(saved, host_states)
+    newer, keeps_config = has_newer_secrets(saved, host_states), keeps_encryption_config(host_states)
+    from_backup = () if _any_holds(host_states, [ENCRYPTION_CONFIG]) else [ENCRYPTION_CONFIG]
     expected = {}
     for name, host_state in host_states.items():
         pki, restored = host_state.pki, files if _is_control_plane(host_state) else ()
-        if _is_control_plane(host_state) and not newer:
-            pki = _with_own_encryption_config(saved, host_state.pki) if keeps_config else saved
+        if _is_control_plane(host_state):
+            pki = _with_keys_of(pki if keeps_config else saved, pki if newer else saved, from_backup)
         named = [
             replace(file, fault=f"{MISSING}, and the backup has no copy for this host; put it there")
             if file.fault == MISSING
@@ -100,12 +101,15 @@ def _differs(saved: SharedFiles, host_state: HostState) -> bool:
     return _is_control_plane(host_state) and host_state.pki.digests.get(ENCRYPTION_CONFIG, wanted) != wanted
 
 
-def _has_every_key(saved: SharedFiles, host_state: HostState) -> bool:
-    return bool(host_state.pki.encryption_keys) and set(saved.encryption_keys) <= set(host_state.pki.encryption_keys)
+def _any_holds(host_states: Mapping[str, HostState], names: Collection[str]) -> bool:
+    return any(
+        name in state.pki.digests for state in host_states.values() if _is_control_plane(state) for name in names
+    )
 
 
-def _with_own_encryption_config(saved: SharedFiles, own: SharedFiles) -> SharedFiles:
-    """A control plane without an encryption config gets it from another one, as a new control plane does."""
-    digests = {name: digest for name, digest in saved.digests.items() if name != ENCRYPTION_CONFIG}
-    digests.update({name: digest for name, digest in own.digests.items() if name == ENCRYPTION_CONFIG})
-    return replace(saved, digests=digests)
+def _with_keys_of(holder: SharedFiles, others: SharedFiles, from_backup: Collection[str]) -> SharedFiles:
+    """A control plane without encryption keys gets them from another one, as a new control plane does."""
+    digests = {name: digest for name, digest in others.digests.items() if name not in KEY_FILES}
+    digests.update(dict.fromkeys(from_backup, "the backup's"))
+    digests.update({name: digest for name, digest in holder.digests.items() if name in KEY_FILES})
+    return replace(others, digests=digests, encryption_keys=holder.encryption_keys, key_state=holder.key_state)

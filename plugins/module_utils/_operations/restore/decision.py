@@ -102,7 +102,7 @@ class RestorePlan:
     in_place: bool
     # It is False if the hosts have rotated their CAs since the backup.
     installs_secrets: bool
-    # It is True if the hosts have added a key to encryption.json since the backup.
+    # It is True if the hosts have encryption keys, to which the backup's are added.
     keeps_encryption_config: bool
     # The backup has files of these paths, which no variable gives or names any more.
     unused_files: list[str] = field(default_factory=list)
