@@ -28,6 +28,8 @@ ORDER = [
     (CONTROLLER, "image_export_info image_restore image_prune"),
     (NODE, "kubelet_auth kubelet_auth_rights kubelet_auth_node credential_provider"),
     (NODE, "pki_rotation pod_tokens"),
+    (ROLE, "rotate_encryption_key"),
+    (NODE, "key_rotation restore_keys"),
     (ROLE, "rotate_ca remove_node backup"),
     (CONTROLLER, "backup backup_fetch"),
     (NODE, "backup_source host_reset restore_step restore_plan"),

@@ -178,6 +178,7 @@ AFTER = {
 RESULTS = {
     "reset": {"hosts": HOSTS},
     "rotate_ca": {"phase": "done", "hosts": HOSTS},
+    "rotate_encryption_key": {"phase": "done", "hosts": ["cp1"]},
     "remove_node": {"nodes": ["node1"]},
     # The example's playbook takes up what its role began.
     "restore": {"course": "resume"},

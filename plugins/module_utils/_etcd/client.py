@@ -15,6 +15,7 @@ from .._base.timeouts import described, stretched
 from .._host import state
 
 SERVER, PEER, IDENTITY = "etcd/server", "etcd/peer", "etcd/healthcheck-client"
+_OWN_TLS_FILES = paths.certificate("etcd/ca"), paths.certificate(IDENTITY), paths.key(IDENTITY)
 
 
 class EtcdError(Failure):
@@ -45,6 +46,8 @@ class Etcd:
 
     client_url: str
     peer_url: str = ""
+    # `ask` connects with this CA, certificate and key.
+    tls_files: tuple[str, str, str] = _OWN_TLS_FILES
 
     @property
     def etcdctl_flags(self) -> list[str]:
@@ -76,7 +79,7 @@ class Etcd:
             return False
 
     def ask(self, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        return dict(_call(self.client_url, f"/v3/{path}", json.dumps(body or {})))
+        return dict(_call(self.client_url, f"/v3/{path}", json.dumps(body or {}), self.tls_files))
 
 
 def local() -> Etcd:
@@ -108,13 +111,16 @@ def members_from(peer_urls: list[str]) -> list[Peer]:
     return found
 
 
-def _call(url: str, path: str, body: str | None = None) -> Any:
+def _call(url: str, path: str, body: str | None = None, tls_files: tuple[str, str, str] = _OWN_TLS_FILES) -> Any:
     if not url:
         raise EtcdError("there is no etcd member here")
     try:
-        context = tls.verifying(paths.certificate("etcd/ca"), paths.certificate(IDENTITY), paths.key(IDENTITY))
         timeout = stretched(15 if body else 4)
-        connection = http.client.HTTPSConnection(urlsplit(url).netloc, timeout=timeout, context=context)
+        if url.startswith("http://"):
+            connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=timeout)
+        else:
+            context = tls.verifying(*tls_files)
+            connection = http.client.HTTPSConnection(urlsplit(url).netloc, timeout=timeout, context=context)
         try:
             connection.request("POST" if body else "GET", path, body)
             response = connection.getresponse()

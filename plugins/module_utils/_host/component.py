@@ -110,6 +110,11 @@ def refresh(names: list[str] | None, changes: Changes, warn: Warn, in_turn: bool
                 _run(replace(component, pending=list(pending)), known, changes, warn, in_turn)
 
 
+def was_started_on_present_files(name: str) -> bool:
+    known = state.load(name)
+    return known.started_with == _digest(known.good_files, codec.loads(Component, known.plan).inputs)
+
+
 def _prepare(component: Component, changes: Changes) -> None:
     if not state.exists(component.name) and (theirs := systemd.status(component.unit)).installed:
         raise Failure(f"someone else's {component.name} is here ({theirs.path}), and ours cannot run beside it")

@@ -67,10 +67,12 @@ class Client:
                 raise
             return None
 
-    def items(self, path: str, query: Mapping[str, str] | None = None) -> Iterator[Object]:
+    def items(
+        self, path: str, query: Mapping[str, str] | None = None, accept: str = "application/json"
+    ) -> Iterator[Object]:
         paging = {**(query or {}), "limit": "500"}
         while True:
-            page = self.call("GET", path, paging)
+            page = self.call("GET", path, paging, headers={"Accept": accept})
             yield from page.get("items") or []
             paging["continue"] = page["metadata"].get("continue", "")
             if not paging["continue"]:

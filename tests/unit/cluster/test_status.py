@@ -9,6 +9,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._nodes.nodes import 
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.status import report
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.findings import Cluster, Host
 from ansible_collections.boatyard.kube.plugins.module_utils._operations.status.inspection import Etcd, Inspection, Unit
+from ansible_collections.boatyard.kube.plugins.module_utils._pki.key_record import KeyState
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.shared_files import SharedFiles
 
 ETCD = Etcd(version="3.5.33", is_leader=True, members={"https://192.0.2.1:2380": "cp"})
@@ -104,6 +105,7 @@ def test_a_node_of_a_host_outside_the_limit_is_not_reported_as_unknown(summary, 
         ({"certificates": [certificate(9), certificate(9, True)]}, "problems", "run boatyard.kube.rotate_ca"),
         ({"certificates": [{"path": "/a", "damaged": True}]}, "problems", "/a is damaged"),
         ({"pki": SharedFiles(serial=1, phase="trust")}, "problems", "rotation is in its phase trust"),
+        ({"pki": SharedFiles(key_state=KeyState(2, "switch"))}, "problems", "encryption key is in its phase switch"),
         ({"nodes": [node("w", ANNOTATION)]}, "drift", "node w: built from the inventory, but no longer in it"),
         ({"etcd": replace(ETCD, members={**ETCD.members, "https://a": "old"})}, "drift", "member old at https://a"),
         ({"variables": {"kubelet_labels": {"disk": "ssd"}}}, "drift", "cp: its node's labels differ: disk"),

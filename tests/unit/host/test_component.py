@@ -19,6 +19,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._host.component impo
     RestartMustWait,
     converge,
     refresh,
+    was_started_on_present_files,
 )
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes, File
 from ansible_collections.boatyard.kube.plugins.module_utils._host.health import Health
@@ -84,6 +85,17 @@ def host(tmp_path, monkeypatch):
     monkeypatch.setattr(health, "is_healthy", lambda check: host.status("").running and not health.is_waiting(check))
     monkeypatch.setattr(files, "store", lambda file: (host.step(), store(file)))
     return host
+
+
+def test_a_component_is_not_on_an_input_that_has_changed_until_it_is_restarted(host):
+    keys = host.root / "keys"
+    keys.write_text("old")
+    host.converge(host.component("same", inputs=[str(keys)]))
+    seen = [was_started_on_present_files("app")]
+    keys.write_text("new")
+    seen.append(was_started_on_present_files("app"))
+    refresh(["app"], Changes(False), pytest.fail, in_turn=True)
+    assert [*seen, was_started_on_present_files("app")] == [True, False, True]
 
 
 @pytest.mark.parametrize("then", [("old", "old"), ("new", "new")])

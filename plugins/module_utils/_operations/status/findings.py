@@ -21,6 +21,7 @@ from ..._k8s.client import Object
 from ..._nodes import drain
 from ..._nodes.nodes import ANNOTATION, patch_for
 from ..._nodes.virtual_address import Probe
+from ..._pki import key_record
 from ..._pki.rotation.rotation_record import DONE
 from .inspection import DEFINING_UNITS, Inspection, registered, why_unready
 
@@ -83,6 +84,12 @@ class Cluster:
         return "" if latest is None or latest.phase == DONE else latest.phase
 
     @cached_property
+    def key_rotation(self) -> str:
+        """The latest phase of a rotation of the encryption key that some control plane has not ended, or ""."""
+        states = sorted((host.host_state.pki.key_state for host in self.hosts.values()), key=lambda keys: keys.serial)
+        return next((keys.phase for keys in reversed(states) if keys.phase != key_record.DONE), "")
+
+    @cached_property
     def vip_probes(self) -> dict[str, Probe]:
         return {name: host.host_state.vip for name, host in self.hosts.items() if host.host_state.vip}
 
@@ -129,6 +136,9 @@ def problems(cluster: Cluster, certificate_days: int) -> Iterator[Finding]:
     yield from _vip_problems(cluster)
     if cluster.rotation:
         yield "", f"a CA rotation is in its phase {cluster.rotation}; finish it with boatyard.kube.rotate_ca"
+    if cluster.key_rotation:
+        remedy = "finish it with boatyard.kube.rotate_encryption_key"
+        yield "", f"a rotation of the encryption key is in its phase {cluster.key_rotation}; {remedy}"
     yield from (("", f"bootstrap would refuse: {refusal}") for refusal in cluster.refusals)
 
 

@@ -48,6 +48,7 @@ def summary(cluster: Cluster, options: StatusOptions) -> dict[str, Any]:
         "virtual_address": {"address": cluster.vip, "holders": cluster.vip_holders} if cluster.vip else None,
         "nearest_expiry": _nearest_expiry(cluster),
         "rotation": cluster.rotation,
+        "key_rotation": cluster.key_rotation,
     }
 
 
