@@ -22,6 +22,7 @@ releases:
         - The playbooks ``backup`` and ``restore`` save and rebuild a cluster with its images.
         - The playbook ``certificates`` reports and renews certificates, on kubeadm's clusters too.
         - The playbook ``rotate_ca`` replaces the CAs and the service-account key of a running cluster.
+        - The playbook ``rotate_encryption_key`` replaces the key that encrypts Secrets. Earlier backups still restore.
         - CAs are made, supplied, or held by a cfssl server, which the role ``cfssl`` runs.
         - The role ``joining`` and the module ``bootstrap_token`` let nodes join by themselves.
         - The playbook and the module ``userdata`` make cloud machines join at their first boot.
@@ -80,7 +81,7 @@ releases:
         - A run does not believe a Ready condition from before the API server changed.
         - A backup is made only with keys that fit their certificates and decrypt the snapshot's Secrets.
         - A backup that was taken under etcd's alarm NOSPACE restores.
-        - A restore accepts an ``encryption.json`` that has gained a key since the backup.
+        - A restore accepts an ``encryption.json`` that has changed since the backup, and adds the backup's keys.
         - When hosts disagree or a member is cut off, messages blame the minority, and advise no reset.
         - With ``--limit``, the playbooks that work on a store use the same variables as without.
         - Preflight refuses a flag that names a missing or unreadable file, and RBAC without the Node authorizer.
