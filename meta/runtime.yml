@@ -50,6 +50,7 @@ plugin_routing:
     internal.host_state: {action_plugin: boatyard.kube.internal.host_state}
     internal.inspect_host: {action_plugin: boatyard.kube.internal.inspect_host}
     internal.joining: {action_plugin: boatyard.kube.planned}
+    internal.key_rotation: {action_plugin: boatyard.kube.internal.key_rotation}
     internal.manifests: {action_plugin: boatyard.kube.planned}
     internal.member_snapshots: {action_plugin: boatyard.kube.internal.member_snapshots}
     internal.network_warnings: {action_plugin: boatyard.kube.planned}
@@ -65,6 +66,7 @@ plugin_routing:
     internal.reboot_check: {action_plugin: boatyard.kube.internal.reboot_check}
     internal.reboot_host: {action_plugin: boatyard.kube.internal.reboot_host}
     internal.reboot_node: {action_plugin: boatyard.kube.internal.reboot_node}
+    internal.restore_keys: {action_plugin: boatyard.kube.internal.restore_keys}
     internal.restore_plan: {action_plugin: boatyard.kube.internal.restore_plan}
     internal.restore_step: {action_plugin: boatyard.kube.internal.restore_step}
     internal.save_kubeconfig: {action_plugin: boatyard.kube.internal.save_kubeconfig}

@@ -32,6 +32,8 @@ ORDER = [
     (CONTROLLER, "image_export_info image_restore image_prune"),
     (NODE, "kubelet_auth kubelet_auth_rights kubelet_auth_node credential_provider"),
     (NODE, "pki_rotation pod_tokens"),
+    (ROLE, "rotate_encryption_key"),
+    (NODE, "key_rotation restore_keys"),
     (ROLE, "rotate_ca remove_node backup"),
     (CONTROLLER, "backup backup_fetch backup_info"),
     (NODE, "backup_source member_snapshots host_reset restore_step restore_plan"),

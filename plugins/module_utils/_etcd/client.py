@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Optional
 from urllib.parse import urlsplit
 
 from .._base import paths, tls
@@ -46,8 +46,8 @@ class Etcd:
 
     client_url: str
     peer_url: str = ""
-    # This names the client certificate. A control plane that is no member has only its API server's.
-    identity: str = IDENTITY
+    # `ask` connects with this CA, certificate and key, in place of the local member's.
+    tls_files: Optional[tuple[str, str, str]] = None
 
     @property
     def etcdctl_flags(self) -> list[str]:
@@ -79,7 +79,7 @@ class Etcd:
             return False
 
     def ask(self, path: str, body: Mapping[str, Any] | None = None, seconds: float = 15) -> dict[str, Any]:
-        return dict(_call(self.client_url, f"/v3/{path}", json.dumps(body or {}), seconds, identity=self.identity))
+        return dict(_call(self.client_url, f"/v3/{path}", json.dumps(body or {}), seconds, tls_files=self.tls_files))
 
     def metric(self, name: str) -> float:
         """Returns the value of a metric that has no labels."""
@@ -87,6 +87,10 @@ class Etcd:
         if found := re.search(rf"^{name} (\S+)$", text, re.M):
             return float(found[1])
         raise EtcdError(f"etcd at {self.client_url} has no metric {name}")
+
+
+def tls_files_of(identity: str) -> tuple[str, str, str]:
+    return paths.certificate("etcd/ca"), paths.certificate(identity), paths.key(identity)
 
 
 def local() -> Etcd:
@@ -124,13 +128,16 @@ def _call(
     body: str | None = None,
     seconds: float = 4,
     parse: Callable[[bytes], Any] = json.loads,
-    identity: str = IDENTITY,
+    tls_files: tuple[str, str, str] | None = None,
 ) -> Any:
     if not url:
         raise EtcdError("there is no etcd member here")
     try:
-        context = tls.verifying(paths.certificate("etcd/ca"), paths.certificate(identity), paths.key(identity))
-        connection = http.client.HTTPSConnection(urlsplit(url).netloc, timeout=stretched(seconds), context=context)
+        address, timeout = urlsplit(url).netloc, stretched(seconds)
+        connection = http.client.HTTPConnection(address, timeout=timeout)
+        if not url.startswith("http://"):
+            context = tls.verifying(*(tls_files or tls_files_of(IDENTITY)))
+            connection = http.client.HTTPSConnection(address, timeout=timeout, context=context)
         try:
             connection.request("POST" if body else "GET", path, body)
             response = connection.getresponse()

@@ -107,12 +107,6 @@ def installed() -> dict[str, Component]:
     return {name: component for name, component in components.items() if not component.drop_in_for}
 
 
-def is_current(component: Component) -> bool:
-    """Tells whether the component was last started on the inputs that it has now."""
-    known = state.load(component.name)
-    return known.started_with == _digest(known.good_files, component.inputs)
-
-
 def refresh(
     names: list[str] | None,
     changes: Changes,
@@ -129,6 +123,11 @@ def refresh(
             if component and not component.drop_in_for and (names or component.kubeconfigs):
                 planned = replace(component, pending=list(pending), restart_reason=restart_reason)
                 _run(planned, known, changes, warn, in_turn)
+
+
+def was_started_on_present_files(name: str) -> bool:
+    known = state.load(name)
+    return known.started_with == _digest(known.good_files, codec.loads(Component, known.plan).inputs)
 
 
 def _prepare(component: Component, changes: Changes) -> None:

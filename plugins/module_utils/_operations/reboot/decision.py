@@ -10,6 +10,7 @@ from ..._base.errors import InvalidInput, some
 from ..._components.common.context import HostState
 from ..._k8s.client import Object
 from ..._nodes.drain import is_cordoned_by_us
+from ..._pki import key_record
 from ..._pki.rotation import rotation_record
 from ..status.findings import Finding, host_problems
 from ..status.inspection import DEFINING_UNITS, Inspection, registered, why_unready
@@ -148,6 +149,8 @@ def _other_operations(hosts: Mapping[str, Host]) -> Iterator[Finding]:
     states = {name: host.state for name, host in hosts.items() if host.state}
     if any(state.pki.phase != rotation_record.DONE for state in states.values()):
         yield "", "a CA rotation is in progress; finish it with boatyard.kube.rotate_ca"
+    if any(state.pki.key_state.phase != key_record.DONE for state in states.values()):
+        yield "", "a rotation of the encryption key is in progress; finish it with boatyard.kube.rotate_encryption_key"
     for name, state in states.items():
         if state.facts and state.facts.restoring:
             yield name, "a restore is unfinished; run the playbook restore again"

@@ -69,7 +69,7 @@ def _restart(planned: Component) -> bool:
         # Someone has stopped it, and it reads the new files when they start it.
         return False
     if planned.name == "etcd":
-        if component.is_current(planned):
+        if component.was_started_on_present_files(planned.name):
             return False
         raise Failure("a flag of yours names a renewed certificate; run boatyard.kube.certificates")
     if any(files.read(file.path) != file.content for file in planned.files) and state.load(planned.name).started_with:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from ..._base import paths
 from ..._base.errors import Failure
-from ..._etcd.client import Etcd, EtcdError
+from ..._etcd.client import Etcd, EtcdError, tls_files_of
 from ..._host import files, state
 from ..._k8s.client import Client, Object, Refused
 from ..._k8s.node_names import names_and_addresses
@@ -78,6 +78,6 @@ def _etcd_members() -> list[str]:
     servers = state.planned("kube-apiserver").get("records", {}).get("etcd_servers", "")
     for url in servers.split(","):
         with suppress(EtcdError):
-            listed = Etcd(url, identity="apiserver-etcd-client").ask("cluster/member/list")
+            listed = Etcd(url, tls_files=tls_files_of("apiserver-etcd-client")).ask("cluster/member/list")
             return [member.get("name", "") for member in listed["members"]]
     raise Failure(f"no member of etcd answers at {servers}")
