@@ -1,4 +1,4 @@
-"""A rotation of the encryption key is killed in each phase and finished, and a backup from before it still restores."""
+"""A rotation of the encryption key is killed in each phase and finished, and an earlier snapshot and backup restore."""
 
 import base64
 import json
@@ -28,7 +28,7 @@ class Secrets:
     """Those that the test has made, with the output of the runs, in which no key may be."""
 
     def __init__(self):
-        self.data, self.output = {}, ""
+        self.data, self.output, self.snapshot = {}, "", ""
 
     def create(self, name, host="cp1", **fields):
         self.data[name] = {"code": base64.b64encode(f"opens-{name}".encode()).decode()}
@@ -57,6 +57,8 @@ def secrets(drill):
     made.create("till")
     made.create("sealed", immutable=True)
     play(BACKUP)
+    sudo("cp2", "systemctl", "start", "boatyard-etcd-snapshot.service")
+    made.snapshot = sudo("cp2", "ls", "/var/lib/etcd-snapshots").split()[-1].removesuffix(".json")
     return made
 
 
@@ -140,8 +142,21 @@ def test_killed_at_its_end_it_is_finished_and_no_other_begins(secrets):
     secrets.assert_read_everywhere()
 
 
-def test_a_backup_from_before_the_rotation_is_restored_in_place(drill, secrets):
+def test_a_snapshot_from_before_the_rotation_is_restored_and_the_next_rotation_drops_its_key_again(secrets):
+    secrets.output += play(RESTORE, *VERBOSE, restore_snapshot=secrets.snapshot, restore_confirm=True).output
+    secrets.data = {name: secrets.data[name] for name in ("till", "sealed")}
+    secrets.assert_read_everywhere()
+    assert stored_under() == {"till": "key1", "sealed": "key1"}
+
+    play(ROTATE)
     (new,) = keys("cp1")
+    assert stored_under() == {"till": new, "sealed": new}
+
+
+def test_a_backup_from_before_the_rotation_is_restored_in_place_though_the_retired_keys_are_deleted(drill, secrets):
+    (new,) = keys("cp1")
+    for host in HOSTS:
+        sudo(host, "rm", RECORD)
     for units in (("kube-scheduler", "kube-controller-manager", "kube-apiserver"), ("etcd",)):
         for host in HOSTS:
             sudo(host, "systemctl", "stop", *units)
@@ -149,7 +164,6 @@ def test_a_backup_from_before_the_rotation_is_restored_in_place(drill, secrets):
     first = records(drill.store)[0]["id"]
     secrets.output += play(RESTORE, *VERBOSE, restore_backup=first, restore_in_place=True, restore_preload=False).output
 
-    secrets.data = {name: secrets.data[name] for name in ("till", "sealed")}
     eventually(lambda: secrets.assert_read_everywhere() is None)
     secrets.create("later", "cp3")
     assert stored_under() == {"till": "key1", "sealed": "key1", "later": new}
