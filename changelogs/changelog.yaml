@@ -61,6 +61,7 @@ releases:
       minor_changes:
         - The API server keeps an audit log by default. The next run restarts the API servers for it, one at a time.
         - The playbook ``status`` shows addons that differ from their manifests as drift, which ``status_strict`` fails on.
+        - A dedicated etcd member must reach the API to renew its certificates. Runs warn if it cannot.
         - The variable ``pki_certificate_lifetime`` gives the lifetime of certificates as a duration.
         - API servers that start together on a new cluster no longer fail the run when one loses a race.
         - The playbook ``upgrade`` drains no further node after one has become unreachable.

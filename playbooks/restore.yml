@@ -19,6 +19,9 @@
     - name: Etcd
       ansible.builtin.import_role: {name: boatyard.kube.etcd, rolespec_validate: false}
       when: __restore_starts
+      vars:
+        # A fault of the snapshots' folder must not keep the API down.
+        __etcd_timer_comes_later: true
 
 - name: Run the API servers
   hosts: kube_control_plane

@@ -29,6 +29,9 @@
       throttle: 1
     - name: Etcd
       ansible.builtin.import_role: {name: boatyard.kube.etcd, rolespec_validate: false}
+      vars:
+        # A snapshot is recorded with the version of Kubernetes, which has not moved yet.
+        __etcd_timer_comes_later: true
 
 - name: Upgrade the control plane
   hosts: kube_control_plane
@@ -95,6 +98,9 @@
   become: true
   vars_files: [vars/cluster.yml]
   tasks:
+    - name: Snapshots
+      ansible.builtin.import_role: {name: boatyard.kube.etcd, tasks_from: snapshots, rolespec_validate: false}
+      when: __preflight_host_state.runs is contains 'etcd'
     - name: Renewal
       ansible.builtin.import_role: {name: boatyard.kube.renewal, rolespec_validate: false}
     - name: Remove old releases

@@ -5,6 +5,7 @@ The snapshot is encrypted with a key of this run, and given an envelope. The lat
 
 from __future__ import annotations
 
+import json
 import os
 import time
 from collections.abc import Mapping
@@ -21,7 +22,8 @@ from ..module_utils._cluster import preflight, primary, version_choice
 from ..module_utils._components.common.context import HostState
 from ..module_utils._components.common.settings import Settings
 from ..module_utils._etcd.snapshot_folder import Record, Snapshot
-from ..module_utils._operations.backup import envelope, snapshot, snapshot_file
+from ..module_utils._operations.backup import cipher, control_plane, envelope, key_check, snapshot, snapshot_file
+from ..module_utils._operations.backup.ciphertexts import Ciphertext
 from ..module_utils._operations.restore import decision, from_snapshot
 from ..module_utils._operations.restore.decision import RestorePlan
 from ..module_utils._operations.restore.from_snapshot import Listing, Request
@@ -32,6 +34,7 @@ from ._run_state import of_this_run
 from ._store_host import RESTORE_PLAN, read_boolean, staging_path, succeeded
 
 MODULE, LISTING = "boatyard.kube.internal.member_snapshots", "boatyard_member_snapshots"
+_KEYS_MODULE = "boatyard.kube.internal.backup_source"
 
 
 class SnapshotRestore:
@@ -62,7 +65,7 @@ class SnapshotRestore:
         keys, revision = envelope.Keys(envelope.read_secret(args)), 0
         lead = preflight.check_cluster(self._settings, states, self._action.variables["ansible_play_hosts"], ["etcd"])
         if chosen.mode == decision.REPLACE:
-            revision = self._stage(chosen.backup, keys.snapshot).revision
+            revision = self._stage(chosen.backup, keys.snapshot, lead).revision
         elif chosen.mode == decision.RESUME:
             Display().display(f"finishing the restore of the snapshot {chosen.backup}")
         else:
@@ -102,7 +105,7 @@ class SnapshotRestore:
             again = values.text(args.get("again") or "")
         return Request(asked, read_boolean(args, "confirm", "restore_confirm") or self._check_mode, again)
 
-    def _stage(self, name: str, key: bytes) -> Record:
+    def _stage(self, name: str, key: bytes, primary_host: str) -> Record:
         """Checks the snapshot, and brings it to the controller."""
         faults = []
         for host, found in from_snapshot.holders(self._listings, name).items():
@@ -114,24 +117,40 @@ class SnapshotRestore:
             if problems.found:
                 raise InvalidInput(*(f"the snapshot {name} does not fit: {problem}" for problem in problems.found))
             try:
-                self._fetch(host, found, key)
+                encrypted = self._fetch(host, found, key)
             except Failure as failure:
                 faults.append(f"{host}: {failure}")
                 continue
+            self._require_keys(name, encrypted, primary_host, key)
             Display().display(f"restoring the snapshot {name} of {stamp(found.taken_at)} from {host}")
             for warning in from_snapshot.warnings(found.record, self._host_states):
                 Display().warning(warning)
             return found.record
         raise Failure("; ".join([*faults, from_snapshot.others(self._listings, name)]))
 
-    def _fetch(self, holder: str, found: Snapshot, key: bytes) -> None:
+    def _require_keys(self, name: str, encrypted: list[Ciphertext], primary_host: str, key: bytes) -> None:
+        with closing(self._host(primary_host)) as host:
+            sealed = succeeded(host.execute(_KEYS_MODULE, {"key": key.hex()}))["sealed"]
+        held = codec.loads(control_plane.ControlPlaneData, cipher.decrypt_text(key, sealed))
+        for fault in key_check.decryption_faults(held.copy, encrypted):
+            raise InvalidInput(
+                f"the snapshot {name} could not be read: with the retired keys of {primary_host}, {fault}. "
+                "Put back the key that it was taken with, or restore a backup, which has its own"
+            )
+
+    def _host(self, name: str) -> DelegatedHost:
         variables = self._action.variables
-        become = values.boolean(variables["hostvars"][holder].get("ansible_become", True))
-        with closing(DelegatedHost(self._action, variables, holder, become, "the host")) as host:
+        become = values.boolean(variables["hostvars"][name].get("ansible_become", True))
+        return DelegatedHost(self._action, variables, name, become, "the host")
+
+    def _fetch(self, holder: str, found: Snapshot, key: bytes) -> list[Ciphertext]:
+        """Returns the start of each encrypted value in the snapshot."""
+        with closing(self._host(holder)) as host:
             dest = os.path.join(host.temporary_folder(), snapshot_file.NAME)
             wanted = {"folder": self._listings[holder].folder, "name": found.name}
-            succeeded(host.execute(MODULE, {**wanted, "key": key.hex(), "dest": dest}))
+            answer = succeeded(host.execute(MODULE, {**wanted, "key": key.hex(), "dest": dest}))
             if not self._check_mode:
                 snapshot_file.remove_abandoned(staging_path())
                 host.fetch(dest, staging_path())
                 snapshot.verify(key, staging_path())
+        return [Ciphertext(**value) for value in json.loads(cipher.decrypt_text(key, answer["ciphertexts"]))]

@@ -157,6 +157,11 @@ def test_a_backup_from_before_the_rotation_is_restored_in_place_though_the_retir
     (new,) = keys("cp1")
     for host in HOSTS:
         sudo(host, "rm", RECORD)
+    again = json.loads(sudo("cp1", "cat", "/var/lib/boatyard/restored.json"))["attempt"]
+    refused = play(RESTORE, check=False, restore_snapshot=secrets.snapshot, restore_confirm=True, restore_again=again)
+    assert "does not decrypt /registry/secrets/default/sealed" in refused.words
+    secrets.assert_read_everywhere()
+
     for units in (("kube-scheduler", "kube-controller-manager", "kube-apiserver"), ("etcd",)):
         for host in HOSTS:
             sudo(host, "systemctl", "stop", *units)

@@ -71,10 +71,11 @@ def test_a_worker_joins_later_with_limit_and_through_a_proxy():
     assert_hidden(run.output + journals(["node2"]), "secret-word")
 
 
-def test_etcd_runs_on_a_host_of_its_own_which_holds_no_other_authority():
+def test_etcd_runs_on_a_host_of_its_own_which_holds_no_authoritys_key():
     assert {unit for _, unit in invocations(["etcd1"])} == {"etcd"}
     assert ("cp1", "etcd") not in invocations(["cp1"])
-    assert sudo("etcd1", "find", "/etc/kubernetes", "-name", "*ca.*", "-printf", "%P") == "pki/etcd/ca.crt"
+    held = sudo("etcd1", "find", "/etc/kubernetes", "-name", "*ca.*", "-printf", "%P\n").split()
+    assert sorted(held) == ["pki/ca.crt", "pki/etcd/ca.crt"]
 
 
 def test_a_new_kubelet_has_its_provider_and_client_ca():

@@ -77,13 +77,13 @@ def test_the_next_run_reboots_neither_again_and_stops_at_a_budget():
 def test_the_last_run_updates_and_reboots_the_workers():
     before = boot_ids()
     budget(1)
-    rebooting.install_old_release("node2", "crun")
+    rebooting.install_old_release("node2", "ipset")
     run = play(REBOOT, reboot_update_packages="{{ inventory_hostname == 'node2' }}")
     assert ready_replicas() == 2
     assert rebooted_since(before) == {"node1", "node2"}
     assert states(run) == {**dict.fromkeys(CONTROL_PLANES, "done earlier"), "node1": "rebooted", "node2": "rebooted"}
-    assert "crun" in stats.published(run.output)["reboot"]["node2"]["packages"]
-    assert sudo("node2", "/usr/bin/crun", "--version").startswith("crun version")
+    assert "ipset" in stats.published(run.output)["reboot"]["node2"]["packages"]
+    assert sudo("node2", "ipset", "version").startswith("ipset v")
 
 
 def test_the_service_and_the_api_have_answered_throughout(clients):

@@ -30,5 +30,6 @@ class ActionModule(PlanningAction):
                 "Drop --limit, or remove the node first"
             )
         seen = {host: codec.build(Seen, fields) for host, fields in found.items()}
-        request = Request(context.admin_access, pki.shared_options(context)["owners"], seen)
+        names = [member.name for member in context.members_of(found)]
+        request = Request(context.admin_access, pki.shared_options(context)["owners"], seen, names)
         return self.execute(_MODULE, {"step": step, "spec": codec.dumps(request)})

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
 from functools import cache
 from pathlib import Path
 
-from .._base import codec, paths, pem
+from .._base import codec, paths, pem, tls
 from .._base.errors import Failure
 from .._host import files, systemd
 from .._k8s.client import Client, Unreachable
-from .._pki import signing
+from .._pki import signing, x509
 from .._pki.model import ROTATION
 from .._pki.renewal import certificates, report, requests, restarts, signer
 from .._pki.renewal.certificates import Due
@@ -21,7 +22,7 @@ from .._pki.rotation.rotation_record import DONE, recorded_in
 
 
 def reason_to_stand_back(config: Config) -> str:
-    if os.path.exists(f"{paths.STATE}/restoring.json"):
+    if os.path.exists(paths.RESTORING):
         return "a restore is in progress"
     record = files.read(f"{paths.PKI}/{ROTATION}")
     is_recorded = record is not None and recorded_in({ROTATION: record}).phase != DONE
@@ -46,6 +47,9 @@ def renew_own(config: Config, found: Report) -> None:
     for name, issuer in config.issuers.items():
         try:
             due = certificates.find_due(name, issuer, share)
+            # Until the last third, the playbook that must renew it would not.
+            if due and issuer in config.remote_issuers and not x509.is_in_last_third(due.present):
+                continue
             if due and (successor := renewed(due)):
                 restarts.note_readers(due)
                 if certificates.install(due, successor):
@@ -81,9 +85,16 @@ def run_round(config: Config) -> None:
 def check(config: Config) -> None:
     if not systemd.status(f"{JOB}.timer").running:
         raise Failure(f"{JOB}.timer is not active")
+    if config.is_control_plane:
+        return
+    for access in config.servers:
+        try:
+            tls.verifying(access.ca_file, access.cert_file, access.key_file)
+        except OSError as error:
+            named = f"{access.ca_file}, or {access.cert_file} and its key, which the role pki issues"
+            raise Failure(f"cannot load {named}: {error}") from error
     try:
-        if not config.is_control_plane:
-            requests.connect(config.servers)
+        requests.connect(config.servers)
     except Unreachable:
         # On a node, the kubelet's checks already tell whether the API can be reached.
         if not config.is_node:
@@ -91,8 +102,10 @@ def check(config: Config) -> None:
 
 
 def main(config_path: str, mode: str = "") -> None:
+    # A round that is stopped gives its turn back, and has not failed.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:
         config = codec.loads(Config, Path(config_path).read_text(encoding="utf-8"))
         (check if mode == "--check" else run_round)(config)
     except (Failure, OSError) as error:
-        sys.exit(f"<3>certificates cannot renew themselves: {error}")
+        sys.exit(f"<3>certificates cannot renew themselves: {error}. Mend that, or set renewal_enabled to false")

@@ -82,7 +82,7 @@ def _await_member() -> None:
 
 def _obstacles() -> list[str]:
     """Returns why a snapshot now could hold an old state, or push out one that is needed."""
-    if os.path.exists(f"{paths.STATE}/restoring.json"):
+    if os.path.exists(paths.RESTORING):
         return ["a restore is unfinished"]
     member = client.local()
     try:

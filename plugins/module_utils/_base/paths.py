@@ -9,6 +9,8 @@ CLUSTER_CHAIN = f"{PKI}/ca-chain.crt"
 UNITS = "/etc/systemd/system"
 RELEASES = "/opt/boatyard"
 STATE = "/var/lib/boatyard"
+# This file is there from the moment that a restore stops etcd until it has ended.
+RESTORING = f"{STATE}/restoring.json"
 COMMANDS = "/usr/local/bin"
 SYSTEM_COMMANDS = "/usr/bin"
 CNI_BIN = "/opt/cni/bin"

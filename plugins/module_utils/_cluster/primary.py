@@ -8,7 +8,7 @@ from .._base import paths
 from .._base.errors import InvalidInput, some
 from .._components.common.context import HostState
 from .._components.common.settings import Settings
-from .._pki.model import ENCRYPTION_CONFIG, KEY_FILES, SHARED_FILES, SIGNER
+from .._pki.model import ENCRYPTION_CONFIG, KEY_FILES, KEY_RECORD, SHARED_FILES, SIGNER
 from .._pki.rotation.rotation_record import DONE
 from .._pki.shared_files import LOST_KEY, SharedFiles
 
@@ -44,8 +44,14 @@ def choose(settings: Settings, host_states: Mapping[str, HostState], playing: Co
     for name, own in by_host.items():
         if differing := _differing_files(own, by_host[primary], name in control_planes):
             raise InvalidInput(_disagreement(differing[0], (primary, name), by_host, control_planes))
-        if name in control_planes and own.would_lose_key(by_host[primary]):
-            raise InvalidInput(f"{name}: {paths.PKI}/{ENCRYPTION_CONFIG} {LOST_KEY}")
+    if losing := [name for name in candidates if by_host[name].would_lose_key(by_host[primary])]:
+        if primary in losing or 2 * len(losing) < len(candidates):
+            raise InvalidInput(f"{losing[0]}: {paths.PKI}/{ENCRYPTION_CONFIG} {LOST_KEY}")
+        raise InvalidInput(
+            f"{ENCRYPTION_CONFIG} on {some(losing)} has a key that {primary} lacks, though {primary} has the latest "
+            f"{KEY_RECORD}. If that host was away when the others' record was deleted, its files are outdated. "
+            "Keep all of them; the playbook backup tells which decrypt the Secrets"
+        )
     return primary
 
 

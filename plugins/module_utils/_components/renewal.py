@@ -17,7 +17,7 @@ from .._k8s.apply import Manifests
 from .._k8s.client import Access
 from .._pki.model import Certificate
 from .._pki.renewal.config import HOST_USER, HOSTS, JOB, NAME, Config, rights
-from . import balancer, flannel, network, proxy
+from . import balancer, flannel, kubelet, network, proxy
 from .common.context import HostContext
 from .common.definition import Definition, Hosts, component_step, spec_step
 
@@ -80,16 +80,18 @@ def component(context: HostContext, own: list[Certificate]) -> Component:
 
 def _calls_control_planes(context: HostContext) -> bool:
     """Tells whether the host has no one address for the API. A dedicated etcd member has no balancer."""
-    return not (context.member.node or context.settings.api_endpoint or context.settings.kube.kubeconfig.server)
+    return not (context.member.node or context.settings.api_endpoint)
 
 
 def _servers(context: HostContext, direct: list[str]) -> list[Access]:
     if context.member.control_plane:
         return [context.admin_access]
-    shared = context.settings.kube.kubeconfig
-    kubelet = context.settings.kubelet.kubeconfig if context.member.node else shared
-    urls = direct if _calls_control_planes(context) else [kubelet.server or shared.server or context.node_api_url]
-    ca_file = kubelet.ca_file or shared.ca_file or paths.CLUSTER_CA
+    if context.member.node:
+        of_kubelet = kubelet.kubeconfig_of(context)
+        urls, ca_file = [of_kubelet.server], of_kubelet.ca_file
+    else:
+        urls = direct if _calls_control_planes(context) else [context.settings.api_endpoint]
+        ca_file = context.settings.kube.kubeconfig.ca_file or paths.CLUSTER_CA
     return [Access(url, ca_file, paths.certificate(_CLIENT), paths.key(_CLIENT)) for url in urls]
 
 
@@ -102,7 +104,7 @@ def _timer(context: HostContext) -> Timer:
         "Renew the certificates that are due",
         [context.facts.python, "-Iu", _PROGRAM, _CONFIG],
         schedule=[f"OnActiveSec={pause}", f"OnUnitInactiveSec={pause}"],
-        settings=["ProtectHome=yes", "TimeoutStartSec=15min"],
+        settings=["TimeoutStartSec=15min"],
         may_fail_check=True,
     )
 

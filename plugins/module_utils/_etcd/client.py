@@ -83,7 +83,7 @@ class Etcd:
 
     def metric(self, name: str) -> float:
         """Returns the value of a metric that has no labels."""
-        text = _call(self.client_url, "/metrics", parse=bytes.decode)
+        text = _call(self.client_url, "/metrics", parse=bytes.decode, tls_files=self.tls_files)
         if found := re.search(rf"^{name} (\S+)$", text, re.M):
             return float(found[1])
         raise EtcdError(f"etcd at {self.client_url} has no metric {name}")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from .._base import paths
 from .._base.errors import Failure, Warn, some
 from .._base.formatting import readable_size
 from .._base.timeouts import TimedOut
@@ -141,11 +143,13 @@ def why_full(own: Etcd, found: Mapping[str, Usage], left_out: Collection[str] = 
     if all(name in left_out and usage.defragmented.has_room for name, usage in full.items()):
         return f"{start}, which this run has left out; run boatyard.kube.defragment on all members"
     quota = max(full.values(), key=lambda usage: usage.size).larger_quota
+    raising = f"set etcd_quota to {quota} (or raise quota-backend-bytes, if etcd_extra_args has it)"
+    if os.path.exists(paths.RESTORING):
+        return f"{start}; {raising}, and run boatyard.kube.restore again"
     return (
         f"{start}. The largest kinds of objects are {', '.join(contents.largest(contents.by_kind(own)))}. "
         "Either delete objects with `kubectl delete KIND`, which works for all but Pods, Namespaces and objects with "
-        f"finalizers, and run boatyard.kube.defragment; or set etcd_quota to {quota} (or raise quota-backend-bytes, "
-        "if etcd_extra_args has it), and run boatyard.kube.bootstrap on all members"
+        f"finalizers, and run boatyard.kube.defragment; or {raising}, and run boatyard.kube.bootstrap on all members"
     )
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from . import alarms, space
 from .client import Etcd, EtcdError
 
 # A value may have 1.5 MiB, and a page is in memory at once.
@@ -35,6 +37,15 @@ class KeySpace:
     def value(self, key: str) -> bytes | None:
         found = self._ask("kv/range", {"key": _encoded(key)}).get("kvs")
         return base64.b64decode(found[0].get("value", "")) if found else None
+
+    def room(self) -> int | None:
+        """Returns how many more bytes the fullest member takes, or None if none tells its quota."""
+        found = []
+        for member in self.members:
+            with suppress(EtcdError):
+                usage, is_full = space.usage_of(member), alarms.NOSPACE in alarms.in_status(member.status())
+                found += [0] if is_full else [usage.quota - usage.in_use] if usage.quota else []
+        return min(found, default=None)
 
     def compact(self) -> None:
         revision = self._ask("kv/range", {"key": _encoded("/"), "count_only": True})["header"]["revision"]

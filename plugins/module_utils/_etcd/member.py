@@ -107,7 +107,9 @@ def free_space(member: Member, changes: Changes, warn: Warn) -> None:
     if is_full(member):
         warn("etcd has the alarm NOSPACE and takes no writes; if that comes back, raise etcd_quota")
         free = partial(defragmentation.free_space, local(), member.data_dir, warn)
-        changes.act("compact and defragment etcd, and lift its alarm", free)
+        # The module of a killed run may still be at it.
+        with changes.locking(paths.STATE):
+            changes.act("compact and defragment etcd, and lift its alarm", free)
 
 
 def _serves(member: Member) -> bool:

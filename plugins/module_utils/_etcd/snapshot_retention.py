@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
+from .._base.formatting import FOR_NAMES, stamp
 from .snapshot_folder import Snapshot
 
 # etcd allocates its log in files of 64 MiB, and the host writes other things.
@@ -39,5 +40,7 @@ def for_room(
 
 
 def _by_value(snapshots: Sequence[Snapshot]) -> list[str]:
-    """Returns the newest first, and the damaged ones last."""
-    return [item.name for item in sorted(snapshots, key=lambda item: (not item.fault, item.name), reverse=True)]
+    """Returns the newest first, then those that a wrong clock has dated in the future, and the damaged ones last."""
+    now = stamp(layout=FOR_NAMES)
+    ranked = sorted(snapshots, key=lambda item: (not item.fault, item.name[: len(now)] <= now, item.name), reverse=True)
+    return [item.name for item in ranked]

@@ -6,8 +6,9 @@ import os
 import re
 import tempfile
 from collections.abc import Mapping
+from functools import partial
 
-from .._base.errors import Failure
+from .._base.errors import Failure, Warn, some
 from . import commands, packages
 from .packages import TIMEOUT_SECONDS
 
@@ -21,9 +22,9 @@ _DNF = ("dnf", "--assumeyes", "--setopt=*.skip_if_unavailable=false")
 _DNF_HAS_UPDATES = 100
 
 
-def pending(manager: str, environment: Mapping[str, str], check_mode: bool) -> list[str]:
+def pending(manager: str, environment: Mapping[str, str], check_mode: bool, warn: Warn) -> list[str]:
     """Asks the sources anew. Check mode keeps their lists in a temporary folder."""
-    ask = _pending_debs if manager == "apt" else _pending_rpms
+    ask = partial(_pending_debs, warn=warn) if manager == "apt" else _pending_rpms
     if not check_mode:
         return ask(environment, "")
     with tempfile.TemporaryDirectory(dir="/var/tmp") as cache:
@@ -50,7 +51,7 @@ def install(manager: str, environment: Mapping[str, str]) -> None:
     commands.run(*packages.apt_get(), *keeping, "--fix-broken", *_APT_UPGRADE, env=env, timeout=TIMEOUT_SECONDS)
 
 
-def _pending_debs(environment: Mapping[str, str], cache: str) -> list[str]:
+def _pending_debs(environment: Mapping[str, str], cache: str, warn: Warn) -> list[str]:
     apt, env = [*packages.apt_get(), *_APT_STRICT], packages.apt_environment(environment)
     if cache:
         # apt downloads as a user of its own.
@@ -60,6 +61,8 @@ def _pending_debs(environment: Mapping[str, str], cache: str) -> list[str]:
     if (done := packages.update_lists(apt, env)).returncode != 0:
         raise Failure(f"apt-get update failed, so the updates are not known: {done.stderr.strip()[-1000:]}")
     planned = commands.run(*apt, "--simulate", "--fix-broken", *_APT_UPGRADE, env=env, timeout=TIMEOUT_SECONDS)
+    if kept := re.search(r"^The following packages have been kept back:\n((?: .*\n)+)", planned, re.M):
+        warn(f"apt keeps back the updates of {some(kept[1].split(), 20)}; `apt-get install --simulate NAME` tells why")
     return sorted({*re.findall(r"^Inst ([^\s:]+)", planned, re.M), *half_installed("apt")})
 
 

@@ -47,6 +47,11 @@ def status(unit: str) -> Status:
     return statuses(unit)[0]
 
 
+def result(unit: str) -> str:
+    """Returns how the unit's last run ended, such as success or exit-code."""
+    return commands.run("systemctl", "show", "--property=Result", "--value", unit).strip()
+
+
 def control(*arguments: str) -> None:
     commands.run("systemctl", *arguments, timeout=300)
 

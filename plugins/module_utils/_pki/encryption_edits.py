@@ -85,8 +85,9 @@ def with_read_only(config: Config, sources: Iterable[Entry]) -> Config:
         for entry in entries:
             pairs = ((own, theirs) for own in entry["resources"] for theirs in source["resources"])
             if any(_covers(own, theirs) or _covers(theirs, own) for own, theirs in pairs):
-                present = _one_key_each(entry)
-                entry["providers"] += [provider for provider in _one_key_each(source) if provider not in present]
+                for provider in _one_key_each(source):
+                    if not _is_there(provider, entry, entries):
+                        entry["providers"].append(provider)
     return {**config, "resources": entries}
 
 
@@ -105,6 +106,15 @@ def written_prefixes(config: Config) -> dict[str, bytes]:
         for resource in entry["resources"]:
             found.setdefault(resource, b"" if kind == IDENTITY else f"k8s:enc:{kind}:v1:{_name(first)}:".encode())
     return found
+
+
+def _is_there(provider: Provider, entry: Entry, entries: Iterable[Entry]) -> bool:
+    if KMS not in provider:
+        return provider in _one_key_each(entry)
+    # The API server refuses a file that has the name of a KMS twice, whatever else differs.
+    return any(
+        KMS in own and own[KMS]["name"] == provider[KMS]["name"] for item in entries for own in item["providers"]
+    )
 
 
 def _resources(config: Config) -> list[str]:

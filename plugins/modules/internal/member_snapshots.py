@@ -43,7 +43,7 @@ from ...module_utils._base import codec
 from ...module_utils._base.errors import Failure
 from ...module_utils._etcd import snapshot, snapshot_folder
 from ...module_utils._host.module_call import ModuleCall
-from ...module_utils._operations.backup import cipher, snapshot_file
+from ...module_utils._operations.backup import cipher, ciphertexts, snapshot_file
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "folder": {"type": "str"},
@@ -60,10 +60,11 @@ def work(call: ModuleCall) -> dict[str, Any]:
     path = snapshot_folder.database(folder, name)
     if not snapshot.is_whole(path):
         raise Failure(f"{path} is damaged: it does not match etcd's checksum")
+    key = bytes.fromhex(call.params["key"])
     if not call.check_mode:
         with open(path, "rb") as stream:
-            snapshot_file.write(call.params["dest"], cipher.encrypt(bytes.fromhex(call.params["key"]), stream))
-    return {"changed": False}
+            snapshot_file.write(call.params["dest"], cipher.encrypt(key, stream))
+    return {"changed": False, "ciphertexts": cipher.encrypt_text(key, codec.dumps(ciphertexts.of_snapshot(path)))}
 
 
 if __name__ == "__main__":

@@ -23,5 +23,5 @@
   throttle: 1
 
 - name: Take snapshots on a timer
-  boatyard.kube.internal.component:
-    plan: etcd_snapshots
+  ansible.builtin.import_tasks: snapshots.yml
+  when: not __etcd_timer_comes_later | default(false)

@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Let the components' certificates renew themselves
     description:
-      - It belongs on every host of the cluster, and follows the roles of that host's components.
+      - It belongs on every host of the cluster, and follows the role C(boatyard.kube.pki) and those of the host's components.
       - It also reads the C(pki_*) variables, and the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
     author: The boatyard.kube maintainers
     version_added: 0.1.0
@@ -13,7 +13,7 @@ argument_specs:
         become: true
         vars:
           kube_control_plane_hosts: "{{ groups.masters }}"
-        roles: [boatyard.kube.renewal]
+        roles: [boatyard.kube.pki, boatyard.kube.renewal]
     # From here on, written by `make generate` from plugins/module_utils.
     options:
       renewal_enabled:

@@ -93,6 +93,7 @@ class Member:
 def stopped(tmp_path, monkeypatch):
     monkeypatch.setattr(paths, "PKI", str(tmp_path))
     monkeypatch.setattr(paths, "STATE", str(tmp_path / "state"))
+    monkeypatch.setattr(paths, "RESTORING", f"{paths.STATE}/restoring.json")
     monkeypatch.setattr(etcd_snapshotter, "FAILURE", str(tmp_path / "failure"))
     monkeypatch.setattr(etcd_snapshotter, "WAIT_SECONDS", 0)
     # The jobs of a test run within one second.
@@ -164,9 +165,9 @@ def test_a_member_that_may_be_behind_pushes_no_snapshot_out(stopped):
         assert member.job(1) is None
         kept = member.kept()
 
-        Path(paths.STATE, "restoring.json").touch()
+        Path(paths.RESTORING).touch()
         assert member.job(1) == "a restore is unfinished"
-        Path(paths.STATE, "restoring.json").unlink()
+        Path(paths.RESTORING).unlink()
 
         added = member.etcdctl("member", "add", "cp2", "--learner", f"--peer-urls={learner.peer_url}", "-w", "json")
         both = f"--initial-cluster=cp1={member.peer_url},cp2={learner.peer_url}"

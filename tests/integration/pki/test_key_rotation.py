@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
+from ansible_collections.boatyard.kube.plugins.module_utils._etcd.key_space import KeySpace
 from ansible_collections.boatyard.kube.plugins.module_utils._host import units
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes
 from ansible_collections.boatyard.kube.plugins.module_utils._k8s.client import Client, Endpoint
@@ -142,6 +143,21 @@ def test_it_does_not_begin_unless_it_could_end(plane, fault, reason, check_mode)
     with pytest.raises(Failure, match=reason):
         plane.rotation(check_mode, **fault).enter("add")
     assert read_shared(str(plane.folder)) == {"encryption.json": config(1)}
+
+
+def test_it_does_not_begin_while_a_control_plane_is_off_and_out_of_the_inventory(plane):
+    labels = {"node-role.kubernetes.io/control-plane": ""}
+    plane.api.change("POST", "/api/v1/nodes", {"metadata": {"name": "cp3", "labels": labels}})
+    with pytest.raises(Failure, match="the control plane cp3 is not in the inventory"):
+        plane.rotation().enter("add")
+    plane.api.change("DELETE", "/api/v1/nodes/cp3", {})
+
+
+def test_it_does_not_begin_without_room_for_the_rewrite(plane, monkeypatch):
+    assert 2000 << 20 < plane.rotation().server.etcd().room() < 2048 << 20
+    monkeypatch.setattr(KeySpace, "room", lambda _: 10_000)
+    with pytest.raises(Failure, match="the rewrite could fill etcd"):
+        plane.rotation().enter("add")
 
 
 def test_check_mode_names_each_phase_and_counts_the_objects(plane):

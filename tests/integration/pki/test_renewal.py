@@ -179,6 +179,8 @@ def test_all_stand_back_during_a_rotation(control_plane, worker, server):
 
 def test_what_cfssl_signs_is_named_and_not_asked_for(control_plane, worker, server):
     for host in (control_plane, worker):
+        assert host.round(remote_issuers=["ca"]) == [], "the playbook would not renew them yet"
+        host.issue(days_ago=70)
         problems = host.round(remote_issuers=["ca"])
         assert len(problems) == len(host.wanted)
         assert all("cfssl has the key of the CA ca; run boatyard.kube.certificates" in item for item in problems)
@@ -200,6 +202,17 @@ def test_a_host_passes_over_a_server_that_is_off_and_needs_its_rights(worker):
     stem = worker.pki / PROXY.name
     with pytest.raises(Failure, match=r"refuses .*kube-proxy-client\.crt: .*forbidden"):
         requests.connect([replace(access, cert_file=f"{stem}.crt", key_file=f"{stem}.key")])
+
+
+def test_the_check_fails_on_a_node_without_its_certificate_but_not_without_its_api_server(worker, monkeypatch):
+    monkeypatch.setattr(certificate_renewer.systemd, "status", lambda _: mock.Mock(running=True))
+    cut_off = replace(worker.config, servers=[replace(worker.config.servers[0], server="https://127.0.0.1:1")])
+    certificate_renewer.check(cut_off)
+    with pytest.raises(Failure, match="accepts no connection"):
+        certificate_renewer.check(replace(cut_off, is_node=False))
+    (worker.pki / "renewal-client.crt").unlink()
+    with pytest.raises(Failure, match="which the role pki issues"):
+        certificate_renewer.check(worker.config)
 
 
 def test_control_planes_take_turns_and_a_dead_holder_is_passed_over(control_plane, server):

@@ -206,14 +206,17 @@ def test_apt_updates_without_a_question_and_removes_nothing(tmp_path, monkeypatc
     newer = [("app", "2", "Depends: kernel\n"), ("kernel", "1"), ("rival", "2", "Conflicts: needed\n")]
     (source / "Packages").write_text("".join(build(source, *package) for package in newer))
 
+    warnings = set()
+
     def update(check_mode):
-        return host.update(host.Request("apt", update_packages=True), Changes(check_mode), pytest.fail)["packages"]
+        return host.update(host.Request("apt", update_packages=True), Changes(check_mode), warnings.add)["packages"]
 
     assert update(check_mode=True) == ["app", "cut", "kernel"]
     assert (list((root / "var/lib/apt/lists").iterdir()), (root / "kernel.conf").exists()) == ([], False)
     assert update(check_mode=False) == ["app", "cut", "kernel"]
     assert [(root / f"{name}.conf").read_text() for name in ("app", "kernel", "rival")] == ["edited", "1", "1"]
     assert update(check_mode=False) == []
+    assert warnings == {"apt keeps back the updates of rival; `apt-get install --simulate NAME` tells why"}
     (root / "etc/apt/sources.list").write_text(f"deb [trusted=yes] http://127.0.0.1:{free_port()} ./\n")
     (root / "etc/apt/apt.conf").write_text('Acquire::Retries "0"; Acquire::http::Proxy "DIRECT";')
     with pytest.raises(Failure, match="the updates are not known"):

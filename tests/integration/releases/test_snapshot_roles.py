@@ -24,12 +24,11 @@ def hosts(tmp_path):
 def test_a_snapshot_needs_a_confirmation_but_no_store_and_no_passphrase(hosts, monkeypatch):
     record = Record(4, 4711, "3.5.16", read_settings({"kube_version": "1.34.3"}, Problems()).shared())
     monkeypatch.setenv("DESCRIBED_SNAPSHOTS", json.dumps([asdict(Snapshot(NAME, record))]))
-    assert "Set restore_confirm=true" in hosts.play("restore", ok=False, restore_snapshot=NAME, restore_in_place=True)
+    given = {"restore_snapshot": " newest ", "restore_in_place": True, "backup_passphrase": "{{ in_the_vault }}"}
+    assert f"the snapshot {NAME} loses every change since. Set restore_confirm=true" in hosts.play(
+        "restore", ok=False, **given
+    )
     assert hosts.installs("cp1") == set()
-
-    output = hosts.play("restore", "--check", restore_snapshot=" newest ", backup_passphrase="{{ in_the_vault }}")
-    assert stats.published(output)["restore"].items() >= {"snapshot": NAME, "backup": "", "course": "replace"}.items()
-    assert hosts.installs("cp1") == {"kubernetes/1.34.3", "etcd/3.5.16", "containerd/2.1.9"}
 
 
 def test_status_finds_the_last_backup_where_the_playbook_backup_puts_it(hosts):

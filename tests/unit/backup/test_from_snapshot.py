@@ -134,3 +134,9 @@ def test_a_snapshot_must_fit_the_cluster(record, problem, warning):
     assert [problem in found for found in problems.found] == [True] * bool(problem)
     if not problem:
         assert [warning in found for found in from_snapshot.warnings(record, host_states)] == [True] * bool(warning)
+
+
+def test_a_snapshot_from_the_future_is_not_taken_for_the_newest():
+    listings = {**LISTINGS, "cp1": Listing("/kept", [Snapshot("29990101T000000Z-cp1", RECORD)])}
+    with pytest.raises(InvalidInput, match=f"29990101T000000Z-cp1 is dated in the future.* are {NEW}, {OLD}"):
+        decided(UNTOUCHED, listings=listings)

@@ -68,8 +68,8 @@ def test_a_damaged_snapshot_goes_before_an_older_good_one():
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.integers(1, 9), st.booleans()), max_size=8), st.integers(-3, 40))
 def test_room_is_made_with_the_oldest_and_never_with_the_last_good_one_or_in_vain(held, lacking):
-    sizes = {str(number): size for number, (size, _) in enumerate(held)}
-    whole = [str(number) for number, (_, is_whole) in enumerate(held) if is_whole]
+    sizes = {f"0{number}": size for number, (size, _) in enumerate(held)}
+    whole = [f"0{number}" for number, (_, is_whole) in enumerate(held) if is_whole]
     dispensable = [name for name in sizes if name not in whole[-1:]]
 
     going = snapshot_retention.for_room(list(map(Snapshot, sizes)), sizes, lacking, whole.__contains__)
@@ -79,3 +79,8 @@ def test_room_is_made_with_the_oldest_and_never_with_the_last_good_one_or_in_vai
         assert going == dispensable[: len(going)]
         assert sum(map(sizes.get, going)) >= lacking
         assert not going or sum(map(sizes.get, going[:-1])) < lacking
+
+
+def test_a_snapshot_that_a_wrong_clock_has_dated_in_the_future_goes_first():
+    names = ["29990101T000000Z-cp1", "20260102T000000Z-cp1", "20260101T000000Z-cp1"]
+    assert snapshot_retention.surplus(list(map(Snapshot, names)), keep=3) == names[:1]

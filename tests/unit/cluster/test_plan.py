@@ -77,6 +77,7 @@ def other_value(field):
 
 
 SPECIAL = {
+    "etcd_quota": "4GiB",
     "pki_certificate_lifetime": "4m",
     "containerd_registries": [{"host": "r"}],
     "containerd_runtimes": {"crun": {}},

@@ -370,3 +370,31 @@ def test_a_record_of_format_1_opens_and_loses_nothing():
         recorded_in({KEY_RECORD: text.replace('"format": 1', '"format": 2')})
     with pytest.raises(Failure, match="is damaged; copy it"):
         recorded_in({KEY_RECORD: text[:200]})
+
+
+def test_a_kms_is_never_named_twice_though_its_settings_have_changed():
+    def kms(timeout):
+        return {"kms": {"apiVersion": "v2", "name": "vault", "timeout": timeout}}
+
+    present = config(("events", PLAIN), ("*.*", kms("9s"), PLAIN))
+    assert encryption_edits.with_read_only(present, config(("*.*", kms("3s"), PLAIN))["resources"]) == present
+
+
+def test_a_host_that_was_away_when_the_record_was_deleted_does_not_replace_the_others_keys(planes, tmp_path_factory):
+    planes.rotate()
+    away = shutil.copytree(planes.root / "cp3", tmp_path_factory.mktemp("away") / "cp3")
+    planes.rotate()
+    for host in HOSTS:
+        (planes.root / host / KEY_RECORD).unlink()
+    shutil.copytree(away, planes.root / "cp3", dirs_exist_ok=True)
+    with pytest.raises(InvalidInput, match=r"on cp1, cp2 has a key that cp3 lacks.* Keep all of them"):
+        planes.bootstrap()
+
+
+def test_a_restore_in_the_phase_drop_calls_for_the_rewrite_again_though_no_key_is_retired(planes):
+    for host in HOSTS:
+        (planes.root / host / ENCRYPTION_CONFIG).write_text(json.dumps(config(("secrets", PLAIN))))
+    planes.rotate(phases=3)
+    assert (planes.record("cp2").phase, planes.record("cp2").retired) == ("drop", [])
+    planes.restore()
+    assert planes.record("cp2").phase == "switch"

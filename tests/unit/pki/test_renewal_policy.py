@@ -2,6 +2,7 @@
 
 import base64
 import itertools
+import ssl
 from dataclasses import replace
 
 import pytest
@@ -35,6 +36,11 @@ def request(host, present, asked=KUBELET, key=KEY, **spec):
     }
 
 
+def with_unknown_signature(present):
+    ecdsa_with_sha256, unknown = bytes.fromhex("2a8648ce3d040302"), bytes.fromhex("2a8648ce3d040309")
+    return ssl.DER_cert_to_PEM_cert(ssl.PEM_cert_to_DER_cert(present).replace(ecdsa_with_sha256, unknown))
+
+
 def is_allowed(found):
     try:
         return bool(policy.allowed(found, CLUSTER))
@@ -64,6 +70,7 @@ def test_of_all_identities_a_host_gets_only_those_of_its_own_components():
     ("found", "reason"),
     [
         (request("node1", signed(KUBELET), key=OTHER_KEY), "has the key of the certificate"),
+        (request("node1", with_unknown_signature(signed(KUBELET))), "is not one that the cluster's CA"),
         (request("node1", "no certificate"), "has the key of the certificate"),
         (request("node1", signed(KUBELET), request="AAAA"), "has the key of the certificate"),
         (request("node1", signed(KUBELET), username="system:node:node1"), "is not a host of the inventory"),

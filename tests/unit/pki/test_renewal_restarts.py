@@ -10,6 +10,8 @@ from ansible_collections.boatyard.kube.plugins.module_utils._base import paths
 from ansible_collections.boatyard.kube.plugins.module_utils._host import health, systemd, units
 from ansible_collections.boatyard.kube.plugins.module_utils._host.component import Component, converge
 from ansible_collections.boatyard.kube.plugins.module_utils._host.files import Changes, File
+from ansible_collections.boatyard.kube.plugins.module_utils._host.kubeconfig_writer import KubeconfigSpec
+from ansible_collections.boatyard.kube.plugins.module_utils._pki import x509
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.renewal import restarts, turns
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.renewal.config import Config
 
@@ -105,6 +107,16 @@ def test_an_edit_by_hand_outlasts_the_restart(host):
     (host.root / f"{SCHEDULER}.conf").write_text("edited")
     host.renew(SCHEDULER)
     assert [host.round(), (host.root / f"{SCHEDULER}.conf").read_text()] == [[SCHEDULER], "edited"]
+
+
+def test_so_does_an_edit_of_a_kubeconfig(host):
+    (host.root / "any.pem").write_text(x509.new_key("ecdsa-p256"))
+    path, embedded = host.root / "client.conf", [str(host.root / "any.pem")] * 3
+    planned = replace(host.component(SCHEDULER), kubeconfigs=[KubeconfigSpec(str(path), "https://gone", *embedded)])
+    converge(planned, Changes(False), pytest.fail)
+    path.write_text(path.read_text().replace("https://gone", "https://other"))
+    host.renew(SCHEDULER)
+    assert [host.round(), "https://other" in path.read_text()] == [[SCHEDULER], True]
 
 
 def test_etcd_is_left_to_a_playbook(host):

@@ -75,7 +75,7 @@ def test_a_missing_plugin_of_dnf_is_not_taken_for_an_answer(boot, monkeypatch):
 def test_dnfs_updates_are_read_and_its_failure_is_not_an_empty_list(monkeypatch):
     answering(monkeypatch, 100, UPDATES)
     names = ["NetworkManager-config-connectivity-redhat", "kernel-core", "python3.11-libs"]
-    assert package_updates.pending("dnf", {}, check_mode=False) == names
+    assert package_updates.pending("dnf", {}, check_mode=False, warn=pytest.fail) == names
     answering(monkeypatch, 1, stderr="Failed to download metadata for repo 'baseos'")
     with pytest.raises(Failure, match="baseos"):
-        package_updates.pending("dnf", {}, check_mode=False)
+        package_updates.pending("dnf", {}, check_mode=False, warn=pytest.fail)

@@ -143,7 +143,17 @@ def test_what_an_interrupted_turn_causes_does_not_keep_the_next_run_from_finishi
         "inspected": {"node_problems": ["DNS fails"]},
     }
     assert "5 problems" in refusal(**given)
-    assert refusal(found=reading("rebooting"), **given) == ""
+    assert refusal(found=reading("rebooting"), **{**given, "control_plane": reading("done")}) == ""
+
+
+def test_control_planes_do_not_go_before_a_worker_whose_turn_has_failed():
+    given = {"found": reading("rebooting"), "control_plane": reading()}
+    assert "w: its turn is unfinished, and control planes or etcd hosts would go first" in refusal(**given)
+    assert refusal(RebootOptions(ignore_health=True), **given) == ""
+
+
+def test_a_host_that_cannot_ask_for_renewals_may_reboot():
+    assert refusal(units={"boatyard-renewal": Unit("waits for https://192.0.2.1:6443")}) == ""
 
 
 def test_an_interrupted_host_goes_first_among_its_kind():

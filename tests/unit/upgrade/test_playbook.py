@@ -15,4 +15,6 @@ def test_upgrade_runs_the_roles_of_bootstrap_in_their_order():
     roles[:1] = roles_in("roles/upgrade/tasks/main.yml")
     first = roles.index("upgrade")
     roles[first : first + 2] = roles_in("roles/upgrade/tasks/node.yml")
+    # The timer of etcd's snapshots comes after the new version that it records.
+    assert roles.pop(-2) == "etcd"
     assert roles == roles_in("playbooks/bootstrap.yml")

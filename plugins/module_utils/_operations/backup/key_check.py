@@ -62,6 +62,10 @@ def faults(copy: ControlPlaneKeys, values: Sequence[Ciphertext], remote: Collect
     yield from _service_account_faults(shared)
     if CHAIN in shared and not pem.blocks(shared[CHAIN]):
         yield f"{CHAIN} is damaged"
+    yield from decryption_faults(copy, values)
+
+
+def decryption_faults(copy: ControlPlaneKeys, values: Sequence[Ciphertext]) -> Iterator[str]:
     try:
         keys = _encryption_keys(copy)
     except InvalidInput as error:

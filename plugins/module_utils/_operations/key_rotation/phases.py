@@ -9,8 +9,10 @@ from typing import Any
 
 from ..._base import paths
 from ..._base.errors import Failure, InvalidInput, about, some
+from ..._components.common.context import CONTROL_PLANE_ROLE
 from ..._host.files import Changes
 from ..._k8s.client import Access, Client
+from ..._nodes.nodes import ready_condition
 from ..._pki import authority, encryption_edits, key_record
 from ..._pki.key_record import ADD, DONE, PHASES, SWITCH, KeyRecord
 from ..._pki.model import ENCRYPTION_CONFIG
@@ -26,6 +28,8 @@ class Request:
     owners: dict[str, str] = field(default_factory=dict)
     # What this run last saw of each control plane's API server.
     seen: dict[str, Seen] = field(default_factory=dict)
+    # These are the Nodes of the inventory's control planes.
+    node_names: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,9 @@ class Rotation:
             count = sum(1 for _ in stored_values.old_objects(self._covered(record)))
         elif record.phase == SWITCH:
             self._require_all_on(record, shared)
-            count = stored_values.rewrite(self._covered(record), self.client)
+            covered = self._covered(record)
+            stored_values.require_room(covered)
+            count = stored_values.rewrite(covered, self.client)
         if count:
             self.changes.note(f"rewrite {count} objects")
         return self.changes.result(rewritten=count)
@@ -84,7 +90,7 @@ class Rotation:
         self._require_all_on(record, shared)
         begun = record.begin(config)
         # What would stop the rewrite or its proof shows now, before any API server is restarted.
-        self._covered(begun)
+        stored_values.require_room(self._covered(begun))
         return begun
 
     def _advanced(self, record: KeyRecord, shared: Mapping[str, str]) -> KeyRecord:
@@ -126,5 +132,12 @@ class Rotation:
         if others := sorted(map(str, serving - {ipaddress.ip_address(found.address) for found in seen.values()})):
             raise Failure(
                 f"an API server at {some(others)} uses this etcd and would not get the keys; "
-                "put its host in the inventory, or stop it and run again a minute later"
+                "put its host in the inventory, or reset it and run again a minute later"
+            )
+        nodes = self.client.items("/api/v1/nodes", {"labelSelector": CONTROL_PLANE_ROLE})
+        absent = {node["metadata"]["name"] for node in nodes if ready_condition(node).get("status") != "True"}
+        if absent := absent - set(self.request.node_names):
+            raise Failure(
+                f"the control plane {some(sorted(absent))} is not in the inventory, and would come back without the "
+                "keys; bring it back first, or take it out with boatyard.kube.remove_node"
             )

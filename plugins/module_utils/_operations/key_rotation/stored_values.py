@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from ..._base.errors import Failure
+from ..._base.formatting import readable_size
 from ..._etcd.key_space import KeySpace
 from ..._k8s.apply import MANAGER
 from ..._k8s.client import Client, Refused, Unreachable
@@ -26,6 +27,8 @@ _FOLDERS = {
     "services": "services/specs",
 }
 _MOST_LISTED = 20
+# etcd fills its pages only partly.
+_STORED_PER_BYTE = 2
 # A webhook that is down makes every request wait, so the rewrite gives up after this many in a row.
 _MOST_UNANSWERED = 3
 
@@ -94,6 +97,18 @@ def old_objects(covered: Sequence[Resource]) -> Iterator[tuple[Resource, str]]:
         for key, value in resource.etcd.values(resource.folder):
             if resource.is_old(value):
                 yield resource, key.removeprefix(f"{resource.folder}/")
+
+
+def require_room(covered: Sequence[Resource]) -> None:
+    """Until the next compaction, etcd holds each rewritten value twice."""
+    stored = (len(value) for item in covered for _, value in item.etcd.values(item.folder) if item.is_old(value))
+    needed = sum(stored) * _STORED_PER_BYTE
+    for room in (resource.etcd.room() for resource in covered):
+        if room is not None and room <= needed:
+            raise Failure(
+                f"the rewrite could fill etcd, which has {readable_size(max(room, 0))} left and needs about "
+                f"{readable_size(needed)}; run boatyard.kube.defragment or raise etcd_quota, and run again"
+            )
 
 
 def rewrite(covered: Sequence[Resource], client: Client) -> int:

@@ -13,7 +13,7 @@ from ..._nodes.drain import is_cordoned_by_us
 from ..._pki import key_record
 from ..._pki.rotation import rotation_record
 from ..status.findings import Finding, host_problems
-from ..status.inspection import DEFINING_UNITS, Inspection, registered, why_unready
+from ..status.inspection import DEFINING_UNITS, Inspection, Unit, registered, why_unready
 from ..status.report import grouped
 from . import progress
 from .host import Reading
@@ -88,6 +88,7 @@ def check(hosts: Mapping[str, Host], options: RebootOptions) -> None:
     if any(turn.is_due for turn in turns.values()):
         # The host of an interrupted turn goes first. What it causes elsewhere is checked again at each later turn.
         resumes = any(turn.is_unfinished for turn in turns.values())
+        found += () if options.ignore_health else _overtaken(hosts)
         nodes = registered({name: host.inspection for name, host in hosts.items() if host.inspection})
         for name, host in hosts.items():
             node = (nodes or {}).get(host.state.member.name) if host.state and host.state.member else None
@@ -97,6 +98,18 @@ def check(hosts: Mapping[str, Host], options: RebootOptions) -> None:
         found += _other_operations(hosts)
     if found:
         raise InvalidInput(*grouped(found))
+
+
+def _overtaken(hosts: Mapping[str, Host]) -> Iterator[Finding]:
+    """What broke a worker, such as an update, must not reach the control planes before that worker is well again."""
+    due = {name: (host.turn, host.state.member) for name, host in hosts.items() if host.turn and host.state}
+    single = {name for name, (_, member) in due.items() if member and (member.control_plane or member.etcd)}
+    if any(due[name][0].is_due for name in single):
+        for name in (name for name, (turn, _) in due.items() if turn.is_unfinished and name not in single):
+            yield (
+                name,
+                "its turn is unfinished, and control planes or etcd hosts would go first; finish it with --limit",
+            )
 
 
 def _unsafe(host: Host, node: Object | None, resumes: bool) -> Iterator[str]:
@@ -134,7 +147,8 @@ def _ailments(host: Host, node: Object | None, resumes: bool, nodes_are_known: b
         yield from host.errors
         return
     # `_unsafe` names the unfinished units of the hosts that are to reboot.
-    units = {name: replace(unit, unfinished=False) for name, unit in host.inspection.units.items()}
+    troubles = host.inspection.troubles
+    units = {name: Unit(troubles.get(name, "")) for name in host.inspection.units}
     of_network = [] if resumes else host.inspection.node_problems
     yield from host_problems(replace(host.inspection, units=units, node_problems=of_network, renewal_problems=[]))
     if node and (reason := why_unready(node)):

@@ -51,7 +51,7 @@ def read(request: Request, changes: Changes, warn: Warn) -> dict[str, Any]:
             time.time(),
             progress.load(),
             _reasons(request),
-            _updates(request, changes),
+            _updates(request, changes, warn),
             package_updates.half_installed(request.package_manager),
             availability.obstacles(request.peers),
         )
@@ -66,10 +66,10 @@ def begin(request: Request, changes: Changes, warn: Warn) -> dict[str, Any]:
 
 def update(request: Request, changes: Changes, warn: Warn) -> dict[str, Any]:
     with changes.locking(paths.STATE):
-        due = _updates(request, changes)
+        due = _updates(request, changes, warn)
         if due and not changes.check_mode:
             package_updates.install(request.package_manager, request.proxy_environment)
-            if left := _updates(request, changes):
+            if left := _updates(request, changes, warn):
                 warn(f"{some(left, 20)} could not be updated; {request.package_manager} tells why")
             due = [name for name in due if name not in left]
     if due:
@@ -132,15 +132,15 @@ def _reasons(request: Request) -> list[str]:
     return need.reasons(request.package_manager, request.proxy_environment) if request.only_if_needed else []
 
 
-def _updates(request: Request, changes: Changes) -> list[str]:
+def _updates(request: Request, changes: Changes, warn: Warn) -> list[str]:
     if not request.update_packages:
         return []
-    return package_updates.pending(request.package_manager, request.proxy_environment, changes.check_mode)
+    return package_updates.pending(request.package_manager, request.proxy_environment, changes.check_mode, warn)
 
 
 def _unhealthy() -> list[str]:
     found = inspect_host.inspect(inspect_host.Request())
-    units = [f"{name} {unit.trouble}; see `journalctl -u {name}`" for name, unit in found.units.items() if unit.trouble]
+    units = [f"{name} {trouble}; see `journalctl -u {name}`" for name, trouble in found.troubles.items()]
     return units or ([found.etcd.error] if found.etcd and found.etcd.error else [])
 
 

@@ -10,7 +10,7 @@ from ..._base.errors import InvalidInput, about
 from ..._host.files import Changes
 from ..._pki import authority, encryption_edits, key_record
 from ..._pki.encryption_edits import Config, Entry
-from ..._pki.key_record import DONE
+from ..._pki.key_record import DONE, DROP
 from ..._pki.model import ENCRYPTION_CONFIG
 from ..._pki.shared_files import read_shared
 
@@ -36,6 +36,9 @@ def put_back(folder: str, request: Request, changes: Changes) -> None:
             wanted = encryption_edits.with_read_only(present, [*_read_by(theirs, present), *retired])
             if wanted != present or own is None:
                 record = replace(record, serial=max(record.serial, saved.serial)).restored(wanted)
+        if record.phase == DROP:
+            # Even with no key to add, the restored values may be in plain, and must be rewritten.
+            record = record.restored(record.config)
         _store(folder, record, request.owners, changes)
 
 

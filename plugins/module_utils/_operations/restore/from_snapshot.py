@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,8 @@ from .progress import DONE, Progress, RestoreState
 NEWEST = "newest"
 # Within this time of a finished restore, the same request is taken for a rerun. Later it is refused as unclear.
 RERUN_SECONDS = 86400
+# A host's clock may be this far ahead of the controller's.
+_CLOCK_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -155,6 +158,11 @@ def _newest(listings: Mapping[str, Listing]) -> str:
     if not names:
         folders = sorted({listing.folder for listing in listings.values()})
         raise InvalidInput(f"restore_snapshot: {some(sorted(listings))} has no snapshot in {some(folders)}")
+    if Snapshot(max(names)).taken_at > time.time() + _CLOCK_SECONDS:
+        raise InvalidInput(
+            f"restore_snapshot: {max(names)} is dated in the future, so the newest is not known; give a name: "
+            + others(listings, max(names))
+        )
     return max(names)
 
 

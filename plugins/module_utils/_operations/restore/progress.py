@@ -15,7 +15,7 @@ from ..._host.files import File
 FORMAT = 1
 BEGUN, SWITCHED, DONE = "begun", "switched", "done"
 # While UNFINISHED exists, preflight refuses every other operation.
-UNFINISHED, FINISHED = f"{paths.STATE}/restoring.json", f"{paths.STATE}/restored.json"
+UNFINISHED, FINISHED = paths.RESTORING, f"{paths.STATE}/restored.json"
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from ..._k8s.apply import Objects
 from ..._k8s.client import Access, Client, Object
 from ..._nodes import network_warnings, node_check, pod_traffic
 from ..._nodes.nodes import ready_condition
+from ..._pki.renewal import config as renewal
 from ..._pki.renewal import report as renewal_report
 from . import snapshots
 from .inspection import Etcd, Inspection, Unit
@@ -58,7 +59,7 @@ def inspect(request: Request) -> Inspection:
         missing=[name for name, component in planned.items() if component.files and name not in units],
         etcd=_etcd() if "etcd" in units else None,
         node_problems=node_check.problems(request.node) if request.node and "kubelet" in units else [],
-        renewal_problems=renewal_report.problems(),
+        renewal_problems=_renewal_problems() if renewal.NAME in units else [],
         snapshots=snapshots.inspect() if etcd_snapshotter.NAME in units else None,
     )
     if request.traffic:
@@ -94,6 +95,12 @@ def _with_traffic(found: Inspection, check: pod_traffic.TrafficCheck) -> Inspect
     # A fault must show twice, since a node that has just joined or switched is a moment behind.
     faults = pod_traffic.faults(check) and pod_traffic.faults(check)
     return replace(found, units=units, node_problems=faults + found.node_problems)
+
+
+def _renewal_problems() -> list[str]:
+    if (result := systemd.result(f"{renewal.JOB}.service")) != "success":
+        return [f"the last round of renewal ended with {result}; see `journalctl -u {renewal.JOB}`"]
+    return renewal_report.problems()
 
 
 def _unhealthy() -> list[str]:

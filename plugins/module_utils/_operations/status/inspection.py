@@ -12,6 +12,7 @@ from ..._base.versions import Version, version
 from ..._etcd.space import Usage
 from ..._k8s.client import Object
 from ..._nodes.nodes import ready_condition
+from ..._pki.renewal import config as renewal
 from .snapshots import Snapshots
 
 # The units that make a host an etcd member, a control plane and a node.
@@ -79,6 +80,11 @@ class Inspection:
     @property
     def unfinished(self) -> bool:
         return any(unit.unfinished for unit in self.units.values())
+
+    @property
+    def troubles(self) -> dict[str, str]:
+        """What is wrong with the units that the cluster runs on. It can do without renewal for months."""
+        return {name: unit.trouble for name, unit in self.units.items() if unit.trouble and name != renewal.NAME}
 
     @property
     def is_built(self) -> bool:

@@ -13,7 +13,7 @@ from ..._base.errors import Failure
 from ..._base.formatting import elapsed, stamp
 from ..._etcd import snapshot_folder
 from ..._etcd.snapshot_folder import Snapshot
-from ..._host import commands, files, schedules, systemd
+from ..._host import files, schedules, systemd
 
 HEADER = ["HOST", "SNAPSHOT", "AGE", "SIZE"]
 _START = f"`systemctl start {JOB}` takes one"
@@ -56,7 +56,7 @@ def missed_moment(schedule: str, delay: float, kept: list[Snapshot], started: fl
 
 
 def _last_failure() -> str:
-    result = commands.run("systemctl", "show", "--property=Result", "--value", f"{JOB}.service").strip()
+    result = systemd.result(f"{JOB}.service")
     # A job that was killed has written no cause, so one that is there is an earlier job's.
     written = files.read(etcd_snapshotter.FAILURE) if result in ("success", "exit-code") else ""
     return written or ("" if result == "success" else f"its job ended with {result}, see `journalctl -u {JOB}`")

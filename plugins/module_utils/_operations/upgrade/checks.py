@@ -120,7 +120,7 @@ def _health(upgrade: Upgrade) -> Iterator[tuple[str, str]]:
     for host, found in sorted(inspections.items()):
         node = nodes.get(upgrade.node_names.get(host, ""))
         if not found.unfinished:
-            yield from ((host, f"{name} {unit.trouble}") for name, unit in found.units.items() if unit.trouble)
+            yield from ((host, f"{name} {trouble}") for name, trouble in found.troubles.items())
             if node and not is_cordoned_by_us(node) and (reason := why_unready(node)):
                 yield host, f"its node is not Ready: {reason.rstrip('.')}"
         if found.api_error and not found.units["kube-apiserver"].trouble:

@@ -39,7 +39,10 @@ def allowed(request: Object, cluster: Cluster) -> tuple[Certificate, str]:
     pem = base64.b64decode(spec["request"]).decode(errors="replace")
     if present is None or not x509.is_request_of(pem, present):
         raise Denied("it does not show that its requester has the key of the certificate")
-    issuers = [name for name, authority in cluster.authorities.items() if x509.is_signed_by(present, authority)]
+    try:
+        issuers = [name for name, authority in cluster.authorities.items() if x509.is_signed_by(present, authority)]
+    except x509.UNREADABLE:
+        issuers = []
     if not issuers or x509.is_authority(present):
         raise Denied("the certificate is not one that the cluster's CA or etcd's has issued to a component")
     wanted = x509.described(present, request["metadata"]["name"], issuers[0])

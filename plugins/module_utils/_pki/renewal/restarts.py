@@ -72,7 +72,7 @@ def _restart(planned: Component) -> bool:
         if component.was_started_on_present_files(planned.name):
             return False
         raise Failure("a flag of yours names a renewed certificate; run boatyard.kube.certificates")
-    if any(files.read(file.path) != file.content for file in planned.files) and state.load(planned.name).started_with:
+    if _is_edited(planned):
         # Nobody is there to see an edit by hand undone, so the unit is restarted on its files as they are.
         with changes.locking(paths.STATE):
             systemd.control("restart", planned.unit)
@@ -83,6 +83,13 @@ def _restart(planned: Component) -> bool:
     reason = "it is due" if planned.name == API_SERVER else ""
     component.refresh([planned.name], changes, lambda _: None, in_turn=True, restart_reason=reason)
     return f"restart {planned.unit}" in changes.actions
+
+
+def _is_edited(planned: Component) -> bool:
+    """A kubeconfig is as planned with the new certificate, and after a rollback with the old one."""
+    known, wanted = state.load(planned.name), [*planned.files, *(item.file() for item in planned.kubeconfigs)]
+    ours = {(file.path, file.content) for file in (*wanted, *known.good_files)}
+    return bool(known.started_with) and any((file.path, files.read(file.path)) not in ours for file in wanted)
 
 
 def _installed() -> list[Component]:

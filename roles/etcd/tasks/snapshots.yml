@@ -1,0 +1,4 @@
+---
+- name: Run the timer that takes snapshots
+  boatyard.kube.internal.component:
+    plan: etcd_snapshots
