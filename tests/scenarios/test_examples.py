@@ -170,7 +170,7 @@ def restored(_):
 AFTER = {
     "reset": emptied,
     "host": no_ca_is_made_past_a_broken_control_plane,
-    "addons": built_as_bootstrap_would,
+    "renewal": built_as_bootstrap_would,
     "remove_node": removed,
     "restore": restored,
 }
