@@ -14,7 +14,8 @@ from ...plugin_utils._planning import Result
 
 class ActionModule(InspectingAction):
     def act(self, args: dict[str, Any]) -> Result:
-        if args.get("state") == "drained":
+        # The trial drain of all nodes at the start is in check mode, and is nobody's turn.
+        if args.get("state") == "drained" and not self._task.check_mode:
             _run_state.begin_turn(self.own_host, self.variables["ansible_play_batch"])
         result = self._drain_or_uncordon(args)
         if args.get("state") == "serving" and not result.get("failed"):

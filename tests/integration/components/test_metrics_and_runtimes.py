@@ -63,7 +63,7 @@ def member(tmp_path_factory):
     planned = etcd.member(Inventory().add("cp", {"kube_metrics_address": "node", **variables}))
     moved = {
         f"{paths.PKI}/etcd": str(folder),
-        os.path.dirname(planned.etcdctl): str(lab.tool("etcd").parent),
+        os.path.dirname(planned.component.links["/usr/local/bin/etcdutl"]): str(lab.tool("etcd").parent),
         "192.0.2.1:2381": f"127.0.0.2:{metrics_port}",
         "192.0.2.1": "127.0.0.2",
     }
