@@ -8,11 +8,9 @@ argument_specs:
     author: The boatyard.kube maintainers
     version_added: 0.1.0
     examples: |
-      - name: Let the certificates of an inventory with other group names renew themselves
-        hosts: masters:workers
+      - name: Let the certificates renew themselves
+        hosts: kube_control_plane:kube_node
         become: true
-        vars:
-          kube_control_plane_hosts: "{{ groups.masters }}"
         roles: [boatyard.kube.pki, boatyard.kube.renewal]
     # From here on, written by `make generate` from plugins/module_utils.
     options:
