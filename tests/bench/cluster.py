@@ -1,33 +1,60 @@
 """Installs and reruns on the lab's hosts, which these throw away."""
 
 import json
-import re
+import shlex
 import tempfile
+from contextlib import ExitStack
 from functools import partial
 
 from tests import lab
 from tests.scenarios import kubeadm_images
-from tests.scenarios.cluster import HOSTS, kubectl, ready_nodes
+from tests.scenarios.cluster import HOSTS, ask_service, eventually, kubectl, ready_nodes, start_workload
 from tests.scenarios.playbooks import bootstrap, play
 
 from . import kubeadm_script
+from .delay import delayed
 from .measure import ROUNDS, Row, Side, compare, timed
 
 
 def install():
+    runs = []
+    yield _beside_kubeadm("Empty hosts to Ready nodes and working DNS", {}, runs)
+    yield Row("Lines that an install prints", "", [len(run.output.splitlines()) for run in runs], [], 122, "lines")
+
+
+def distant():
+    lab.start_services()
+    with lab.inside(), ExitStack() as proxies:
+        ports = {host: proxies.enter_context(delayed(f"{lab.host(host).address}:22", 0.050)) for host in HOSTS}
+        row = _beside_kubeadm("The same with a 50 ms round trip", ports, [])
+    yield row
+
+
+def _beside_kubeadm(work, proxies, runs):
+    """`proxies` has, by host, the address through which SSH is to reach it."""
     lab.start_services()
     kubeadm_images.push_control_plane(lab.KUBE_VERSION)
-    empty, runs = partial(lab.fresh, *HOSTS), []
+    kubeadm_images.push_addons(lab.KUBE_VERSION)
+    options = {host: _through(address, host) for host, address in proxies.items()}
+    extra_args = {host: shlex.join(words) for host, words in options.items()}
+    variables = {"through": extra_args, "ansible_ssh_extra_args": "{{ through[inventory_hostname] }}"} if proxies else {}
 
-    def all_ready():
+    def check():
         assert ready_nodes() == sorted(HOSTS)
+        start_workload()
+        assert eventually(ask_service)
 
-    ours = Side(lambda: runs.append(bootstrap()), empty, all_ready)
-    theirs = Side(partial(kubeadm_script.build, *HOSTS), empty)
-    yield compare("Empty hosts to all nodes Ready", "a script with kubeadm", ours, theirs, 1.5)
-    executions = [sum(map(int, re.findall(r" (?:ok|skipped)=(\d+)", run.output))) for run in runs]
-    yield Row("Task executions in an install", "", executions, limit=200, unit="tasks")
+    empty = partial(lab.fresh, *HOSTS)
+    ours = Side(lambda: runs.append(bootstrap(**variables)), empty, check)
+    theirs = Side(partial(kubeadm_script.build, *HOSTS, ssh_options=options), empty, check)
+    row = compare(work, "a script with kubeadm", ours, theirs, 0.75)
     lab.discard()
+    return row
+
+
+def _through(proxy, host):
+    address, port = proxy.split(":")
+    return ["-o", f"HostName={address}", "-o", f"Port={port}", "-o", f"HostKeyAlias={lab.host(host).address}"]
 
 
 def rerun():
@@ -40,7 +67,8 @@ def rerun():
     with tempfile.NamedTemporaryFile("w", suffix=".yml") as pings:
         json.dump([{"hosts": "all", "gather_facts": False, "tasks": [{"ansible.builtin.ping": None}] * 25}], pings)
         pings.flush()
-        yield compare("Rerun with nothing to change", "25 pings", Side(unchanged), Side(partial(play, pings.name)), 1)
+        theirs = Side(partial(play, pings.name))
+        yield compare("Rerun with nothing to change", "25 pings", Side(unchanged), theirs, 0.35)
     lab.discard()
 
 
@@ -62,4 +90,4 @@ def growth():
     lab.discard()
 
 
-BENCHMARKS = {"install": install, "rerun": rerun, "growth": growth}
+BENCHMARKS = {"install": install, "distant": distant, "rerun": rerun, "growth": growth}

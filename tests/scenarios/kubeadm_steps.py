@@ -22,12 +22,14 @@ _CERTIFICATE_KEY = "0123456789abcdef" * 4
 # The checks are about the machine's kernel and size, which a lab host cannot choose.
 _REGISTRATION = {"ignorePreflightErrors": ["all"], "imagePullSerial": False}
 # The machine may lack CAP_SYS_RESOURCE, and the size of the conntrack table is not a host's to set.
-_PROXY = {
+PROXY = {
     "apiVersion": "kubeproxy.config.k8s.io/v1alpha1",
     "kind": "KubeProxyConfiguration",
     "oomScoreAdj": 0,
     "conntrack": {"maxPerCore": 0},
 }
+# On cgroup v1, systemd prunes this slice while it has no process, and a first pod then starts 12 s late.
+HOLD_SLICE = "systemd-run --unit=hold-slice --slice=kubepods-burstable.slice --property=Delegate=yes sleep infinity"
 _DOWNLOAD = "import shutil, sys, urllib.request as r; shutil.copyfileobj(r.urlopen(sys.argv[1]), sys.stdout.buffer)"
 
 
@@ -109,7 +111,7 @@ def init_configuration(host, **registration):
 
 def init(cluster, kubelet, *flags, proxy=None, **registration):
     """Leaves root's kubectl working on cp1, and the add-ons on their way."""
-    documents = [init_configuration("cp1", **registration), cluster, KUBELET | kubelet, _PROXY | (proxy or {})]
+    documents = [init_configuration("cp1", **registration), cluster, KUBELET | kubelet, PROXY | (proxy or {})]
     _kubeadm("cp1", ["init", *flags], documents)
     _copy_admin_kubeconfig("cp1")
     # The lab's CoreDNS is older than the cache plugin's `disable`. No pod has read the file, as there is no CNI yet.
@@ -119,14 +121,18 @@ def init(cluster, kubelet, *flags, proxy=None, **registration):
     kubectl("create", "-f", "-", input=Path(__file__).with_name("pod_network.yml").read_text())
 
 
-def join(host, endpoint, control_plane=False):
+def join_configuration(endpoint):
     token = {"apiServerEndpoint": endpoint, "token": _TOKEN, "unsafeSkipCAVerification": True}
-    document = {
+    return {
         **API,
         "kind": "JoinConfiguration",
         "discovery": {"bootstrapToken": token},
         "nodeRegistration": _REGISTRATION,
     }
+
+
+def join(host, endpoint, control_plane=False):
+    document = join_configuration(endpoint)
     if control_plane:
         local = {"advertiseAddress": lab.host(host).address}
         document["controlPlane"] = {"localAPIEndpoint": local, "certificateKey": _CERTIFICATE_KEY}
@@ -144,8 +150,7 @@ def await_addons(nodes):
 def _kubeadm(host, argv, documents):
     run_script(
         host,
-        # On cgroup v1, systemd prunes this slice while it has no process, and a first pod then starts 12 s late.
-        "systemd-run --unit=hold-slice --slice=kubepods-burstable.slice --property=Delegate=yes sleep infinity",
+        HOLD_SLICE,
         shlex.join(["kubeadm", *argv, "--config", CONFIG]),
         "systemctl stop hold-slice",
         files={CONFIG: yaml.safe_dump_all(documents)},
