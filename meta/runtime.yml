@@ -45,6 +45,7 @@ plugin_routing:
     internal.backup: {action_plugin: boatyard.kube.internal.backup}
     internal.cfssl_keys: {action_plugin: boatyard.kube.planned}
     internal.choose_versions: {action_plugin: boatyard.kube.internal.choose_versions}
+    internal.cluster_summary: {action_plugin: boatyard.kube.internal.cluster_summary}
     internal.component: {action_plugin: boatyard.kube.planned}
     internal.component_refresh: {action_plugin: boatyard.kube.planned}
     internal.download: {action_plugin: boatyard.kube.internal.download}
@@ -78,6 +79,7 @@ plugin_routing:
     internal.restore_step: {action_plugin: boatyard.kube.internal.restore_step}
     internal.save_kubeconfig: {action_plugin: boatyard.kube.internal.save_kubeconfig}
     internal.status_report: {action_plugin: boatyard.kube.internal.status_report}
+    internal.steps: {action_plugin: boatyard.kube.internal.steps}
     internal.token_issuers: {action_plugin: boatyard.kube.planned}
     internal.upgrade_check: {action_plugin: boatyard.kube.internal.upgrade_check}
     internal.upgrade_node: {action_plugin: boatyard.kube.internal.upgrade_node}

@@ -51,22 +51,13 @@ paths:
   elements: str
 """
 
-from typing import Any
-
 from ..module_utils._adapter import PLAN_OPTION, prefer_python_with, run_module
-from ..module_utils._host.module_call import ModuleCall
-from ..module_utils._pki.host_certificates import install
-from ..module_utils._pki.model import CERTIFICATES_OPTION, DIRECTORY_OPTION, read_certificates
+from ..module_utils._pki.host_certificates import run_install
+from ..module_utils._pki.model import CERTIFICATES_OPTION, DIRECTORY_OPTION
 
 ARGUMENT_SPEC = {**PLAN_OPTION, **DIRECTORY_OPTION, **CERTIFICATES_OPTION, "signed": {"type": "dict", "required": True}}
 
 
-def work(call: ModuleCall) -> dict[str, Any]:
-    params, changes = call.params, call.changes
-    install(params["directory"], read_certificates(params["certificates"]), params["signed"], changes)
-    return changes.result()
-
-
 if __name__ == "__main__":
     prefer_python_with("cryptography")
-    run_module(work, ARGUMENT_SPEC)
+    run_module(run_install, ARGUMENT_SPEC)

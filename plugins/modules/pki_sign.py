@@ -47,13 +47,10 @@ signed:
   type: dict
 """
 
-from typing import Any
-
 from ..module_utils._adapter import PLAN_OPTION, prefer_python_with, run_module
-from ..module_utils._host.module_call import ModuleCall
-from ..module_utils._pki.model import CERTIFICATES_OPTION, DIRECTORY_OPTION, read_certificates
-from ..module_utils._pki.signing import sign_all
-from ..module_utils._pki.sources import CFSSL_OPTIONS, read_servers
+from ..module_utils._pki.model import CERTIFICATES_OPTION, DIRECTORY_OPTION
+from ..module_utils._pki.signing import run
+from ..module_utils._pki.sources import CFSSL_OPTIONS
 
 ARGUMENT_SPEC = {
     **PLAN_OPTION,
@@ -64,12 +61,6 @@ ARGUMENT_SPEC = {
 }
 
 
-def work(call: ModuleCall) -> dict[str, Any]:
-    params = call.params
-    wanted = read_certificates(params["certificates"])
-    return {"signed": sign_all(params["directory"], wanted, params["requests"], read_servers(params))}
-
-
 if __name__ == "__main__":
     prefer_python_with("cryptography")
-    run_module(work, ARGUMENT_SPEC)
+    run_module(run, ARGUMENT_SPEC)

@@ -17,7 +17,7 @@ class ActionModule(NoLogAction):
         context = self.context(self.target_host)
         wanted = [(config, dest) for config, dest in kubeconfigs(context) if dest]
         if not wanted:
-            return {"changed": False, "skipped": True, "msg": "kube_admin_kubeconfig is not set"}
+            return {"changed": False, "msg": "kube_admin_kubeconfig is not set"}
         changes = Changes(self._task.check_mode)
         for config, dest in wanted:
             options = {**asdict(config), "assume_changed": context.pending, "return_content": True}

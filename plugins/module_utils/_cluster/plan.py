@@ -38,6 +38,8 @@ def preparation(context: HostContext) -> ArtifactsSpec:
         links=context.command_links({name: item.program(name) for item in commands for name in item.programs}),
         command_files=crictl.files(context) if context.member.node else [],
         program_checks=[program_check for component in components for program_check in component.program_checks],
+        # On a host that runs a part of the cluster, no package comes before every host's flags have been checked.
+        early_packages=[] if context.facts.in_cluster else setup(context).packages,
     )
 
 

@@ -152,17 +152,15 @@ def kubeconfigs(context: HostContext) -> list[tuple[KubeconfigSpec, str]]:
 
 def shared_options(context: HostContext) -> dict[str, Any]:
     context.require_control_plane()
-    return {
-        "owners": {} if credentials.root_owns_keys(context) else credentials.SHARED_KEYS,
-        **cfssl_options(context.settings.pki),
-    }
+    options = context.settings.pki
+    owners = {} if credentials.root_owns_keys(context) else credentials.SHARED_KEYS
+    made = {"algorithm": options.key_algorithm, "days": options.ca_days}
+    return {"owners": owners, **made, "supplied": {}, "supplied_keys": {}, **cfssl_options(options)}
 
 
 def authority_options(context: HostContext) -> dict[str, Any]:
-    options = context.settings.pki
-    certificates, keys = _supplied(options)
-    made = {"algorithm": options.key_algorithm, "days": options.ca_days}
-    return {**shared_options(context), **made, "supplied": certificates, "supplied_keys": keys}
+    certificates, keys = _supplied(context.settings.pki)
+    return {**shared_options(context), "supplied": certificates, "supplied_keys": keys}
 
 
 def cfssl_options(options: PkiOptions) -> dict[str, Any]:

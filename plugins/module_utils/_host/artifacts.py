@@ -15,7 +15,7 @@ import re
 import shutil
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 from typing import IO, Any
 from urllib.parse import quote, unquote, urlsplit
@@ -83,6 +83,8 @@ class ArtifactsSpec:
     # These configure such programs. A file that someone else has written stays.
     command_files: list[File] = field(default_factory=list)
     program_checks: list[ProgramCheck] = field(default_factory=list)
+    # These are installed during the downloads. The module host_setup tries again, and reports a failure.
+    early_packages: list[str] = field(default_factory=list)
 
 
 def run(call: ModuleCall) -> dict[str, Any]:
@@ -93,22 +95,43 @@ def run(call: ModuleCall) -> dict[str, Any]:
         downloads = preparation.downloads
         if not downloads.from_controller and not downloads.mirror.startswith("http://"):
             packages.ensure(preparation.package_manager, ["ca-certificates"], downloads.proxy_environment, changes)
-        install(replace(downloads, artifacts=[item for item in downloads.artifacts if not item.optional]), changes)
-        absent = [
-            item.program(name)
-            for item in downloads.artifacts
-            if item.optional and not _install_if_offered(item, downloads, changes, call.warn)
-            for name in item.programs
-        ]
-        for path, target in preparation.links.items():
-            if target not in absent and files.is_ours_to_link(path, paths.RELEASES):
-                changes.link(path, target)
-        for file in preparation.command_files:
-            if not os.path.lexists(file.path) or files.is_ours(file.path):
-                changes.write(file)
-        check_all(preparation.flag_checks, changes.check_mode)
-        check_configs(preparation.config_checks)
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(1) as pool:
+            installing = pool.submit(_install_early_packages, preparation, changes.check_mode)
+            _install_and_check(preparation, changes, call.warn)
+        for action in installing.result():
+            changes.note(action)
     return changes.result()
+
+
+def _install_early_packages(preparation: ArtifactsSpec, check_mode: bool) -> list[str]:
+    """Returns what was done."""
+    changes, environment = Changes(check_mode), preparation.downloads.proxy_environment
+    try:
+        packages.ensure(preparation.package_manager, preparation.early_packages, environment, changes)
+    except Failure:
+        return []
+    return [] if check_mode else changes.actions
+
+
+def _install_and_check(preparation: ArtifactsSpec, changes: Changes, warn: Warn) -> None:
+    downloads = preparation.downloads
+    install(replace(downloads, artifacts=[item for item in downloads.artifacts if not item.optional]), changes)
+    absent = [
+        item.program(name)
+        for item in downloads.artifacts
+        if item.optional and not _install_if_offered(item, downloads, changes, warn)
+        for name in item.programs
+    ]
+    for path, target in preparation.links.items():
+        if target not in absent and files.is_ours_to_link(path, paths.RELEASES):
+            changes.link(path, target)
+    for file in preparation.command_files:
+        if not os.path.lexists(file.path) or files.is_ours(file.path):
+            changes.write(file)
+    check_all(preparation.flag_checks, changes.check_mode)
+    check_configs(preparation.config_checks)
 
 
 def upload_name(source: str) -> str:
@@ -197,7 +220,8 @@ def is_offered(url: str) -> bool:
 def _install(artifact: Artifact, downloads: Downloads) -> None:
     expected = artifact.sha256 or _published_checksum(artifact, downloads)
     files.make_folders(artifact.folder)
-    with files.writing(artifact.folder), tempfile.TemporaryFile(dir=artifact.folder) as download:
+    is_archive = artifact.source.endswith((".tar.gz", ".tgz"))
+    with files.writing(artifact.folder), _download_file(artifact, is_archive) as download:
         actual = _fetch(artifact.source, downloads, download, MAX_DOWNLOAD)
         if actual != expected:
             origin = "the configured checksum" if artifact.sha256 else artifact.checksum_source
@@ -205,12 +229,17 @@ def _install(artifact: Artifact, downloads: Downloads) -> None:
                 f"wrong checksum for {artifact.source}: the file has SHA-256 {actual}, but {origin} says {expected}. "
                 "Nothing of it was installed; check the mirror and kube_artifact_checksums"
             )
-        if artifact.source.endswith((".tar.gz", ".tgz")):
+        if is_archive:
             _unpack(artifact, download)
-        else:
-            _place(artifact.program(artifact.programs[0]), download)
     sizes = {name: os.path.getsize(artifact.program(name)) for name in artifact.programs}
     files.store(File(artifact.receipt, json.dumps({"format": 1, "sha256": actual, "sizes": sizes})))
+
+
+def _download_file(artifact: Artifact, is_archive: bool) -> AbstractContextManager[IO[bytes]]:
+    """A bare binary is written only once. It gets its name and its mode when the block has ended without an error."""
+    if is_archive:
+        return tempfile.TemporaryFile(dir=artifact.folder)
+    return files.replacing(artifact.program(artifact.programs[0]), 0o755)
 
 
 def _published_checksum(artifact: Artifact, downloads: Downloads) -> str:
@@ -234,6 +263,8 @@ def _unpack(artifact: Artifact, download: IO[bytes]) -> None:
             if content:
                 _place(artifact.program(name), content)
                 wanted.remove(name)
+            if not wanted:
+                break
     if wanted:
         raise Failure(f"{artifact.source} does not contain {', '.join(sorted(wanted))}")
 

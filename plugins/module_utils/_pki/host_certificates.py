@@ -23,6 +23,13 @@ def run_request(call: ModuleCall) -> dict[str, Any]:
     return changes.result(requests=requests, reasons=reasons)
 
 
+def run_install(call: ModuleCall) -> dict[str, Any]:
+    """Does the work of the module pki_install."""
+    params, changes = call.params, call.changes
+    install(params["directory"], read_certificates(params["certificates"]), params["signed"], changes)
+    return changes.result()
+
+
 def request(
     folder: str, wanted: list[Certificate], authorities: Mapping[str, str], changes: Changes, renew: bool = False
 ) -> tuple[dict[str, str], dict[str, str]]:

@@ -4,12 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from .._base import libraries, pem
 from .._base.errors import Failure
 from .._host import files
+from .._host.module_call import ModuleCall
 from . import cfssl
-from .model import DEFAULT_DAYS, Certificate
+from .model import DEFAULT_DAYS, Certificate, read_certificates
+from .sources import read_servers
+
+
+def run(call: ModuleCall) -> dict[str, Any]:
+    """Does the work of the module pki_sign."""
+    params = call.params
+    wanted = read_certificates(params["certificates"])
+    return {"signed": sign_all(params["directory"], wanted, params["requests"], read_servers(params))}
 
 
 def sign_all(
