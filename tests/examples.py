@@ -12,7 +12,7 @@ ORDER = [
     (ROLE, "reset"),
     (ROLE, "preflight host pki etcd apiserver controller_manager scheduler joining"),
     (ROLE, "balancer containerd kubelet proxy network addons renewal"),
-    (NODE, "host_state choose_versions preflight dry_run"),
+    (NODE, "host_state choose_versions preflight dry_run steps cluster_summary"),
     (NODE, "artifacts host_setup etcd_member component component_refresh joining"),
     (NODE, "manifests nodes ready_nodes addons node_check bootstrap_token save_kubeconfig userdata_issue"),
     (NODE, "encapsulation pod_traffic network_warnings token_issuers virtual_address"),

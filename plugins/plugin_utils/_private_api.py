@@ -33,6 +33,10 @@ _SUDO_RS = (
 )
 
 
+# With this in its result, a task's failure is printed as indented JSON, so each item of a list has a line of its own.
+INDENTED_RESULT = {"_ansible_verbose_always": True}
+
+
 def run_folder() -> str:
     """Returns the folder that Ansible makes for this run. Asking the configuration would make a new one each time."""
     return str(vars(constants)["DEFAULT_LOCAL_TMP"])

@@ -141,6 +141,9 @@ def test_a_rerun_changes_and_restarts_nothing():
     rerun = bootstrap("-vvv")
     assert rerun.changed == {}
     assert set(re.findall(r"Using module file \S+/(\w+)\.py", rerun.output)) == {"host_state", "dry_run"}
+    assert "skipping:" not in rerun.output
+    assert f"Kubernetes {lab.KUBE_VERSION} is running, and its nodes are Ready." in rerun.output
+    assert "Nodes: cp1 (control plane), node1, node2" in rerun.output
     assert bootstrap("--check", "--diff").changed == {}
     assert restarted(units) == set()
     assert files() == written

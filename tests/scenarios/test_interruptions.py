@@ -13,16 +13,16 @@ HOSTS = ["cp1", "cp2", "node1"]
 BOOTSTRAP = "boatyard.kube.bootstrap"
 # A task, and the seconds into it.
 MOMENTS = [
-    ("Prepare the operating system", 4),
+    ("Fetch and check the binaries", 6),
     ("Fetch and check the binaries", 2),
     ("Keep the CAs and shared keys", 0.6),
-    ("Install the shared secrets", 0.4),
+    ("Request the certificates that are due", 0.4),
     ("Install them", 0.5),
     ("Start or bootstrap etcd", 1.2),
     ("Run kube-apiserver", 2),
-    ("Run containerd", 1),
-    ("Run the kubelet", 1.5),
-    ("Apply the addons", 0),
+    ("Run containerd and the kubelet", 1),
+    ("Run kube-proxy and the pod network", 1.5),
+    ("Wait until the nodes are Ready, and apply the addons", 2),
 ]
 
 

@@ -149,7 +149,7 @@ def test_dns_that_does_not_answer_is_a_problem_and_fails_that_node_alone():
 def test_a_runtime_that_starts_no_pod_fails_the_run_and_the_next_one_too():
     runtime = {"containerd": {"runtimes": {"runc": {"options": {"BinaryName": "/usr/bin/false"}}}}}
     broken = {"containerd_extra_config": {"plugins": {"io.containerd.cri.v1.runtime": runtime}}}
-    killed("boatyard.kube.bootstrap", "Run kube-proxy", arguments=("--limit", "node2"), **broken)
+    killed("boatyard.kube.bootstrap", "Run kube-proxy and the pod network", arguments=("--limit", "node2"), **broken)
 
     run = bootstrap("--limit", "node2", check=False, **broken)
 
@@ -204,7 +204,7 @@ def test_a_deleted_node_registers_again_and_its_pods_move_to_its_new_range():
 
 def test_a_ready_condition_from_before_the_kubelets_lost_their_rights_is_not_believed():
     allowed = {"apiserver_authorization_mode": ["RBAC"], "kube_allow_changes": ["apiserver_authorization_mode"]}
-    killed("boatyard.kube.bootstrap", "Run containerd", **allowed)
+    killed("boatyard.kube.bootstrap", "Run containerd and the kubelet", **allowed)
 
     assert "put Node in apiserver_authorization_mode" in problems()
 

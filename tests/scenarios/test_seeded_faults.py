@@ -38,7 +38,12 @@ ROUNDS = {BOOTSTRAP: 40, BACKUP: 40, RESTORE: 10, ROTATE: 10}
 # A little less than a run takes.
 SECONDS = {BOOTSTRAP: 18, BACKUP: 4, RESTORE: 25, ROTATE: 80}
 TASKS = {
-    BOOTSTRAP: ["Prepare the operating system", "Run kube-apiserver", "Run the kubelet", "Run the network"],
+    BOOTSTRAP: [
+        "Prepare the operating system",
+        "Run kube-apiserver",
+        "Run containerd and the kubelet",
+        "Run kube-proxy and the pod network",
+    ],
     BACKUP: ["Save the snapshot, the secrets and the images"],
     RESTORE: [
         "Build each member's data from the snapshot",

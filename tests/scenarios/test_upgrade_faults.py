@@ -70,7 +70,7 @@ def test_check_mode_tells_what_would_happen_and_does_none_of_it():
 
 
 def test_a_killed_run_is_taken_up_by_the_next():
-    killed(UPGRADE, "Write the users' kubeconfigs")
+    killed(UPGRADE, "Write the users' kubeconfigs, and grant their rights")
     taken = snapshots()
     assert_one_snapshot_that_restores()
 

@@ -109,8 +109,7 @@ def test_the_roles_argument_specs_are_current():
 
 
 def test_roles_use_every_part_of_the_plan_and_no_other():
-    lines = (line.split() for path in ROOT.glob("roles/*/tasks/*.yml") for line in path.read_text().splitlines())
-    assert {words[1] for words in lines if words[:1] == ["plan:"]} == set(STEPS)
+    assert {step for path in ROOT.glob("roles/*/tasks/*.yml") for step in steps_in(path)} == set(STEPS)
 
 
 def test_code_for_hosts_has_the_syntax_of_python_3_9():

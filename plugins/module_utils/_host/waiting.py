@@ -16,7 +16,7 @@ def wait_until(unmet: Callable[[], list[str]], timeout: float) -> None:
         elapsed = time.monotonic() - started
         if elapsed > limit:
             raise timeouts.TimedOut(f"{timeouts.ran_out(limit)}: " + "; ".join(reasons))
-        time.sleep(0.2 + elapsed / 30)
+        time.sleep(0.1 + elapsed / 30)
 
 
 def wait_unless_checking(unmet: Callable[[], list[str]], timeout: float, changes: Changes) -> None:

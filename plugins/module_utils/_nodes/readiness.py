@@ -76,9 +76,9 @@ def converge(wanted: Readiness, changes: Changes, warn: Warn) -> None:
             client.patch(f"/api/v1/nodes/{node.name}", "merge-patch+json", note)
 
 
-def renewed_at(lease: Object) -> float:
-    """Returns the last renewal by the API server's clock. The lease's own renewTime is by the node's clock."""
-    stamps = [entry["time"] for entry in lease["metadata"].get("managedFields", [])]
+def kubelet_wrote_at(found: Object) -> float:
+    """Returns the time by the API server's clock. A lease's own renewTime is by the node's clock."""
+    stamps = [entry["time"] for entry in found["metadata"].get("managedFields", []) if entry["manager"] == "kubelet"]
     return datetime.strptime(max(stamps), RFC3339).replace(tzinfo=timezone.utc).timestamp() if stamps else 0
 
 
@@ -100,15 +100,16 @@ class _Poller:
             return f"node {name} is not Ready: {condition.get('message', 'it reports nothing')}"
         if self._wanted.own_network and not node["spec"].get("podCIDRs"):
             return f"node {name} has no pod range; see `journalctl -u kube-controller-manager` on the control planes"
-        if not self._has_reported(name):
+        # A new kubelet writes its Node at once, but its first lease up to 10 s later.
+        if kubelet_wrote_at(node) < self._wanted.api_changed_at and not self._has_renewed_lease(name):
             return f"the kubelet of {name} has not reported since the API server changed; see `journalctl -u kubelet`"
         self.ready[name] = node
         return ""
 
-    def _has_reported(self, name: str) -> bool:
+    def _has_renewed_lease(self, name: str) -> bool:
         """Checks the lease, since a Node stays Ready for most of a minute after its kubelet is locked out."""
         lease = self._client.get(f"{_LEASES}/{name}")
         version = lease["metadata"]["resourceVersion"] if lease else ""
         # A lease that changes while it is watched is proof even if the clocks disagree.
         has_moved = self._first_versions.setdefault(name, version) != version
-        return lease is not None and (has_moved or renewed_at(lease) >= self._wanted.api_changed_at)
+        return lease is not None and (has_moved or kubelet_wrote_at(lease) >= self._wanted.api_changed_at)

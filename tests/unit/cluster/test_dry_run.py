@@ -5,29 +5,29 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
-from ansible_collections.boatyard.kube.plugins.module_utils._cluster import dry_run, plan, registry
+from ansible_collections.boatyard.kube.plugins.module_utils._cluster import dry_run, plan, registry, steps
 
-from tests.collection import module_named
+from tests.collection import module_named, steps_in
 
 ROOT = Path(__file__).resolve().parents[3]
 
 
-def test_each_step_of_the_dry_run_has_the_module_of_its_task(inventory):
+def test_a_task_that_runs_one_step_has_that_steps_module():
     tasks = "".join(path.read_text() for path in ROOT.glob("roles/*/tasks/*.yml"))
-    modules = {
-        step: module for module, step in re.findall(r"boatyard\.kube\.(?:internal\.)?(\w+):\n +plan: (\w+)", tasks)
-    }
-    steps = plan.dry_run_steps(inventory.add("cp", {"joining_enabled": True}), is_primary=True)
-    assert steps.items() <= modules.items()
-    assert {"etcd", "kubelet", "joining", "addons"} <= steps.keys()
+    named = re.findall(r"boatyard\.kube\.(?:internal\.)?(\w+):\n +plan: (\w+)", tasks)
+    assert len(named) > 20
+    assert [(module, step) for module, step in named if plan.STEPS[step].module != module] == []
 
 
-def test_the_dry_run_has_the_function_that_each_of_its_modules_runs(inventory):
+def test_bootstrap_runs_every_step_of_the_dry_run(inventory):
     oidc = {"jwt": [{"issuer": {"url": "https://example.org"}}]}
     context = inventory.add("cp", {"joining_enabled": True, "apiserver_authentication_config": oidc})
-    assert set(plan.dry_run_steps(context, is_primary=True).values()) == dry_run.FUNCTIONS.keys()
-    for name in dry_run.FUNCTIONS.keys() - {"pki_request"}:
-        assert module_named(name).run is dry_run.FUNCTIONS[name]
+    assert plan.dry_run_steps(context, is_primary=True).keys() <= set(steps_in("playbooks/bootstrap.yml"))
+
+
+@pytest.mark.parametrize("module", sorted({plan.STEPS[step].module for step in steps_in("playbooks/bootstrap.yml")}))
+def test_a_step_does_the_work_of_its_module(module):
+    assert steps.work_of(module) in vars(module_named(module)).values()
 
 
 def test_the_registry_has_every_component_that_has_a_definition():
@@ -58,5 +58,5 @@ def test_only_a_step_with_nothing_to_do_or_to_say_is_settled(monkeypatch, work, 
         work(call.changes, call.warn)
         return call.changes.result()
 
-    monkeypatch.setitem(dry_run.FUNCTIONS, "host_setup", run)
+    monkeypatch.setattr(dry_run, "work_of", lambda _: run)
     assert list(dry_run.unchanged_steps({"host": ("host_setup", {})}, check_mode=True)) == settled

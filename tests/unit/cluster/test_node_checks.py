@@ -69,20 +69,32 @@ def test_a_change_in_this_run_counts_before_that_of_the_host_state(inventory):
 class Api:
     """A Ready node, on which a pod has started since its last change."""
 
-    def __init__(self, renews):
-        self.renews, self.version = renews, 1
+    def __init__(self, renews, writer):
+        self.renews, self.writer, self.version = renews, writer, 1
 
     def get(self, path):
         if "/leases/" in path:
             self.version += self.renews
-            return {"metadata": {"resourceVersion": str(self.version), "managedFields": [{"time": NOON}]}}
-        metadata = {"name": "n", "annotations": {readiness.ANNOTATION: "1"}}
+            written = [{"manager": "kubelet", "time": NOON}]
+            return {"metadata": {"resourceVersion": str(self.version), "managedFields": written}}
+        written = [{"manager": self.writer, "time": "2099-01-01T00:00:00Z"}]
+        metadata = {"name": "n", "annotations": {readiness.ANNOTATION: "1"}, "managedFields": written}
         return {"metadata": metadata, "spec": {}, "status": {"conditions": [{"type": "Ready", "status": "True"}]}}
 
 
-@pytest.mark.parametrize(("renews", "seconds", "believed"), [(False, -1, True), (False, 1, False), (True, 1, True)])
-def test_ready_is_believed_only_of_a_kubelet_that_reported_after_the_change(monkeypatch, renews, seconds, believed):
-    monkeypatch.setattr(readiness, "connect", lambda *_: Api(renews))
+@pytest.mark.parametrize(
+    ("renews", "seconds", "node_written_by", "believed"),
+    [
+        (False, -1, "kube-controller-manager", True),
+        (False, 1, "kube-controller-manager", False),
+        (True, 1, "kube-controller-manager", True),
+        (False, 1, "kubelet", True),
+    ],
+)
+def test_ready_is_believed_only_of_a_kubelet_that_reported_after_the_change(
+    monkeypatch, renews, seconds, node_written_by, believed
+):
+    monkeypatch.setattr(readiness, "connect", lambda *_: Api(renews, node_written_by))
     wanted = readiness.Readiness(None, [readiness.ExpectedNode("n", "1", "")], 0.1, NOON_SECONDS + seconds, False)
     if believed:
         readiness.converge(wanted, Changes(check_mode=False), pytest.fail)
