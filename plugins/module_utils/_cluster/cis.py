@@ -64,7 +64,7 @@ _CHECKS: dict[str, list[tuple[str, str, Condition]]] = {
     ],
     "kube-proxy": [("4.3.1", "metrics-bind-address", lambda value: not value or value.startswith("127.0.0.1"))],
 }
-# Metrics on the node's address are asked for by a variable of their own, and docs/security.md lists the deviation.
+# Metrics on the node's address have their own variable, and docs/reference/security.md lists the deviation.
 _OF_METRICS = ("1.3.7", "1.4.2", "4.3.1")
 
 

@@ -156,7 +156,7 @@ def test_pods_of_ciliums_own_pool_are_not_taken_for_stranded(inventory):
             "needs one address of the API",
         ),
         ({**CILIUM, "apiserver_allow_privileged": False}, "apiserver_allow_privileged: Cilium needs it"),
-        ({"kube_network": "Calico"}, "docs/calico.md"),
+        ({"kube_network": "Calico"}, "docs/reference/networks.md"),
     ],
 )
 def test_what_cannot_work_is_refused(inventory, variables, cause):
@@ -166,7 +166,8 @@ def test_what_cannot_work_is_refused(inventory, variables, cause):
 
 
 def test_the_recipe_for_calico_passes_preflight_and_avoids_both_traps(inventory, tmp_path):
-    recipe = yaml.safe_load(re.search(r"^```yaml\n(.*?)^```", (ROOT / "docs/calico.md").read_text(), re.M | re.S)[1])
+    page = (ROOT / "docs/reference/networks.md").read_text()
+    recipe = yaml.safe_load(re.search(r"^## Calico$.*?^```yaml\n(.*?)^```", page, re.M | re.S)[1])
     recipe["addons_manifests"]["calico-crds"] = str(crds := tmp_path / "calico-crds.yml")
     crds.write_text("apiVersion: v1\nkind: Namespace\nmetadata: {name: stand-in}\n")
     context = inventory.add("cp", recipe)

@@ -69,7 +69,7 @@ def _network(value: object) -> str:
     if values.text(value).lower() == "calico":
         raise InvalidInput(
             "Calico is installed as a chart: set kube_network to none, and take addons_charts from the recipe in "
-            "docs/calico.md, which fits Calico's pool and data plane to the cluster"
+            "docs/reference/networks.md, which fits Calico's pool and data plane to the cluster"
         )
     return _NETWORKS.read(value)
 
