@@ -1,4 +1,4 @@
-"""Encrypts a stream of any length in constant memory. The format is in docs/recovery.md, and must stay readable.
+"""Encrypts a stream of any length in constant memory. Its format (docs/reference/formats.md) must stay readable.
 
 Each chunk is encrypted with AES-256-GCM. Its nonce holds its position and whether it is the last chunk, so no chunk
 can be changed, moved, dropped or added unnoticed.
