@@ -1,4 +1,4 @@
-"""The record of one export. Its format is a promise: docs/image-store.md states it.
+"""The record of one export. Its format is a promise: docs/reference/formats.md states it.
 
 Readers ignore fields that they do not know, so adding one needs no new FORMAT; changing a meaning does.
 """

@@ -1,6 +1,6 @@
 """An image store on any backend: its layout, and the order of writes that keeps it consistent.
 
-docs/image-store.md states the layout, and the formats of pins and confirmations.
+docs/reference/formats.md states the layout, and the formats of pins and confirmations.
 """
 
 from __future__ import annotations

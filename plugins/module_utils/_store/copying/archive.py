@@ -1,4 +1,4 @@
-"""Reads an archive: a tar of a store's files, after a header. docs/image-copy.md states the format."""
+"""Reads an archive: a tar of a store's files, after a header. docs/reference/formats.md states the format."""
 
 from __future__ import annotations
 
