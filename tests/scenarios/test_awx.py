@@ -3,6 +3,7 @@
 import json
 import secrets
 import shutil
+from pathlib import Path
 
 import boto3
 import pytest
@@ -17,15 +18,51 @@ pytestmark = pytest.mark.extended
 
 EXAMPLE = lab.CHECKOUT / "examples/awx"
 TEMPLATES = yaml.safe_load((EXAMPLE / "vars.yml").read_text())["templates"]
+# The jobs run in this order. The rotation of the CAs is last, because it ends the token of the credential Cluster API.
 RESULTS = {
     "bootstrap": {"version": lab.KUBE_VERSION, "nodes": ["cp1"], "api_url": f"https://{lab.host('cp1').address}:6443"},
     "upgrade": {"version": lab.KUBE_VERSION, "hosts": ["cp1"]},
     "reboot": {"cp1": {"state": "not needed", "reasons": [], "packages": []}},
-    "cluster_status": {"problems": [], "drift": []},
+    "status": {"problems": [], "drift": []},
     "certificates": {},
     "backup": {"progress": "COMPLETED"},
     "export_images": {"progress": "COMPLETED"},
+    "restore_images": {},
+    "copy_exports": {},
+    "reconcile_exports": {},
+    "download": {"architectures": [lab.ARCH]},
+    "defragment": {"full": False},
+    "userdata": {},
+    "adopt": {"adopted": True, "refusals": []},
+    "remove_node": {"nodes": ["gone"]},
+    "reset": {"hosts": ["cp1"]},
+    "restore": {"course": "replace"},
+    "rotate_encryption_key": {"phase": "done", "hosts": ["cp1"]},
+    "rotate_ca": {"phase": "done", "hosts": ["cp1"]},
 }
+KEYS = {"status": ["cluster_status"], "userdata": ["userdata_summary"], "restore": ["restore", "bootstrap"]}
+# Userdata needs a cluster that machines can join.
+JOINING = {"joining_enabled": True, "kube_api_endpoint": lab.host("cp1").address}
+
+
+def playbook_of(template):
+    return Path(template["playbook"]).stem
+
+
+def answers(name, store, folder):
+    """Returns what a user enters in the survey, and the lab's values for what the example's inventory has."""
+    return {
+        "restore_images": {"restore_images_registry": f"{lab.REGISTRY}/awx"},
+        "copy_exports": {
+            "copy_exports_to_base_path": "offsite",
+            "copy_exports_to_storage": store["export_images_storage"],
+        },
+        "reconcile_exports": {"reconcile_exports_destinations": [{"base_path": f"{folder}/{{namespace}}"}]},
+        "download": {"download_dir": str(folder), "download_architectures": lab.ARCH},
+        "remove_node": {"remove_node_hosts": "gone\n"},
+        "reset": {"reset_confirm": "true"},
+        "rotate_ca": {"rotate_ca_token_grace": 1},
+    }.get(name, {})
 
 
 def test_it_builds_a_cluster_and_exports_its_images(git_user):
@@ -35,9 +72,12 @@ def test_it_builds_a_cluster_and_exports_its_images(git_user):
 @pytest.fixture(scope="module")
 def credentials(tmp_path_factory):
     """What AWX injects for each: environment variables, and extra variables."""
-    rights = "".join(
-        (lab.CHECKOUT / "roles/export_images/files/rbac" / name).read_text() for name in ("account.yml", "cluster.yml")
+    files = (
+        "export_images/files/rbac/account.yml",
+        "export_images/files/rbac/cluster.yml",
+        "reconcile_exports/files/rbac.yml",
     )
+    rights = "".join((lab.CHECKOUT / "roles" / name).read_text() for name in files)
     kubectl("apply", "-f", "-", input=rights)
     authority = tmp_path_factory.mktemp("injected") / "ca"
     authority.write_text(sudo("cp1", "cat", "/etc/kubernetes/pki/ca.crt"))
@@ -67,13 +107,18 @@ def store():
     return {"export_images_storage": storage, "export_images_base_path": "/production/"}
 
 
-@pytest.mark.parametrize("template", TEMPLATES, ids=lambda template: template["playbook"])
+@pytest.mark.parametrize(
+    "template", sorted(TEMPLATES, key=lambda template: list(RESULTS).index(playbook_of(template))), ids=playbook_of
+)
 def test_a_job_template_runs_in_a_fresh_folder_and_home(tarball_user, credentials, store, template, tmp_path):
-    user, job = tarball_user, tmp_path / "job"
+    user, job, name = tarball_user, tmp_path / "job", playbook_of(template)
     environment, variables = {}, {question["variable"]: question["default"] for question in template.get("survey", [])}
     for injected, extra in map(credentials.get, template["credentials"]):
         environment |= injected
         variables |= extra
+    variables |= JOINING | answers(name, store, tmp_path / "volume")
+    if name == "remove_node":
+        kubectl("create", "-f", "-", input='{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "gone"}}')
     shutil.copytree(EXAMPLE, job / "project")
     shutil.copytree(lab.INVENTORY, job / "inventory")
     for folder in (job / "env", tmp_path / "home"):
@@ -84,10 +129,13 @@ def test_a_job_template_runs_in_a_fresh_folder_and_home(tarball_user, credential
 
     output = user.run("ansible-runner", "run", job, "--playbook", template["playbook"], **environment)
 
-    assert "WARNING]" not in output
+    warnings = [line for line in output.splitlines() if "WARNING]" in line]
+    assert ["gone was not reached" in line for line in warnings] == ([True] if name == "remove_node" else []), warnings
     events = (json.loads(path.read_text()) for path in job.glob("artifacts/*/job_events/*.json"))
     (results,) = (event["event_data"]["artifact_data"] for event in events if event["event"] == "playbook_on_stats")
-    ((name, result),) = results.items()
-    assert template["playbook"] == f"playbooks/{name.removeprefix('cluster_')}.yml"
+    keys = KEYS.get(name, [name])
+    assert results.keys() == set(keys)
+    result = results[keys[0]]
     assert {key: result.get(key) for key in RESULTS[name]} == RESULTS[name]
-    assert result
+    # No tenant has asked for an export, so that playbook's list is empty.
+    assert bool(result) == (name != "reconcile_exports")

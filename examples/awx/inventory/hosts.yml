@@ -8,6 +8,12 @@ all:
       target: S3
       s3: {bucket: cluster-backups, region: eu-west-1}
     backup_retention: {max_successful: 14}
+    copy_exports_to_base_path: production
+    copy_exports_to_storage:
+      target: S3
+      s3: {bucket: offsite-backups, region: eu-north-1}
+    reconcile_exports_destinations:
+      - {bucket: tenant-images, base_path: "/tenants/{namespace}"}
   children:
     kube_control_plane:
       hosts:

@@ -1,0 +1,3 @@
+---
+- name: Adopt a cluster
+  ansible.builtin.import_playbook: boatyard.kube.adopt

@@ -1,0 +1,3 @@
+---
+- name: Defragment etcd
+  ansible.builtin.import_playbook: boatyard.kube.defragment

@@ -1,0 +1,3 @@
+---
+- name: Download for an air gap
+  ansible.builtin.import_playbook: boatyard.kube.download

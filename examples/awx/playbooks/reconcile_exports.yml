@@ -1,0 +1,3 @@
+---
+- name: Run the tenants' exports
+  ansible.builtin.import_playbook: boatyard.kube.reconcile_exports

@@ -1,0 +1,3 @@
+---
+- name: Remove nodes
+  ansible.builtin.import_playbook: boatyard.kube.remove_node

@@ -1,0 +1,3 @@
+---
+- name: Reset the hosts
+  ansible.builtin.import_playbook: boatyard.kube.reset

@@ -1,0 +1,3 @@
+---
+- name: Restore the cluster
+  ansible.builtin.import_playbook: boatyard.kube.restore

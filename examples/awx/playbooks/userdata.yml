@@ -1,0 +1,3 @@
+---
+- name: Issue userdata
+  ansible.builtin.import_playbook: boatyard.kube.userdata
