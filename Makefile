@@ -86,6 +86,7 @@ bench:
 
 generate:
 	$(ENV) python tools/role_specs.py
+	$(ENV) python tools/variable_reference.py
 
 reference:
 	mkdir -p -m 755 dist/reference

@@ -22,6 +22,7 @@ CONTROLLER_ONLY = (
     "tests/unit/promises/test_interface.py",
     "tests/unit/test_documentation.py",
     "tests/unit/test_manual.py",
+    "tests/unit/test_variable_reference.py",
 )
 
 
