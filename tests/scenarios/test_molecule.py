@@ -1,4 +1,4 @@
-"""The example of docs/molecule.md."""
+"""The example for molecule in docs/testing.md."""
 
 import pytest
 
