@@ -1,6 +1,7 @@
 """The README and docs/ link to what is there, and name only what the collection has."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,18 +13,19 @@ from tests.collection import module_named
 
 ROOT = Path(__file__).resolve().parents[2]
 README = ROOT / "README.md"
-PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [README, *sorted(ROOT.glob("docs/**/*.md"))]
+EXAMPLES = sorted(ROOT.glob("examples/**/README.md"))
 ROLES = {path.name for path in ROOT.glob("roles/*")}
 MODULES = {path.stem for path in ROOT.glob("plugins/modules/*.py")}
 PLAYBOOKS = {path.stem for path in ROOT.glob("playbooks/*.yml")}
 GROUPS = {"kube_control_plane", "kube_node"}
 RESULTS = {"cfssl_ca_cert", "etcd_members", "userdata_result", "userdata_summary"}
 
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize("page", PAGES + EXAMPLES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def prose(page):
-    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+    return re.sub(r"^ *```.*?^ *```", "", page.read_text(), flags=re.M | re.S)
 
 
 def links(page):
@@ -33,8 +35,10 @@ def links(page):
 
 
 def anchors(page):
+    """The anchors that GitHub gives the headings. A repeated heading gets a number."""
     headings = re.findall(r"^#+ (.+)", prose(page), re.M)
-    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+    counts = Counter(re.sub(r"\]\(.*?\)|[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings)
+    return {f"{name}-{number}" if number else name for name, count in counts.items() for number in range(count)}
 
 
 def options(module):
@@ -60,6 +64,14 @@ def tasks(node):
 def test_links_lead_to_a_file_and_a_heading(page):
     broken = [(to, anchor) for to, anchor in links(page) if not to.exists() or (anchor and anchor not in anchors(to))]
     assert broken == []
+
+
+def test_pages_that_the_code_names_exist():
+    sources = [path for folder in ("plugins", "roles", "tools") for path in ROOT.glob(f"{folder}/**/*")]
+    texts = (path.read_text() for path in sources if path.suffix in (".py", ".yml"))
+    named = {name for text in texts for name in re.findall(r"(?<![\w/])docs/[\w/-]+\.md", text)}
+    assert named
+    assert {name for name in named if not (ROOT / name).exists()} == set()
 
 
 def test_the_readme_links_to_every_page():
@@ -90,15 +102,24 @@ def test_yaml_parses_and_its_tasks_have_only_their_modules_options(page):
 
 
 def test_the_images_to_carry_over_an_air_gap_are_the_default_ones():
-    rows = re.findall(r"^\| 1\.(\d+).*? \| (\S+) \| v(\S+) \|$", (ROOT / "docs/air-gap.md").read_text(), re.M)
+    page = (ROOT / "docs/guides/air-gap.md").read_text()
+    rows = re.findall(r"^\| 1\.(\d+).*? \| (\S+) \| v(\S+) \|$", page, re.M)
     listed = {(1, int(minor)): (pause, coredns) for minor, pause, coredns in rows}
     assert listed == {series: versions[1:] for series, versions in releases._COMPANIONS.items()}
 
 
 def test_the_playbooks_for_molecule_are_those_that_the_tests_run():
-    page = (ROOT / "docs/molecule.md").read_text()
+    page = (ROOT / "docs/testing.md").read_text().partition("## Testing a role with molecule")[2]
     settings, *playbooks = map(yaml.safe_load, re.findall(r"^```yaml\n(.*?)^```", page, re.M | re.S))
     names = ("config", "containerd/converge", "containerd/verify", "default/converge")
     config, *tested = (yaml.safe_load((ROOT / f"extensions/molecule/{name}.yml").read_text()) for name in names)
     assert playbooks == tested
     assert settings["ansible"]["executor"] == config["ansible"]["executor"]
+
+
+def test_the_changelog_ends_with_the_collections_version():
+    changelog = yaml.safe_load((ROOT / "changelogs/changelog.yaml").read_text())["releases"]
+    assert list(changelog)[-1] == yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"]
+    sections = (entries for release in changelog.values() for entries in release["changes"].values())
+    # A colon in an entry would make YAML read it as a mapping.
+    assert [entry for entries in sections for entry in entries if not isinstance(entry, str)] == []
