@@ -1,7 +1,7 @@
 ---
 namespace: boatyard
 name: kube
-version: 0.1.0
+version: 0.2.0
 readme: README.md
 authors:
   - The boatyard.kube maintainers

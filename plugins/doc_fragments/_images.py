@@ -91,12 +91,14 @@ options:
             description: Arguments of botocore's C(Config), such as C(retries), C(read_timeout) or C(proxies).
             type: dict
           server_side_encryption:
+            version_added: 0.2.0
             description:
               - How the service encrypts each object that is written. One of V(AES256), V(aws:kms) and V(aws:kms:dsse).
               - The default is V(aws:kms) with O(storage.s3.kms_key_id), and otherwise the bucket's own setting.
             type: str
             aliases: [serverSideEncryption]
           kms_key_id:
+            version_added: 0.2.0
             description: The id, ARN or alias of the KMS key for that. The default is the service's own key.
             type: str
             aliases: [kmsKeyId]
@@ -170,6 +172,7 @@ options:
         type: int
         aliases: [maxFailed]
       by_name:
+        version_added: 0.2.0
         description:
           - Count each name apart. An export or a backup then removes only those of its own name, by count and by age.
           - The default is V(false), which counts over all names in the base path.
@@ -213,9 +216,11 @@ options:
         type: bool
         default: true
       client_cert:
+        version_added: 0.2.0
         description: A client certificate for mutual TLS, and then its chain, as PEM text or a path on the task's host.
         type: str
       client_key:
+        version_added: 0.2.0
         description: The key of O(registries[].client_cert), without a passphrase, as PEM text or a path.
         type: str
       username:

@@ -3,7 +3,7 @@ from __future__ import annotations
 DOCUMENTATION = """
 name: boolean
 short_description: Read a variable as the collection's modules read a boolean
-version_added: 0.1.0
+version_added: 0.2.0
 author: The boatyard.kube maintainers
 description:
   - Takes V(true), V(yes), V(on), V(1), V(t), V(y) and their opposites, in any case, and fails for anything else.

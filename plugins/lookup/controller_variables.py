@@ -3,7 +3,7 @@ from __future__ import annotations
 DOCUMENTATION = """
 name: controller_variables
 short_description: The variables of roles that this host must take from localhost
-version_added: 0.1.0
+version_added: 0.2.0
 author: The boatyard.kube maintainers
 description:
   - The playbooks that work on a store run on C(localhost). When C(--limit) leaves that out, another host stands in.

@@ -3,7 +3,7 @@ from __future__ import annotations
 DOCUMENTATION = """
 name: preflight_fact
 short_description: A fact that the preflight checks have set in this run
-version_added: 0.1.0
+version_added: 0.2.0
 author: The boatyard.kube maintainers
 description:
   - Ignores the facts of earlier runs.

@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: image_copy
 short_description: Copy exports and backups to another store, or through an archive
-version_added: 0.1.0
+version_added: 0.2.0
 description:
   - Copies exports and backups from the store at O(base_path) to the store at O(to_base_path) or to the file
     O(to_archive), or imports the file O(from_archive) into the store at O(base_path). Give exactly one of the three.

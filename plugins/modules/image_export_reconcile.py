@@ -44,9 +44,11 @@ options:
         description: The endpoint's CA, as PEM text or a path.
         type: str
       server_side_encryption:
+        version_added: 0.2.0
         description: How S3 encrypts what is written there. One of V(AES256), V(aws:kms) and V(aws:kms:dsse).
         type: str
       kms_key_id:
+        version_added: 0.2.0
         description: The KMS key for that. Alone, it means V(aws:kms).
         type: str
       use_role:

@@ -51,6 +51,7 @@ options:
     type: int
     default: 512
   includes:
+    version_added: 0.2.0
     description:
       - Restore only the images that match one of these texts. No other image's tag is touched.
       - A text matches every image whose name, with its host, contains it.
@@ -59,11 +60,13 @@ options:
     elements: str
     default: []
   excludes:
+    version_added: 0.2.0
     description: Leave out the images that match one of these texts, even if they match O(includes).
     type: list
     elements: str
     default: []
   platforms:
+    version_added: 0.2.0
     description:
       - Load only these platforms, each as C(os/architecture[/variant]). The default is all.
       - A node gets no platform but its own. An image that it would run as one that is not listed is skipped.

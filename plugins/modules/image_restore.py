@@ -51,6 +51,7 @@ options:
     type: int
     default: 5
   includes:
+    version_added: 0.2.0
     description:
       - Restore only the images that match one of these texts. No other image's tag is touched.
       - A text matches every image whose name, with its host, contains it.
@@ -59,11 +60,13 @@ options:
     elements: str
     default: []
   excludes:
+    version_added: 0.2.0
     description: Leave out the images that match one of these texts, even if they match O(includes).
     type: list
     elements: str
     default: []
   platforms:
+    version_added: 0.2.0
     description:
       - Restore only these platforms, each as C(os/architecture[/variant]). The default is all.
       - In a registry, an index that has others too gets a new digest, unless workloads name it by digest.

@@ -1,4 +1,4 @@
 ---
 collections:
   - name: boatyard.kube
-    version: ">=0.1.0"
+    version: ">=0.2.0"

@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: containerd_export
 short_description: Write some of containerd's images to an archive
-version_added: 0.1.0
+version_added: 0.2.0
 description:
   - The part of M(boatyard.kube.image_export) that runs on a node. Its options may change in any release.
 author: The boatyard.kube maintainers

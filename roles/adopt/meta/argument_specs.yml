@@ -6,7 +6,7 @@ argument_specs:
       - It reads every host, writes the variables that describe the cluster, lists what will change, and changes no host.
       - With O(adopt_confirm), the playbook C(boatyard.kube.adopt) then runs this role's other task files.
     author: The boatyard.kube maintainers
-    version_added: 0.1.0
+    version_added: 0.2.0
     examples: |
       - name: Find out what an adoption would change
         hosts: kube_control_plane:kube_node

@@ -2,7 +2,7 @@
 argument_specs:
   main:
     short_description: Copy exports and backups to another store, or through an archive
-    version_added: 0.1.0
+    version_added: 0.2.0
     author: The boatyard.kube maintainers
     description:
       - Runs M(boatyard.kube.image_copy), in a play with one host, and shows a table of the exports.

@@ -5,7 +5,7 @@ argument_specs:
     description:
       - It defragments the members of the play one at a time, the leader last, and skips those with little to gain.
     author: The boatyard.kube maintainers
-    version_added: 0.1.0
+    version_added: 0.2.0
     examples: |
       - name: Defragment every etcd member
         hosts: kube_control_plane

@@ -7,7 +7,7 @@ argument_specs:
         the inventory's hosts name. C(kube_artifact_dir) then makes C(bootstrap) and C(upgrade) use the folder.
       - The distribution's packages are not in the folder. The role lists those that the hosts need.
     author: The boatyard.kube maintainers
-    version_added: 0.1.0
+    version_added: 0.2.0
     examples: |
       - name: Fill a folder for an air gap
         hosts: kube_control_plane

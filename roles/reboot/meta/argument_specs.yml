@@ -7,7 +7,7 @@ argument_specs:
       - The playbook C(boatyard.kube.reboot) then runs this role's tasks C(host) on each etcd host and control plane,
         and on each batch of workers.
     author: The boatyard.kube maintainers
-    version_added: 0.1.0
+    version_added: 0.2.0
     examples: |
       - name: Find out which hosts need a reboot
         hosts: kube_control_plane:kube_node

@@ -6,7 +6,7 @@ argument_specs:
       - It belongs on every host of the cluster, and follows the role C(boatyard.kube.pki) and those of the host's components.
       - It also reads the C(pki_*) variables, and the C(kube_*) variables, which the role C(boatyard.kube.preflight) documents.
     author: The boatyard.kube maintainers
-    version_added: 0.1.0
+    version_added: 0.2.0
     examples: |
       - name: Let the certificates renew themselves
         hosts: kube_control_plane:kube_node

@@ -15,7 +15,7 @@ from ..registry.credentials import Credential, Login
 from ..registry.settings import Address, Registry
 
 # This is the version in galaxy.yml. Assignments and results are not versioned, so both sides must run one release.
-RELEASE = "0.1.0"
+RELEASE = "0.2.0"
 FOLDER = "/var/run/boatyard"
 FILE = "assignment"
 # A Secret holds 1 MiB.
