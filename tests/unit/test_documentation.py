@@ -13,7 +13,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._cluster.plan import
 from ansible_collections.boatyard.kube.plugins.plugin_utils._typos import documented
 
 from tests import examples
-from tests.collection import MODULES, module_named, task_name
+from tests.collection import MODULES, module_named, steps_in, task_name
 from tools import role_specs
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -1,20 +1,12 @@
-"""The playbook agrees with bootstrap."""
+"""The playbook runs the roles, and bootstrap runs their steps itself, so the two must agree."""
 
-import re
-from pathlib import Path
+from tests.collection import steps_in
 
-ROOT = Path(__file__).resolve().parents[3]
-
-
-def roles_in(path):
-    return re.findall(r"_role: \{name: boatyard\.kube\.(\w+)", (ROOT / path).read_text())
+# bootstrap runs these earlier, together with other calls of the primary, or with the other timer.
+MOVED = ("renewal_rights", "first_encapsulation", "network_rights", "etcd_snapshots", "renewal")
 
 
-def test_upgrade_runs_the_roles_of_bootstrap_in_their_order():
-    roles = roles_in("playbooks/upgrade.yml")
-    roles[:1] = roles_in("roles/upgrade/tasks/main.yml")
-    first = roles.index("upgrade")
-    roles[first : first + 2] = roles_in("roles/upgrade/tasks/node.yml")
-    # The timer of etcd's snapshots comes after the new version that it records.
-    assert roles.pop(-2) == "etcd"
-    assert roles == roles_in("playbooks/bootstrap.yml")
+def test_upgrade_runs_the_steps_of_bootstrap_in_their_order():
+    upgrade, bootstrap = (list(dict.fromkeys(steps_in(f"playbooks/{name}.yml"))) for name in ("upgrade", "bootstrap"))
+    assert sorted(upgrade) == sorted(bootstrap)
+    assert [step for step in upgrade if step not in MOVED] == [step for step in bootstrap if step not in MOVED]
