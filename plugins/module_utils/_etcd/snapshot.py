@@ -6,6 +6,7 @@ import glob
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -36,6 +37,13 @@ def taken(partial: str) -> Iterator[int]:
     finally:
         for unfinished in glob.glob(f"{glob.escape(partial)}*"):
             os.unlink(unfinished)
+
+
+def require_room(folder: str, member: client.Etcd) -> None:
+    """Wants room for twice the member's database, because a full disk would stop etcd itself."""
+    needed, free = 2 * int(member.status()["dbSize"]), shutil.disk_usage(folder).free
+    if free < needed:
+        raise Failure(f"{folder} has {free >> 20} MiB free, but a snapshot needs {needed >> 20}; make room")
 
 
 def is_whole(path: str) -> bool:

@@ -16,6 +16,8 @@ ETCD, APISERVER = "etcd", "kube-apiserver"
 CONTROLLER_MANAGER, SCHEDULER = "kube-controller-manager", "kube-scheduler"
 KUBELET, CONTAINERD = "kubelet", "containerd"
 STATIC_PODS = (ETCD, APISERVER, CONTROLLER_MANAGER, SCHEDULER)
+# On a worker of kubespray's, one of these static pods leads to the API servers.
+BALANCERS = ("nginx-proxy", "haproxy")
 UNITS = (ETCD, KUBELET, CONTAINERD)
 MANIFESTS = f"{paths.KUBERNETES}/manifests"
 # A static pod's UID is a hash. That of any other pod has dashes, so no workload can pass for a static pod.

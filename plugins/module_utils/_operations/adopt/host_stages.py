@@ -10,7 +10,7 @@ from typing import Any, Optional
 
 from ..._base import codec, paths
 from ..._base.errors import Failure, explained
-from ..._etcd import gateway_snapshot
+from ..._etcd import gateway_snapshot, snapshot
 from ..._host import adoption, facts, files
 from ..._host.adoption import CONVERTED, CONVERTING, FINISHING, STAGED_PKI, WAITING, Record
 from ..._host.component import NO_WAY_BACK
@@ -85,10 +85,8 @@ def _prepare(request: Request, record: Record, changes: Changes) -> Result:
 
 def _save_snapshot() -> None:
     members = clients.etcd_members(programs.running()[programs.APISERVER])
-    size = next((int(member.status()["dbSize"]) for member in members if member.is_healthy()), 0)
-    # A full disk would stop etcd itself.
-    if (free := shutil.disk_usage(paths.ADOPTION).free) < 2 * size:
-        raise Failure(f"{paths.ADOPTION} has {free >> 20} MiB free, but a snapshot needs {size >> 19}; make room")
+    if healthy := next((member for member in members if member.is_healthy()), None):
+        snapshot.require_room(paths.ADOPTION, healthy)
     gateway_snapshot.save(members, SNAPSHOT)
 
 

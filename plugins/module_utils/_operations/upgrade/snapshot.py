@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import glob
 import os
-import shutil
 import time
 
 from ..._base import paths
-from ..._base.errors import Failure
 from ..._base.formatting import FOR_NAMES, stamp
 from ..._etcd import client as etcd
 from ..._etcd import snapshot
@@ -38,11 +36,8 @@ def recent(taken: list[str], label: str, now: float) -> str:
 
 
 def _save(path: str) -> None:
-    folder, member = os.path.dirname(path), etcd.local()
+    folder = os.path.dirname(path)
     partial = f"{folder}/.partial"
-    # A full disk would stop etcd itself.
-    needed, free = 2 * int(member.status()["dbSize"]), shutil.disk_usage(folder).free
-    if free < needed:
-        raise Failure(f"{folder} has {free >> 20} MiB free, but a snapshot needs {needed >> 20}; make room")
+    snapshot.require_room(folder, etcd.local())
     with snapshot.taken(partial):
         os.replace(partial, path)

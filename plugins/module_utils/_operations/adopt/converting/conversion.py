@@ -23,7 +23,7 @@ from ...._kubeadm.programs import APISERVER, CONTAINERD, CONTROLLER_MANAGER, ETC
 from ...._pki.model import ETCD_CA
 from . import package_holds, proxy_daemon_set, saved_files, staged_pki, stopping, their_files
 from .plan import BALANCER, PROXY, Conversion
-from .their_files import BALANCERS, KUBEADM_DROP_IN, RENEWAL_TIMER
+from .their_files import KUBEADM_DROP_IN, RENEWAL_TIMER
 
 _CONTROL_PLANE = (APISERVER, CONTROLLER_MANAGER, SCHEDULER)
 
@@ -109,7 +109,7 @@ class _HostConversion:
 
     def _balancer(self) -> None:
         if self._plan.component(BALANCER) and not state.exists(BALANCER):
-            self._remove_files(BALANCERS)
+            self._remove_files(programs.BALANCERS)
             stopping.await_closed(self._plan.balancer_url)
         self._start(BALANCER)
 

@@ -10,10 +10,8 @@ from collections.abc import Mapping
 from ...._base import paths
 from ...._host import commands, files, systemd, units
 from ...._kubeadm import programs
-from ...._kubeadm.programs import APISERVER, CONTAINERD, ETCD, KUBELET, Program
+from ...._kubeadm.programs import APISERVER, BALANCERS, CONTAINERD, ETCD, KUBELET, Program
 
-# On a worker of kubespray's, one of these static pods leads to the API servers.
-BALANCERS = ("nginx-proxy", "haproxy")
 # kubespray's timer would renew certificates that are no longer its own.
 RENEWAL_TIMER = "k8s-certs-renew.timer"
 # The package kubeadm has this drop-in, which would replace the command of our unit.

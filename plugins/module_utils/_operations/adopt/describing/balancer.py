@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from ...._base import addresses
-from ...._kubeadm.programs import APISERVER
+from ...._kubeadm.programs import APISERVER, BALANCERS
 from .description import Cluster, Description, Host
 from .node_host import NodeHost
 
-# kubespray runs one of these static pods on each worker.
-STATIC_PODS = ("nginx-proxy", "haproxy")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -52,7 +51,12 @@ def _static_pods(host: Host) -> list[str]:
     reading = host.installation.node
     if host.in_control_plane or reading is None or addresses.host_of(reading.server) not in _LOOPBACK:
         return []
-    return [name for name in STATIC_PODS if {f"{name}.yml", f"{name}.yaml"}.intersection(reading.manifests)]
+    return among(reading.manifests)
+
+
+def among(manifests: Collection[str]) -> list[str]:
+    """Returns the balancers that have one of these manifests."""
+    return [name for name in BALANCERS if f"{name}.yml" in manifests or f"{name}.yaml" in manifests]
 
 
 def _describe_static_pod(subject: NodeHost, name: str, port: int) -> None:

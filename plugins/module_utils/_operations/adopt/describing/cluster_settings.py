@@ -12,7 +12,7 @@ from ...._base.errors import InvalidInput
 from ...._base.versions import OLDEST_KUBERNETES, version
 from ...._components.common.options import ClusterOptions
 from ...._kubeadm.programs import APISERVER, CONTROLLER_MANAGER, SCHEDULER, Program
-from . import layout, manifests
+from . import balancer, layout, manifests
 from .carried_files import mapping_in
 from .description import Cluster, Description, Host
 
@@ -20,7 +20,6 @@ _SAME_FLAG = "give them the same flag"
 _TAG = re.compile(r"v?([0-9]+\.[0-9]+\.[0-9]+(?:-(?:alpha|beta|rc)\.[0-9]+)?)(.*)")
 _ANY_POD_RANGE = {4: "10.244.0.0/16", 6: "fd00:10:244::/56"}
 _DEFAULT_MASKS = {4: "24", 6: "64"}
-_BALANCERS = {"nginx-proxy.yml", "nginx-proxy.yaml", "haproxy.yml", "haproxy.yaml"}
 _LOOPBACK = re.compile(r"https://(?:localhost|127\.0\.0\.1|\[::1\])(?![\w.-])")
 
 
@@ -110,7 +109,7 @@ def _describe_endpoint(cluster: Cluster, endpoint: str, server: Program, descrip
 def _has_local_balancers(cluster: Cluster) -> bool:
     """With nginx-proxy, kubespray names its first control plane as the endpoint, though no worker uses that."""
     workers = (host.installation.node for host in cluster.hosts.values() if not host.in_control_plane)
-    balanced = (node for node in workers if node and _BALANCERS.intersection(node.manifests))
+    balanced = (node for node in workers if node and balancer.among(node.manifests))
     servers = [_data(cluster, "kube-proxy", "kubeconfig.conf"), *(node.server for node in balanced)]
     return any(map(_LOOPBACK.search, servers))
 
