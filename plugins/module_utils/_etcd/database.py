@@ -5,9 +5,9 @@ etcd's tools show values only through a running server, which would double the m
 
 from __future__ import annotations
 
-import mmap
+import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from .._base.errors import Failure
 
@@ -29,39 +29,44 @@ _REVISION_SIZE = 17
 _KEY, _VALUE = 1, 5
 
 
-def current_values(path: str, most: int) -> dict[str, bytes]:
-    """Returns the first `most` bytes of the value of each key that is not deleted."""
+def current_values(path: str, most: int, wanted: Callable[[str, bytes], object] | None = None) -> dict[str, bytes]:
+    """Returns the first `most` bytes of the value of each key that is not deleted, if `wanted` accepts the two."""
     found = {}
-    with open(path, "rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        magic, _, page_size, _, root = _META.unpack_from(data, _PAGE.size)
+    with open(path, "rb") as stream:
+        magic, _, page_size, _, root = _META.unpack_from(stream.read(_PAGE.size + _META.size), _PAGE.size)
         if magic != _MAGIC:
             raise Failure(f"{path} is not a database of etcd")
-        buckets = {name: start for name, start, _ in _entries(data, page_size, root * page_size)}
-        page, _ = _BUCKET.unpack_from(data, buckets[b"key"])
-        first = page * page_size if page else buckets[b"key"] + _BUCKET.size
+
+        # The file is read a page at a time, since all of a mapped file would come to count as this process's memory.
+        def read(page: int) -> bytes:
+            further = _PAGE.unpack(os.pread(stream.fileno(), _PAGE.size, page * page_size))[3]
+            return os.pread(stream.fileno(), (1 + further) * page_size, page * page_size)
+
+        bucket = dict(_entries(read(root), read))[b"key"]
+        first, _ = _BUCKET.unpack_from(bucket)
         # Entries come in the order of their revisions, so the last one of a key is its present state.
-        for revision, start, size in _entries(data, page_size, first):
+        for revision, message in _entries(read(first) if first else bucket[_BUCKET.size :], read):
             # A restore raises the revision with an entry that has no content.
-            if not size:
+            if not message:
                 continue
-            fields = _fields(data[start : start + size])
-            key = fields[_KEY].decode(errors="replace")
-            found[key] = fields.get(_VALUE, b"")[:most]
-            if len(revision) > _REVISION_SIZE:
+            fields = _fields(message)
+            key, value = fields[_KEY].decode(errors="replace"), fields.get(_VALUE, b"")[:most]
+            found[key] = value
+            if len(revision) > _REVISION_SIZE or (wanted and not wanted(key, value)):
                 del found[key]
     return found
 
 
-def _entries(data: mmap.mmap, page_size: int, page: int) -> Iterator[tuple[bytes, int, int]]:
-    """Yields each key below the page at that offset, with the offset and the size of its value."""
-    _, kind, count, _ = _PAGE.unpack_from(data, page)
-    for element in range(page + _PAGE.size, page + _PAGE.size + count * _LEAF.size, _LEAF.size):
+def _entries(page: bytes, read: Callable[[int], bytes]) -> Iterator[tuple[bytes, bytes]]:
+    """Yields each key in and below the page, with its value."""
+    _, kind, count, _ = _PAGE.unpack_from(page)
+    for element in range(_PAGE.size, _PAGE.size + count * _LEAF.size, _LEAF.size):
         if kind & _IS_BRANCH:
-            yield from _entries(data, page_size, _BRANCH.unpack_from(data, element)[2] * page_size)
+            yield from _entries(read(_BRANCH.unpack_from(page, element)[2]), read)
         else:
-            _, offset, key_size, size = _LEAF.unpack_from(data, element)
+            _, offset, key_size, size = _LEAF.unpack_from(page, element)
             value = element + offset + key_size
-            yield data[element + offset : value], value, size
+            yield page[element + offset : value], page[value : value + size]
 
 
 def _fields(message: bytes) -> dict[int, bytes]:

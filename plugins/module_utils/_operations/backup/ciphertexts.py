@@ -29,12 +29,17 @@ class Ciphertext:
 
 def of_snapshot(path: str) -> list[Ciphertext]:
     found = []
-    for etcd_key, value in sorted(database.current_values(path, _READ_SIZE).items()):
+    for etcd_key, value in sorted(database.current_values(path, _READ_SIZE, _needs_key).items()):
         if parts := _ENCRYPTED.match(value):
             found.append(Ciphertext(etcd_key, parts[1].decode(), parts[2].decode(errors="replace"), parts[3].hex()))
-        elif etcd_key.startswith(_SECRETS):
+        else:
             found.append(Ciphertext(etcd_key, IDENTITY))
     return found
+
+
+def _needs_key(etcd_key: str, value: bytes) -> bool:
+    """A Secret that is stored in plain counts too, since only the provider identity reads it."""
+    return etcd_key.startswith(_SECRETS) or bool(_ENCRYPTED.match(value))
 
 
 def is_readable(value: Ciphertext, keys: Sequence[Key]) -> bool:
