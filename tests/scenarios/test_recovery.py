@@ -17,6 +17,13 @@ def test_a_backup_holds_the_images_and_shows_no_secret(drill):
     run = play(BACKUP, "-vvv")
 
     (record,) = records(drill.store)
+    for said in (
+        f"Backup {record['id']} is saved.",
+        f"{drill.store} on the controller",
+        "taken on cp1",
+        "Not covered:",
+    ):
+        assert said in run.output
     names = {image["reference"] for image in record["images"]}
     assert {"docker.io/lab/web:latest", "registry.k8s.io/pause:3.10.1"} < names
     stored = "".join(path.read_text("latin-1") for path in drill.store.rglob("*") if path.is_file())

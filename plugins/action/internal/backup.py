@@ -11,6 +11,7 @@ from ansible.errors import AnsibleError
 
 from ...module_utils._base import codec, values
 from ...module_utils._base.errors import Failure, InvalidInput, some
+from ...module_utils._base.task_options import tidied
 from ...module_utils._cluster import version_choice
 from ...module_utils._cluster.preflight import NO_CONTROL_PLANE
 from ...module_utils._components import chart_sources
@@ -28,11 +29,15 @@ from ...module_utils._operations.backup import (
     kubeadm_contents,
     kubeadm_control_plane,
     source_hosts,
+    summary,
     volumes,
 )
+from ...module_utils._operations.backup.ciphertexts import Ciphertext
+from ...module_utils._operations.backup.snapshot import Snapshot
+from ...module_utils._pki.encryption import KMS
 from ...module_utils._store.record import Backup
 from ...modules import image_export
-from ...plugin_utils._backup_hosts import BackupHosts
+from ...plugin_utils._backup_hosts import BackupHosts, Options
 from ...plugin_utils._image_roles import RoleVariables
 from ...plugin_utils._node_images import NodeImages
 from ...plugin_utils._planning import PlanningAction, Result
@@ -47,6 +52,8 @@ class _Cluster:
     sandbox_images: list[str]
     kubeconfig: str | None = field(repr=False)
     answers: dict[str, control_plane.ControlPlaneData]
+    # The snapshot was taken on this host.
+    member: str
 
 
 class ActionModule(PlanningAction):
@@ -55,6 +62,8 @@ class ActionModule(PlanningAction):
     def act(self, args: dict[str, Any]) -> Result:
         args = RoleVariables(self._templar, self.variables).fill(args, image_export.ARGUMENT_SPEC)
         keys = envelope.Keys(envelope.read_secret(args, "backup_"))
+        # The summary names these as not covered.
+        self._gaps: list[str] = []
         control_planes, etcd_hosts = list(args["control_planes"]), list(args["etcd_hosts"])
         if not control_planes:
             raise InvalidInput(NO_CONTROL_PLANE)
@@ -82,7 +91,14 @@ class ActionModule(PlanningAction):
                 options = {**args["store"], "kubeconfig": kubeconfig, "backup": codec.dumps(attachment)}
                 if not theirs:
                     options.update(self._for_charts(store, read.answers))
-                return {**self._commit(store, options), "uncovered_volumes": self._report_volumes(read.answers)}
+                result, listed = self._commit(store, options), self._report_volumes(read.answers)
+                if "export" in result:
+                    host = "" if store.is_controller else args["store_host"]
+                    where = summary.location(tidied(args["store"], image_export.ARGUMENT_SPEC), host)
+                    result["summary"] = summary.lines(
+                        result["export"], where, read.contents, read.member, listed, self._gaps, keys.kind
+                    )
+                return {**result, "uncovered_volumes": [asdict(volume) for volume in listed or ()]}
             finally:
                 with suppress(FileNotFoundError):
                     os.unlink(staging_path())
@@ -92,13 +108,15 @@ class ActionModule(PlanningAction):
     ) -> _Cluster:
         chosen, hosts = source_hosts.choose(control_planes, etcd_hosts, host_states), self._hosts
         members = {name: {"etcd_version": release} for name, release in chosen.members.items()}
-        member, taken, encrypted = hosts.snapshot(members, key)
+        member, taken, encrypted = self._snapshot(members, key)
         requests = {name: {"request": _request(host_states[name])} for name in chosen.key_holders}
         answers = hosts.read(control_plane.ControlPlaneData, requests)
         self._show_warnings(answers)
         copies = {host: answer.copy for host, answer in answers.items()}
         remote = host_states[chosen.control_plane].remote_issuers
         held = answers[key_check.choose(copies, encrypted, remote, self._display.warning)]
+        if remote:
+            self._gaps.append(f"the keys on the cfssl server, of {some(sorted(remote))}")
         versions = {
             **version_choice.for_backup(host_states.values()),
             **chosen.versions,
@@ -107,18 +125,24 @@ class ActionModule(PlanningAction):
         running = {host: answer.inventory_files for host, answer in answers.items()}
         given = inventory_files.collected({**running, **self._host_files(control_planes)})
         contents = envelope.Contents(taken, chosen.settings, versions, held.copy.secrets, held.copy.files, given)
-        return _Cluster(contents, chosen.sandbox_images, held.kubeconfig, answers)
+        return _Cluster(contents, chosen.sandbox_images, held.kubeconfig, answers, member)
 
     def _read_kubeadms(self, control_planes: list[str], key: bytes) -> _Cluster:
         requests = {name: {"kubeadm": True} for name in control_planes}
-        _, taken, encrypted = self._hosts.snapshot(requests, key)
+        member, taken, encrypted = self._snapshot(requests, key)
         readings = self._hosts.read(kubeadm_control_plane.Reading, requests)
         answers = {host: reading.data for host, reading in readings.items()}
         self._show_warnings(answers)
         chosen = kubeadm_contents.choose(readings, encrypted, self._display.warning)
         contents = kubeadm_contents.contents(readings, chosen, taken, encrypted)
         sandboxes = sorted({reading.sandbox_image for reading in readings.values()} - {""})
-        return _Cluster(contents, sandboxes, answers[chosen].kubeconfig, answers)
+        return _Cluster(contents, sandboxes, answers[chosen].kubeconfig, answers, member)
+
+    def _snapshot(self, requests: Options, key: bytes) -> tuple[str, Snapshot, list[Ciphertext]]:
+        member, taken, encrypted = self._hosts.snapshot(requests, key)
+        if any(value.provider == KMS for value in encrypted):
+            self._gaps.append("the keys of the KMS that encrypts values in the snapshot")
+        return member, taken, encrypted
 
     def _install_cryptography(self, control_planes: list[str]) -> bool:
         installed = self._hosts.install_cryptography(control_planes)
@@ -145,6 +169,7 @@ class ActionModule(PlanningAction):
                 found[host] = [entry.file() for entry in entries]
             except (AnsibleError, InvalidInput) as error:
                 self._display.warning(f"the backup lacks the {host_files.VARIABLE} of {host}: {error}")
+                self._gaps.append(f"the {host_files.VARIABLE} of {host}")
         return found
 
     def _for_charts(self, store: DelegatedHost, answers: dict[str, control_plane.ControlPlaneData]) -> dict[str, Any]:
@@ -161,6 +186,7 @@ class ActionModule(PlanningAction):
             self._display.warning(f"the backup's charts cannot be compared with addons_charts: {error}")
         remote = {name: options for name, options in wanted.items() if not chart_sources.is_local(options)}
         if lacking := charts.lacking(remote, releases):
+            self._gaps.append(f"the charts of {some(lacking)}")
             self._display.warning(
                 f"the backup lacks the charts of {some(lacking)}, since the cluster has no copy of the inventory's "
                 "version; run bootstrap, and back up again"
@@ -173,12 +199,12 @@ class ActionModule(PlanningAction):
             stream.write(codec.document({"kind": "List", "items": workloads}))
         return {"manifests": [path if store.is_controller else store.send(path)]}
 
-    def _report_volumes(self, answers: dict[str, control_plane.ControlPlaneData]) -> list[dict[str, Any]]:
+    def _report_volumes(self, answers: dict[str, control_plane.ControlPlaneData]) -> list[volumes.Volume] | None:
         listed = next((answer.volumes for answer in answers.values() if answer.volumes is not None), None)
         unknown = ["no API server lists the PersistentVolumes; a backup does not hold their data"]
         for warning in unknown if listed is None else volumes.uncovered(listed):
             self._display.warning(warning)
-        return [asdict(volume) for volume in listed or ()]
+        return listed
 
     def _commit(self, store: DelegatedHost, options: dict[str, Any]) -> Result:
         with store.printing_progress() as progress_file:

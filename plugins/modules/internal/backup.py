@@ -23,6 +23,11 @@ export:
   description: The export, as M(boatyard.kube.image_export) returns it. Its C(id) is the backup's.
   returned: when the backup is in the store
   type: dict
+summary:
+  description: What was saved and where, what is not covered, and how to restore it, as text.
+  returned: with RV(export)
+  type: list
+  elements: str
 uncovered_volumes:
   description: The C(name), C(claim) and C(nodes) of each PersistentVolume. A backup holds none of their data.
   returned: with RV(export)

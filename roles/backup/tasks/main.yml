@@ -32,7 +32,12 @@
         aggregate: false
       when: backup_result.export is defined
 
-    - name: Show the backup
+    - name: Show the images
       ansible.builtin.debug:
         msg: "{{ backup_result.table }}"
       when: backup_result.table is defined
+
+    - name: Show the backup
+      ansible.builtin.debug:
+        msg: "{{ backup_result.summary }}"
+      when: backup_result.summary is defined

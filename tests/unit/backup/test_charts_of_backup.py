@@ -17,7 +17,7 @@ def options_and_warnings(releases, wanted):
     answer = ControlPlaneData(ControlPlaneKeys({}), None, [], [], releases=releases)
     warnings, answers = [], {"cp": codec.loads(ControlPlaneData, codec.dumps(answer))}
     variables = {"hostvars": {"cp": {"addons_charts": wanted}}}
-    action = SimpleNamespace(variables=variables, _display=SimpleNamespace(warning=warnings.append))
+    action = SimpleNamespace(variables=variables, _display=SimpleNamespace(warning=warnings.append), _gaps=[])
     return ActionModule._for_charts(action, SimpleNamespace(is_controller=True), answers), warnings
 
 
