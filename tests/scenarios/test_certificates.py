@@ -31,6 +31,9 @@ def test_with_nothing_due_it_lists_all_and_applies_no_pending_change():
     before, started = digests(*HOSTS), cluster.invocations()
     done = run(kubelet_extra_config={"maxPods": 57})
     assert (done.changed, digests(*HOSTS), cluster.restarted(started)) == ({}, before, set())
+    summary = done.output.partition("DAYS LEFT")[0]
+    assert f"certificates on {len(HOSTS)} hosts: 0 expired, 0 due for renewal, 0 damaged." in summary
+    assert "There is nothing to do." in summary
     assert re.search(r"pki/apiserver\.crt +kubernetes +\d{4}-\d\d-\d\d +36[45]", done.output)
     assert len(re.findall(r'"kubelet\.conf +kubernetes ', done.output)) == len(HOSTS)
 

@@ -34,12 +34,12 @@ def table(builder: str, entries: Sequence[Entry], reasons: Mapping[str, str], ch
     for entry in entries:
         if entry["damaged"]:
             reason = reasons.get(entry["path"])
-            rows.append([_label(entry), "", "", "", f"{verb}: {reason}" if reason else "DAMAGED"])
+            rows.append([label(entry), "", "", "", f"{verb}: {reason}" if reason else "DAMAGED"])
         elif entry["field"] != AUTHORITY or entry["fingerprint"] not in in_files:
             reason = copies.get(entry["fingerprint"])
             note = f"{verb}: {reason}" if reason else _state(entry)
             issuer = entry["issuer"].removeprefix("CN=")
-            rows.append([_label(entry), issuer, entry["not_after"][:10], str(entry["days_left"]), note])
+            rows.append([label(entry), issuer, entry["not_after"][:10], str(entry["days_left"]), note])
     absent = sorted(reasons.keys() - {entry["path"] for entry in entries})
     rows += [[_relative(path), "", "", "", f"{verb}: {reasons[path]}"] for path in absent]
     header = ["CERTIFICATE", "ISSUER", "EXPIRES", "DAYS LEFT", "NOTE"]
@@ -60,17 +60,21 @@ def warnings(builder: str, entries: Sequence[Entry]) -> list[str]:
     ]
 
 
+def is_kubelets_own(entry: Entry) -> bool:
+    return bool(entry["path"].startswith(f"{Folders().kubelet_directory}/"))
+
+
 def _state(entry: Entry) -> str:
     if entry["days_left"] < 0:
         return "EXPIRED"
-    if entry["path"].startswith(f"{Folders().kubelet_directory}/"):
+    if is_kubelets_own(entry):
         return "the kubelet's own"
     if entry["authority"]:
         return "CA, in its last third" if entry["last_third"] else "CA"
     return "in its last third" if entry["last_third"] else ""
 
 
-def _label(entry: Entry) -> str:
+def label(entry: Entry) -> str:
     position = f" #{entry['index'] + 1}" if entry["index"] else ""
     return _relative(entry["path"]) + (" (CA)" if entry["field"] == AUTHORITY else "") + position
 

@@ -31,6 +31,17 @@
         reasons: "{{ __certificates_kubeadm.reasons | default(__pki_due.reasons) | default({}) }}"
       register: __certificates_report
 
+    - name: Sum up
+      boatyard.kube.internal.pki_summary:
+        renews: "{{ __certificates_renew != 'none' }}"
+      run_once: true
+      register: __certificates_summary
+
+    - name: Show the summary
+      ansible.builtin.debug:
+        msg: "{{ __certificates_summary.lines }}"
+      run_once: true
+
     - name: Show the days left
       ansible.builtin.debug:
         msg: "{{ __certificates_report.lines }}"
