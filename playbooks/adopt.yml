@@ -8,6 +8,8 @@
   any_errors_fatal: true
   vars_files: [vars/cluster.yml]
   tasks:
+    - name: Refuse a partial run
+      ansible.builtin.import_tasks: tasks/whole_run.yml
     - name: Plan
       ansible.builtin.import_role: {name: boatyard.kube.adopt, rolespec_validate: false}
 

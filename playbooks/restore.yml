@@ -6,8 +6,14 @@
   become: true
   vars_files: [vars/cluster.yml]
   tasks:
+    - name: Refuse a partial run
+      ansible.builtin.import_tasks: tasks/whole_run.yml
     - name: Restore
       ansible.builtin.import_role: {name: boatyard.kube.restore, rolespec_validate: false}
+    - name: Let bootstrap complete these hosts
+      ansible.builtin.group_by:
+        key: boatyard_restore
+      changed_when: false
 
 - name: Run the restored etcd
   hosts: "{{ groups | boatyard.kube.hosts_for('etcd') }}"
@@ -51,5 +57,7 @@
   ansible.builtin.import_playbook: bootstrap.yml
   when: __restore_completes
   vars:
+    # A tag that chooses only tasks of bootstrap leaves this group without hosts.
+    __within: boatyard_restore
     # The restore has already checked the version against the backup.
     __preflight_allow: [kube_version]

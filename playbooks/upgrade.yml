@@ -1,5 +1,6 @@
 ---
 # The roles of bootstrap, in the order that version skew allows. Every play stops the run at its first failure.
+# Tags are on plays and blocks, so that they also reach the tasks that a role includes.
 - name: Check and prepare the hosts
   hosts: "{{ groups | boatyard.kube.hosts_for('cluster') }}"
   gather_facts: false
@@ -8,12 +9,20 @@
   any_errors_fatal: true
   vars_files: [vars/cluster.yml]
   tasks:
-    - name: Check the upgrade
-      ansible.builtin.import_role: {name: boatyard.kube.upgrade, rolespec_validate: false}
-    - name: Host
-      ansible.builtin.import_role: {name: boatyard.kube.host, rolespec_validate: false}
-    - name: Pki
-      ansible.builtin.import_role: {name: boatyard.kube.pki, rolespec_validate: false}
+    - name: Choose the parts
+      ansible.builtin.import_tasks: tasks/upgrade_parts.yml
+    - name: Check and prepare for either part
+      tags: always
+      block:
+        - name: Check the upgrade
+          ansible.builtin.import_role: {name: boatyard.kube.upgrade, rolespec_validate: false}
+          vars:
+            __upgrade_skips_control_plane: "{{ __upgrade_control_plane is undefined }}"
+            __upgrade_skips_nodes: "{{ __upgrade_nodes is undefined }}"
+        - name: Host
+          ansible.builtin.import_role: {name: boatyard.kube.host, rolespec_validate: false}
+        - name: Pki
+          ansible.builtin.import_role: {name: boatyard.kube.pki, rolespec_validate: false}
 
 - name: Upgrade etcd
   hosts: "{{ groups | boatyard.kube.hosts_for('etcd') }}"
@@ -22,6 +31,7 @@
   become: true
   any_errors_fatal: true
   vars_files: [vars/cluster.yml]
+  tags: control_plane
   tasks:
     - name: Take a snapshot of etcd
       boatyard.kube.internal.upgrade_snapshot:
@@ -40,6 +50,7 @@
   become: true
   any_errors_fatal: true
   vars_files: [vars/cluster.yml]
+  tags: control_plane
   tasks:
     - name: Apiserver
       ansible.builtin.import_role: {name: boatyard.kube.apiserver, rolespec_validate: false}
@@ -58,6 +69,7 @@
   become: true
   any_errors_fatal: true
   vars_files: [vars/cluster.yml]
+  tags: nodes
   tasks:
     - name: Node
       ansible.builtin.import_role: {name: boatyard.kube.upgrade, tasks_from: node, rolespec_validate: false}
@@ -71,6 +83,7 @@
   become: true
   any_errors_fatal: true
   vars_files: [vars/cluster.yml]
+  tags: nodes
   tasks:
     - name: Node
       ansible.builtin.import_role: {name: boatyard.kube.upgrade, tasks_from: node, rolespec_validate: false}
@@ -82,6 +95,7 @@
   become: true
   any_errors_fatal: true
   vars_files: [vars/cluster.yml]
+  tags: nodes
   tasks:
     - name: Addons
       ansible.builtin.import_role: {name: boatyard.kube.addons, rolespec_validate: false}
@@ -98,19 +112,25 @@
   become: true
   vars_files: [vars/cluster.yml]
   tasks:
-    - name: Snapshots
-      ansible.builtin.import_role: {name: boatyard.kube.etcd, tasks_from: snapshots, rolespec_validate: false}
-      when: __preflight_host_state.runs is contains 'etcd'
-    - name: Renewal
-      ansible.builtin.import_role: {name: boatyard.kube.renewal, rolespec_validate: false}
-    - name: Remove old releases
-      boatyard.kube.internal.prune_releases:
-    - name: Publish the result
-      ansible.builtin.set_stats:
-        data:
-          upgrade:
-            version: "{{ __preflight.version }}"
-            api_url: "{{ __preflight.api_url }}"
-            hosts: "{{ ansible_play_hosts }}"
-        aggregate: false
-      run_once: true # noqa: run-once[task]
+    - name: End the control plane's part
+      tags: control_plane
+      block:
+        - name: Snapshots
+          ansible.builtin.import_role: {name: boatyard.kube.etcd, tasks_from: snapshots, rolespec_validate: false}
+          when: __preflight_host_state.runs is contains 'etcd'
+    - name: End the nodes' part
+      tags: nodes
+      block:
+        - name: Renewal
+          ansible.builtin.import_role: {name: boatyard.kube.renewal, rolespec_validate: false}
+        - name: Remove old releases
+          boatyard.kube.internal.prune_releases:
+        - name: Publish the result
+          ansible.builtin.set_stats:
+            data:
+              upgrade:
+                version: "{{ __preflight.version }}"
+                api_url: "{{ __preflight.api_url }}"
+                hosts: "{{ ansible_play_hosts }}"
+            aggregate: false
+          run_once: true # noqa: run-once[task]

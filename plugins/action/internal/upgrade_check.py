@@ -28,7 +28,7 @@ class ActionModule(InspectingAction):
         names = {host: host_state.member.name for host, host_state in host_states.items() if host_state.member}
         rotating = any(host_state.pki.phase != DONE for host_state in host_states.values())
         upgrade = checks.Upgrade(settings.kube.version, inspections, play_hosts, core, names, rotating)
-        checks.check(upgrade, options.ignore_health)
+        checks.check(upgrade, options.ignore_health, bool(args.get("nodes_only")))
         if inspection.registered(inspections) is None:
             self._display.warning("no API server answers, so the versions of nodes outside this run are not checked")
         if not settings.etcd_hosts:

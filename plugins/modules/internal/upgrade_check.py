@@ -6,6 +6,11 @@ short_description: Refuse an upgrade that is not safe
 description:
   - Checks version skew and health in what M(boatyard.kube.internal.inspect_host) has read.
   - Reports every problem at once.
+options:
+  nodes_only:
+    description: Whether the run leaves the control plane and etcd as they are. They must then be upgraded already.
+    type: bool
+    default: false
 extends_documentation_fragment:
   - boatyard.kube.planned
 """
@@ -28,3 +33,5 @@ ansible_facts:
   returned: success
   type: dict
 """
+
+ARGUMENT_SPEC = {"nodes_only": {"type": "bool", "default": False}}

@@ -18,6 +18,7 @@
 
 - name: Check versions and health
   boatyard.kube.internal.upgrade_check:
+    nodes_only: "{{ __upgrade_skips_control_plane | default(false) }}"
   run_once: true
 
 - name: Look for pods that a drain would lose
@@ -27,3 +28,4 @@
   check_mode: true
   diff: false
   changed_when: false
+  when: not __upgrade_skips_nodes | default(false)

@@ -34,11 +34,11 @@ def worker(**units):
     return Inspection({"kubelet": unit(), **units})
 
 
-def refusals(play_hosts=None, ignore_health=False, rotating=False, **inspections):
+def refusals(play_hosts=None, ignore_health=False, rotating=False, nodes_only=False, **inspections):
     names = {host: host for host in inspections}
     upgrade = checks.Upgrade(version(NEW), inspections, play_hosts or list(inspections), ["cp"], names, rotating)
     try:
-        checks.check(upgrade, ignore_health)
+        checks.check(upgrade, ignore_health, nodes_only)
     except InvalidInput as error:
         return "\n".join(error.problems)
     return ""
@@ -137,3 +137,15 @@ def test_batches(batch, valid):
     problems = Problems()
     read_options(UpgradeOptions, {"batch": batch}, problems)
     assert (not problems.found) == valid
+
+
+def test_the_nodes_alone_wait_for_the_whole_control_plane():
+    new = unit(NEW)
+    assert refusals(nodes_only=True, cp=control_plane(api=new), w=worker()) == ""
+    for behind in (
+        control_plane(),
+        control_plane(api=replace(new, unfinished=True)),
+        control_plane(api=new, etcd=unit("3.5.26", "3.5.33", "etcd")),
+        Inspection({"kube-apiserver": new, "kube-scheduler": unit()}),
+    ):
+        assert "run --tags control_plane first" in refusals(nodes_only=True, ignore_health=True, cp=behind, w=worker())

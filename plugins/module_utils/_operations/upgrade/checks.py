@@ -52,9 +52,9 @@ class Upgrade:
     rotating: bool = False
 
 
-def check(upgrade: Upgrade, ignore_health: bool = False) -> None:
+def check(upgrade: Upgrade, ignore_health: bool = False, nodes_only: bool = False) -> None:
     hosts_with = defaultdict(list)
-    for host, problem in (*_coverage(upgrade), *_skew(upgrade)):
+    for host, problem in (*_coverage(upgrade), *_skew(upgrade), *(_behind(upgrade) if nodes_only else ())):
         hosts_with[problem].append(host)
     for host, problem in () if ignore_health else _health(upgrade):
         hosts_with[f"{problem}. Mend that first, or set upgrade_ignore_health"].append(host)
@@ -94,6 +94,13 @@ def _coverage(upgrade: Upgrade) -> Iterator[tuple[str, str]]:
             found.units[name].version_changes for name in _CORE.keys() & found.units
         ):
             yield host, "its API server or etcd must be upgraded first, together with the others; widen --limit"
+
+
+def _behind(upgrade: Upgrade) -> Iterator[tuple[str, str]]:
+    for host, found in sorted(upgrade.inspections.items()):
+        units = (found.units[name] for name in (*CONTROL_PLANE, "etcd") if name in found.units)
+        if any(unit.version_changes or unit.unfinished for unit in units):
+            yield host, "its control plane or etcd must be upgraded before the nodes; run --tags control_plane first"
 
 
 def _skew(upgrade: Upgrade) -> Iterator[tuple[str, str]]:
