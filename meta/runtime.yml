@@ -67,6 +67,7 @@ plugin_routing:
     internal.nodes: {action_plugin: boatyard.kube.planned}
     internal.pki_rotation: {action_plugin: boatyard.kube.planned}
     internal.pod_tokens: {action_plugin: boatyard.kube.planned}
+    internal.pki_summary: {action_plugin: boatyard.kube.internal.pki_summary}
     internal.pod_traffic: {action_plugin: boatyard.kube.planned}
     internal.preflight: {action_plugin: boatyard.kube.internal.preflight}
     internal.prune_releases: {action_plugin: boatyard.kube.internal.prune_releases}

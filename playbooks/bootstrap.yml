@@ -53,6 +53,10 @@
     - name: Apiserver
       ansible.builtin.import_role: {name: boatyard.kube.apiserver, tasks_from: server, rolespec_validate: false}
 
+    - name: Kubeconfigs
+      ansible.builtin.import_role: {name: boatyard.kube.apiserver, tasks_from: save, rolespec_validate: false}
+      tags: kubeconfig
+
     - name: Run the controller manager and the scheduler, and turn joining on or off
       boatyard.kube.internal.steps:
         plan:
@@ -139,7 +143,8 @@
               bootstrap:
                 version: "{{ __preflight.version }}"
                 api_url: "{{ __preflight.api_url }}"
-                nodes: "{{ ansible_play_hosts | select('in', kube_control_plane_hosts + groups.kube_node | default([])) }}"
+                nodes: >-
+                  {{ ansible_play_hosts | select('in', kube_control_plane_hosts + groups.kube_node | default([])) }}
             aggregate: false
 
         - name: Show the cluster

@@ -23,11 +23,9 @@
   vars_files: [vars/cluster.yml]
   tasks:
     - name: Etcd
-      ansible.builtin.import_role: {name: boatyard.kube.etcd, rolespec_validate: false}
+      # The timer comes later. A fault of the snapshots' folder must not keep the API down.
+      ansible.builtin.import_role: {name: boatyard.kube.etcd, tasks_from: member, rolespec_validate: false}
       when: __restore_starts
-      vars:
-        # A fault of the snapshots' folder must not keep the API down.
-        __etcd_timer_comes_later: true
 
 - name: Run the API servers
   hosts: kube_control_plane

@@ -38,10 +38,8 @@
       # It reads the whole database.
       throttle: 1
     - name: Etcd
-      ansible.builtin.import_role: {name: boatyard.kube.etcd, rolespec_validate: false}
-      vars:
-        # A snapshot is recorded with the version of Kubernetes, which has not moved yet.
-        __etcd_timer_comes_later: true
+      # The timer comes later. A snapshot is recorded with the version of Kubernetes, which has not moved yet.
+      ansible.builtin.import_role: {name: boatyard.kube.etcd, tasks_from: member, rolespec_validate: false}
 
 - name: Upgrade the control plane
   hosts: kube_control_plane

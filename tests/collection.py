@@ -42,6 +42,8 @@ def tasks_in(path):
 
 def steps_in(path):
     """The parts of the plan that those tasks run."""
-    plans = [args["plan"] for task in tasks_in(path) for args in task.values() if isinstance(args, dict) and "plan" in args]
+    plans = [
+        args["plan"] for task in tasks_in(path) for args in task.values() if isinstance(args, dict) and "plan" in args
+    ]
     entries = [entry for plan in plans for entry in (plan if isinstance(plan, list) else [plan])]
     return [entry["step"] if isinstance(entry, dict) else entry for entry in entries]

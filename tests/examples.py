@@ -24,7 +24,7 @@ ORDER = [
     (ROLE, "reboot"),
     (NODE, "adopt_host adopt_plan"),
     (ROLE, "adopt"),
-    (NODE, "pki_authority pki_request pki_sign pki_install pki_info pki_report kubeconfig cfssl_keys"),
+    (NODE, "pki_authority pki_request pki_sign pki_install pki_info pki_report pki_summary kubeconfig cfssl_keys"),
     (ROLE, "status upgrade certificates userdata userdata_plugins cfssl kubelet_auth credential_provider"),
     (ROLE, "download"),
     (CONTROLLER, "download download_info"),

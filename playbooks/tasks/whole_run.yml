@@ -8,6 +8,6 @@
     fail_msg: No part of this playbook is safe alone, so run it without --tags and --skip-tags.
     quiet: true
   vars:
-    __tags_of_bootstrap: [always, hosts, control_plane, nodes, addons, kubeconfig]
+    __tags_of_bootstrap: [always, control_plane, nodes, addons, kubeconfig]
   run_once: true
   any_errors_fatal: true

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import importlib.util
 import os
+import textwrap
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.common.parameters import remove_values
 from ansible.module_utils.common.respawn import has_respawned, probe_interpreters_for_module, respawn_module
 
-from ._base import task_options, timeouts
+from ._base import logs, task_options, timeouts
 from ._base.errors import Failure, Problems, explained
 from ._base.libraries import MissingPyYaml
 from ._host import packages
@@ -53,7 +55,7 @@ def run_module(work: Work, argument_spec: Mapping[str, Any], **rules: Any) -> No
     except MissingPyYaml as missing:
         module.fail_json(msg=str(missing))
     except Failure as failure:
-        module.fail_json(msg=str(failure), **failure.result)
+        module.fail_json(msg=str(failure), **_log_of(failure, module), **failure.result)
     except OSError as error:
         module.fail_json(msg=explained(error))
     except Exception as error:
@@ -62,6 +64,17 @@ def run_module(work: Work, argument_spec: Mapping[str, Any], **rules: Any) -> No
     if not call.diff:
         result.pop("diff", None)
     module.exit_json(**result)
+
+
+def _log_of(failure: BaseException | None, module: AnsibleModule) -> dict[str, Any]:
+    """Ansible prints `msg` twice, the second time as JSON. It prints an exception's text once, in its own lines."""
+    while isinstance(failure, Failure) and not failure.log:
+        failure = failure.__cause__
+    if not isinstance(failure, Failure):
+        return {}
+    # Ansible masks secrets in the result, but not in the exception.
+    log = logs.tail(remove_values(failure.log, module.no_log_values))
+    return {"exception": Exception(f"the log of the failure ends:\n{textwrap.indent(log, '    ')}")}
 
 
 def installing_pyyaml(work: Work) -> Work:

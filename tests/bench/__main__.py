@@ -12,7 +12,7 @@ from .measure import Row
 
 # Each has BENCHMARKS: by name, functions that yield rows.
 SUITES = ("plugins", "images", "cluster", "planning", "memory")
-SUITES += ("archive_memory", "restore_memory", "copy_memory", "download")
+SUITES += ("archive_memory", "restore_memory", "copy_memory", "download", "recovery")
 RESULTS = lab.CHECKOUT / "dist" / "bench.json"
 
 

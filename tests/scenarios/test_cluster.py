@@ -155,7 +155,8 @@ def test_a_flag_that_breaks_a_component_is_reported_and_undone():
     before, running = sudo("cp1", "cat", unit), sudo("cp1", *command)
     run = bootstrap(check=False, scheduler_extra_args={"config": "/etc/os-release"})
     assert not run.ok
-    assert "cannot unmarshal string" in run.output
+    assert re.search(r"^\[ERROR\].* kube-scheduler.service exited: .*cannot unmarshal string", run.output, re.M)
+    assert run.output.count("the log of the failure ends:\n") == 1
     assert "running again on its previous files" in run.output
     assert sudo("cp1", "cat", unit) == before
     assert sudo("cp1", *command) == running

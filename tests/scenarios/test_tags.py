@@ -10,7 +10,12 @@ from .playbooks import bootstrap
 
 pytestmark = pytest.mark.extended
 
-CHANGE = {"addons_coredns_replicas": 3, "scheduler_verbosity": 3, "proxy_verbosity": 3, "host_sysctls": {"net.core.somaxconn": "777"}}
+CHANGE = {
+    "addons_coredns_replicas": 3,
+    "scheduler_verbosity": 3,
+    "proxy_verbosity": 3,
+    "host_sysctls": {"net.core.somaxconn": "777"},
+}
 
 
 def replicas():

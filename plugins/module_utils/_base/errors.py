@@ -14,11 +14,14 @@ Warn = Callable[[str], None]
 
 
 class Failure(Exception):
-    """Its message names a cause and any remedy. `result` is added to the failed task's result."""
+    """Its message names a cause and any remedy. `result` is added to the failed task's result.
 
-    def __init__(self, message: str, **result: Any) -> None:
+    `log` is what a program wrote. It is shown after the message, also of a Failure that is raised from this one.
+    """
+
+    def __init__(self, message: str, log: str = "", /, **result: Any) -> None:
         super().__init__(message)
-        self.result = result
+        self.log, self.result = log, result
 
 
 class InvalidInput(Failure):

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from collections.abc import Mapping
 
-from .._base import timeouts
+from .._base import logs, timeouts
 from .._base.errors import Failure
 
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -42,9 +42,16 @@ def attempt(*argv: str, env: Mapping[str, str] | None = None, timeout: float = 1
 def run(*argv: str, env: Mapping[str, str] | None = None, timeout: float = 120) -> str:
     done = attempt(*argv, env=env, timeout=timeout)
     if done.returncode != 0:
-        kind = timeouts.TimedOut if done.returncode == TIMED_OUT else Failure
-        raise kind(f"{' '.join(argv)} failed: {(done.stderr or done.stdout).strip()[-2000:]}")
+        raise failure(f"{' '.join(argv)} failed", done)
     return done.stdout
+
+
+def failure(what: str, done: subprocess.CompletedProcess[str]) -> Failure:
+    """Returns the error for a program that has failed. Of a longer output, its message has only the cause."""
+    kind, output = timeouts.TimedOut if done.returncode == TIMED_OUT else Failure, (done.stderr or done.stdout).strip()
+    if output and "\n" not in output:
+        return kind(f"{what}: {output[-2000:]}")
+    return kind(f"{what}: {logs.cause(output, last=False) or f'it exited with {done.returncode}'}", output)
 
 
 def _search_path() -> str:

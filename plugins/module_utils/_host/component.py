@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from .._base import codec, paths, timeouts
+from .._base import codec, logs, paths, timeouts
 from .._base.errors import Failure, Warn
 from . import cni_plugins, files, health, key_owners, named_files, stale_state, state, systemd, units
 from .artifacts import Downloads, install
@@ -326,9 +326,11 @@ def _restart_or_roll_back(component: Component, known: State, changes: Changes) 
         Outcome.WAITING: f"cannot reach {', '.join(check.upstreams)}",
         Outcome.UNHEALTHY: f"{outcome.value}: {timeouts.ran_out(time.time() - since)}",
     }.get(outcome, outcome.value)
-    log = systemd.log_tail(component.unit, since)
+    log = systemd.log(component.unit, since)
+    if said := logs.cause(log):
+        cause += f": {said}" if outcome is Outcome.EXITED else f"; it says: {said}"
     remedy = _roll_back(component, known)
-    raise Failure(f"{component.unit} {cause}. {remedy}. Its log ends:\n{log}", **changes.result())
+    raise Failure(f"{component.unit} {cause}. {remedy}.", log, **changes.result())
 
 
 def _can_go_back(component: Component, known: State) -> bool:

@@ -32,6 +32,6 @@ def check_configs(checks: Sequence[ConfigCheck]) -> None:
             if done.returncode == commands.TIMED_OUT:
                 raise TimedOut(f"{check.program} did not print its config: {done.stderr}")
             if done.returncode != 0:
-                raise Failure(f"{check.refusal}. It says: {done.stderr.strip()[-300:]}")
+                raise commands.failure(f"{check.refusal}. It says", done)
             if check.value not in done.stdout:
                 raise Failure(check.refusal)

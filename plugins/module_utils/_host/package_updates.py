@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Mapping
 from functools import partial
 
-from .._base.errors import Failure, Warn, some
+from .._base.errors import Warn, some
 from . import commands, packages
 from .packages import TIMEOUT_SECONDS
 
@@ -59,7 +59,7 @@ def _pending_debs(environment: Mapping[str, str], cache: str, warn: Warn) -> lis
         os.makedirs(f"{cache}/lists/partial")
         apt += ["-o", f"Dir::State::Lists={cache}/lists", "-o", f"Dir::Cache={cache}"]
     if (done := packages.update_lists(apt, env)).returncode != 0:
-        raise Failure(f"apt-get update failed, so the updates are not known: {done.stderr.strip()[-1000:]}")
+        raise commands.failure("apt-get update failed, so the updates are not known", done)
     planned = commands.run(*apt, "--simulate", "--fix-broken", *_APT_UPGRADE, env=env, timeout=TIMEOUT_SECONDS)
     if kept := re.search(r"^The following packages have been kept back:\n((?: .*\n)+)", planned, re.M):
         warn(f"apt keeps back the updates of {some(kept[1].split(), 20)}; `apt-get install --simulate NAME` tells why")
@@ -70,6 +70,6 @@ def _pending_rpms(environment: Mapping[str, str], cache: str) -> list[str]:
     elsewhere = [f"--setopt=cachedir={cache}"] if cache else []
     done = commands.attempt(*_DNF, *elsewhere, "--refresh", "check-update", env=environment, timeout=TIMEOUT_SECONDS)
     if done.returncode not in (0, _DNF_HAS_UPDATES):
-        raise Failure(f"dnf check-update failed, so the updates are not known: {done.stderr.strip()[-1000:]}")
+        raise commands.failure("dnf check-update failed, so the updates are not known", done)
     # A row has name.architecture, the version and the source. A long name pushes the rest to the next line.
     return sorted(set(re.findall(r"^(\S+)\.\w+\s+\S+-\S+\s+\S+ *$", done.stdout, re.M)))

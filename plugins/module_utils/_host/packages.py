@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import partial
 from subprocess import CompletedProcess
 
+from .._base import logs
 from .._base.errors import Failure
 from .._base.timeouts import stretched
 from . import commands
@@ -69,7 +70,10 @@ def _install_debs(names: list[str], environment: Mapping[str, str]) -> None:
     try:
         commands.run(*apt, "install", "--no-install-recommends", "--", *names, env=env, timeout=TIMEOUT_SECONDS)
     except Failure as failure:
-        raise Failure(f"{failure}\n{trouble.strip()[-1000:]}".strip()) from failure
+        if not trouble.strip():
+            raise
+        said = logs.cause(trouble) or trouble.strip().splitlines()[0]
+        raise Failure(f"{failure}. Before that, apt-get update said: {said}", trouble + failure.log) from failure
 
 
 def _install_rpms(names: list[str], environment: Mapping[str, str]) -> None:

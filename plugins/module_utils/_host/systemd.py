@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from . import commands
 
 KUBELET = "kubelet.service"
-LOG_LINES = 15
 _PROPERTIES = "LoadState,ActiveState,SubState,InvocationID,FragmentPath,ActiveEnterTimestampMonotonic"
 
 
@@ -56,10 +55,6 @@ def control(*arguments: str) -> None:
     commands.run("systemctl", *arguments, timeout=300)
 
 
-def log_tail(unit: str, since: float) -> str:
-    """Returns the end of the unit's log, after any earlier errors that pages of usage or stack have pushed out."""
+def log(unit: str, since: float) -> str:
     commands.attempt("journalctl", "--sync")
-    log = commands.attempt("journalctl", "--no-pager", "-q", "-o", "cat", "-u", unit, f"--since=@{since:.6f}").stdout
-    lines = [line[:600] for line in log.splitlines() if line.strip()]
-    errors = [line for line in lines[:-LOG_LINES] if line.lower().startswith(("error", "panic", "flag ", "invalid "))]
-    return "\n".join([*dict.fromkeys(errors[:3]), *lines[-LOG_LINES:]])
+    return commands.attempt("journalctl", "--no-pager", "-q", "-o", "cat", "-u", unit, f"--since=@{since:.6f}").stdout

@@ -5,3 +5,6 @@
 
 - name: Run the API server
   ansible.builtin.import_tasks: server.yml
+
+- name: Save its kubeconfigs
+  ansible.builtin.import_tasks: save.yml

@@ -16,10 +16,3 @@
       - {step: apiserver_rights, once: true}
   # Otherwise the workers would go on to an address that does not work.
   any_errors_fatal: true
-
-- name: Save kubeconfigs on the controller
-  boatyard.kube.internal.save_kubeconfig:
-  run_once: true
-  # At -vvv the connection prints what a module returns.
-  no_log: true
-  tags: kubeconfig

@@ -13,7 +13,8 @@
   boatyard.kube.internal.steps:
     plan:
       - step: shared
-        if: "{{ __pki_receives is defined or lookup('boatyard.kube.preflight_fact', 'boatyard_lack_secrets') is truthy }}"
+        if: >-
+          {{ __pki_receives is defined or lookup('boatyard.kube.preflight_fact', 'boatyard_lack_secrets') is truthy }}
         options:
           directory: "{{ __pki_directory | default(omit) }}"
           export: true

@@ -20,7 +20,7 @@ def refusal(folder, inventory=HOSTS, **variables):
     done = subprocess.run(command, cwd=folder, env=environment, input="", capture_output=True, text=True)
     assert done.returncode != 0
     assert "TASK [boatyard.kube.preflight : " in done.stdout
-    assert "TASK [boatyard.kube.host : " not in done.stdout, "that role is the first to change a host"
+    assert "TASK [Fetch and check the binaries]" not in done.stdout, "that task is the first to change a host"
     return done.stdout + " ".join(done.stderr.split())
 
 

@@ -49,7 +49,7 @@ def test_only_two_playbooks_have_tags_and_those_that_import_bootstrap_know_its_o
 def test_a_playbook_that_imports_bootstrap_does_everything_or_nothing(play, playbook):
     for arguments in ("--tags=nodes", "--skip-tags=untagged"):
         assert play(playbook, arguments)[:2] == (0, [])
-    for arguments in ("--skip-tags=nodes", "--tags=untagged,hosts"):
+    for arguments in ("--skip-tags=nodes", "--tags=untagged,addons"):
         status, tasks, output = play(playbook, arguments)
         assert (status, len(tasks), "No part of this playbook is safe alone" in output) == (2, 1, True)
     assert len(play(playbook, "--skip-tags=of_another_playbook")[1]) > 1

@@ -14,6 +14,18 @@ INVENTORY = {
     "all": {"vars": LOCAL, "hosts": {"store": None}},
     "workers": {"hosts": {"one": None, "two": None}, "vars": {"rack": "east"}},
 }
+FAILING = """
+from ansible_collections.boatyard.kube.plugins.module_utils._adapter import run_module
+from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
+from ansible_collections.boatyard.kube.plugins.module_utils._host import commands
+
+def work(call):
+    done = commands.attempt("sh", "-c", 'echo reading "$0"; echo Error: the cause; exit 1', call.params["token"])
+    failure = commands.failure("it failed", done)
+    raise Failure(f"no start: {failure}") from failure
+
+run_module(work, {"token": {"no_log": True}})
+"""
 
 
 @pytest.fixture(scope="module", params=["2.19", "2.22"])
@@ -44,6 +56,19 @@ def test_an_action_reaches_another_host_a_new_hosts_variables_and_the_runs_state
     assert one["other"] == "two"
     assert one["shared"] == two["shared"]
     assert set(one["shared"]).isdisjoint(later["shared"])
+
+
+def test_a_failures_log_is_printed_once_after_its_cause_and_without_secrets(user):
+    (user.home / "plays/library").mkdir()
+    (user.home / "plays/library/failing.py").write_text(FAILING)
+    task = {"failing": {"token": "{{ 'open' ~ 'sesame' }}"}, "ignore_errors": True}
+    (user.home / "plays/play.yml").write_text(json.dumps([{"hosts": "one", "gather_facts": False, "tasks": [task]}]))
+    output = user.run("ansible-playbook", "-i", "hosts.json", "plays/play.yml")
+
+    error = output.partition("[ERROR]")[2].splitlines()
+    assert error[0].endswith("no start: it failed: the cause: the log of the failure ends:")
+    assert error[1:3] == ["    reading ********", "    Error: the cause"]
+    assert (output.count("reading"), output.count("opensesame")) == (1, 0)
 
 
 def test_a_module_takes_a_surveys_text_and_released_names_reach_their_actions(user):

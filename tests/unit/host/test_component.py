@@ -79,7 +79,7 @@ def host(tmp_path, monkeypatch):
     monkeypatch.setattr(units, "TARGET_FILE", File(str(tmp_path / "units" / "target"), ""))
     monkeypatch.setattr(systemd, "control", host.control)
     monkeypatch.setattr(systemd, "status", host.status)
-    monkeypatch.setattr(systemd, "log_tail", lambda *_: "its own error")
+    monkeypatch.setattr(systemd, "log", lambda *_: "I0101 starting\nError: its own error\n")
     monkeypatch.setattr(health, "STARTUP_SECONDS", 0)
     monkeypatch.setattr(health, "is_waiting", lambda check: bool(host.down & set(check.upstreams)))
     monkeypatch.setattr(health, "is_healthy", lambda check: host.status("").running and not health.is_waiting(check))
@@ -137,8 +137,9 @@ def test_a_changed_input_restarts_and_a_live_file_does_not(host):
 def test_broken_files_are_replaced_by_the_last_good_ones(host):
     host.converge(host.component("good"))
     broken = host.component("broken")
-    with pytest.raises(Failure, match=r"running again on its previous files(?s:.*)its own error"):
+    with pytest.raises(Failure, match=r"exited: its own error\. It is running again on its previous files\.$") as error:
         host.converge(replace(broken, files=[*broken.files, File(f"{host.root}/extra", "")]))
+    assert error.value.log.startswith("I0101 starting")
     assert host.loaded == ("good", "same")
     assert not (host.root / "extra").exists()
     assert not host.converge(host.component("good"))["changed"]

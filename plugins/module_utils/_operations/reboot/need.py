@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from ..._base.errors import Failure, some
+from ..._base.errors import some
 from ..._host import commands, files
 
 BOOT, REQUIRED = "/boot", "/run/reboot-required"
@@ -56,7 +56,6 @@ def _of_rhel(environment: Mapping[str, str]) -> Iterator[str]:
         names = re.findall(r"^ +\* (\S+)", done.stdout, re.M)
         yield f"dnf has updated {some(names) or 'core packages'} since the boot"
     elif done.returncode != 0:
-        raise Failure(
-            "`dnf needs-restarting`, of the package dnf-plugins-core, cannot tell whether a reboot is needed: "
-            + (done.stderr or done.stdout).strip()[-1000:]
+        raise commands.failure(
+            "`dnf needs-restarting`, of the package dnf-plugins-core, cannot tell whether a reboot is needed", done
         )
