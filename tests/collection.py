@@ -42,8 +42,7 @@ def tasks_in(path):
 
 def steps_in(path):
     """The parts of the plan that those tasks run."""
-    plans = [
-        args["plan"] for task in tasks_in(path) for args in task.values() if isinstance(args, dict) and "plan" in args
-    ]
+    mappings = [value for task in tasks_in(path) for value in task.values() if isinstance(value, dict)]
+    plans = [arguments["plan"] for arguments in mappings if "plan" in arguments]
     entries = [entry for plan in plans for entry in (plan if isinstance(plan, list) else [plan])]
     return [entry["step"] if isinstance(entry, dict) else entry for entry in entries]

@@ -37,9 +37,7 @@ def _beside_kubeadm(work, proxies, runs):
     kubeadm_images.push_addons(lab.KUBE_VERSION)
     options = {host: _through(address, host) for host, address in proxies.items()}
     extra_args = {host: shlex.join(words) for host, words in options.items()}
-    variables = (
-        {"through": extra_args, "ansible_ssh_extra_args": "{{ through[inventory_hostname] }}"} if proxies else {}
-    )
+    variables = {"through": extra_args, "ansible_ssh_extra_args": "{{ through[inventory_hostname] | default('') }}"}
 
     def check():
         assert ready_nodes() == sorted(HOSTS)

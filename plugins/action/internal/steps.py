@@ -31,7 +31,7 @@ class ActionModule(StepAction):
             self._check_tags()
         if args.get("dry_run_first"):
             self.dry_run()
-        entries = [{"step": entry} if isinstance(entry, str) else entry for entry in args["plan"]]
+        entries: list[dict[str, Any]] = [{"step": entry} if isinstance(entry, str) else entry for entry in args["plan"]]
         items = [
             Item(entry["step"], dict(entry.get("options", {})), entry.get("one_at_a_time", False))
             for entry in entries
@@ -44,7 +44,7 @@ class ActionModule(StepAction):
         return merged(results)
 
     def _check_tags(self) -> None:
-        primary = self.state_of(self.variables["ansible_facts"].get("boatyard_lead", ""))
+        primary = self.state_of(self.variables["ansible_facts"].get("boatyard_lead", self.own_host))
         components = primary.facts.components if primary and primary.facts else {}
         tags.check(self.variables["ansible_run_tags"], self.variables["ansible_skip_tags"], components)
 

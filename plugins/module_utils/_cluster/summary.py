@@ -24,12 +24,8 @@ class Run:
 
 def lines(context: HostContext, run: Run) -> list[str]:
     """`context` is that of the primary control plane."""
-    members = context.members_of(sorted(context.play_hosts()))
-    nodes = [
-        _named(member)
-        for member in sorted(members, key=lambda member: not member.control_plane)
-        if member.registers and member.node
-    ]
+    members = sorted(context.members_of(context.play_hosts()), key=lambda found: (not found.control_plane, found.name))
+    nodes = [_named(member) for member in members if member.node and member.registers]
     (config, copy), *_ = pki.kubeconfigs(context)
     # Without a control plane in the run, nothing has written the copy.
     if copy and os.path.exists(copy := os.path.abspath(os.path.expanduser(copy))):
