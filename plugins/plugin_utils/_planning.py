@@ -1,12 +1,15 @@
-"""Connects the planner to a running playbook: reads a host's variables, and keeps each host's state as a fact."""
+"""Connects the planner to a running playbook: reads a host's variables, and keeps each host's state for the run."""
 
 from __future__ import annotations
 
+import hashlib
 import json
+import os
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -23,7 +26,7 @@ from ..module_utils._host.facts import Facts
 from ..module_utils._host.named_files import NamedFile
 from . import _run_state
 from ._inventory import with_groups
-from ._private_api import BaseAction
+from ._private_api import BaseAction, PlayHost
 from ._run_state import run_id
 from ._typos import warn_of_typos
 
@@ -31,6 +34,9 @@ Result = dict[str, Any]
 
 HOST_STATE, PENDING, DRY_RUN = "boatyard_host_state", "boatyard_pending", "boatyard_dry_run"
 CHANGED_AT, VERSIONS, READING = "boatyard_changed_at", "boatyard_versions", "boatyard_reading"
+# These are files in the run's folder. Unlike a fact, a file is read without computing all of its host's variables, and
+# one task can write those of many hosts.
+_IN_FILES = (HOST_STATE, READING)
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,7 @@ class ModuleFailed(Exception):
 
 class PlanningAction(BaseAction):
     _supports_check_mode = True
+    _new_choice: version_choice.Choice | None = None
 
     def act(self, args: dict[str, Any]) -> Result:
         raise NotImplementedError
@@ -78,15 +85,16 @@ class PlanningAction(BaseAction):
     def target_host(self) -> str:
         return str(self._task.delegate_to or self.own_host)
 
-    def execute(self, module: str, args: dict[str, Any]) -> Result:
-        result = dict(self._execute_module(module_name=module, module_args=args, task_vars=self.variables))
+    def execute(self, module: str, args: dict[str, Any], on: PlayHost | None = None) -> Result:
+        """Runs the module on the task's host, or else `on` another."""
+        result = on.execute(module, args) if on else dict(self._execute_module(module, args, task_vars=self.variables))
         if result.get("changed") or result.get("failed"):
             _run_state.note_change()
         return result
 
-    def require(self, module: str, args: dict[str, Any]) -> Result:
+    def require(self, module: str, args: dict[str, Any], on: PlayHost | None = None) -> Result:
         """Runs the module, and fails the task if the module fails."""
-        result = self.execute(module, args)
+        result = self.execute(module, args, on)
         if result.get("failed"):
             raise ModuleFailed(result)
         return result
@@ -97,17 +105,18 @@ class PlanningAction(BaseAction):
         templar, given = self._templar.copy_with_new_env(available_variables=available), {}
         for name in sorted(available.keys() & set(names) - kubespray.left_out(available)):
             try:
-                given[name] = templar.resolve_variable_expression(name)
+                given[name] = templar.template(available[name])
             except AnsibleError as error:
                 problems.add(f"{name}: {error.message}")
         return given
 
     def settings(self, host: str, problems: Problems) -> Settings:
-        """Reads the settings of this task's own host, or of the one that it is delegated to."""
+        """Reads the settings of this task's own host, or those that the task would see on another."""
         variables = self.variables
         if host != self.own_host:
+            theirs = variables.get("ansible_delegated_vars", {}).get(host) or self.variables_of_host(host)
             # Ansible leaves the delegating host in inventory_hostname, and the other host's variables must not use it.
-            variables = {**variables["ansible_delegated_vars"][host], "inventory_hostname": host}
+            variables = {**theirs, "inventory_hostname": host}
         given = self.resolved(VARIABLES, problems, variables)
         settings, known = (
             read_settings(with_groups(given, host, self.variables["groups"]), problems),
@@ -116,22 +125,26 @@ class PlanningAction(BaseAction):
         return version_choice.applied(settings, known.facts if known else None, self.chosen_versions())
 
     def chosen_versions(self) -> version_choice.Choice:
-        return codec.build(version_choice.Choice, self.recall(self.own_host, VERSIONS) or {})
+        return self._new_choice or codec.build(version_choice.Choice, self.recall(self.own_host, VERSIONS) or {})
 
     def choose_versions(self, choice: version_choice.Choice, host_states: Mapping[str, HostState]) -> Result:
         """Keeps the choice for the rest of the run. The result names the hosts to check again."""
+        self._new_choice = choice
         self.remember(VERSIONS, choice)
         outdated = sorted(name for name, state in host_states.items() if version_choice.is_outdated(state, choice))
         return {"changed": False, "outdated": outdated}
 
-    def read_host(self, host: str, settings: Settings) -> tuple[Facts, Reading]:
+    def read_host(self, host: str, settings: Settings, on: PlayHost | None = None) -> tuple[Facts, Reading]:
         access = local_access(settings) if host in settings.kube.control_plane_hosts else None
         asked = time.time()
         request = {"spec": codec.dumps(access), "files": codec.dumps(flag_files.candidates(settings))}
         request["schedule"] = etcd_snapshots.schedule_of(host, settings)
         if access and settings.vip_url:
             request["vip_url"] = settings.vip_url
-        result = self.require("boatyard.kube.internal.host_state", request)
+        result = self.require("boatyard.kube.internal.host_state", request, on)
+        if not (on or self._task.run_once):
+            # Without the interpreter that Ansible has discovered, the next task would ask the host for it again.
+            self.new_facts.update(result.get("ansible_facts", {}))
         files = [NamedFile(**file) for file in json.loads(result["files"])]
         facts = codec.loads(Facts, result["facts"])
         if facts.adoption and not self.variables.get("__adopting"):
@@ -144,7 +157,8 @@ class PlanningAction(BaseAction):
     ) -> HostState:
         settings, key = version_choice.applied(settings, facts, self.chosen_versions()), _run_state.run_key()
         host_state = preflight.host_state(host, settings, facts, reading.clock_skew, problems, reading.files, key)
-        return codec.build(HostState, {**asdict(host_state), **reading.cluster})
+        answered = vars(codec.build(HostState, reading.cluster))
+        return replace(host_state, **{name: answered[name] for name in answered.keys() & reading.cluster.keys()})
 
     def context(self, host: str) -> HostContext:
         """Returns the host's context. It reads the host's state itself if the preflight role has not run."""
@@ -178,15 +192,30 @@ class PlanningAction(BaseAction):
         found = self.recall(host, HOST_STATE)
         return None if found is None else codec.build(HostState, found)
 
-    def remember(self, fact: str, value: object) -> None:
-        self.new_facts[fact] = codec.dumps([run_id(), value])
+    def remember(self, fact: str, value: object, host: str = "") -> None:
+        """Keeps a value for the rest of the run. Only a state or a reading can be kept for another `host`."""
+        if fact in _IN_FILES:
+            path = _file_of(host or self.own_host, fact)
+            unfinished = path.with_suffix(f".{os.getpid()}")
+            unfinished.write_text(codec.dumps(value), encoding="utf-8")
+            unfinished.replace(path)
+        else:
+            self.new_facts[fact] = codec.dumps([run_id(), value])
 
     def recall(self, host: str, fact: str) -> Any:
-        """Returns a fact only if this run set it. A fact cache may hold those of an unreachable or rebuilt host."""
+        """Returns a value only if this run kept it. A fact cache may hold those of an unreachable or rebuilt host."""
+        if fact in _IN_FILES:
+            path = _file_of(host, fact)
+            return json.loads(path.read_bytes()) if path.exists() else None
         hostvars = self.variables["hostvars"]
         variables = self.variables if host == self.own_host else hostvars.get(host) or {}
         run, value = json.loads(variables.get("ansible_facts", {}).get(fact, "[null, null]"))
         return value if run == run_id() else None
+
+
+def _file_of(host: str, fact: str) -> Path:
+    # A host's name may be too long for a file's, or have a slash.
+    return Path(_run_state.path_of(f"{fact}-{hashlib.sha256(host.encode()).hexdigest()}"))
 
 
 class NoLogAction(PlanningAction):

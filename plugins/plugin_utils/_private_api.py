@@ -16,8 +16,11 @@ from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.executor.process import worker
+from ansible.executor.task_executor import TaskExecutor
 from ansible.inventory.host import Host
 from ansible.playbook.play_context import PlayContext
+from ansible.plugins import loader
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import become_loader, connection_loader
 
@@ -31,6 +34,10 @@ _SUDO_RS = (
     "If the host's sudo is sudo-rs, as from Ubuntu 25.10, Ansible does not recognise its password prompt: "
     "set ansible_become_exe to sudo.ws, or let the user sudo without a password"
 )
+
+
+# With this in its result, a task's failure is printed as indented JSON, so each item of a list has a line of its own.
+INDENTED_RESULT = {"_ansible_verbose_always": True}
 
 
 def run_folder() -> str:
@@ -115,6 +122,39 @@ class BaseAction(ActionBase):
             if not re.search(_NO_BECOME_PROMPT, error.message):
                 raise
             raise AnsibleConnectionFailure(f"{error.message.rstrip(': .')}. {_SUDO_RS}") from None
+
+
+class PlayHost(BaseAction):
+    """Lets an action run modules on another host, with the login and the variables that its task would have there."""
+
+    def __init__(self, action: BaseAction, host: str) -> None:
+        self._variables = variables = action.variables_of_host(host)
+        templar = action._templar.copy_with_new_env(available_variables=variables)
+        task, engine = action._task.copy(), templar._engine
+        task.delegate_to = None
+        # The action's context has its own host's address and login in it, and the worker's has only the command line's.
+        process: Any = worker.current_worker
+        context = process._play_context.set_task_and_variable_override(task, variables, engine)
+        context.post_validate(engine)
+        context.remote_addr = context.remote_addr or host
+        # The executor's own methods choose and configure the plugins, so that the host is reached as by any task.
+        executor: Any = object.__new__(TaskExecutor)
+        vars(executor).update(_task=task, _play_context=context, _shared_loader_obj=loader)
+        transport = templar.template(variables.get("ansible_connection")) or action._task.get_play().connection
+        executor._connection = executor._get_connection(variables, engine, transport)
+        executor._set_connection_options(variables, engine)
+        super().__init__(task, executor._connection, context, action._loader, templar)
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        raise NotImplementedError("it is no task of its own")
+
+    def execute(self, module: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        return dict(self._execute_module(module, dict(arguments), task_vars=self._variables))
+
+    def close(self) -> None:
+        with suppress(AnsibleConnectionFailure):
+            self.cleanup()
+        self._connection.close()
 
 
 class DelegatedHost(BaseAction):

@@ -7,6 +7,7 @@ import importlib
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,11 @@ _ROLES = Path(__file__).parent.parent.parent / "roles"
 _NEAR = 0.88
 
 
-def documented() -> set[str]:
+@cache
+def documented() -> frozenset[str]:
     # The names are found by their indentation, because parsing all the YAML would cost each host a tenth of a second.
     specs = (path.read_text(encoding="utf-8") for path in _ROLES.glob("*/meta/argument_specs.yml"))
-    return {name for text in specs for name in re.findall(r"^ {6}([a-z]+_\w+):", text, re.M)}
+    return frozenset(name for text in specs for name in re.findall(r"^ {6}([a-z]+_\w+):", text, re.M))
 
 
 def misspelt(given: Iterable[str], known: Collection[str]) -> list[str]:
@@ -35,7 +37,7 @@ def misspelt(given: Iterable[str], known: Collection[str]) -> list[str]:
     # The roles register their results under their own prefix.
     for name in sorted(name for name in given if name not in known and not name.endswith("_result")):
         siblings = by_prefix.get(name.lower().partition("_")[0], [])
-        for nearest in difflib.get_close_matches(name.lower(), siblings, n=1, cutoff=_NEAR):
+        for nearest in difflib.get_close_matches(name.lower(), siblings, n=1, cutoff=_NEAR) if siblings else ():
             warnings.append(f"{name} is no variable of boatyard.kube, and has no effect; did you mean {nearest}?")
     return warnings
 

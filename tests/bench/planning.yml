@@ -6,3 +6,7 @@
   tasks:
     - name: Preflight
       ansible.builtin.import_role: {name: boatyard.kube.preflight, rolespec_validate: false}
+      tags: [preflight]
+    - name: Do the least that a task can do
+      ansible.builtin.ping:
+      tags: [never, ping]

@@ -14,8 +14,6 @@ from .errors import Failure
 
 T = TypeVar("T")
 
-_hints = functools.lru_cache(maxsize=None)(typing.get_type_hints)
-
 
 def dumps(value: Any) -> str:
     return json.dumps(value, default=_fields, sort_keys=True)
@@ -54,9 +52,9 @@ def document(value: Any, compact: bool = False) -> str:
 
 
 def _build(hint: Any, data: Any) -> Any:
+    if data is None or hint is str:
+        return data
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if data is None:
-        return None
     if origin is typing.Union:
         return _build(arguments[0], data)
     if origin is list:
@@ -64,9 +62,16 @@ def _build(hint: Any, data: Any) -> Any:
     if origin is dict:
         return {key: _build(arguments[1], item) for key, item in data.items()}
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
-        hints, names = _hints(hint), {_key(field): field.name for field in dataclasses.fields(hint)}
-        return hint(**{names[key]: _build(hints[names[key]], item) for key, item in data.items() if key in names})
+        known = _fields_by_key(hint)
+        return hint(**{known[key][0]: _build(known[key][1], item) for key, item in data.items() if key in known})
     return data
+
+
+@functools.cache
+def _fields_by_key(cls: Any) -> dict[str, tuple[str, Any]]:
+    """Returns the name and the type of each field."""
+    hints = typing.get_type_hints(cls)
+    return {_key(field): (field.name, hints[field.name]) for field in dataclasses.fields(cls)}
 
 
 def _fields(instance: Any) -> dict[str, Any]:

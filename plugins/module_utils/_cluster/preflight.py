@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -19,6 +20,7 @@ from . import (
     cis,
     file_readers,
     flag_files,
+    hidden_problems,
     host_setup,
     network_steps,
     plan,
@@ -45,6 +47,7 @@ def host_state(
     """Checks one host and returns its state. `files` are the host's answers about `flag_files.candidates`."""
     member, changes, named_files, check_image = None, {}, [], ""
     versions, warnings, inventory_files = version_choice.planned(settings), [], []
+    unreadable = len(problems.found)
     with problems.about():
         member = place(name, settings, facts)
     if member:
@@ -67,6 +70,9 @@ def host_state(
                         problems.add(
                             f"kube_{variable}: {cidr} overlaps the hosts' network {subnet}; choose another range"
                         )
+    if len(problems.found) > unreadable:
+        for problem in hidden_problems.of_host(name, settings, facts):
+            problems.add(problem)
     if abs(clock_skew) > MAX_CLOCK_SKEW_SECONDS:
         problems.add(
             f"the clock is {abs(clock_skew):.0f} s {'ahead of' if clock_skew > 0 else 'behind'} the controller's, "
@@ -82,7 +88,7 @@ def host_state(
     if member and member.control_plane:
         addon_values = {**addons.shared(settings.addons, run_key), **cilium.shared(settings, run_key)}
     return HostState(
-        problems.found,
+        _distinct(problems.found),
         facts,
         member,
         {**settings.shared(), **addon_values},
@@ -97,6 +103,17 @@ def host_state(
         default_versions=settings.default_versions,
         warnings=warnings,
     )
+
+
+def state_without_control_plane(name: str, settings: Settings, problems: Problems) -> HostState:
+    """Checks the variables of a host that is not read, since there is no cluster for it."""
+    found = [NO_CONTROL_PLANE, *problems.found, *hidden_problems.of_unread_host(name, settings)]
+    return HostState(_distinct(found), shared=settings.shared())
+
+
+def _distinct(problems: Sequence[str]) -> list[str]:
+    """Drops a problem that only repeats another under the name of a second variable."""
+    return [problem for problem in dict.fromkeys(problems) if problem.partition(": ")[2] not in problems]
 
 
 def _check_foreign_programs(context: HostContext, problems: Problems) -> None:
@@ -127,14 +144,7 @@ def check_cluster(
     A run that `only_renews` certificates starts no new component.
     """
     problems, playing = Problems(), set(in_play)
-    reporters = defaultdict(list)
-    for name in sorted(playing & host_states.keys()):
-        for problem in host_states[name].problems:
-            reporters[problem].append(name)
-    for problem, names in reporters.items():
-        problems.add(
-            problem if len(names) == len(playing) > 1 or problem == NO_CONTROL_PLANE else f"{some(names)}: {problem}"
-        )
+    _report_hosts(host_states, playing, problems)
 
     members = {name: state.member for name, state in sorted(host_states.items()) if state.member}
     facts = {name: state.facts for name, state in sorted(host_states.items()) if state.facts}
@@ -168,12 +178,38 @@ def check_cluster(
     return chosen
 
 
+def _report_hosts(host_states: Mapping[str, HostState], playing: Collection[str], problems: Problems) -> None:
+    """Adds each problem of the hosts once, also if its text differs by each host's own addresses or clock."""
+    alike: dict[str, dict[str, str]] = defaultdict(dict)
+    for name in sorted(host_states.keys() & playing):
+        for problem in host_states[name].problems:
+            pattern = _without_own_details(problem, name, host_states[name])
+            alike[problem if name in alike[pattern] else pattern][name] = problem
+    for by_host in alike.values():
+        names, problem = list(by_host), next(iter(by_host.values()))
+        if len(set(by_host.values())) > 1:
+            problems.add(f"{names[0]}: {problem} (likewise on {some(names[1:])})")
+        elif len(names) == len(playing) > 1 or problem == NO_CONTROL_PLANE:
+            problems.add(problem)
+        else:
+            problems.add(f"{some(names)}: {problem}")
+
+
+def _without_own_details(problem: str, name: str, state: HostState) -> str:
+    own = {name, *(address.ip for address in (state.facts.addresses if state.facts else ()))}
+    own.update(state.member.subnets if state.member else ())
+    masked = re.sub(r"[\w.:/-]*\w", lambda word: "*" if word[0] in own else word[0], problem)
+    return re.sub(r"\*(, \*)+|(?<=^the clock is )\d+", "*", masked)
+
+
 def _check_agreement(host_states: Mapping[str, HostState], problems: Problems) -> None:
     holders: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for name, state in sorted(host_states.items()):
-        # A host with problems is skipped, because a value that could not be read stands at its default.
-        for variable, value in state.shared.items() if not state.problems else ():
-            holders[variable][value].append(name)
+        # A variable with a problem is skipped, because a value that could not be read stands at its default.
+        faulty = {problem.partition(":")[0] for problem in state.problems}
+        for variable, value in state.shared.items():
+            if variable not in faulty:
+                holders[variable][value].append(name)
     for variable, by_value in holders.items():
         if len(by_value) > 1:
             listed = "; ".join(f"{value or 'unset'} on {some(names)}" for value, names in by_value.items())

@@ -5,7 +5,7 @@ module: host_state
 short_description: Read a host and its variables for the preflight checks
 description:
   - Changes nothing.
-  - What it finds is kept as a fact for M(boatyard.kube.internal.preflight) and for the plans of other hosts.
+  - What it finds is kept during the run, for M(boatyard.kube.internal.preflight) and for the plans of other hosts.
 options:
   optional:
     description: Whether a host that cannot be reached gives only a warning.

@@ -19,6 +19,21 @@ options:
     type: str
     choices: [all, lead, none]
     default: all
+  read:
+    description:
+      - Hosts to read first, such as the control planes outside the limit.
+      - One that cannot be reached gives only a warning.
+    type: list
+    elements: str
+    default: []
+  versions:
+    description:
+      - The versions that the inventory leaves unset. V(chosen) keeps those that the hosts were checked with.
+      - V(cluster) takes those that the cluster has, and checks again the hosts that get other ones.
+      - V(upgrade) does the same, and moves the parts other than Kubernetes up to their defaults.
+    type: str
+    choices: [chosen, cluster, upgrade]
+    default: chosen
 extends_documentation_fragment:
   - boatyard.kube.planned
 """
@@ -33,6 +48,11 @@ EXAMPLES = """
 """
 
 RETURN = """
+problems:
+  description: Each problem, with the hosts that have it unless all do.
+  returned: when the checks fail
+  type: list
+  elements: str
 rotates_encryption_key:
   description: Whether a rotation of the encryption key is unfinished.
   returned: when a primary control plane was chosen
@@ -55,4 +75,6 @@ api_url:
 ARGUMENT_SPEC = {
     "allow": {"type": "list", "elements": "str", "default": []},
     "checks": {"type": "str", "choices": ["all", "lead", "none"], "default": "all"},
+    "read": {"type": "list", "elements": "str", "default": []},
+    "versions": {"type": "str", "choices": ["chosen", "cluster", "upgrade"], "default": "chosen"},
 }

@@ -24,6 +24,37 @@ def refusal(folder, inventory=HOSTS, **variables):
     return done.stdout + " ".join(done.stderr.split())
 
 
+def listed(output):
+    """The problems in the result of the task that failed."""
+    result, _ = json.JSONDecoder().raw_decode(output.partition("FAILED! => ")[2])
+    return result["problems"]
+
+
+COMMON_MISTAKES = {
+    "proxy_mode": ("fast", "'fast' is not one of"),
+    "kube_verbosity": ([1], "[1] is not a whole number"),
+    "containerd_registries": ("{{ nowhere }}", "'nowhere' is undefined"),
+    "apiserver_audit_policy": ("missing.yml", "missing.yml: it cannot be read"),
+    "apiserver_webhook_config": ("/etc/hook", "Webhook in apiserver_authorization_mode need each other"),
+    "kubelet_extra_config": ({"nope": 1}, "unknown key 'nope'"),
+}
+
+
+@pytest.mark.parametrize("has_control_plane", [True, False])
+def test_mistakes_of_all_kinds_are_printed_once_each(tmp_path, has_control_plane):
+    inventory = HOSTS if has_control_plane else HOSTS.replace("kube_control_plane", "others")
+    inventory += "node2 ansible_host=192.0.2.3 kube_domain=other.local etcd_peer_port=x\n"
+    expected = [text for _, text in COMMON_MISTAKES.values()]
+    expected += ["node2: etcd_peer_port: 'x'", "kube_domain: must be the same on all hosts"]
+    expected += [] if has_control_plane else ["there is no control plane"]
+
+    output = refusal(tmp_path, inventory, **{name: value for name, (value, _) in COMMON_MISTAKES.items()})
+
+    assert {text: output.count(text) for text in expected} == dict.fromkeys(expected, 1)
+    assert len(listed(output)) == len(expected)
+    assert "skipping" not in output
+
+
 def test_all_problems_come_in_one_message(tmp_path):
     wrong = {"kube_pod_cidrs": "10.96.0.0/16", "kube_version": "1.34", "etcd_peer_port": "x"}
     output = refusal(tmp_path, kube_node_name="Same_Name", **wrong)

@@ -9,7 +9,7 @@ import yaml
 
 from tests import lab
 
-# No task of these tests connects to a host.
+# No task of these tests changes a host.
 HOSTS = {"cp1": {"ansible_connection": "local"}}
 
 
@@ -89,3 +89,10 @@ def test_a_condition_can_skip_the_whole_of_bootstrap_as_a_restore_does_in_check_
     (tmp_path / "hosts.json").write_text(json.dumps({"kube_control_plane": {"hosts": HOSTS}}))
     status, output = play(tmp_path, "play.json")
     assert (status, "ok=0" in output) == (0, True), output
+
+
+def test_the_interpreter_that_preflight_discovers_is_kept_for_the_next_tasks(tmp_path):
+    (tmp_path / "hosts.json").write_text(json.dumps({"kube_control_plane": {"hosts": HOSTS}}))
+    tasks = [{"boatyard.kube.internal.host_state": {}}, {"debug": {"var": "ansible_facts.keys() | list"}}]
+    (tmp_path / "play.json").write_text(json.dumps([{"hosts": "cp1", "gather_facts": False, "tasks": tasks}]))
+    assert '"discovered_interpreter_python"' in play(tmp_path, "play.json")[1]

@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from ansible_collections.boatyard.kube.plugins.plugin_utils import _run_state
-from ansible_collections.boatyard.kube.plugins.plugin_utils._private_api import BaseAction, DelegatedHost
+from ansible_collections.boatyard.kube.plugins.plugin_utils._private_api import BaseAction, DelegatedHost, PlayHost
 
 
 class ActionModule(BaseAction):
@@ -18,9 +18,12 @@ class ActionModule(BaseAction):
             directory = store.execute("ansible.builtin.command", {"argv": ["pwd"]})["stdout"]
             fetched = _run_state.path_of(task_vars["inventory_hostname"])
             store.fetch(store.send(__file__), fetched)
+        with closing(PlayHost(self, "distant")) as distant:
+            pinged = distant.execute("ansible.builtin.ping", {})["ping"]
         groups = self.inventory_groups()
         return {
             "files": [uploaded, os.path.exists(folder), Path(fetched).read_bytes() == Path(__file__).read_bytes()],
+            "pinged": pinged,
             "directory": directory,
             "rack": self.variables_of_new_host("new", [groups["all"], groups["workers"]])["rack"],
             "other": self.variables_of_host("two")["inventory_hostname"],

@@ -10,8 +10,21 @@ from tests.installed import User, tarball
 from tests.lab import controllers
 
 LOCAL = {"ansible_connection": "local", "ansible_python_interpreter": "{{ ansible_playbook_python }}"}
+# Its ssh and its sudo are stand-ins, which log their arguments and run the command here.
+DISTANT = {
+    "ansible_connection": "ssh",
+    "ansible_ssh_executable": "{{ inventory_dir }}/ssh",
+    "ansible_pipelining": True,
+    "ansible_python_interpreter": "auto_silent",
+    "ansible_user": "{{ inventory_hostname }}-user",
+    "ansible_port": 2222,
+    "ansible_become": True,
+    "ansible_become_user": "operator",
+    "ansible_become_exe": "{{ inventory_dir }}/sudo",
+}
+STAND_IN = '#!/bin/sh\necho "$@" >>"$0.log"\nfor last; do :; done\nexec sh -c "$last"\n'
 INVENTORY = {
-    "all": {"vars": LOCAL, "hosts": {"store": None}},
+    "all": {"vars": LOCAL, "hosts": {"store": None, "distant": DISTANT}},
     "workers": {"hosts": {"one": None, "two": None}, "vars": {"rack": "east"}},
 }
 
@@ -22,6 +35,9 @@ def user(request, tmp_path_factory):
     (made.home / "plays/action_plugins").mkdir(parents=True)
     shutil.copy(Path(__file__).with_name("private_api_action.py"), made.home / "plays/action_plugins/probe.py")
     (made.home / "hosts.json").write_text(json.dumps(INVENTORY))
+    for name in ("ssh", "sudo"):
+        (made.home / name).write_text(STAND_IN)
+        (made.home / name).chmod(0o755)
     return made.install(tarball(made.home))
 
 
@@ -41,7 +57,10 @@ def test_an_action_reaches_another_host_a_new_hosts_variables_and_the_runs_state
     (later,) = (found["probed"] for found in results(user, ["one"], probed={"probe": {}}))
 
     assert (one["files"], one["directory"], one["rack"]) == ([True, False, True], str(user.home), "east")
-    assert one["other"] == "two"
+    assert (one["other"], one["pinged"]) == ("two", "pong")
+    assert {'User="distant-user"', "Port=2222", "distant"} <= set((user.home / "ssh.log").read_text().split())
+    assert "-u operator" in (user.home / "sudo.log").read_text()
+    assert "ansible_facts" not in one, "the other host's interpreter is no fact of this one"
     assert one["shared"] == two["shared"]
     assert set(one["shared"]).isdisjoint(later["shared"])
 

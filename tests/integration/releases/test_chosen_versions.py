@@ -11,6 +11,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
+from ansible_collections.boatyard.kube.plugins.module_utils._host import adoption
 from ansible_collections.boatyard.kube.plugins.module_utils._host.facts import Address, Facts
 from ansible_collections.boatyard.kube.plugins.module_utils._pki.shared_files import describe_shared_files, read_shared
 
@@ -105,6 +106,24 @@ def test_a_new_worker_gets_the_versions_of_a_control_plane_outside_the_limit(hos
     hosts.play("preflight", "--limit", "node1", **OLD_GATE)
     hosts.play("host", "--limit", "node1", **OLD_GATE)
     assert hosts.installs("node1") == {"kubernetes/1.34.3", "containerd/2.1.9"}
+
+
+def test_a_control_plane_outside_the_limit_that_cannot_be_reached_gives_a_warning(hosts):
+    hosts.describe("cp1", **BUILT)
+    with (hosts.folder / "hosts").open("a") as inventory:
+        inventory.write("[etcd]\ncp1\n[kube_control_plane]\ncp2 ansible_connection=ssh ansible_ssh_executable=./ssh\n")
+    (hosts.folder / "ssh").write_text("#!/bin/sh\necho No route to host >&2\nexit 255\n")
+    (hosts.folder / "ssh").chmod(0o755)
+    output = hosts.play("preflight", "--limit", "node1")
+    assert re.search("WARNING]: cp2 cannot be reached: .*No route to host", output)
+    assert (output.count("TASK ["), "skipping" in output) == (2, False)
+
+
+def test_a_control_plane_outside_the_limit_that_cannot_be_read_is_named_with_the_other_problems(hosts):
+    hosts.describe("cp1", **BUILT, adoption="converting")
+    output = hosts.play("preflight", "--limit", "node1", ok=False, proxy_mode="fast")
+    assert f"cp1: {adoption.UNFINISHED}" in output
+    assert "node1: proxy_mode: 'fast'" in output
 
 
 def test_the_role_containerd_alone_gives_a_new_worker_the_clusters_versions(hosts):
