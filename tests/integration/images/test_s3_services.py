@@ -33,7 +33,7 @@ def encryptions(bucket):
     return {(head.get("ServerSideEncryption"), head.get("SSEKMSKeyId", "").rpartition(":")[2]) for head in heads}
 
 
-def proxy(minio, fault):
+def proxy(minio, fault, change=lambda request, body: body):
     """Passes each request on, unless `fault` returns an answer for it. The answers lose all x-amz- headers."""
     pool = urllib3.PoolManager(retries=False)
 
@@ -41,6 +41,7 @@ def proxy(minio, fault):
         body = request.rfile.read(int(request.headers.get("Content-Length", 0)))
         if refusal := fault(request):
             return request.reply(*refusal)
+        body = change(request, body)
         passed = pool.request(request.command, minio.endpoint + request.path, body=body, headers=dict(request.headers))
         return request.reply(passed.status, passed.data, {"ETag": passed.headers.get("ETag", "")})
 
@@ -198,3 +199,24 @@ def test_by_name_an_export_leaves_other_names_alone(place, version):
     retention = {"max_successful": 1, "by_name": True}
     assert place.run("image_export", name="b", retention=retention, **version("2"))["removed"] == [ids[2]]
     assert place.run("image_prune", retention=retention)["removed"] == [ids[0]]
+
+
+@pytest.mark.parametrize("size", [100, BIG])
+@pytest.mark.parametrize("signs_body", [False, True])
+def test_the_service_refuses_a_body_that_was_damaged_on_the_way(bucket, minio, size, signs_body):
+    headers = []
+
+    def damaged(request, body):
+        if request.command != "PUT":
+            return body
+        headers.append(request.headers)
+        return b"!" + body[1:]
+
+    config = {"retries": {"total_max_attempts": 1}, **({"s3": {"payload_signing_enabled": True}} if signs_body else {})}
+    with proxy(minio, lambda request: None, damaged) as host:
+        s3 = bucket.storage(endpoint=f"http://{host}", aws_config=config)["s3"]
+        with pytest.raises(Failure, match=r"BadDigest|SHA256Mismatch"):
+            Bucket(parse_settings(s3, {}, None), "").write("blobs/sha256/00", [bytes(size)], size)
+    assert bucket.keys() == []
+    assert "content-md5" in headers[0]["Authorization"]
+    assert (headers[0]["X-Amz-Content-SHA256"] != "UNSIGNED-PAYLOAD") == signs_body

@@ -2,7 +2,7 @@ import pytest
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import InvalidInput
 from ansible_collections.boatyard.kube.plugins.module_utils._oci.errors import StoreError
 from ansible_collections.boatyard.kube.plugins.module_utils._store.location import open_backend
-from ansible_collections.boatyard.kube.plugins.module_utils._store.s3.parts import cut, part_size_for
+from ansible_collections.boatyard.kube.plugins.module_utils._store.s3.parts import buffers_for, cut, part_size_for
 from ansible_collections.boatyard.kube.plugins.module_utils._store.s3.settings import Keys, parse_prefix, parse_settings
 from hypothesis import given
 from hypothesis import strategies as st
@@ -79,14 +79,20 @@ def test_bad_locations(path, storage, cause):
 @given(st.lists(st.binary(max_size=9)), st.integers(1, 7))
 def test_parts_are_equal_and_join_to_the_content(chunks, size):
     content = b"".join(chunks)
-    parts = [part.read() for part in cut(chunks, len(content), size)]
+    with buffers_for(len(content), size) as buffers:
+        parts, previous = [], None
+        for part in cut(chunks, len(content), buffers):
+            # The previous part may still be on its way.
+            assert previous is None or previous.content == parts[-1]
+            parts.append(bytes(part.read(1)) + bytes(part.read()))
+            previous = part
     assert parts == [content[start : start + size] for start in range(0, len(content), size)]
 
 
 @pytest.mark.parametrize("announced", [1, 3])
 def test_content_of_another_size_yields_no_last_part(announced):
     with pytest.raises(StoreError, match="announced"):
-        next(cut([b"ab"], announced, 5))
+        next(cut([b"ab"], announced, [memoryview(bytearray(5))]))
 
 
 def test_a_huge_blob_fits_the_limit_on_parts():

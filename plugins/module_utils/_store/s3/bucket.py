@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import hashlib
-import mmap
 import re
 import time
 from collections.abc import Collection, Iterable, Iterator
@@ -19,7 +18,7 @@ from urllib3.exceptions import HTTPError
 from ..._oci.errors import StoreError
 from ..backend import Entry, Lease, Missing, Upload
 from .client import Client
-from .parts import MemoryBudget, cut, part_size_for
+from .parts import MemoryBudget, Part, buffers_for, cut, part_size_for
 from .refusals import AccessDenied, explained
 from .settings import Settings
 
@@ -71,14 +70,13 @@ class Bucket:
 
     def write(self, key: str, chunks: Iterable[bytes], size: int, lease: Lease | None = None) -> None:
         part_size = part_size_for(size) if _BLOB_KEY.fullmatch(key) else size
-        parts = cut(chunks, size, part_size)
         if size > part_size:
             # One part fills while the one before it is sent.
-            with self._budget.reserved(2 * part_size):
-                self._write_in_parts(key, parts)
+            with self._budget.reserved(2 * part_size), buffers_for(size, part_size) as buffers:
+                self._write_in_parts(key, cut(chunks, size, buffers))
             return
-        with self._budget.reserved(size):
-            body = next(parts, b"")
+        with self._budget.reserved(size), buffers_for(size, part_size) as buffers:
+            body = next(cut(chunks, size, buffers), None)
             with self._explained("write", key), self._client.under(lease):
                 response = self._s3.put_object(**self._at(key), **self._encryption, **_payload(body))
         self._wrote_version = _is_version(response)
@@ -164,13 +162,14 @@ class Bucket:
                     if item["Key"].startswith(self._prefix) and _BLOB_KEY.fullmatch(key):
                         yield Upload(key, item["UploadId"])
 
-    def _write_in_parts(self, key: str, parts: Iterable[mmap.mmap]) -> None:
+    def _write_in_parts(self, key: str, parts: Iterable[Part]) -> None:
         with self._explained("write", key):
             upload = Upload(key, self._s3.create_multipart_upload(**self._at(key), **self._encryption)["UploadId"])
         try:
             with ThreadPoolExecutor(1) as sender:
                 sent: Any = []
                 for number, part in enumerate(parts, 1):
+                    # The next part will overwrite the previous one, which must have been sent by then.
                     if sent:
                         sent[-1].result()
                     sent.append(sender.submit(self._send_part, upload, number, part))
@@ -183,8 +182,8 @@ class Bucket:
                 self.discard(upload)
             raise
 
-    def _send_part(self, upload: Upload, number: int, part: mmap.mmap) -> dict[str, Any]:
-        with part, self._explained("write", upload.key):
+    def _send_part(self, upload: Upload, number: int, part: Part) -> dict[str, Any]:
+        with self._explained("write", upload.key):
             sent = self._s3.upload_part(**self._at(upload.key), UploadId=upload.id, PartNumber=number, **_payload(part))
         return {"PartNumber": number, "ETag": sent["ETag"]}
 
@@ -209,6 +208,7 @@ def _is_version(response: Any) -> bool:
     return bool(response.get("VersionId", "null") != "null")
 
 
-def _payload(body: mmap.mmap | bytes) -> dict[str, Any]:
-    checksum = base64.b64encode(hashlib.md5(body, usedforsecurity=False).digest()).decode()
-    return {"Body": body, "ContentLength": len(body), "ContentMD5": checksum}
+def _payload(part: Part | None) -> dict[str, Any]:
+    content = part.content if part else b""
+    checksum = base64.b64encode(hashlib.md5(content, usedforsecurity=False).digest()).decode()
+    return {"Body": part or b"", "ContentLength": len(content), "ContentMD5": checksum}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import random
 import tempfile
 import threading
@@ -57,6 +58,9 @@ class Client:
         for operation in ("PutObject", "DeleteObject"):
             self.s3.meta.events.register_first(f"choose-signer.s3.{operation}", self._choose_signer)
             self.s3.meta.events.register_last(f"request-created.s3.{operation}", self._sign_with_lease)
+        self._unsigned_body = _without_body_signature(self.s3.meta.config)
+        for operation in ("PutObject", "UploadPart"):
+            self.s3.meta.events.register(f"before-sign.s3.{operation}", self._hash_body_once)
         self.s3.meta.events.register_first("needs-retry.s3", self._pause_after_429)
 
     @contextmanager
@@ -77,6 +81,14 @@ class Client:
         asked = response[0].headers.get("Retry-After", "")
         pause = float(asked) if asked.isdecimal() else 2.0 ** (attempts - 1)
         return min(pause, _LONGEST_PAUSE) * random.uniform(1, 1.25)
+
+    def _hash_body_once(self, request: Any, **_: Any) -> None:
+        """The service checks the body against Content-MD5, which is signed, so its SHA-256 would be a second check.
+
+        botocore leaves that hash out by itself only with TLS.
+        """
+        if "Content-MD5" in request.headers:
+            request.context["client_config"] = self._unsigned_body
 
     def _choose_signer(self, **_: Any) -> Any:
         return UNSIGNED if getattr(self._current, "lease", None) else None
@@ -162,6 +174,13 @@ class _LeaseSigner(S3SigV4QueryAuth):
         body, request.data = request.data, b""
         super()._modify_request_before_signing(request)
         request.data = body
+
+
+def _without_body_signature(config: Any) -> Any:
+    """The user's own payload_signing_enabled, in aws_config or a profile, wins."""
+    changed = copy.copy(config)
+    changed.s3 = {"payload_signing_enabled": False, **(config.s3 or {})}
+    return changed
 
 
 def _is_aws(endpoint: str | None) -> bool:

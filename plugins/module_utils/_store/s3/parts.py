@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import mmap
+import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from ..._oci.errors import StoreError
@@ -20,30 +22,66 @@ def part_size_for(size: int) -> int:
     return max(PART_SIZE, -(-size // _MAX_PARTS))
 
 
-def cut(chunks: Iterable[bytes], size: int, part_size: int) -> Iterator[mmap.mmap]:
+class Part:
+    """Memory that boto3 reads as a file, without copying it."""
+
+    def __init__(self, content: memoryview) -> None:
+        self.content = content
+        self._position = 0
+
+    def __len__(self) -> int:
+        return len(self.content)
+
+    def read(self, size: int | None = None) -> memoryview:
+        piece = self.content[self._position : None if size is None or size < 0 else self._position + size]
+        self._position += len(piece)
+        return piece
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: len(self)}[whence]
+        return self._position
+
+    def tell(self) -> int:
+        return self._position
+
+
+@contextmanager
+def buffers_for(size: int, part_size: int) -> Iterator[list[memoryview]]:
+    """Yields the memory of one upload: a buffer for its only part, or two that its parts use in turn.
+
+    They are anonymous mappings, whose memory returns to the system at once. Heap memory would pile up in each thread.
+    """
+    mappings = [_mapping(length) for length in (min(part_size, size), min(part_size, size - part_size)) if length > 0]
+    try:
+        yield [memoryview(mapping) for mapping in mappings]
+    finally:
+        # A mapping cannot be closed while a view of it exists, and boto3's requests keep theirs until a collection.
+        for mapping in mappings:
+            mapping.madvise(mmap.MADV_DONTNEED)
+
+
+def cut(chunks: Iterable[bytes], size: int, buffers: Sequence[memoryview]) -> Iterator[Part]:
     """Yields the last part only after `chunks` has ended, so content that fails its check is never sent completely.
 
-    Parts are anonymous mappings, whose memory returns to the system at once. Heap memory would pile up in each thread.
+    A part is overwritten once the caller asks for the next but one.
     """
-    left, part = size, None
+    left, filled, turns = size, 0, itertools.cycle(buffers)
+    buffer = next(turns, memoryview(b""))
     for chunk in chunks:
         if len(chunk) > left:
             raise StoreError(f"the content is longer than the {size} bytes announced")
         rest = memoryview(chunk)
         while rest:
-            if part is None:
-                part = _mapping(min(part_size, left))
-            written = part.write(rest[: len(part) - part.tell()])
-            rest, left = rest[written:], left - written
-            if left and part.tell() == len(part):
-                part.seek(0)
-                yield part
-                part = None
+            count = min(len(rest), len(buffer) - filled)
+            buffer[filled : filled + count] = rest[:count]
+            rest, left, filled = rest[count:], left - count, filled + count
+            if left and filled == len(buffer):
+                yield Part(buffer)
+                buffer, filled = next(turns), 0
     if left:
         raise StoreError(f"the content is shorter than the {size} bytes announced")
-    if part is not None:
-        part.seek(0)
-        yield part
+    if filled:
+        yield Part(buffer[:filled])
 
 
 def _mapping(size: int) -> mmap.mmap:
