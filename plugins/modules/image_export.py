@@ -468,12 +468,9 @@ from ..module_utils._adapter import run_module
 from ..module_utils._base.no_log import unwrap_secrets
 from ..module_utils._host.module_call import ModuleCall
 from ..module_utils._images.cluster.charts import CHART_OPTIONS
-from ..module_utils._images.export.request import parse_request
-from ..module_utils._images.export.run import export_images
 from ..module_utils._images.jobs.settings import JOBS_OPTIONS
 from ..module_utils._images.options import KUBERNETES_OPTIONS, REGISTRY_OPTIONS
 from ..module_utils._images.registry.ecr import AWS_OPTIONS
-from ..module_utils._operations.backup import snapshot_file
 from ..module_utils._store.options import STORE_OPTIONS
 from ..module_utils._store.retention import RETENTION_OPTIONS
 
@@ -519,6 +516,11 @@ ARGUMENT_SPEC: dict[str, Any] = {
 
 
 def export(call: ModuleCall) -> dict[str, Any]:
+    # The action imports this file for ARGUMENT_SPEC, and Ansible compiles all its imports anew for each task.
+    from ..module_utils._images.export.request import parse_request
+    from ..module_utils._images.export.run import export_images
+    from ..module_utils._operations.backup import snapshot_file
+
     request = parse_request(unwrap_secrets(call.params, ARGUMENT_SPEC))
     if request.attachment:
         snapshot_file.remove_abandoned(request.attachment.path)

@@ -16,7 +16,6 @@ from ..module_utils._base.errors import Failure, InvalidInput, about, some
 from ..module_utils._images.archives.node_messages import FromNodes, Missing, NodeAnswer, NodeQuestion, Unfinished
 from ._private_api import BaseAction, DelegatedHost
 from ._run_state import path_of
-from ._store_host import succeeded
 
 Result = dict[str, Any]
 DEFAULT_ADDRESS = "/run/containerd/containerd.sock"
@@ -86,6 +85,9 @@ class NodeImages:
         return archives
 
     def _ask(self, node: str, question: NodeQuestion, path: str) -> NodeAnswer:
+        # This imports all of the cluster's planning, which Ansible would compile for every task of an image module.
+        from ._store_host import succeeded
+
         with closing(DelegatedHost(self._action, self._variables, node, self._become, "the node")) as host:
             dest = f"{host.temporary_folder()}/images.tar"
             arguments = {"address": self._address, "question": codec.dumps(question), "dest": dest}
