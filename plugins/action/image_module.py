@@ -12,7 +12,7 @@ from typing import Any
 from ..module_utils._base.errors import Failure
 from ..module_utils._base.no_log import wrap_secrets
 from ..module_utils._base.task_options import tidied
-from ..plugin_utils._controller_credentials import with_controller_credentials
+from ..module_utils._store import compact_listing
 from ..plugin_utils._image_roles import RoleVariables
 from ..plugin_utils._node_images import NodeImages
 from ..plugin_utils._private_api import BaseAction
@@ -33,11 +33,17 @@ class ActionModule(BaseAction):
         try:
             arguments = tidied(RoleVariables(self._templar, task_vars or {}).fill(self._task.args, spec), spec)
             if not self.is_controller:
+                # Ansible compiles an action's imports for each task, so a task on the controller is spared these.
+                from ..plugin_utils._controller_credentials import with_controller_credentials
+
                 arguments = with_controller_credentials(arguments, spec, os.environ)
             # A task in the background returns before it knows which images it misses.
             nodes = NodeImages(self, task_vars or {}, arguments) if "nodes" in spec and not in_background else None
         except Failure as failure:
             return {**result, "failed": True, "msg": str(failure)}
+        if "compact" in spec:
+            # The result of a task in the background does not pass through this action.
+            arguments["compact"] = not in_background
         with ExitStack() as stack:
             if "progress_file" in spec and not (in_background or self._task.no_log or arguments.get("progress_file")):
                 arguments["progress_file"] = stack.enter_context(printing_progress(self._connection))
@@ -51,4 +57,4 @@ class ActionModule(BaseAction):
         result.pop("invocation", None)
         if not in_background:
             self.remove_temporary_folder()
-        return result
+        return compact_listing.expanded(result)

@@ -40,6 +40,16 @@ options:
       - A run that found the same images as the one before it counts. A store without an export fails.
       - Backups and other exports of one name must each be recent. Give O(name) if the store has names that have ended.
     type: str
+  include_images:
+    description:
+      - List the images of each export. O(verify) checks them either way.
+      - Turn it off for a store with hundreds of exports, as Ansible takes seconds to pass on so large a result.
+    type: bool
+    default: true
+  compact:
+    description: Set by the action, to have each image sent to the controller only once. Never set it.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -106,6 +116,7 @@ exports:
       type: bool
     images:
       description: The C(reference), C(digest), C(size), C(referrers), C(used_by) and C(damaged_blobs) of each.
+      returned: if O(include_images) is true
       type: list
       elements: dict
     failures:
@@ -143,25 +154,32 @@ from ..module_utils._base import values
 from ..module_utils._base.errors import about
 from ..module_utils._base.no_log import unwrap_secrets
 from ..module_utils._host.module_call import ModuleCall
-from ..module_utils._images.merged_options import open_store
 from ..module_utils._images.options import KUBERNETES_OPTIONS
-from ..module_utils._store.catalog import list_exports
+from ..module_utils._store import compact_listing
 from ..module_utils._store.options import STORE_OPTIONS
 
 ARGUMENT_SPEC: dict[str, Any] = {
     "name": {"type": "str"},
     "verify": {"type": "bool", "default": False},
     "max_age": {"type": "str"},
+    "include_images": {"type": "bool", "default": True},
+    "compact": {"type": "bool", "default": False},
     **STORE_OPTIONS,
     **KUBERNETES_OPTIONS,
 }
 
 
 def describe(call: ModuleCall) -> dict[str, Any]:
+    # The action imports this file for ARGUMENT_SPEC, and Ansible compiles all its imports anew for each task.
+    from ..module_utils._images.merged_options import open_store
+    from ..module_utils._store.catalog import list_exports
+
     params = unwrap_secrets(call.params, ARGUMENT_SPEC)
     with about("max_age"):
         max_age = None if values.is_unset(params["max_age"]) else values.duration(params["max_age"])
-    return list_exports(open_store(params), params["name"], params["verify"], call.warn, max_age)
+    with_images = params["include_images"]
+    result = list_exports(open_store(params), params["name"], params["verify"], call.warn, max_age, with_images)
+    return compact_listing.compacted(result) if with_images and params["compact"] else result
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ _MAX_LINES = 50
 
 
 def list_exports(
-    store: Store, name: str | None, verify: bool, warn: Warn, max_age: float | None = None
+    store: Store, name: str | None, verify: bool, warn: Warn, max_age: float | None = None, with_images: bool = True
 ) -> dict[str, Any]:
     """Raises, with the result attached, if `verify` finds damage or a name has no good run in `max_age` seconds."""
     unreadable: list[str] = []
@@ -29,9 +29,16 @@ def list_exports(
         records = [record for record in records if record.id in remaining]
         sizes = _sizes(records)
         damage = {digest: cause for digest, cause in damage.items() if digest in sizes}
+    exports = [_export(record, pins, damage if verify else None) for record in records]
+    if with_images:
+        # Consecutive records share the objects of their unchanged images, so each is described once.
+        saved = {id(image): image for record in records for image in record.images}
+        described = {identity: _image(image, damage) for identity, image in saved.items()}
+        for export, record in zip(exports, records):
+            export["images"] = [described[id(image)] for image in record.images]
     result = {
         "changed": False,
-        "exports": [_export(record, pins, damage if verify else None) for record in records],
+        "exports": exports,
         "last_success": _last_successes(records),
         "size": sum(sizes.values()),
         "pins": pins,
@@ -74,7 +81,6 @@ def _export(record: Record, pins: Mapping[str, str], damage: Mapping[str, str] |
         "size": sum(blobs.values()),
         "pinned_by": sorted(owner for owner, export_id in pins.items() if export_id == record.id),
         "intact": None if damage is None else damage.keys().isdisjoint(blobs),
-        "images": [_image(image, damage or {}) for image in record.images],
         "failures": [{"reference": f.reference, "digest": f.digest, "error": f.error} for f in record.failures],
     }
 

@@ -173,7 +173,24 @@ def encode_users(workloads: tuple[Workload, ...]) -> list[dict[str, str]]:
     return [workload._asdict() for workload in workloads]
 
 
-def decode(content: bytes, export_id: str) -> Record:
+class ImageDecoder:
+    """Decodes the images of one record after another. An image that the last record had too is not decoded again."""
+
+    def __init__(self) -> None:
+        self._last: dict[tuple[str, str], tuple[Any, SavedImage]] = {}
+
+    def decode(self, entries: Any) -> tuple[SavedImage, ...]:
+        images, current = [], {}
+        for entry in entries:
+            key = entry["reference"], entry["digest"]
+            known = self._last.get(key)
+            current[key] = known if known and known[0] == entry else (entry, _decode_image(entry))
+            images.append(current[key][1])
+        self._last = current
+        return tuple(images)
+
+
+def decode(content: bytes, export_id: str, images: ImageDecoder | None = None) -> Record:
     try:
         document = json.loads(content)
         if document["format"] not in (FORMAT, BACKUP_FORMAT):
@@ -186,7 +203,7 @@ def decode(content: bytes, export_id: str) -> Record:
             name=document["name"],
             started_at=document["started_at"],
             completed_at=document["completed_at"],
-            images=tuple(_decode_image(image) for image in document["images"]),
+            images=(images or ImageDecoder()).decode(document["images"]),
             failures=tuple(
                 FailedImage(f["reference"], f["digest"], f["error"], _decode_users(f)) for f in document["failures"]
             ),

@@ -19,7 +19,7 @@ from .._oci.errors import StoreError
 from .backend import Backend, read_whole, write_whole
 from .index import derive_index, fingerprint, fingerprint_in
 from .lock import LOCKS, Lock, LockLost, LockTimes
-from .record import EXPORT_ID, Record, UnreadableRecord, decode, encode, new_id, timestamp
+from .record import EXPORT_ID, ImageDecoder, Record, UnreadableRecord, decode, encode, new_id, timestamp
 
 PIN_FORMAT = 1
 PINS = "pins"
@@ -157,17 +157,21 @@ class Store:
         used = [*self.export_ids(), *(confirmation.run_id for confirmation in self.confirmations())]
         return new_id(seconds, max(used, default=None))
 
-    def record(self, export_id: str, confirmation: Confirmation | None = None) -> Record | None:
+    def record(
+        self, export_id: str, confirmation: Confirmation | None = None, images: ImageDecoder | None = None
+    ) -> Record | None:
         content = read_whole(self.backend, record_key(export_id))
         if content is None:
             return None
-        return replace(decode(content, export_id), confirmed_at=confirmation and timestamp(confirmation.seconds))
+        confirmed_at = confirmation and timestamp(confirmation.seconds)
+        return replace(decode(content, export_id, images), confirmed_at=confirmed_at)
 
     def records(self, on_unreadable: OnUnreadable | None = None) -> Iterator[Record]:
         """Reads the records one by one, in the order of `history`. An unreadable one raises without `on_unreadable`."""
+        images = ImageDecoder()
         for export_id, confirmation in self.history().items():
             try:
-                if record := self.record(export_id, confirmation):
+                if record := self.record(export_id, confirmation, images):
                     yield record
             except UnreadableRecord as error:
                 if on_unreadable is None:

@@ -4,11 +4,12 @@ import json
 import subprocess
 
 import pytest
+import yaml
 from ansible_collections.boatyard.kube.plugins.module_utils._base.errors import Failure
 
 from tests.integration.images.support import s3
 from tests.integration.images.support.content import image, layer
-from tests.integration.images.support.stores import exporting
+from tests.integration.images.support.stores import Place, exporting
 from tests.leaks import assert_hidden
 
 BASE = layer(b"base")
@@ -58,6 +59,15 @@ def test_an_empty_store_does_not_verify(place):
     assert place.files() == []
 
 
+def test_without_images_the_rest_is_listed_and_verified(place, ids):
+    whole = place.run("image_export_info")
+    assert [len(export.pop("images")) for export in whole["exports"]] == [1, 1, 1]
+    assert place.run("image_export_info", include_images=False) == whole
+    place.write(f"blobs/{BASE.digest.replace(':', '/')}", bytes(len(BASE.data)))
+    with pytest.raises(Failure, match="keeping/old:1 is affected"):
+        place.run("image_export_info", include_images=False, verify=True)
+
+
 def test_a_pin_holds_until_it_is_released(place, ids):
     store = place.open()
     with store.lock("shared"):
@@ -86,3 +96,30 @@ def test_through_ansible_with_the_action_group(place, ids, tmp_path):
     done = subprocess.run(["ansible-playbook", "-vvv", tmp_path / "play.yml"], input="", capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert_hidden(done.stdout + done.stderr, s3.SECRET_KEY)
+
+
+@pytest.mark.extended
+def test_a_play_gets_each_export_with_all_its_images(registry, tmp_path):
+    place = Place(str(tmp_path / "store"))
+    references = [registry.push(f"keeping/{name}:1", root) for name, root in IMAGES.items()]
+    for count in (1, 2, 3):
+        place.run("image_export", **exporting(registry, *references[:count]))
+    listing = {"boatyard.kube.image_export_info": place.options}
+    tasks = [
+        {**listing, "register": "direct"},
+        {**listing, "register": "background", "async": 120, "poll": 1},
+        {"copy": {"content": "{{ [direct, background] | to_yaml }}", "dest": str(tmp_path / "results")}},
+    ]
+    variables = {"ansible_async_dir": str(tmp_path / "async")}
+    play = {"hosts": "localhost", "gather_facts": False, "vars": variables, "tasks": tasks}
+    (tmp_path / "play.yml").write_text(json.dumps([play]))
+    done = subprocess.run(["ansible-playbook", tmp_path / "play.yml"], input="", capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+    text, expected = (tmp_path / "results").read_text(), place.run("image_export_info")
+    direct, background = yaml.safe_load(text)
+    assert [len(export["images"]) for export in expected["exports"]] == [3, 2, 1]
+    assert direct == {**expected, "failed": False}
+    assert background["exports"] == expected["exports"]
+    # An image that several exports share must not become an alias.
+    assert "*id0" not in text

@@ -11,6 +11,7 @@ from ansible_collections.boatyard.kube.plugins.module_utils._store.folder import
 from ansible_collections.boatyard.kube.plugins.module_utils._store.lock import LockLost
 from ansible_collections.boatyard.kube.plugins.module_utils._store.record import (
     EXPORT_ID,
+    ImageDecoder,
     UnreadableRecord,
     Workload,
     decode,
@@ -62,6 +63,17 @@ def test_the_derived_files_come_back_the_same(store, folder):
         (folder / name).unlink()
         assert store.refresh_derived_files()
         assert (folder / name).read_bytes() == (SAMPLE / name).read_bytes()
+
+
+def test_an_image_is_shared_with_the_last_record_only_if_all_of_it_is_equal(store):
+    *_, record = store.records()
+    decoder, content = ImageDecoder(), encode(record)
+    (first,), (same,) = (decode(content, record.id, decoder).images for _ in range(2))
+    assert same is first
+    (moved,) = decode(content.replace(b'"namespace":"shop"', b'"namespace":"lab"'), record.id, decoder).images
+    assert [user.namespace for user in moved.used_by] == ["lab"]
+    with pytest.raises(UnreadableRecord, match="malformed"):
+        decode(content.replace(b'"blobs":{"sha256', b'"blobs":{"md5'), record.id, decoder)
 
 
 def test_unknown_fields_are_ignored(next_record):
