@@ -79,6 +79,12 @@ def small() -> list[Image]:
 
 
 @cache
+def many() -> list[Image]:
+    """3,000 images like the small ones."""
+    return _images("many", [os.urandom(MIB)] * 4, [os.urandom(2**16)] * 3000, compression=0)
+
+
+@cache
 def compressed() -> list[Image]:
     """40 images of real programs. Unpacked, each of four bases has 75 MiB, like a slim Debian, and each image 10."""
     programs = _program_pieces(5 * MIB)

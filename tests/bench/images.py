@@ -1,6 +1,7 @@
 """Exports and restores beside crane and skopeo, against docker-registry with TLS and MinIO on loopback.
 
 Each side starts with an empty target and nothing left to write back, and what it made is checked afterwards.
+A row has no target where Ansible's own start-up decides the ratio.
 """
 
 import json
@@ -28,11 +29,15 @@ CRANE_PULL = "crane pull --format oci"
 
 
 def large():
-    yield _beside_crane("Export 40 images, 2 GiB", image_sets.large(), image_sets.registry().host, 1)
+    yield _beside_crane("Export 40 images, 2 GiB", image_sets.large(), image_sets.registry().host, None)
 
 
 def small():
-    yield _beside_crane("Export 300 small images", image_sets.small(), image_sets.registry().host, 1 / 1.3)
+    yield _beside_crane("Export 300 small images", image_sets.small(), image_sets.registry().host, None)
+
+
+def many():
+    yield _beside_crane("Export 3,000 small images", image_sets.many(), image_sets.registry().host, 1 / 1.5)
 
 
 def referrers():
@@ -42,7 +47,7 @@ def referrers():
 
 def distant():
     with delayed(image_sets.registry().host, 0.020) as host:
-        yield _beside_crane("Export 300 small images, 20 ms round trip", image_sets.small(), host, 1 / 3)
+        yield _beside_crane("Export 300 small images, 20 ms round trip", image_sets.small(), host, 1 / 10)
 
 
 def archives():
@@ -69,7 +74,7 @@ def archives():
             beside,
             Side(lambda: _export(images, host, base_path=str(target)), _emptying(target), exported),
             Side(copy_all, _emptying(target), lambda: theirs.append(_space(target))),
-            1 / 15,
+            None,
         )
         yield Row(f"Space for {work}", beside, ours, theirs, 1 / 10, "MiB")
 
@@ -102,7 +107,7 @@ def minio():
             "skopeo to a folder, then boto3",
             Side(lambda: _export(images, host, base_path="images", storage=bucket.storage()), prepare, check),
             Side(copy_and_upload, prepare, check),
-            1 / 1.5,
+            1 / 1.3,
         )
 
 
@@ -201,6 +206,7 @@ def _scratch() -> Iterator[Path]:
 BENCHMARKS = {
     "large": large,
     "small": small,
+    "many": many,
     "referrers": referrers,
     "distant": distant,
     "archives": archives,

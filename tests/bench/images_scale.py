@@ -28,6 +28,8 @@ from .processes import peak_memory, play
 
 # Ten times the load, with a tenth for noise.
 LINEAR = 11
+# A third of the 9.5 s that version 0.1.0 takes.
+LISTING_SECONDS = 9.5 / 3
 IMAGES = 40
 REPLICAS = 10
 
@@ -58,11 +60,17 @@ def discovery():
 def exports():
     with tempfile.TemporaryDirectory() as name:
         many, few = _store(Path(name, "many"), 1000), _store(Path(name, "few"), 100)
-        yield from _on_stores("List", "image_export_info", {}, many, few)
-        yield from _on_stores("Prune", "image_prune", {"retention": {"max_successful": 3}}, many, few, left=3)
+        exports = f"1,000 exports of {IMAGES} images"
+        for work, options in (
+            (f"List {exports}", {}),
+            (f"List {exports}, without the images", {"include_images": False}),
+        ):
+            scaling, memory = _on_stores(work, "image_export_info", options, many, few)
+            yield from (scaling, Row(f"{work}, time", "", scaling.ours, limit=LISTING_SECONDS), memory)
+        yield from _on_stores(f"Prune {exports}", "image_prune", {"retention": {"max_successful": 3}}, many, few, 3)
 
 
-def _on_stores(verb: str, module: str, options: dict, many: Path, few: Path, left: int | None = None) -> Iterator[Row]:
+def _on_stores(work: str, module: str, options: dict, many: Path, few: Path, left: int | None = None) -> Iterator[Row]:
     peaks = []
 
     def side(original: Path) -> Side:
@@ -78,7 +86,6 @@ def _on_stores(verb: str, module: str, options: dict, many: Path, few: Path, lef
             check,
         )
 
-    work = f"{verb} 1,000 exports of {IMAGES} images"
     yield compare(work, "100 exports", side(many), side(few), LINEAR)
     yield Row(f"{work}, peak memory", "", peaks[::2], limit=MOST_MIB, unit="MiB")
 
