@@ -28,8 +28,8 @@ from .processes import peak_memory, play
 
 # Ten times the load, with a tenth for noise.
 LINEAR = 11
-# A third of the 9.5 s that version 0.1.0 takes.
-LISTING_SECONDS = 9.5 / 3
+# A third of the 7.1 s that version 0.1.0 takes on the machine of docs/performance.md.
+LISTING_SECONDS = 7.1 / 3
 IMAGES = 40
 REPLICAS = 10
 
