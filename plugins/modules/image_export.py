@@ -77,6 +77,7 @@ options:
     type: str
     choices: [fields, all, none]
     default: fields
+    version_added: 0.2.0
   namespaces:
     description: Look only in these namespaces. Rights in them are then enough.
     type: list
@@ -117,28 +118,34 @@ options:
     type: list
     elements: raw
     default: []
+    version_added: 0.2.0
   use_nodes:
     description:
       - Take an image from the containerd of the O(nodes) if no registry, archive or earlier export has it.
       - They are contacted only then, one after another. A task with C(async) does not use them.
     type: bool
     default: true
+    version_added: 0.2.0
   nodes:
     description: Inventory hosts. By default those of the groups C(kube_node) and C(kube_control_plane).
     type: list
     elements: str
     default: []
+    version_added: 0.2.0
   nodes_become:
     description: Become root on the O(nodes).
     type: bool
     default: true
+    version_added: 0.2.0
   containerd_address:
     description: containerd's socket on the O(nodes).
     type: str
     default: /run/containerd/containerd.sock
+    version_added: 0.2.0
   from_nodes:
     description: Set by the action for O(nodes). Never set it; its form is private.
     type: str
+    version_added: 0.2.0
   manifests:
     description:
       - YAML or JSON files on the task's host, or folders of them, whose workloads' images are exported too.
@@ -151,6 +158,7 @@ options:
   kustomize:
     description: The path of kustomize or of kubectl on the task's host. By default either is taken from E(PATH).
     type: str
+    version_added: 0.2.0
   charts:
     description:
       - Helm charts whose images are exported too, as C(helm template) renders them, with hooks and without tests.
@@ -158,6 +166,7 @@ options:
     type: list
     elements: dict
     default: []
+    version_added: 0.2.0
     suboptions:
       chart:
         description: A folder or an archive on the task's host, an C(oci://) reference, or a name in O(charts[].repo).
@@ -207,6 +216,7 @@ options:
   helm:
     description: The path of Helm on the task's host. By default it is taken from E(PATH).
     type: str
+    version_added: 0.2.0
   platforms:
     description:
       - Save only these platforms, each C(os/architecture[/variant]). By default all are saved.
@@ -343,7 +353,7 @@ EXAMPLES = r"""
       s3: {bucket: backups, region: eu-west-1, secret_name: image-export/s3}
     max_concurrent_jobs: 10
     jobs:
-      image: registry.example.com/boatyard/export-worker:0.1.0
+      image: registry.example.com/boatyard/export-worker:0.2.0
       namespace: image-export-jobs
       service_account: worker
 

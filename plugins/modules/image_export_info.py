@@ -40,16 +40,19 @@ options:
       - A run that found the same images as the one before it counts. A store without an export fails.
       - Backups and other exports of one name must each be recent. Give O(name) if the store has names that have ended.
     type: str
+    version_added: 0.2.0
   include_images:
     description:
       - List the images of each export. O(verify) checks them either way.
       - Turn it off for a store with hundreds of exports, as Ansible takes seconds to pass on so large a result.
     type: bool
     default: true
+    version_added: 0.2.0
   compact:
     description: Set by the action, to have each image sent to the controller only once. Never set it.
     type: bool
     default: false
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""

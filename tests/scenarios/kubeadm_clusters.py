@@ -44,6 +44,14 @@ def build_one_host():
     steps.await_addons(["cp1"])
 
 
+def build_with_one_worker():
+    lab.fresh("cp1", "node1")
+    _install(lab.KUBE_VERSION, ["cp1", "node1"])
+    _init(lab.KUBE_VERSION, {})
+    steps.join("node1", f"{lab.host('cp1').address}:6443")
+    steps.await_addons(["cp1", "node1"])
+
+
 def build_three_control_planes():
     version, endpoint, nodes = OLD["kube_version"], load_balancer.endpoint(), (*CONTROL_PLANES, *WORKERS)
     lab.fresh(*nodes, load_balancer.HOST)

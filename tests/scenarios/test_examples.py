@@ -133,7 +133,7 @@ def _create_what_examples_name():
         "rolebinding -n kube-system kubelet-clients --role=kubelet-clients --group=system:nodes",
     ):
         kubectl("create", *command.split())
-    worker = export_worker.archive(f"{lab.REGISTRY}/boatyard/export-worker:0.1.0")
+    worker = export_worker.archive(f"{lab.REGISTRY}/boatyard/export-worker:0.2.0")
     for host in HOSTS:
         subprocess.run(remote.ssh_command(host, "sudo ctr -n k8s.io images import -"), input=worker, check=True)
 
