@@ -77,6 +77,10 @@ releases:
           limit. Set those variables for the group ``all``.
         - In a versioned bucket, ``bytes_freed`` no longer counts the old versions that the bucket keeps. They are in
           ``bytes_retained``.
+        - The tasks of ``bootstrap`` have other names, and fewer of them belong to a role. A callback or
+          ``--start-at-task`` that names one must change.
+        - When preflight fails, its ``msg`` counts the problems and ``problems`` lists them. When a component fails,
+          ``msg`` has the cause, and the log is printed once beside it.
         - Exports that run as Jobs need a worker image that is built from this release.
       major_changes:
         - The playbook ``adopt`` takes over a running cluster of kubeadm or kubespray, without restarting a container.
@@ -115,11 +119,21 @@ releases:
           Kustomizations and ``charts``, read ``archives``, and take an image from a node if no registry serves it.
         - A backup holds the files that the control plane's flags name, the charts of ``addons_charts`` and of Cilium,
           and the images of their workloads and hooks.
+        - A new cluster is built in about two thirds of the time, and ``bootstrap`` prints half as many lines. It ends
+          with the version, the nodes, the API's address, the kubeconfig and the next command.
+        - The playbook ``bootstrap`` takes the tags ``control_plane``, ``nodes``, ``addons`` and ``kubeconfig``, and
+          ``upgrade`` takes the first two.
         - The manual is rewritten as guides by task, a reference with one list of all variables, and a developers'
           guide.
       minor_changes:
         - The playbook ``status`` shows the age of etcd's snapshots and of the last backup, and warns of releases whose
           support has ended.
+        - The playbook ``backup`` ends with the snapshot, where it went and what it does not cover. The report of
+          ``certificates`` begins with a summary.
+        - Preflight is faster on large inventories, and reports in one message also the mistakes that another one hid.
+        - Listing a large store and uploading to S3 are faster. The module ``image_export_info`` takes
+          ``include_images``.
+        - A backup needs no more memory for a large etcd than for a small one.
         - The playbooks ``backup`` and ``restore`` name the volumes whose data a backup lacks.
         - The playbooks ``bootstrap`` and ``status`` warn of NetworkPolicy objects that the network ignores.
         - The playbook ``bootstrap`` frees a full etcd, and ``etcd_rejoin`` lets a member with damaged data join again.

@@ -62,7 +62,7 @@ class ActionModule(StepAction):
         uploaded_for = ""
         while items:
             result = self._run_first(context, items)
-            del items[: result.pop("finished", 0)]
+            del items[: result.pop("steps_done", 0)]
             if result.pop("needs_turn", False):
                 items[0] = replace(items[0], one_at_a_time=True)
             elif "wanted" in result and uploaded_for != items[0].step:

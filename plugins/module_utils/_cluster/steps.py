@@ -15,18 +15,18 @@ Work = Callable[[ModuleCall], Mapping[str, Any]]
 
 
 def run_all(steps: Sequence[tuple[Work, Options]], call: ModuleCall) -> Options:
-    """Stops at a step that fails or must wait for its turn. The result counts the steps before it as `finished`."""
+    """Stops at a step that fails or must wait for its turn. `steps_done` in the result counts those before it."""
     results: list[Mapping[str, Any]] = []
     for work, options in steps:
         try:
             result = work(ModuleCall(with_defaults(options), call.check_mode, call.diff, call.warn))
         except Failure as failure:
-            failure.result = {**merged([*results, failure.result]), "finished": len(results)}
+            failure.result = {**merged([*results, failure.result]), "steps_done": len(results)}
             raise
         if result.get("needs_turn"):
-            return {**merged([*results, result]), "finished": len(results)}
+            return {**merged([*results, result]), "steps_done": len(results)}
         results.append(result)
-    return {**merged(results), "finished": len(results)}
+    return {**merged(results), "steps_done": len(results)}
 
 
 def merged(results: Iterable[Mapping[str, Any]]) -> Options:

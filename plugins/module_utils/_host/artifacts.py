@@ -153,6 +153,8 @@ def install(downloads: Downloads, changes: Changes) -> None:
     with ThreadPoolExecutor(4) as pool:
         errors = [job.exception() for job in [pool.submit(_install, item, downloads) for item in missing]]
     if any(errors):
+        for artifact in missing:
+            _remove_empty_folders(artifact)
         raise Failure("\n".join(str(error) for error in errors if error))
 
 
@@ -196,9 +198,7 @@ def _install_if_offered(artifact: Artifact, downloads: Downloads, changes: Chang
                 _install(artifact, downloads)
         except Failure as failure:
             warn(f"the run goes on without {artifact.programs[0]}: {failure}")
-            # An empty folder would pass for the previous release when old ones are pruned.
-            with suppress(OSError):
-                os.rmdir(artifact.folder)
+            _remove_empty_folders(artifact)
         else:
             changes.note(f"install {artifact.source}")
             return True
@@ -233,6 +233,13 @@ def _install(artifact: Artifact, downloads: Downloads) -> None:
             _unpack(artifact, download)
     sizes = {name: os.path.getsize(artifact.program(name)) for name in artifact.programs}
     files.store(File(artifact.receipt, json.dumps({"format": 1, "sha256": actual, "sizes": sizes})))
+
+
+def _remove_empty_folders(artifact: Artifact) -> None:
+    """An empty folder would pass for the previous release when old ones are pruned."""
+    for folder in (f"{artifact.folder}/bin", artifact.folder):
+        with suppress(OSError):
+            os.rmdir(folder)
 
 
 def _download_file(artifact: Artifact, is_archive: bool) -> AbstractContextManager[IO[bytes]]:

@@ -3,7 +3,6 @@ from __future__ import annotations
 DOCUMENTATION = """
 module: cluster_summary
 short_description: Say what a run has built, and what to do next
-version_added: 0.2.0
 description:
   - Prints the version, the nodes, the API's address, where the kubeconfig is, and the next command.
   - It needs the role C(preflight), and is delegated to a control plane, which it does not call.

@@ -3,7 +3,6 @@ from __future__ import annotations
 DOCUMENTATION = """
 module: steps
 short_description: Run several steps of a host's plan in one round trip
-version_added: 0.2.0
 description:
   - Each step does what its own module would do with that C(plan), such as M(boatyard.kube.internal.component).
   - The steps run in order, and the first that fails ends the task.

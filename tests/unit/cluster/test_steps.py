@@ -31,7 +31,7 @@ def test_steps_run_up_to_the_first_that_fails_or_waits_and_no_change_goes_unrepo
         result, ending = failure.result, ["fails"]
     ending += ["waits"] if result.get("needs_turn") else []
     done = [str(place) for place, kind in enumerate(kinds[: stop + 1]) if kind in ("changes", "fails")]
-    assert (result["finished"], ending) == (stop, kinds[stop : stop + 1])
+    assert (result["steps_done"], ending) == (stop, kinds[stop : stop + 1])
     assert (result["actions"], result["changed"], len(result.get("diff", []))) == (done, bool(done), len(done))
 
 

@@ -103,7 +103,7 @@ def test_a_receipt_that_cannot_be_read_only_causes_a_download(mirror, tmp_path, 
 def test_a_wrong_checksum_installs_nothing(mirror, tmp_path):
     with pytest.raises(Failure, match="wrong checksum for maker/tool"):
         install(mirror, replace(published(mirror, tmp_path, "tool", b"program"), sha256=HASH))
-    assert list((tmp_path / "1.0").iterdir()) == []
+    assert not (tmp_path / "1.0").exists()
 
 
 def test_a_missing_file_is_asked_for_once(mirror, tmp_path):
