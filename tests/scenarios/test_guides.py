@@ -11,7 +11,7 @@ from tests import lab
 from tests.installed import User, git_url
 from tests.lab import controllers
 
-from . import kubeadm_clusters
+from . import adopting, kubeadm_clusters
 from .adoption_runs import assert_is_ours
 from .cluster import HOSTS, get, ready_nodes, sudo
 from .guides import Folder, blocks
@@ -102,6 +102,7 @@ def test_production(tarball_user, tmp_path):
 
 def test_adoption(tarball_user, tmp_path):
     kubeadm_clusters.build_with_one_worker()
+    adopting.start_workload()
     before = get("nodes")["items"]
     output = Folder(tarball_user, tmp_path, containerd_registries=[]).follow(guide("adoption"))
     assert "none restarted" in output
