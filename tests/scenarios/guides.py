@@ -55,7 +55,7 @@ class Folder:
         self._write("no-hosts.ini", "[ungrouped]\n")
 
     def follow(self, chosen, before=None):
-        """Returns what the commands printed. `before` has functions to call ahead of the sections with these headings."""
+        """Returns what the commands printed. `before` has, by heading, a function to call ahead of that section."""
         output, waiting = "", dict(before or {})
         for block in chosen:
             if prepare := waiting.pop(block.heading, None):

@@ -79,6 +79,10 @@ def credentials(tmp_path_factory):
     )
     rights = "".join((lab.CHECKOUT / "roles" / name).read_text() for name in files)
     kubectl("apply", "-f", "-", input=rights)
+    # The guide advises this right, without which each export warns.
+    kubectl("create", "clusterrole", "list-configmaps", "--verb=list", "--resource=configmaps")
+    account = "--serviceaccount=image-export:image-export"
+    kubectl("create", "clusterrolebinding", "list-configmaps", "--clusterrole=list-configmaps", account)
     authority = tmp_path_factory.mktemp("injected") / "ca"
     authority.write_text(sudo("cp1", "cat", "/etc/kubernetes/pki/ca.crt"))
     api = {

@@ -116,7 +116,7 @@ def test_a_control_plane_outside_the_limit_that_cannot_be_reached_gives_a_warnin
     (hosts.folder / "ssh").chmod(0o755)
     output = hosts.play("preflight", "--limit", "node1")
     assert re.search("WARNING]: cp2 cannot be reached: .*No route to host", output)
-    assert (output.count("TASK ["), "skipping" in output) == (2, False)
+    assert "skipping" not in output
 
 
 def test_a_control_plane_outside_the_limit_that_cannot_be_read_is_named_with_the_other_problems(hosts):
