@@ -43,6 +43,12 @@ def holders(address):
     return [host for host in CONTROL_PLANES if sudo(host, "ip", "-o", "address", "show", "to", address).strip()]
 
 
+def last_logged(host, pattern):
+    """When keepalived's unit last logged this. The hosts share one clock."""
+    entry = sudo(host, "journalctl", "-u", "kube-keepalived", "--grep", pattern, "--lines=1", "--output=json")
+    return int(json.loads(entry)["__REALTIME_TIMESTAMP"]) / 1e6
+
+
 def server_in(kubeconfig):
     return json.loads(kubeconfig)["clusters"][0]["cluster"]["server"]
 
@@ -93,10 +99,10 @@ def test_a_restart_of_the_api_server_hands_it_over(variables, saved):
     # It goes both ways, so that cp2 must hear the holder through its firewall.
     for _ in CONTROL_PLANES:
         (first,) = holders(VIP)
-        started = time.monotonic()
         sudo(first, "systemctl", "restart", "--no-block", "kube-apiserver")
         eventually(lambda first=first: holders(VIP) not in ([], [first]) and is_served(saved))
-        assert time.monotonic() - started < 5
+        # Without word from the holder, the other would wait for three advertisements to be missed.
+        assert 0 < last_logged(holders(VIP)[0], "Entering MASTER STATE") - last_logged(first, "^Stopping") < 2
         eventually(lambda first=first: "candidate" in sudo(first, "ls", "/run/kube-keepalived"))
         # A host that heard no holder would take the address within this time.
         time.sleep(4)
