@@ -119,8 +119,8 @@ releases:
           Kustomizations and ``charts``, read ``archives``, and take an image from a node if no registry serves it.
         - A backup holds the files that the control plane's flags name, the charts of ``addons_charts`` and of Cilium,
           and the images of their workloads and hooks.
-        - A new cluster is built in about two thirds of the time, and ``bootstrap`` prints half as many lines. It ends
-          with the version, the nodes, the API's address, the kubeconfig and the next command.
+        - A new cluster is built faster, and ``bootstrap`` prints half as many lines. It ends with the version, the
+          nodes, the API's address, the kubeconfig and the next command.
         - The playbook ``bootstrap`` takes the tags ``control_plane``, ``nodes``, ``addons`` and ``kubeconfig``, and
           ``upgrade`` takes the first two.
         - The manual is rewritten as guides by task, a reference with one list of all variables, and a developers'

@@ -11,9 +11,9 @@ LEFT, UNIT, STEP, MOST = 20, 300, 44, 2.2
 
 
 def chart(results):
-    """Only the races against another tool: a bar for our time as a multiple of theirs, and a tick for any target."""
+    """Only the races against another tool: a bar for our time as a multiple of theirs, and a tick for the target."""
     rows = [row for rows in results.values() for row in rows if row["theirs"] and row["unit"] == "s"]
-    rows = [row for row in rows if (row["limit"] or 0) < MOST]
+    rows = [row for row in rows if row["limit"] and row["limit"] < MOST]
     height, even = STEP * len(rows) + 50, LEFT + UNIT
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 760 {height}" font-family="sans-serif" font-size="13">',
@@ -21,16 +21,15 @@ def chart(results):
         f'<text x="{LEFT}" y="20">Our time over theirs (grey). Shorter is better; the tick is the target.</text>',
     ]
     for number, row in enumerate(rows):
-        top, length, tick = 50 + STEP * number, UNIT * min(row["figure"], MOST), LEFT + UNIT * (row["limit"] or 0)
-        colour = "#d9822b" if row["met"] is False else "#2b7bba"
+        top, length, tick = 50 + STEP * number, UNIT * min(row["figure"], MOST), LEFT + UNIT * row["limit"]
+        colour = "#2b7bba" if row["met"] else "#d9822b"
         parts += [
             f'<text x="{LEFT}" y="{top}">{escape(row["work"])}, beside {escape(row["beside"])}</text>',
             f'<rect x="{LEFT}" y="{top + 6}" width="{even - LEFT}" height="14" fill="#e4e4e4"/>',
             f'<rect x="{LEFT}" y="{top + 6}" width="{length:.0f}" height="14" fill="{colour}"/>',
+            f'<path d="M{tick:.0f} {top + 3}v20" stroke="#000" stroke-width="2"/>',
             f'<text x="{max(LEFT + length, tick, even) + 8:.0f}" y="{top + 18}">{row["figure"]:.2f}</text>',
         ]
-        if row["limit"]:
-            parts.append(f'<path d="M{tick:.0f} {top + 3}v20" stroke="#000" stroke-width="2"/>')
     return "\n".join([*parts, "</svg>\n"])
 
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from tests import lab
+from tests.lab.settings import SOCKETS
 from tests.scenarios import kubeadm_images
 from tests.scenarios.cluster import HOSTS, ask_service, eventually, kubectl, ready_nodes, start_workload
 from tests.scenarios.playbooks import bootstrap, play
@@ -36,16 +37,18 @@ def _beside_kubeadm(work, proxies, runs):
     kubeadm_images.push_control_plane(lab.KUBE_VERSION)
     kubeadm_images.push_addons(lab.KUBE_VERSION)
     options = {host: _through(address, host) for host, address in proxies.items()}
-    extra_args = {host: shlex.join(words) for host, words in options.items()}
-    variables = {"through": extra_args, "ansible_ssh_extra_args": "{{ through[inventory_hostname] | default('') }}"}
+    hosts = {host: {"ansible_ssh_extra_args": shlex.join(words)} for host, words in options.items()}
+
+    def empty():
+        lab.fresh(*HOSTS)
+        (lab.INVENTORY / "50-proxies.yml").write_text(json.dumps({"all": {"hosts": hosts}}))
 
     def check():
         assert ready_nodes() == sorted(HOSTS)
         start_workload()
         assert eventually(ask_service)
 
-    empty = partial(lab.fresh, *HOSTS)
-    ours = Side(lambda: runs.append(bootstrap(**variables)), empty, check)
+    ours = Side(lambda: runs.append(bootstrap()), empty, check)
     theirs = Side(partial(kubeadm_script.build, *HOSTS, ssh_options=options), empty, check)
     row = compare(work, "a script with kubeadm", ours, theirs, 0.75)
     lab.discard()
@@ -54,7 +57,10 @@ def _beside_kubeadm(work, proxies, runs):
 
 def _through(proxy, host):
     address, port = proxy.split(":")
-    return ["-o", f"HostName={address}", "-o", f"Port={port}", "-o", f"HostKeyAlias={lab.host(host).address}"]
+    # All proxies have one address, so each host needs a socket of its own. The lab closes this one with the host.
+    socket = SOCKETS / lab.host(host).address
+    settings = {"HostName": address, "Port": port, "HostKeyAlias": lab.host(host).address, "ControlPath": socket}
+    return [word for name, value in settings.items() for word in ("-o", f"{name}={value}")]
 
 
 def rerun():

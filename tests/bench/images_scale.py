@@ -28,7 +28,7 @@ from .processes import peak_memory, play
 
 # Ten times the load, with a tenth for noise.
 LINEAR = 11
-# A third of the 7.1 s that version 0.1.0 takes on the machine of docs/performance.md.
+# On the machine of docs/performance.md, a listing that decodes and sends every export's images takes 7.1 s.
 LISTING_SECONDS = 7.1 / 3
 IMAGES = 40
 REPLICAS = 10

@@ -102,8 +102,10 @@ def test_a_restart_of_the_api_server_hands_it_over(variables, saved):
         sudo(first, "systemctl", "restart", "--no-block", "kube-apiserver")
         eventually(lambda first=first: holders(VIP) not in ([], [first]) and is_served(saved))
         # Without word from the holder, the other would wait for three advertisements to be missed.
-        assert 0 < last_logged(holders(VIP)[0], "Entering MASTER STATE") - last_logged(first, "^Stopping") < 2
-        eventually(lambda first=first: "candidate" in sudo(first, "ls", "/run/kube-keepalived"))
+        stopped = last_logged(first, "^Stopping")
+        assert 0 < last_logged(holders(VIP)[0], "Entering MASTER STATE") - stopped < 2
+        # The file `candidate` would not do, since the keepalived that is stopping still has one.
+        eventually(lambda first=first, stopped=stopped: last_logged(first, "Entering BACKUP STATE") > stopped)
         # A host that heard no holder would take the address within this time.
         time.sleep(4)
         assert holders(VIP) == [host for host in CONTROL_PLANES if host != first]

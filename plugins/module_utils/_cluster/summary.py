@@ -34,7 +34,7 @@ def lines(context: HostContext, run: Run) -> list[str]:
         place = f"{config.path} on the control planes" + ("" if copy else "; kube_admin_kubeconfig saves a copy here")
         command = f"sudo kubectl get nodes, on {run.primary}"
     if run.failed or run.check_mode:
-        command = "mend the errors above, and run again" if run.failed else "run again without --check"
+        command = "fix the errors above, and run again" if run.failed else "run again without --check"
     return [
         _headline(context, run),
         f"{'Nodes in this run' if run.is_limited else 'Nodes'}: {some(nodes, 8) or 'none'}",
