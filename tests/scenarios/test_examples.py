@@ -152,7 +152,8 @@ def emptied(_):
 def no_ca_is_made_past_a_broken_control_plane(reader):
     roles = ["boatyard.kube.balancer", "boatyard.kube.pki"]
     play = {"hosts": "cp1", "become": True, "vars": {"kube_control_plane_hosts": ["cp1", "cp9"]}, "roles": roles}
-    with pytest.raises(AssertionError, match=r"(?s)balancer : Run the node.*failed: \[cp1 -> cp9"):
+    only_the_second_role_fails = r"(?s)balancer : Run the node.*FAILED!.*cp9: The module interpreter '/no'"
+    with pytest.raises(AssertionError, match=only_the_second_role_fails):
         reader.try_out([play])
     assert find("cp1", ["/etc"], "-name", "ca.key") == []
 
