@@ -165,7 +165,7 @@ releases:
         - If a bucket refuses a request, the message names the missing right. A run also warns of rights that only a
           later run would need.
         - The folder ``examples/production`` has a commented inventory for a production cluster, and the example for AWX
-          has the new playbooks.
+          has the new playbooks. Its execution environment can take the collection from a git repository.
         - The manual shows how to test a role with molecule.
       bugfixes:
         - API servers that start together on a new cluster no longer fail the run when one loses a race.

@@ -25,7 +25,7 @@ def git_url(folder):
         "-c",
         "user.email=a@a",
     ]
-    subprocess.run(["git", "init", "--quiet", folder], capture_output=True, check=True)
+    subprocess.run(["git", "init", "--quiet", "--initial-branch=main", folder], capture_output=True, check=True)
     for words in (["add", "--all"], ["commit", "--quiet", "--no-gpg-sign", "--message=All"]):
         subprocess.run([*git, *words], cwd=lab.CHECKOUT, capture_output=True, check=True)
     return f"git+file://{folder}"

@@ -10,3 +10,7 @@ dependencies:
   ansible_runner:
     package_pip: ansible-runner
   galaxy: collections/requirements.yml
+additional_build_steps:
+  # A collection in a git repository is installed before the system's packages are.
+  prepend_galaxy:
+    - RUN $PKGMGR install -y git-core

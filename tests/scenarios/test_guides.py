@@ -120,3 +120,16 @@ def test_air_gap(tarball_user, tmp_path):
 def test_awx(tarball_user, tmp_path):
     output = Folder(tarball_user, tmp_path).follow(guide("awx"))
     assert output.count("playbook: project/playbooks/") == len(list(lab.CHECKOUT.glob("playbooks/*.yml")))
+
+    # The build needs a container engine and a public image, so only its step that installs the collection runs.
+    project, home = tmp_path / "project", tmp_path / "home"
+    home.mkdir()
+    builder = User(controllers.packagers(), home)
+    repository = git_url(tmp_path / "source").removeprefix("git+")
+    builder.run("git", "config", "--global", f"url.{repository}.insteadOf", "https://git.example.org/boatyard/kube.git")
+    builder.run("ansible-builder", "create", "--output-filename=Containerfile", cwd=project)
+    steps = (project / "context/Containerfile").read_text()
+    assert steps.index("AS galaxy") < steps.index("install -y git-core") < steps.index("ansible-galaxy collection")
+    install = ("ansible-galaxy", "collection", "install", "-r", "requirements.yml")
+    builder.run("unshare", "--net", *install, cwd=project / "context/_build")
+    assert (builder.collections / "ansible_collections/boatyard/kube/playbooks/bootstrap.yml").is_file()
